@@ -1,0 +1,1 @@
+"""Run each as `uv run --group benchmarks python -m benchmarks.NAME`. `docs/benchmarks.md` has the figures."""

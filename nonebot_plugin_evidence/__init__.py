@@ -1,0 +1,22 @@
+"""Long-term memory for QQ groups, with every fact traceable to its speaker's own words."""
+
+# NoneBot sets `__plugin__` before it runs this module. The command line imports it without a driver.
+if "__plugin__" in globals():
+    from nonebot import require
+    from nonebot.plugin import PluginMetadata
+
+    require("nonebot_plugin_apscheduler")
+    require("nonebot_plugin_localstore")
+
+    from .bot.plugin import USAGE
+    from .settings import Settings
+
+    __plugin_meta__ = PluginMetadata(
+        name="群聊证据记忆",
+        description="低成本的群聊长期记忆：每条记忆都能追溯到本人原话，也都能撤销",
+        usage=USAGE,
+        type="application",
+        homepage="https://github.com/search?q=nonebot-plugin-evidence",
+        config=Settings,
+        supported_adapters={"~onebot.v11"},
+    )

@@ -1,0 +1,1 @@
+"""The NoneBot front: hooks, chat commands and the schedule."""

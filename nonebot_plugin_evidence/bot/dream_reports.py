@@ -1,0 +1,88 @@
+"""What `/dream` says, in Chinese. § stands for the bot's command prefix."""
+
+from ..dream.folders import OP_NAMES
+from ..dream.nightly import next_night
+from ..dream.run import Preview, Report
+from ..journal.roster import Roster
+from ..memory.facts import Change
+from ..memory.profiles import describe, subject_name
+from ..memory.usage import spending
+from ..packet.render import stamp
+from ..workspace import Group
+
+_IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
+
+
+def run_report(report: Report, roster: Roster) -> str:
+    changes = [change for change in report.changes if change.op != "confirm"]
+    confirmed = len(report.changes) - len(changes)
+    scanned = f"看了 {report.total('scanned')} 条消息"
+    if report.error:
+        lines = [f"【记忆整理】失败：{report.error.chinese}。"]
+        lines.append("出错前的改动已经保存。" if report.changes else "记忆没有改动。")
+    elif not report.packets:
+        lines = ["【记忆整理】没有新消息，证据不足，记忆没有变化。"]
+    elif not report.changes:
+        lines = [f"【记忆整理】{scanned}，证据不足，记忆没有变化。"]
+    else:
+        lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(report.changes)} 处记忆。"]
+    for op, name in OP_NAMES.items():
+        if listed := [change_line(change, roster) for change in changes if change.op == op]:
+            lines += ["", f"{name}：", *listed]
+    notes = [
+        f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
+        f"{report.refused} 条改动没通过核对，没有写入。" if report.refused else "",
+        *(warning + "。" for warning in report.warnings),
+        f"还有 {report.left} 条消息这次没有整理。" if report.left else "",
+        _IMPORTS if report.unlearnt_imports else "",
+        _cost(report),
+    ]
+    return "\n".join([*lines, *([""] if changes else []), *filter(None, notes)]).strip()
+
+
+def change_line(change: Change, roster: Roster) -> str:
+    # A closing row's author is whoever reported it, not who stated the fact.
+    text = describe(change, roster) if change.op in ("add", "update") else roster.with_names(change.text)
+    return f"#{change.fact} 〔{change.kind}〕{subject_name(change.subject, roster)}：{text}"
+
+
+def _cost(report: Report) -> str:
+    if calls := report.total("calls"):
+        return f"调用模型 {calls} 次，用了 {report.total('input_tokens') + report.total('output_tokens')} tokens。"
+    return "没有配置模型，只记了说得很直白的话。" if report.changes else ""
+
+
+def preview_report(preview: Preview, has_model: bool) -> str:
+    lines = [f"【记忆预览】待整理 {preview.scanned} 条消息，会保留 {preview.kept} 行证据。"]
+    if preview.calls:
+        lines.append(
+            f"预计调用模型 {preview.calls} 次，最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
+        )
+    else:
+        lines.append("不需要调用模型，花费 0 tokens。" if has_model else "没有配置模型，会用内置规则，花费 0 tokens。")
+    if preview.left:
+        lines.append(f"另有 {preview.left} 条超出单次上限。")
+    return "\n".join([*lines, *([_IMPORTS] if preview.unlearnt_imports else [])])
+
+
+def status_report(group: Group, now: int) -> str:
+    settings, zone, day = group.settings, group.settings.zone, group.workspace.today(now).isoformat()
+    recording, facts = group.journal.state().recording, group.facts(now)
+    with group.store.reading() as reader:
+        standing = reader.standing()
+    with group.workspace.database.reading() as connection:
+        spent = sum(row.tokens for row in spending(connection, day, day) if row.group == group.id)
+    night = next_night(settings, now)
+    outcome = f"失败：{standing.last_error}" if standing.last_error else "成功"
+    lines = [
+        "【记忆状态】",
+        f"记录：{'开启' if recording else '已关闭'}",
+        f"模型：{settings.llm_model or '未配置，使用内置规则'}",
+        f"现有记忆：{len(facts)} 条",
+        f"上次整理：{stamp(standing.last_attempt, zone)}，{outcome}" if standing.last_attempt else "上次整理：还没有",
+        f"已连续失败 {standing.failures} 次" if standing.failures > 1 else "",
+        f"积压：{standing.backlog} 条消息" if standing.backlog else "",
+        f"下次整理：{stamp(night, zone)}" if night and recording else "下次整理：不会自动进行",
+        f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
+    ]
+    return "\n".join(filter(None, lines))

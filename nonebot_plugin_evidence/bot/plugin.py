@@ -1,0 +1,98 @@
+"""Register the hooks, the one matcher and the nightly job with NoneBot."""
+
+import logging
+from typing import Any
+
+from nonebot import get_driver, on_message
+from nonebot.adapters import Bot as AnyBot
+from nonebot.adapters import Event as AnyEvent
+from nonebot.adapters.onebot.v11 import Bot, Event, MessageEvent
+from nonebot.log import LoguruHandler
+from nonebot.matcher import Matcher
+from nonebot.message import event_preprocessor, run_postprocessor
+from nonebot.typing import T_State
+from nonebot_plugin_apscheduler import scheduler
+
+from ..config import PLUGIN, open_workspace
+from ..errors import EvidenceError, InputError
+from ..packet.secrets import hide_secrets
+from ..settings import cron_trigger
+from ..text import well_formed
+from . import dream_command, events
+from .request import Request
+from .service import Service, clock
+
+USAGE = dream_command.HELP.replace("§", "/")
+_SERVERS = {"dream": dream_command.serve}
+
+log = logging.getLogger(PLUGIN)
+log.addHandler(LoguruHandler())
+log.setLevel(logging.INFO)
+log.propagate = False
+
+driver = get_driver()
+service = Service(open_workspace(driver.config), driver.config.command_start)
+driver.on_startup(service.start)
+driver.on_shutdown(service.stop)
+scheduler.add_job(
+    service.night,
+    cron_trigger(service.settings.dream_cron, service.settings.zone),
+    id=f"{PLUGIN}.night",
+    replace_existing=True,
+    misfire_grace_time=None,
+)
+
+
+@event_preprocessor
+async def record_event(event: AnyEvent) -> None:
+    try:
+        if isinstance(event, Event):
+            service.capture(events.fields_of(event))
+    except Exception:
+        # Raising here would discard the event for every plugin.
+        log.exception("An event could not be queued")
+
+
+@Bot.on_called_api
+async def record_send(bot: AnyBot, exception: Exception | None, api: str, data: dict[str, Any], result: Any) -> None:
+    if isinstance(bot, Bot) and api in events.SENDING_APIS:
+        fields = events.sent_as_event(bot.self_id, data, result, clock())
+        if exception:
+            service.capture_error(fields, f"send {type(exception).__name__}: {_brief(exception)}")
+        else:
+            service.capture(fields)
+
+
+@run_postprocessor
+async def record_failure(event: AnyEvent, matcher: Matcher, exception: Exception | None) -> None:
+    if exception and isinstance(event, Event):
+        cause = f"{matcher.plugin_name or 'handler'} {type(exception).__name__}: {_brief(exception)}"
+        service.capture_error(events.fields_of(event), cause)
+
+
+def _brief(exception: Exception) -> str:
+    return hide_secrets(well_formed(str(exception)[:1000]))[:300]
+
+
+async def is_ours(event: AnyEvent, state: T_State) -> bool:
+    if not isinstance(event, MessageEvent) or not (command := service.command_in(event)):
+        return False
+    state["command"] = command
+    return True
+
+
+@on_message(is_ours, priority=1, block=True).handle()
+async def serve(bot: Bot, event: MessageEvent, state: T_State) -> None:
+    scope = str(events.scope_of(events.fields_of(event)))
+    if not service.claims.take((scope, event.user_id, event.time, state["command"][:2]), bot.self_id, event.message_id):
+        return
+    request = Request(service, bot, event, service.workspace.group(scope), state["command"], clock())
+    try:
+        await _SERVERS[request.command.name](request)
+    except EvidenceError as error:
+        if not isinstance(error, InputError):
+            log.warning("A command in %s failed: %s", scope, error)
+        await request.say(error.chinese + "。")
+    except Exception:
+        await request.say("出了点问题，详情请看机器人日志。")
+        raise

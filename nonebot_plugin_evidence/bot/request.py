@@ -1,0 +1,105 @@
+"""One command being served: who asks, and how to answer them."""
+
+import logging
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from nonebot.adapters.onebot.v11 import (
+    ActionFailed,
+    Bot,
+    GroupMessageEvent,
+    Message,
+    MessageEvent,
+    MessageSegment,
+    NetworkError,
+)
+from nonebot.exception import ApiNotAvailable
+
+from ..journal.records import ADMIN_ROLES
+from ..workspace import Group
+from .parsing import Command
+from .service import Service
+
+API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable)
+_PLAIN_CHARACTERS = 700
+_NODE_CHARACTERS = 1400
+_MAX_NODES = 30
+_FALLBACK_CHARACTERS = 300
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    service: Service
+    bot: Bot
+    event: MessageEvent
+    group: Group
+    command: Command
+    now: int
+
+    @property
+    def user(self) -> str:
+        return str(self.event.user_id)
+
+    @property
+    def is_superuser(self) -> bool:
+        return bool({self.user, f"onebot:{self.user}"} & self.bot.config.superusers)
+
+    async def is_admin(self) -> bool:
+        if self.is_superuser or not isinstance(self.event, GroupMessageEvent):
+            return True
+        role = self.event.sender.role
+        if role not in (*ADMIN_ROLES, "member") and not self.event.anonymous:
+            # NapCat leaves the role out when its own lookup fails.
+            try:
+                member = await self.bot.get_group_member_info(group_id=self.event.group_id, user_id=self.event.user_id)
+            except API_ERRORS:
+                return False
+            role = member.get("role") if isinstance(member, dict) else None
+        return role in ADMIN_ROLES
+
+    def spelt(self, text: str) -> str:
+        """Our own text, with commands written as this bot expects them."""
+        return text.replace("§", self.service.parser.prefix)
+
+    async def send(self, segment: MessageSegment) -> dict[str, Any] | None:
+        """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""
+        try:
+            return await self.bot.send(self.event, segment) or {}
+        except API_ERRORS as error:
+            log.warning("A reply in %s could not be sent: %r", self.group.id, error)
+            return None
+
+    async def say(self, text: str) -> None:
+        """Long text goes as a merged forward, or failing that as its beginning."""
+        if len(text) <= _PLAIN_CHARACTERS:
+            await self.send(MessageSegment.text(text))
+        elif not await self._forward(text):
+            beginning = text[:_FALLBACK_CHARACTERS].rpartition("\n")[0] or text[:_FALLBACK_CHARACTERS]
+            await self.send(MessageSegment.text(f"{beginning}\n……内容太长，合并转发没发出去，只显示了开头。"))
+
+    async def _forward(self, text: str) -> bool:
+        if not isinstance(self.event, GroupMessageEvent):
+            return False
+        nodes = Message(
+            MessageSegment.node_custom(int(self.bot.self_id), "群记忆", Message(MessageSegment.text(page)))
+            for page in _pages(text)
+        )
+        try:
+            await self.bot.call_api("send_group_forward_msg", group_id=self.event.group_id, messages=nodes)
+        except API_ERRORS as error:
+            log.warning("A merged forward in %s could not be sent: %r", self.group.id, error)
+            return False
+        return True
+
+
+def _pages(text: str) -> list[str]:
+    pages = [""]
+    for line in (piece for whole in text.split("\n") for piece in textwrap.wrap(whole, _NODE_CHARACTERS) or [""]):
+        if len(pages[-1]) + len(line) > _NODE_CHARACTERS:
+            pages.append("")
+        pages[-1] += line + "\n"
+    if len(pages) > _MAX_NODES:
+        pages[_MAX_NODES:] = ["……后面还有，没有列出。"]
+    return [page.strip() for page in pages]

@@ -1,0 +1,98 @@
+"""What the commands share: the workspace, window options, and output."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..config import open_workspace, read_config
+from ..errors import InputError
+from ..journal.importers.entries import seconds_of
+from ..journal.records import LAST_SECOND
+from ..journal.shards import Shard, shard_named
+from ..journal.window import Window
+from ..workspace import Group, Workspace
+
+
+def now() -> int:
+    return int(time.time())
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    opened = open_workspace(read_config())
+    try:
+        yield opened
+    finally:
+        opened.close()
+
+
+@contextmanager
+def recorded_group(group_id: str) -> Iterator[Group]:
+    with workspace() as opened:
+        yield opened.recorded(group_id)
+
+
+def known_member(group: Group, member: str) -> str:
+    if member and member not in group.journal.roster().members:
+        raise InputError(f"{member} has not appeared in group {group.id}.")
+    return member
+
+
+def progress() -> Progress:
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+
+@dataclass(frozen=True)
+class WindowOptions:
+    hours: int | None
+    since: str
+    until: str
+    everything: bool
+    shards: list[Path]
+    more_shards: list[Path]
+
+    def window(self, group: Group) -> Window | None:
+        if self.more_shards and not self.shards:
+            raise InputError(f"Unexpected argument {self.more_shards[0]}. Put quotes around a time that has a space.")
+        if sum(map(bool, (self.hours, self.since or self.until, self.everything, self.shards))) > 1:
+            raise InputError("Give one window: --hours, --since and --until, --all or --file.")
+        if self.hours:
+            return Window.last(self.hours, now())
+        if self.shards:
+            return Window(shards=tuple(_shard(group, path) for path in self.shards + self.more_shards))
+        if not (self.since or self.until):
+            return Window() if self.everything else None
+        since = _moment(group, self.since, "00:00:00") if self.since else 0
+        until = _moment(group, self.until, "23:59:59") if self.until else LAST_SECOND
+        if since > until:
+            raise InputError("--since is later than --until.")
+        return Window(since, until)
+
+
+def _moment(group: Group, written: str, time_of_day: str) -> int:
+    try:
+        return seconds_of(
+            written if ":" in written or written.isdigit() else f"{written} {time_of_day}", group.settings.zone
+        )
+    except ValueError:
+        raise InputError(f'{written!r} is not a time. Write 2026-05-24 or "2026-05-24 10:30".') from None
+
+
+def _shard(group: Group, path: Path) -> Shard:
+    shard, own = shard_named(path.name), group.journal.shard_folder / path.name
+    is_elsewhere = len(path.parts) > 1 and own.resolve() not in (path.resolve(), (group.folder / path).resolve())
+    if not shard or is_elsewhere or not own.is_file():
+        raise InputError(f"{path} is not a shard in {group.journal.shard_folder}.")
+    return shard

@@ -1,0 +1,77 @@
+"""`evidence dream`."""
+
+import asyncio
+from functools import partial
+
+from ..dream.batches import Plan
+from ..dream.folders import folder_of
+from ..dream.run import Preview, Report, call_ceiling, dream, preview
+from ..workspace import Group
+from .common import WindowOptions, now, progress, recorded_group, tell
+
+
+def run_dream(group_id: str, options: WindowOptions, dry_run: bool, cap: int | None) -> None:
+    with recorded_group(group_id) as group:
+        window = options.window(group)
+        if dry_run:
+            _print_preview(group, preview(group, now(), window, cap))
+            return
+        with progress() as bar:
+            task = bar.add_task("Dreaming", total=None)
+
+            def started(plan: Plan) -> None:
+                bar.update(task, total=plan.messages)
+                _announce(group, plan)
+
+            report = asyncio.run(
+                dream(group, now(), "cli", window, cap=cap, started=started, advance=partial(bar.advance, task))
+            )
+        print(report.diff, end="")
+        _summarise(group, report, can_resume=not options.hours)
+        if report.error:
+            raise report.error
+
+
+def _announce(group: Group, plan: Plan) -> None:
+    if plan.resumed:
+        tell("Continuing where the last run of this window stopped.")
+    if plan.packets and group.settings.llm_model:
+        ceiling = plan.packets * call_ceiling(group.settings)
+        tell(
+            f"Cost ceiling: {ceiling:,} tokens before retries, for {plan.messages:,} messages in {plan.packets} packet(s)."
+        )
+    elif plan.packets:
+        tell(f"Cost ceiling: 0 tokens. No endpoint is set, so the built-in updater reads {plan.messages:,} messages.")
+
+
+def _summarise(group: Group, report: Report, can_resume: bool) -> None:
+    if report.packets:
+        tell(
+            f"Scanned {report.total('scanned'):,} messages, kept {report.total('kept'):,} rows, "
+            f"applied {len(report.changes)} changes and refused {report.refused}. "
+            f"Calls: {report.total('calls')}. Tokens: {report.total('input_tokens'):,} in, {report.total('output_tokens'):,} out."
+        )
+        tell(f"Run folder: {folder_of(group, report.packets[-1].name)}")
+    elif not report.error:
+        tell("Nothing new to judge.")
+    for warning in report.warnings:
+        tell(f"Warning: {warning}")
+    if report.left:
+        advice = "Run the same command to go on" if can_resume else "Use --since to read them all"
+        tell(f"{report.left:,} messages are left. {advice}; --packets N raises the cap.")
+    _mention_imports(group, report.unlearnt_imports)
+
+
+def _print_preview(group: Group, result: Preview) -> None:
+    print(f"Would scan {result.scanned:,} messages and keep {result.kept:,} rows.")
+    print(
+        f"Cost ceiling before retries: {result.calls} call(s), {result.input_tokens:,} tokens in, {result.output_tokens:,} out."
+    )
+    if result.left:
+        print(f"The cap leaves out {result.left:,} messages; --packets N raises it.")
+    _mention_imports(group, result.unlearnt_imports)
+
+
+def _mention_imports(group: Group, unlearnt: bool) -> None:
+    if unlearnt:
+        tell(f"Imported history is not learnt yet. To learn it: evidence dream --group {group.id} --all")

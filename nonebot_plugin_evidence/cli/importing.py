@@ -1,0 +1,38 @@
+"""`evidence import`."""
+
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from ..errors import InputError
+from ..journal.importers.merge import merge
+from ..journal.importers.staging import Export
+from .common import progress, tell, workspace
+
+
+def import_file(path: Path, group_id: str, chat_name: str) -> None:
+    with workspace() as opened, closing(Export(path)) as export:
+        if group_id:
+            opened.group(group_id)
+        with progress() as bar:
+            export.load(opened.settings.zone, partial(bar.advance, bar.add_task("Reading", total=None)))
+            chat = export.choose(group_id, chat_name)
+            if not (group_id or chat.id.isdigit()):
+                raise InputError(f"{path.name} does not give the number of the group {chat}. Add --group NUMBER.")
+            group = opened.group(group_id or chat.id)
+            task = bar.add_task("Importing", total=export.messages[chat])
+            merged = merge(export, chat, group.journal, group.writer, partial(bar.advance, task))
+    if chat.id.isdigit() and chat.id != group.id:
+        tell(f"Note: the export is of group {chat.id}, and went into group {group.id} as asked.")
+    print(f"Group {group.id}: {merged.added} added, {merged.known} already known, {export.unreadable} unreadable.")
+    left_out = {
+        "system notices and recalled messages": export.notices[chat],
+        "messages of other chats": export.messages.total() - export.messages[chat],
+        "messages that were erased": merged.erased,
+    }
+    for what, count in left_out.items():
+        if count:
+            print(f"Left out, {what}: {count}.")
+    if export.unreadable:
+        print(export.problem())
+    print(f"To learn from them: evidence dream --group {group.id} --all")

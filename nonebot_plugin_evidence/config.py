@@ -1,0 +1,82 @@
+"""Read settings the way NoneBot does, for the bot and the command line alike."""
+
+import difflib
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from nonebot.config import Config, DotEnvSettingsSource, Env
+from nonebot.config import SettingsError as NoneBotSettingsError
+from nonestorage import user_data_dir
+from pydantic import BaseModel, ValidationError, create_model
+
+from .errors import SettingsError
+from .settings import PREFIX, Settings
+from .workspace import Workspace
+
+PLUGIN = "nonebot_plugin_evidence"
+log = logging.getLogger(__name__)
+
+
+class _Localstore(BaseModel):
+    """The settings of nonebot-plugin-localstore, which cannot be imported without a running driver."""
+
+    localstore_use_cwd: bool = False
+    localstore_data_dir: Path | None = None
+    localstore_plugin_data_dir: dict[str, Path] = {}
+
+
+def read_config() -> Config:
+    """What `nonebot.init()` would read from the working directory."""
+    try:
+        return Config(_env_file=(".env", f".env.{Env().environment}"))
+    except UnicodeDecodeError:
+        raise SettingsError("A .env file is not UTF-8, and NoneBot reads nothing else. Save it as UTF-8.") from None
+    except NoneBotSettingsError as error:
+        raise SettingsError(f'Bad setting: {error}. NoneBot expects JSON there, such as ["123456"].') from None
+    except ValidationError as error:
+        raise _one_line(error) from None
+
+
+def open_workspace(config: Config) -> Workspace:
+    try:
+        settings = _settings(config)
+        return Workspace(settings, _data_folder(settings, config))
+    except ValidationError as error:
+        raise _one_line(error) from None
+    except NoneBotSettingsError as error:
+        raise SettingsError(f"Bad setting: {error}.") from None
+
+
+def _environment(model: type[BaseModel], config: Config) -> dict[str, Any]:
+    return DotEnvSettingsSource(model, config._env_file, "utf-8", env_nested_delimiter="__")()
+
+
+def _settings(config: Config) -> Settings:
+    names = [PREFIX + name for name in Settings.model_fields]
+    # NoneBot decodes values as JSON, which turns the model 4.10 into 4.1. Fields declared as text escape that.
+    as_text: dict[str, Any] = dict.fromkeys(names, (str, ""))
+    written = _environment(create_model("Written", **as_text), config)
+    for name in {*written, *map(str.lower, os.environ)}.difference(names):
+        if name.startswith(PREFIX):
+            closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
+            log.warning("%s is not a setting and has no effect. Did you mean %s?", name.upper(), closest.upper())
+    # A value that no file or variable holds was passed to nonebot.init().
+    values = {**config.model_dump(), **written}
+    given = {name: value.strip() if isinstance(value := values.get(name), str) else value for name in names}
+    return Settings.model_validate({name: value for name, value in given.items() if value not in (None, "")})
+
+
+def _data_folder(settings: Settings, config: Config) -> Path:
+    if settings.data_dir:
+        return settings.data_dir.resolve()
+    store = _Localstore.model_validate({**_environment(_Localstore, config), **config.model_dump()})
+    base = store.localstore_data_dir or (Path("data") if store.localstore_use_cwd else user_data_dir("nonebot2"))
+    return store.localstore_plugin_data_dir.get(PLUGIN, base / PLUGIN).resolve()
+
+
+def _one_line(error: ValidationError) -> SettingsError:
+    problem = error.errors()[0]
+    name = "".join(f" {part}".upper() for part in problem["loc"][:1])
+    return SettingsError(f"Bad setting{name}: {problem['msg'].removeprefix('Value error, ')}.")

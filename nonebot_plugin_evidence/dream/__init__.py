@@ -1,0 +1,1 @@
+"""One maintenance run: judge what is new, and write the profile diffs."""

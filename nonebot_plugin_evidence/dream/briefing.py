@@ -1,0 +1,78 @@
+"""The user message of a dream: the packet, and the little else that the model may see, within a fixed budget."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
+from ..journal.records import Record
+from ..llm.dialects import Question
+from ..memory.facts import GROUP, Fact
+from ..memory.profiles import by_subject
+from ..packet.mask import Masker
+from ..packet.rows import Packet
+from ..text import Masked, clip, terms, tokens
+from .prompt import SYSTEM, UPDATE_PROFILES, Verdict
+
+PROFILE_TOKENS = 3000
+HINT_TOKENS = 400
+_HEADING_TOKENS = 4
+
+
+def question(packet_text: Masked, max_tokens: int, background: str = "") -> Question[Verdict]:
+    return Question(SYSTEM, Masked(f"{background}# 证据包\n{packet_text}"), UPDATE_PROFILES, max_tokens)
+
+
+def background(
+    packet: Packet, facts: Sequence[Fact], files: Sequence[str], errors: Sequence[Record], masker: Masker, today: date
+) -> Masked:
+    """`files` are lines of the file index, and `errors` the error records among the new ones."""
+    speakers = {GROUP, *(row.user for row in packet.rows)}
+    relevant = [fact for fact in facts if fact.subject in speakers]
+    shown = _nearest(relevant, packet, masker, today)
+    lines = ["# 现有记忆"]
+    for subject, own in by_subject(shown).items():
+        lines += [f"## {'群' if subject == GROUP else masker.alias(subject)}", *(_line(f, masker, today) for f in own)]
+    if not shown:
+        lines.append("（无）")
+    lines += ["", "# 文件索引", clip("\n".join(map(masker.mask, files)), HINT_TOKENS * 0.55) or "（无）"]
+    lines += ["", "# 运行提示", f"今天是 {today}。"]
+    if len(shown) < len(relevant):
+        lines.append(f"另有{len(relevant) - len(shown)}条关系较远的记忆没有列出。")
+    # Only the kind of error: its message may quote anything.
+    for cause, count in Counter(record.error.partition(":")[0] for record in errors).most_common(3):
+        lines.append(f"这段时间机器人出错{count}次：{clip(masker.mask(cause), 24)}")
+    return Masked("\n".join(lines) + "\n\n")
+
+
+def _line(fact: Fact, masker: Masker, today: date) -> str:
+    notes = [
+        fact.due,
+        "已逾期" if fact.is_overdue(today) else "",
+        f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
+        "管理员" if fact.subject == GROUP and fact.by_admin else "",
+        {"person": "人工", "builtin": "未确认"}.get(fact.source, ""),
+    ]
+    return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}" + (
+        f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
+    )
+
+
+def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date) -> list[Fact]:
+    """As many facts as fit, those that share most with what their subject said first."""
+    said: dict[str, set[str]] = {GROUP: set()}
+    for row in packet.rows:
+        for subject in (GROUP, row.user):
+            said.setdefault(subject, set()).update(terms(row.text))
+
+    def nearness(fact: Fact) -> tuple[float, int]:
+        topic = terms(fact.text)
+        return len(topic & said[fact.subject]) / (len(topic) + 2) + 0.1 * (fact.kind == "待办"), fact.said_at
+
+    chosen, subjects, room = [], set(), float(PROFILE_TOKENS)
+    for fact in sorted(facts, key=nearness, reverse=True):
+        room -= tokens(_line(fact, masker, today)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
+        if room < 0:
+            break
+        chosen.append(fact)
+        subjects.add(fact.subject)
+    return chosen

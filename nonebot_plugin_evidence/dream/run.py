@@ -1,0 +1,174 @@
+"""A run for one group: the same code for `/dream`, the nightly job and the command line."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
+
+from filelock import FileLock, Timeout
+from msgspec import structs
+
+from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
+from ..journal.records import Record
+from ..journal.window import Window
+from ..llm.client import ESTIMATE_MARGIN, input_tokens
+from ..memory.facts import Change
+from ..memory.runs import Origin, PacketRun
+from ..settings import Settings
+from ..text import Masked
+from ..workspace import Group
+from . import briefing, folders
+from .batches import Plan, plan
+from .passage import Passage, prepare
+
+
+@dataclass
+class Report:
+    packets: list[PacketRun] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    diff: str = ""
+    left: int = 0
+    """Messages that the cap, a ceiling or a failure left for later."""
+    unlearnt_imports: bool = False
+    error: EvidenceError | None = None
+
+    def total(self, count: str) -> int:
+        return sum(getattr(packet, count) for packet in self.packets)
+
+    @property
+    def refused(self) -> int:
+        return sum(len(packet.details.refusals) for packet in self.packets)
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for packet in self.packets for warning in packet.details.warnings))
+
+
+@dataclass
+class Preview:
+    scanned: int = 0
+    kept: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    left: int = 0
+    unlearnt_imports: bool = False
+
+
+def call_ceiling(settings: Settings) -> int:
+    """The most tokens that one call can take, in and out, whatever the chat and the profiles."""
+    variable = settings.packet_tokens + briefing.PROFILE_TOKENS + briefing.HINT_TOKENS
+    return input_tokens(briefing.question(Masked(""), 0)) + round(ESTIMATE_MARGIN * variable) + settings.llm_max_tokens
+
+
+def preview(group: Group, now: int, window: Window | None = None, cap: int | None = None) -> Preview:
+    """What a run would read and could cost. It calls no model and moves nothing."""
+    work = plan(group, window, cap)
+    result = Preview(left=work.left, unlearnt_imports=not window and work.has_unlearnt_imports())
+    for batch in work.batches():
+        prepared = prepare(group, batch, now)
+        result.scanned += prepared.packet.tally.scanned
+        result.kept += len(prepared.packet.rows)
+        if group.settings.llm_base_url and prepared.packet.has_evidence:
+            result.calls += 1
+            result.input_tokens += input_tokens(prepared.question)
+            result.output_tokens += prepared.question.max_tokens
+    return result
+
+
+async def dream(
+    group: Group,
+    now: int,
+    origin: Origin,
+    window: Window | None = None,
+    *,
+    cap: int | None = None,
+    started: Callable[[Plan], object] = lambda _plan: None,
+    advance: Callable[[int], object] = lambda _messages: None,
+) -> Report:
+    """Raises BusyError if another run holds the group. Any other failure is in the report, beside what was done."""
+    report = Report()
+    async with _locked(group):
+        try:
+            await asyncio.to_thread(_recover, group)
+            work = await asyncio.to_thread(plan, group, window, cap)
+            report.left = work.messages + work.left
+            started(work)
+            batches = work.batches()
+            while batch := await asyncio.to_thread(next, batches, None):
+                passage = Passage(
+                    group, work, batch, run=report.packets[0].run if report.packets else "", origin=origin, now=now
+                )
+                try:
+                    await passage.travel()
+                finally:
+                    report.packets += [passage.record] if passage.record.name else []
+                    report.changes += passage.changes
+                report.diff += passage.diff
+                report.left -= batch.messages
+                advance(batch.messages)
+            report.unlearnt_imports = await asyncio.to_thread(work.has_unlearnt_imports)
+        except EvidenceError as error:
+            report.error = error
+        except OSError as error:
+            report.error = _unwritable(group, error)
+        await asyncio.to_thread(_conclude, group, report, now, origin, moved_cursor=window is None)
+    return report
+
+
+@contextmanager
+def run_lock(group: Group) -> Iterator[None]:
+    lock = FileLock(group.folder / "dream.lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise BusyError(f"Group {group.id} is being dreamt right now.", "本群正在整理，请等这一次结束") from None
+    except OSError as error:
+        raise _unwritable(group, error) from error
+    try:
+        with group.workspace.database.exclusive(group.id):
+            yield
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def _locked(group: Group) -> AsyncIterator[None]:
+    stack = ExitStack()
+    await asyncio.to_thread(stack.enter_context, run_lock(group))
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(stack.close)
+
+
+def _unwritable(group: Group, error: OSError) -> StorageError:
+    return StorageError(
+        f"Cannot write in {group.folder}: {error.strerror or error}.", "数据目录写不进去，请检查磁盘空间和权限"
+    )
+
+
+def _recover(group: Group) -> None:
+    """Finish the paperwork of a run that was killed."""
+    with group.store.writing() as ledger:
+        for packet in ledger.packets(status="started"):
+            ledger.save_packet(structs.replace(packet, status="interrupted"))
+    folders.render_pending(group)
+
+
+def _conclude(group: Group, report: Report, now: int, origin: Origin, *, moved_cursor: bool) -> None:
+    error = report.error
+    # If storage is what failed, the report already says so.
+    with suppress(*([StorageError] if error else [])):
+        with group.store.writing() as ledger:
+            standing = ledger.standing()
+            ledger.set_standing(
+                last_attempt=now,
+                last_success=now if moved_cursor and not error else standing.last_success,
+                last_nightly=now if origin == "nightly" else standing.last_nightly,
+                failures=standing.failures + (not isinstance(error, CeilingError)) if error else 0,
+                last_error=error.chinese if error else "",
+                backlog=report.left if moved_cursor else standing.backlog,
+            )
+        if isinstance(error, ModelError):
+            group.record([Record(kind="error", time=now, error=f"model call: {error.chinese}")])

@@ -1,0 +1,41 @@
+"""The one family of errors that a front shows as a single line."""
+
+
+class EvidenceError(Exception):
+    """A failure that a person can act on. `str()` is for the terminal and the log, `chinese` for chat."""
+
+    def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志") -> None:
+        super().__init__(message)
+        self.chinese = chinese
+
+
+class SettingsError(EvidenceError):
+    """A setting, or the file that holds it, cannot be used."""
+
+
+class InputError(EvidenceError):
+    """An argument or a file given by a person cannot be used."""
+
+
+class StorageError(EvidenceError):
+    """The data folder or the database cannot be read or written."""
+
+
+class BusyError(EvidenceError):
+    """Another run holds the group."""
+
+
+class CeilingError(EvidenceError):
+    """A call would pass a daily token ceiling. The work waits for another day."""
+
+
+class ModelError(EvidenceError):
+    """The endpoint gave no usable answer."""
+
+
+class CreditError(ModelError):
+    """The provider's account has no credit left."""
+
+
+class ModerationError(ModelError):
+    """The provider's moderation refused the request or its answer."""

@@ -1,0 +1,1 @@
+"""Everything a group said, in sharded JSONL."""

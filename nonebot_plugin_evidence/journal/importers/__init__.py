@@ -1,0 +1,1 @@
+"""Bring exported chat history into a journal."""

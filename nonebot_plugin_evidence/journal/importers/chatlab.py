@@ -1,0 +1,101 @@
+"""ChatLab's interchange format, as JSON or JSONL."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from ..records import ADMIN_ROLES, Record, Upload, typed
+from .entries import Chat, Entry, Unreadable, entry, first_object, json_items, json_lines, seconds_of, text_of, user_of
+
+_FILE, _REPLY = 4, 25
+_NOTICES = (80, 81)
+_PLACEHOLDERS = {
+    1: "[图片]",
+    2: "[语音]",
+    3: "[视频]",
+    5: "[表情]",
+    20: "[红包]",
+    24: "[分享]",
+    26: "[转发]",
+    27: "[分享]",
+}
+# Converters write the quoted message into a reply's content.
+QUOTE = re.compile(r"\A\s*(?:\[(?:回复|引用)(?:[^\[\]]|\[[^\[\]]*\])*\]|「.*?」\s*(?:- ){3,}-?)\s*", re.DOTALL)
+
+
+class _Reader:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self.chat = Chat()
+        self._zone = zone
+        self._members: dict[str, dict[str, Any]] = {}
+        self._roles: dict[str, str] = {}
+
+    def start(self, meta: dict[str, Any]) -> None:
+        is_group = str(meta.get("type") or "group").strip().lower() != "private"
+        self.chat = Chat(str(meta.get("groupId") or "").strip(), str(meta.get("name") or ""), is_group)
+        self._members, self._roles = {}, {str(meta.get("ownerId")): "owner"}
+
+    def member(self, member: dict[str, Any]) -> None:
+        user = str(member.get("platformId"))
+        self._members[user] = member
+        roles = member.get("roles")
+        for role in roles if isinstance(roles, list) else ():
+            if (name := str(role.get("id") if isinstance(role, dict) else role).lower()) in ADMIN_ROLES:
+                self._roles[user] = name
+
+    def message(self, message: dict[str, Any]) -> Record | None:
+        kind = int(message.get("type") or 0)
+        if kind in _NOTICES:
+            return None
+        sender, text = (
+            str(message["sender"]),
+            typed(text_of(message["content"] if kind == 0 else message.get("content"))),
+        )
+        member, file = self._members.get(sender, {}), None
+        if kind == _FILE:
+            file, text = Upload(re.sub(r"^\[文件[:：]\s*(.*)\]$|^\[文件\]\s*", r"\1", text.strip())), "[文件]"
+        elif kind == _REPLY or message.get("replyToMessageId"):
+            text = QUOTE.sub("", text)
+        return Record(
+            kind="file" if file else "message",
+            time=seconds_of(message["timestamp"], self._zone),
+            user=user_of(message["sender"]),
+            card=text_of(message.get("groupNickname") or member.get("groupNickname")),
+            nickname=text_of(message.get("accountName") or member.get("accountName")),
+            role=self._roles.get(sender, ""),
+            text=_PLACEHOLDERS.get(kind) or text.strip(),
+            message_id=text_of(message.get("platformMessageId")),
+            reply_to=text_of(message.get("replyToMessageId")),
+            file=file,
+        )
+
+
+def read_json(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
+    reader = _Reader(zone)
+    reader.start(first_object(json_items(path, "meta")))
+    members = next(json_items(path, "members"), None)
+    for member in members if isinstance(members, list) else ():
+        if isinstance(member, dict):
+            reader.member(member)
+    for number, message in enumerate(json_items(path, "messages.item"), 1):
+        yield entry(reader.chat, f"message {number}", reader.message, message)
+
+
+def read_jsonl(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
+    reader = _Reader(zone)
+    for line in json_lines(path):
+        if isinstance(line, Unreadable):
+            yield line
+            continue
+        place, item = line
+        kind = str(item.get("_type")).lower()
+        if kind == "header":
+            reader.start(first_object([item.get("meta")]))
+        elif kind == "member":
+            reader.member(item)
+        elif kind == "message":
+            yield entry(reader.chat, place, reader.message, item)
+        else:
+            yield Unreadable(place, "its _type is not header, member or message")

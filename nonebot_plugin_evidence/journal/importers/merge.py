@@ -1,0 +1,60 @@
+"""Add a staged chat to a journal."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ..identity import words_of
+from ..journal import Journal
+from ..marks import name_key
+from ..records import SPOKEN, Record
+from ..window import Window
+from ..writer import Writer
+from .entries import NUMBERLESS, Chat
+from .staging import Export
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    known: int = 0
+    erased: int = 0
+
+
+def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance: Callable[[int], object]) -> Merged:
+    merged = Merged()
+    # A sender without a QQ number is recognised by having said the same thing, in the same second, under the same name.
+    numbers = {}
+    if journal.roster().members:
+        for batch in export.batches(chat):
+            if any(record.user.startswith(NUMBERLESS) for record in batch):
+                numbers.update(
+                    {new.user: old.user for new, old in _twins(batch, journal) if new.user.startswith(NUMBERLESS)}
+                )
+    holds_numberless = any(user.startswith(NUMBERLESS) for user in journal.roster().members)
+    for batch in export.batches(chat):
+        for record in batch:
+            record.user = numbers.get(record.user, record.user)
+        for new, old in _twins(batch, journal) if holds_numberless else ():
+            new.user = old.user
+        marks = journal.marks()
+        wanted = [
+            r
+            for r in batch
+            if not marks.erases(name_key(r.card or r.nickname) if r.user.startswith(NUMBERLESS) else r.user, r.time)
+        ]
+        added = len(writer.append(wanted))
+        merged.added += added
+        merged.known += len(wanted) - added
+        merged.erased += len(batch) - len(wanted)
+        advance(len(batch))
+    return merged
+
+
+def _twins(batch: list[Record], journal: Journal) -> Iterator[tuple[Record, Record]]:
+    """Pairs of an exported and a stored message that differ only in that one sender has a number."""
+    exported = {(record.time, name): record for record in batch for name in (record.card, record.nickname) if name}
+    for old in Window(batch[0].time, batch[-1].time).read(journal):
+        new = exported.get((old.time, old.card)) or exported.get((old.time, old.nickname))
+        if new and old.kind in SPOKEN and new.user.startswith(NUMBERLESS) != old.user.startswith(NUMBERLESS):
+            if old.kind == "recalled" or words_of(new) == words_of(old):
+                yield new, old

@@ -1,0 +1,213 @@
+"""One group's journal: the shards and the small files beside them, under one file lock."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ..disk import append_lines, replace_file
+from ..errors import StorageError
+from .marks import Mark, Marks
+from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
+from .roster import Roster
+from .shards import Damage, Shard, encode, lines_of, list_shards, newer_format, parse
+
+_LOCK_SECONDS = 60
+_TAIL_BYTES = 16_384
+T = TypeVar("T")
+
+
+class State(msgspec.Struct, kw_only=True):
+    version: int
+    id: str
+    """Names this journal, so that a cursor is never applied to another one."""
+    timezone: str
+    """Decides a record's shard. Fixed at creation, so changing the setting hides nothing."""
+    revision: int = 0
+    """Grows with every write, which tells other processes to drop what they cached."""
+    last_seq: int = 0
+    last_import_seq: int = 0
+    recording: bool = True
+
+
+class Journal:
+    def __init__(self, folder: Path, timezone: str) -> None:
+        self.folder = folder
+        self.shard_folder = folder / "journal"
+        self._timezone = timezone
+        self._lock = FileLock(folder / "journal.lock")
+        self._state: State | None = None
+        self._roster: Roster | None = None
+        self._marks: Marks | None = None
+        self.epoch = 0
+        """Grows whenever cached knowledge of the files may be wrong."""
+
+    @property
+    def exists(self) -> bool:
+        return self.shard_folder.is_dir()
+
+    @contextmanager
+    def locked(self) -> Iterator[State]:
+        """Hold the group's lock, creating the journal if need be. Re-entrant within a thread."""
+        try:
+            self.shard_folder.mkdir(parents=True, exist_ok=True)
+            with self._lock.acquire(_LOCK_SECONDS, poll_interval=0.005):
+                try:
+                    yield self._state if self._state and self._lock.lock_counter > 1 else self._refresh()
+                except BaseException:
+                    self._drop_caches()
+                    raise
+        except Timeout:
+            raise StorageError(f"Another process holds {self._lock.lock_file}.", "聊天记录被另一个进程占用") from None
+        except OSError as error:
+            raise StorageError(
+                f"Cannot use the journal in {self.folder}: {error.strerror or error}.",
+                "聊天记录读写失败，请检查磁盘空间和权限",
+            ) from error
+
+    def state(self) -> State:
+        with self.locked() as state:
+            return msgspec.structs.replace(state)
+
+    def roster(self) -> Roster:
+        with self.locked():
+            return Roster(dict(self.live_roster().members))
+
+    def marks(self) -> Marks:
+        with self.locked():
+            return self.live_marks().copy()
+
+    def mark_count(self) -> int:
+        with self.locked():
+            return self.live_marks().count
+
+    def set_recording(self, recording: bool) -> None:
+        with self.locked() as state:
+            state.recording = recording
+            self.save_state(state)
+
+    def add_marks(self, marks: Sequence[Mark]) -> None:
+        if marks:
+            with self.locked() as state:
+                self.save_state(state)
+                self.live_marks().add(marks)
+                append_lines(self.folder / "marks.jsonl", map(encode, marks))
+
+    def shards(self, since: int = 0, until: int = LAST_SECOND) -> list[Shard]:
+        """The shards that can hold records from `since` to `until`, oldest first."""
+        with self.locked() as state:
+            zone = ZoneInfo(state.timezone)
+            first, last = day_of(max(since, 86_400), zone), day_of(max(until, 86_400), zone)
+            return [shard for shard in list_shards(self.shard_folder) if first <= shard.day <= last]
+
+    def content(self, shard: Shard) -> bytes:
+        """A shard is read whole under the lock: no half-written line is seen, and Windows can replace the file."""
+        with self.locked():
+            path = self.shard_folder / shard.name
+            return path.read_bytes() if path.exists() else b""
+
+    def read(self, shard: Shard, damage: Damage | None = None) -> list[Record]:
+        """A shard's records in arrival order."""
+        return list(parse(lines_of(self.content(shard)), damage))
+
+    def arrived_after(self, seq: int) -> list[Shard]:
+        """The shards that hold a later arrival. Numbers grow within a shard, so its end tells."""
+        if self.state().last_seq <= seq:
+            return []
+        return [shard for shard in self.shards() if not 0 < self._last_seq(shard) <= seq]
+
+    def _last_seq(self, shard: Shard) -> int:
+        with self.locked(), (self.shard_folder / shard.name).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            return next((record.seq for record in parse(reversed(lines_of(file.read())))), 0)
+
+    def search(self, shards: Iterable[Shard], needle: str) -> Iterator[Record]:
+        """Records whose line holds `needle`, last line first, without parsing the others."""
+        wanted = needle.encode()
+        for shard in shards:
+            if wanted in (content := self.content(shard)):
+                yield from parse(line for line in reversed(lines_of(content)) if wanted in line)
+
+    def find(self, record_id: str) -> Record | None:
+        time = time_of(record_id)
+        return next((hit for hit in self.search(self.shards(time, time), record_id) if hit.id == record_id), None)
+
+    # The methods below are for code that holds the lock.
+
+    def live_roster(self) -> Roster:
+        if self._roster is None:
+            self._roster = self._load("members.json", Roster, self._rebuild_roster)
+        return self._roster
+
+    def live_marks(self) -> Marks:
+        if self._marks is None:
+            self._marks = Marks.read(self.folder / "marks.jsonl")
+        return self._marks
+
+    def save_state(self, state: State) -> None:
+        """Call before changing any other file."""
+        state.revision += 1
+        replace_file(self.folder / "state.json", encode(state))
+
+    def save_roster(self) -> None:
+        replace_file(self.folder / "members.json", encode(self.live_roster()))
+
+    def _refresh(self) -> State:
+        state = self._load("state.json", State, self._rebuild_state)
+        if state.version > FORMAT_VERSION:
+            raise newer_format(state.version)
+        if state != self._state:
+            self._drop_caches()
+        self._state = state
+        return state
+
+    def _drop_caches(self) -> None:
+        self._state = self._roster = self._marks = None
+        self.epoch += 1
+
+    def _load(self, name: str, shape: type[T], rebuild: Callable[[], T]) -> T:
+        path = self.folder / name
+        if not path.exists():
+            replace_file(path, encode(rebuild()))
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=shape)
+        except msgspec.DecodeError as error:
+            raise StorageError(
+                f"{path} is damaged ({error}). Restore it, or delete it to have it rebuilt from the shards.",
+                "聊天记录的索引文件损坏，详情请看机器人日志",
+            ) from None
+
+    def _every_record(self) -> Iterator[Record]:
+        for shard in list_shards(self.shard_folder):
+            yield from parse(lines_of((self.shard_folder / shard.name).read_bytes()))
+
+    def _rebuild_state(self) -> State:
+        state = State(version=FORMAT_VERSION, id=secrets.token_hex(8), timezone=self._timezone)
+        recalls = []
+        for record in self._every_record():
+            state.last_seq = max(state.last_seq, record.seq)
+            if record.origin == "import":
+                state.last_import_seq = max(state.last_import_seq, record.seq)
+            if record.kind == "recall" and record.target:
+                recalls.append(Mark("recall", record.time, record.target))
+        if recalls:
+            append_lines(self.folder / "marks.jsonl", map(encode, recalls))
+        return state
+
+    def _rebuild_roster(self) -> Roster:
+        roster = Roster()
+        for record in self._every_record():
+            if record.kind in SPOKEN:
+                roster.observe(record)
+        return roster
+
+
+def day_of(time: int, zone: ZoneInfo) -> str:
+    return datetime.fromtimestamp(time, zone).date().isoformat()

@@ -1,0 +1,67 @@
+"""One line of the journal. `docs/formats.md` describes the fields."""
+
+import re
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+FORMAT_VERSION = 1
+ANONYMOUS = "80000000"
+ADMIN_ROLES = ("owner", "admin")
+MENTION = re.compile(r"⟦@([^⟧]+)⟧")
+LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
+
+Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error"]
+Origin = Literal["live", "backfill", "import"]
+SPOKEN: frozenset[Kind] = frozenset({"message", "self", "file", "recalled"})
+"""The kinds that stand for one message in the chat window."""
+
+
+class Upload(Struct, omit_defaults=True, frozen=True, gc=False):
+    name: str
+    size: int = 0
+    id: str = ""
+    busid: int = 0
+    url: str = ""
+
+
+class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
+    v: int = 0
+    id: str = ""
+    seq: int = 0
+    kind: Kind
+    time: int
+    user: str = ""
+    card: str = ""
+    nickname: str = ""
+    role: str = ""
+    text: str = ""
+    message_id: str = ""
+    reply_to: str = ""
+    target: str = ""
+    file: Upload | None = None
+    bot: str = ""
+    to_me: bool = False
+    command: bool = False
+    origin: Origin = "live"
+    error: str = ""
+    segments: Raw = Raw()
+
+    @property
+    def by_admin(self) -> bool:
+        return self.role in ADMIN_ROLES
+
+
+def mention(user: str) -> str:
+    """How normalised text and stored facts refer to a member."""
+    return f"⟦@{user}⟧"
+
+
+def typed(text: str) -> str:
+    """Text as someone typed it, made unable to pass for a mention."""
+    return text.replace("⟦", "[").replace("⟧", "]")
+
+
+def time_of(record_id: str) -> int:
+    """An id starts with its record's time, so the record is found without an index."""
+    return int(record_id.partition("-")[0])

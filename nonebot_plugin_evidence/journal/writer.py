@@ -1,0 +1,168 @@
+"""Append records to a journal, each once."""
+
+from collections.abc import Iterable, Sequence
+from zoneinfo import ZoneInfo
+
+from . import identity
+from .identity import DayIndex, Entry
+from .journal import Journal, State, day_of
+from .marks import CLOCK_SLACK, Mark
+from .records import FORMAT_VERSION, SPOKEN, Record
+from .shards import Shard, append_to_day, list_shards
+
+_RECALL_REACH = 90 * 86_400
+_DAYS_CACHED = 2
+_THIS_IMPORT = "import"
+
+
+class Writer:
+    def __init__(self, journal: Journal, shard_bytes: int) -> None:
+        self._journal = journal
+        self._shard_bytes = shard_bytes
+        self._days: dict[str, DayIndex] = {}
+        self._epoch = -1
+
+    def append(self, records: Sequence[Record]) -> list[Record]:
+        """Store what is new and return it. After a failure, the same records can be passed again.
+
+        An import passes all of one second's messages in one call.
+        """
+        with self._journal.locked() as state:
+            if self._epoch != self._journal.epoch:
+                self._days, self._epoch = {}, self._journal.epoch
+            wanted = [r for r in records if (state.recording or _passes_when_off(r)) and not self._is_erased(r)]
+            # Messages go first, so that a recall in the same batch finds its target on disk.
+            stored = self._write(state, self._new_messages(state, (r for r in wanted if r.kind in SPOKEN)))
+            stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in SPOKEN)))
+            self._days = dict(list(self._days.items())[-_DAYS_CACHED:])
+            return stored
+
+    def _is_erased(self, record: Record) -> bool:
+        marks = self._journal.live_marks()
+        if not marks.erased:
+            return False
+        sender = self._journal.live_roster().members.get(record.user)
+        if record.kind == "self" or (sender and sender.is_bot):
+            # Whatever the bot said before an erasure may quote the erased member.
+            return record.time <= max(marks.erased.values())
+        return marks.erases(record.user, record.time)
+
+    def _new_messages(self, state: State, records: Iterable[Record]) -> list[Record]:
+        zone, marks = ZoneInfo(state.timezone), self._journal.live_marks()
+        fresh: list[Record] = []
+        imported: list[Entry] = []
+        recalls: list[Mark] = []
+        for position, record in enumerate(records):
+            is_import = record.origin == "import"
+            source = _THIS_IMPORT if is_import else identity.source_of(record)
+            words = identity.words_of(record)
+            reach = (-identity.PAIRING_SECONDS, identity.PAIRING_SECONDS) if identity.is_paired(record) else (0,)
+            days = {day_of(record.time + offset, zone) for offset in reach}
+            candidates = [entry for day in sorted(days) for entry in self._day(day).near(record)]
+            entry = identity.find_same(candidates, words, source, record) if candidates else None
+            if entry is None:
+                record.id = ""
+                entry = self._day(day_of(record.time, zone)).add(record, words)
+                fresh.append(record)
+            elif not is_import and source not in entry.claims:
+                entry.claims[source] = identity.reference_of(record)
+                fresh.append(_echo(record, entry))
+            if is_import:
+                entry.claims[source] = record.message_id or f"#{position}"
+                imported.append(entry)
+            elif marks.awaits(record) and entry.id not in marks.recalled:
+                recalls.append(Mark("recall", record.time, entry.id))
+        for entry in imported:
+            entry.claims.pop(_THIS_IMPORT, None)
+        self._journal.add_marks(recalls)
+        return fresh
+
+    def _new_notices(self, state: State, records: Iterable[Record]) -> list[Record]:
+        fresh = []
+        for record in records:
+            if record.kind != "error":
+                record.target = self._target_of(record)
+                if not self._mark(record):
+                    continue
+            record.id = identity.derive_id(record, record.kind, record.message_id, record.text, record.error)
+            known = self._day(day_of(record.time, ZoneInfo(state.timezone))).ids
+            if record.id not in known and state.recording:
+                known.add(record.id)
+                fresh.append(record)
+        return fresh
+
+    def _target_of(self, notice: Record) -> str:
+        """The author's latest message with the notice's OneBot id."""
+        latest = notice.time + CLOCK_SLACK
+        shards = reversed(self._journal.shards(notice.time - _RECALL_REACH, latest))
+        for record in self._journal.search(shards, f'"message_id":"{notice.message_id}"'):
+            is_message = record.kind in SPOKEN or record.kind == "echo"
+            if is_message and record.message_id == notice.message_id and notice.user in (record.user, ""):
+                if record.time <= latest:
+                    return record.target or record.id
+        return ""
+
+    def _mark(self, notice: Record) -> bool:
+        """Mark a notice's target. Returns False if that was already done, as when two accounts report it."""
+        marks = self._journal.live_marks()
+        if notice.kind == "essence":
+            adds = notice.text == "add"
+            if not notice.target or adds == (notice.target in marks.essence):
+                return False
+            mark = Mark("essence" if adds else "plain", notice.time, notice.target)
+        elif notice.target in marks.recalled:
+            return False
+        elif notice.target:
+            mark = Mark("recall", notice.time, notice.target)
+        else:
+            mark = Mark("recall", notice.time, user=notice.user, message_id=notice.message_id)
+        self._journal.add_marks([mark])
+        return True
+
+    def _write(self, state: State, records: list[Record]) -> list[Record]:
+        if not records:
+            return []
+        zone, roster = ZoneInfo(state.timezone), self._journal.live_roster()
+        by_day: dict[str, list[Record]] = {}
+        roster_changed = False
+        for record in records:
+            state.last_seq += 1
+            record.v, record.seq = FORMAT_VERSION, state.last_seq
+            if record.origin == "import":
+                state.last_import_seq = record.seq
+            if record.kind in SPOKEN:
+                roster_changed |= roster.observe(record)
+            by_day.setdefault(day_of(record.time, zone), []).append(record)
+        # Arrival numbers are reserved before use: a crash may leave a gap, never a repeat.
+        self._journal.save_state(state)
+        if roster_changed:
+            self._journal.save_roster()
+        last_parts = {shard.day: shard for shard in list_shards(self._journal.shard_folder)}
+        for day, batch in by_day.items():
+            append_to_day(self._journal.shard_folder, last_parts.get(day, Shard(day)), batch, self._shard_bytes)
+        return records
+
+    def _day(self, day: str) -> DayIndex:
+        if day not in self._days:
+            shards = [shard for shard in list_shards(self._journal.shard_folder) if shard.day == day]
+            self._days[day] = DayIndex(record for shard in shards for record in self._journal.read(shard))
+        return self._days[day]
+
+
+def _passes_when_off(record: Record) -> bool:
+    return record.kind == "recall" or record.origin == "import"
+
+
+def _echo(record: Record, first: Entry) -> Record:
+    """A second report of a message. It has no words, only the ids by which a recall or a download may name it."""
+    return Record(
+        id=identity.derive_id(record, first.id, identity.source_of(record)),
+        kind="echo",
+        time=first.time,
+        user=record.user,
+        message_id=record.message_id,
+        target=first.id,
+        file=record.file,
+        bot=record.bot,
+        origin=record.origin,
+    )

@@ -1,0 +1,1 @@
+"""The one OpenAI-compatible client. It takes masked text only."""

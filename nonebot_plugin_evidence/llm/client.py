@@ -1,0 +1,216 @@
+"""Ask one question and get one checked answer, stepping down through the modes that an endpoint may support."""
+
+import asyncio
+import json
+import math
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+import msgspec
+
+from ..errors import ModelError
+from ..settings import Settings
+from ..text import tokens
+from . import dialects, replies
+from .dialects import Mode, Question
+from .replies import Rejected, Unusable
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+T = TypeVar("T")
+ESTIMATE_MARGIN = 1.15
+MAX_ANSWERS = 3
+"""Paid answers to one question: the first, a repair, and one in the next mode."""
+BACKOFF_SECONDS = (1.0, 4.0)
+_LONGEST_WAIT = 60
+_MAX_REPLY_BYTES = 4 * 2**20
+
+
+class Account(Protocol):
+    def reserve(self, input_tokens: int, output_tokens: int) -> None: ...
+    def correct(self, input_tokens: int, output_tokens: int) -> None: ...
+
+
+class Manner(msgspec.Struct):
+    """What has worked for a URL and model."""
+
+    mode: Mode
+    limit_name: str = "max_tokens"
+    extras: bool = True
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    value: T
+    mode: Mode
+    prompt_was_cut: bool
+    """The server counted far fewer tokens than were sent, as Ollama does when it drops a prompt's beginning."""
+
+
+def input_tokens(question: Question[Any]) -> int:
+    """A ceiling for what one request sends."""
+    schema = json.dumps(question.function.schema, ensure_ascii=False)
+    return math.ceil(ESTIMATE_MARGIN * tokens(question.system + question.user + schema))
+
+
+class Endpoint:
+    def __init__(self, settings: Settings, model: str, folder: Path) -> None:
+        self.model = model
+        self._settings = settings
+        self._ladder = dialects.ladder(settings.llm_base_url, model)
+        key = sha256(f"{settings.llm_base_url} {model} {settings.llm_extra_body}".encode()).hexdigest()[:16]
+        self._memo = folder / "endpoints" / f"{key}.json"
+
+    async def ask(self, question: Question[T], account: Account) -> Answer[T]:
+        remembered = await asyncio.to_thread(self._recall)
+        manner = msgspec.structs.replace(remembered)
+        modes = [mode for mode in self._ladder if mode != manner.mode]
+        waits, answers, complaint = list(BACKOFF_SECONDS), 0, ""
+        async with await asyncio.to_thread(self._connect) as client:
+            while True:
+                try:
+                    reply, was_cut = await self._call(client, question, manner, complaint, account)
+                    answers += 1
+                    value = question.function.read(replies.arguments_in(reply))
+                except (Unusable, ValueError) as problem:
+                    if answers >= MAX_ANSWERS or (complaint and not modes):
+                        raise _unusable(problem) from None
+                    if complaint:
+                        manner.mode = modes.pop(0)
+                    complaint = str(problem)
+                except Rejected as rejected:
+                    if rejected.cure == "wait" and waits:
+                        await asyncio.sleep(max(waits.pop(0), rejected.retry_after))
+                    elif not _adjust(manner, modes, rejected):
+                        raise rejected.error from None
+                else:
+                    if manner != remembered:
+                        await asyncio.to_thread(self._remember, manner)
+                    return Answer(value, manner.mode, was_cut)
+
+    async def _call(
+        self, client: "AsyncOpenAI", question: Question[Any], manner: Manner, complaint: str, account: Account
+    ) -> tuple[dict[str, Any], bool]:
+        sent, allowed = input_tokens(question), question.max_tokens
+        await asyncio.to_thread(account.reserve, sent, allowed)
+        used = (0, 0)
+        try:
+            request = self._request(question, manner, complaint)
+            reply = replies.completion(await asyncio.wait_for(self._post(client, request), self._settings.llm_timeout))
+            counted, written = replies.tokens_used(reply)
+            used = counted or sent, written or math.ceil(tokens(json.dumps(reply["choices"], ensure_ascii=False)))
+            return reply, sent > 2500 and used[0] < 0.45 * sent
+        except asyncio.TimeoutError:
+            used = sent, 0
+            seconds = f"{self._settings.llm_timeout:g}"
+            raise ModelError(
+                f"The endpoint gave no answer within {seconds} seconds (EVIDENCE_LLM_TIMEOUT).",
+                f"模型 {seconds} 秒内没有回答，超时了",
+            ) from None
+        finally:
+            await asyncio.shield(asyncio.to_thread(account.correct, used[0] - sent, used[1] - allowed))
+
+    def _request(self, question: Question[Any], manner: Manner, complaint: str) -> dict[str, Any]:
+        repair = f"\n\n上一次的回答无法使用：{complaint}。请严格按格式重新回答，写得简短些。" if complaint else ""
+        extras = dialects.thinking_off(self._settings.llm_base_url, self.model)
+        if question.temperature is not None:
+            extras["temperature"] = question.temperature
+        return {
+            "model": self.model,
+            "messages": [
+                {"role": "system", "content": question.system},
+                {"role": "user", "content": question.user + repair},
+            ],
+            "extra_headers": {"Authorization": f"Bearer {self._settings.llm_api_key.get_secret_value() or 'none'}"},
+            manner.limit_name: question.max_tokens,
+            **dialects.fields_for(manner.mode, question.function),
+            "extra_body": {**(extras if manner.extras else {}), **self._settings.llm_extra_body},
+        }
+
+    async def _post(self, client: "AsyncOpenAI", request: dict[str, Any]) -> str:
+        import httpx2
+        import openai
+
+        try:
+            async with client.chat.completions.with_streaming_response.create(**request) as response:
+                body = bytearray()
+                async for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > _MAX_REPLY_BYTES:
+                        raise ModelError("The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常")
+                return self._without_key(body.decode("utf-8", "replace"))
+        except openai.APIStatusError as error:
+            text = (
+                json.dumps(error.body, ensure_ascii=False)
+                if isinstance(error.body, dict | list)
+                else error.response.text
+            )
+            problem = replies.failure(error.status_code, self._without_key(text[:4000]))
+            if isinstance(problem, Rejected) and (after := error.response.headers.get("retry-after", "")).isdecimal():
+                problem.retry_after = min(int(after), _LONGEST_WAIT)
+            raise problem from None
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = self._without_key(repr(error.__cause__ or error))
+            unreachable = ModelError(f"Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.", "连不上模型服务")
+            raise Rejected("wait", unreachable) from None
+
+    def _without_key(self, text: str) -> str:
+        """Providers echo keys in their errors, sometimes half starred out."""
+        key = self._settings.llm_api_key.get_secret_value()
+        return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", text.replace(key, "[key]") if len(key) >= 8 else text)
+
+    def _connect(self) -> "AsyncOpenAI":
+        """Importing the SDK and loading certificates take a second, so this runs in a thread."""
+        import openai
+
+        proxy = self._settings.llm_proxy
+        # The SDK would send these, meant for another program, to this endpoint.
+        ambient = re.findall(r"(?im)^\s*(?!authorization)([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        client = openai.AsyncOpenAI(
+            base_url=self._settings.llm_base_url,
+            api_key=self._settings.llm_api_key.get_secret_value() or "none",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=10),
+            default_headers=dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *ambient], openai.omit),  # type: ignore[arg-type]
+            # A system proxy would apply even to 127.0.0.1.
+            http_client=openai.DefaultAsyncHttpxClient(
+                trust_env=False, follow_redirects=False, proxy=proxy.get_secret_value() if proxy else None
+            ),
+        )
+        client.chat.completions.with_streaming_response  # noqa: B018 (the SDK imports its resources on first use)
+        return client
+
+    def _recall(self) -> Manner:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._memo.read_bytes(), type=Manner)
+        return Manner(self._ladder[0])
+
+    def _remember(self, manner: Manner) -> None:
+        # Only a shortcut is lost if this fails, while a paid answer would be lost by raising.
+        with suppress(OSError):
+            self._memo.parent.mkdir(parents=True, exist_ok=True)
+            self._memo.write_bytes(msgspec.json.encode(manner))
+
+
+def _adjust(manner: Manner, modes: list[Mode], rejected: Rejected) -> bool:
+    """Change the request as a refusal suggests. False when nothing is left to try."""
+    if rejected.cure == "rename_limit" and manner.limit_name == "max_tokens":
+        manner.limit_name = "max_completion_tokens"
+    elif rejected.cure == "drop_extras" and manner.extras:
+        manner.extras = False
+    elif rejected.cure != "wait" and modes:
+        manner.mode = modes.pop(0)
+    else:
+        return False
+    return True
+
+
+def _unusable(problem: Exception) -> ModelError:
+    hint = " Raise EVIDENCE_LLM_MAX_TOKENS, or switch thinking off." if "截断" in str(problem) else ""
+    return ModelError(f"The model's answers were unusable ({problem}).{hint}", f"模型的回答没法用：{problem}")

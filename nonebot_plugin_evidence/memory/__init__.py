@@ -1,0 +1,1 @@
+"""Facts, their evidence and their history, and the guards that stand before them."""

@@ -1,0 +1,96 @@
+"""A fact is what remains of its history once the revoked changes are left out."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from ..packet.rows import FactKind
+
+GROUP = "group"
+Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
+State = Literal["current", "done", "superseded", "expired", "withdrawn"]
+Source = Literal["model", "builtin", "person", "clock"]
+Revocation = Literal["", "undo", "recall"]
+ENDINGS: dict[Op, State] = {"close": "done", "remove": "superseded", "expire": "expired", "forget": "withdrawn"}
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    record: str
+    member: str
+    said_at: int
+    quote: str
+    line: int = 0
+    """The row's number in its packet."""
+    authorises: bool = True
+    suffices: bool = True
+    """The fact would stand on this message alone."""
+    recalled: bool = False
+
+
+class Statement(Struct, frozen=True, kw_only=True):
+    subject: str
+    """A QQ number, or GROUP."""
+    kind: FactKind
+    text: str
+    due: str = ""
+    author: str
+    by_admin: bool = False
+    source: Source
+    said_at: int
+
+
+class Change(Statement, frozen=True, kw_only=True):
+    id: int = 0
+    fact: int = 0
+    op: Op
+    made_at: int
+    packet: str = ""
+    revoked: Revocation = ""
+    revoked_at: int = 0
+    evidence: tuple[Evidence, ...] = ()
+
+
+class Fact(Statement, frozen=True, kw_only=True):
+    number: int
+    state: State
+
+    def is_overdue(self, today: date) -> bool:
+        return self.state == "current" and self.kind == "待办" and "" < self.due < today.isoformat()
+
+
+def replay(history: Iterable[Change]) -> Fact | None:
+    """One fact's changes, oldest first. None if nothing that stated it is left."""
+    fact = None
+    for change in history:
+        if change.revoked:
+            continue
+        if change.op in ENDINGS:
+            fact = fact and structs.replace(fact, state=ENDINGS[change.op], said_at=max(fact.said_at, change.said_at))
+        elif change.op == "confirm" and fact and fact.text == change.text:
+            fact = _confirmed(fact, change)
+        else:
+            # A confirmation carries the text, so it takes over when the first statement is recalled.
+            stated = {name: getattr(change, name) for name in Statement.__struct_fields__}
+            fact = Fact(number=change.fact, state="current", **stated)
+    return fact
+
+
+def _confirmed(fact: Fact, change: Change) -> Fact:
+    if change.by_admin and not fact.by_admin and fact.subject == GROUP:
+        fact = structs.replace(fact, author=change.author, by_admin=True)
+    source = change.source if fact.source == "builtin" else fact.source
+    return structs.replace(fact, source=source, said_at=max(fact.said_at, change.said_at))
+
+
+def standing_evidence(history: Iterable[Change], fact: Fact) -> list[Evidence]:
+    """The words behind a fact as it now reads, oldest first."""
+    found = {
+        evidence.record: evidence
+        for change in history
+        if not change.revoked and change.text == fact.text
+        for evidence in change.evidence
+        if not evidence.recalled
+    }
+    return sorted(found.values(), key=lambda evidence: evidence.said_at)

@@ -1,0 +1,189 @@
+"""Judge each proposed change alone, and write those that pass."""
+
+from collections.abc import Iterable
+from zoneinfo import ZoneInfo
+
+from ..journal.marks import Marks
+from ..packet.mask import Masker, plain
+from ..packet.rows import Packet
+from ..packet.secrets import hide_secrets
+from ..text import clip
+from .citation import Citation, Refused, check_voice, checked_due, checked_text, cite, evidence_for
+from .facts import GROUP, Change, Fact, Op, Source
+from .proposals import Proposal
+from .runs import Refusal
+from .store import Ledger
+from .support import comparable, flips_meaning, share_supported
+
+FACTS_PER_MEMBER = 60
+FACTS_PER_ADMIN = 300
+
+
+class Guards:
+    """Applies one packet's proposals inside its transaction."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        packet: Packet,
+        masker: Masker,
+        marks: Marks,
+        zone: ZoneInfo,
+        *,
+        name: str,
+        source: Source,
+        now: int,
+    ) -> None:
+        self._ledger = ledger
+        self._packet = packet
+        self._masker = masker
+        self._marks = marks
+        self._zone = zone
+        self._name = name
+        self._source = source
+        self._now = now
+        self.current = {fact.number: fact for fact in ledger.facts()}
+        self.refusals: list[Refusal] = []
+        self._counted = ledger.citing("record", (part.record.id for row in packet.rows for part in row.parts))
+        self._pasts: dict[str, dict[int, list[Change]]] = {}
+
+    def apply(self, proposals: Iterable[Proposal]) -> None:
+        for proposal in proposals:
+            try:
+                fact = self._ledger.write(self._judge(proposal))
+            except Refused as refused:
+                self.refusals.append(self._refusal(proposal, refused))
+                continue
+            self.current[fact.number] = fact
+            if fact.state != "current":
+                del self.current[fact.number]
+
+    def _judge(self, proposal: Proposal) -> Change:
+        subject = self._subject(proposal)
+        if not subject:
+            raise Refused("subject", "没有这个成员")
+        citation = cite(proposal, subject, self._packet, self._zone)
+        if any(self._marks.hides(part.record) for row in citation.rows for part in row.parts):
+            raise Refused("tombstone", "所引的消息已被撤回或删除")
+        check_voice(proposal, subject, citation)
+        op: Op = proposal.op
+        old = None if op == "add" else self._target(proposal, subject)
+        old_text = self._masker.mask(old.text) if old else ""
+        if old and op != "update":
+            kind, text, due, masked = old.kind, old.text, old.due, str(old_text)
+            if op == "confirm" and (
+                not share_supported(old_text, citation.source) or flips_meaning(old_text, citation.row.text)
+            ):
+                raise Refused("support", "所引的话没有重申这一条")
+        else:
+            masked = checked_text(proposal, citation, old_text, self._masker)
+            kind, text, due = proposal.kind, self._masker.unmask(masked), checked_due(proposal, citation, old)
+            if same := self._repeat_of(subject, text, due, old):
+                if old and same is not old:
+                    op, same = "remove", old
+                else:
+                    op = "confirm"
+                old, kind, text, due = same, same.kind, same.text, same.due
+        self._check_history(op, subject, text, citation, old)
+        self._check_rights(op, citation, old)
+        return Change(
+            fact=old.number if old else 0,
+            op=op,
+            subject=subject,
+            kind=kind,
+            text=text,
+            due=due,
+            author=citation.user,
+            by_admin=citation.parts[0].record.by_admin,
+            source=self._source,
+            said_at=citation.said_at,
+            made_at=self._now,
+            packet=self._name,
+            evidence=evidence_for(
+                masked if op in ("add", "update", "confirm") else citation.quote, citation, self._masker
+            ),
+        )
+
+    def _subject(self, proposal: Proposal) -> str | None:
+        name = proposal.subject.strip("〈〉<>")
+        return GROUP if name in ("群", "本群") else self._masker.user_of(name)
+
+    def _target(self, proposal: Proposal, subject: str) -> Fact:
+        fact = self.current.get(proposal.fact)
+        if not fact or fact.subject != subject:
+            raise Refused("fact", "这个对象名下没有这一条")
+        if proposal.op == "close" and fact.kind not in ("待办", "错误"):
+            raise Refused("fact", "只有待办和错误可以完结")
+        return fact
+
+    def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
+        key = comparable(text).removeprefix("我")
+        for fact in self.current.values():
+            if fact.subject == subject and due in (fact.due, "") and comparable(fact.text).removeprefix("我") == key:
+                if fact is not old or due == fact.due:
+                    return fact
+        return None
+
+    def _check_rights(self, op: Op, citation: Citation, old: Fact | None) -> None:
+        by_admin = citation.parts[0].record.by_admin
+        if not old:
+            held = sum(fact.author == citation.user for fact in self.current.values())
+            if held >= (FACTS_PER_ADMIN if by_admin else FACTS_PER_MEMBER):
+                raise Refused("cap", f"这位成员已有{held}条记忆，到了上限")
+        elif op != "confirm":
+            if old.source == "person":
+                raise Refused("person", "这一条是人手动记的，只能由人来改")
+            if old.subject == GROUP and old.by_admin and not by_admin:
+                raise Refused("admin", "管理员定的事只能由管理员的话来改")
+            if citation.said_at < old.said_at:
+                raise Refused("older", "证据比现有的记忆旧")
+
+    def _check_history(self, op: Op, subject: str, text: str, citation: Citation, old: Fact | None) -> None:
+        records = {part.record.id for part in citation.parts}
+        for change in self._counted:
+            if any(evidence.authorises and evidence.record in records for evidence in change.evidence):
+                if change.revoked == "undo":
+                    raise Refused("undone", "这条消息带来的改动已被撤销")
+                if not self._may_revisit(change, op, old) and change.revoked != "recall":
+                    raise Refused("counted", "这条消息已经用过")
+        if op == "confirm" and old:
+            if any(
+                c.fact == old.number and c.evidence and records >= {e.record for e in c.evidence if e.authorises}
+                for c in self._ledger.written
+            ):
+                raise Refused("counted", "这条消息已经用过")
+        elif op in ("add", "update"):
+            self._check_not_taken_back(subject, comparable(text), citation.said_at)
+
+    def _may_revisit(self, change: Change, op: Op, old: Fact | None) -> bool:
+        """A model may confirm, reword or remove what the built-in updater took from the same message."""
+        fact = self.current.get(change.fact)
+        is_unconfirmed = change.source == "builtin" and fact is not None and fact.source == "builtin"
+        return self._source == "model" and is_unconfirmed and op != "add" and old is fact
+
+    def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
+        """The same words from another old message must not bring back what has since ended."""
+        if subject not in self._pasts:
+            self._pasts[subject] = self._ledger.histories("subject", [subject])
+        for history in self._pasts[subject].values():
+            for change in (change for change in history if comparable(change.text) == key):
+                forgotten = max((c.made_at for c in history if c.op == "forget"), default=0)
+                if said_at <= forgotten or (change.revoked == "undo" and said_at <= change.revoked_at):
+                    raise Refused("undone", "这一条已被撤销或删除")
+                if any(
+                    c.id > change.id and c.op != "confirm" and not c.revoked and said_at < c.said_at for c in history
+                ):
+                    raise Refused("older", "证据比现有的记忆旧")
+
+    def _refusal(self, proposal: Proposal, refused: Refused) -> Refusal:
+        rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
+        text = "" if refused.guard == "tombstone" else clip(hide_secrets(plain(proposal.text)), 60)
+        return Refusal(
+            refused.guard,
+            str(refused),
+            proposal.op,
+            self._subject(proposal) or "",
+            text,
+            tuple(row.number for row in rows),
+            tuple(part.record.id for row in rows for part in row.parts),
+        )

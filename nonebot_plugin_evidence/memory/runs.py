@@ -1,0 +1,62 @@
+"""What is kept about each run: enough to write its note again without its folder."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Origin = Literal["chat", "nightly", "cli"]
+Status = Literal["started", "done", "failed", "interrupted", "undone"]
+
+
+class Refusal(Struct, frozen=True):
+    guard: str
+    reason: str
+    op: str = ""
+    subject: str = ""
+    text: str = ""
+    lines: tuple[int, ...] = ()
+    records: tuple[str, ...] = ()
+
+
+class Details(Struct):
+    dropped: dict[str, int] = {}
+    records: list[str] = []
+    """The messages in the packet's rows."""
+    refusals: list[Refusal] = []
+    warnings: list[str] = []
+
+
+class PacketRun(Struct, kw_only=True):
+    """One packet's passage. `name` is its folder; a run's packets share `run`, the name of its first."""
+
+    name: str
+    run: str
+    origin: Origin
+    status: Status = "started"
+    started_at: int
+    seconds: float = 0.0
+    scanned: int = 0
+    kept: int = 0
+    applied: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    model: str = ""
+    """Empty for the built-in updater."""
+    note: str = ""
+    error: str = ""
+    details: Details
+    rendered: bool = False
+
+
+class Standing(Struct):
+    """How a group's runs have been going."""
+
+    last_fact: int = 0
+    last_change: int = 0
+    failures: int = 0
+    backlog: int = 0
+    last_attempt: int = 0
+    last_success: int = 0
+    last_nightly: int = 0
+    last_error: str = ""

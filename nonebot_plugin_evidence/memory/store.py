@@ -1,0 +1,197 @@
+"""One group's rows in the database. Every call blocks, so async code makes it in a thread."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import structs
+from sqlalchemy.exc import IntegrityError
+
+from . import tables
+from .database import Database
+from .facts import ENDINGS, Change, Evidence, Fact, Revocation, Statement, replay
+from .runs import PacketRun, Standing
+
+T = TypeVar("T")
+_IN_LIMIT = 500
+
+
+def _chunks(values: Iterable[T]) -> Iterator[list[T]]:
+    listed = list(values)
+    return (listed[start : start + _IN_LIMIT] for start in range(0, len(listed), _IN_LIMIT))
+
+
+class Reader:
+    def __init__(self, connection: sa.Connection, group: str) -> None:
+        self._connection = connection
+        self._group = group
+
+    def standing(self) -> Standing:
+        return next(iter(self._load(Standing, self._select(tables.groups))), Standing())
+
+    def position(self, journal: str, name: str) -> str:
+        """How far some reader has come in a journal; empty if it never started."""
+        row = self._connection.execute(self._select(tables.positions).filter_by(journal=journal, name=name)).first()
+        return str(row.value) if row else ""
+
+    def facts(self, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
+        """The current facts, and with `ended` also the others, by number."""
+        query = self._select(tables.facts).order_by(tables.facts.c.number)
+        query = query if ended else query.filter_by(state="current")
+        if subjects is not None and len(subjects) <= _IN_LIMIT:
+            query = query.where(tables.facts.c.subject.in_(subjects))
+        return [fact for fact in self._load(Fact, query) if subjects is None or fact.subject in subjects]
+
+    def fact(self, number: int) -> Fact | None:
+        if not 0 < number < 2**31:
+            return None
+        return next(iter(self._load(Fact, self._select(tables.facts).filter_by(number=number))), None)
+
+    def changes(self, column: str, values: Iterable[object]) -> list[Change]:
+        """The changes whose `column` has one of the values, oldest first, with their evidence."""
+        found: list[Change] = []
+        for chunk in _chunks(values):
+            found += self._load(Change, self._select(tables.changes).where(tables.changes.c[column].in_(chunk)))
+        evidence = defaultdict(list)
+        for ids in _chunks(change.id for change in found):
+            query = self._select(tables.evidence).where(tables.evidence.c.change_id.in_(ids))
+            for row in self._connection.execute(query.order_by(tables.evidence.c.said_at, tables.evidence.c.record)):
+                evidence[row.change_id].append(msgspec.convert(row, Evidence, from_attributes=True))
+        found.sort(key=lambda change: change.id)
+        return [structs.replace(change, evidence=tuple(evidence[change.id])) for change in found]
+
+    def histories(self, column: str, values: Iterable[object]) -> dict[int, list[Change]]:
+        by_fact = defaultdict(list)
+        for change in self.changes(column, values):
+            by_fact[change.fact].append(change)
+        return dict(by_fact)
+
+    def citing(self, column: str, values: Iterable[str]) -> list[Change]:
+        """The changes that have evidence from these records or members."""
+        ids: set[int] = set()
+        for chunk in _chunks(values):
+            query = self._select(tables.evidence).where(tables.evidence.c[column].in_(chunk))
+            ids.update(row.change_id for row in self._connection.execute(query))
+        return self.changes("id", sorted(ids))
+
+    def packets(self, limit: int | None = None, **equal: object) -> list[PacketRun]:
+        """Newest first."""
+        query = self._select(tables.packets).filter_by(**equal).limit(limit)
+        query = query.order_by(tables.packets.c.started_at.desc(), tables.packets.c.name.desc())
+        rows = self._rows(query)
+        return [msgspec.convert({**row, "details": msgspec.json.decode(row["details"])}, PacketRun) for row in rows]
+
+    def _select(self, table: sa.Table) -> Any:
+        return sa.select(table).where(table.c.group_id == self._group)
+
+    def _load(self, shape: type[T], query: Any) -> list[T]:
+        return [msgspec.convert(row, shape) for row in self._rows(query)]
+
+    def _rows(self, query: Any) -> list[dict[str, Any]]:
+        result = self._connection.execute(query)
+        names = [str(name) for name in result.keys()]  # noqa: SIM118
+        return [dict(zip(names, row, strict=True)) for row in result]
+
+
+class Ledger(Reader):
+    """A transaction that holds the group, so that what it has read stays true."""
+
+    def __init__(self, connection: sa.Connection, group: str) -> None:
+        super().__init__(connection, group)
+        self.written: list[Change] = []
+        if not connection.execute(self._select(tables.groups).with_for_update()).first():
+            with suppress(IntegrityError), connection.begin_nested():
+                self._insert(tables.groups, structs.asdict(Standing()))
+            connection.execute(self._select(tables.groups).with_for_update())
+
+    def set_standing(self, **values: object) -> None:
+        self._update(tables.groups, {}, values)
+
+    def set_position(self, journal: str, name: str, value: object) -> None:
+        self._put(tables.positions, {"journal": journal, "name": name}, {"value": str(value)})
+
+    def save_packet(self, packet: PacketRun) -> None:
+        values = {**structs.asdict(packet), "details": msgspec.json.encode(packet.details).decode()}
+        self._put(tables.packets, {"name": values.pop("name")}, values)
+
+    def write(self, change: Change) -> Fact:
+        """Add a change to the history, numbering it and, for a new fact, the fact."""
+        standing = self.standing()
+        change = structs.replace(change, id=standing.last_change + 1, fact=change.fact or standing.last_fact + 1)
+        self.set_standing(last_change=change.id, last_fact=max(change.fact, standing.last_fact))
+        values = structs.asdict(change)
+        for evidence in values.pop("evidence"):
+            self._insert(tables.evidence, {**structs.asdict(evidence), "change_id": change.id})
+        # An ending states nothing, and must not keep words that are later taken back.
+        self._insert(tables.changes, {**values, "text": ""} if change.op in ENDINGS else values)
+        self.written.append(change)
+        return self.rebuild([change.fact])[0]
+
+    def revoke(self, changes: Collection[Change], reason: Revocation, now: int) -> None:
+        for change in changes:
+            self.amend(change, revoked=reason, revoked_at=now)
+        self.rebuild({change.fact for change in changes})
+
+    def amend(self, change: Change, **values: object) -> None:
+        self._update(tables.changes, {"id": change.id}, values)
+
+    def blank_quote(self, change: Change, record: str) -> None:
+        self._update(tables.evidence, {"change_id": change.id, "record": record}, {"recalled": True, "quote": ""})
+
+    def delete(self, changes: Collection[Change]) -> None:
+        for change in changes:
+            self._delete(tables.evidence, change_id=change.id)
+            self._delete(tables.changes, id=change.id)
+        self.rebuild({change.fact for change in changes})
+
+    def delete_until(self, time: int) -> None:
+        """Counters, positions and usage stay: they hold no words, and numbers must not be reused."""
+        old = self._select(tables.changes).where(tables.changes.c.said_at <= time)
+        self.delete(self._load(Change, old))
+        packets = tables.packets.delete().filter_by(group_id=self._group)
+        self._connection.execute(packets.where(tables.packets.c.started_at <= time))
+
+    def rebuild(self, numbers: Collection[int]) -> list[Fact]:
+        """Bring facts into line with their histories."""
+        histories, rebuilt = self.histories("fact", numbers), []
+        for number in sorted(numbers):
+            self._delete(tables.facts, number=number)
+            if history := histories.get(number):
+                last = {name: getattr(history[-1], name) for name in Statement.__struct_fields__}
+                rebuilt.append(
+                    replay(history) or Fact(number=number, state="withdrawn", **{**last, "text": "", "due": ""})
+                )
+                self._insert(tables.facts, structs.asdict(rebuilt[-1]))
+        return rebuilt
+
+    def _insert(self, table: sa.Table, values: dict[str, Any]) -> None:
+        self._connection.execute(table.insert(), {"group_id": self._group, **values})
+
+    def _update(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> int:
+        return self._connection.execute(table.update().filter_by(group_id=self._group, **key).values(values)).rowcount
+
+    def _put(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> None:
+        if not self._update(table, key, values):
+            self._insert(table, {**key, **values})
+
+    def _delete(self, table: sa.Table, **key: object) -> None:
+        self._connection.execute(table.delete().filter_by(group_id=self._group, **key))
+
+
+class Store:
+    def __init__(self, database: Database, group: str) -> None:
+        self.database = database
+        self._group = group
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        with self.database.reading() as connection:
+            yield Reader(connection, self._group)
+
+    @contextmanager
+    def writing(self) -> Iterator[Ledger]:
+        with self.database.writing() as connection:
+            yield Ledger(connection, self._group)

@@ -1,0 +1,82 @@
+"""The database's tables as they are now. `migrations/` creates them. Every key starts with the group."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, MetaData, String, Table, Text, UniqueConstraint
+from sqlalchemy.dialects.mysql import MEDIUMTEXT
+
+REVISION = "1"
+VERSION_TABLE = "evidence_version"
+metadata = MetaData()
+
+
+def _key(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _columns(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _table(name: str, *items: Any) -> Table:
+    return Table(f"evidence_{name}", metadata, _key("group_id", String(40)), *items)
+
+
+def _statement() -> list[Column[Any]]:
+    return [
+        *_columns(String(100), "subject", "author"),
+        *_columns(String(16), "kind", "due", "source"),
+        *_columns(Text, "text"),
+        *_columns(Boolean, "by_admin"),
+        *_columns(BigInteger, "said_at"),
+    ]
+
+
+groups = _table(
+    "groups",
+    *_columns(Integer, "last_fact", "last_change", "failures", "backlog"),
+    *_columns(BigInteger, "last_attempt", "last_success", "last_nightly"),
+    *_columns(Text, "last_error"),
+)
+positions = _table("positions", _key("journal", String(16)), _key("name", String(100)), *_columns(Text, "value"))
+facts = _table("facts", _key("number", Integer), *_columns(String(16), "state"), *_statement())
+changes = _table(
+    "changes",
+    _key("id", Integer),
+    *_columns(Integer, "fact"),
+    *_columns(String(16), "op", "revoked"),
+    *_columns(String(40), "packet"),
+    *_columns(BigInteger, "made_at", "revoked_at"),
+    *_statement(),
+    UniqueConstraint("group_id", "fact", "id", name="evidence_changes_by_fact"),
+)
+evidence = _table(
+    "quotes",
+    _key("change_id", Integer),
+    _key("record", String(40)),
+    *_columns(String(100), "member"),
+    *_columns(BigInteger, "said_at"),
+    *_columns(Text, "quote"),
+    *_columns(Integer, "line"),
+    *_columns(Boolean, "authorises", "suffices", "recalled"),
+    UniqueConstraint("group_id", "record", "change_id", name="evidence_quotes_by_record"),
+)
+packets = _table(
+    "packets",
+    _key("name", String(40)),
+    *_columns(String(40), "run"),
+    *_columns(String(16), "origin", "status"),
+    *_columns(BigInteger, "started_at"),
+    *_columns(Float(53), "seconds"),
+    *_columns(Integer, "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens"),
+    *_columns(Text, "model", "note", "error"),
+    *_columns(Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"), "details"),
+    *_columns(Boolean, "rendered"),
+)
+usage = _table(
+    "usage",
+    _key("day", String(10)),
+    _key("purpose", String(16)),
+    *_columns(BigInteger, "calls", "input_tokens", "output_tokens"),
+    UniqueConstraint("day", "group_id", "purpose", name="evidence_usage_by_day"),
+)

@@ -1,0 +1,83 @@
+"""Tokens spent, by day, group and purpose, and the ceilings on them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from ..errors import CeilingError
+from ..settings import Settings
+from .database import Database
+from .store import Ledger
+from .tables import usage
+
+Purpose = Literal["dream", "ask", "summary", "file", "doctor"]
+_EVERY_GROUP = "*"
+
+
+class Spent(NamedTuple):
+    day: str
+    group: str
+    purpose: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def spending(connection: sa.Connection, first_day: str, last_day: str) -> list[Spent]:
+    columns = (usage.c[name] for name in ("day", "group_id", "purpose", "calls", "input_tokens", "output_tokens"))
+    return [
+        Spent(*row) for row in connection.execute(sa.select(*columns).where(usage.c.day.between(first_day, last_day)))
+    ]
+
+
+@dataclass
+class Meter:
+    """Books each call at its worst case first, so that calls in flight together cannot pass a ceiling."""
+
+    database: Database
+    settings: Settings
+    group: str
+    day: str
+    purpose: Purpose
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def reserve(self, input_tokens: int, output_tokens: int) -> None:
+        with self.database.writing() as connection:
+            Ledger(connection, _EVERY_GROUP)
+            self._check(spending(connection, self.day, self.day), input_tokens + output_tokens)
+            self._add(connection, 1, input_tokens, output_tokens)
+
+    def correct(self, input_tokens: int, output_tokens: int) -> None:
+        """Add the difference between what was reserved and what was used."""
+        with self.database.writing() as connection:
+            self._add(connection, 0, input_tokens, output_tokens)
+
+    def _check(self, today: list[Spent], wanted: int) -> None:
+        own = [spent for spent in today if spent.group == self.group]
+        ceilings = [
+            (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
+            (own, self.settings.group_daily_tokens, "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
+        ]
+        for rows, ceiling, setting, whose in ceilings:
+            if (used := sum(spent.tokens for spent in rows)) + wanted > ceiling:
+                raise CeilingError(
+                    f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({ceiling:,}).",
+                    f"{whose}今天的 token 额度不够了（已用 {used}，上限 {ceiling}）",
+                )
+
+    def _add(self, connection: sa.Connection, calls: int, input_tokens: int, output_tokens: int) -> None:
+        key = {"group_id": self.group, "day": self.day, "purpose": self.purpose}
+        amounts = {"calls": calls, "input_tokens": input_tokens, "output_tokens": output_tokens}
+        sums = {name: usage.c[name] + amount for name, amount in amounts.items()}
+        if not connection.execute(usage.update().filter_by(**key).values(sums)).rowcount:
+            connection.execute(usage.insert(), {**key, **amounts})
+        self.calls += calls
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens

@@ -1,0 +1,87 @@
+"""The cheap first pass: drop what cannot be evidence, and put the rest on one line."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..journal.records import ANONYMOUS, SPOKEN, Record
+from ..text import letters
+from .lines import Line
+from .rows import FACT_KINDS, Drop, Snapshot, Tally
+
+MAX_CHARACTERS = 2000
+_MIN_LETTERS = 3
+_KINDS = "|".join((*FACT_KINDS, "上下文"))
+_OFFICIAL_BOTS = re.compile(r"66600000|3328144510|2854(?:19[6-9]|20\d|21[0-6])\d{3}|3889\d{6}|401\d{7}")
+_COMMAND = re.compile(r"(?:⟦[^⟧]*⟧\s*)*(?:[/／](?![\w.-]*/)\w|[!！.#＃]\w{1,8}(?:\s\S{1,12})?$)")
+_OWN_REPORT = re.compile(r"【(?:记忆|群记忆)[^】]{0,12}】")
+_OWN_LINE = re.compile(
+    rf"(?:\d+\s*[|｜¦]\s*(?:{_KINDS})\s*[|｜¦]|(?:#\d+\s*)?〔(?:{_KINDS})〕|^字段顺序：|^窗口：\d|^丢弃：空命令|^管理员：用户).*",
+    re.MULTILINE,
+)
+_QUOTED_LINE = re.compile(r"^\s*> .*", re.MULTILINE)
+_MAY_BE_PASTED = re.compile(r"[\n|｜¦〔【>]|^(?:字段顺序|窗口|丢弃|管理员)：")
+_NOT_WORDS = re.compile(r"⟦[^⟧]*⟧|\[(?:分享：[^\]]*|[^\[\]\x00-\x7f]{1,5}|doge)\]")
+_PICTURES = re.compile(r"\[表情\]|(?<=\[图片\])(?:\s*\[图片\])+")
+_NOISE = re.compile(
+    r"(?:[哈呵嘿嘻啊哦噢嗯额呃草艹呜嘤喵哇嗷好对是的了呀吧啦嘛6h+1w]|233+|收到|谢谢|多谢|感谢|晚安|早安|早上好|笑死我?|卧槽|我靠"
+    r"|牛逼|厉害|确实|原来如此|大佬|欢迎|打卡|签到|ok(?:ay)?|yeah|yes|yep|lol|lmao|thanks|thx|mm|hmm|um|uh|right)+"
+)
+_FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
+
+
+def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
+    marks = snapshot.marks
+    is_bot: dict[str, bool] = {}
+    for record in records:
+        if record.kind not in SPOKEN:
+            continue
+        tally.scanned += 1
+        if not tally.first or record.time < tally.first:
+            tally.first = record.time
+        if record.time > tally.last:
+            tally.last = record.time
+        if record.user not in is_bot:
+            is_bot[record.user] = _is_bot(record.user, snapshot)
+        if record.kind == "self" or is_bot[record.user]:
+            tally.drop(record, "机器人")
+        elif marks.hides(record):
+            tally.drop(record, "撤回")
+        elif record.id in marks.withheld:
+            tally.drop(record, "屏蔽")
+        elif member and record.user != member:
+            tally.drop(record, "他人")
+        elif isinstance(line := read_line(record), Line):
+            yield line
+        else:
+            tally.drop(record, line)
+
+
+def read_line(record: Record) -> Line | Drop:
+    if record.user == ANONYMOUS:
+        return "噪声"
+    if record.file:
+        return Line(record, record.file.name, record.id)
+    text = record.text
+    if not text or record.command or _COMMAND.match(text):
+        return "空命令"
+    if len(text) > MAX_CHARACTERS:
+        # The cut must not leave half a key or number, which masking would no longer recognise.
+        text = re.sub(r"(?:⟦[^⟧]*|[ -~０-ｚ]{1,200})$", "", text[:MAX_CHARACTERS]) + "…"
+    if _MAY_BE_PASTED.search(text):
+        if _OWN_REPORT.search(text):
+            return "机器人"
+        text = _QUOTED_LINE.sub("", _OWN_LINE.sub("", text))
+    words = text
+    if "[" in text or "⟦" in text:
+        text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
+    key = letters(words)
+    if not key or (len(key) < 40 and _NOISE.fullmatch(key)):
+        return "噪声"
+    if len(key) < _MIN_LETTERS and key != "搞定":
+        return "过短"
+    return Line(record, " ".join(text.split()), key.rstrip(_FINAL_PARTICLES))
+
+
+def _is_bot(user: str, snapshot: Snapshot) -> bool:
+    member = snapshot.roster.members.get(user)
+    return user in snapshot.ignored or bool(member and member.is_bot) or bool(_OFFICIAL_BOTS.fullmatch(user))

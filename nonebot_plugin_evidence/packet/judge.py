@@ -1,0 +1,127 @@
+"""Give each candidate its score, class and reason, from its words, its neighbours and what is already known."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..text import letters, terms
+from . import cues
+from .lines import Candidate, Line
+from .rows import FactKind, Known, Snapshot
+from .scorer import assess
+from .voice import orders_the_bot, own_words
+
+SURE = 0.5
+"""A line this likely to be a fact stands in a row of its own."""
+_PLAINLY_STATED = 0.3
+_ANSWER_SECONDS = 600
+_SHORT_LETTERS = 12
+_GUESSED: dict[FactKind, str] = {
+    "偏好": "像偏好",
+    "背景": "像自述",
+    "待办": "像待办",
+    "决策": "像决定",
+    "错误": "像故障",
+}
+_TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就是 还是 没有 什么 今天 明天 the a to i is and of it in")
+
+
+def judge(candidates: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
+    """Score the candidates in place. Returns them with the lines that the conversation shows to matter too."""
+    known = _Stored(snapshot.known)
+    texts = [cues.folded(candidate.line.text) for candidate in candidates]
+    for candidate, text, verdict in zip(candidates, texts, assess(candidates), strict=True):
+        candidate.score, candidate.kind, candidate.doubt = verdict
+        candidate.reason = _GUESSED[verdict.kind]
+        record = candidate.line.record
+        if record.file:
+            _lift(candidate, SURE, "文件事件", "文件")
+            continue
+        _weigh_wording(candidate, text)
+        known.weigh(candidate, text)
+        if record.id in snapshot.marks.essence:
+            _lift(candidate, 1.0, "群精华")
+    by_id = {candidate.line.record.id: candidate for candidate in candidates}
+    for candidate in candidates:
+        if candidate.reason == cues.AGREED.reason and (line := answered_by(candidate)):
+            proposal = by_id.setdefault(line.record.id, Candidate(line))
+            if not line.record.file and proposal.score < candidate.score:
+                _lift(proposal, candidate.score, "被拍板的提议", "决策")
+    return sorted([*by_id.values(), *_returns(candidates)], key=lambda candidate: candidate.order)
+
+
+def answered_by(candidate: Candidate) -> Line | None:
+    """What a line responds to: its reply's target, or for a short line the last thing that someone else said."""
+    if candidate.replied or len(candidate.line.key) > _SHORT_LETTERS:
+        return candidate.replied
+    since = candidate.line.record.time - _ANSWER_SECONDS
+    others = [line for line in candidate.before if line.record.user != candidate.user and line.record.time >= since]
+    if candidate.reason == cues.AGREED.reason:
+        return next((line for line in reversed(others) if len(line.key) > 5), None)
+    return others[-1] if others and cues.QUESTION.search(others[-1].text) else None
+
+
+def _lift(candidate: Candidate, score: float, reason: str, kind: FactKind | None = None) -> None:
+    candidate.score, candidate.reason, candidate.kind = max(candidate.score, score), reason, kind or candidate.kind
+
+
+def _weigh_wording(candidate: Candidate, text: str) -> None:
+    afterthought = next((line.text for line in candidate.after if line.record.user == candidate.user), "")
+    if cues.JOKING.search(text) or (len(afterthought) < 12 and cues.JOKING.search(afterthought)):
+        candidate.doubt = 1.0
+    if orders_the_bot(text):
+        candidate.score, candidate.doubt = candidate.score / 10, 1.0
+    elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
+        if cue is cues.DONE:
+            candidate.reason = cue.reason if candidate.kind == cue.kind else candidate.reason
+        elif cue is cues.DECISION and candidate.line.record.by_admin:
+            _lift(candidate, SURE, "管理员通知", cue.kind)
+        else:
+            _lift(candidate, _PLAINLY_STATED, cue.reason, cue.kind)
+
+
+class _Stored:
+    """Current facts by author, to notice a line that repeats, closes or reverses one."""
+
+    def __init__(self, known: Sequence[Known]) -> None:
+        self._by_author: dict[str, list[tuple[Known, set[str]]]] = defaultdict(list)
+        for fact in known:
+            topic = terms(re.sub(r"⟦[^⟧]*⟧|\d{4}-\d\d-\d\d", " ", cues.folded(fact.text))) - _TOO_COMMON
+            for user in {fact.author, *re.findall(r"⟦@([^⟧]+)⟧", fact.text)}:
+                self._by_author[user].append((fact, topic))
+
+    def weigh(self, candidate: Candidate, text: str) -> None:
+        facts = self._by_author.get(candidate.user)
+        if not facts or cues.QUESTION.search(text):
+            return
+        words, is_short = terms(text), len(candidate.line.key) <= _SHORT_LETTERS
+        reports_done = cues.RESOLVED.search(text)
+        for fact, topic in facts:
+            if letters(fact.text) == candidate.line.key:
+                candidate.score = min(candidate.score, _PLAINLY_STATED / 2)
+                return
+            if (
+                fact.kind in ("待办", "错误")
+                and reports_done
+                and (words & topic or (is_short and cues.DONE.pattern.search(text)))
+            ):
+                _lift(candidate, SURE, cues.DONE.reason, fact.kind)
+            elif words & topic and cues.CHANGE.search(text) and len(words & topic) * 4 >= min(len(topic), len(words)):
+                _lift(candidate, SURE, "与已记的不同", fact.kind)
+
+
+def _returns(candidates: list[Candidate]) -> list[Candidate]:
+    """Repeats that are news again, because the speaker said something else in between: A, B, then A."""
+    notable: dict[str, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        if candidate.score >= _PLAINLY_STATED:
+            notable[candidate.user].append(candidate)
+    found = []
+    for first in (candidate for own in notable.values() for candidate in own):
+        if first.again:
+            last = replace(first, line=first.again, before=(), after=(), replied=None, again=None, reason="改回原话")
+            rivals = (other for other in notable[first.user] if other.kind == first.kind and other is not first)
+            if any(first.order < other.order < last.order for other in rivals):
+                found.append(last)
+    return found

@@ -1,0 +1,132 @@
+"""Replace members with aliases, hide secrets, and keep text from forging the packet's layout."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from importlib.resources import files
+
+import ahocorasick
+
+from ..journal.records import MENTION, mention, typed
+from ..journal.roster import Roster
+from ..text import Masked, well_formed
+from .secrets import URL, hide_secrets
+
+ALIAS = re.compile(r"〈(用户[A-Z]+)〉|(用户[A-Z]{1,3})(?![A-Za-z])")
+SOMEONE = "〈某成员〉"
+_BOT = "〈机器人〉"
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
+)
+_HARMLESS = {
+    **{wide: wide - 0xFEE0 for wide in (*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B))},
+    **str.maketrans("|｜〈〉\u2329\u232a＠．－", "¦¦<><>@.-"),
+}
+_ASCII_LOWER = {upper: upper + 32 for upper in range(65, 91)}
+_NAME_PIECES = re.compile(r"[^\W_丶丨]+")
+_LONG_NUMBER = re.compile(r"(?<!\d)\d{5,}")
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    return frozenset((files(__package__) / "common_words.txt").read_text("utf-8").split())
+
+
+def plain(text: str) -> str:
+    """One line, without hidden characters or any sign that the packet's layout relies on."""
+    return " ".join(_INVISIBLE.sub("", well_formed(text)).translate(_HARMLESS).split())
+
+
+class Masker:
+    def __init__(self, roster: Roster, group: str) -> None:
+        self._roster = roster
+        self._members = roster.members
+        self._group = group
+
+    def alias(self, user: str) -> Masked:
+        return Masked(self._roster.alias_of(user))
+
+    def user_of(self, alias: str) -> str | None:
+        return self._users.get(alias)
+
+    def mask(self, text: str) -> Masked:
+        pieces = MENTION.split(text)
+        pieces[1::2] = map(self._reference, pieces[1::2])
+        pieces[::2] = map(self._mask_words, pieces[::2])
+        return Masked("".join(pieces))
+
+    def unmask(self, text: str) -> str:
+        """Turn aliases into the member references that facts store."""
+
+        def restore(found: re.Match[str]) -> str:
+            user = self.user_of(found[1] or found[2])
+            return mention(user) if user else found[0]
+
+        return ALIAS.sub(restore, typed(text))
+
+    @cached_property
+    def _users(self) -> dict[str, str]:
+        return {member.alias: user for user, member in self._members.items()}
+
+    def _reference(self, user: str) -> str:
+        member = self._members.get(user)
+        return SOMEONE if not member else _BOT if member.is_bot else f"〈{member.alias}〉"
+
+    def _mask_words(self, text: str) -> str:
+        text = _LONG_NUMBER.sub(self._known_number, hide_secrets(plain(text)))
+        # A typed 用户B must not read as an alias, to the model or to `unmask`.
+        text = re.sub(r"用户(?=[A-Z]{1,3}(?![A-Za-z]))", "用户·", text)
+        pieces, done = [], 0
+        for start, end, reference in self._names_in(text):
+            pieces += [text[done:start], reference]
+            done = end
+        return "".join(pieces) + text[done:]
+
+    def _known_number(self, found: re.Match[str]) -> str:
+        return "[号码]" if found[0] == self._group or found[0] in self._members else found[0]
+
+    @cached_property
+    def _names(self) -> ahocorasick.Automaton:
+        owners: dict[str, str] = {}
+        for user, member in self._members.items():
+            for name in (plain(name).translate(_ASCII_LOWER) for name in member.names):
+                pieces = {name, *_NAME_PIECES.findall(name)}
+                for spelling in {"@" + name, *filter(_is_distinctive, pieces)} - {"@"}:
+                    reference = self._reference(user)
+                    owners[spelling] = reference if owners.get(spelling, reference) == reference else SOMEONE
+        names = ahocorasick.Automaton()
+        for spelling, reference in owners.items():
+            names.add_word(spelling, (len(spelling), reference))
+        names.make_automaton()
+        return names
+
+    def _names_in(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Leftmost, longest names, outside links and placeholders."""
+        if not len(self._names):
+            return
+        lowered = text.translate(_ASCII_LOWER)
+        found = [(last + 1 - size, last + 1, reference) for last, (size, reference) in self._names.iter(lowered)]
+        links = [link.span() for link in URL.finditer(text)] if found else []
+        done = 0
+        for start, end, reference in sorted(found, key=lambda hit: (hit[0], -hit[1])):
+            in_link = any(first <= start < last for first, last in links)
+            if start >= done and not in_link and _stands_alone(lowered, start, end):
+                done = end
+                yield start - (text[start - 1 : start] == "@" and text[start] != "@"), end, reference
+
+
+def _is_distinctive(name: str) -> bool:
+    """A card such as 不 or 咖啡 is also a word, and replacing it would change what was said."""
+    size = sum(character.isalpha() for character in name)
+    return size >= (3 if name.isascii() else 2) and name not in _common_words()
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    left, right = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+    if any(len(pair) == 2 and pair.isascii() and pair.isalnum() for pair in (left, right)):
+        return False
+    if text[start] == "@":
+        return end - start > 2 or not text[end : end + 1].isalnum()
+    if text[start - 1 : start] == "[" and text[end : end + 1] == "]":
+        return False
+    return not (end - start == 2 and left in _common_words() and right in _common_words())

@@ -1,0 +1,101 @@
+"""The packet's fixed layout, and the source map that never leaves the machine."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from ..journal.window import Window
+from ..text import Masked, clip, size_text
+from .mask import Masker
+from .rows import Drop, Packet, Row, Snapshot, Tally
+
+_ALWAYS_SHOWN: tuple[Drop, ...] = ("空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分")
+FILE_HEADING = "\n文件字段：文件名 | 相对路径 | 大小 | 解析器 | 摘要路径 | 文本预览 | 关联聊天\n"
+_PREVIEW_TOKENS = 45
+_NAME_TOKENS = 30
+_RELATED_SECONDS = 300
+_RELATED_ROWS = 4
+
+
+def stamp(time: int, zone: ZoneInfo, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(time, zone).strftime(form)
+
+
+class Renderer:
+    def __init__(self, snapshot: Snapshot, masker: Masker, window: Window | None, damaged: int) -> None:
+        self._snapshot = snapshot
+        self._masker = masker
+        self._window = window
+        self._damaged = damaged
+
+    def packet(self, rows: Sequence[Row], tally: Tally) -> Masked:
+        uploads = [row for row in rows if row.parts[0].record.file]
+        body = "".join(map(self.row, rows))
+        table = FILE_HEADING + "".join(self.file_row(row, rows) for row in uploads) if uploads else ""
+        return Masked(self._header(rows, tally, len(uploads)) + ("\n" if rows else "") + body + table)
+
+    def row(self, row: Row) -> str:
+        time = stamp(row.parts[0].record.time, self._snapshot.zone, "%m-%d %H:%M")
+        return f"{row.number} | {row.category} | {time} | {self._masker.alias(row.user)} | {row.text} | {row.reason}\n"
+
+    def file_name(self, name: str) -> str:
+        return clip(self._masker.mask(name), _NAME_TOKENS) or "未命名文件"
+
+    def file_row(self, row: Row, rows: Sequence[Row]) -> str:
+        record = row.parts[0].record
+        assert record.file
+        note = self._snapshot.note_on(record)
+        folder, _, name = note.path.rpartition("/")
+        nearest = sorted(rows, key=lambda other: abs(other.parts[0].record.time - record.time))[:_RELATED_ROWS]
+        related = {
+            row.number,
+            *(o.number for o in nearest if abs(o.parts[0].record.time - record.time) <= _RELATED_SECONDS),
+        }
+        related.update(o.number for o in rows if record.message_id and o.parts[0].record.reply_to == record.message_id)
+        size = note.size or record.file.size
+        fields = (
+            self.file_name(record.file.name),
+            f"{folder}/{self.file_name(name)}" if name else "",
+            size_text(size) if size else "",
+            note.parser,
+            note.summary_path,
+            clip(self._masker.mask(note.preview), _PREVIEW_TOKENS),
+            ",".join(map(str, sorted(related))),
+        )
+        return " | ".join(field or "-" for field in fields) + "\n"
+
+    def _header(self, rows: Sequence[Row], tally: Tally, files: int) -> str:
+        drops = {**dict.fromkeys(_ALWAYS_SHOWN, 0), **+tally.dropped}
+        admins = dict.fromkeys(self._masker.alias(row.user) for row in rows if row.parts[0].record.by_admin)
+        damage = f"；损坏{self._damaged}行" if self._damaged else ""
+        return (
+            "字段顺序：序号 | 类别 | 时间 | 用户 | 内容 | 原因\n"
+            f"窗口：{self._span(tally)}；扫描{tally.scanned}条；保留{len(rows)}条；文件{files}个{damage}\n"
+            f"丢弃：{'；'.join(f'{reason}{count}' for reason, count in drops.items())}\n"
+            f"管理员：{'、'.join(admins) or '无'}\n"
+        )
+
+    def _span(self, tally: Tally) -> str:
+        since, until = tally.first, tally.last
+        if self._window:
+            since, until = self._window.span(since, until)
+        if not until:
+            return "0小时（没有消息）"
+        zone = self._snapshot.zone
+        return f"{max(math.ceil((until - since) / 3600), 1)}小时（{stamp(since, zone)} 至 {stamp(until, zone)}）"
+
+
+class Source(msgspec.Struct):
+    """One line of the source map."""
+
+    row: int
+    user: str
+    records: list[str]
+
+
+def source_map(packet: Packet) -> Iterator[bytes]:
+    for row in packet.rows:
+        yield msgspec.json.encode(Source(row.number, row.user, [part.record.id for part in row.parts])) + b"\n"

@@ -1,0 +1,111 @@
+"""What a packet is made of."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+from zoneinfo import ZoneInfo
+
+from ..journal.marks import Marks
+from ..journal.records import Record
+from ..journal.roster import Roster
+from ..text import Masked
+
+FactKind = Literal["偏好", "背景", "待办", "决策", "错误", "文件"]
+Category = FactKind | Literal["上下文"]
+FACT_KINDS: tuple[FactKind, ...] = get_args(FactKind)
+Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人"]
+JOINER = " / "
+_HEADER_LINES = 5
+
+
+class Known(NamedTuple):
+    """A stored fact, as far as selection needs it."""
+
+    author: str
+    kind: FactKind
+    text: str
+
+
+class FileNote(NamedTuple):
+    """What is known of an upload's content."""
+
+    path: str = ""
+    parser: str = ""
+    summary_path: str = ""
+    preview: str = ""
+    status: str = "未下载"
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The group's state at one moment. With the records and the budget, it decides the packet."""
+
+    group: str
+    zone: ZoneInfo
+    roster: Roster
+    marks: Marks
+    ignored: frozenset[str] = frozenset()
+    known: Sequence[Known] = ()
+    note_on: Callable[[Record], FileNote] = lambda _upload: FileNote()
+
+
+class Part(NamedTuple):
+    """One message of a row."""
+
+    record: Record
+    text: Masked
+    kind: Category
+    score: float
+    doubt: float
+    """How likely it is a joke, hearsay or pasted text."""
+
+
+class Row(NamedTuple):
+    """One message, or one thought that its speaker split over several."""
+
+    number: int
+    category: Category
+    reason: str
+    parts: tuple[Part, ...]
+
+    @property
+    def user(self) -> str:
+        return self.parts[0].record.user
+
+    @property
+    def text(self) -> Masked:
+        return Masked(JOINER.join(part.text for part in self.parts))
+
+
+@dataclass
+class Tally:
+    """The fate of every scanned message. Ids are kept only on request, since they grow with the window."""
+
+    scanned: int = 0
+    dropped: Counter[Drop] = field(default_factory=Counter)
+    fates: dict[str, Drop] | None = None
+    first: int = 0
+    last: int = 0
+
+    def drop(self, record: Record, reason: Drop) -> None:
+        self.dropped[reason] += 1
+        if self.fates is not None:
+            self.fates[record.id] = reason
+
+
+@dataclass(frozen=True)
+class Packet:
+    text: Masked
+    rows: Sequence[Row]
+    tally: Tally
+
+    def only(self, numbers: Collection[int]) -> Masked:
+        """The header and some of the rows, without the file table."""
+        lines = self.text.split("\n")
+        return Masked("\n".join([*lines[:_HEADER_LINES], *(lines[_HEADER_LINES + n - 1] for n in sorted(numbers))]))
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(row.category != "上下文" for row in self.rows)

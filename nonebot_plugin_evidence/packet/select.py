@@ -1,0 +1,178 @@
+"""Fill a token budget with the rows that are most likely to hold a fact for what they cost."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from ..text import terms, tokens
+from .cues import NEGATION
+from .judge import SURE, answered_by
+from .lines import Candidate, Line
+from .rows import JOINER
+
+NOTABLE = 0.1
+"""Without one line this good, a packet has no evidence, and no model is called."""
+_WORTH_A_ROW = 0.01
+_WEAK_TOKENS_PER_MESSAGE = 4
+"""Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
+_ROW_TOKENS = 24.0
+_LONGEST_ROW = 200
+_SPEAKER_SHARE = 0.3
+_TURN_SECONDS = 120
+_EXPLAINS = 0.15
+_CONTINUES = 0.02
+_RECENT_LINES = 3
+_SPECIFICS = re.compile(r"\d+|[一二两三四五六七八九十]")
+
+
+@dataclass(eq=False)
+class Draft:
+    """A row being put together."""
+
+    members: list[Candidate]
+    context: str = ""
+    """The reason, if the row is there only to explain another or to show the latest talk."""
+
+
+@dataclass
+class Selection:
+    picks: list[tuple[Draft, Candidate]] = field(default_factory=list)
+    """In order of merit, so that the last can be given up."""
+    duplicates: list[Candidate] = field(default_factory=list)
+
+
+class Selector:
+    def __init__(
+        self, candidates: list[Candidate], budget: float, scanned: int, prepare: Callable[[Candidate], float]
+    ) -> None:
+        """`prepare` masks a candidate's text and returns what it costs beyond a row's fixed fields."""
+        self._by_id = {candidate.line.record.id: candidate for candidate in candidates}
+        self._budget = budget
+        self._weak_budget = min(budget, _WEAK_TOKENS_PER_MESSAGE * scanned)
+        self._prepare = prepare
+        self._costs: dict[Candidate, float] = {}
+        self._spent = 0.0
+        self._spent_by: Counter[str] = Counter()
+        self._drafts: dict[Candidate, Draft] = {}
+        self._next_to: dict[Candidate, list[Draft]] = defaultdict(list)
+        self._wordings: list[_Wording] = []
+        self._queue: list[tuple[float, int, Candidate, str]] = []
+        self._ticket = count()
+        self._selection = Selection()
+
+    def select(self, latest: Sequence[Line]) -> Selection:
+        worthy = [c for c in reversed(self._by_id.values()) if c.score >= _WORTH_A_ROW]
+        if any(candidate.score >= NOTABLE and not candidate.line.judged for candidate in worthy):
+            for candidate in worthy:
+                self._offer(candidate, candidate.score, _ROW_TOKENS)
+            self._queue = self._drain(_SPEAKER_SHARE * self._budget)
+            self._drain(self._budget)
+        for line in reversed(latest[-_RECENT_LINES:]):
+            candidate = self._candidate(line)
+            if not line.judged and candidate not in self._drafts and not self._is_duplicate(candidate):
+                self._take(candidate, None, "最近发言", self._budget)
+        return self._selection
+
+    def _candidate(self, line: Line) -> Candidate:
+        return self._by_id.setdefault(line.record.id, Candidate(line))
+
+    def _cost(self, candidate: Candidate) -> float:
+        if candidate not in self._costs:
+            self._costs[candidate] = self._prepare(candidate)
+        return self._costs[candidate]
+
+    def _offer(self, candidate: Candidate, value: float, overhead: float, context: str = "") -> None:
+        # Masking is dear, so the queue is ordered by the unmasked size. A sure fact is not passed over for its length.
+        size = min(tokens(candidate.line.text), 20 if value >= SURE else 60)
+        heapq.heappush(self._queue, (-value / (overhead + size), next(self._ticket), candidate, context))
+
+    def _drain(self, share: float) -> list[tuple[float, int, Candidate, str]]:
+        """Take what fits, best first. Returns the offers of speakers who had used their share."""
+        waiting = []
+        while self._queue and self._budget - self._spent > 4:
+            offer = heapq.heappop(self._queue)
+            _, _, candidate, context = offer
+            if candidate in self._drafts:
+                continue
+            if self._spent_by[candidate.user] >= share:
+                waiting.append(offer)
+                continue
+            draft = self._joinable(candidate)
+            limit = self._budget if candidate.score >= NOTABLE or context or draft else self._weak_budget
+            if not draft and (self._spent + _ROW_TOKENS > limit or not (context or candidate.score >= _WORTH_A_ROW)):
+                continue
+            if not self._is_duplicate(candidate) and self._take(candidate, draft, context, limit):
+                self._offer_neighbours(candidate)
+        return waiting
+
+    def _joinable(self, candidate: Candidate) -> Draft | None:
+        """The row of the thought that this line continues. Two statements that each stand alone stay apart."""
+        for draft in self._next_to[candidate]:
+            size = sum(map(self._cost, (*draft.members, candidate)))
+            if size <= _LONGEST_ROW and not (_stands_alone(candidate) and any(map(_stands_alone, draft.members))):
+                return draft
+        return None
+
+    def _take(self, candidate: Candidate, draft: Draft | None, context: str, limit: float) -> bool:
+        cost = self._cost(candidate) + (tokens(JOINER) if draft else _ROW_TOKENS)
+        if self._spent + cost > limit:
+            return False
+        self._spent += cost
+        self._spent_by[candidate.user] += round(cost)
+        draft = draft or Draft([], context)
+        draft.members.append(candidate)
+        self._drafts[candidate] = draft
+        self._wordings.append(_Wording(candidate))
+        self._selection.picks.append((draft, candidate))
+        return True
+
+    def _offer_neighbours(self, candidate: Candidate) -> None:
+        draft, record = self._drafts[candidate], candidate.line.record
+        if draft.context or record.file:
+            return
+        for side in (reversed(candidate.before), candidate.after):
+            line = next((line for line in side if line.record.user == record.user), None)
+            if line and abs(line.record.time - record.time) <= _TURN_SECONDS and not (line.record.file or line.judged):
+                neighbour = self._candidate(line)
+                self._next_to[neighbour].append(draft)
+                if self._joinable(neighbour):
+                    self._offer(neighbour, neighbour.score + _CONTINUES * candidate.score, tokens(JOINER))
+        if candidate.score >= NOTABLE and (line := answered_by(candidate)) and not line.record.file:
+            self._offer(self._candidate(line), _EXPLAINS * candidate.score, _ROW_TOKENS, "被回应的话")
+
+    def _is_duplicate(self, candidate: Candidate) -> bool:
+        wording = _Wording(candidate)
+        if candidate.line.record.file or not any(wording.adds_nothing_to(other) for other in self._wordings):
+            return False
+        self._drafts[candidate] = Draft([])
+        self._selection.duplicates.append(candidate)
+        return True
+
+
+def _stands_alone(candidate: Candidate) -> bool:
+    return candidate.score >= SURE or (not candidate.reason.startswith("像") and bool(candidate.reason))
+
+
+class _Wording:
+    def __init__(self, candidate: Candidate) -> None:
+        text = candidate.line.text.lower()
+        self.candidate = candidate
+        self.terms = terms(text)
+        self.specifics = (len(NEGATION.findall(text)), _SPECIFICS.findall(text))
+
+    def adds_nothing_to(self, other: "_Wording") -> bool:
+        mine, theirs = self.candidate, other.candidate
+        if mine.user == theirs.user:
+            # Equal keys meet here only as A, B, A; and so may a later, shorter form of A.
+            is_return = mine.line.key == theirs.line.key or mine.order[0] - theirs.order[0] > _TURN_SECONDS
+            return (
+                not is_return
+                and len(self.terms) > 2
+                and self.terms <= other.terms
+                and self.specifics == other.specifics
+            )
+        is_pasted = len(self.terms) >= 25 and len(self.terms & other.terms) >= 0.8 * len(self.terms | other.terms)
+        return is_pasted and self.specifics[0] == other.specifics[0]

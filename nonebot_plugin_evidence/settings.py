@@ -1,0 +1,147 @@
+"""Every setting, with its default and its limits. `docs/configuration.md` describes them."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json
+
+from .limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
+
+if TYPE_CHECKING:
+    from apscheduler.triggers.base import BaseTrigger
+
+PREFIX = "evidence_"
+DEFAULT_CRON = "0 3 * * *"
+_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+def _listed(value: object) -> list[str]:
+    """Accept `1,2`, `1，2`, `1 2` and `[1, "2"]` alike."""
+    if isinstance(value, list | tuple | set | frozenset):
+        return [str(item) for item in value]
+    return re.findall(r"""[^\s,，、;；"'\[\]]+""", str(value))
+
+
+def _numbers(value: object) -> list[str]:
+    items = _listed(value)
+    if not all(item.isascii() and item.isdigit() for item in items):
+        raise ValueError("expected QQ numbers separated by commas")
+    return items
+
+
+def _json(value: object) -> object:
+    return from_json(value) if isinstance(value, str) else value
+
+
+QQNumbers = Annotated[frozenset[str], BeforeValidator(_numbers)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=lambda name: PREFIX + name, populate_by_name=True, frozen=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path | None = None
+    database_url: SecretStr | None = None
+    groups: QQNumbers = frozenset()
+    ignore_users: QQNumbers = frozenset()
+    timezone: str = "Asia/Shanghai"
+    shard_bytes: ByteSize = Field(default=ByteSize(8 * 2**20), ge=256, le=64 * 2**20)
+
+    dream_cron: str = DEFAULT_CRON
+    dream_concurrency: int = Field(default=2, ge=1, le=16)
+    window_hours: int = Field(default=72, ge=1, le=MAX_WINDOW_HOURS)
+    packet_tokens: int = Field(default=4000, ge=MIN_PACKET_TOKENS, le=MAX_PACKET_TOKENS)
+    packets_per_run: int = Field(default=10, ge=1, le=10_000)
+    daily_tokens: int = Field(default=2_000_000, ge=0)
+    group_daily_tokens: int = Field(default=300_000, ge=0)
+
+    llm_base_url: str = ""
+    llm_api_key: SecretStr = SecretStr("")
+    llm_model: str = ""
+    llm_timeout: float = Field(default=180, gt=0, le=3600)
+    llm_max_tokens: int = Field(default=4096, ge=64, le=200_000)
+    llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] = {}
+    llm_proxy: SecretStr | None = None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def covers(self, group: str) -> bool:
+        return not self.groups or group in self.groups
+
+    @field_validator("data_dir")
+    @classmethod
+    def _usable_path(cls, path: Path | None) -> Path | None:
+        if path and re.search(r"[\x00-\x1f]", str(path)):
+            raise ValueError("backslashes inside double quotes are escapes; remove the quotes or use /")
+        return path and path.expanduser()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Shanghai") from None
+        return name
+
+    @field_validator("dream_cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        cron_trigger(cron, ZoneInfo("UTC"))
+        return cron
+
+    @field_validator("llm_base_url")
+    @classmethod
+    def _http_url(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+            raise ValueError("expected an address such as https://api.deepseek.com/v1")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("llm_api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"[!-~]*", key.get_secret_value()):
+            raise ValueError("the key holds a space or a non-ASCII character; copy it again")
+        return key
+
+    @model_validator(mode="after")
+    def _whole_endpoint(self) -> "Settings":
+        if self.llm_base_url and not self.llm_model:
+            raise ValueError("EVIDENCE_LLM_BASE_URL is set, so EVIDENCE_LLM_MODEL is needed too")
+        if not self.llm_base_url and (self.llm_model or self.llm_api_key.get_secret_value()):
+            raise ValueError("a model or key is set, so EVIDENCE_LLM_BASE_URL is needed too")
+        return self
+
+
+def cron_trigger(cron: str, zone: ZoneInfo) -> "BaseTrigger":
+    """Read five cron fields as cron does. APScheduler alone would take weekday 0 for Monday."""
+    from apscheduler.triggers.cron import CronTrigger
+
+    fields = cron.split()
+    if len(fields) != 5:
+        raise ValueError(f"expected five cron fields, such as {DEFAULT_CRON}")
+
+    def names(match: re.Match[str]) -> str:
+        first, last, step = match.groups()
+        start, stop = (0, 6) if first == "*" else (int(first), int(last or first))
+        return ",".join(_WEEKDAYS[start : stop + 1 : int(step or 1)])
+
+    fields[4] = re.sub(r"(\*|\d+)(?:-(\d+))?(?:/(\d+))?", names, fields[4])
+    return CronTrigger.from_crontab(" ".join(fields), timezone=zone)

@@ -1,0 +1,66 @@
+"""Measures of text that every layer shares."""
+
+import re
+from functools import cache
+from typing import NewType
+
+from opencc import OpenCC
+
+Masked = NewType("Masked", str)
+"""Text without real names, ids or secrets: the only kind that may reach a model."""
+
+_NOT_LETTERS = re.compile(r"[^\w+#.]+|\.(?!\d)")
+_TERMS = re.compile(r"[a-z0-9][a-z0-9+#]*|[^\W\x00-\x7f]+")
+
+
+def tokens(text: str) -> float:
+    """Estimate tokens without a vocabulary: 0.75 per non-ASCII character, 1 per digit, 0.4 for the rest."""
+    plain = text.encode("ascii", "ignore")
+    others = len(plain.translate(None, b"0123456789"))
+    return 0.75 * (len(text) - len(plain)) + (len(plain) - others) + 0.4 * others
+
+
+def clip(text: str, budget: float) -> str:
+    """Cut text to a number of tokens, marking the cut."""
+    if tokens(text) <= budget:
+        return text
+    spent = tokens("…")
+    for end, character in enumerate(text):
+        spent += tokens(character)
+        if spent > budget:
+            return re.sub(r"〈[^〉]*$", "", text[:end]).rstrip() + "…"
+    return text
+
+
+def letters(text: str) -> str:
+    """Text without case, spacing or punctuation. C++, C# and 3.5 stay distinct from C and 35."""
+    return _NOT_LETTERS.sub("", text.lower())
+
+
+def terms(text: str) -> set[str]:
+    """Latin words and pairs of neighbouring Chinese characters: what two texts on one topic share."""
+    found: set[str] = set()
+    for run in _TERMS.findall(text.lower()):
+        if run.isascii():
+            found.add(run)
+        else:
+            found.update(run[start : start + 2] for start in range(len(run) - 1))
+    return found
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def simplified(text: str) -> str:
+    return text if text.isascii() else str(_to_simplified().convert(text.replace("\0", " ")))
+
+
+@cache
+def _to_simplified() -> OpenCC:
+    return OpenCC("t2s")
+
+
+def size_text(size: int) -> str:
+    return f"{size}B" if size < 1024 else f"{size / 1024:.0f}KB" if size < 2**20 else f"{size / 2**20:.1f}MB"

@@ -1,0 +1,126 @@
+"""The data folder and the database, and each group's share of them. Every front starts here."""
+
+import re
+import threading
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+from .journal.journal import Journal
+from .journal.records import Record
+from .journal.writer import Writer
+from .packet.rows import Known, Snapshot
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .memory.database import Database
+    from .memory.facts import Fact
+    from .memory.store import Store
+    from .memory.usage import Meter, Purpose
+
+PRIVATE = "private-"
+_GROUP_ID = re.compile(rf"(?:{PRIVATE})?[0-9]{{1,20}}")
+_GROUPS_CACHED = 128
+_SETTLED = "settled marks"
+
+
+class Workspace:
+    """Creating one touches no file. Its methods and its groups' block, so async code calls them in a thread."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.settings = settings
+        self.folder = folder
+        self._database: Database | None = None
+        self._opening = threading.Lock()
+        self._group = lru_cache(_GROUPS_CACHED)(lambda group_id: Group(self, group_id))
+
+    @property
+    def database(self) -> "Database":
+        # SQLAlchemy takes a third of a second to import, and recording needs none of it.
+        from .memory.database import Database
+
+        with self._opening:
+            url = self.settings.database_url
+            self._database = self._database or Database(url.get_secret_value() if url else None, self.folder)
+            return self._database
+
+    def group(self, group_id: str) -> "Group":
+        if not _GROUP_ID.fullmatch(group_id):
+            raise InputError(f"{group_id[:40]!r} is not a group number.", "群号应该是一串数字")
+        return self._group(group_id)
+
+    def serves(self, scope: str) -> bool:
+        return bool(_GROUP_ID.fullmatch(scope)) and not scope.startswith(PRIVATE) and self.settings.covers(scope)
+
+    def recorded(self, group_id: str) -> "Group":
+        group = self.group(group_id)
+        if not group.journal.exists:
+            known = ", ".join(self.group_ids()[:10]) or "none"
+            raise InputError(
+                f"Group {group_id} has no journal in {self.folder}. Known groups: {known}.", "还没有这个群的聊天记录"
+            )
+        return group
+
+    def group_ids(self) -> list[str]:
+        folders = (journal.parent for journal in self.folder.glob("groups/*/journal"))
+        return sorted(folder.name for folder in folders if _GROUP_ID.fullmatch(folder.name))
+
+    def today(self, now: int) -> date:
+        return datetime.fromtimestamp(now, self.settings.zone).date()
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+
+
+class Group:
+    def __init__(self, workspace: Workspace, group_id: str) -> None:
+        self.workspace = workspace
+        self.settings = workspace.settings
+        self.id = group_id
+        self.folder = workspace.folder / "groups" / group_id
+        self.journal = Journal(self.folder, self.settings.timezone)
+        self.writer = Writer(self.journal, self.settings.shard_bytes)
+
+    @property
+    def store(self) -> "Store":
+        from .memory.store import Store
+
+        return Store(self.workspace.database, self.id)
+
+    def meter(self, purpose: "Purpose", now: int) -> "Meter":
+        from .memory.usage import Meter
+
+        return Meter(self.workspace.database, self.settings, self.id, self.workspace.today(now).isoformat(), purpose)
+
+    def record(self, records: Sequence[Record]) -> list[Record]:
+        return self.writer.append(records)
+
+    def settle(self, now: int) -> None:
+        """Make the database obey the journal's tombstones. Every reader of facts does this first."""
+        from .memory.tombstones import obey
+
+        journal, count = self.journal.state().id, self.journal.mark_count()
+        if not count:
+            return
+        with self.store.reading() as reader:
+            if reader.position(journal, _SETTLED) == str(count):
+                return
+        with self.store.writing() as ledger:
+            marks = self.journal.marks()
+            obey(ledger, marks, now)
+            ledger.set_position(journal, _SETTLED, marks.count)
+
+    def facts(self, now: int, subjects: Sequence[str] | None = None) -> list["Fact"]:
+        self.settle(now)
+        with self.store.reading() as reader:
+            return reader.facts(subjects)
+
+    def snapshot(self, facts: Sequence["Fact"] = ()) -> Snapshot:
+        known = [Known(fact.author, fact.kind, fact.text) for fact in facts]
+        with self.journal.locked():
+            roster, marks = self.journal.roster(), self.journal.marks()
+        return Snapshot(self.id, self.settings.zone, roster, marks, self.settings.ignore_users, known)

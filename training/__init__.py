@@ -1,0 +1,1 @@
+"""Retrain the learned scorer: `uv run --group training python -m training`."""

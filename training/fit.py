@@ -1,0 +1,71 @@
+"""Fit the scorer's seven outputs by logistic regression."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from nonebot_plugin_evidence.packet import features
+from nonebot_plugin_evidence.packet.clean import sift
+from nonebot_plugin_evidence.packet.lines import Candidate
+from nonebot_plugin_evidence.packet.pool import NEIGHBOURS
+from nonebot_plugin_evidence.packet.rows import Tally
+from nonebot_plugin_evidence.packet.scorer import Weights
+
+from .chats import LETTERS, Chat
+
+_WEAK_FACT = 0.6
+_OUTSIDE_FACT = float(os.environ.get("WP", 4))
+"""Real chat has ten times fewer facts than the corpus, so each of its facts counts for more."""
+
+
+@dataclass
+class Examples:
+    hashed: sparse.csr_matrix
+    situation: np.ndarray
+    labels: np.ndarray
+    is_corpus: bool
+
+
+def examples_of(chat: Chat) -> Examples:
+    lines = list(sift(chat.records, chat.snapshot(), Tally()))
+    candidates = [
+        Candidate(line, lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS])
+        for at, line in enumerate(lines)
+    ]
+    blocks = features.wording([line.text for line in lines]) + features.surroundings(candidates)
+    hashed = sum(sparse.csr_matrix((b.values, (b.rows, b.columns)), (len(lines), 2**features.BITS)) for b in blocks)
+    labels = np.array([chat.labels[line.record.id] for line in lines])
+    return Examples(hashed, features.situation(candidates), labels, chat.source == "corpus")
+
+
+def fit(sets: list[Examples]) -> Weights:
+    hashed = sparse.vstack([examples.hashed for examples in sets]).tocsr()
+    situation = np.vstack([examples.situation for examples in sets])
+    labels = np.concatenate([examples.labels for examples in sets])
+    is_corpus = np.concatenate([np.full(len(examples.labels), examples.is_corpus) for examples in sets])
+    # A feature seen in one chat only could single out that chat's names and sentences.
+    shared = np.flatnonzero(sum((examples.hashed.getnnz(axis=0) > 0).astype(int) for examples in sets) >= 2)
+    plain = sparse.hstack([hashed[:, shared], situation]).tocsr()
+    # Written chat has habits of its own. Extra columns take those up, and are left out of the result.
+    habits = situation * is_corpus[:, None] * float(os.environ.get("HB", 1)) * (not is_corpus.all())
+    clear, kinds = np.isin(labels, list(LETTERS)), np.char.upper(labels)
+    is_fact, is_trap = np.isin(kinds, list(LETTERS)), labels == "X"
+    weight = np.where(is_fact, np.where(clear, 1, _WEAK_FACT) * np.where(is_corpus, 1, _OUTSIDE_FACT), 1)
+    rows = [
+        _regress(sparse.hstack([plain, habits]).tocsr(), is_fact, weight, float(os.environ.get("C", 1)))[
+            :, : plain.shape[1]
+        ],
+        _regress(plain[is_fact | is_trap], is_trap[is_fact | is_trap], None, 4),
+        _regress(plain[is_fact], [LETTERS.index(kind) for kind in kinds[is_fact]], None, 8),
+    ]
+    fitted = np.vstack(rows)
+    table = np.zeros((len(fitted), 2**features.BITS))
+    table[:, shared] = fitted[:, : len(shared)]
+    return Weights(table, fitted[:, len(shared) :])
+
+
+def _regress(inputs: sparse.csr_matrix, targets: object, weight: np.ndarray | None, freedom: float) -> np.ndarray:
+    return LogisticRegression(C=freedom, fit_intercept=False, max_iter=500).fit(inputs, targets, weight).coef_
