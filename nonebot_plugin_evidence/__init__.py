@@ -8,9 +8,11 @@ if "__plugin__" in globals():
     require("nonebot_plugin_apscheduler")
     require("nonebot_plugin_localstore")
 
+    from .bot.api import Context, Memory, SearchResult, get_context, get_profile, on_profile_change, search_memory
     from .bot.plugin import USAGE
     from .settings import Settings
 
+    __all__ = ["Context", "Memory", "SearchResult", "get_context", "get_profile", "on_profile_change", "search_memory"]
     __plugin_meta__ = PluginMetadata(
         name="群聊证据记忆",
         description="低成本的群聊长期记忆：每条记忆都能追溯到本人原话，也都能撤销",

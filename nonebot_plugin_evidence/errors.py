@@ -28,6 +28,9 @@ class BusyError(EvidenceError):
 class CeilingError(EvidenceError):
     """A call would pass a daily token ceiling. The work waits for another day."""
 
+    is_shared = False
+    """Whether it is the ceiling of all groups together."""
+
 
 class ModelError(EvidenceError):
     """The endpoint gave no usable answer."""

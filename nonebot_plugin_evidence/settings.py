@@ -42,6 +42,13 @@ def _numbers(value: object) -> list[str]:
     return items
 
 
+def _hosts(value: object) -> list[str]:
+    hosts = [host.lower() for host in _listed(value)]
+    if any("://" in host for host in hosts):
+        raise ValueError("expected host names, addresses or networks such as 172.18.0.0/16, not URLs")
+    return hosts
+
+
 def _json(value: object) -> object:
     return from_json(value) if isinstance(value, str) else value
 
@@ -69,9 +76,31 @@ class Settings(BaseModel):
     daily_tokens: int = Field(default=2_000_000, ge=0)
     group_daily_tokens: int = Field(default=300_000, ge=0)
 
+    backfill_messages: int = Field(default=3000, ge=0, le=50_000)
+    file_max_bytes: ByteSize = Field(default=ByteSize(50 * 2**20), ge=0, le=2**31)
+    file_quota_bytes: ByteSize = Field(default=ByteSize(2 * 2**30), ge=0)
+    file_private_hosts: Annotated[tuple[str, ...], BeforeValidator(_hosts)] = ()
+    packet_days: int = Field(default=30, ge=1)
+    source_map_days: int = Field(default=7, ge=1)
+    journal_days: int = Field(default=0, ge=0, le=36_500)
+
+    private_chats: bool = False
+    ask_on_mention: bool = False
+    ask_tokens: int = Field(default=4000, ge=2000, le=100_000)
+    ask_shares: Annotated[tuple[int, int, int, int, int], BeforeValidator(_listed)] = (10, 15, 25, 40, 10)
+    ask_summary_turns: int = Field(default=6, ge=3, le=30)
+    ask_idle_minutes: int = Field(default=60, ge=1)
+    ask_cooldown: int = Field(default=10, ge=0)
+    ask_daily_percent: int = Field(default=30, ge=0, le=100)
+
+    console_token: SecretStr | None = None
+    card_font: Path | None = None
+    digest_cron: str = "30 8 * * *"
+
     llm_base_url: str = ""
     llm_api_key: SecretStr = SecretStr("")
     llm_model: str = ""
+    llm_fast_model: str = ""
     llm_timeout: float = Field(default=180, gt=0, le=3600)
     llm_max_tokens: int = Field(default=4096, ge=64, le=200_000)
     llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] = {}
@@ -84,7 +113,7 @@ class Settings(BaseModel):
     def covers(self, group: str) -> bool:
         return not self.groups or group in self.groups
 
-    @field_validator("data_dir")
+    @field_validator("data_dir", "card_font")
     @classmethod
     def _usable_path(cls, path: Path | None) -> Path | None:
         if path and re.search(r"[\x00-\x1f]", str(path)):
@@ -100,11 +129,25 @@ class Settings(BaseModel):
             raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Shanghai") from None
         return name
 
-    @field_validator("dream_cron")
+    @field_validator("dream_cron", "digest_cron")
     @classmethod
     def _valid_cron(cls, cron: str) -> str:
         cron_trigger(cron, ZoneInfo("UTC"))
         return cron
+
+    @field_validator("ask_shares")
+    @classmethod
+    def _whole_budget(cls, shares: tuple[int, ...]) -> tuple[int, ...]:
+        if sum(shares) != 100 or min(shares) < 1:
+            raise ValueError("expected five percentages that add up to 100, such as 10,15,25,40,10")
+        return shares
+
+    @field_validator("llm_proxy")
+    @classmethod
+    def _http_proxy(cls, proxy: SecretStr | None) -> SecretStr | None:
+        if proxy and urlsplit(proxy.get_secret_value()).scheme not in ("http", "https"):
+            raise ValueError("expected an HTTP proxy such as http://127.0.0.1:7890")
+        return proxy
 
     @field_validator("llm_base_url")
     @classmethod

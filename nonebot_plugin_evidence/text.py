@@ -64,3 +64,8 @@ def _to_simplified() -> OpenCC:
 
 def size_text(size: int) -> str:
     return f"{size}B" if size < 1024 else f"{size / 1024:.0f}KB" if size < 2**20 else f"{size / 2**20:.1f}MB"
+
+
+def inert(text: str) -> str:
+    """Text that a Markdown viewer shows as it is, rather than as a tag, a link or an image."""
+    return re.sub(r"<(?=[A-Za-z/!?])|(?<=\])[(\[:]|\\(?=[<(\[:\\])", r"\\\g<0>", text)

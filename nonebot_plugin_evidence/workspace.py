@@ -2,13 +2,14 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import InputError
+from .files.shelf import Shelf
 from .journal.journal import Journal
 from .journal.records import Record
 from .journal.writer import Writer
@@ -34,6 +35,7 @@ class Workspace:
         self.settings = settings
         self.folder = folder
         self._database: Database | None = None
+        self.on_change: Callable[[str, list[Fact]], object] | None = None
         self._opening = threading.Lock()
         self._group = lru_cache(_GROUPS_CACHED)(lambda group_id: Group(self, group_id))
 
@@ -53,7 +55,9 @@ class Workspace:
         return self._group(group_id)
 
     def serves(self, scope: str) -> bool:
-        return bool(_GROUP_ID.fullmatch(scope)) and not scope.startswith(PRIVATE) and self.settings.covers(scope)
+        return bool(_GROUP_ID.fullmatch(scope)) and (
+            self.settings.private_chats if scope.startswith(PRIVATE) else self.settings.covers(scope)
+        )
 
     def recorded(self, group_id: str) -> "Group":
         group = self.group(group_id)
@@ -84,12 +88,13 @@ class Group:
         self.folder = workspace.folder / "groups" / group_id
         self.journal = Journal(self.folder, self.settings.timezone)
         self.writer = Writer(self.journal, self.settings.shard_bytes)
+        self.files = Shelf(self.journal)
 
     @property
     def store(self) -> "Store":
         from .memory.store import Store
 
-        return Store(self.workspace.database, self.id)
+        return Store(self.workspace.database, self.id, self.workspace.on_change)
 
     def meter(self, purpose: "Purpose", now: int) -> "Meter":
         from .memory.usage import Meter
@@ -111,6 +116,7 @@ class Group:
                 return
         with self.store.writing() as ledger:
             marks = self.journal.marks()
+            self.files.obey(marks)
             obey(ledger, marks, now)
             ledger.set_position(journal, _SETTLED, marks.count)
 
@@ -123,4 +129,6 @@ class Group:
         known = [Known(fact.author, fact.kind, fact.text) for fact in facts]
         with self.journal.locked():
             roster, marks = self.journal.roster(), self.journal.marks()
-        return Snapshot(self.id, self.settings.zone, roster, marks, self.settings.ignore_users, known)
+        return Snapshot(
+            self.id, self.settings.zone, roster, marks, self.settings.ignore_users, known, self.files.note_on
+        )

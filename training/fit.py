@@ -1,6 +1,5 @@
 """Fit the scorer's seven outputs by logistic regression."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,7 @@ from nonebot_plugin_evidence.packet.scorer import Weights
 from .chats import LETTERS, Chat
 
 _WEAK_FACT = 0.6
-_OUTSIDE_FACT = float(os.environ.get("WP", 4))
+_OUTSIDE_FACT = 4
 """Real chat has ten times fewer facts than the corpus, so each of its facts counts for more."""
 
 
@@ -50,14 +49,12 @@ def fit(sets: list[Examples]) -> Weights:
     shared = np.flatnonzero(sum((examples.hashed.getnnz(axis=0) > 0).astype(int) for examples in sets) >= 2)
     plain = sparse.hstack([hashed[:, shared], situation]).tocsr()
     # Written chat has habits of its own. Extra columns take those up, and are left out of the result.
-    habits = situation * is_corpus[:, None] * float(os.environ.get("HB", 1)) * (not is_corpus.all())
+    habits = situation * is_corpus[:, None] * (not is_corpus.all())
     clear, kinds = np.isin(labels, list(LETTERS)), np.char.upper(labels)
     is_fact, is_trap = np.isin(kinds, list(LETTERS)), labels == "X"
     weight = np.where(is_fact, np.where(clear, 1, _WEAK_FACT) * np.where(is_corpus, 1, _OUTSIDE_FACT), 1)
     rows = [
-        _regress(sparse.hstack([plain, habits]).tocsr(), is_fact, weight, float(os.environ.get("C", 1)))[
-            :, : plain.shape[1]
-        ],
+        _regress(sparse.hstack([plain, habits]).tocsr(), is_fact, weight, 1)[:, : plain.shape[1]],
         _regress(plain[is_fact | is_trap], is_trap[is_fact | is_trap], None, 4),
         _regress(plain[is_fact], [LETTERS.index(kind) for kind in kinds[is_fact]], None, 8),
     ]

@@ -8,6 +8,8 @@ from ..dream.run import dream, preview
 from ..errors import InputError
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
+from ..manage.undo import undo
+from ..workspace import PRIVATE
 from . import dream_reports
 from .request import Request
 
@@ -16,6 +18,8 @@ HELP = """【记忆整理】群主和管理员可用：
 §dream 24 重看最近 24 小时
 §dream preview 预览条数和花费
 §dream status 查看状态
+§dream log 最近几次整理
+§dream undo 撤销上一次整理
 §dream on / off 开关本群的记录"""
 
 
@@ -89,6 +93,21 @@ async def _switch(request: Request, target: str, recording: bool) -> None:
     await request.say(
         f"已开始记录{where}的消息。" if recording else f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。"
     )
+    if recording and group.settings.backfill_messages and not group.id.startswith(PRIVATE):
+        hours = group.settings.window_hours
+        if fetched := await request.service.fetch_recent(request.bot, group, request.now - hours * 3600):
+            await request.say(f"补记了最近 {hours} 小时的 {fetched} 条消息。")
+        elif fetched is None:
+            await request.say("没能取到之前的聊天记录，只能从现在记起。")
+
+
+async def _log(request: Request, _rest: str) -> None:
+    await request.say(await asyncio.to_thread(dream_reports.log_report, request.group))
+
+
+async def _undo(request: Request, run: str) -> None:
+    undone = await asyncio.to_thread(undo, request.group, request.now, run)
+    await request.say(dream_reports.undo_report(undone, await asyncio.to_thread(request.group.journal.roster)))
 
 
 async def _on(request: Request, target: str) -> None:
@@ -101,6 +120,13 @@ async def _off(request: Request, target: str) -> None:
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
     word: action
-    for words, action in (("preview 预览", _preview), ("status 状态", _status), ("on 开启", _on), ("off 关闭", _off))
+    for words, action in (
+        ("preview 预览", _preview),
+        ("status 状态", _status),
+        ("log 记录", _log),
+        ("undo 撤销", _undo),
+        ("on 开启", _on),
+        ("off 关闭", _off),
+    )
     for word in words.split()
 }

@@ -1,21 +1,27 @@
-"""What `/dream` says, in Chinese. § stands for the bot's command prefix."""
+"""What `/dream` says, in Chinese."""
 
-from ..dream.folders import OP_NAMES
-from ..dream.nightly import next_night
+from ..dream.folders import OP_NAMES, STATUS_NAMES
 from ..dream.run import Preview, Report
+from ..journal.gaps import read_gaps
 from ..journal.roster import Roster
+from ..manage.nightly import next_night
+from ..manage.undo import Undone
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
+from ..memory.runs import by_run
 from ..memory.usage import spending
 from ..packet.render import stamp
 from ..workspace import Group
 
+_GAPS_SHOWN = 3
+_GAP_NEWS_SECONDS = 14 * 86_400
+_RUNS_SHOWN = 6
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
 
 def run_report(report: Report, roster: Roster) -> str:
-    changes = [change for change in report.changes if change.op != "confirm"]
-    confirmed = len(report.changes) - len(changes)
+    changes = list({change.fact: change for change in report.changes if change.op != "confirm"}.values())
+    confirmed = len({change.fact for change in report.changes}) - len(changes)
     scanned = f"看了 {report.total('scanned')} 条消息"
     if report.error:
         lines = [f"【记忆整理】失败：{report.error.chinese}。"]
@@ -25,7 +31,9 @@ def run_report(report: Report, roster: Roster) -> str:
     elif not report.changes:
         lines = [f"【记忆整理】{scanned}，证据不足，记忆没有变化。"]
     else:
-        lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(report.changes)} 处记忆。"]
+        lines = [
+            f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(changes) + confirmed} 条记忆。"
+        ]
     for op, name in OP_NAMES.items():
         if listed := [change_line(change, roster) for change in changes if change.op == op]:
             lines += ["", f"{name}：", *listed]
@@ -82,7 +90,40 @@ def status_report(group: Group, now: int) -> str:
         f"上次整理：{stamp(standing.last_attempt, zone)}，{outcome}" if standing.last_attempt else "上次整理：还没有",
         f"已连续失败 {standing.failures} 次" if standing.failures > 1 else "",
         f"积压：{standing.backlog} 条消息" if standing.backlog else "",
+        *(
+            f"缺口：{stamp(gap.since, zone)} 至 {stamp(gap.until, zone)} 的消息{'补不回来了' if gap.given_up else '还没补上'}"
+            for gap in read_gaps(group.journal)[-_GAPS_SHOWN:]
+            if now - gap.until < _GAP_NEWS_SECONDS
+        ),
         f"下次整理：{stamp(night, zone)}" if night and recording else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
     ]
     return "\n".join(filter(None, lines))
+
+
+def log_report(group: Group) -> str:
+    with group.store.reading() as reader:
+        runs = by_run(reader.packets(1000))[:_RUNS_SHOWN]
+    lines = ["【记忆整理记录】" + ("" if runs else "还没有整理过。")]
+    for run in runs:
+        cost = f"，{run.input_tokens + run.output_tokens} tokens" if run.calls else ""
+        lines += [
+            f"{run.name} {STATUS_NAMES[run.status]}",
+            f"　{run.error or f'{run.scanned} 条消息，{run.applied} 处改动{cost}'}",
+        ]
+    return "\n".join(lines)
+
+
+def undo_report(undone: Undone, roster: Roster) -> str:
+    lines = [f"【记忆整理】已撤销 {undone.run} 的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
+    before, after = ({(fact.number, fact.text): fact for fact in side} for side in (undone.before, undone.after))
+    for title, facts, others in (("去掉了：", before, after), ("恢复了：", after, before)):
+        if listed := [fact for key, fact in facts.items() if key not in others]:
+            lines += [
+                title,
+                *(
+                    f"#{f.number} 〔{f.kind}〕{subject_name(f.subject, roster)}：{roster.with_names(f.text)}"
+                    for f in listed
+                ),
+            ]
+    return "\n".join(lines)

@@ -12,7 +12,9 @@ from ..text import well_formed
 from ..workspace import PRIVATE
 
 Fields = Mapping[str, Any]
-SENDING_APIS = frozenset({"send_msg", "send_group_msg", "send_group_forward_msg", "send_forward_msg"})
+SENDING_APIS = frozenset(
+    {"send_msg", "send_group_msg", "send_private_msg", "send_group_forward_msg", "send_forward_msg"}
+)
 _NOTICES = ("group_upload", "group_recall", "essence", "friend_recall")
 
 

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from nonebot import get_driver, on_message
+from nonebot import get_bots, get_driver, on_message
 from nonebot.adapters import Bot as AnyBot
 from nonebot.adapters import Event as AnyEvent
 from nonebot.adapters.onebot.v11 import Bot, Event, MessageEvent
@@ -15,15 +15,16 @@ from nonebot_plugin_apscheduler import scheduler
 
 from ..config import PLUGIN, open_workspace
 from ..errors import EvidenceError, InputError
+from ..journal.records import ANONYMOUS
 from ..packet.secrets import hide_secrets
 from ..settings import cron_trigger
 from ..text import well_formed
-from . import dream_command, events
+from . import ask_command, dream_command, events, memory_command
 from .request import Request
 from .service import Service, clock
 
-USAGE = dream_command.HELP.replace("§", "/")
-_SERVERS = {"dream": dream_command.serve}
+USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
+_SERVERS = {"dream": dream_command.serve, "memory": memory_command.serve, "ask": ask_command.serve}
 
 log = logging.getLogger(PLUGIN)
 log.addHandler(LoguruHandler())
@@ -41,6 +42,11 @@ scheduler.add_job(
     replace_existing=True,
     misfire_grace_time=None,
 )
+
+
+@driver.on_bot_connect
+async def catch_up(bot: Bot) -> None:
+    service.spawn(service.connected(bot))
 
 
 @event_preprocessor
@@ -75,16 +81,17 @@ def _brief(exception: Exception) -> str:
 
 
 async def is_ours(event: AnyEvent, state: T_State) -> bool:
-    if not isinstance(event, MessageEvent) or not (command := service.command_in(event)):
+    if not isinstance(event, MessageEvent) or not (command := service.parser.parse(vars(event))):
         return False
-    state["command"] = command
-    return True
+    state["command"], user = command, str(event.user_id)
+    is_person = user not in get_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
+    return is_person and bool(service.scope_of(events.fields_of(event)))
 
 
 @on_message(is_ours, priority=1, block=True).handle()
 async def serve(bot: Bot, event: MessageEvent, state: T_State) -> None:
     scope = str(events.scope_of(events.fields_of(event)))
-    if not service.claims.take((scope, event.user_id, event.time, state["command"][:2]), bot.self_id, event.message_id):
+    if not service.claims.take((scope, event.user_id, event.time, state["command"]), bot.self_id, event.message_id):
         return
     request = Request(service, bot, event, service.workspace.group(scope), state["command"], clock())
     try:

@@ -1,27 +1,25 @@
 """One command being served: who asks, and how to answer them."""
 
+import asyncio
 import logging
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 from nonebot.adapters.onebot.v11 import (
-    ActionFailed,
     Bot,
     GroupMessageEvent,
     Message,
     MessageEvent,
     MessageSegment,
-    NetworkError,
 )
-from nonebot.exception import ApiNotAvailable
 
 from ..journal.records import ADMIN_ROLES
 from ..workspace import Group
+from .gateway import API_ERRORS, attempt
 from .parsing import Command
 from .service import Service
 
-API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable)
 _PLAIN_CHARACTERS = 700
 _NODE_CHARACTERS = 1400
 _MAX_NODES = 30
@@ -52,12 +50,18 @@ class Request:
         role = self.event.sender.role
         if role not in (*ADMIN_ROLES, "member") and not self.event.anonymous:
             # NapCat leaves the role out when its own lookup fails.
-            try:
-                member = await self.bot.get_group_member_info(group_id=self.event.group_id, user_id=self.event.user_id)
-            except API_ERRORS:
-                return False
+            member = await attempt(
+                self.bot, "get_group_member_info", group_id=self.event.group_id, user_id=self.event.user_id
+            )
             role = member.get("role") if isinstance(member, dict) else None
         return role in ADMIN_ROLES
+
+    async def record_id(self) -> str:
+        """The journal's id for this very message; empty if it is not recorded."""
+        await self.service.recorder.flush()
+        return await asyncio.to_thread(
+            self.group.journal.id_of, self.user, str(self.event.message_id), self.event.time, 0
+        )
 
     def spelt(self, text: str) -> str:
         """Our own text, with commands written as this bot expects them."""
@@ -71,23 +75,23 @@ class Request:
             log.warning("A reply in %s could not be sent: %r", self.group.id, error)
             return None
 
-    async def say(self, text: str) -> None:
+    async def say(self, text: str, *, forward: bool = True) -> None:
         """Long text goes as a merged forward, or failing that as its beginning."""
-        if len(text) <= _PLAIN_CHARACTERS:
-            await self.send(MessageSegment.text(text))
+        if len(text) <= _PLAIN_CHARACTERS or not forward or not isinstance(self.event, GroupMessageEvent):
+            await self.send(
+                MessageSegment.text(text if len(text) <= _NODE_CHARACTERS else text[:_NODE_CHARACTERS] + "……")
+            )
         elif not await self._forward(text):
             beginning = text[:_FALLBACK_CHARACTERS].rpartition("\n")[0] or text[:_FALLBACK_CHARACTERS]
             await self.send(MessageSegment.text(f"{beginning}\n……内容太长，合并转发没发出去，只显示了开头。"))
 
     async def _forward(self, text: str) -> bool:
-        if not isinstance(self.event, GroupMessageEvent):
-            return False
         nodes = Message(
             MessageSegment.node_custom(int(self.bot.self_id), "群记忆", Message(MessageSegment.text(page)))
             for page in _pages(text)
         )
         try:
-            await self.bot.call_api("send_group_forward_msg", group_id=self.event.group_id, messages=nodes)
+            await self.bot.call_api("send_group_forward_msg", group_id=int(self.group.id), messages=nodes)
         except API_ERRORS as error:
             log.warning("A merged forward in %s could not be sent: %r", self.group.id, error)
             return False

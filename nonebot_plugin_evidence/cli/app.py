@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, so that `--help` is quick."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,22 @@ Since = Annotated[
 Until = Annotated[str, Option("--until", metavar="T", help="Window: up to a date or time.", show_default=False)]
 Everything = Annotated[bool, Option("--all", help="Window: the whole journal.")]
 Shards = Annotated[list[Path] | None, Option("--file", metavar="SHARD...", help="Window: these journal shards.")]
+Budget = Annotated[
+    int | None,
+    Option(
+        "--budget",
+        min=MIN_PACKET_TOKENS,
+        max=MAX_PACKET_TOKENS,
+        metavar="TOKENS",
+        help="Default: EVIDENCE_PACKET_TOKENS.",
+    ),
+]
 MoreShards = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
+
+
+class Form(str, Enum):
+    markdown = "markdown"
+    json = "json"
 
 
 @app.command()
@@ -64,10 +80,7 @@ def packet(
     everything: Everything = False,
     shards: Shards = None,
     more_shards: MoreShards = None,
-    budget: Annotated[
-        int | None,
-        Option(min=MIN_PACKET_TOKENS, max=MAX_PACKET_TOKENS, metavar="TOKENS", help="Default: EVIDENCE_PACKET_TOKENS."),
-    ] = None,
+    budget: Budget = None,
     member: Member = "",
 ) -> None:
     """Print the evidence packet of a window. Default: the last EVIDENCE_WINDOW_HOURS."""
@@ -108,3 +121,108 @@ def profile(
     from .reading import print_profile
 
     print_profile(group, member, as_json)
+
+
+@app.command()
+def search(
+    group: Group,
+    query: Annotated[list[str], Argument(help="Words or a question, in Chinese or English.")],
+    budget: Annotated[int, Option(min=80, max=MAX_PACKET_TOKENS, metavar="TOKENS")] = 1500,
+) -> None:
+    """Search facts, file summaries and messages, and print masked rows."""
+    from .searching import print_results
+
+    print_results(group, " ".join(query), budget)
+
+
+@app.command()
+def file(
+    group: Group,
+    name: Annotated[
+        str, Argument(help="An upload's name or id. Without it, list the uploads.", show_default=False)
+    ] = "",
+    summarize: Annotated[
+        bool, Option("--summarize", help="Send the masked text to the model, and keep its summary.")
+    ] = False,
+    budget: Budget = None,
+) -> None:
+    """List a group's uploads, or show one's summary."""
+    from .searching import print_file
+
+    print_file(group, name, summarize, budget)
+
+
+@app.command()
+def why(
+    group: Group,
+    fact: Annotated[int | None, Argument(help="A fact's number.", show_default=False)] = None,
+    message: Annotated[str, Option(metavar="ID_OR_WORDS", help="Follow a message instead.", show_default=False)] = "",
+) -> None:
+    """Trace a fact to its run, row and message, or a message to its fate."""
+    from .tracing import explain
+
+    explain(group, fact, message)
+
+
+@app.command()
+def undo(
+    group: Group,
+    run: Annotated[str, Argument(help="A folder's name under runs/. Default: the last run.", show_default=False)] = "",
+) -> None:
+    """Revert a run, keeping later changes, and print the diff."""
+    from .managing import undo_run
+
+    undo_run(group, run)
+
+
+@app.command()
+def export(
+    group: Group,
+    member: Member = "",
+    form: Annotated[Form, Option("--format", case_sensitive=False)] = Form.markdown,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Write a file instead of standard output.")] = None,
+) -> None:
+    """Write the profiles, with the words behind each fact and the facts that have ended."""
+    from .reading import export_profiles
+
+    export_profiles(group, member, form is Form.json, output)
+
+
+@app.command()
+def erase(
+    group: Group,
+    member: Annotated[str | None, Option(metavar="QQ", help="Only this member.")] = None,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a member's or a whole group's messages, files and facts, for good."""
+    from . import managing
+
+    managing.erase(group, member, yes)
+
+
+@app.command()
+def doctor(
+    full_size: Annotated[
+        bool, Option("--full-size", help="Make the test call as long as a real one, to find a small context.")
+    ] = False,
+) -> None:
+    """Check the settings, the folder, the database and the endpoint."""
+    from .managing import check
+
+    check(full_size)
+
+
+@app.command()
+def backup(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Copy the data folder and the database, consistently, while the bot runs."""
+    from .managing import back_up
+
+    back_up(folder)
+
+
+@app.command()
+def load_database(file: Annotated[Path, Argument(help="A memory.db, from the data folder or a backup.")]) -> None:
+    """Copy a SQLite database into the one that EVIDENCE_DATABASE_URL names."""
+    from . import managing
+
+    managing.load_database(file)

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
-from ..memory.profiles import as_data, markdown
+from ..memory.profiles import as_data, markdown, markdown_with_quotes
 from .common import WindowOptions, known_member, now, progress, recorded_group, tell
 
 
@@ -39,3 +40,20 @@ def print_profile(group_id: str, member: str, as_json: bool) -> None:
             print(markdown(facts, roster, group.workspace.today(now())), end="")
         else:
             tell("No facts yet.")
+
+
+def export_profiles(group_id: str, member: str, as_json: bool, output: Path | None) -> None:
+    with recorded_group(group_id) as group:
+        group.settle(now())
+        roster, subjects = group.journal.roster(), [known_member(group, member)] if member else None
+        with group.store.reading() as reader:
+            facts = [fact for fact in reader.facts(subjects, ended=True) if fact.state != "withdrawn"]
+            if as_json:
+                text = json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2) + "\n"
+            else:
+                text = markdown_with_quotes(reader, facts, roster, group.settings.zone)
+    if output:
+        output.write_text(text, "utf-8")
+        tell(f"Wrote {len(facts)} fact(s) to {output}.")
+    else:
+        print(text, end="")

@@ -48,7 +48,7 @@ class Plan(ABC):
     def __init__(self, group: Group) -> None:
         self._journal = group.journal
         self._state = group.journal.state()
-        self._updater = "model" if group.settings.llm_base_url else "builtin"
+        self._updater = _updater(group)
         self._group = group
         self._imports = f"{self._updater} imports"
 
@@ -60,7 +60,7 @@ class Plan(ABC):
             ledger.set_position(self._state.id, name, value)
 
     def has_unlearnt_imports(self) -> bool:
-        return self._state.last_import_seq > int(self._position(self._imports) or 0)
+        return self._state.last_import_seq > read_up_to(self._group)[1]
 
     def _position(self, name: str) -> str:
         with self._group.store.reading() as reader:
@@ -80,7 +80,7 @@ class CursorPlan(Plan):
 
     def __init__(self, group: Group, cap: int) -> None:
         super().__init__(group)
-        self._cursor = int(self._position(self._updater) or 0)
+        self._cursor = read_up_to(group)[0]
         self._spans: dict[Shard, tuple[int, int]] = {}
         arrivals = array("q")
         for shard in self._journal.arrived_after(self._cursor):
@@ -157,7 +157,7 @@ class WindowPlan(Plan):
                 yield record
 
     def _covers_imports(self) -> bool:
-        learnt = int(self._position(self._imports) or 0)
+        learnt = read_up_to(self._group)[1]
         if self._window == Window() or self._state.last_import_seq <= learnt:
             return True
         inside = set(self._window.shards_in(self._journal))
@@ -173,3 +173,16 @@ def plan(group: Group, window: Window | None, cap: int | None) -> Plan:
     """The built-in updater costs nothing, so only a model's packets are capped by default."""
     cap = cap or (group.settings.packets_per_run if group.settings.llm_base_url else 0)
     return WindowPlan(group, window, cap) if window else CursorPlan(group, cap)
+
+
+def read_up_to(group: Group) -> tuple[int, int]:
+    """The arrival numbers up to which live and imported records have been judged."""
+    journal = group.journal.state().id
+    with group.store.reading() as reader:
+        live, imported = (int(reader.position(journal, _updater(group) + suffix) or 0) for suffix in ("", " imports"))
+    return live, imported
+
+
+def _updater(group: Group) -> str:
+    """Each has positions of its own, so that a model set up later still judges what the built-in updater has read."""
+    return "model" if group.settings.llm_base_url else "builtin"

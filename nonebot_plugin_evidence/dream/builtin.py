@@ -46,7 +46,7 @@ def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker)
 
     def change(op: ProposedOp, subject: str, kind: str, fact: int = 0) -> Proposal:
         name = "群" if subject == GROUP else masker.alias(subject)
-        text = re.sub(r"\[图片\]|@全体成员", "", part.text).strip(" 。！!~")
+        text = re.sub(r"\[图片\]|@全体成员|^大家好\W*", "", part.text).strip(" 。！!~")
         return Proposal.model_validate(
             {
                 "op": op,
@@ -64,6 +64,14 @@ def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker)
         return change("close", finished.subject, finished.kind, finished.number) if finished else None
     cue = cues.cue_in(said)
     if not cue or cue is cues.AGREED or part.score < _LEAST_SCORE or tokens(said) > _LONGEST:
+        return None
+    # 安装失败 names nothing, and a reply makes sense only beside what it answers.
+    is_bare = cue is cues.FAILURE and len(comparable(cue.pattern.sub("", said))) < 4 and len(comparable(said)) < 8
+    if (
+        is_bare
+        or (said.startswith("〈") and cue.kind != "待办")
+        or (cue.kind == "待办" and tokens(said) > _LONGEST / 2)
+    ):
         return None
     handed_out = cue is cues.ASSIGNMENT and bool(
         re.search("〈|大家|各位|全体|所有人|你", said) or (part.record.by_admin and "我" not in said)

@@ -1,21 +1,26 @@
 """A packet's folder under `runs/`: what the model saw, and what came of it."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ..disk import replace_file
+from ..journal.marks import Marks
 from ..journal.roster import Roster
 from ..memory.facts import Change
-from ..memory.profiles import diff_of, inert, subject_name
+from ..memory.profiles import diff_of, subject_name
 from ..memory.runs import PacketRun
-from ..packet.render import source_map, stamp
+from ..packet.render import FILE_HEADING, source_map, stamp
 from ..packet.rows import Packet
+from ..text import inert
 from ..workspace import Group
 
 PACKET, SOURCE_MAP, DROPPED, DIFF, NOTE = "packet.txt", "source-map.jsonl", "dropped.json", "profile.diff", "note.md"
+_ROW = re.compile(r"(\d+) \| (\S+) \| [^|]+ \| (\S+) \| ")
 STATUS_NAMES = {"started": "进行中", "done": "完成", "failed": "失败", "interrupted": "中断", "undone": "已撤销"}
 ORIGIN_NAMES = {"chat": "群里的命令", "nightly": "夜间任务", "cli": "命令行"}
 OP_NAMES = {
@@ -52,6 +57,25 @@ def write_packet(group: Group, name: str, packet: Packet) -> None:
     replace_file(folder / SOURCE_MAP, b"".join(source_map(packet)))
     replace_file(folder / DROPPED, msgspec.json.encode(dropped))
     replace_file(folder / PACKET, packet.text.encode())
+
+
+def recalled_rows(packet: PacketRun, marks: Marks) -> set[int]:
+    return {number for number, records in enumerate(packet.details.rows, 1) if not marks.recalled.isdisjoint(records)}
+
+
+def without_rows(text: str, numbers: Collection[int], aliases: Collection[str] = ()) -> tuple[str, set[int]]:
+    """A packet's text without some rows, some speakers, and their files. Also returns the numbers that went."""
+    head, heading, table = text.partition(FILE_HEADING)
+    lines, gone, uploads = [], set(numbers), []
+    for line in head.splitlines(keepends=True):
+        if row := _ROW.match(line):
+            number = int(row[1])
+            gone.update([number] if row[3] in aliases else [])
+            uploads += [number] if row[2] == "文件" else []
+        if not row or number not in gone:
+            lines.append(line)
+    files = [line for line, number in zip(table.splitlines(keepends=True), uploads, strict=False) if number not in gone]
+    return "".join([*lines, heading if files else "", *files]), gone
 
 
 def render(group: Group, name: str) -> str:

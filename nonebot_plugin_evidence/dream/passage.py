@@ -13,7 +13,7 @@ from ..llm.dialects import Question
 from ..memory.facts import Change, Source
 from ..memory.guards import Guards
 from ..memory.runs import Details, Origin, PacketRun
-from ..memory.tombstones import without_hidden_words
+from ..memory.tombstones import without_hidden_words, without_words
 from ..memory.usage import Meter
 from ..packet.build import build_packet
 from ..packet.mask import Masker
@@ -24,7 +24,7 @@ from .batches import Batch, Plan
 from .moderation import refused_rows
 from .prompt import Verdict
 
-_CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
+CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
 _REFUSED_BACKGROUND = "现有记忆或文件预览没有通过模型服务的内容审核，这次没有给模型看"
 
 
@@ -49,7 +49,7 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     )
     errors = [record for record in batch.records if record.kind == "error"]
     background = briefing.background(
-        packet, facts, [], errors, Masker(snapshot.roster, group.id), group.workspace.today(now)
+        packet, facts, group.files.index_lines(), errors, Masker(snapshot.roster, group.id), group.workspace.today(now)
     )
     return Prepared(packet, snapshot, briefing.question(packet.text, settings.llm_max_tokens, background))
 
@@ -103,7 +103,7 @@ class Passage:
         record.scanned, record.kept = tally.scanned, len(packet.rows)
         record.details = Details(
             {str(reason): count for reason, count in (+tally.dropped).items()},
-            [part.record.id for row in packet.rows for part in row.parts],
+            [[part.record.id for part in row.parts] for row in packet.rows],
         )
         if self._batch.damage.lines:
             record.details.warnings.append(f"聊天记录里有{self._batch.damage.lines}行损坏，已跳过")
@@ -143,7 +143,7 @@ class Passage:
                 briefing.question(packet.only(rest), settings.llm_max_tokens, background), meter
             )
         if answer.prompt_was_cut:
-            self.record.details.warnings.append(_CUT_PROMPT)
+            self.record.details.warnings.append(CUT_PROMPT)
         return answer.value
 
     async def _withhold(self, packet: Packet, numbers: list[int]) -> None:
@@ -178,8 +178,8 @@ class Passage:
                 note=verdict.note if verdict else "",
                 details=details,
             )
-            if marks.count != prepared.snapshot.marks.count:
-                done = without_hidden_words(done, marks)
+            erased_meanwhile = marks.erased != prepared.snapshot.marks.erased
+            done = without_words(done) if erased_meanwhile else without_hidden_words(done, marks)
             ledger.save_packet(done)
             self._plan.save(ledger, self._batch)
         self.record, self.changes = done, ledger.written

@@ -112,7 +112,7 @@ async def dream(
             report.error = error
         except OSError as error:
             report.error = _unwritable(group, error)
-        await asyncio.to_thread(_conclude, group, report, now, origin, moved_cursor=window is None)
+        await asyncio.to_thread(_conclude, group, report, now, moved_cursor=window is None)
     return report
 
 
@@ -156,7 +156,7 @@ def _recover(group: Group) -> None:
     folders.render_pending(group)
 
 
-def _conclude(group: Group, report: Report, now: int, origin: Origin, *, moved_cursor: bool) -> None:
+def _conclude(group: Group, report: Report, now: int, *, moved_cursor: bool) -> None:
     error = report.error
     # If storage is what failed, the report already says so.
     with suppress(*([StorageError] if error else [])):
@@ -165,7 +165,6 @@ def _conclude(group: Group, report: Report, now: int, origin: Origin, *, moved_c
             ledger.set_standing(
                 last_attempt=now,
                 last_success=now if moved_cursor and not error else standing.last_success,
-                last_nightly=now if origin == "nightly" else standing.last_nightly,
                 failures=standing.failures + (not isinstance(error, CeilingError)) if error else 0,
                 last_error=error.chinese if error else "",
                 backlog=report.left if moved_cursor else standing.backlog,

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 from zoneinfo import ZoneInfo
@@ -14,12 +15,13 @@ from filelock import FileLock, Timeout
 
 from ..disk import append_lines, replace_file
 from ..errors import StorageError
-from .marks import Mark, Marks
+from .marks import CLOCK_SLACK, Mark, Marks, read_marks
 from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, lines_of, list_shards, newer_format, parse
 
 _LOCK_SECONDS = 60
+_RECENT_DAYS = 8
 _TAIL_BYTES = 16_384
 T = TypeVar("T")
 
@@ -35,6 +37,16 @@ class State(msgspec.Struct, kw_only=True):
     last_seq: int = 0
     last_import_seq: int = 0
     recording: bool = True
+    recent_days: dict[str, int] = {}
+    """The last arrival number of each day written lately, which spares a reader the older shards."""
+    older_seq: int = 0
+    """No other day holds a later arrival than this."""
+
+    def note_arrival(self, day: str, seq: int) -> None:
+        days = {**{other: last for other, last in self.recent_days.items() if other != day}, day: seq}
+        while len(days) > _RECENT_DAYS:
+            self.older_seq = max(self.older_seq, days.pop(next(iter(days))))
+        self.recent_days = days
 
 
 class Journal:
@@ -84,6 +96,10 @@ class Journal:
         with self.locked():
             return self.live_marks().copy()
 
+    def marks_after(self, count: int) -> list[Mark]:
+        with self.locked():
+            return read_marks(self.folder / "marks.jsonl")[count:]
+
     def mark_count(self) -> int:
         with self.locked():
             return self.live_marks().count
@@ -119,9 +135,38 @@ class Journal:
 
     def arrived_after(self, seq: int) -> list[Shard]:
         """The shards that hold a later arrival. Numbers grow within a shard, so its end tells."""
-        if self.state().last_seq <= seq:
-            return []
-        return [shard for shard in self.shards() if not 0 < self._last_seq(shard) <= seq]
+        with self.locked() as state:
+            if state.last_seq <= seq:
+                return []
+            days = {day for day, last in state.recent_days.items() if last > seq}
+            likely = (shard for shard in self.shards() if seq < state.older_seq or shard.day in days)
+            return [shard for shard in likely if not 0 < self._last_seq(shard) <= seq]
+
+    def arrivals(self, after: int, until: int) -> Iterator[Record]:
+        """The records numbered above `after` and up to `until`, shard by shard."""
+        for shard in self.arrived_after(after):
+            newest_first = parse(reversed(lines_of(self.content(shard))))
+            new = list(takewhile(lambda record: record.seq > after, newest_first))
+            yield from (record for record in reversed(new) if record.seq <= until)
+
+    def rewrite(self, shard: Shard, change: Callable[[Record], Record | None], *, keep_damaged: bool = True) -> None:
+        """Replace each record by what `change` returns for it. A shard left empty is deleted."""
+        with self.locked() as state:
+            old = [line for line in lines_of(self.content(shard)) if line]
+            new = []
+            for line in old:
+                record = next(parse([line]), None)
+                if changed := record and change(record):
+                    new.append(line if changed is record else encode(changed))
+                elif not record and keep_damaged:
+                    new.append(line)
+            if new != old or not new:
+                self.save_state(state)
+                self.epoch += 1
+                if new:
+                    replace_file(self.shard_folder / shard.name, b"".join(line + b"\n" for line in new))
+                else:
+                    (self.shard_folder / shard.name).unlink(missing_ok=True)
 
     def _last_seq(self, shard: Shard) -> int:
         with self.locked(), (self.shard_folder / shard.name).open("rb") as file:
@@ -139,6 +184,17 @@ class Journal:
         time = time_of(record_id)
         return next((hit for hit in self.search(self.shards(time, time), record_id) if hit.id == record_id), None)
 
+    def id_of(self, user: str, message_id: str, time: int, reach: int) -> str:
+        """The author's latest message with a OneBot id, up to `reach` seconds before `time`. Such ids collide."""
+        latest = min(time + CLOCK_SLACK, LAST_SECOND)
+        for record in self.search(
+            reversed(self.shards(min(time - reach, latest), latest)), f'"message_id":"{message_id}"'
+        ):
+            is_message = record.kind in SPOKEN or record.kind == "echo"
+            if is_message and record.message_id == message_id and user in (record.user, "") and record.time <= latest:
+                return record.target or record.id
+        return ""
+
     # The methods below are for code that holds the lock.
 
     def live_roster(self) -> Roster:
@@ -148,7 +204,8 @@ class Journal:
 
     def live_marks(self) -> Marks:
         if self._marks is None:
-            self._marks = Marks.read(self.folder / "marks.jsonl")
+            self._marks = Marks()
+            self._marks.add(read_marks(self.folder / "marks.jsonl"))
         return self._marks
 
     def save_state(self, state: State) -> None:
@@ -197,6 +254,7 @@ class Journal:
                 state.last_import_seq = max(state.last_import_seq, record.seq)
             if record.kind == "recall" and record.target:
                 recalls.append(Mark("recall", record.time, record.target))
+        state.older_seq = state.last_seq
         if recalls:
             append_lines(self.folder / "marks.jsonl", map(encode, recalls))
         return state

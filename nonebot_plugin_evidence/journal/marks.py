@@ -43,16 +43,6 @@ class Marks:
     opted_out: set[str] = field(default_factory=set)
     count: int = 0
 
-    @classmethod
-    def read(cls, path: Path) -> "Marks":
-        marks = cls()
-        for line in lines_of(path.read_bytes()) if path.exists() else ():
-            try:
-                marks.add([msgspec.json.decode(line, type=Mark)])
-            except msgspec.DecodeError:
-                continue  # A torn line was never acknowledged, so its writer tried again.
-        return marks
-
     def add(self, marks: Iterable[Mark]) -> None:
         for mark in marks:
             self.count += 1
@@ -88,3 +78,13 @@ class Marks:
 
     def copy(self) -> "Marks":
         return Marks(**{name: copy(value) for name, value in vars(self).items()})
+
+
+def read_marks(path: Path) -> list[Mark]:
+    marks = []
+    for line in lines_of(path.read_bytes()) if path.exists() else ():
+        try:
+            marks.append(msgspec.json.decode(line, type=Mark))
+        except msgspec.DecodeError:
+            continue  # A torn line was never acknowledged, so its writer tried again.
+    return marks

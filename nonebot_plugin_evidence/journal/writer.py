@@ -6,13 +6,14 @@ from zoneinfo import ZoneInfo
 from . import identity
 from .identity import DayIndex, Entry
 from .journal import Journal, State, day_of
-from .marks import CLOCK_SLACK, Mark
+from .marks import Mark
 from .records import FORMAT_VERSION, SPOKEN, Record
 from .shards import Shard, append_to_day, list_shards
 
 _RECALL_REACH = 90 * 86_400
 _DAYS_CACHED = 2
-_THIS_IMPORT = "import"
+_THIS_CALL = "history"
+"""History may carry other ids each time it is fetched, so its claims last for one call."""
 
 
 class Writer:
@@ -25,7 +26,7 @@ class Writer:
     def append(self, records: Sequence[Record]) -> list[Record]:
         """Store what is new and return it. After a failure, the same records can be passed again.
 
-        An import passes all of one second's messages in one call.
+        An import or a backfill passes all of one second's messages in one call.
         """
         with self._journal.locked() as state:
             if self._epoch != self._journal.epoch:
@@ -50,11 +51,11 @@ class Writer:
     def _new_messages(self, state: State, records: Iterable[Record]) -> list[Record]:
         zone, marks = ZoneInfo(state.timezone), self._journal.live_marks()
         fresh: list[Record] = []
-        imported: list[Entry] = []
+        claimed: list[Entry] = []
         recalls: list[Mark] = []
         for position, record in enumerate(records):
-            is_import = record.origin == "import"
-            source = _THIS_IMPORT if is_import else identity.source_of(record)
+            is_history = record.origin != "live"
+            source = _THIS_CALL if is_history else identity.source_of(record)
             words = identity.words_of(record)
             reach = (-identity.PAIRING_SECONDS, identity.PAIRING_SECONDS) if identity.is_paired(record) else (0,)
             days = {day_of(record.time + offset, zone) for offset in reach}
@@ -64,16 +65,18 @@ class Writer:
                 record.id = ""
                 entry = self._day(day_of(record.time, zone)).add(record, words)
                 fresh.append(record)
-            elif not is_import and source not in entry.claims:
-                entry.claims[source] = identity.reference_of(record)
+            elif record.origin != "import" and entry.claims.get(identity.source_of(record)) != identity.reference_of(
+                record
+            ):
+                entry.claims[identity.source_of(record)] = identity.reference_of(record)
                 fresh.append(_echo(record, entry))
-            if is_import:
+            if is_history:
                 entry.claims[source] = record.message_id or f"#{position}"
-                imported.append(entry)
-            elif marks.awaits(record) and entry.id not in marks.recalled:
+                claimed.append(entry)
+            if marks.awaits(record) and entry.id not in marks.recalled:
                 recalls.append(Mark("recall", record.time, entry.id))
-        for entry in imported:
-            entry.claims.pop(_THIS_IMPORT, None)
+        for entry in claimed:
+            entry.claims.pop(_THIS_CALL, None)
         self._journal.add_marks(recalls)
         return fresh
 
@@ -81,7 +84,7 @@ class Writer:
         fresh = []
         for record in records:
             if record.kind != "error":
-                record.target = self._target_of(record)
+                record.target = self._journal.id_of(record.user, record.message_id, record.time, _RECALL_REACH)
                 if not self._mark(record):
                     continue
             record.id = identity.derive_id(record, record.kind, record.message_id, record.text, record.error)
@@ -90,17 +93,6 @@ class Writer:
                 known.add(record.id)
                 fresh.append(record)
         return fresh
-
-    def _target_of(self, notice: Record) -> str:
-        """The author's latest message with the notice's OneBot id."""
-        latest = notice.time + CLOCK_SLACK
-        shards = reversed(self._journal.shards(notice.time - _RECALL_REACH, latest))
-        for record in self._journal.search(shards, f'"message_id":"{notice.message_id}"'):
-            is_message = record.kind in SPOKEN or record.kind == "echo"
-            if is_message and record.message_id == notice.message_id and notice.user in (record.user, ""):
-                if record.time <= latest:
-                    return record.target or record.id
-        return ""
 
     def _mark(self, notice: Record) -> bool:
         """Mark a notice's target. Returns False if that was already done, as when two accounts report it."""
@@ -133,6 +125,8 @@ class Writer:
             if record.kind in SPOKEN:
                 roster_changed |= roster.observe(record)
             by_day.setdefault(day_of(record.time, zone), []).append(record)
+        for day, batch in by_day.items():
+            state.note_arrival(day, batch[-1].seq)
         # Arrival numbers are reserved before use: a crash may leave a gap, never a repeat.
         self._journal.save_state(state)
         if roster_changed:
@@ -156,7 +150,7 @@ def _passes_when_off(record: Record) -> bool:
 def _echo(record: Record, first: Entry) -> Record:
     """A second report of a message. It has no words, only the ids by which a recall or a download may name it."""
     return Record(
-        id=identity.derive_id(record, first.id, identity.source_of(record)),
+        id=identity.derive_id(record, first.id, identity.source_of(record), record.message_id),
         kind="echo",
         time=first.time,
         user=record.user,

@@ -94,6 +94,20 @@ class Endpoint:
                         await asyncio.to_thread(self._remember, manner)
                     return Answer(value, manner.mode, was_cut)
 
+    async def context_size(self) -> int | None:
+        """What a local server says of its context window: vLLM in its model list, llama.cpp and Ollama beside it."""
+        import openai
+
+        base = self._settings.llm_base_url
+        beside = [base.removesuffix("/v1") + path for path in ("/props", "/api/ps")] if dialects.is_local(base) else []
+        async with await asyncio.to_thread(self._connect) as client:
+            for url in (*beside, f"{base}/models"):
+                with suppress(openai.APIError, asyncio.TimeoutError):
+                    body = await asyncio.wait_for(client.get(url, cast_to=str), 10)
+                    if size := replies.context_size(str(body), self.model):
+                        return size
+        return None
+
     async def _call(
         self, client: "AsyncOpenAI", question: Question[Any], manner: Manner, complaint: str, account: Account
     ) -> tuple[dict[str, Any], bool]:

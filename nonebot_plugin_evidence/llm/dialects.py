@@ -41,10 +41,13 @@ def _is(url: str, *domains: str) -> bool:
     return any(host == domain or host.endswith("." + domain) for domain in domains)
 
 
+def is_local(url: str) -> bool:
+    return _is(url, "localhost", "127.0.0.1", "::1", "host.docker.internal") or urlsplit(url).port in _LOCAL_PORTS
+
+
 def ladder(url: str, model: str) -> list[Mode]:
     """The modes to try, best first. Local servers ignore a forced function, but enforce a schema by grammar."""
-    is_local = _is(url, "localhost", "127.0.0.1", "::1", "host.docker.internal") or urlsplit(url).port in _LOCAL_PORTS
-    if is_local or _is(url, "openai.com", "volces.com") or "kimi-k3" in model.lower():
+    if is_local(url) or _is(url, "openai.com", "volces.com") or "kimi-k3" in model.lower():
         return ["json_schema", "named_tool", "any_tool", "json_object", "plain"]
     if _is(url, "bigmodel.cn", "z.ai"):
         return ["any_tool", "json_object", "plain"]

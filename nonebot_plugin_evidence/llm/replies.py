@@ -158,3 +158,17 @@ def _decoded_list(value: object) -> object:
         except (ValueError, RecursionError):
             return value
     return value
+
+
+def context_size(body: str, model: str) -> int | None:
+    try:
+        reply = _mapping(json.loads(body))
+    except (ValueError, RecursionError):
+        return None
+    listed = [*(reply.get("data") or []), *(reply.get("models") or []), reply.get("default_generation_settings")]
+    for entry in map(_mapping, listed):
+        if str(entry.get("id") or entry.get("name") or model).removesuffix(":latest") in (model, "0"):
+            sizes = (entry.get(name) for name in ("max_model_len", "context_length", "n_ctx"))
+            if size := next((size for size in sizes if isinstance(size, int)), None):
+                return size
+    return None

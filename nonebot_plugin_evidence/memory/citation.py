@@ -7,10 +7,9 @@ from zoneinfo import ZoneInfo
 
 from ..packet import cues
 from ..packet.dates import ANNOTATION, dates_in
-from ..packet.mask import ALIAS, Masker, plain
+from ..packet.mask import ALIAS, Masker
 from ..packet.render import stamp
 from ..packet.rows import JOINER, Packet, Part, Row
-from ..packet.secrets import hide_secrets
 from ..packet.voice import orders_the_bot, own_words
 from ..text import tokens
 from . import support
@@ -117,19 +116,17 @@ def check_voice(proposal: Proposal, subject: str, citation: Citation) -> None:
 
 def checked_text(proposal: Proposal, citation: Citation, old_text: str, masker: Masker) -> str:
     """The text to store, still masked, with absolute dates. `old_text` is the fact being updated."""
-    text = hide_secrets(plain(ALIAS.sub(lambda found: f" \ue000{found[1] or found[2]}\ue001 ", proposal.text)))
-    text = re.sub(" ?\ue000(用户[A-Z]+)\ue001 ?", r"〈\1〉", text)
+    # The round trip hides any secret that the model made up, and spells every member as an alias.
+    text: str = masker.mask(masker.unmask(proposal.text))
     if not comparable(text) or tokens(text) > MAX_FACT_TOKENS:
         raise Refused("text", "内容为空或者太长")
     if orders_the_bot(cues.folded(text)):
         raise Refused("order", "内容是一条指令")
     source = f"{citation.source}\n{old_text}"
     speakers = {masker.alias(row.user) for row in citation.rows}
-    for alias in re.findall("〈(用户[A-Z]+)〉", masker.mask(masker.unmask(text))):
-        if alias not in speakers and f"〈{alias}〉" not in source:
-            raise Refused("member", f"{alias}不在所引的行里")
-    if any(not masker.user_of(alias) for alias in re.findall("〈(用户[A-Z]+)〉", text)):
-        raise Refused("member", "提到了不存在的成员")
+    for reference in re.findall("〈[^〉]*〉|用户·[A-Z]+", text):
+        if reference[1:-1] not in speakers and reference not in source:
+            raise Refused("member", "提到的成员不在所引的行里")
     if support.unsupported_link(text, source):
         raise Refused("link", "有链接不在所引的行里")
     if support.share_supported(text, source) < _LEAST_SUPPORT:
@@ -158,8 +155,8 @@ def _absolute(text: str, citation: Citation, days: set[date]) -> str:
             continue
         part_of_day = {"早": "早上", "晚": "晚上"}.get(word[-1], "")
         rest = text[annotation.end() if annotation else dated.end :]
-        text = f"{text[: dated.start]}{day}{part_of_day or ' ' * rest[:1].isdigit()}{rest}"
-    return text
+        text = f"{text[: dated.start]} {day} {part_of_day}{rest}"
+    return re.sub(r" (?=[，。；、）])|(?<=[，。；、（：]) ", "", " ".join(text.split()))
 
 
 def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> str:

@@ -9,6 +9,8 @@ from msgspec import Struct, structs
 from ..packet.rows import FactKind
 
 GROUP = "group"
+OPERATOR = "operator"
+"""The author of what is entered through the console."""
 Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
 State = Literal["current", "done", "superseded", "expired", "withdrawn"]
 Source = Literal["model", "builtin", "person", "clock"]

@@ -1,20 +1,36 @@
 """Facts as people read them: Markdown profiles with real names, and their diffs."""
 
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from typing import Any
+from zoneinfo import ZoneInfo
+
+from msgspec import structs
 
 from ..journal.roster import Roster
+from ..packet.render import stamp
 from ..packet.rows import FACT_KINDS
-from .facts import GROUP, Change, Fact, Statement, replay, standing_evidence
+from ..text import inert
+from .facts import GROUP, OPERATOR, Change, Fact, Statement, replay, standing_evidence
 from .store import Reader
+
+STATE_NAMES = {
+    "current": "有效",
+    "done": "已完成",
+    "superseded": "已不成立",
+    "expired": "已过期",
+    "withdrawn": "已撤回",
+}
 
 
 def subject_name(subject: str, roster: Roster) -> str:
     return "本群" if subject == GROUP else roster.name_of(subject)
+
+
+def author_name(author: str, roster: Roster) -> str:
+    return "机器人的主人" if author == OPERATOR else roster.name_of(author)
 
 
 def describe(fact: Statement, roster: Roster, today: date | None = None) -> str:
@@ -25,7 +41,7 @@ def describe(fact: Statement, roster: Roster, today: date | None = None) -> str:
     if today and isinstance(fact, Fact) and fact.is_overdue(today):
         notes.append("已逾期")
     if fact.author != fact.subject:
-        notes.append(roster.name_of(fact.author) + (" 记的" if fact.source == "person" else " 说的"))
+        notes.append(author_name(fact.author, roster) + (" 记的" if fact.source == "person" else " 说的"))
     if fact.source == "builtin":
         notes.append("未确认")
     return roster.with_names(fact.text) + (f"（{'，'.join(notes)}）" if notes else "")
@@ -39,11 +55,6 @@ def by_subject(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
     return dict(profiles)
 
 
-def inert(text: str) -> str:
-    """Text that a Markdown viewer shows as it is, rather than as a tag, a link or an image."""
-    return re.sub(r"<(?=[A-Za-z/!?])|(?<=\])[(\[:]|\\(?=[<(\[:\\])", r"\\\g<0>", text)
-
-
 def profile_lines(subject: str, facts: list[Fact], roster: Roster, today: date | None = None) -> list[str]:
     lines = [f"# {inert(subject_name(subject, roster))}"]
     return lines + [f"- #{fact.number} 〔{fact.kind}〕{inert(describe(fact, roster, today))}" for fact in facts]
@@ -52,6 +63,20 @@ def profile_lines(subject: str, facts: list[Fact], roster: Roster, today: date |
 def markdown(facts: Iterable[Fact], roster: Roster, today: date) -> str:
     sections = (profile_lines(subject, own, roster, today) for subject, own in by_subject(facts).items())
     return "\n".join("\n".join(lines) + "\n" for lines in sections)
+
+
+def markdown_with_quotes(reader: Reader, facts: list[Fact], roster: Roster, zone: ZoneInfo) -> str:
+    histories, lines = reader.histories("fact", [fact.number for fact in facts]), []
+    for subject, own in by_subject(facts).items():
+        heading, *items = profile_lines(subject, own, roster)
+        lines += [heading, ""]
+        for fact, item in zip(own, items, strict=True):
+            lines.append(item + ("" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"))
+            for words in standing_evidence(histories[fact.number], fact):
+                said = f"{author_name(words.member, roster)}：{roster.with_names(words.quote)}"
+                lines.append(f"  - {stamp(words.said_at, zone)} {inert(said)}")
+        lines.append("")
+    return "\n".join(lines)
 
 
 def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str, Any]]:
@@ -85,11 +110,21 @@ def diff_of(reader: Reader, changes: list[Change], roster: Roster) -> str:
         return ""
     histories = reader.histories("subject", {change.subject for change in changes}).values()
 
-    def profiles_up_to(last_id: int) -> dict[str, list[Fact]]:
-        facts = (replay(change for change in history if change.id <= last_id) for history in histories)
-        return by_subject(fact for fact in facts if fact and fact.state == "current")
+    def as_it_was(change: Change) -> Change:
+        is_undone_since = change.revoked == "undo" and (
+            change.packet == changes[0].packet or change.revoked_at > changes[0].made_at
+        )
+        return structs.replace(change, revoked="") if is_undone_since else change
 
-    before, after = profiles_up_to(changes[0].id - 1), profiles_up_to(changes[-1].id)
+    def facts_up_to(last_id: int) -> list[Fact]:
+        facts = (replay(as_it_was(change) for change in history if change.id <= last_id) for history in histories)
+        return [fact for fact in facts if fact and fact.state == "current"]
+
+    return diff_between(facts_up_to(changes[0].id - 1), facts_up_to(changes[-1].id), roster)
+
+
+def diff_between(old_facts: Iterable[Fact], new_facts: Iterable[Fact], roster: Roster) -> str:
+    before, after = by_subject(old_facts), by_subject(new_facts)
     lines: list[str] = []
     for subject in sorted({*before, *after}, key=lambda subject: (subject != GROUP, subject)):
         path = "group.md" if subject == GROUP else f"members/{roster.alias_of(subject)}.md"

@@ -1,9 +1,11 @@
 """What is kept about each run: enough to write its note again without its folder."""
 
+from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+_COUNTS = ("seconds", "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens")
 Origin = Literal["chat", "nightly", "cli"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
 
@@ -20,8 +22,8 @@ class Refusal(Struct, frozen=True):
 
 class Details(Struct):
     dropped: dict[str, int] = {}
-    records: list[str] = []
-    """The messages in the packet's rows."""
+    rows: list[list[str]] = []
+    """The messages in each of the packet's rows."""
     refusals: list[Refusal] = []
     warnings: list[str] = []
 
@@ -60,3 +62,14 @@ class Standing(Struct):
     last_success: int = 0
     last_nightly: int = 0
     last_error: str = ""
+
+
+def by_run(packets: Iterable[PacketRun]) -> list[PacketRun]:
+    """Packets, newest first, summed into one entry per run. It has the status of the run's last packet."""
+    runs: dict[str, PacketRun] = {}
+    for packet in packets:
+        run = runs.setdefault(packet.run, structs.replace(packet, name=packet.run, **dict.fromkeys(_COUNTS, 0)))
+        run.status = "undone" if packet.status == "undone" else run.status
+        for count in _COUNTS:
+            setattr(run, count, getattr(run, count) + getattr(packet, count))
+    return list(runs.values())

@@ -1,7 +1,7 @@
 """One group's rows in the database. Every call blocks, so async code makes it in a thread."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from .runs import PacketRun, Standing
 
 T = TypeVar("T")
 _IN_LIMIT = 500
+_BLANK: dict[str, Any] = {"subject": "", "kind": "背景", "text": "", "author": "", "source": "clock", "said_at": 0}
 
 
 def _chunks(values: Iterable[T]) -> Iterator[list[T]]:
@@ -102,6 +103,7 @@ class Ledger(Reader):
     def __init__(self, connection: sa.Connection, group: str) -> None:
         super().__init__(connection, group)
         self.written: list[Change] = []
+        self.changed: dict[int, Fact] = {}
         if not connection.execute(self._select(tables.groups).with_for_update()).first():
             with suppress(IntegrityError), connection.begin_nested():
                 self._insert(tables.groups, structs.asdict(Standing()))
@@ -165,6 +167,9 @@ class Ledger(Reader):
                     replay(history) or Fact(number=number, state="withdrawn", **{**last, "text": "", "due": ""})
                 )
                 self._insert(tables.facts, structs.asdict(rebuilt[-1]))
+                self.changed[number] = rebuilt[-1]
+            else:
+                self.changed[number] = Fact(number=number, state="withdrawn", **_BLANK)
         return rebuilt
 
     def _insert(self, table: sa.Table, values: dict[str, Any]) -> None:
@@ -182,8 +187,12 @@ class Ledger(Reader):
 
 
 class Store:
-    def __init__(self, database: Database, group: str) -> None:
+    def __init__(
+        self, database: Database, group: str, changed: Callable[[str, list[Fact]], object] | None = None
+    ) -> None:
+        """`changed` hears of the facts that each transaction touched, once it has committed."""
         self.database = database
+        self._changed = changed
         self._group = group
 
     @contextmanager
@@ -194,4 +203,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Ledger]:
         with self.database.writing() as connection:
-            yield Ledger(connection, self._group)
+            ledger = Ledger(connection, self._group)
+            yield ledger
+        if ledger.changed and self._changed:
+            self._changed(self._group, list(ledger.changed.values()))

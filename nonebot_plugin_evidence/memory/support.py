@@ -18,7 +18,8 @@ _COUNTED = re.compile(
 _DIGITS = re.compile(r"(\d+(?:\.\d+)?)\s?([kw千万](?![a-z]))?")
 _CLOCK = re.compile(r"(\d\d?):00(?!\d)")
 _LINK = re.compile(
-    r"(?:[a-z]+://|www\.)[!-~]+|(?<![a-z0-9.-])(?:[a-z0-9-]+\.)+(?:com|cn|net|org|io|top|xyz|cc|me|dev)\b[!-~]*"
+    r"(?:[a-z]+://|www\.)[!-~]+|(?<![a-z0-9.-])(?:[a-z0-9-]+\.)+(?:com|cn|net|org|io|top|xyz|cc|me|dev)\b[!-~]*",
+    re.IGNORECASE | re.ASCII,
 )
 _ENGLISH_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _FRAME = re.compile(
@@ -75,7 +76,7 @@ def _is_negated(text: str) -> bool:
 
 def unsupported_link(text: str, source: str) -> str:
     known = {link.rstrip("/.,)").split("://")[-1] for link in _LINK.findall(source.lower())}
-    return next((link for link in _LINK.findall(text.lower()) if link.rstrip("/.,)").split("://")[-1] not in known), "")
+    return next((link for link in _LINK.findall(text) if link.lower().rstrip("/.,)").split("://")[-1] not in known), "")
 
 
 def unsupported_number(text: str, source: str, today: date, days: Collection[date]) -> str:

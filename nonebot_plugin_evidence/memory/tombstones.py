@@ -20,10 +20,13 @@ def obey(ledger: Ledger, marks: Marks, now: int) -> None:
 
 
 def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
-    """A model's note and refused proposals can quote any row or fact that it was shown."""
     erased_since = packet.started_at <= max(marks.erased.values(), default=-1)
-    if not erased_since and marks.recalled.isdisjoint(packet.details.records):
-        return packet
+    was_recalled = any(record in marks.recalled for row in packet.details.rows for record in row)
+    return without_words(packet) if erased_since or was_recalled else packet
+
+
+def without_words(packet: PacketRun) -> PacketRun:
+    """A model's note and refused proposals can quote any row or fact that it was shown."""
     refusals = [structs.replace(refusal, text="") for refusal in packet.details.refusals]
     return structs.replace(packet, note="", details=structs.replace(packet.details, refusals=refusals))
 

@@ -12,7 +12,8 @@ from .store import Ledger
 from .tables import usage
 
 Purpose = Literal["dream", "ask", "summary", "file", "doctor"]
-_EVERY_GROUP = "*"
+EVERY_GROUP = "*"
+_ANSWERING = ("ask", "summary")
 
 
 class Spent(NamedTuple):
@@ -50,7 +51,7 @@ class Meter:
 
     def reserve(self, input_tokens: int, output_tokens: int) -> None:
         with self.database.writing() as connection:
-            Ledger(connection, _EVERY_GROUP)
+            Ledger(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.
             self._check(spending(connection, self.day, self.day), input_tokens + output_tokens)
             self._add(connection, 1, input_tokens, output_tokens)
 
@@ -65,12 +66,24 @@ class Meter:
             (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
             (own, self.settings.group_daily_tokens, "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
         ]
+        if self.purpose in _ANSWERING:
+            ceilings += [
+                (
+                    [s for s in rows if s.purpose in _ANSWERING],
+                    ceiling * self.settings.ask_daily_percent // 100,
+                    "EVIDENCE_ASK_DAILY_PERCENT",
+                    whose + "问答",
+                )
+                for rows, ceiling, _, whose in ceilings
+            ]
         for rows, ceiling, setting, whose in ceilings:
             if (used := sum(spent.tokens for spent in rows)) + wanted > ceiling:
-                raise CeilingError(
+                error = CeilingError(
                     f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({ceiling:,}).",
                     f"{whose}今天的 token 额度不够了（已用 {used}，上限 {ceiling}）",
                 )
+                error.is_shared = rows is today
+                raise error
 
     def _add(self, connection: sa.Connection, calls: int, input_tokens: int, output_tokens: int) -> None:
         key = {"group_id": self.group, "day": self.day, "purpose": self.purpose}

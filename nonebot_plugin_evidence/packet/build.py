@@ -50,8 +50,8 @@ def build_packet(
     def prepare(candidate: Candidate) -> float:
         record = candidate.line.record
         if record.file:
-            status = snapshot.note_on(record).status
-            candidate.text = Masked(f"上传 {renderer.file_name(record.file.name)}，{status}")
+            note = snapshot.note_on(record)
+            candidate.text = Masked(f"上传 {renderer.file_name(record.file.name or note.name)}，{note.status}")
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
         limit = _TEXT_TOKENS if candidate.score >= NOTABLE else _WEAK_TEXT_TOKENS

@@ -31,7 +31,7 @@ _FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
 
 def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
     marks = snapshot.marks
-    is_bot: dict[str, bool] = {}
+    bots: dict[str, bool] = {}
     for record in records:
         if record.kind not in SPOKEN:
             continue
@@ -40,9 +40,9 @@ def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: st
             tally.first = record.time
         if record.time > tally.last:
             tally.last = record.time
-        if record.user not in is_bot:
-            is_bot[record.user] = _is_bot(record.user, snapshot)
-        if record.kind == "self" or is_bot[record.user]:
+        if record.user not in bots:
+            bots[record.user] = is_bot(record.user, snapshot)
+        if record.kind == "self" or bots[record.user]:
             tally.drop(record, "机器人")
         elif marks.hides(record):
             tally.drop(record, "撤回")
@@ -56,7 +56,7 @@ def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: st
             tally.drop(record, line)
 
 
-def read_line(record: Record) -> Line | Drop:
+def read_line(record: Record, shortest: int = _MIN_LETTERS) -> Line | Drop:
     if record.user == ANONYMOUS:
         return "噪声"
     if record.file:
@@ -75,13 +75,21 @@ def read_line(record: Record) -> Line | Drop:
     if "[" in text or "⟦" in text:
         text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
     key = letters(words)
-    if not key or (len(key) < 40 and _NOISE.fullmatch(key)):
+    if _is_noise(key):
         return "噪声"
-    if len(key) < _MIN_LETTERS and key != "搞定":
+    if len(key) < shortest and key != "搞定":
         return "过短"
     return Line(record, " ".join(text.split()), key.rstrip(_FINAL_PARTICLES))
 
 
-def _is_bot(user: str, snapshot: Snapshot) -> bool:
+def is_bot(user: str, snapshot: Snapshot) -> bool:
     member = snapshot.roster.members.get(user)
     return user in snapshot.ignored or bool(member and member.is_bot) or bool(_OFFICIAL_BOTS.fullmatch(user))
+
+
+def is_small_talk(text: str) -> bool:
+    return _is_noise(letters(text))
+
+
+def _is_noise(key: str) -> bool:
+    return not key or (len(key) < 40 and bool(_NOISE.fullmatch(key)))

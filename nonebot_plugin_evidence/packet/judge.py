@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..journal.records import MENTION
 from ..text import letters, terms
 from . import cues
 from .lines import Candidate, Line
@@ -17,6 +18,9 @@ SURE = 0.5
 _PLAINLY_STATED = 0.3
 _ANSWER_SECONDS = 600
 _SHORT_LETTERS = 12
+_BARE_LETTERS = 5
+_COMPARED = 400
+_STATED = {cue.reason for cue in cues.CUES} - {cues.DONE.reason, cues.AGREED.reason}
 _GUESSED: dict[FactKind, str] = {
     "偏好": "像偏好",
     "背景": "像自述",
@@ -29,7 +33,7 @@ _TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就
 
 def judge(candidates: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
     """Score the candidates in place. Returns them with the lines that the conversation shows to matter too."""
-    known = _Stored(snapshot.known)
+    known = _Known(snapshot.known)
     texts = [cues.folded(candidate.line.text) for candidate in candidates]
     for candidate, text, verdict in zip(candidates, texts, assess(candidates), strict=True):
         candidate.score, candidate.kind, candidate.doubt = verdict
@@ -40,6 +44,8 @@ def judge(candidates: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
             continue
         _weigh_wording(candidate, text)
         known.weigh(candidate, text)
+        if candidate.score >= SURE or candidate.reason in _STATED:
+            known.add(Known(candidate.user, candidate.kind, candidate.line.text))
         if record.id in snapshot.marks.essence:
             _lift(candidate, 1.0, "群精华")
     by_id = {candidate.line.record.id: candidate for candidate in candidates}
@@ -74,41 +80,49 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
         candidate.score, candidate.doubt = candidate.score / 10, 1.0
     elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
         if cue is cues.DONE:
-            candidate.reason = cue.reason if candidate.kind == cue.kind else candidate.reason
+            _lift(candidate, 0, cue.reason, cue.kind)
         elif cue is cues.DECISION and candidate.line.record.by_admin:
             _lift(candidate, SURE, "管理员通知", cue.kind)
         else:
             _lift(candidate, _PLAINLY_STATED, cue.reason, cue.kind)
 
 
-class _Stored:
-    """Current facts by author, to notice a line that repeats, closes or reverses one."""
+class _Known:
+    """Stored facts and the packet's own clear statements, to notice a later line that repeats, closes or reverses one."""
 
-    def __init__(self, known: Sequence[Known]) -> None:
-        self._by_author: dict[str, list[tuple[Known, set[str]]]] = defaultdict(list)
-        for fact in known:
-            topic = terms(re.sub(r"⟦[^⟧]*⟧|\d{4}-\d\d-\d\d", " ", cues.folded(fact.text))) - _TOO_COMMON
-            for user in {fact.author, *re.findall(r"⟦@([^⟧]+)⟧", fact.text)}:
-                self._by_author[user].append((fact, topic))
+    def __init__(self, stored: Sequence[Known]) -> None:
+        self._by_member: dict[str, list[tuple[FactKind, set[str]]]] = defaultdict(list)
+        self._stored: set[tuple[str, str]] = set()
+        for fact in stored:
+            self.add(fact)
+            self._stored.add((fact.author, letters(fact.text)))
+
+    def add(self, fact: Known) -> None:
+        topic = _topic(cues.folded(fact.text))
+        for user in {fact.author, *MENTION.findall(fact.text)}:
+            self._by_member[user].append((fact.kind, topic))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        facts = self._by_author.get(candidate.user)
-        if not facts or cues.QUESTION.search(text):
+        if (candidate.user, candidate.line.key) in self._stored:
+            candidate.score = min(candidate.score, _PLAINLY_STATED)
             return
-        words, is_short = terms(text), len(candidate.line.key) <= _SHORT_LETTERS
-        reports_done = cues.RESOLVED.search(text)
-        for fact, topic in facts:
-            if letters(fact.text) == candidate.line.key:
-                candidate.score = min(candidate.score, _PLAINLY_STATED / 2)
-                return
+        reports_done, reports_change = cues.RESOLVED.search(text), cues.CHANGE.search(text)
+        if not (reports_done or reports_change) or cues.QUESTION.search(text):
+            return
+        words = _topic(text)
+        for kind, topic in self._by_member.get(candidate.user, ())[-_COMPARED:]:
             if (
-                fact.kind in ("待办", "错误")
-                and reports_done
-                and (words & topic or (is_short and cues.DONE.pattern.search(text)))
+                reports_done
+                and kind in ("待办", "错误")
+                and (words & topic or len(candidate.line.key) <= _BARE_LETTERS)
             ):
-                _lift(candidate, SURE, cues.DONE.reason, fact.kind)
-            elif words & topic and cues.CHANGE.search(text) and len(words & topic) * 4 >= min(len(topic), len(words)):
-                _lift(candidate, SURE, "与已记的不同", fact.kind)
+                _lift(candidate, SURE, cues.DONE.reason, kind)
+            elif reports_change and words & topic and len(words & topic) * 3 >= min(len(topic), len(words)):
+                _lift(candidate, _PLAINLY_STATED, "改了说法", kind)
+
+
+def _topic(text: str) -> set[str]:
+    return terms(re.sub(r"⟦[^⟧]*⟧|\d{4}-\d\d-\d\d", " ", text)) - _TOO_COMMON
 
 
 def _returns(candidates: list[Candidate]) -> list[Candidate]:

@@ -15,6 +15,7 @@ from .secrets import URL, hide_secrets
 ALIAS = re.compile(r"〈(用户[A-Z]+)〉|(用户[A-Z]{1,3})(?![A-Za-z])")
 SOMEONE = "〈某成员〉"
 _BOT = "〈机器人〉"
+_NAMELESS = re.compile("<(某成员|机器人)>")
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
@@ -24,6 +25,7 @@ _HARMLESS = {
 }
 _ASCII_LOWER = {upper: upper + 32 for upper in range(65, 91)}
 _NAME_PIECES = re.compile(r"[^\W_丶丨]+")
+_STRANGER = re.compile(r"@(?!全体成员|所有人|[我你他她])[\u4e00-\u9fff]{2,8}(?= |$)")
 _LONG_NUMBER = re.compile(r"(?<!\d)\d{5,}")
 
 
@@ -52,8 +54,8 @@ class Masker:
     def mask(self, text: str) -> Masked:
         pieces = MENTION.split(text)
         pieces[1::2] = map(self._reference, pieces[1::2])
-        pieces[::2] = map(self._mask_words, pieces[::2])
-        return Masked("".join(pieces))
+        pieces[::2] = (" " * piece[:1].isspace() + self._mask_words(piece) for piece in pieces[::2])
+        return Masked(_NAMELESS.sub(r"〈\1〉", "".join(pieces).strip()))
 
     def unmask(self, text: str) -> str:
         """Turn aliases into the member references that facts store."""
@@ -63,6 +65,15 @@ class Masker:
             return mention(user) if user else found[0]
 
         return ALIAS.sub(restore, typed(text))
+
+    def members_in(self, text: str) -> tuple[set[str], str]:
+        """The members that a text mentions or names, and the text without them."""
+        users, rest = set(MENTION.findall(text)), plain(MENTION.sub(" ", text))
+        for start, end, reference in reversed(list(self._names_in(rest))):
+            if user := self.user_of(reference[1:-1]):
+                users.add(user)
+                rest = f"{rest[:start]} {rest[end:]}"
+        return users, rest
 
     @cached_property
     def _users(self) -> dict[str, str]:
@@ -80,7 +91,7 @@ class Masker:
         for start, end, reference in self._names_in(text):
             pieces += [text[done:start], reference]
             done = end
-        return "".join(pieces) + text[done:]
+        return _STRANGER.sub(SOMEONE, "".join(pieces) + text[done:])
 
     def _known_number(self, found: re.Match[str]) -> str:
         return "[号码]" if found[0] == self._group or found[0] in self._members else found[0]

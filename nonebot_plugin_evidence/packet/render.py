@@ -13,6 +13,7 @@ from .mask import Masker
 from .rows import Drop, Packet, Row, Snapshot, Tally
 
 _ALWAYS_SHOWN: tuple[Drop, ...] = ("空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分")
+FIELDS = "字段顺序：序号 | 类别 | 时间 | 用户 | 内容 | 原因\n"
 FILE_HEADING = "\n文件字段：文件名 | 相对路径 | 大小 | 解析器 | 摘要路径 | 文本预览 | 关联聊天\n"
 _PREVIEW_TOKENS = 45
 _NAME_TOKENS = 30
@@ -57,7 +58,7 @@ class Renderer:
         related.update(o.number for o in rows if record.message_id and o.parts[0].record.reply_to == record.message_id)
         size = note.size or record.file.size
         fields = (
-            self.file_name(record.file.name),
+            self.file_name(record.file.name or note.name),
             f"{folder}/{self.file_name(name)}" if name else "",
             size_text(size) if size else "",
             note.parser,
@@ -72,8 +73,7 @@ class Renderer:
         admins = dict.fromkeys(self._masker.alias(row.user) for row in rows if row.parts[0].record.by_admin)
         damage = f"；损坏{self._damaged}行" if self._damaged else ""
         return (
-            "字段顺序：序号 | 类别 | 时间 | 用户 | 内容 | 原因\n"
-            f"窗口：{self._span(tally)}；扫描{tally.scanned}条；保留{len(rows)}条；文件{files}个{damage}\n"
+            f"{FIELDS}窗口：{self._span(tally)}；扫描{tally.scanned}条；保留{len(rows)}条；文件{files}个{damage}\n"
             f"丢弃：{'；'.join(f'{reason}{count}' for reason, count in drops.items())}\n"
             f"管理员：{'、'.join(admins) or '无'}\n"
         )

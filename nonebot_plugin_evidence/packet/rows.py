@@ -30,6 +30,7 @@ class Known(NamedTuple):
 class FileNote(NamedTuple):
     """What is known of an upload's content."""
 
+    name: str = ""
     path: str = ""
     parser: str = ""
     summary_path: str = ""

@@ -37,7 +37,7 @@ def weights() -> Weights:
 
 
 def _sum(blocks: list[Hashed], table: Floats, count: int) -> Floats:
-    return sum((np.bincount(b.rows, table[b.columns] * b.values, count) for b in blocks), np.zeros(count))
+    return np.asarray(sum(np.bincount(b.rows, table[b.columns] * b.values, count) for b in blocks), np.float64)
 
 
 def _chance(logits: Floats) -> Floats:

@@ -13,9 +13,9 @@ from .judge import SURE, answered_by
 from .lines import Candidate, Line
 from .rows import JOINER
 
-NOTABLE = 0.1
+NOTABLE = 0.25
 """Without one line this good, a packet has no evidence, and no model is called."""
-_WORTH_A_ROW = 0.01
+_WORTH_A_ROW = 0.04
 _WEAK_TOKENS_PER_MESSAGE = 4
 """Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
 _ROW_TOKENS = 24.0

@@ -1,14 +1,17 @@
-"""Dream every group whose night has come."""
+"""Dream and tidy every group whose night has come."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 
+from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
+from ..search.index import Index
 from ..settings import Settings, cron_trigger
 from ..workspace import Group, Workspace
-from .run import Report, dream
+from .erasure import scrub
+from .lifetimes import apply_retention, expire_facts
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +25,7 @@ def next_night(settings: Settings, after: int) -> int | None:
 def due_groups(workspace: Workspace, now: int) -> list[str]:
     """The groups for which a scheduled time has passed unserved, longest without a success first."""
     waiting = []
-    for group_id in filter(workspace.serves, workspace.group_ids()):
+    for group_id in workspace.group_ids():
         group = workspace.group(group_id)
         try:
             with group.store.reading() as reader:
@@ -41,31 +44,45 @@ def _first_time(group: Group, now: int) -> int:
     return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
 
 
-async def run_night(workspace: Workspace, clock: Callable[[], int]) -> dict[str, Report]:
-    """One group's failure is logged and reported, and never stops the rest."""
+async def run_night(
+    workspace: Workspace, clock: Callable[[], int], served: Callable[[Group, Report], Awaitable[None]]
+) -> None:
+    """`served` hears how each group fared. One group's failure never stops the rest."""
     waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
-    reports: dict[str, Report] = {}
 
     async def work() -> None:
         for group_id in waiting:
             try:
                 report = await _serve(workspace.group(group_id), clock())
-            except BusyError:
-                continue  # The run that holds the group reads the same messages.
             except EvidenceError as error:
                 report = Report(error=error)
             except Exception as error:
                 log.exception("The nightly run of group %s crashed", group_id)
                 report = Report(error=EvidenceError(repr(error)))
-            if report.error:
-                log.error("The nightly run of group %s failed: %s", group_id, report.error)
-            reports[group_id] = Report(left=report.left, error=report.error)
+            await served(workspace.group(group_id), report)
 
     await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
-    return reports
 
 
 async def _serve(group: Group, now: int) -> Report:
-    if (await asyncio.to_thread(group.journal.state)).recording:
-        return await dream(group, now, "nightly")
-    return Report()
+    is_dreamt = group.workspace.serves(group.id) and (await asyncio.to_thread(group.journal.state)).recording
+    try:
+        report = await dream(group, now, "nightly") if is_dreamt else Report()
+    except BusyError:
+        report = Report()  # The run that holds the group reads the same messages.
+    await asyncio.to_thread(_tidy, group, now)
+    return report
+
+
+def _tidy(group: Group, now: int) -> None:
+    """Lifetimes apply even to a group that is no longer recorded."""
+    index = Index(group.journal)
+    was_searched = index.exists
+    scrub(group, now)
+    expire_facts(group, now)
+    apply_retention(group, now)
+    if was_searched:
+        with index.opened():
+            pass  # Catching up now spares the first search of the day.
+    with group.store.writing() as ledger:
+        ledger.set_standing(last_nightly=now)

@@ -1,0 +1,34 @@
+"""Calls to the QQ gateway whose failure is an everyday event."""
+
+import logging
+from typing import Any
+
+from nonebot import get_bots
+from nonebot.adapters.onebot.v11 import ActionFailed, Bot, NetworkError
+from nonebot.exception import ApiNotAvailable
+
+API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable)
+log = logging.getLogger(__name__)
+
+
+def accounts() -> list[Bot]:
+    return [bot for bot in get_bots().values() if isinstance(bot, Bot)]
+
+
+async def attempt(bot: Bot, api: str, **params: Any) -> Any:
+    """The call's result, or None if it failed."""
+    try:
+        return await bot.call_api(api, **params)
+    except API_ERRORS as error:
+        log.debug("%s failed: %r", api, error)
+        return None
+
+
+async def groups_of(bot: Bot) -> set[str] | None:
+    """None if the gateway will not say."""
+    listed = await attempt(bot, "get_group_list")
+    return (
+        {str(group.get("group_id")) for group in listed if isinstance(group, dict)}
+        if isinstance(listed, list)
+        else None
+    )

@@ -1,0 +1,60 @@
+"""What `/memory` says, in pages that fit a phone's screen."""
+
+import math
+from collections.abc import Sequence
+
+from ..context.retrieval import Hit, Retrieval
+from ..errors import InputError
+from ..files.shelf import STATUS_NAMES, Entry
+from ..journal.roster import Roster
+from ..memory.facts import Evidence, Fact
+from ..memory.profiles import STATE_NAMES, author_name, describe, subject_name
+from ..packet.mask import plain
+from ..packet.render import stamp
+from ..text import clip, size_text
+from ..workspace import Group
+
+PAGE_LINES = 8
+_QUOTES = 3
+
+
+def paged(title: str, lines: Sequence[str], page: int, command: str, empty: str) -> str:
+    """`command` shows a page when a number is added to it."""
+    if not lines:
+        return f"【记忆·{title}】{empty}"
+    pages = math.ceil(len(lines) / PAGE_LINES)
+    if not 1 <= page <= pages:
+        raise InputError("No such page.", f"一共只有 {pages} 页")
+    shown = [f"【记忆·{title}】共 {len(lines)} 条", *lines[(page - 1) * PAGE_LINES : page * PAGE_LINES]]
+    if pages > 1:
+        shown.append(f"第 {page}/{pages} 页" + (f"，下一页：{command} {page + 1}" if page < pages else ""))
+    return "\n".join(shown)
+
+
+def fact_line(group: Group, fact: Fact, roster: Roster, now: int, *, named: bool = False) -> str:
+    owner = f"{subject_name(fact.subject, roster)}：" if named else ""
+    return f"#{fact.number} 〔{fact.kind}〕{owner}{describe(fact, roster, group.workspace.today(now))}"
+
+
+def file_line(group: Group, entry: Entry, roster: Roster) -> str:
+    day = stamp(entry.time, group.settings.zone, "%m-%d")
+    return f"{day} {clip(plain(entry.name), 24) or '未命名文件'}（{roster.name_of(entry.user)}，{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+
+
+def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int) -> str:
+    roster = group.journal.roster()
+    ended = "" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"
+    lines = [f"【记忆·来源】{ended}", fact_line(group, fact, roster, now, named=True)]
+    for words in evidence[-_QUOTES:]:
+        verb = "手动记下" if fact.source == "person" else "说"
+        lines.append(f"{author_name(words.member, roster)} 在 {stamp(words.said_at, group.settings.zone)} {verb}：")
+        lines.append(f"「{roster.with_names(words.quote)}」")
+    return "\n".join(lines)
+
+
+def hit_line(retrieval: Retrieval, hit: Hit) -> str:
+    who, when = author_name(hit.user, retrieval.snapshot.roster), stamp(hit.time, retrieval.snapshot.zone, "%Y-%m-%d")
+    text = retrieval.with_names(hit.text)
+    if hit.fact:
+        return f"#{hit.fact} 〔{hit.category}〕{who} {when}：{text}"
+    return f"{who} {when}：" + (f"「{text}」" if hit.category == "上下文" else f"文件 {text}")

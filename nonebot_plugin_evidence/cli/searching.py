@@ -1,0 +1,63 @@
+"""`evidence search` and `evidence file`."""
+
+import asyncio
+
+from ..context.retrieval import Retrieval
+from ..context.summaries import summarise_file
+from ..errors import InputError
+from ..files.shelf import STATUS_NAMES, SUMMARY, Entry
+from ..packet.mask import plain
+from ..packet.render import FIELDS, stamp
+from ..search.index import Index
+from ..text import size_text, tokens
+from ..workspace import Group
+from .common import now, progress, recorded_group, tell
+
+
+def print_results(group_id: str, query: str, budget: int) -> None:
+    if not query.strip():
+        raise InputError("The query is empty.")
+    with recorded_group(group_id) as group, progress() as bar:
+        bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
+        retrieval = Retrieval(group, now())
+        hits = retrieval.search(query, budget - tokens(FIELDS))
+    if hits:
+        print(retrieval.table(hits), end="")
+    else:
+        tell("Nothing found.")
+
+
+def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) -> None:
+    with recorded_group(group_id) as group:
+        entries = list(group.files.entries())
+        if not wanted and not summarise:
+            print("".join(_line(group, entry) + "\n" for entry in entries), end="")
+            if not entries:
+                tell("No uploads yet.")
+            return
+        entry = _chosen(entries, wanted)
+        if summarise:
+            _, was_cut = asyncio.run(summarise_file(group, entry, budget or group.settings.packet_tokens, now()))
+            if was_cut:
+                tell("Only the beginning fitted the budget; --budget raises it.")
+        print(f"{_line(group, entry)}\n\n{group.files.text(entry, SUMMARY)}".strip())
+
+
+def _line(group: Group, entry: Entry) -> str:
+    place = f"files/{entry.folder}" if entry.folder else "-"
+    fields = (entry.record, stamp(entry.time, group.settings.zone), plain(entry.name), size_text(entry.size), place)
+    return " | ".join((*fields, f"{entry.status} ({STATUS_NAMES[entry.status]})"))
+
+
+def _chosen(entries: list[Entry], wanted: str) -> Entry:
+    """Of several uploads with one name, the newest."""
+    pieces = wanted.replace("\\", "/").split("/")
+    exact = [
+        entry for entry in entries if wanted in (entry.record, entry.name) or (entry.folder and entry.folder in pieces)
+    ]
+    similar = exact or [entry for entry in entries if wanted and wanted.lower() in entry.name.lower()]
+    if not similar or (not exact and len({entry.name for entry in similar}) > 1):
+        raise InputError(
+            f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them."
+        )
+    return similar[0]

@@ -1,0 +1,99 @@
+"""`evidence why`."""
+
+from ..errors import InputError
+from ..journal.records import Record
+from ..manage import tracing
+from ..memory.facts import Change
+from ..memory.profiles import describe, subject_name
+from ..packet.mask import plain
+from ..packet.render import stamp
+from ..workspace import Group
+from .common import now, recorded_group
+
+_DROPS = {
+    "空命令": "empty, or a command",
+    "噪声": "noise",
+    "重复": "a repeat",
+    "过短": "too short",
+    "机器人": "from a bot or an ignored account",
+    "撤回": "recalled",
+    "低分": "scored too low",
+    "屏蔽": "refused by the provider's moderation",
+}
+
+
+def explain(group_id: str, fact: int | None, message: str) -> None:
+    if (fact is None) == (not message):
+        raise InputError("Give a fact's number, or --message with a message's id or some of its words.")
+    with recorded_group(group_id) as group:
+        if fact is not None:
+            _print_fact(group, fact)
+            return
+        if not (records := tracing.find_messages(group, message)):
+            raise InputError(f"No message in group {group.id} has that id or those words.")
+        for record in records:
+            _print_fate(group, record)
+
+
+def _said(group: Group, record: Record) -> str:
+    roster = group.journal.roster()
+    text = "(recalled)" if group.journal.marks().hides(record) else plain(roster.with_names(record.text))
+    return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
+
+
+def _print_fact(group: Group, number: int) -> None:
+    fact, history = tracing.history_of(group, number, now())
+    roster = group.journal.roster()
+    print(
+        f"Fact {fact.number} ({fact.state}), {subject_name(fact.subject, roster)}, {fact.kind}: {describe(fact, roster)}"
+    )
+    for change in history:
+        print(
+            f"\n{stamp(change.made_at, group.settings.zone)} {_step(change)}"
+            + (f": {roster.with_names(change.text)}" if change.text else "")
+        )
+        for words in (words for words in change.evidence if not words.recalled):
+            print(f"  quote:  {roster.with_names(words.quote)}")
+            if change.packet:
+                print(
+                    f"  row:    {tracing.packet_row(group, change.packet, words.line) or f'{words.line}; the packet has expired'}"
+                )
+            if words.record:
+                record = group.journal.find(words.record)
+                print(f"  record: {_said(group, record) if record else f'{words.record}, no longer in the journal'}")
+
+
+def _step(change: Change) -> str:
+    by = {
+        "model": "by the model",
+        "builtin": "by the built-in updater",
+        "person": f"by {change.author}",
+        "clock": "with time",
+    }
+    revoked = {"": "", "undo": " (undone)", "recall": " (its message was recalled)"}[change.revoked]
+    return f"{change.op} {by[change.source]}{f' in run {change.packet}' if change.packet else ''}{revoked}"
+
+
+def _print_fate(group: Group, record: Record) -> None:
+    fate = tracing.fate_of(group, record, now())
+    print(f"Message {_said(group, record)}")
+    for passing in fate.passings:
+        name, how = passing.packet.name, "sent to the model" if passing.packet.calls else "kept"
+        if passing.dropped:
+            print(f"  run {name}: dropped as {passing.dropped} ({_DROPS[passing.dropped]})")
+            continue
+        print(f"  run {name} ({passing.packet.status}): {how} as row {passing.row}")
+        for refusal in passing.refusals:
+            print(f"    refused by the guard `{refusal.guard}`: {refusal.reason}")
+        if (
+            passing.packet.status == "done"
+            and not passing.refusals
+            and all(change.packet != name for change in fate.changes)
+        ):
+            print("    no change was proposed from it")
+    for change in fate.changes:
+        print(f"  stored in fact {change.fact}: {_step(change)}")
+    if fate.sifted and not fate.passings:
+        print(f"  dropped from every packet as {fate.sifted} ({_DROPS[fate.sifted]})")
+    elif not fate.passings and not fate.changes:
+        print("  in no packet: no run has read it yet, or one dropped it and that run's source map has expired")

@@ -1,0 +1,1 @@
+"""Uploads: fetched, stored once, and read without a model."""

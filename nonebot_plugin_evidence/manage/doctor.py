@@ -1,0 +1,161 @@
+"""Check the folders, the database and the endpoint, and say how to fix what fails."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from ..dream.passage import CUT_PROMPT
+from ..dream.run import call_ceiling
+from ..errors import EvidenceError
+from ..llm.client import Endpoint
+from ..llm.dialects import Function, Question, strict_object
+from ..memory.usage import EVERY_GROUP, Meter
+from ..packet.render import stamp
+from ..text import Masked, size_text
+from ..workspace import Workspace
+from .nightly import next_night
+
+_LOW_DISK = 200 * 2**20
+_PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lambda arguments: arguments)
+_ENLARGE = "Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS."
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "failed"]
+    topic: str
+    text: str
+
+
+async def examine(workspace: Workspace, now: int, *, full_size: bool = False) -> list[Finding]:
+    """With `full_size`, the one call is as long as a real request, which shows a context that silently cuts it."""
+    checks: dict[str, Callable[[Workspace, int], list[Finding]]] = {
+        "settings": _settings,
+        "folder": _folder,
+        "database": _database,
+    }
+    findings = []
+    for topic, check in checks.items():
+        try:
+            findings += await asyncio.to_thread(check, workspace, now)
+        except EvidenceError as error:
+            findings.append(Finding("failed", topic, str(error)))
+    settings = workspace.settings
+    if not settings.llm_model:
+        return [
+            *findings,
+            Finding("ok", "endpoint", "None is set, so the built-in updater runs and nothing leaves this machine."),
+        ]
+    if any(finding[:2] == ("failed", "database") for finding in findings):
+        return [*findings, Finding("warning", "endpoint", "Not tried, since a call is booked in the database.")]
+    for model in dict.fromkeys(filter(None, (settings.llm_model, settings.llm_fast_model))):
+        try:
+            findings += await _endpoint(workspace, model, now, full_size)
+        except EvidenceError as error:
+            findings.append(Finding("failed", "endpoint", f"{model}: {error}"))
+    return findings
+
+
+def _settings(workspace: Workspace, now: int) -> list[Finding]:
+    settings, needed = workspace.settings, call_ceiling(workspace.settings)
+    night = next_night(settings, now)
+    findings = (
+        [Finding("ok", "settings", f"The next nightly run is at {stamp(night, settings.zone)} ({settings.timezone}).")]
+        if night
+        else []
+    )
+    if not night:
+        findings.append(
+            Finding("warning", "settings", "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.")
+        )
+    if settings.llm_model and min(settings.daily_tokens, settings.group_daily_tokens) < needed:
+        fix = f"One full call books {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
+        findings.append(Finding("warning", "settings", fix))
+    return findings
+
+
+def _folder(workspace: Workspace, _now: int) -> list[Finding]:
+    try:
+        workspace.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=workspace.folder, buffering=0) as probe:
+            probe.write(b"evidence")
+    except OSError as error:
+        return [
+            Finding(
+                "failed",
+                "folder",
+                f"Cannot write in {workspace.folder}: {error.strerror}. Fix its permissions, or set EVIDENCE_DATA_DIR.",
+            )
+        ]
+    free, groups = shutil.disk_usage(workspace.folder).free, workspace.group_ids()
+    for group_id in groups:
+        workspace.group(group_id).journal.roster()
+    state = f"{workspace.folder} holds {len(groups)} group(s), with {size_text(free)} free."
+    return [
+        Finding("ok", "folder", state)
+        if free > _LOW_DISK
+        else Finding("warning", "folder", f"{state} Free some space.")
+    ]
+
+
+def _database(workspace: Workspace, _now: int) -> list[Finding]:
+    with workspace.database.writing():
+        findings = [
+            Finding("ok", "database", f"{workspace.database.url.get_backend_name()} is writable and up to date.")
+        ]
+    for group in map(workspace.group, workspace.group_ids()):
+        with group.store.reading() as reader:
+            standing, latest = reader.standing(), reader.packets(1)
+        if standing.last_error:
+            findings.append(
+                Finding("warning", "runs", f"The last run of group {group.id} failed: {standing.last_error}")
+            )
+        if latest and CUT_PROMPT in latest[0].details.warnings:
+            findings.append(
+                Finding("warning", "context", f"The server cut the last request of group {group.id}. {_ENLARGE}")
+            )
+    return findings
+
+
+async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool) -> list[Finding]:
+    settings, needed = workspace.settings, call_ceiling(workspace.settings)
+    endpoint = Endpoint(settings, model, workspace.folder)
+    padding = "".join(
+        f"{n} | 上下文 | 这一行只用来占位，不必理会。\n" for n in range((needed - settings.llm_max_tokens) // 22)
+    )
+    instruction = Masked('有 report 函数就调用它，没有就只输出 json：{"ok":true}')
+    question = Question(
+        instruction, Masked(padding * full_size + "请回报。"), _PING, min(settings.llm_max_tokens, 1024)
+    )
+    answer = await endpoint.ask(
+        question, Meter(workspace.database, settings, EVERY_GROUP, workspace.today(now).isoformat(), "doctor")
+    )
+    findings = [Finding("ok", "endpoint", f"{model} answers, in structured mode {answer.mode}.")]
+    size = await endpoint.context_size()
+    if answer.prompt_was_cut:
+        findings.append(
+            Finding(
+                "failed",
+                "context",
+                f"The context window of {model} is too small: the server cut the request. {_ENLARGE}",
+            )
+        )
+    elif size and size < needed and model == settings.llm_model:
+        level: Literal["failed", "warning"] = "failed" if size < settings.packet_tokens + 3000 else "warning"
+        findings.append(
+            Finding(
+                level,
+                "context",
+                f"The context window of {model} is {size:,} tokens, and a call can take {needed:,}. {_ENLARGE}",
+            )
+        )
+    elif size or full_size:
+        findings.append(Finding("ok", "context", "The context window is large enough."))
+    else:
+        findings.append(
+            Finding(
+                "ok", "context", "The server does not state its context window. `evidence doctor --full-size` tries it."
+            )
+        )
+    return findings

@@ -1,0 +1,181 @@
+"""Changes that people make by hand. Members act on their own facts, admins on any."""
+
+import re
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from ..errors import InputError
+from ..journal.records import MENTION, mention
+from ..memory.citation import MAX_FACT_TOKENS
+from ..memory.facts import GROUP, OPERATOR, Change, Evidence, Fact, Op, Statement, standing_evidence
+from ..memory.guards import FACTS_PER_ADMIN, FACTS_PER_MEMBER
+from ..memory.store import Ledger, Reader
+from ..packet import cues
+from ..packet.dates import dates_in
+from ..packet.mask import plain
+from ..packet.rows import FACT_KINDS, FactKind
+from ..packet.secrets import hide_secrets
+from ..text import letters, tokens
+from ..workspace import Group
+
+_KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})[\s:：]+(.*)")
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    is_admin: bool
+
+    def sees(self, fact: Statement) -> bool:
+        return self.is_admin or fact.subject in (self.id, GROUP)
+
+    def owns(self, fact: Statement) -> bool:
+        return (
+            self.is_admin
+            or fact.subject == self.id
+            or (fact.subject == GROUP and fact.author == self.id and not fact.by_admin)
+        )
+
+    def is_assigned(self, fact: Statement) -> bool:
+        return fact.kind == "待办" and mention(self.id) in fact.text
+
+
+AS_OPERATOR = Person(OPERATOR, True)
+
+
+def add(group: Group, person: Person, subject: str, written: str, now: int, record: str = "") -> Fact:
+    """`written` may start with a kind. `record` is the message that asked, whose recall takes the fact back."""
+    if subject != person.id and not person.is_admin:
+        raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
+    named = _KIND_FIRST.fullmatch(written.strip())
+    text, due = _cleaned(group, named[2] if named else written, now)
+    cue = cues.cue_in(cues.folded(written))
+    default: FactKind = cue.kind if cue else "决策" if subject == GROUP else "背景"
+    kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
+    group.settle(now)
+    with group.store.writing() as ledger:
+        current = ledger.facts()
+        if same := next(
+            (f for f in current if f.subject == subject and letters(f.text) == letters(text) and f.source == "person"),
+            None,
+        ):
+            raise InputError(f"Fact {same.number} says that already.", f"已经记着了：#{same.number}")
+        if sum(fact.author == person.id for fact in current) >= (
+            FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
+        ):
+            raise InputError("Too many facts.", "你记的条数到上限了，先删掉一些吧")
+        twin = next((f.number for f in current if f.subject == subject and letters(f.text) == letters(text)), 0)
+        return _state(
+            group,
+            ledger,
+            person,
+            Change(
+                fact=twin,
+                op="update" if twin else "add",
+                subject=subject,
+                kind=kind,
+                text=text,
+                due=due if kind in ("待办", "决策") else "",
+                author=person.id,
+                by_admin=person.is_admin,
+                source="person",
+                said_at=now,
+                made_at=now,
+            ),
+            record,
+        )
+
+
+def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
+    text, due = _cleaned(group, written, now)
+    group.settle(now)
+    with group.store.writing() as ledger:
+        fact = _changeable(ledger, person, number, "update")
+        return _state(
+            group,
+            ledger,
+            person,
+            structs.replace(_by(person, fact, "update", now), text=text, due=fact.due and (due or fact.due)),
+            "",
+        )
+
+
+def finish(group: Group, person: Person, number: int, now: int) -> Fact:
+    return _end(group, person, number, "close", now)
+
+
+def forget(group: Group, person: Person, number: int, now: int) -> Fact:
+    return _end(group, person, number, "forget", now)
+
+
+def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[Evidence]]:
+    group.settle(now)
+    with group.store.reading() as reader:
+        fact = _visible(reader, person, number)
+        return fact, standing_evidence(reader.changes("fact", [number]), fact)
+
+
+def _end(group: Group, person: Person, number: int, op: Op, now: int) -> Fact:
+    group.settle(now)
+    with group.store.writing() as ledger:
+        return ledger.write(_by(person, _changeable(ledger, person, number, op), op, now))
+
+
+def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
+    kept = {name: getattr(fact, name) for name in ("subject", "kind", "text", "due")}
+    return Change(
+        **kept,
+        fact=fact.number,
+        op=op,
+        author=person.id,
+        by_admin=person.is_admin,
+        source="person",
+        said_at=now,
+        made_at=now,
+    )
+
+
+def _state(group: Group, ledger: Ledger, person: Person, change: Change, record: str) -> Fact:
+    marks = group.journal.marks()
+    if record in marks.recalled or marks.erases(change.subject, change.said_at) or person.id in marks.opted_out:
+        raise InputError("That member has asked not to be remembered.", "这位成员已经要求不被记录，或者这条消息撤回了")
+    words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
+    return ledger.write(structs.replace(change, evidence=(words,)))
+
+
+def _visible(reader: Reader, person: Person, number: int) -> Fact:
+    fact = reader.fact(number)
+    # Someone else's fact gets the same answer as a missing one.
+    if not fact or not person.sees(fact) or fact.state == "withdrawn":
+        raise InputError(f"There is no fact {number}.", f"没有第 {number} 条，或者它不归你看")
+    return fact
+
+
+def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
+    fact = _visible(reader, person, number)
+    if not (person.owns(fact) or (op == "close" and person.is_assigned(fact))):
+        raise InputError(f"Fact {number} is someone else's.", f"第 {number} 条只有说的人或管理员能改")
+    if op == "close" and fact.kind not in ("待办", "错误"):
+        raise InputError(f"Fact {number} is not a to-do or an error.", f"第 {number} 条不是待办或错误")
+    if fact.state != "current" and op != "forget":
+        raise InputError(f"Fact {number} has ended.", f"第 {number} 条已经结束了")
+    return fact
+
+
+def _cleaned(group: Group, written: str, now: int) -> tuple[str, str]:
+    """The text without secrets and with absolute dates, and its last date."""
+    if tokens(written) > MAX_FACT_TOKENS:
+        raise InputError("The text is too long.", "太长了，一条记忆请写在 150 字以内")
+    pieces, due = MENTION.split(written), ""
+    for at in range(0, len(pieces), 2):
+        piece = hide_secrets(plain(pieces[at]))
+        found = [d for d in dates_in(piece, group.workspace.today(now)) if "." not in piece[d.start : d.end]]
+        for dated in (dated for dated in reversed(found) if dated.relative):
+            piece = f"{piece[: dated.start]} {dated.day} {piece[dated.end :]}"
+        pieces[at], due = piece, found[-1].day.isoformat() if found else due
+    pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
+    text = " ".join("".join(pieces).split())
+    if not letters(text):
+        raise InputError("The text is empty.", "要记什么？请把内容写在后面")
+    return text, due

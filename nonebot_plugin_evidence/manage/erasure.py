@@ -1,0 +1,154 @@
+"""Erase a member or a group, and scrub recalled words. The tombstone comes first; scrubbing can resume."""
+
+import shutil
+from collections.abc import Collection
+from itertools import chain
+
+import msgspec
+from msgspec import Raw, structs
+
+from ..context import conversation
+from ..disk import replace_file
+from ..dream import folders
+from ..journal.marks import EVERYONE, Mark, Marks, name_key
+from ..journal.records import SPOKEN, Record, time_of
+from ..journal.roster import Member
+from ..memory.runs import PacketRun
+from ..packet.render import Source
+from ..search.index import Index
+from ..workspace import Group
+
+_SCRUBBED = "scrubbed marks"
+_CLOCKS_DIFFER = 86_400
+
+
+def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None:
+    """`member` may be EVERYONE. With `opt_out`, what they say later is not recorded either."""
+    journal = group.journal
+    members = journal.roster().members
+    whose = {member, *(user for user, known in members.items() if known.is_bot)}
+    # A message may carry a later time than this host's clock shows.
+    later = (record for shard in journal.shards(now) for record in journal.read(shard) if record.time > now)
+    ahead = [record for record in later if member == EVERYONE or record.user in whose]
+    until = max([now, *(record.time for record in ahead if record.time <= now + _CLOCKS_DIFFER)])
+    marks = [Mark("recall", now, record.id) for record in ahead if record.time > until]
+    marks += [
+        Mark("erase", until, user=user)
+        for user in (member, *map(name_key, members[member].names if member in members else ()))
+    ]
+    journal.add_marks(marks + ([Mark("opt-out", until, user=member)] if opt_out else []))
+    scrub(group, now)
+
+
+def opt_in(group: Group, member: str, now: int) -> bool:
+    """Returns whether the member had opted out."""
+    was_out = member in group.journal.marks().opted_out
+    if was_out:
+        group.journal.add_marks([Mark("opt-in", now - 1, user=member)])
+    return was_out
+
+
+def scrub(group: Group, now: int) -> None:
+    """Remove from every file and row whatever a tombstone covers."""
+    journal, journal_id = group.journal, group.journal.state().id
+    with group.store.reading() as reader:
+        done = int(reader.position(journal_id, _SCRUBBED) or 0)
+    if not (new := journal.marks_after(done)):
+        return
+    group.settle(now)
+    marks = journal.marks()
+    erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
+    recalled = {mark.target for mark in new if mark.kind == "recall" and mark.target}
+    if erased or recalled:
+        _scrub_runs(group, marks, erased, recalled)
+        _scrub_shards(group, marks, erased, recalled)
+        _scrub_roster(group, erased)
+        group.files.obey(marks)
+        conversation.drop_all(group)
+        Index(journal).drop()
+        _render_again(group, erased, recalled)
+    if erased:
+        with journal.locked():
+            for draft in group.folder.rglob("*.tmp"):
+                if "files" not in draft.relative_to(group.folder).parts or draft.name.endswith(
+                    (".json.tmp", ".md.tmp")
+                ):
+                    draft.unlink()
+        group.workspace.database.purge()
+    with group.store.writing() as ledger:
+        ledger.set_position(journal_id, _SCRUBBED, done + len(new))
+
+
+def _scrub_shards(group: Group, marks: Marks, erased: dict[str, int], recalled: Collection[str]) -> None:
+    journal = group.journal
+    bots = {user for user, member in journal.roster().members.items() if member.is_bot}
+    until = max(erased.values(), default=-1)
+
+    def scrubbed(record: Record) -> Record | None:
+        if erased and marks.erases(record.user, record.time):
+            return None
+        # Any reply of the bot, and any error, may quote an erased member.
+        may_quote = record.time <= until and (record.user in bots or record.kind == "error")
+        if record.kind == "error":
+            return structs.replace(record, error=record.error.partition(":")[0]) if may_quote else record
+        if record.id in marks.recalled and record.kind in SPOKEN:
+            return structs.replace(record, kind="recalled", text="", file=None, segments=Raw())
+        if may_quote or record.target in marks.recalled:
+            return structs.replace(record, text="", file=None, segments=Raw())
+        return record
+
+    days = chain.from_iterable(journal.shards(time_of(record), time_of(record)) for record in recalled)
+    for shard in journal.shards() if erased else sorted(set(days)):
+        journal.rewrite(shard, scrubbed, keep_damaged=not erased)
+
+
+def _scrub_roster(group: Group, erased: dict[str, int]) -> None:
+    """The alias stays taken, and the names go. A member who speaks again brings theirs back."""
+    with group.journal.locked() as state:
+        members = group.journal.live_roster().members
+        group.journal.save_state(state)
+        for user, member in members.items():
+            if user in erased or EVERYONE in erased:
+                members[user] = Member(member.number, is_bot=member.is_bot)
+        group.journal.save_roster()
+
+
+def _scrub_runs(group: Group, marks: Marks, erased: dict[str, int], recalled: Collection[str]) -> None:
+    with group.store.reading() as reader:
+        packets = {packet.name: packet for packet in reader.packets()}
+    aliases = {group.journal.roster().alias_of(user) for user in erased}
+    for folder in group.folder.glob("runs/*"):
+        packet = packets.get(folder.name)
+        with group.journal.locked():
+            if erased and not packet:
+                shutil.rmtree(folder)  # Its group was erased, or its run died before it was noted.
+            elif packet and (erased or any(record in recalled for row in packet.details.rows for record in row)):
+                _drop_rows(group, packet, folders.recalled_rows(packet, marks), aliases)
+
+
+def _drop_rows(group: Group, packet: PacketRun, numbers: set[int], aliases: Collection[str]) -> None:
+    folder = folders.folder_of(group, packet.name)
+    if (folder / folders.PACKET).exists():
+        text, numbers = folders.without_rows((folder / folders.PACKET).read_text("utf-8"), numbers, aliases)
+        replace_file(folder / folders.PACKET, text.encode())
+    if (folder / folders.SOURCE_MAP).exists():
+        sources = (folder / folders.SOURCE_MAP).read_bytes().splitlines(keepends=True)
+        replace_file(
+            folder / folders.SOURCE_MAP,
+            b"".join(s for s in sources if msgspec.json.decode(s, type=Source).row not in numbers),
+        )
+
+
+def _render_again(group: Group, erased: dict[str, int], recalled: Collection[str]) -> None:
+    """A diff shows its subject's other facts too, so every later one may hold the words."""
+    with group.store.reading() as reader:
+        first = "" if erased else min((change.packet for change in reader.citing("record", recalled)), default=None)
+        packets = [
+            packet
+            for packet in reader.packets()
+            if first is not None and packet.name >= first and packet.status != "started"
+        ]
+    for packet in packets:
+        if (folders.folder_of(group, packet.name) / folders.NOTE).exists():
+            folders.render(group, packet.name)
+    folders.render_pending(group)

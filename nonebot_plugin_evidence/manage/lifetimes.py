@@ -1,0 +1,66 @@
+"""What ends with time: stale to-dos and errors, old packets, and the journal if the operator limits it."""
+
+from datetime import date, timedelta
+
+from ..context import conversation
+from ..dream import folders
+from ..dream.batches import read_up_to
+from ..journal.journal import day_of
+from ..journal.records import SPOKEN
+from ..memory.facts import Change, Fact, Statement
+from ..search.index import Index
+from ..workspace import Group
+
+OVERDUE_DAYS = 14
+UNDATED_TODO_DAYS = 30
+ERROR_DAYS = 14
+_DAY = 86_400
+
+
+def expire_facts(group: Group, now: int) -> None:
+    today = group.workspace.today(now)
+    if any(_is_stale(fact, today, now) for fact in group.facts(now)):
+        with group.store.writing() as ledger:
+            for fact in (fact for fact in ledger.facts() if _is_stale(fact, today, now)):
+                stated = {name: getattr(fact, name) for name in Statement.__struct_fields__}
+                ledger.write(Change(**{**stated, "source": "clock"}, fact=fact.number, op="expire", made_at=now))
+
+
+def _is_stale(fact: Fact, today: date, now: int) -> bool:
+    if fact.kind == "待办" and fact.due:
+        return fact.due < (today - timedelta(OVERDUE_DAYS)).isoformat()
+    days = {"待办": UNDATED_TODO_DAYS, "错误": ERROR_DAYS}.get(fact.kind)
+    return days is not None and now - fact.said_at > days * _DAY
+
+
+def apply_retention(group: Group, now: int) -> None:
+    settings = group.settings
+    lifetimes = {
+        folders.PACKET: settings.packet_days,
+        folders.SOURCE_MAP: settings.source_map_days,
+        folders.DROPPED: settings.source_map_days,
+    }
+    with group.journal.locked():
+        for name, days in lifetimes.items():
+            oldest = day_of(max(now - days * _DAY, _DAY), settings.zone).replace("-", "")
+            for path in group.folder.glob(f"runs/*/{name}"):
+                if path.parent.name < oldest:
+                    path.unlink()
+    conversation.drop_lapsed(group, now)
+    if settings.journal_days and _trim_journal(group, now - settings.journal_days * _DAY):
+        Index(group.journal).drop()
+
+
+def _trim_journal(group: Group, before: int) -> bool:
+    """Delete the shards that are wholly old and wholly read. Returns whether there were any."""
+    journal, (live, imported), trimmed = group.journal, read_up_to(group), False
+    for shard in journal.shards(0, before):
+        with journal.locked():
+            records = journal.read(shard)
+            if all(
+                r.time < before and (r.kind not in SPOKEN or r.seq <= (imported if r.origin == "import" else live))
+                for r in records
+            ):
+                journal.rewrite(shard, lambda _record: None, keep_damaged=False)
+                trimmed = True
+    return trimmed

@@ -1,0 +1,31 @@
+"""Copy groups from one database to another."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from ..errors import InputError
+from . import tables
+from .database import Database
+from .usage import EVERY_GROUP
+
+_BATCH = 2000
+
+
+def copy_rows(source: Database, target: Database, groups: Sequence[str] | None = None) -> int:
+    """All or nothing. It refuses to overwrite a group that has a history in the target."""
+    copied = 0
+    with source.reading() as reading, target.writing() as writing:
+        if not source.is_sqlite:
+            reading.execution_options(isolation_level="REPEATABLE READ")
+        listed = set(reading.scalars(sa.select(tables.groups.c.group_id))) - {EVERY_GROUP}
+        wanted = sorted(listed if groups is None else listed.intersection(groups))
+        if taken := set(writing.scalars(sa.select(tables.changes.c.group_id).distinct())).intersection(wanted):
+            raise InputError(f"The target database already has memory of group {min(taken)}. Nothing was copied.")
+        for group in wanted:
+            for table in tables.metadata.sorted_tables:
+                writing.execute(table.delete().filter_by(group_id=group))
+                for rows in reading.execute(sa.select(table).filter_by(group_id=group)).mappings().partitions(_BATCH):
+                    writing.execute(table.insert(), [dict(row) for row in rows])
+                    copied += len(rows)
+    return copied

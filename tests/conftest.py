@@ -1,0 +1,66 @@
+from itertools import count
+
+import pytest
+from hypothesis import settings
+
+from nonebot_plugin_evidence.llm import client
+from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.workspace import Workspace
+
+from .endpoint import MockEndpoint
+from .support import Chat
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+_groups = count(720_000_001)
+
+
+@pytest.fixture
+def open_workspace(tmp_path):
+    """Call it again to get another view of the same folder, as a second process or new settings would."""
+    opened = []
+
+    def open_(**values):
+        opened.append(Workspace(Settings(**values), tmp_path / "data"))
+        return opened[-1]
+
+    yield open_
+    for workspace in opened:
+        workspace.close()
+
+
+@pytest.fixture
+def chat(open_workspace):
+    """A group with the built-in updater."""
+    return Chat(open_workspace())
+
+
+@pytest.fixture(scope="session")
+def shared_endpoint():
+    endpoint = MockEndpoint()
+    yield endpoint
+    endpoint.close()
+
+
+@pytest.fixture
+def endpoint(shared_endpoint, monkeypatch):
+    monkeypatch.setattr(client, "BACKOFF_SECONDS", (0, 0))
+    shared_endpoint.reset()
+    return shared_endpoint
+
+
+@pytest.fixture
+def model_settings(endpoint):
+    return {"llm_base_url": endpoint.url, "llm_model": "mock", "llm_api_key": "sk-test-0123456789abcdef"}
+
+
+@pytest.fixture
+def model_chat(open_workspace, model_settings):
+    """A group whose dreams go to the mock endpoint."""
+    return Chat(open_workspace(**model_settings))
+
+
+@pytest.fixture
+def group_number():
+    """A group that no other test has used, for tests that share a running bot."""
+    return next(_groups)

@@ -1,0 +1,95 @@
+"""A group to talk in, with a clock that the test moves."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.packet.build import build_packet
+
+SAMPLES = Path(__file__).with_name("samples")
+GROUP, BOT = "700000001", "900000001"
+OWNER, ANN, BOB, CAT = "810000001", "810000002", "810000003", "810000004"
+NAMES = {OWNER: "青柠", ANN: "白鹭", BOB: "山雀", CAT: "阿澈"}
+
+
+def at(written):
+    """Seconds for a time in Shanghai."""
+    return int(datetime.fromisoformat(written).replace(tzinfo=ZoneInfo("Asia/Shanghai")).timestamp())
+
+
+class Chat:
+    def __init__(self, workspace, group=GROUP):
+        self.workspace = workspace
+        self.group = workspace.group(group)
+        self.now = at("2026-05-24 10:00")
+        self._ids = count(1)
+
+    def message(self, user, text, **fields):
+        """A record three minutes after the last, so that it starts a thought of its own."""
+        self.now = fields.pop("time", self.now + 180)
+        role = "owner" if user == OWNER else "member"
+        defaults = {"kind": "message", "card": NAMES.get(user, ""), "role": role, "message_id": str(next(self._ids))}
+        return Record(**{**defaults, "bot": BOT, **fields}, time=self.now, user=user, text=text)
+
+    def say(self, user, text, **fields):
+        record = self.message(user, text, **fields)
+        self.group.record([record])
+        return record
+
+    def recall(self, record):
+        self.now += 1
+        self.group.record(
+            [Record(kind="recall", time=self.now, user=record.user, message_id=record.message_id, bot=BOT)]
+        )
+
+    def records(self):
+        return list(Window().read(self.group.journal))
+
+    def packet(self, budget=4000, **options):
+        return build_packet(self.records(), self.group.snapshot(self.facts()), budget, **options)
+
+    async def dream(self, window=None, **options):
+        self.now += 1
+        return await dream(self.group, self.now, "cli", window, **options)
+
+    def facts(self):
+        return self.group.facts(self.now)
+
+    def texts(self):
+        return [fact.text for fact in self.facts()]
+
+    def runs(self):
+        return sorted(self.group.folder.glob("runs/*"))
+
+
+def files_holding(folder, text):
+    """A byte search, as someone checking an erasure would make."""
+    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def evidence(folder, *arguments, stdin="", **variables):
+    """Run the command line in `folder`, with its data in `folder/data` unless a .env there says otherwise."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("EVIDENCE_")}
+    if not (folder / ".env").exists():
+        environment["EVIDENCE_DATA_DIR"] = str(folder / "data")
+    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=folder, env=environment | variables, input=stdin, capture_output=True, encoding="utf-8"
+    )
+
+
+async def eventually(check, seconds=30):
+    """Wait for something that the bot does in the background."""
+    for _ in range(seconds * 20):
+        if result := check():
+            return result
+        await asyncio.sleep(0.05)
+    raise AssertionError("it never happened")
