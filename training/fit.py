@@ -1,4 +1,4 @@
-"""Fit the scorer's seven outputs by logistic regression."""
+"""Fit the scorer's outputs by logistic regression."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nonebot_plugin_evidence.packet import features
 from nonebot_plugin_evidence.packet.clean import sift
+from nonebot_plugin_evidence.packet.cues import CUES
 from nonebot_plugin_evidence.packet.lines import Candidate
 from nonebot_plugin_evidence.packet.pool import NEIGHBOURS
 from nonebot_plugin_evidence.packet.rows import Tally
@@ -53,9 +54,14 @@ def fit(sets: list[Examples]) -> Weights:
     clear, kinds = np.isin(labels, list(LETTERS)), np.char.upper(labels)
     is_fact, is_trap = np.isin(kinds, list(LETTERS)), labels == "X"
     weight = np.where(is_fact, np.where(clear, 1, _WEAK_FACT) * np.where(is_corpus, 1, _OUTSIDE_FACT), 1)
+    # Doubt goes by the words and the cue alone, so that a plain statement is stored in any company.
+    cue_columns = np.arange(situation.shape[1]) >= situation.shape[1] - len(CUES)
+    is_idle = (labels == "-") & situation[:, cue_columns].any(axis=1)
+    words = sparse.hstack([hashed[:, shared], situation * cue_columns]).tocsr()
     rows = [
         _regress(sparse.hstack([plain, habits]).tocsr(), is_fact, weight, 1)[:, : plain.shape[1]],
-        _regress(plain[is_fact | is_trap], is_trap[is_fact | is_trap], None, 4),
+        _regress(words[is_fact | is_trap], is_trap[is_fact | is_trap], None, 4),
+        _regress(words[is_fact | is_idle], is_idle[is_fact | is_idle], None, 4),
         _regress(plain[is_fact], [LETTERS.index(kind) for kind in kinds[is_fact]], None, 8),
     ]
     fitted = np.vstack(rows)

@@ -9,15 +9,18 @@ from ..memory.support import comparable
 from ..packet import cues
 from ..packet.dates import ANNOTATION
 from ..packet.mask import Masker
-from ..packet.rows import Packet, Part, Row
+from ..packet.rows import Category, Packet, Part, Row
 from ..packet.voice import own_words
 from ..text import terms, tokens
 
-_LEAST_SCORE = 0.45
-_MOST_DOUBT = 0.2
+_MOST_DOUBT = 0.45
+_USUAL_DOUBT = 0.17
+_DOUBT_WITHOUT_CUE = 0.05
+_SURE_SCORE = 0.8
+_SHORT = 18
 _LONGEST = 70
 _NOT_MEANT = re.compile(
-    r"〈机器人〉|记住|如果|要是|假如|假设|万一|除非|好像|也许|大概|梦[见到里]|[他她]们?[是在住不喜]|…$|\[(?:密码|密钥|电话|证件号|号码|邮箱|账号)\]"
+    r"〈机器人〉|记住|如果|要是|假如|假设|万一|除非|好像|也许|大概|梦[见到里]|[他她]们?[是在住不喜]|我的?(?:[室舍朋]友|同[事学]|老[婆公]|[爸妈哥姐弟妹])|…$|\[(?:密码|密钥|电话|证件号|号码|邮箱|账号)\]"
     r"|\b(?:if|maybe|would|imagine)\b"
 )
 _SLOTS = [
@@ -40,7 +43,7 @@ def propose(packet: Packet, current: Mapping[int, Fact], masker: Masker) -> Iter
 def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker) -> Proposal | None:
     said = cues.folded(ANNOTATION.sub("", part.text))
     whole = cues.folded(row.text)
-    if own_words(whole) != whole or cues.QUESTION.search(said) or _NOT_MEANT.search(said) or part.doubt > _MOST_DOUBT:
+    if own_words(whole) != whole or cues.QUESTION.search(said) or _NOT_MEANT.search(said) or part.doubt == 1:
         return None
     own = [fact for fact in current.values() if fact.author == row.user and fact.source == "builtin"]
 
@@ -62,23 +65,39 @@ def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker)
     if cues.RESOLVED.search(said):
         finished = _finished(said, own)
         return change("close", finished.subject, finished.kind, finished.number) if finished else None
-    cue = cues.cue_in(said)
-    if not cue or cue is cues.AGREED or part.score < _LEAST_SCORE or tokens(said) > _LONGEST:
+    if not (kind := _plainly_stated(said, part)):
         return None
-    # 安装失败 names nothing, and a reply makes sense only beside what it answers.
-    is_bare = cue is cues.FAILURE and len(comparable(cue.pattern.sub("", said))) < 4 and len(comparable(said)) < 8
+    subject = GROUP if kind == "决策" or (kind == "待办" and _is_handed_out(said, part)) else row.user
+    replaced = next(
+        (fact for fact in own if (fact.subject, fact.kind) == (subject, kind) and _replaces(said, fact)), None
+    )
+    return change("update", subject, kind, replaced.number) if replaced else change("add", subject, kind)
+
+
+def _plainly_stated(said: str, part: Part) -> Category | None:
+    """The kind of fact that a message states all by itself, if it leaves little doubt."""
+    cue, size = cues.cue_in(said), tokens(said)
+    kind = cue.kind if cue else part.kind
+    # A reply makes sense only beside what it answers.
     if (
-        is_bare
-        or (said.startswith("〈") and cue.kind != "待办")
-        or (cue.kind == "待办" and tokens(said) > _LONGEST / 2)
+        cue is cues.AGREED
+        or size > (_LONGEST / 2 if kind == "待办" else _LONGEST)
+        or (said.startswith("〈") and kind != "待办")
     ):
         return None
-    handed_out = cue is cues.ASSIGNMENT and bool(
-        re.search("〈|大家|各位|全体|所有人|你", said) or (part.record.by_admin and "我" not in said)
-    )
-    subject = GROUP if cue is cues.DECISION or handed_out else row.user
-    replaced = next((f for f in own if (f.subject, f.kind) == (subject, cue.kind) and _replaces(said, f)), None)
-    return change("update", subject, cue.kind, replaced.number) if replaced else change("add", subject, cue.kind)
+    if not cue:
+        speaks_for_itself = part.record.by_admin if kind == "决策" else kind == "错误" or cues.FIRST_PERSON.search(said)
+        return kind if speaks_for_itself and part.score >= _SURE_SCORE and part.doubt <= _DOUBT_WITHOUT_CUE else None
+    if cue is cues.FAILURE and len(comparable(cue.pattern.sub("", said))) < 4 and len(comparable(said)) < 8:
+        return None  # 安装失败 names nothing.
+    is_nothing_else = cue.pattern.match(said) and size <= _SHORT and not re.search(r"[，,]|[吧啊呀哈了]{2}", said)
+    return kind if part.doubt <= (_MOST_DOUBT if is_nothing_else else _USUAL_DOUBT) else None
+
+
+def _is_handed_out(said: str, part: Part) -> bool:
+    if cues.COMMITMENT.pattern.search(said):
+        return False
+    return bool(re.search("〈|大家|各位|全体|所有人|你", said)) or (part.record.by_admin and "我" not in said)
 
 
 def _finished(said: str, own: list[Fact]) -> Fact | None:

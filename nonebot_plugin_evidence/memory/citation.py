@@ -19,9 +19,11 @@ from .support import comparable
 
 MAX_FACT_TOKENS = 150
 _SUBSTANTIAL_TOKENS = 3
-_LEAST_SUPPORT = 0.25
 _ACCEPTS = re.compile(r"[我俺咱]|本人|收到|没问题|^(?:〈[^〉]*〉\s*)*(?:好|行|可以|ok)|\b(?:i|my|me|sure|will do)\b")
-_ABOUT_ANOTHER = re.compile(r"〈|[你您他她]|\b(?:you|he|she|they)\b")
+_ABOUT_ANOTHER = re.compile(r"^(?:〈|[你您他她]|(?:you|he|she|they)\b)")
+_SOMEONE_CLOSE = re.compile(
+    r"(?:我的?|my )(室友|舍友|朋友|同事|同学|老[婆公板师]|对象|[男女]朋友|儿子|女儿|[爸妈哥姐弟妹]|friend|roommate|wife|husband|mom|dad|boss)"
+)
 
 
 class Refused(Exception):
@@ -110,7 +112,15 @@ def check_voice(proposal: Proposal, subject: str, citation: Citation) -> None:
         raise Refused("hearsay", "是转述或引用，不是本人的话")
     if citation.parts[0].record.reply_to:
         said = re.sub(r"^(?:〈[^〉]*〉\s*)+", "", said)
-    if proposal.op == "add" and _ABOUT_ANOTHER.search(said.replace("〈机器人〉", "")) and not _ACCEPTS.search(said):
+    said = said.replace("〈机器人〉", "").strip()
+    if proposal.op not in ("add", "update"):
+        return
+    is_handed_out = proposal.kind == "待办" and re.search("[〈你]", said)
+    relative = _SOMEONE_CLOSE.match(said)
+    drops_the_relative = (
+        relative and relative[1] not in cues.folded(proposal.text) and not _ACCEPTS.search(said, relative.end())
+    )
+    if drops_the_relative or ((is_handed_out or _ABOUT_ANOTHER.match(said)) and not _ACCEPTS.search(said)):
         raise Refused("speaker", "说的是别人，不是本人")
 
 
@@ -129,7 +139,7 @@ def checked_text(proposal: Proposal, citation: Citation, old_text: str, masker: 
             raise Refused("member", "提到的成员不在所引的行里")
     if support.unsupported_link(text, source):
         raise Refused("link", "有链接不在所引的行里")
-    if support.share_supported(text, source) < _LEAST_SUPPORT:
+    if not support.is_borne_out(text, citation.source, old_text):
         raise Refused("support", "内容和所引的话对不上")
     if support.flips_meaning(text, citation.row.text):
         raise Refused("support", "内容和原话的意思相反")

@@ -67,7 +67,8 @@ class Guards:
             raise Refused("tombstone", "所引的消息已被撤回或删除")
         check_voice(proposal, subject, citation)
         op: Op = proposal.op
-        old = None if op == "add" else self._target(proposal, subject)
+        old = self._unconfirmed(subject, citation) if op == "add" else self._target(proposal, subject)
+        op = "update" if old and op == "add" else op
         old_text = self._masker.mask(old.text) if old else ""
         if old and op != "update":
             kind, text, due, masked = old.kind, old.text, old.due, str(old_text)
@@ -116,6 +117,19 @@ class Guards:
             raise Refused("fact", "只有待办和错误可以完结")
         return fact
 
+    def _unconfirmed(self, subject: str, citation: Citation) -> Fact | None:
+        """What the built-in updater took from the same message. A model's wording replaces it."""
+        records = {part.record.id for part in citation.parts}
+        for change in self._counted if self._source == "model" else ():
+            fact = self.current.get(change.fact)
+            if (
+                fact
+                and (fact.source, fact.subject) == ("builtin", subject)
+                and any(e.record in records for e in change.evidence)
+            ):
+                return fact
+        return None
+
     def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
         key = comparable(text).removeprefix("我")
         for fact in self.current.values():
@@ -144,7 +158,7 @@ class Guards:
             if any(evidence.authorises and evidence.record in records for evidence in change.evidence):
                 if change.revoked == "undo":
                     raise Refused("undone", "这条消息带来的改动已被撤销")
-                if not self._may_revisit(change, op, old) and change.revoked != "recall":
+                if not self._may_revisit(change, old) and change.revoked != "recall":
                     raise Refused("counted", "这条消息已经用过")
         if op == "confirm" and old:
             if any(
@@ -155,11 +169,15 @@ class Guards:
         elif op in ("add", "update"):
             self._check_not_taken_back(subject, comparable(text), citation.said_at)
 
-    def _may_revisit(self, change: Change, op: Op, old: Fact | None) -> bool:
+    def _may_revisit(self, change: Change, old: Fact | None) -> bool:
         """A model may confirm, reword or remove what the built-in updater took from the same message."""
         fact = self.current.get(change.fact)
-        is_unconfirmed = change.source == "builtin" and fact is not None and fact.source == "builtin"
-        return self._source == "model" and is_unconfirmed and op != "add" and old is fact
+        if self._source != "model" or change.source != "builtin" or not fact:
+            return False
+        # Once it has done so in this packet, the message may give further facts, as any new message may.
+        return any(written.fact == fact.number for written in self._ledger.written) or (
+            fact.source == "builtin" and old is fact
+        )
 
     def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
         """The same words from another old message must not bring back what has since ended."""

@@ -11,9 +11,8 @@ from ..packet.mask import ALIAS
 from ..text import letters, terms
 
 _CHINESE_NUMBER = re.compile(r"[零〇一二两三四五六七八九十百千万]+")
-_COUNTED = re.compile(
-    r"[零〇二两三四五六七八九十][零〇一二两三四五六七八九十百千万]*(?=[点时个岁年月号天周次元块人台份米倍级楼分秒斤条张位届期轮万千百])"
-    r"|一[十百千万][零一二两三四五六七八九十百千万]*|(?<=[周期拜研大高初博])[二三四五六]"
+_NO_NUMBER = re.compile(
+    r"十分(?!钟)|千万(?=[别不要记])|万一|零食|第三方|百度|(?<![周期拜研大高初博十])一(?![十百千万点])|一点(?![半钟])"
 )
 _DIGITS = re.compile(r"(\d+(?:\.\d+)?)\s?([kw千万](?![a-z]))?")
 _CLOCK = re.compile(r"(\d\d?):00(?!\d)")
@@ -28,6 +27,9 @@ _FRAME = re.compile(
     r"|\b(?:the|an?|to|is|are|of|in|on|for|and|i|my|will|likes?|prefers?|uses?|not)\b"
 )
 _UNITS = re.compile(r"[a-z][a-z0-9+#]*|[^\W\x00-\x7f]")
+_ENGLISH_NOT = re.compile(r"\b(?:do(?:es)?(?:n't| not)|can(?:'t|not)|never|not|no longer)\b")
+_LEAST_SUPPORT = 0.25
+_LONG_CLAUSE = 7
 _NEGATORS = "不没别"
 
 
@@ -46,6 +48,18 @@ def share_supported(text: str, source: str) -> float:
     return share if share >= 0.5 or terms(_bare(text)) & terms(_bare(source)) else 0.0
 
 
+def is_borne_out(text: str, source: str, old_text: str = "") -> bool:
+    """A rewording is allowed. A clause of its own with nothing from the source is not, nor news that the source lacks."""
+    known = f"{source}\n{old_text}"
+    clauses = (clause for clause in re.split("[，。；,;]", text) if len(_content(clause)) >= _LONG_CLAUSE)
+    if share_supported(text, known) < _LEAST_SUPPORT or any(
+        not _content(clause) & _content(known) for clause in clauses
+    ):
+        return False
+    news = _content(text) - _content(old_text)
+    return not old_text or not news or bool(news & _content(source))
+
+
 def _bare(text: str) -> str:
     return _FRAME.sub(" ", folded(ALIAS.sub(" ", text)))
 
@@ -56,6 +70,10 @@ def _content(text: str) -> set[str]:
 
 def flips_meaning(text: str, source: str) -> bool:
     """Whether the text repeats a stretch of the source with its negation added or left out."""
+    if (cores := [_english_core(side) for side in (text, source)])[0] and cores[0] in cores[1] and text.isascii():
+        return bool(_ENGLISH_NOT.search(folded(text))) != bool(_ENGLISH_NOT.search(folded(source))) and not re.search(
+            "[,;]| but ", source
+        )
     claim, said = comparable(text).removeprefix("我"), comparable(source)
     core = [character for character in claim if character not in _NEGATORS]
     if len(core) < 2 or re.search(r"(.)[不没]\1|[不没].*[不没]|特别|[没不]有?[错少]", said):
@@ -68,6 +86,10 @@ def flips_meaning(text: str, source: str) -> bool:
         and all(_is_negated(stretch) != _is_negated(claim) for stretch in stretches)
         and _is_negated(said) != _is_negated(claim)
     )
+
+
+def _english_core(text: str) -> str:
+    return " ".join(word.removesuffix("s") for word in re.findall("[a-z]+", _ENGLISH_NOT.sub(" ", folded(text))))
 
 
 def _is_negated(text: str) -> bool:
@@ -92,7 +114,14 @@ def unsupported_number(text: str, source: str, today: date, days: Collection[dat
     for found in _DIGITS.finditer(text):
         if _scaled(found) not in known and not (found[2] and found[0] in folded(source)):
             return found[0]
-    return next((word for word in _COUNTED.findall(text) if not _chinese(word) & known and word not in source), "")
+    return next(
+        (
+            word
+            for word in _CHINESE_NUMBER.findall(_NO_NUMBER.sub(" ", text))
+            if not _chinese(word) & known and word not in source
+        ),
+        "",
+    )
 
 
 def days_in(text: str, today: date) -> set[date]:

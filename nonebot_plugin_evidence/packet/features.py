@@ -97,7 +97,7 @@ def situation(candidates: Sequence[Candidate]) -> Floats:
         text, around = cues.folded(line.text[:400]), [other.key[:60] for other in (*before, line, *candidate.after)]
         size, pause = tokens(text), line.record.time - before[-1].record.time if before else 3600
         latin = sum(map(_latin_share, around)) / len(around)
-        technical = sum(bool(re.search("[a-z]{2}", key)) for key in around) / len(around)
+        technical = sum(bool(re.search("[a-z]{2}", key)) for key in around) / max(len(around), 5)
         cue = cues.cue_in(text)
         plain = [
             1,

@@ -60,7 +60,7 @@ class Part(NamedTuple):
     kind: Category
     score: float
     doubt: float
-    """How likely it is a joke, hearsay or pasted text."""
+    """How likely it is a joke, hearsay, pasted text or idle talk, however it is worded."""
 
 
 class Row(NamedTuple):

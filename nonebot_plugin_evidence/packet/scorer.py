@@ -14,11 +14,11 @@ from .rows import FactKind
 
 KINDS: tuple[FactKind, ...] = ("偏好", "背景", "待办", "决策", "错误")
 WEIGHTS_FILE = "weights.npz"
-FACT, TRAP = 0, 1
+FACT, TRAP, IDLE = 0, 1, 2
 
 
 class Weights(NamedTuple):
-    """Each has one row per output: fact, trap, then KINDS."""
+    """Each has one row per output: a fact; a trap; worded like a fact, but idle talk; then KINDS."""
 
     hashed: Floats
     situation: Floats
@@ -58,6 +58,7 @@ def assess(candidates: Sequence[Candidate]) -> list[Assessment]:
     logits = np.array([_sum(blocks, table, len(candidates)) for table in weights().hashed])
     # Not `@`: a threaded BLAS may round differently from one machine to the next.
     logits += np.einsum("of,lf->ol", weights().situation, features.situation(candidates))
-    chances = np.round(_chance(logits[: TRAP + 1]), 6).tolist()
-    kinds = (KINDS[index] for index in logits[TRAP + 1 :].argmax(axis=0))
-    return list(map(Assessment, chances[FACT], kinds, chances[TRAP]))
+    chances = np.round(_chance(logits[: IDLE + 1]), 6)
+    kinds = (KINDS[index] for index in logits[IDLE + 1 :].argmax(axis=0))
+    doubts = 1 - (1 - chances[TRAP]) * (1 - chances[IDLE])
+    return list(map(Assessment, chances[FACT].tolist(), kinds, doubts.tolist()))

@@ -1,0 +1,144 @@
+"""What a run reads, sends and leaves behind."""
+
+import json
+
+from nonebot_plugin_evidence.dream import batches
+from nonebot_plugin_evidence.dream.run import preview
+from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.text import tokens
+from training.chats import HELD_OUT, read_corpus
+
+from ..endpoint import Raw
+from ..support import ANN, BOB, GROUP, NAMES, Chat
+
+
+def statements(chat, count, **fields):
+    chat.group.record([chat.message(ANN, f"我喜欢第{number}种茶", **fields) for number in range(count)])
+
+
+async def test_the_run_folder(model_chat, endpoint):
+    record = model_chat.say(ANN, "我喜欢喝乌龙茶")
+    present_at_call = []
+
+    def answer(call):
+        present_at_call.extend(path.name for path in model_chat.runs()[0].iterdir())
+        return [call.change("我喜欢喝乌龙茶", "喜欢乌龙茶")]
+
+    endpoint.then(answer)
+    await model_chat.dream()
+    (folder,) = model_chat.runs()
+    assert {"packet.txt", "source-map.jsonl"} <= set(present_at_call)
+    assert endpoint.calls[0].user.endswith((folder / "packet.txt").read_text("utf-8"))
+    assert json.loads((folder / "source-map.jsonl").read_bytes()) == {"row": 1, "user": ANN, "records": [record.id]}
+    assert (folder / "profile.diff").read_text("utf-8").endswith("@@ -0,0 +1,2 @@\n+# 白鹭\n+- #1 〔偏好〕喜欢乌龙茶\n")
+    assert "输入 2000 tokens" in (folder / "note.md").read_text("utf-8")
+
+
+async def test_the_model_sees_no_name_or_id_and_only_the_speakers_profiles(model_chat, endpoint):
+    model_chat.say(BOB, "我对花生过敏")
+    model_chat.say(ANN, "我喜欢和山雀打羽毛球")
+    endpoint.then(lambda call: [call.change("我对花生过敏"), call.change("打羽毛球", "喜欢和〈用户A〉打羽毛球")])
+    await model_chat.dream()
+    model_chat.say(ANN, "我喜欢喝乌龙茶", time=model_chat.now + 4 * 86_400)
+    model_chat.group.record([Record(kind="error", time=model_chat.now, error="weather KeyError: 13812345678")])
+    await model_chat.dream()
+    first, second = endpoint.calls
+    assert first.system == second.system
+    assert "#2 偏好 喜欢和〈用户A〉打羽毛球" in second.user
+    assert "weather KeyError" in second.user
+    for private in ("花生", "138", ANN, BOB, GROUP, *NAMES.values()):
+        assert private not in second.user
+
+
+async def test_nothing_new_and_small_talk_call_no_model(model_chat, endpoint):
+    model_chat.say(ANN, "/dream")
+    assert (await model_chat.dream()).packets == []
+    model_chat.say(ANN, "今天天气不错")
+    assert (await model_chat.dream()).total("scanned") == 1
+    assert endpoint.calls == []
+
+
+async def test_the_cursor_skips_neither_a_failure_nor_a_late_backfill(model_chat, endpoint):
+    model_chat.say(ANN, "我喜欢喝乌龙茶")
+    endpoint.then(Raw(401, {"error": {"message": "no"}}))
+    assert (await model_chat.dream()).error
+    assert model_chat.facts() == []
+    await model_chat.dream()
+    model_chat.say(BOB, "我对花生过敏", time=model_chat.now - 30 * 86_400, origin="backfill")
+    model_chat.now += 31 * 86_400
+    await model_chat.dream()
+    await model_chat.dream()
+    assert [("乌龙茶" in call.user, "花生" in call.user) for call in endpoint.calls] == [
+        (True, False),
+        (True, False),
+        (False, True),
+    ]
+
+
+async def test_an_earlier_line_explains_a_new_one(model_chat, endpoint):
+    model_chat.say(ANN, "要不就用蓝色那版")
+    await model_chat.dream()
+    model_chat.say(BOB, "就这么定")
+    await model_chat.dream()
+    assert "| 上下文 | 05-24 10:03 | 用户A | 要不就用蓝色那版 |" in endpoint.calls[-1].user
+
+
+async def test_imports_are_learnt_through_a_window_which_leaves_the_cursor(chat):
+    chat.say(ANN, "我喜欢喝乌龙茶", origin="import")
+    report = await chat.dream()
+    assert (report.unlearnt_imports, chat.facts()) == (True, [])
+    chat.say(BOB, "我对花生过敏")
+    assert not (await chat.dream(Window.last(1, chat.now))).unlearnt_imports
+    assert len(chat.facts()) == 2
+    assert (await chat.dream()).total("scanned") == 1
+
+
+async def test_a_backlog_is_capped_reported_and_finished_later(open_workspace, model_settings, endpoint, monkeypatch):
+    monkeypatch.setattr(batches, "MESSAGES_PER_PACKET", 4)
+    monkeypatch.setattr(batches, "_STRETCHED", 5)
+    chat = Chat(open_workspace(**model_settings, packets_per_run=2))
+    statements(chat, 14)
+    assert (preview(chat.group, chat.now).calls, endpoint.calls) == (2, [])
+    assert [(await chat.dream()).left for _ in range(2)] == [4, 0]
+    assert len(endpoint.calls) == 3
+    assert all(sum(f"第{number}种" in call.user for call in endpoint.calls) == 1 for number in range(14))
+
+
+async def test_a_window_goes_on_after_an_interruption_and_is_then_read_afresh(model_chat, endpoint, monkeypatch):
+    monkeypatch.setattr(batches, "MESSAGES_PER_PACKET", 4)
+    statements(model_chat, 12, origin="import")
+    endpoint.then([], Raw(401, {}))
+    assert (await model_chat.dream(Window())).left == 8
+    assert [(await model_chat.dream(Window())).total("scanned") for _ in range(2)] == [8, 12]
+
+
+async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, endpoint):
+    lines = [record.text for chat in read_corpus(HELD_OUT) for record in chat.records][:999]
+    users = [str(820_000_000 + number) for number in range(500)]
+    model_chat.group.record([model_chat.message(users[at % 500], text) for at, text in enumerate(lines)])
+    model_chat.say(users[0], "我现在不养蜥蜴了")
+    empty = preview(model_chat.group, model_chat.now).input_tokens
+    with model_chat.group.store.writing() as ledger:
+        for number, user in enumerate(users):
+            text = "养了蜥蜴" if number == 0 else f"编号{number}，" + "甲乙丙丁戊己庚辛壬癸" * 8
+            ledger.write(
+                Change(
+                    op="add",
+                    subject=user,
+                    author=user,
+                    kind="背景",
+                    text=text,
+                    source="model",
+                    said_at=number,
+                    made_at=0,
+                )
+            )
+    await model_chat.dream()
+    (call,) = endpoint.calls
+    assert empty <= 7000
+    assert (
+        7000 < tokens(call.system + call.user + json.dumps(call.body["response_format"], ensure_ascii=False)) <= 10_000
+    )
+    assert "养了蜥蜴" in call.user
