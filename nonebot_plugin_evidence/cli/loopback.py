@@ -48,8 +48,7 @@ class RunningBot:
 @contextmanager
 def running_bot(folder: Path, variables: Mapping[str, str], plugins: str = LOAD_PLUGIN) -> Iterator[RunningBot]:
     """Start a bot whose only settings are `variables`, and whose files stay in `folder`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     token, data, log = secrets.token_hex(16), folder / "data", folder / "bot.log"
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(_INHERITED)}
     environment |= {"HOST": "127.0.0.1", "PORT": str(port), "ONEBOT_ACCESS_TOKEN": f"t{token}", "PYTHONUTF8": "1"}
@@ -58,7 +57,7 @@ def running_bot(folder: Path, variables: Mapping[str, str], plugins: str = LOAD_
         command = [sys.executable, "-c", LAUNCHER.format(plugins=plugins)]
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     try:
-        _await_port(process, port, log)
+        await_port(process, port, log)
         yield RunningBot(process, port, f"t{token}", data, log)
     finally:
         process.send_signal(signal.SIGTERM)
@@ -68,7 +67,12 @@ def running_bot(folder: Path, variables: Mapping[str, str], plugins: str = LOAD_
         process.wait()
 
 
-def _await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
