@@ -46,11 +46,25 @@ class Form(str, Enum):
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    console: Annotated[bool, Option("--console", help="Then open the web console on the demo's data.")] = False,
+) -> None:
     """Play an invented chat to a real bot, and show the packet, the reply and the diff."""
     from .demo import run_demo
 
-    run_demo()
+    run_demo(console)
+
+
+@app.command()
+def console(
+    port: Annotated[
+        int, Option(min=0, max=65_535, metavar="N", help="Default: any free port.", show_default=False)
+    ] = 0,
+) -> None:
+    """Serve the web console on this machine only, and print a login link."""
+    from .console import run_console
+
+    run_console(port)
 
 
 @app.command("import")

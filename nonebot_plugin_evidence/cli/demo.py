@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import SecretStr
 
 from ..errors import EvidenceError
 from ..settings import PREFIX, Settings
+from ..workspace import Workspace
 from .common import now, tell, workspace
 from .loopback import Json, Peer, RunningBot, connected, running_bot
 
@@ -21,25 +23,33 @@ _CAST = {"青柠": "owner", "白鹭": "admin", "栗子": "member", "阿澈": "me
 _NUMBERS = {name: 810000001 + index for index, name in enumerate(_CAST)}
 
 
-def run_demo() -> None:
+def run_demo(with_console: bool) -> None:
     with workspace() as opened:
         settings = opened.settings
     tell(f"Starting a bot on loopback, with {settings.llm_model or 'the built-in updater (no endpoint is set)'}.")
-    with (
-        TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        running_bot(Path(folder), _variables(settings)) as bot,
-    ):
-        reply = asyncio.run(_play(bot, settings))
-        runs = sorted((bot.data / "groups" / str(GROUP)).glob("runs/*"))
-        _section(
-            "The packet: all that a model sees of the chat",
-            "".join((run / "packet.txt").read_text("utf-8") for run in runs),
-        )
-        _section("The bot's reply to /dream", reply)
-        if "失败" in reply.partition("\n")[0]:
-            cause = re.findall(r"failed: (.*)", bot.log.read_text("utf-8", "replace"))
-            raise EvidenceError(cause[-1] if cause else "The run failed.")
-        _section("profile.diff", "".join((run / "profile.diff").read_text("utf-8") for run in runs))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with running_bot(Path(folder), _variables(settings)) as bot:
+            _show(bot, asyncio.run(_play(bot, settings)))
+        if with_console:
+            from .console import serve
+
+            print(flush=True)
+            shown = Settings.model_validate(settings.model_dump(include={"timezone", "llm_base_url", "llm_model"}))
+            with closing(Workspace(shown, bot.data)) as played:
+                serve(played)
+
+
+def _show(bot: RunningBot, reply: str) -> None:
+    runs = sorted((bot.data / "groups" / str(GROUP)).glob("runs/*"))
+    _section(
+        "The packet: all that a model sees of the chat",
+        "".join((run / "packet.txt").read_text("utf-8") for run in runs),
+    )
+    _section("The bot's reply to /dream", reply)
+    if "失败" in reply.partition("\n")[0]:
+        cause = re.findall(r"failed: (.*)", bot.log.read_text("utf-8", "replace"))
+        raise EvidenceError(cause[-1] if cause else "The run failed.")
+    _section("profile.diff", "".join((run / "profile.diff").read_text("utf-8") for run in runs))
 
 
 def _section(title: str, body: str) -> None:

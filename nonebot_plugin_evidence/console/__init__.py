@@ -1,0 +1,1 @@
+"""The web console for the operator: a thin front that knows nothing of NoneBot."""

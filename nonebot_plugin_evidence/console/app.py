@@ -1,0 +1,101 @@
+"""The console as an ASGI application, and the checks that every request passes."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from http import HTTPStatus
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, FastAPI, Form, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from starlette.exceptions import HTTPException
+
+from ..errors import EvidenceError, InputError
+from ..workspace import Workspace
+from .access import Gate, same
+from .pages import erasure, facts, files, login, messages, overview, runs
+from .visit import Visit, Visiting
+
+PATH = "/evidence"
+MAX_FORM_BYTES = 16_384
+# The types are spelt out because Windows' registry may call a script text/plain.
+_ASSETS = {"console.css": "text/css", "login.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_OPEN_PATHS = {"/login", *(f"/static/{name}" for name in _ASSETS)}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+log = logging.getLogger(__name__)
+
+
+def create_console(workspace: Workspace, tokens: Sequence[str], clock: Callable[[], int]) -> FastAPI:
+    """An application to mount at PATH. Any of the tokens logs in; a weak one raises SettingsError."""
+    app = FastAPI(openapi_url=None)
+    app.state.workspace, app.state.gate, app.state.clock = workspace, Gate(tokens), clock
+    app.middleware("http")(_guard)
+    app.exception_handler(HTTPException)(_explain_status)
+    app.exception_handler(RequestValidationError)(_explain_parameters)
+    app.get("/static/{name}")(_asset)
+    app.include_router(login.entrance)
+    for part in (login, overview, runs, facts, messages, files, erasure):
+        app.include_router(part.router, dependencies=[Depends(_check_form)])
+    return app
+
+
+async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    visit = Visit(request)
+    try:
+        response = _turn_away(visit) or await call_next(request)
+    except InputError as error:
+        response = visit.refuse(404, error.chinese)
+    except EvidenceError as error:
+        log.error("The console could not answer: %s", error)
+        response = visit.refuse(503, error.chinese)
+    except Exception:
+        log.exception("A page of the console crashed")
+        response = visit.refuse(500, "出了点问题，详情请看日志")
+    response.headers.update({name: value for name, value in _HEADERS.items() if name not in response.headers})
+    return response
+
+
+def _turn_away(visit: Visit) -> Response | None:
+    """Runs before any route and before a body is read, so a new page is closed unless it is listed as open."""
+    request = visit.request
+    is_stranger = not visit.session and visit.path not in _OPEN_PATHS
+    if request.method in ("GET", "HEAD"):
+        wanted = "" if visit.path == "/" else "?" + urlencode({"then": visit.path})
+        return visit.go("/login" + wanted) if is_stranger else None
+    if is_stranger:
+        return visit.refuse(403, "登录已经过期，这次操作没有执行")
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        return visit.refuse(403, "这个请求来自别的网站，没有执行")
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_FORM_BYTES:
+        return visit.refuse(413, "提交的内容太长了")
+    return None
+
+
+async def _check_form(visit: Visiting, csrf: Annotated[str, Form()] = "") -> None:
+    if visit.request.method != "GET" and not (visit.session and same(csrf, visit.session.csrf)):
+        raise HTTPException(403, "页面已经失效，这次操作没有执行，请刷新后再试")
+
+
+def _asset(name: str) -> Response:
+    if name not in _ASSETS:
+        raise HTTPException(404)
+    path = Path(__file__).with_name("static") / name
+    return FileResponse(path, media_type=_ASSETS[name], headers={"Cache-Control": "max-age=600"})
+
+
+def _explain_status(request: Request, error: HTTPException) -> Response:
+    is_stock = error.detail == HTTPStatus(error.status_code).phrase
+    return Visit(request).refuse(error.status_code, "没有这个页面" if is_stock else error.detail)
+
+
+def _explain_parameters(request: Request, _error: RequestValidationError) -> Response:
+    return Visit(request).refuse(400, "链接或表单里有不对的参数")

@@ -1,0 +1,36 @@
+"""Erase a member or a whole group, once the operator has typed its number."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Response
+
+from ...journal.marks import EVERYONE
+from ...manage import erasure
+from ...workspace import Group
+from ..access import Notice
+from ..visit import InGroup, Visiting
+
+router = APIRouter(prefix="/groups/{group_id}/erase")
+
+
+@router.get("")
+def ask(visit: Visiting, group: InGroup, member: str | None = None) -> Response:
+    return visit.show("erase", group=group, member=member, expected=_confirmation(group, member))
+
+
+@router.post("")
+def erase(visit: Visiting, group: InGroup, member: str | None = None, confirm: Annotated[str, Form()] = "") -> Response:
+    if confirm.strip() != (expected := _confirmation(group, member)):
+        notice = Notice("号码对不上，什么都没有清除", failed=True)
+        return visit.show("erase", 400, group=group, member=member, expected=expected, notice=notice)
+    return visit.change(
+        lambda: erasure.erase(group, member or EVERYONE, visit.now),
+        f"已清除{'这位成员' if member else '整个群'}的消息、文件和记忆",
+        f"/groups/{group.id}/profiles",
+    )
+
+
+def _confirmation(group: Group, member: str | None) -> str:
+    if member is not None and member not in group.journal.roster().members:
+        raise HTTPException(404, "这个群里没有这位成员")
+    return member or group.id

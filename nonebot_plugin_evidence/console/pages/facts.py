@@ -1,0 +1,125 @@
+"""Profiles, to-dos, one fact's history, and changes by hand."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Response
+
+from ...journal.records import MENTION, mention, typed
+from ...journal.roster import Roster
+from ...manage import edits
+from ...manage.edits import AS_OPERATOR
+from ...manage.tracing import history_of
+from ...memory.facts import GROUP, Evidence, Fact, standing_evidence
+from ...memory.profiles import by_subject, subject_name
+from ...workspace import Group
+from ..paging import Page, PageNumber
+from ..visit import InGroup, Visiting
+
+Text = Annotated[str, Form()]
+router = APIRouter(prefix="/groups/{group_id}")
+
+
+@router.get("/profiles")
+def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
+    """Members without facts are listed too, since their messages can be erased."""
+    roster, facts = group.journal.roster(), by_subject(group.facts(visit.now))
+    named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
+    subjects = [
+        subject
+        for subject in dict.fromkeys([GROUP, *facts, *named])
+        if q.strip().lower() in f"{subject} {subject_name(subject, roster)} {roster.alias_of(subject)}".lower()
+    ]
+    subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
+    return visit.show("profiles", group=group, page=Page(subjects, page), facts=facts, query=q)
+
+
+@router.get("/profiles/{subject}")
+def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1, ended: bool = False) -> Response:
+    _check_subject(group, subject)
+    with group.store.reading() as reader:
+        facts = by_subject(reader.facts([subject], ended=ended)).get(subject, [])
+    shown = Page(_ended(facts) if ended else facts, page)
+    return visit.show("profile", group=group, subject=subject, page=shown, ended=ended, sources=_sources(group, shown))
+
+
+@router.post("/profiles/{subject}")
+def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
+    _check_subject(group, subject)
+    return visit.change(
+        lambda: edits.add(group, AS_OPERATOR, subject, f"{kind} {typed(text)}" if text.strip() else "", visit.now),
+        "记下了",
+        f"/groups/{group.id}/profiles/{subject}",
+        text,
+    )
+
+
+@router.get("/todos")
+def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
+    with group.store.reading() as reader:
+        facts = [fact for fact in reader.facts(ended=ended) if fact.kind == "待办"]
+    shown = Page(_ended(facts) if ended else sorted(facts, key=lambda fact: (not fact.due, fact.due)), page)
+    return visit.show("todos", group=group, page=shown, ended=ended, sources=_sources(group, shown))
+
+
+@router.get("/facts/{number}")
+def fact(visit: Visiting, group: InGroup, number: int) -> Response:
+    found, history = history_of(group, number, visit.now)
+    editable = _editable(found.text, group.journal.roster())
+    return visit.show("fact", group=group, fact=found, history=history, editable=editable)
+
+
+@router.post("/facts/{number}/correct")
+def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Response:
+    roster, written = group.journal.roster(), typed(text)
+    mentioned = MENTION.findall(history_of(group, number, visit.now)[0].text)
+    for user in sorted(mentioned, key=lambda user: -len(roster.name_of(user))):
+        written = written.replace(_editable(mention(user), roster), mention(user))
+    return visit.change(
+        lambda: edits.correct(group, AS_OPERATOR, number, written, visit.now), "已更正", _page_of(group, number), text
+    )
+
+
+@router.post("/facts/{number}/finish")
+def finish(visit: Visiting, group: InGroup, number: int) -> Response:
+    return visit.change(
+        lambda: edits.finish(group, AS_OPERATOR, number, visit.now), "已标为完成", _page_of(group, number)
+    )
+
+
+@router.post("/facts/{number}/remove")
+def remove(visit: Visiting, group: InGroup, number: int) -> Response:
+    return visit.change(
+        lambda: edits.forget(group, AS_OPERATOR, number, visit.now), "已删除这条记忆", _page_of(group, number)
+    )
+
+
+def _page_of(group: Group, number: int) -> str:
+    return f"/groups/{group.id}/facts/{number}"
+
+
+def _editable(text: str, roster: Roster) -> str:
+    """Members as @name, which `correct` turns back into references, so that no real name is stored."""
+    return MENTION.sub(lambda found: "@" + typed(roster.name_of(found[1])), text)
+
+
+def _check_subject(group: Group, subject: str) -> None:
+    if subject != GROUP and subject not in group.journal.roster().members:
+        raise HTTPException(404, "这个群里没有这位成员")
+
+
+def _ended(facts: list[Fact]) -> list[Fact]:
+    """Newest first. A fact that was recalled or undone has no words left to list."""
+    return sorted((fact for fact in facts if fact.state != "current" and fact.text), key=lambda fact: -fact.said_at)
+
+
+def _sources(group: Group, page: Page[Fact]) -> dict[int, tuple[str, Evidence]]:
+    """For each fact that came from a run, the packet and the words that last stated it."""
+    with group.store.reading() as reader:
+        histories = reader.histories("fact", [fact.number for fact in page.items])
+    return {
+        fact.number: (change.packet, words)
+        for fact in page.items
+        for change in histories.get(fact.number, ())
+        for words in standing_evidence([change], fact)
+        if change.packet and words.authorises
+    }

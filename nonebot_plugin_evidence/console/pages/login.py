@@ -1,0 +1,45 @@
+"""Logging in and out."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from ...errors import InputError
+from ..access import SESSION_SECONDS, TooManyGuessesError
+from ..visit import Visiting
+
+entrance = APIRouter()
+router = APIRouter()
+
+
+@entrance.get("/login")
+def login_form(visit: Visiting, then: str = "/") -> Response:
+    return visit.show("login", then=then, problem="")
+
+
+@entrance.post("/login")
+def log_in(visit: Visiting, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
+    client = visit.request.client
+    try:
+        session = visit.gate.enter(token.strip(), client.host if client else "", visit.now)
+    except InputError as error:
+        return visit.show("login", 401, then=then, problem=error.chinese)
+    except TooManyGuessesError as error:
+        response = visit.show("login", 429, then=then, problem=error.chinese)
+        response.headers["Retry-After"] = str(error.seconds)
+        return response
+    response = visit.go("/" + then.lstrip("/"))
+    is_secure = visit.request.url.scheme == "https"
+    response.set_cookie(
+        visit.cookie, session.id, SESSION_SECONDS, path=visit.root, secure=is_secure, httponly=True, samesite="strict"
+    )
+    return response
+
+
+@router.post("/logout")
+def log_out(visit: Visiting) -> Response:
+    assert visit.session
+    visit.gate.leave(visit.session)
+    response = visit.go("/login")
+    response.delete_cookie(visit.cookie, visit.root)
+    return response

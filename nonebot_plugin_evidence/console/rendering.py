@@ -1,0 +1,69 @@
+"""The template engine, and the words and formats that templates use."""
+
+from datetime import datetime
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+
+from ..dream import folders
+from ..files import shelf
+from ..memory import profiles
+from ..memory.facts import GROUP, OPERATOR
+from ..packet.mask import plain
+from ..packet.rows import FACT_KINDS
+from ..text import size_text
+from ..workspace import PRIVATE
+
+_NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
+
+
+@pass_context
+def _when(context: Context, time: int, form: str = "") -> str:
+    visit = context["visit"]
+    moment = datetime.fromtimestamp(time, visit.settings.zone)
+    if form:
+        return moment.strftime(form)
+    year = "" if moment.year == visit.today.year else f"{moment.year}年"
+    day = _NEAR_DAYS.get((moment.date() - visit.today).days, f"{year}{moment.month}月{moment.day}日")
+    return f"{day} {moment:%H:%M}"
+
+
+def _amount(number: int) -> str:
+    if number < 100_000:
+        return f"{number:,}"
+    return f"{number / 1e4:.1f} 万" if number < 10**8 else f"{number / 1e8:.2f} 亿"
+
+
+def _group_name(group_id: str) -> str:
+    return f"私聊 {group_id.removeprefix(PRIVATE)}" if group_id.startswith(PRIVATE) else f"群 {group_id}"
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(
+    when=_when,
+    amount=_amount,
+    group_name=_group_name,
+    size=size_text,
+    plain=plain,
+    segment=lambda text: quote(text, safe=""),
+    subject=profiles.subject_name,
+    author=profiles.author_name,
+)
+templates.globals.update(
+    GROUP=GROUP,
+    OPERATOR=OPERATOR,
+    KINDS=FACT_KINDS,
+    STATES=profiles.STATE_NAMES,
+    OPS=folders.OP_NAMES,
+    ORIGINS=folders.ORIGIN_NAMES,
+    RUN_STATUSES=folders.STATUS_NAMES,
+    FILE_STATUSES=shelf.STATUS_NAMES,
+)
