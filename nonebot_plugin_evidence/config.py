@@ -1,11 +1,15 @@
 """Read settings the way NoneBot does, for the bot and the command line alike."""
 
 import difflib
+import json
 import logging
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dotenv.parser import parse_stream
 from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
 from nonestorage import user_data_dir
@@ -16,6 +20,7 @@ from .settings import PREFIX, Settings
 from .workspace import Workspace
 
 PLUGIN = "nonebot_plugin_evidence"
+_OUR_LINE = re.compile(rf"\s*(?:export\s+|set\s+)?({PREFIX}\w+)", re.IGNORECASE | re.ASCII)
 log = logging.getLogger(__name__)
 
 
@@ -57,15 +62,35 @@ def _settings(config: Config) -> Settings:
     names = [PREFIX + name for name in Settings.model_fields]
     # NoneBot decodes values as JSON, which turns the model 4.10 into 4.1. Fields declared as text escape that.
     as_text: dict[str, Any] = dict.fromkeys(names, (str, ""))
+    _check_lines(config)
     written = _environment(create_model("Written", **as_text), config)
     for name in {*written, *map(str.lower, os.environ)}.difference(names):
         if name.startswith(PREFIX):
             closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
             log.warning("%s is not a setting and has no effect. Did you mean %s?", name.upper(), closest.upper())
-    # A value that no file or variable holds was passed to nonebot.init().
-    values = {**config.model_dump(), **written}
+    # NoneBot holds the files' values, decoded. Any other value was passed to nonebot.init(), and outranks them.
+    held = config.model_dump()
+    values = written | {name: held[name] for name in names if name in held and not _same(held[name], written.get(name))}
     given = {name: value.strip() if isinstance(value := values.get(name), str) else value for name in names}
     return Settings.model_validate({name: value for name, value in given.items() if value not in (None, "")})
+
+
+def _same(held: object, written: str | None) -> bool:
+    with suppress(ValueError):
+        return held in (written, (written or "").strip()) or repr(held) == repr(json.loads(written or ""))
+    return False
+
+
+def _check_lines(config: Config) -> None:
+    """dotenv skips a line that it cannot parse, and a skipped EVIDENCE_GROUPS would have every group recorded."""
+    files = config._env_file if isinstance(config._env_file, list | tuple) else [config._env_file]
+    for path in filter(Path.is_file, map(Path, filter(None, files))):
+        with path.open(encoding="utf-8-sig") as file:
+            for line in parse_stream(file):
+                if line.value is None and (name := _OUR_LINE.match(line.original.string)):
+                    raise SettingsError(
+                        f"Bad setting {name[1].upper()} in {path}: write NAME=value, with a plain = and paired quotes."
+                    )
 
 
 def _data_folder(settings: Settings, config: Config) -> Path:

@@ -13,7 +13,14 @@ from ..workspace import PRIVATE
 
 Fields = Mapping[str, Any]
 SENDING_APIS = frozenset(
-    {"send_msg", "send_group_msg", "send_private_msg", "send_group_forward_msg", "send_forward_msg"}
+    {
+        "send_msg",
+        "send_group_msg",
+        "send_private_msg",
+        "send_forward_msg",
+        "send_group_forward_msg",
+        "send_private_forward_msg",
+    }
 )
 _NOTICES = ("group_upload", "group_recall", "essence", "friend_recall")
 
@@ -55,6 +62,8 @@ def record_of(fields: Fields, now: int, bots: Collection[str], origin: Origin = 
     record.bot, record.origin = _text(fields.get("self_id")), origin
     if not record.user and record.kind != "essence":
         raise ValueError("the event names no sender")
+    if record.kind == "recall" and not record.message_id:
+        raise ValueError("the recall names no message")
     return record
 
 
@@ -100,9 +109,13 @@ def sent_as_event(bot: str, data: Fields, result: Any, now: int) -> Fields:
     message = data.get("message")
     if isinstance(message, str) and data.get("auto_escape"):
         message = MessageSegment.text(message)
+    elif isinstance(message, list):
+        message = list(message)  # It is read later, and its sender may go on to change it.
+    # A private message to a temporary session names the group too.
+    is_group = data.get("group_id") and not data.get("user_id")
     return {
         "post_type": "message_sent",
-        "message_type": data.get("message_type") or ("group" if data.get("group_id") else "private"),
+        "message_type": data.get("message_type") or ("group" if is_group else "private"),
         "group_id": data.get("group_id"),
         "target_id": data.get("user_id"),
         "user_id": bot,

@@ -57,8 +57,11 @@ class Recorder:
 
     async def close(self) -> None:
         await self.flush()
-        for scope, records in self._waiting.items():
-            log.error("%d records of group %s are lost: the journal could not be written.", len(records), scope)
+        if self._inbox:  # A journal that has just recovered leaves a note of what it lost.
+            await self.flush()
+        for scope, trouble in self.troubles.items():
+            lost = self.waiting(scope) + trouble.lost
+            log.error("%d records of group %s are lost: the journal could not be written.", lost, scope)
 
     def _write_all(self, retry: bool) -> None:
         room = MAX_WAITING - sum(map(len, self._waiting.values()))
@@ -78,23 +81,36 @@ class Recorder:
         try:
             return read()
         except Exception as error:  # noqa: BLE001 (a gateway can send anything)
-            log.warning("An event of group %s could not be read: %r", scope, error)
-            return Record(kind="error", time=self._clock(), error=f"parse: {type(error).__name__}")
+            return self._unreadable(scope, error)
+
+    def _unreadable(self, scope: str, error: Exception) -> Record:
+        log.warning("An event of group %s could not be read: %s: %.200s", scope, type(error).__name__, error)
+        return Record(kind="error", time=self._clock(), error=f"parse: {type(error).__name__}")
+
+    def _store(self, group: Group, records: list[Record]) -> list[Record]:
+        """Halve a batch until a record that can never be written stands alone, so that it holds up no other."""
+        try:
+            return group.record(records)
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            if half := len(records) // 2:
+                return self._store(group, records[:half]) + self._store(group, records[half:])
+            return group.record([self._unreadable(group.id, error)])
 
     def _write(self, scope: str) -> None:
         group = self._workspace.group(scope)
         try:
-            stored = group.record(self._waiting[scope])
+            stored = self._store(group, self._waiting[scope])
         except Exception as error:  # noqa: BLE001 (one group must not stop the writer)
             known = error if isinstance(error, EvidenceError) else EvidenceError(repr(error))
             if scope not in self.troubles:
                 log.error("Group %s is held in memory until its journal can be written: %s", scope, known)
-            self.troubles.setdefault(scope, Trouble(known, 0)).retry_at = self._clock() + _RETRY_SECONDS
+            trouble = self.troubles.setdefault(scope, Trouble(known, 0))
+            trouble.error, trouble.retry_at = known, self._clock() + _RETRY_SECONDS
             return
         del self._waiting[scope]
-        if trouble := self.troubles.pop(scope, None):
-            log.warning("The journal of group %s is written again. %d records were lost.", scope, trouble.lost)
-            if trouble.lost:
-                note = Record(kind="error", time=self._clock(), error=f"journal full: {trouble.lost} records lost")
+        if over := self.troubles.pop(scope, None):
+            log.warning("The journal of group %s is written again. %d records were lost.", scope, over.lost)
+            if over.lost:
+                note = Record(kind="error", time=self._clock(), error=f"journal full: {over.lost} records lost")
                 self.add(scope, lambda: note)
         self._stored(group, stored)

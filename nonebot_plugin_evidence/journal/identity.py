@@ -5,8 +5,10 @@ its words. Each source may claim a stored message once, which keeps two real "+1
 """
 
 import re
+import sys
 from collections.abc import Iterable
 from hashlib import blake2b
+from typing import Literal
 
 from msgspec import Struct
 
@@ -18,6 +20,8 @@ PAIRING_SECONDS = 120
 
 _WRITTEN_DIFFERENTLY = re.compile(r"⟦[^⟧]*⟧|\[[^\[\]]{1,80}\]|@\S*")
 _Slot = tuple[str, int]
+Spelling = Literal["", "number", "name"]
+"""How a message writes its mentions, if it has any."""
 
 
 class Entry(Struct, gc=False):
@@ -27,12 +31,20 @@ class Entry(Struct, gc=False):
     """None once a recalled message's words are scrubbed."""
     claims: dict[str, str]
     """The OneBot id under which each source delivered the message."""
+    spelling: Spelling
+    is_file: bool
 
 
 def words_of(record: Record) -> str:
     if record.file:
         return record.file.name
-    return letters(_WRITTEN_DIFFERENTLY.sub("", record.text[:400]))[:200]
+    return letters(_WRITTEN_DIFFERENTLY.sub("", record.text))[:200]
+
+
+def _spelling_of(record: Record) -> Spelling:
+    if "@" not in record.text:
+        return ""
+    return "number" if "⟦" in record.text else "name"
 
 
 def source_of(record: Record) -> str:
@@ -76,10 +88,10 @@ class DayIndex:
                 record.id = candidate
             occurrence += 1
         claims = {} if record.origin == "import" else {source_of(record): reference_of(record)}
-        entry = Entry(record.id, record.time, words, claims)
+        entry = Entry(record.id, record.time, words, claims, _spelling_of(record), record.file is not None)
         self.ids.add(record.id)
-        self._slots.setdefault((record.user, record.time), []).append(entry)
-        if is_paired(record):
+        self._slots.setdefault((sys.intern(record.user), record.time), []).append(entry)
+        if is_paired(record) or words is None:
             self._slots.setdefault((record.user, -(record.time // PAIRING_SECONDS) - 1), []).append(entry)
         return entry
 
@@ -90,12 +102,13 @@ class DayIndex:
             return exact
         bucket = -(record.time // PAIRING_SECONDS) - 1
         around = (entry for step in (-1, 0, 1) for entry in self._slots.get((record.user, bucket + step), ()))
-        return exact + [entry for entry in around if 0 < abs(entry.time - record.time) <= PAIRING_SECONDS]
+        close = [entry for entry in around if 0 < abs(entry.time - record.time) <= PAIRING_SECONDS]
+        return exact + sorted(close, key=lambda entry: abs(entry.time - record.time))
 
 
 def find_same(candidates: list[Entry], words: str, source: str, record: Record) -> Entry | None:
     """The stored message that a delivery repeats, if any."""
-    reference, paired = reference_of(record), is_paired(record)
+    reference = reference_of(record)
     unclaimed = []
     for entry in candidates:
         if source not in entry.claims:
@@ -103,16 +116,23 @@ def find_same(candidates: list[Entry], words: str, source: str, record: Record) 
         elif entry.claims[source] == reference and (record.message_id or entry.words in (words, None)):
             return entry
     for entry in unclaimed:
-        if entry.words == words:
+        if record.message_id and entry.claims.get(record.bot) == record.message_id:
             return entry
     for entry in unclaimed:
-        if entry.words is None:
+        if entry.words == words:
             return entry
-        if record.file:
-            # Lagrange's string format drops a file's name.
-            if not words or not entry.words:
-                return entry
-        # An export spells a mention as a name, and a name with a space leaves its tail among the words.
-        elif not paired and "@" in record.text and entry.words and words.endswith(entry.words):
-            return entry
-    return None
+    return next((entry for entry in unclaimed if _could_be(entry, words, record)), None)
+
+
+def _could_be(entry: Entry, words: str, record: Record) -> bool:
+    if entry.words is None:
+        return entry.time == record.time
+    if record.file:
+        # Lagrange's string format drops a file's name.
+        return entry.is_file and not (words and entry.words)
+    # An export spells a mention as a name, and where the name ends is anyone's guess.
+    if {entry.spelling, _spelling_of(record)} != {"number", "name"} or entry.time != record.time:
+        return False
+    shorter, longer = sorted((words, entry.words), key=len)
+    rest = iter(longer)
+    return all(letter in rest for letter in shorter)

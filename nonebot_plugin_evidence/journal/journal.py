@@ -18,7 +18,7 @@ from ..errors import StorageError
 from .marks import CLOCK_SLACK, Mark, Marks, read_marks
 from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
-from .shards import Damage, Shard, encode, lines_of, list_shards, newer_format, parse
+from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
 
 _LOCK_SECONDS = 60
 _RECENT_DAYS = 8
@@ -47,6 +47,10 @@ class State(msgspec.Struct, kw_only=True):
         while len(days) > _RECENT_DAYS:
             self.older_seq = max(self.older_seq, days.pop(next(iter(days))))
         self.recent_days = days
+
+
+class _Versioned(msgspec.Struct):
+    version: int = 0
 
 
 class Journal:
@@ -157,7 +161,7 @@ class Journal:
             for line in old:
                 record = next(parse([line]), None)
                 if changed := record and change(record):
-                    new.append(line if changed is record else encode(changed))
+                    new.append(line if changed is record else line_of(changed))
                 elif not record and keep_damaged:
                     new.append(line)
             if new != old or not new:
@@ -218,8 +222,6 @@ class Journal:
 
     def _refresh(self) -> State:
         state = self._load("state.json", State, self._rebuild_state)
-        if state.version > FORMAT_VERSION:
-            raise newer_format(state.version)
         if state != self._state:
             self._drop_caches()
         self._state = state
@@ -233,9 +235,13 @@ class Journal:
         path = self.folder / name
         if not path.exists():
             replace_file(path, encode(rebuild()))
+        content = path.read_bytes()
         try:
-            return msgspec.json.decode(path.read_bytes(), type=shape)
-        except msgspec.DecodeError as error:
+            # The version comes first: a newer file has another shape, and must not be called damaged.
+            if (version := msgspec.json.decode(content, type=_Versioned).version) > FORMAT_VERSION:
+                raise newer_format(version)
+            return msgspec.json.decode(content, type=shape)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise StorageError(
                 f"{path} is damaged ({error}). Restore it, or delete it to have it rebuilt from the shards.",
                 "聊天记录的索引文件损坏，详情请看机器人日志",

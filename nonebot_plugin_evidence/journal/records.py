@@ -10,6 +10,7 @@ ANONYMOUS = "80000000"
 ADMIN_ROLES = ("owner", "admin")
 MENTION = re.compile(r"⟦@([^⟧]+)⟧")
 LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
+NO_SEGMENTS = Raw()
 
 Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error"]
 Origin = Literal["live", "backfill", "import"]
@@ -45,7 +46,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     command: bool = False
     origin: Origin = "live"
     error: str = ""
-    segments: Raw = Raw()
+    segments: Raw = NO_SEGMENTS
 
     @property
     def by_admin(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Raw
+from msgspec.json import Encoder
 
 from ..text import well_formed
 from .records import Upload, mention, typed
@@ -24,6 +25,7 @@ _PLACEHOLDERS = {
     "node": "[转发]",
     "redbag": "[红包]",
 }
+_encode = Encoder(enc_hook=str).encode
 _CARD_TITLE = re.compile(r'(?:"prompt"\s*:\s*|brief=)"([^"]{1,200})"')
 
 
@@ -46,11 +48,9 @@ def read_segments(segments: Sequence[Segment]) -> Content:
             file = read_upload(data)
         else:
             parts.append(_as_text(str(kind), data))
-    raw = json.dumps(
-        [_storable(segment) for segment in segments], ensure_ascii=False, separators=(",", ":"), default=str
-    )
+    raw = _as_json([_storable(segment) for segment in segments])
     text = well_formed("".join(parts)).strip() or ("[文件]" if file else "")
-    return Content(text, "" if reply_to == "0" else reply_to, file, Raw(raw.encode("utf-8", "replace")))
+    return Content(text, "" if reply_to == "0" else reply_to, file, Raw(raw))
 
 
 def read_upload(data: Mapping[str, Any]) -> Upload:
@@ -89,6 +89,14 @@ def _as_text(kind: str, data: Mapping[str, Any]) -> str:
         title = re.sub(r"\[分享]|[\[\]⟦⟧]", "", html.unescape(found[1])).strip() if found else ""
         return f"[分享：{title}]" if title else "[分享]"
     return _PLACEHOLDERS.get(kind, "")
+
+
+def _as_json(segments: list[Segment]) -> bytes:
+    """NoneBot lets NaN and lone surrogates through, and either would make the record's line unreadable."""
+    try:
+        return _encode(segments)
+    except UnicodeEncodeError:
+        return _encode(json.loads(well_formed(json.dumps(segments, ensure_ascii=False, default=str))))
 
 
 def _storable(segment: Segment) -> Segment:

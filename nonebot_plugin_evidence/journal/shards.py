@@ -10,7 +10,7 @@ import msgspec
 
 from ..disk import append_lines
 from ..errors import StorageError
-from .records import FORMAT_VERSION, Record
+from .records import FORMAT_VERSION, NO_SEGMENTS, Record
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:-(\d{3,}))?\.jsonl")
 _decode = msgspec.json.Decoder(Record).decode
@@ -59,6 +59,12 @@ def parse(lines: Iterable[bytes], damage: Damage | None = None) -> Iterator[Reco
         yield record
 
 
+def line_of(record: Record) -> bytes:
+    # msgspec omits only the default object itself. Any other empty Raw would be written as invalid JSON.
+    record.segments = record.segments or NO_SEGMENTS
+    return encode(record)
+
+
 def newer_format(version: int) -> StorageError:
     return StorageError(
         f"The journal has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade the plugin.",
@@ -76,7 +82,7 @@ def append_to_day(folder: Path, last: Shard, records: Iterable[Record], limit: i
     size = path.stat().st_size if path.exists() else 0
     parts: dict[Shard, list[bytes]] = {}
     for record in records:
-        line = encode(record)
+        line = line_of(record)
         if size and size + len(line) >= limit:
             last, size = Shard(last.day, last.part + 1), 0
         parts.setdefault(last, []).append(line)

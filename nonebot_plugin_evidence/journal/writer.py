@@ -1,6 +1,8 @@
 """Append records to a journal, each once."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from . import identity
@@ -21,6 +23,7 @@ class Writer:
         self._journal = journal
         self._shard_bytes = shard_bytes
         self._days: dict[str, DayIndex] = {}
+        self._shards: dict[str, list[Shard]] | None = None
         self._epoch = -1
 
     def append(self, records: Sequence[Record]) -> list[Record]:
@@ -31,54 +34,63 @@ class Writer:
         with self._journal.locked() as state:
             if self._epoch != self._journal.epoch:
                 self._days, self._epoch = {}, self._journal.epoch
+            self._shards = None
             wanted = [r for r in records if (state.recording or _passes_when_off(r)) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
-            stored = self._write(state, self._new_messages(state, (r for r in wanted if r.kind in SPOKEN)))
+            stored = self._write(state, self._new_messages(state, [r for r in wanted if r.kind in SPOKEN]))
             stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in SPOKEN)))
-            self._days = dict(list(self._days.items())[-_DAYS_CACHED:])
+            # An import never returns to an earlier day.
+            kept = 1 if records and records[-1].origin == "import" else _DAYS_CACHED
+            self._days = dict(list(self._days.items())[-kept:])
             return stored
 
     def _is_erased(self, record: Record) -> bool:
         marks = self._journal.live_marks()
-        if not marks.erased:
+        if not (marks.erased or marks.opted_out):
             return False
         sender = self._journal.live_roster().members.get(record.user)
         if record.kind == "self" or (sender and sender.is_bot):
             # Whatever the bot said before an erasure may quote the erased member.
-            return record.time <= max(marks.erased.values())
+            return record.time <= max(marks.erased.values(), default=-1)
         return marks.erases(record.user, record.time)
 
-    def _new_messages(self, state: State, records: Iterable[Record]) -> list[Record]:
+    def _new_messages(self, state: State, records: Sequence[Record]) -> list[Record]:
         zone, marks = ZoneInfo(state.timezone), self._journal.live_marks()
+        members, first = self._journal.live_roster().members, records[0].time if records else 0
         fresh: list[Record] = []
-        claimed: list[Entry] = []
+        claimed: list[tuple[Entry, str]] = []
         recalls: list[Mark] = []
         for position, record in enumerate(records):
-            is_history = record.origin != "live"
-            source = _THIS_CALL if is_history else identity.source_of(record)
-            words = identity.words_of(record)
-            reach = (-identity.PAIRING_SECONDS, identity.PAIRING_SECONDS) if identity.is_paired(record) else (0,)
-            days = {day_of(record.time + offset, zone) for offset in reach}
-            candidates = [entry for day in sorted(days) for entry in self._day(day).near(record)]
+            if record.origin == "import" and (sender := members.get(record.user)) and sender.is_bot:
+                record.kind = "self"  # Most exports do not say which member is the bot.
+            seen_by, reference = identity.source_of(record), identity.reference_of(record)
+            source = seen_by if record.origin == "live" else _THIS_CALL + record.bot
+            words, day = identity.words_of(record), day_of(record.time, zone)
+            candidates = self._near(record, zone, first) if identity.is_paired(record) else self._day(day).near(record)
             entry = identity.find_same(candidates, words, source, record) if candidates else None
             if entry is None:
                 record.id = ""
-                entry = self._day(day_of(record.time, zone)).add(record, words)
+                entry = self._day(day).add(record, words)
                 fresh.append(record)
-            elif record.origin != "import" and entry.claims.get(identity.source_of(record)) != identity.reference_of(
-                record
-            ):
-                entry.claims[identity.source_of(record)] = identity.reference_of(record)
+            elif record.origin != "import" and entry.claims.get(seen_by) != reference:
+                entry.claims[seen_by] = reference
                 fresh.append(_echo(record, entry))
-            if is_history:
+            if record.origin != "live":
                 entry.claims[source] = record.message_id or f"#{position}"
-                claimed.append(entry)
-            if marks.awaits(record) and entry.id not in marks.recalled:
+                claimed.append((entry, source))
+            if marks.awaited and marks.awaits(record) and entry.id not in marks.recalled:
                 recalls.append(Mark("recall", record.time, entry.id))
-        for entry in claimed:
-            entry.claims.pop(_THIS_CALL, None)
+        for entry, source in claimed:
+            entry.claims = {other: reference for other, reference in entry.claims.items() if other != source}
         self._journal.add_marks(recalls)
         return fresh
+
+    def _near(self, record: Record, zone: ZoneInfo, first: int) -> list[Entry]:
+        """The two reports of a pair may fall on either side of midnight."""
+        days = {day_of(record.time + step * identity.PAIRING_SECONDS, zone) for step in (-1, 1)}
+        near = (entry for day in sorted(days) for entry in self._day(day).near(record))
+        # What an import stored before this call's `first` second is another message of the same export.
+        return [entry for entry in near if record.origin != "import" or entry.claims or entry.time >= first]
 
     def _new_notices(self, state: State, records: Iterable[Record]) -> list[Record]:
         fresh = []
@@ -97,6 +109,8 @@ class Writer:
     def _mark(self, notice: Record) -> bool:
         """Mark a notice's target. Returns False if that was already done, as when two accounts report it."""
         marks = self._journal.live_marks()
+        if not notice.message_id:
+            return False
         if notice.kind == "essence":
             adds = notice.text == "add"
             if not notice.target or adds == (notice.target in marks.essence):
@@ -106,6 +120,8 @@ class Writer:
             return False
         elif notice.target:
             mark = Mark("recall", notice.time, notice.target)
+        elif marks.awaited.get((notice.user, notice.message_id)) == notice.time:
+            return False
         else:
             mark = Mark("recall", notice.time, user=notice.user, message_id=notice.message_id)
         self._journal.add_marks([mark])
@@ -131,16 +147,23 @@ class Writer:
         self._journal.save_state(state)
         if roster_changed:
             self._journal.save_roster()
-        last_parts = {shard.day: shard for shard in list_shards(self._journal.shard_folder)}
         for day, batch in by_day.items():
-            append_to_day(self._journal.shard_folder, last_parts.get(day, Shard(day)), batch, self._shard_bytes)
+            last = max(self._shards_of(day), default=Shard(day))
+            append_to_day(self._journal.shard_folder, last, batch, self._shard_bytes)
+        self._shards = None
         return records
 
     def _day(self, day: str) -> DayIndex:
         if day not in self._days:
-            shards = [shard for shard in list_shards(self._journal.shard_folder) if shard.day == day]
-            self._days[day] = DayIndex(record for shard in shards for record in self._journal.read(shard))
+            self._days[day] = DayIndex(r for shard in self._shards_of(day) for r in self._journal.read(shard))
         return self._days[day]
+
+    def _shards_of(self, day: str) -> list[Shard]:
+        """Lists the folder once, as one call may span years of a quiet group."""
+        if self._shards is None:
+            listed = list_shards(self._journal.shard_folder)
+            self._shards = {day: list(parts) for day, parts in groupby(listed, attrgetter("day"))}
+        return self._shards.get(day, [])
 
 
 def _passes_when_off(record: Record) -> bool:

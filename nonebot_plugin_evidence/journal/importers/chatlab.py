@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 from ..records import ADMIN_ROLES, Record, Upload, typed
 from .entries import Chat, Entry, Unreadable, entry, first_object, json_items, json_lines, seconds_of, text_of, user_of
+from .markup import own_text
 
-_FILE, _REPLY = 4, 25
+_FILE = 4
 _NOTICES = (80, 81)
 _PLACEHOLDERS = {
     1: "[图片]",
@@ -21,8 +22,15 @@ _PLACEHOLDERS = {
     26: "[转发]",
     27: "[分享]",
 }
-# Converters write the quoted message into a reply's content.
-QUOTE = re.compile(r"\A\s*(?:\[(?:回复|引用)(?:[^\[\]]|\[[^\[\]]*\])*\]|「.*?」\s*(?:- ){3,}-?)\s*", re.DOTALL)
+_MEDIA = (1, 2, 3, 5)
+_MEDIA_MARK = re.compile(r"\[(?:图片|表情|语音|视频)]")
+
+
+def _key(user: object) -> str:
+    try:
+        return user_of(user)
+    except (ValueError, TypeError):
+        return ""
 
 
 class _Reader:
@@ -35,37 +43,36 @@ class _Reader:
     def start(self, meta: dict[str, Any]) -> None:
         is_group = str(meta.get("type") or "group").strip().lower() != "private"
         self.chat = Chat(str(meta.get("groupId") or "").strip(), str(meta.get("name") or ""), is_group)
-        self._members, self._roles = {}, {str(meta.get("ownerId")): "owner"}
+        self._members, self._roles = {}, {_key(meta.get("ownerId")): "owner"}
 
     def member(self, member: dict[str, Any]) -> None:
-        user = str(member.get("platformId"))
+        user = _key(member.get("platformId"))
         self._members[user] = member
         roles = member.get("roles")
         for role in roles if isinstance(roles, list) else ():
-            if (name := str(role.get("id") if isinstance(role, dict) else role).lower()) in ADMIN_ROLES:
+            if (name := str(role.get("id") if isinstance(role, dict) else role).strip().lower()) in ADMIN_ROLES:
                 self._roles[user] = name
 
     def message(self, message: dict[str, Any]) -> Record | None:
         kind = int(message.get("type") or 0)
         if kind in _NOTICES:
             return None
-        sender, text = (
-            str(message["sender"]),
-            typed(text_of(message["content"] if kind == 0 else message.get("content"))),
-        )
-        member, file = self._members.get(sender, {}), None
+        user = user_of(message["sender"])
+        written = typed(text_of(message["content"] if kind == 0 else message.get("content")))
+        member, file, text = self._members.get(user, {}), None, own_text(written)
         if kind == _FILE:
-            file, text = Upload(re.sub(r"^\[文件[:：]\s*(.*)\]$|^\[文件\]\s*", r"\1", text.strip())), "[文件]"
-        elif kind == _REPLY or message.get("replyToMessageId"):
-            text = QUOTE.sub("", text)
+            file, text = Upload(re.sub(r"^\[文件[:：]\s*(.*)\]$|^\[文件\]\s*", r"\1", written.strip())), "[文件]"
+        elif kind in _PLACEHOLDERS and not (kind in _MEDIA and _MEDIA_MARK.search(text)):
+            # A picture's content is a path or a link, unless words and a mark for the picture stand together.
+            text = _PLACEHOLDERS[kind]
         return Record(
             kind="file" if file else "message",
             time=seconds_of(message["timestamp"], self._zone),
-            user=user_of(message["sender"]),
+            user=user,
             card=text_of(message.get("groupNickname") or member.get("groupNickname")),
             nickname=text_of(message.get("accountName") or member.get("accountName")),
-            role=self._roles.get(sender, ""),
-            text=_PLACEHOLDERS.get(kind) or text.strip(),
+            role=self._roles.get(user, ""),
+            text=text,
             message_id=text_of(message.get("platformMessageId")),
             reply_to=text_of(message.get("replyToMessageId")),
             file=file,
@@ -90,7 +97,7 @@ def read_jsonl(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
             yield line
             continue
         place, item = line
-        kind = str(item.get("_type")).lower()
+        kind = str(item.get("_type")).strip().lower()
         if kind == "header":
             reader.start(first_object([item.get("meta")]))
         elif kind == "member":

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -15,15 +16,15 @@ from .entries import Chat, Entry, entry, numbered_lines, seconds_of, text_of, us
 _TABLE = "nonebot_plugin_chatrecorder_messagerecord"
 _QUERIES = {
     f"{_TABLE}_v2": f"""
-        SELECT m.*, scene.scene_id AS chat, scene.scene_type = 1 AS is_group, scene.scene_data, u.user_id, u.user_data,
-               s.member_data, b.self_id, b.adapter
+        SELECT m.*, scene.scene_id AS chat, scene.scene_type = 1 AS is_group, u.user_id, u.user_data, s.member_data,
+               json_extract(scene.scene_data, '$.name') AS name, b.self_id, b.adapter
         FROM {_TABLE}_v2 m
         LEFT JOIN nonebot_plugin_uninfo_sessionmodel s ON s.id = m.session_persist_id
         LEFT JOIN nonebot_plugin_uninfo_scenemodel scene ON scene.id = s.scene_persist_id
         LEFT JOIN nonebot_plugin_uninfo_usermodel u ON u.id = s.user_persist_id
         LEFT JOIN nonebot_plugin_uninfo_botmodel b ON b.id = s.bot_persist_id ORDER BY m.id""",
     _TABLE: f"""
-        SELECT m.*, s.id2 AS chat, s.level = 2 AS is_group, NULL AS scene_data, s.id1 AS user_id, NULL AS user_data,
+        SELECT m.*, s.id2 AS chat, s.level = 2 AS is_group, NULL AS name, s.id1 AS user_id, NULL AS user_data,
                NULL AS member_data, s.bot_id AS self_id, s.bot_type AS adapter
         FROM {_TABLE} m
         LEFT JOIN nonebot_plugin_session_orm_sessionmodel s ON s.id = m.session_persist_id ORDER BY m.id""",
@@ -75,22 +76,25 @@ def _entries(path: Path, database: sqlite3.Connection) -> Iterator[Entry]:
     if not query:
         raise InputError(f"{path.name} is a database, but has no chatrecorder table.")
     database.row_factory = sqlite3.Row
+    accounts = {str(account) for (account,) in database.execute(f"SELECT DISTINCT self_id FROM ({query})")}
+    read = partial(_record, accounts)
     for row in database.execute(query):
         is_group = row["adapter"] is None or (bool(row["is_group"]) and row["adapter"] == "OneBot V11")
-        yield entry(Chat(str(row["chat"] or ""), "", is_group), f"row {row['id']}", _record, row)
+        yield entry(Chat(str(row["chat"] or ""), row["name"] or "", is_group), f"row {row['id']}", read, row)
 
 
-def _record(row: sqlite3.Row) -> Record | None:
+def _record(accounts: set[str], row: sqlite3.Row) -> Record | None:
     if row["type"] == "fake":
         return None
-    is_own = row["type"] == "message_sent"
+    sender = user_of(row["self_id"] if row["type"] == "message_sent" else row["user_id"])
+    is_own = sender in accounts
     content = read_segments(json.loads(row["message"]))
     user, member = (json.loads(row[column] or "null") or {} for column in ("user_data", "member_data"))
     roles = [role.get("id") for role in member.get("roles") or [member.get("role") or {}]]
     return Record(
         kind="self" if is_own else "file" if content.file else "message",
         time=seconds_of(row["time"], _UTC),
-        user=user_of(row["self_id"] if is_own else row["user_id"]),
+        user=sender,
         card="" if is_own else text_of(member.get("nick")),
         nickname="" if is_own else text_of(user.get("name")),
         role=next((_ROLES[role] for role in roles if role in _ROLES), ""),
@@ -98,5 +102,6 @@ def _record(row: sqlite3.Row) -> Record | None:
         message_id=text_of(row["message_id"]),
         reply_to=content.reply_to,
         file=content.file,
+        bot=text_of(row["self_id"]),
         segments=content.segments,
     )

@@ -1,6 +1,7 @@
 """The text export of the QQ desktop client, up to 9.7."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ HEADER = re.compile(
 _SENDER = re.compile(r"(?:【([^】]*)】)?(.*?)(?:\((\d{4,20})\)|<([^<>]+)>)\s*")
 _RULE = re.compile(r"={20,}\s*")
 _TITLE = re.compile(r"消息(分组|对象)[:：](.*)")
+_PRIVATE_SECTION = re.compile("好友|陌生人|临时会话|黑名单")
 _SYSTEM = ("10000", "1000000")
 _ROLES = {"群主": "owner", "管理员": "admin"}
 _CLOCK_DISORDER = 300
@@ -32,27 +34,34 @@ class _Message(NamedTuple):
 
 def read(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
     chat, message, last_time = Chat(), None, 0
-    previous, section = "", ""
+    previous, section, is_spaced = "", "", True
+    names: Counter[str] = Counter()
     for number, line in numbered_lines(path):
         line = line.rstrip("\n")
         title = _TITLE.match(line) if _RULE.fullmatch(previous) else None
         header = HEADER.fullmatch(line)
-        if header and message and not _starts_message(header, previous, message, last_time, zone):
-            header = None
+        if header and not message:
+            # An editor may have removed the blank lines that set messages apart.
+            is_spaced = not _RULE.fullmatch(previous)
+        elif header and message:
+            if (is_spaced and previous.strip()) or _is_pasted(header, message, last_time, zone):
+                header = None
         if message and (title or header):
+            if title:
+                del message.body[-1:]
             yield _entry(chat, message, zone)
             message = None
         if title and title[1] == "分组":
             section = title[2]
         elif title:
-            chat, last_time = (
-                Chat("", title[2].strip(), not re.search("好友|陌生人|临时会话", section) or "群" in section),
-                0,
-            )
+            # The export has no group numbers, and two groups may share a name.
+            names[name := title[2].strip()] += 1
+            is_group = "群" in section or not _PRIVATE_SECTION.search(section)
+            chat, last_time = Chat("", name if names[name] == 1 else f"{name} #{names[name]}", is_group), 0
         elif header:
             message = _Message(number, header[1], header[2], [])
             last_time = _seconds(header[1], zone) or last_time
-        elif message and not _RULE.fullmatch(line) and len(message.body) < _LONGEST_BODY:
+        elif message and len(message.body) <= _LONGEST_BODY:
             message.body.append(line)
         previous = line
     if message:
@@ -66,14 +75,12 @@ def _seconds(written: str, zone: ZoneInfo) -> int:
         return 0
 
 
-def _starts_message(header: re.Match[str], previous: str, current: _Message, last_time: int, zone: ZoneInfo) -> bool:
-    """A body may hold a pasted log, or pasted chat. A real header follows a blank line, and time does not run back."""
-    if previous.strip():
-        return False
+def _is_pasted(header: re.Match[str], current: _Message, last_time: int, zone: ZoneInfo) -> bool:
+    """A body may hold a log, whose lines name no sender, or older chat that a colon introduces."""
     if _SENDER.fullmatch(current.sender) and not _SENDER.fullmatch(header[2]):
-        return False
-    is_older = 0 < _seconds(header[1], zone) < last_time - _CLOCK_DISORDER
-    return not (is_older and re.search(r"[：:]\s*$|^$", "".join(current.body).strip()[-1:] or "."))
+        return True
+    is_introduced = "".join(current.body).rstrip().endswith((":", "："))
+    return is_introduced and 0 < _seconds(header[1], zone) < last_time - _CLOCK_DISORDER
 
 
 def _entry(chat: Chat, message: _Message, zone: ZoneInfo) -> Entry:
@@ -89,6 +96,8 @@ def _record(sender: re.Match[str], zone: ZoneInfo, message: _Message) -> Record 
     title, name, number, alias = sender.groups()
     if number in _SYSTEM:
         return None
+    if len(message.body) > _LONGEST_BODY:
+        raise ValueError(f"it runs on for over {_LONGEST_BODY} lines")
     return Record(
         kind="message",
         time=seconds_of(message.time, zone),

@@ -129,7 +129,7 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
         try:
             yield from ijson.items(_AsUtf8(file.read), prefix)
         except (ijson.JSONError, UnicodeError) as error:
-            cause = str(error).splitlines()[0].removeprefix("b'")[:120]
+            cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
             raise InputError(f"{path.name} is cut off or is not valid JSON ({cause}). Export it again.") from None
 
 

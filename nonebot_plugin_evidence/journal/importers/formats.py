@@ -37,12 +37,12 @@ def recognise(path: Path) -> tuple[Reader, Path]:
 
 
 def _by_head(head: str) -> Reader | None:
+    if re.search(r"^消息(?:对象|分组)[:：]", head, re.MULTILINE):
+        return desktop.read
     if re.search(r'^\s*\{.*"_type"\s*:\s*"(?:header|member|message)"', head[:8192], re.MULTILINE | re.IGNORECASE):
         return chatlab.read_jsonl
     if head.lstrip().startswith(("{", "[")):
         return None
-    if re.search(r"^消息(?:对象|分组)[:：]", head, re.MULTILINE):
-        return desktop.read
     if re.search(r"^CREATE TABLE ", head, re.MULTILINE):
         return chatrecorder.read_dump
     return desktop.read if any(map(desktop.HEADER.fullmatch, head.splitlines()[:50])) else None
@@ -54,4 +54,6 @@ def _by_keys(path: Path) -> Reader | None:
         return qce.read_json if isinstance(message.get("sender"), dict) else chatlab.read_json
     if next(json_items(path, "chunked"), None):
         return qce.read_chunks
+    if next(json_items(path, "chatInfo"), None):
+        return qce.read_json
     return chatlab.read_json if next(json_items(path, "chatlab"), None) else None

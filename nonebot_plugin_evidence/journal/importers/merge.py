@@ -34,8 +34,9 @@ def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance:
     for batch in export.batches(chat):
         for record in batch:
             record.user = numbers.get(record.user, record.user)
-        for new, old in _twins(batch, journal) if holds_numberless else ():
-            new.user = old.user
+        if holds_numberless and not all(record.user.startswith(NUMBERLESS) for record in batch):
+            for new, old in list(_twins(batch, journal)):
+                new.user = old.user
         marks = journal.marks()
         wanted = [
             r
@@ -52,9 +53,12 @@ def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance:
 
 def _twins(batch: list[Record], journal: Journal) -> Iterator[tuple[Record, Record]]:
     """Pairs of an exported and a stored message that differ only in that one sender has a number."""
-    exported = {(record.time, name): record for record in batch for name in (record.card, record.nickname) if name}
+    exported: dict[tuple[int, str], list[Record]] = {}
+    for record in batch:
+        for name in {record.card, record.nickname} - {""}:
+            exported.setdefault((record.time, name), []).append(record)
     for old in Window(batch[0].time, batch[-1].time).read(journal):
-        new = exported.get((old.time, old.card)) or exported.get((old.time, old.nickname))
-        if new and old.kind in SPOKEN and new.user.startswith(NUMBERLESS) != old.user.startswith(NUMBERLESS):
-            if old.kind == "recalled" or words_of(new) == words_of(old):
-                yield new, old
+        for new in (*exported.get((old.time, old.card), ()), *exported.get((old.time, old.nickname), ())):
+            if old.kind in SPOKEN and new.user.startswith(NUMBERLESS) != old.user.startswith(NUMBERLESS):
+                if old.kind == "recalled" or words_of(new) == words_of(old):
+                    yield new, old

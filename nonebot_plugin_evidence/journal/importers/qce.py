@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 
 from ...errors import InputError
 from ..records import Record, Upload, mention, typed
-from .chatlab import QUOTE
 from .entries import Chat, Entry, Unreadable, entry, first_object, json_items, json_lines, seconds_of, text_of, user_of
+from .markup import own_text
 
+_NOT_SPOKEN = ("system", "isSystemMessage", "recalled", "isRecalled")
 _ELEMENTS = {
     "image": "[图片]",
     "face": "[表情]",
@@ -22,8 +23,6 @@ _ELEMENTS = {
     "json": "[分享]",
     "file": "[文件]",
 }
-_MEDIA = re.compile(r"\[(图片|表情|语音|视频|文件)[:：][^\]]*\]")
-_OTHERS_TEXT = re.compile(r"\[(?:合并转发|转发消息|聊天记录|卡片消息).*", re.DOTALL)
 
 
 def read_json(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
@@ -31,7 +30,7 @@ def read_json(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
     for number, message in enumerate(json_items(path, "messages.item"), 1):
         # v4 names the group in each message instead.
         receiver = first_object([message.get("receiver")] if isinstance(message, dict) else [])
-        own = chat._replace(id=chat.id or str(receiver.get("uid") or ""))
+        own = chat if chat.id else chat._replace(id=str(receiver.get("uid") or "").strip())
         yield entry(own, f"message {number}", partial(_message, zone), message)
 
 
@@ -51,14 +50,11 @@ def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[Entry]:
 def _chat(path: Path) -> Chat:
     info = first_object(json_items(path, "chatInfo"))
     is_group = str(info.get("type") or "group").strip().lower() == "group"
-    return Chat(str(info.get("peerUid") or ""), str(info.get("name") or ""), is_group)
+    return Chat(str(info.get("peerUid") or "").strip(), str(info.get("name") or ""), is_group)
 
 
 def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
-    if any(
-        message.get(flag) in (True, "true", "True", "TRUE")
-        for flag in ("system", "isSystemMessage", "recalled", "isRecalled")
-    ):
+    if any(str(message.get(flag)).strip().lower() in ("true", "1") for flag in _NOT_SPOKEN):
         return None
     sender, content = message["sender"], message["content"]
     elements = content.get("elements") or []
@@ -68,13 +64,16 @@ def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
         typed(text_of(upload.get("filename") or upload.get("fileName"))),
         int(upload.get("size") or upload.get("fileSize") or 0),
     )
+    # The elements tell a mention from a name. The flattened text serves where there are none of a known type.
+    text = "".join(map(_element, elements)).strip()
+    text = text or typed(own_text(text_of(content["text"]), text_of(reply.get("content"))))
     return Record(
         kind="file" if file else "message",
         time=seconds_of(message.get("timestamp") or message["time"], zone),
         user=user_of(sender.get("uin") if str(sender.get("uin") or 0) != "0" else sender["uid"]),
         card=text_of(sender.get("groupCard")),
         nickname=text_of(sender.get("nickname") or sender.get("name")),
-        text=("".join(map(_element, elements)) if elements else _own_text(text_of(content["text"]), reply)).strip(),
+        text=text,
         message_id=text_of(message.get("id") or message.get("messageId")),
         reply_to=text_of(reply.get("referencedMessageId") or reply.get("messageId")),
         file=file or None,
@@ -82,17 +81,10 @@ def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
 
 
 def _element(element: dict[str, Any]) -> str:
-    kind, data = element.get("type"), element.get("data") or {}
+    kind, data = str(element["type"]).strip().lower(), element.get("data") or {}
     if kind == "text":
-        return typed(text_of(data.get("text")))
+        return typed(text_of(data["text"]))
     if kind == "at":
         user = text_of(data.get("uin"))
         return mention(user) if re.fullmatch(r"[1-9][0-9]*", user) else "@" + typed(text_of(data.get("name")))
-    return _ELEMENTS.get(str(kind), "")
-
-
-def _own_text(text: str, reply: dict[str, Any]) -> str:
-    # The quoted words go first, since brackets among them would hide where the quotation ends.
-    if quoted := text_of(reply.get("content")):
-        text = text.replace(quoted, "", 1) if text.lstrip().startswith("[回复") else text
-    return typed(_OTHERS_TEXT.sub("[转发]", _MEDIA.sub(r"[\1]", QUOTE.sub("", text))))
+    return _ELEMENTS.get(kind, "")

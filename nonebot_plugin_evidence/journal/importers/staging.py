@@ -64,6 +64,7 @@ class Export:
             chosen = [chat for chat in groups if group and chat.id == group] or groups
         if len(chosen) != 1:
             listing = "; ".join(f"{chat}, {self.messages[chat]:,} messages" for chat in groups[:20])
+            listing += f"; and {len(groups) - 20} more" if len(groups) > 20 else ""
             raise InputError(f"{self.path.name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.")
         return chosen[0]
 

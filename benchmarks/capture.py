@@ -1,0 +1,132 @@
+"""Events per second through a real WebSocket: this plugin, an idle NoneBot, and nonebot-plugin-chatrecorder.
+
+    uv run --with nonebot-plugin-chatrecorder --with "nonebot-plugin-orm[sqlite]" python -m benchmarks.capture
+
+A recorder's clock stops when its last event is on disk. The gateway keeps a fixed number of events in flight, as
+NoneBot starts a task for each and slows down under an unbounded burst.
+"""
+
+import argparse
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import psutil
+
+from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, Json, Peer, RunningBot, connected, running_bot
+
+from .common import GROUP, records
+
+_IN_FLIGHT = 50
+_PATIENCE_SECONDS = 120
+# Every contender carries this, so that the gateway learns how far it has got.
+_PACER = f"""
+from nonebot.adapters.onebot.v11 import bot as onebot
+handle_event, handled = onebot.handle_event, 0
+async def counted(bot, event):
+    global handled
+    await handle_event(bot, event)
+    handled += 1
+    if handled % {_IN_FLIGHT} == 0:
+        await bot.call_api("handled")
+onebot.handle_event = counted
+"""
+_IDLE = """
+from nonebot.adapters import Event
+from nonebot.message import event_preprocessor
+@event_preprocessor
+async def hook(event: Event): pass
+@nonebot.on_command("idle").handle()
+async def idle(): pass
+"""
+_VARIABLES = {"LOG_LEVEL": "WARNING", "ALEMBIC_STARTUP_CHECK": "false"}
+
+
+class Contender(NamedTuple):
+    plugins: str
+    stored: Callable[[Path], int] | None
+
+
+class Rate(NamedTuple):
+    per_second: float
+    per_cpu_second: float
+
+
+def _journal_lines(data: Path) -> int:
+    return sum(path.read_bytes().count(b"\n") for path in data.glob("groups/*/journal/*.jsonl"))
+
+
+def _chatrecorder_rows(data: Path) -> int:
+    with closing(sqlite3.connect(data / "nonebot_plugin_orm" / "db.sqlite3", timeout=60)) as database:
+        return int(database.execute("SELECT count(*) FROM nonebot_plugin_chatrecorder_messagerecord_v2").fetchone()[0])
+
+
+IDLE = Contender(_IDLE, None)
+OURS = Contender(LOAD_PLUGIN, _journal_lines)
+CHATRECORDER = Contender('assert nonebot.load_plugin("nonebot_plugin_chatrecorder")', _chatrecorder_rows)
+
+
+async def _play(peer: Peer, events: list[Json], handled: asyncio.Queue[None]) -> None:
+    for start in range(0, len(events), _IN_FLIGHT):
+        for event in events[start : start + _IN_FLIGHT]:
+            await peer.emit(event)
+        await asyncio.wait_for(handled.get(), _PATIENCE_SECONDS)
+
+
+async def _drive(bot: RunningBot, contender: Contender, count: int) -> Rate:
+    handled: asyncio.Queue[None] = asyncio.Queue()
+    handlers: dict[str, Callable[[Json], object]] = {
+        "handled": lambda _: handled.put_nowait(None),
+        "get_group_info": lambda params: {**params, "group_name": "群"},
+        "get_group_member_info": lambda params: {**params, "nickname": "成员", "card": "", "role": "member"},
+    }
+    process = psutil.Process(bot.process.pid)
+    async with connected(bot, handlers=handlers) as peer:
+        events = [
+            peer.message(int(GROUP), int(record.user), record.text, name=record.nickname, time=record.time)
+            for record in records(_IN_FLIGHT + count, int(time.time()), per_day=86_400)
+        ]
+        await _play(peer, events[:_IN_FLIGHT], handled)
+        await asyncio.sleep(1)  # Lets start-up work finish.
+        began, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
+        await _play(peer, events[_IN_FLIGHT:], handled)
+        deadline = time.perf_counter() + 10
+        while contender.stored and (stored := contender.stored(bot.data)) != len(events):
+            if time.perf_counter() > deadline:
+                raise SystemExit(f"{stored} of {len(events)} events were stored.\n{bot.log.read_text('utf-8')[-2000:]}")
+            await asyncio.sleep(0.02)
+        return Rate(count / (time.perf_counter() - began), count / (sum(process.cpu_times()[:2]) - cpu))
+
+
+def measure(contender: Contender, count: int) -> Rate:
+    with TemporaryDirectory() as folder, running_bot(Path(folder), _VARIABLES, contender.plugins + _PACER) as bot:
+        return asyncio.run(_drive(bot, contender, max(count // _IN_FLIGHT, 1) * _IN_FLIGHT))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--events", type=int, default=10_000, help="chatrecorder gets a tenth of them")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-chatrecorder", action="store_true")
+    options = parser.parse_args()
+    field = {"this plugin": (OURS, options.events), "one empty hook, one idle command": (IDLE, options.events)}
+    if not options.no_chatrecorder:
+        field["chatrecorder"] = (CHATRECORDER, options.events // 10)
+    rounds = [[measure(*entry) for entry in field.values()] for _ in range(options.rounds)]
+    rates = [Rate(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+    for name, rate in zip(field, rates, strict=True):
+        print(f"{name:<33} {rate.per_second:6.0f} events/s, {rate.per_cpu_second:6.0f} per CPU second")
+    for name, rate, target in zip(list(field)[1:], rates[1:], (0.8, 10), strict=False):
+        wall, cpu = (ours / theirs for ours, theirs in zip(rates[0], rate, strict=True))
+        print(f"Against {name}: {wall:.2f}x, {cpu:.2f}x by CPU time (target {target}x)")
+    print("No event was lost.")
+
+
+if __name__ == "__main__":
+    main()
