@@ -40,14 +40,16 @@ class Parser:
         message, reply = fields.get("message"), fields.get("reply")
         if not fields.get("to_me") or not isinstance(message, Message):
             return False
-        if reply:
+        account = str(fields.get("self_id"))
+        if reply and str(reply.sender.user_id) == account:
+            # QQ adds a mention to a reply, so one to another plugin's message is not a question for us.
             is_ours = reply.message.extract_plain_text().startswith(ANSWER_HEADING)
         else:
             is_ours = self._ask_on_mention and any(
-                segment.type == "at" and str(segment.data.get("qq")) == str(fields.get("self_id"))
+                segment.type == "at" and str(segment.data.get("qq")) == account
                 for segment in fields["original_message"]
             )
-        text = _text_of(message).strip() if is_ours else ""
+        text = MENTION.sub("", _text_of(message)).strip() if is_ours else ""
         return bool(text) and not text.startswith(self._starts) and not is_small_talk(text)
 
     def parse(self, fields: Fields) -> Command | None:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..llm.client import ESTIMATE_MARGIN
 from ..settings import Settings
 from ..text import Masked, clip, tokens
 from .conversation import Conversation, Turn
 
 VERBATIM_TURNS = 4
-_GIST_TOKENS = 40
+_GIST_TOKENS = 30
 
 
 class Shares(NamedTuple):
@@ -20,34 +21,38 @@ class Shares(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings) -> "Shares":
-        return cls(*(settings.ask_tokens * percent // 100 for percent in settings.ask_shares))
+        """What is sent leaves the client's margin free, since a provider may count more tokens than we estimate."""
+        *sent, output = (settings.ask_tokens * percent // 100 for percent in settings.ask_shares)
+        return cls._make([*(int(share / ESTIMATE_MARGIN) for share in sent), output])
 
 
 class Dialogue(NamedTuple):
     summary: Masked
     recent: Masked
-    room: float
-    """What is left for retrieved rows: their own share, and whatever the others did not use."""
+
+    @property
+    def cost(self) -> float:
+        return tokens(self.summary + self.recent)
 
 
 def spoken(turns: Sequence[Turn]) -> Masked:
     return Masked("".join(f"问：{turn.question}\n答：{turn.answer}\n" for turn in turns))
 
 
-def fit_dialogue(conversation: Conversation, question: str, instructions: float, shares: Shares) -> Dialogue:
-    """The question counts among the recent turns. Turns that are neither recent nor summarised yet go in by their gist."""
-    room = shares.instructions + shares.summary + shares.recent - instructions - tokens(question)
-    summary = clip(conversation.summary, shares.summary) if room > shares.summary / 2 else ""
+def fit_dialogue(conversation: Conversation, room: float, summary_share: float) -> Dialogue:
+    """The summary, the last turns whole, and the opening words of the turns that are in neither."""
+    size = min(summary_share, room / 2)
+    summary = clip(conversation.summary, size - 1) + "\n" if conversation.summary and size > _GIST_TOKENS else ""
     room -= tokens(summary)
-    older, recent = list(conversation.turns), list[Turn]()
-    while older and len(recent) < VERBATIM_TURNS and (cost := tokens(spoken(older[-1:]))) <= room:
-        room -= cost
-        recent.insert(0, older.pop())
+    older, recent = list(conversation.turns), ""
+    for _ in range(min(len(older), VERBATIM_TURNS)):
+        if tokens(spoken(older[-1:]) + recent) > room:
+            break
+        recent = spoken([older.pop()]) + recent
     gists = ""
     for turn in reversed(older):
         gist = spoken([Turn(Masked(clip(turn.question, _GIST_TOKENS)), Masked(clip(turn.answer, _GIST_TOKENS)))])
-        if tokens(gist) > min(room, shares.summary - tokens(summary + gists)):
+        if tokens(gist + gists + recent) > room:
             break
-        room -= tokens(gist)
         gists = gist + gists
-    return Dialogue(Masked(f"{summary}\n{gists}".strip()), spoken(recent), room + shares.retrieved)
+    return Dialogue(Masked(summary + gists), Masked(recent))

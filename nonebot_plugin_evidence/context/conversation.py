@@ -1,18 +1,22 @@
 """The short-term and working tiers: one member's last turns in one group, and a summary of the older ones."""
 
+import logging
 import shutil
-from collections.abc import Collection
+from collections.abc import Iterable
+from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
 
 from ..disk import replace_file
 from ..journal.marks import Marks
+from ..memory.facts import Fact
 from ..text import Masked
 from ..workspace import Group
 
-_MAX_TURNS = 40
+MAX_TURNS = 40
 """Reached only while the summariser keeps failing."""
+log = logging.getLogger(__name__)
 
 
 class Turn(msgspec.Struct):
@@ -21,48 +25,53 @@ class Turn(msgspec.Struct):
 
 
 class Conversation(msgspec.Struct):
-    started: int
+    """Any answer may repeat an earlier one, so the whole conversation ends when one of its sources is taken back."""
+
     updated: int = 0
     summary: Masked = Masked("")
     turns: list[Turn] = []
     records: set[str] = set()
-    facts: set[int] = set()
-    """With `records`, what its answers drew on. It ends when any of them is taken back."""
+    """The questions, and the messages and files that the model was shown, whether or not it cited them."""
+    facts: set[str] = set()
+    """The wording of each fact that it was shown."""
     erasures: int = 0
 
-    def stands(self, marks: Marks, current_facts: Collection[int]) -> bool:
+    def stands(self, marks: Marks, facts: Iterable[Fact]) -> bool:
+        """`facts` are the current ones that its member may see."""
         return (
             self.records.isdisjoint(marks.recalled)
-            and self.facts <= set(current_facts)
             and self.erasures == _erasures(marks)
+            and self.facts <= set(map(wording, facts))
         )
 
 
-def _erasures(marks: Marks) -> int:
-    return sum(marks.erased.values())
+def wording(fact: Fact) -> str:
+    """The number alone would not do: it stays when a correction or a recall changes the text."""
+    return f"{fact.number}:{blake2b(f'{fact.text} {fact.due}'.encode(), digest_size=6).hexdigest()}"
 
 
-def _path(group: Group, member: str) -> Path:
-    return group.folder / "conversations" / f"{int(member)}.json"
-
-
-def load(group: Group, member: str, now: int, current_facts: Collection[int]) -> Conversation:
+def load(group: Group, member: str, now: int, marks: Marks, facts: Iterable[Fact]) -> Conversation:
     with group.journal.locked():
-        path, marks = _path(group, member), group.journal.marks()
-        kept = msgspec.json.decode(path.read_bytes(), type=Conversation) if path.exists() else None
-        if kept and now - kept.updated <= group.settings.ask_idle_minutes * 60 and kept.stands(marks, current_facts):
+        kept = _read(group, _path(group, member), now)
+        if kept and kept.stands(marks, facts):
             return kept
-        path.unlink(missing_ok=True)
-        return Conversation(now, erasures=_erasures(marks))
+        _path(group, member).unlink(missing_ok=True)
+    return Conversation(erasures=_erasures(marks))
 
 
-def save(group: Group, member: str, conversation: Conversation) -> None:
-    with group.journal.locked():
-        marks = group.journal.marks()
-        if conversation.stands(marks, conversation.facts) and member not in marks.opted_out:
-            del conversation.turns[:-_MAX_TURNS]
-            _path(group, member).parent.mkdir(exist_ok=True)
-            replace_file(_path(group, member), msgspec.json.encode(conversation))
+def save(group: Group, member: str, conversation: Conversation, now: int) -> bool:
+    """Returns whether it still stands. Nothing is kept of a member or a group that is not being recorded."""
+    facts, path = group.facts(now), _path(group, member)
+    with group.journal.locked() as state:
+        marks = group.journal.live_marks()
+        stands = conversation.stands(marks, facts)
+        if stands and state.recording and member not in marks.opted_out:
+            del conversation.turns[:-MAX_TURNS]
+            path.parent.mkdir(exist_ok=True)
+            replace_file(path, msgspec.json.encode(conversation))
+        else:
+            path.unlink(missing_ok=True)
+    return stands
 
 
 def drop_all(group: Group) -> None:
@@ -73,9 +82,23 @@ def drop_all(group: Group) -> None:
 
 def drop_lapsed(group: Group, now: int) -> None:
     with group.journal.locked():
-        for path in group.folder.glob("conversations/*.json"):
-            if (
-                now - msgspec.json.decode(path.read_bytes(), type=Conversation).updated
-                > group.settings.ask_idle_minutes * 60
-            ):
+        for path in list(group.folder.glob("conversations/*.json")):
+            if not _read(group, path, now):
                 path.unlink()
+
+
+def _read(group: Group, path: Path, now: int) -> Conversation | None:
+    try:
+        kept = msgspec.json.decode(path.read_bytes(), type=Conversation) if path.exists() else None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        log.warning("%s is damaged, so that conversation starts afresh: %s", path, error)
+        return None
+    return kept if kept and now - kept.updated <= group.settings.ask_idle_minutes * 60 else None
+
+
+def _erasures(marks: Marks) -> int:
+    return sum(marks.erased.values())
+
+
+def _path(group: Group, member: str) -> Path:
+    return group.folder / "conversations" / f"{int(member)}.json"

@@ -1,30 +1,42 @@
 """Find what bears on a question, as masked rows in the packet's form."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from functools import cache, partial
+from weakref import WeakKeyDictionary
 
 from ..errors import InputError
-from ..files.shelf import SUMMARY
+from ..journal.records import mention
+from ..journal.roster import Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..packet.dates import annotate
-from ..packet.mask import Masker
+from ..packet.mask import ALIAS, Masker
 from ..packet.render import FIELDS, stamp
-from ..packet.rows import Category, Snapshot
-from ..search.index import Index, Said
-from ..search.ranking import Search
-from ..text import Masked, clip, letters, tokens
+from ..packet.rows import Category
+from ..search.index import Index
+from ..search.messages import Messages, Said
+from ..search.ranking import Search, Wanted
+from ..search.snippets import snippet
+from ..text import Masked, letters, tokens
 from ..workspace import Group
+from .uploads import Summary, summaries_on
 
 MAX_QUERY_CHARACTERS = 500
 _FACT_BONUS = 1.3
-_FILES_SEARCHED = 200
 _SNIPPET_TOKENS = 48
+_LEADERS, _LEADER_SHARE, _LEADER_TOKENS = 3, 0.1, 200
+"""The first hits most likely hold the answer, so each may take this much of the budget."""
+_SHORTEST_ROW = 25
+_MISFITS = 5
+_SAME_WORDS = 3
+"""Who else said the same can matter, but a line that forty members repeated must not fill the results."""
 _WEAKEST = 0.15
 """A hit below this share of the best one's score is left out, however much room there is."""
+_maskers: WeakKeyDictionary[Group, tuple[Roster, Masker]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -43,56 +55,48 @@ class Hit:
 class Retrieval:
     """One group's memory as one reader may see it."""
 
-    def __init__(self, group: Group, now: int, member: str | None = None, *, for_model: bool = False) -> None:
+    def __init__(
+        self,
+        group: Group,
+        now: int,
+        member: str | None = None,
+        *,
+        for_model: bool = False,
+        skip: Callable[[Said], bool] = lambda _said: False,
+    ) -> None:
         """A `member` sees the group's facts and their own; None sees all."""
         self._group = group
         self._now = datetime.fromtimestamp(now, group.settings.zone)
         self._for_model = for_model
+        self._skip = skip
         self.facts = group.facts(now, None if member is None else [GROUP, member])
-        self.snapshot: Snapshot = group.snapshot()
-        self.masker = Masker(self.snapshot.roster, group.id)
+        self._look()
 
     def search(self, query: str, budget: float) -> list[Hit]:
         """Best first. The rows fit the budget together."""
-        if len(query) > MAX_QUERY_CHARACTERS:
-            raise InputError(
-                f"A query has at most {MAX_QUERY_CHARACTERS} characters.", f"最多 {MAX_QUERY_CHARACTERS} 个字"
-            )
-        with Index(self._group.journal).opened() as messages:
-            search = Search(*self.masker.members_in(query), messages, self._now)
-            ranked: list[tuple[float, Said | Hit | Fact]] = [*search.ranked(self._is_visible)]
-        for fact in self.facts:
-            about = fact.author if fact.subject == GROUP else fact.subject
-            ranked.append(
-                (_FACT_BONUS * search.adjusted(search.match(f"{fact.kind} {fact.text}"), about, fact.said_at), fact)
-            )
-        ranked += self._files(search)
+        check_length(query)
+        query = ALIAS.sub(self._member_behind, query)
+        search, messages = Index(self._group.journal).read(lambda messages: self._among(messages, query))
+        facts = [
+            (search.adjusted(search.match(f"{fact.kind} {fact.text}"), _about(fact), fact.said_at), fact)
+            for fact in self.facts
+        ]
+        files = [
+            (search.adjusted(search.match(file.text), file.user, file.time), file)
+            for file in summaries_on(self._group.files)
+            if not self._is_hidden(file.record, file.user, file.time)
+        ]
+        ranked: list[tuple[float, Said | Fact | Summary]] = [*messages]
+        ranked += [(_FACT_BONUS * score, fact) for score, fact in facts if score]
+        ranked += [(_FACT_BONUS * score, file) for score, file in files if score]
         ranked.sort(key=lambda item: -item[0])
-        hits: list[Hit] = []
-        seen = set()
-        for score, found in ranked:
-            if score <= _WEAKEST * ranked[0][0] or budget < 25:
-                break
-            hit = (
-                self._message(found, search)
-                if isinstance(found, Said)
-                else self.of_fact(found)
-                if isinstance(found, Fact)
-                else found
-            )
-            cost, key = tokens(self.row(len(hits) + 1, hit)), (hit.user, hit.source, letters(hit.text))
-            if cost <= budget and key not in seen:
-                budget -= cost
-                seen.add(key)
-                hits.append(hit)
-        return hits
+        return self._fitted([found for score, found in ranked if score > _WEAKEST * ranked[0][0]], search, budget)
 
     def of_fact(self, fact: Fact) -> Hit:
         overdue = "，已逾期" if fact.is_overdue(self._now.date()) else ""
         text = self.masker.mask(fact.text) + (f"（{fact.due}{overdue}）" if fact.due else "")
         label = f"{'群' * (fact.subject == GROUP)}记忆#{fact.number}{'，未确认' * (fact.source == 'builtin')}"
-        user = fact.author if fact.subject == GROUP else fact.subject
-        return Hit(fact.kind, fact.said_at, user, Masked(text), label, fact=fact.number)
+        return Hit(fact.kind, fact.said_at, _about(fact), Masked(text), label, fact=fact.number)
 
     def words_behind(self, hit: Hit) -> Evidence | None:
         """For a fact, the latest message that states it."""
@@ -116,52 +120,69 @@ class Retrieval:
         """Masked text as people read it. Secrets stay hidden."""
         return self.snapshot.roster.with_names(self.masker.unmask(text))
 
+    def _look(self) -> None:
+        self.snapshot = self._group.snapshot()
+        # Compiling the members' names takes longer than a search.
+        roster, masker = _maskers.get(self._group, (None, None))
+        if not masker or roster != self.snapshot.roster:
+            masker = Masker(self.snapshot.roster, self._group.id)
+            _maskers[self._group] = self.snapshot.roster, masker
+        self.masker = masker
+        self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
+
+    def _member_behind(self, alias: re.Match[str]) -> str:
+        user = self.masker.user_of(alias[1] or alias[2])
+        return mention(user) if user else alias[0]
+
+    def _among(self, messages: Messages, query: str) -> tuple[Search, list[tuple[float, Said]]]:
+        self._look()  # Catching up can take a while, and may have brought new members and recalls.
+        search = Search(Wanted(query, *self.masker.members_in(query)), messages, self._now)
+        return search, search.ranked(messages, self._is_visible, self._is_bot)
+
     def _is_visible(self, said: Said) -> bool:
+        return not (self._is_bot(said.user) or self._is_hidden(said.id, said.user, said.time) or self._skip(said))
+
+    def _is_hidden(self, record: str, user: str, time: int) -> bool:
         marks = self.snapshot.marks
-        is_withheld = self._for_model and said.id in marks.withheld
-        return not (
-            said.id in marks.recalled
-            or is_withheld
-            or marks.erases(said.user, said.time)
-            or is_bot(said.user, self.snapshot)
+        return record in marks.recalled or (self._for_model and record in marks.withheld) or marks.erases(user, time)
+
+    def _fitted(self, ranked: Sequence[Said | Fact | Summary], search: Search, budget: float) -> list[Hit]:
+        hits: list[Hit] = []
+        speakers: dict[object, set[str]] = defaultdict(set)
+        leader_size, misfits = min(max(_SNIPPET_TOKENS, _LEADER_SHARE * budget), _LEADER_TOKENS), 0
+        for found in ranked:
+            if budget < _SHORTEST_ROW or misfits == _MISFITS:
+                break
+            said_by = speakers[found.number if isinstance(found, Fact) else letters(found.text)]
+            user = _about(found) if isinstance(found, Fact) else found.user
+            if user in said_by or len(said_by) == _SAME_WORDS:
+                continue
+            size = leader_size if len(hits) < _LEADERS else _SNIPPET_TOKENS
+            hit = self._hit(found, search, min(size, budget / 3) if not hits else size)
+            if (cost := tokens(self.row(len(hits) + 1, hit))) > budget:
+                misfits += 1
+                continue
+            budget -= cost
+            said_by.add(user)
+            hits.append(hit)
+        return hits
+
+    def _hit(self, found: Said | Fact | Summary, search: Search, size: float) -> Hit:
+        if isinstance(found, Fact):
+            return self.of_fact(found)
+        text = self.masker.mask(found.text)
+        if isinstance(found, Summary):
+            return Hit("文件", found.time, found.user, snippet(text, size, search.match), "文件摘要", found.record)
+        text = Masked(annotate(text, datetime.fromtimestamp(found.time, self.snapshot.zone).date()))
+        return Hit("上下文", found.time, found.user, snippet(text, size, search.match), "原话", found.id)
+
+
+def check_length(query: str) -> None:
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise InputError(
+            f"A query has at most {MAX_QUERY_CHARACTERS} characters.", f"太长了，最多 {MAX_QUERY_CHARACTERS} 个字"
         )
 
-    def _message(self, said: Said, search: Search) -> Hit:
-        day = datetime.fromtimestamp(said.time, self.snapshot.zone).date()
-        text = _snippet(annotate(self.masker.mask(said.text), day), search)
-        return Hit("上下文", said.time, said.user, text, "原话", said.id)
 
-    def _files(self, search: Search) -> list[tuple[float, Hit]]:
-        found = []
-        for entry in islice(self._group.files.entries(), _FILES_SEARCHED):
-            summary = self._group.files.text(entry, SUMMARY).partition("\n## ")[2]
-            text = entry.name[:200] + "：" + re.sub(r"(?m)^(?:#* ?(?:提纲|开头|模型摘要)$|- )", "", summary)
-            if summary and (score := search.match(text)):
-                hit = Hit(
-                    "文件",
-                    entry.time,
-                    entry.user,
-                    _snippet(self.masker.mask(text[:8000]), search),
-                    "文件摘要",
-                    entry.record,
-                )
-                found.append((_FACT_BONUS * search.adjusted(score, entry.user, entry.time), hit))
-        return found
-
-
-def _snippet(text: str, search: Search) -> Masked:
-    """The opening, and the later sentence that matches best."""
-    if tokens(text) <= 1.3 * _SNIPPET_TOKENS:
-        return Masked(text)
-    opening = clip(text, _SNIPPET_TOKENS if not text.isascii() else 0.75 * _SNIPPET_TOKENS)
-    ends = [found.end() for found in re.finditer(r"[。！？；]|[.!?;] |.{80}?[，, ]|$", text)]
-    later = [
-        text[max(start, len(opening) - 1) : end]
-        for start, end in zip([0, *ends], ends, strict=False)
-        if end >= len(opening)
-    ]
-    best = max(later, key=search.match, default="")
-    if not search.match(best):
-        return Masked(opening)
-    follows = text.startswith(opening[:-1] + best)
-    return Masked(opening[: -1 if follows else None] + clip(best, _SNIPPET_TOKENS).rstrip())
+def _about(fact: Fact) -> str:
+    return fact.author if fact.subject == GROUP else fact.subject

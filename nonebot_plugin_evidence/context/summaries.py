@@ -7,12 +7,12 @@ from ..errors import InputError, SettingsError
 from ..files.shelf import EXTRACTED, STATUS_NAMES, Entry
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
-from ..memory.support import unsupported_link
 from ..packet.mask import Masker, plain
 from ..text import Masked, clip, inert
 from ..workspace import Group
 from .budget import spoken
 from .conversation import Conversation
+from .links import without_links
 
 KEPT_TURNS = 3
 _SUMMARY_TOKENS = 190
@@ -41,10 +41,8 @@ _WRITE_SUMMARY = Function("write_summary", "提交摘要", strict_object(summary
 async def _summary(group: Group, question: Question[str], masker: Masker, now: int, is_file: bool) -> Masked:
     endpoint = Endpoint(group.settings, group.settings.llm_model, group.workspace.folder)
     meter = await asyncio.to_thread(group.meter, "file" if is_file else "summary", now)
-    text: str = masker.mask(masker.unmask((await endpoint.ask(question, meter)).value))
-    while link := unsupported_link(text, question.user):
-        text = text.replace(link, "")
-    return Masked(clip(text, _SUMMARY_TOKENS))
+    text = masker.mask(masker.unmask((await endpoint.ask(question, meter)).value))
+    return Masked(clip(without_links(text, question.user, ""), _SUMMARY_TOKENS))
 
 
 async def fold(group: Group, conversation: Conversation, masker: Masker, now: int) -> None:

@@ -1,14 +1,18 @@
 """A Tantivy index of one group's cleaned messages. It is derived from the journal, and can be dropped at any time."""
 
+import logging
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import msgspec
 import tantivy
 from filelock import FileLock, Timeout
-from tantivy import Document, FieldType, Occur, Query
+from tantivy import Document, Query
 
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
@@ -16,81 +20,47 @@ from ..journal.marks import Marks
 from ..journal.records import Record
 from ..packet.clean import read_line
 from ..packet.lines import Line
-from .words import ANALYZER, unstemmed
+from .messages import SCHEMA, Messages, Said, Tail
+from .words import ANALYZER
 
-_VERSION = 1
-_PROGRESS = "progress"
-_UNINDEXED = 100
-"""A commit takes longer than a search, so this many new messages are searched in memory first."""
-_WAIT_SECONDS = 600
+T = TypeVar("T")
+UNINDEXED = 300
+"""A commit takes longer than a search, so up to this many new records are searched in memory."""
+READER_WAIT_SECONDS = 5.0
+"""Searches that waited out a long build would take up every worker thread of the bot."""
+_KEEPER_WAIT_SECONDS = 1800
+_VERSION = 2
+_PROGRESS = "*progress"
 _HEAP_BYTES = 48_000_000
+log = logging.getLogger(__name__)
 
 
-class Said(msgspec.Struct, frozen=True, array_like=True):
-    id: str
-    place: int
-    """Neighbours in the conversation differ by one."""
-    time: int
-    user: str
-    text: str
-
-
-class _Progress(msgspec.Struct):
+class _Progress(msgspec.Struct, frozen=True):
     journal: str
     version: int = _VERSION
     seq: int = 0
     place: int = 0
 
 
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("words", tokenizer_name="words", index_option="freq")
-    for name in ("id", "user"):
-        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    builder.add_integer_field("place", indexed=True)
-    builder.add_integer_field("time", fast=True)
-    builder.add_bytes_field("stored", stored=True)
-    return builder.build()
+class _UnusableError(Exception):
+    """The index is damaged, or was made for another journal or by another release."""
 
 
-_SCHEMA = _schema()
+@dataclass
+class _Read:
+    """How far this process has read past the index. Only the holder of the index's lock touches it."""
+
+    basis: tuple[_Progress, int]
+    seq: int
+    tail: Tail = field(default_factory=Tail)
 
 
-class Messages:
-    """An open index, and the few messages that are newer than it."""
-
-    def __init__(self, searcher: tantivy.Searcher, newest: list[Said]) -> None:
-        self._searcher = searcher
-        self.newest = newest
-        self.count = searcher.num_docs + len(newest)
-
-    def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("words", term)
-
-    def best(
-        self, weights: Mapping[str, float], limit: int, users: Collection[str] = (), span: tuple[int, int] | None = None
-    ) -> list[Said]:
-        terms = (
-            Query.boost_query(Query.term_query(_SCHEMA, "words", term, "freq"), weight)
-            for term, weight in weights.items()
-        )
-        query = Query.boolean_query([(Occur.Should, term) for term in terms])
-        filters = [Query.term_set_query(_SCHEMA, "user", list(users))] if users else []
-        filters += [Query.range_query(_SCHEMA, "time", FieldType.Integer, *span)] if span else []
-        if filters:
-            wanted = Occur.Should if span or not weights else Occur.Must
-            query = Query.boolean_query([(wanted, query), *((Occur.Must, clause) for clause in filters)])
-        return self._fetch(query, limit)
-
-    def at(self, places: Collection[int]) -> list[Said]:
-        return self._fetch(Query.term_set_query(_SCHEMA, "place", list(places)), len(places)) if places else []
-
-    def _fetch(self, query: Query, limit: int) -> list[Said]:
-        hits = self._searcher.search(query, limit, count=False).hits
-        return [msgspec.json.decode(self._searcher.doc(address)["stored"][0], type=Said) for _, address in hits]
+_read: WeakKeyDictionary[Journal, _Read] = WeakKeyDictionary()
 
 
 class Index:
+    """It is opened for each search, since Windows cannot delete a mapped file."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._folder = journal.folder / "search"
@@ -99,78 +69,110 @@ class Index:
     def exists(self) -> bool:
         return self._folder.is_dir()
 
+    def read(self, reader: Callable[[Messages], T]) -> T:
+        """Catch up with the journal, then call `reader`: a second time, on a new index, if it meets damage."""
+        with self._locked(READER_WAIT_SECONDS):
+            return self._mending(lambda: reader(self._catch_up(UNINDEXED)))
+
     @contextmanager
     def opened(self) -> Iterator[Messages]:
-        """Catch up with the journal. It is opened for each search, since Windows cannot delete a mapped file."""
-        with self._locked():
-            try:
-                messages = self._catch_up()
-            except ValueError:  # Tantivy's one error. Whatever it is, a new index cures it or meets it again.
-                self._remove()
-                messages = self._catch_up()
-            yield messages
+        """Index everything, waiting for any other process that is doing so."""
+        with self._locked(_KEEPER_WAIT_SECONDS):
+            yield self._mending(lambda: self._catch_up(0))
 
     def drop(self) -> None:
-        with self._locked():
+        with self._locked(_KEEPER_WAIT_SECONDS):
             self._remove()
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self, seconds: float) -> Iterator[None]:
         try:
-            with FileLock(self._journal.folder / "search.lock").acquire(_WAIT_SECONDS, poll_interval=0.005):
+            with FileLock(self._journal.folder / "search.lock").acquire(seconds, poll_interval=0.005):
                 yield
         except Timeout:
-            raise BusyError("The search index is being built.", "搜索索引还在建，请稍后再试") from None
-        except (OSError, ValueError) as error:
+            raise BusyError(
+                "The search index is being built. Try again shortly.", "搜索索引还在建，请稍后再试"
+            ) from None
+        except (OSError, _UnusableError) as error:
             raise StorageError(f"Cannot use the search index in {self._folder}: {error}", "搜索索引读写失败") from error
 
+    def _mending(self, use: Callable[[], T]) -> T:
+        try:
+            return _watched(use)
+        except _UnusableError as error:
+            log.warning("The search index in %s is being built again: %s", self._folder, str(error))
+        self._remove()
+        return _watched(use)
+
     def _remove(self) -> None:
+        _read.pop(self._journal, None)
         if self.exists:
             shutil.rmtree(self._folder)
 
-    def _catch_up(self) -> Messages:
+    def _catch_up(self, unindexed: int) -> Messages:
         self._folder.mkdir(exist_ok=True)
-        index = tantivy.Index(_SCHEMA, str(self._folder))
+        index = tantivy.Index(SCHEMA, str(self._folder))
         index.config_reader("manual")
         index.register_tokenizer("words", ANALYZER)
-        searcher, state = index.searcher(), self._journal.state()
-        saved = searcher.search(Query.term_query(_SCHEMA, "id", _PROGRESS), 1).hits
-        progress = (
-            msgspec.json.decode(searcher.doc(saved[0][1])["stored"][0], type=_Progress)
-            if saved
-            else _Progress(state.id)
-        )
+        searcher = index.searcher()
+        with self._journal.locked():
+            state, marks, epoch = self._journal.state(), self._journal.marks(), self._journal.epoch
+        progress = _progress_of(searcher) or _Progress(state.id)
         if (progress.journal, progress.version) != (state.id, _VERSION) or progress.seq > state.last_seq:
-            raise ValueError("the index belongs to another journal")
-        new = _cleaned(self._journal.arrivals(progress.seq, state.last_seq), self._journal.marks(), progress.place)
-        newest = list(islice(new, _UNINDEXED + 1))
-        if len(newest) <= _UNINDEXED and state.last_seq - progress.seq <= 10 * _UNINDEXED:
-            return Messages(searcher, newest)
-        writer = index.writer(_HEAP_BYTES, 1)
-        for said in chain(newest, new):
-            document = Document(
-                id=said.id, user=said.user, words=unstemmed(said.text), stored=msgspec.json.encode(said)
-            )
-            document.add_integer("place", said.place)
-            document.add_integer("time", said.time)
-            writer.add_document(document)
-            progress.place = said.place
+            raise _UnusableError("it belongs to another journal or release")
+        # It is put back only on success, so that a failure cannot leave half a tail.
+        read, basis = _read.pop(self._journal, None), (progress, epoch)
+        read = read if read and read.basis == basis else _Read(basis, progress.seq)
+        arrivals = self._journal.arrivals(read.seq, state.last_seq)
+        new = _cleaned(arrivals, marks, progress.place + len(read.tail.said))
+        if state.last_seq - progress.seq > unindexed:
+            _commit(index, chain(read.tail.said, new), msgspec.structs.replace(progress, seq=state.last_seq))
+            return Messages(index.searcher(), Tail())
+        with self._journal.locked():  # Taken once here, and not for each step of the reading.
+            read.tail.extend(new)
+        read.seq = state.last_seq
+        _read[self._journal] = read
+        return Messages(searcher, read.tail)
+
+
+def _watched(use: Callable[[], T]) -> T:
+    try:
+        return use()
+    except BaseException as error:
+        # Tantivy has one error, and panics on some damage. The class of a panic cannot be imported.
+        if isinstance(error, ValueError | msgspec.DecodeError) or type(error).__name__ == "PanicException":
+            raise _UnusableError(str(error)[:300]) from None
+        raise
+
+
+def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
+    if saved := searcher.search(Query.term_query(SCHEMA, "user", _PROGRESS), 1).hits:
+        return msgspec.json.decode(searcher.doc(saved[0][1])["stored"][0], type=_Progress)
+    if searcher.num_docs:
+        raise _UnusableError("it does not say how far it has read")
+    return None
+
+
+def _commit(index: tantivy.Index, new: Iterable[Said], progress: _Progress) -> None:
+    writer, place = index.writer(_HEAP_BYTES, 1), progress.place
+    try:
+        for said in new:
+            writer.add_document(said.document())
+            place = said.place
         # The progress is a document, so that it commits together with what it describes.
-        progress.seq = state.last_seq
-        writer.delete_documents_by_term("id", _PROGRESS)
-        writer.add_document(Document(id=_PROGRESS, stored=msgspec.json.encode(progress)))
+        writer.delete_documents_by_term("user", _PROGRESS)
+        stored = msgspec.json.encode(msgspec.structs.replace(progress, place=place))
+        writer.add_document(Document(user=_PROGRESS, stored=stored))
         writer.commit()
-        writer.wait_merging_threads()
-        index.reload()
-        return Messages(index.searcher(), [])
+    finally:
+        writer.wait_merging_threads()  # This also frees the writer's lock.
+    index.reload()
 
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[Said]:
     for record in records:
-        if (
-            record.kind in ("message", "file")
-            and not marks.hides(record)
-            and isinstance(line := read_line(record, 2), Line)
-        ):
-            place += 1
-            yield Said(record.id, place, record.time, record.user, f"上传 {line.text}" if record.file else line.text)
+        if record.kind in ("message", "file") and not marks.hides(record):
+            if isinstance(line := read_line(record, 2), Line):
+                place += 1
+                text = f"上传 {line.text}" if record.file else line.text
+                yield Said(record.id, place, record.time, record.user, text)
