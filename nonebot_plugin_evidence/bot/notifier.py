@@ -1,42 +1,81 @@
 """Tell superusers, privately and once, of troubles that only they can fix."""
 
 import asyncio
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass
 
 from nonebot import get_driver
-from nonebot.adapters.onebot.v11 import Message, MessageSegment
+from nonebot.adapters.onebot.v11 import ActionFailed, Message, MessageSegment, NetworkError
+from nonebot.exception import ApiNotAvailable
 
 from ..dream.run import Report
-from ..manage.alerts import Alert, alert_for, mark_told
+from ..errors import StorageError
+from ..manage.alerts import Alert, alert_for, mark_told, storage_alert
 from ..workspace import Group
-from .gateway import accounts, attempt
+from .gateway import accounts
+
+_RETRY_SECONDS = 3600
+"""QQ punishes an account that keeps sending messages which it refuses."""
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Untold:
+    group: Group
+    alert: Alert
+    retry_at: int = 0
 
 
 class Notifier:
     def __init__(self) -> None:
-        self._untold: dict[tuple[str, str], tuple[Group, Alert]] = {}
+        self._untold: dict[tuple[str, str], Untold] = {}
+        self._unwritable: set[str] = set()
         self._turn = asyncio.Lock()
 
     async def after_run(self, group: Group, report: Report) -> None:
         async with self._turn:
-            if alert := await asyncio.to_thread(alert_for, group, report):
-                self._untold[alert.scope, alert.cause] = group, alert
-            await self._deliver()
+            if not report.error and report.packets:
+                self._untold = {key: old for key, old in self._untold.items() if old.group.id != group.id}
+            if alert := await asyncio.to_thread(self._alert_for, group, report):
+                self._untold.setdefault((alert.cause, alert.reason or alert.scope), Untold(group, alert))
+            await self._deliver([untold for untold in self._untold.items() if untold[1].retry_at <= time.time()])
 
     async def deliver(self) -> None:
-        """Alerts wait while no account is connected."""
+        """Alerts wait while no account is connected, or none can reach a superuser."""
         async with self._turn:
-            await self._deliver()
+            await self._deliver(list(self._untold.items()))
 
-    async def _deliver(self) -> None:
+    def _alert_for(self, group: Group, report: Report) -> Alert | None:
+        if report.is_noted or not isinstance(report.error, StorageError):
+            self._unwritable.discard(group.id)
+            return alert_for(group, report, int(time.time()))
+        is_news = not self._unwritable
+        self._unwritable.add(group.id)
+        return storage_alert(group) if is_news else None
+
+    async def _deliver(self, waiting: list[tuple[tuple[str, str], Untold]]) -> None:
         names = (name.removeprefix("onebot:") for name in get_driver().config.superusers)
         superusers = sorted({int(name) for name in names if name.isdecimal()})
-        while self._untold and superusers and (bots := accounts()):
-            _, (group, alert) = self._untold.popitem()
-            await asyncio.to_thread(mark_told, group, alert)
-            for user in superusers:
-                await attempt(
-                    bots[0],
-                    "send_private_msg",
-                    user_id=user,
-                    message=Message(MessageSegment.text(f"【记忆提醒】{alert.text}")),
-                )
+        for key, untold in waiting if superusers and accounts() else ():
+            reached = [user for user in superusers if await _send(user, untold.alert.text)]
+            if not reached:
+                log.warning("No account can send a superuser a private message. Make them friends.")
+                untold.retry_at = int(time.time()) + _RETRY_SECONDS
+                continue
+            del self._untold[key]
+            with suppress(StorageError):  # At worst it is told again.
+                await asyncio.to_thread(mark_told, untold.group, untold.alert, int(time.time()))
+
+
+async def _send(user: int, text: str) -> bool:
+    for bot in accounts():
+        try:
+            await bot.send_private_msg(user_id=user, message=Message(MessageSegment.text(f"【记忆提醒】{text}")))
+        except (ActionFailed, ApiNotAvailable):
+            continue
+        except NetworkError:
+            pass  # A send that timed out has usually arrived.
+        return True
+    return False

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec import structs
 
-from ..errors import EvidenceError, ModerationError
+from ..errors import EvidenceError, ModerationError, StorageError
 from ..journal.marks import Mark
-from ..llm.client import Endpoint
+from ..llm.client import Answer, Endpoint
 from ..llm.dialects import Question
-from ..memory.facts import Change, Source
+from ..memory.facts import Change, Fact, Source
 from ..memory.guards import Guards
 from ..memory.runs import Details, Origin, PacketRun
 from ..memory.tombstones import without_hidden_words, without_words
@@ -18,14 +20,17 @@ from ..memory.usage import Meter
 from ..packet.build import build_packet
 from ..packet.mask import Masker
 from ..packet.rows import Packet, Snapshot
+from ..text import Masked
 from ..workspace import Group
 from . import briefing, builtin, folders
 from .batches import Batch, Plan
-from .moderation import refused_rows
+from .moderation import Piece, Screening, digest, shown_in
 from .prompt import Verdict
 
 CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
-_REFUSED_BACKGROUND = "现有记忆或文件预览没有通过模型服务的内容审核，这次没有给模型看"
+_HIDDEN = ("moderation", "background")
+"""The position that lists the digests of what the model is no longer shown."""
+_MAX_HIDDEN = 2000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Prepared:
     packet: Packet
     snapshot: Snapshot
     question: Question[Verdict]
+    pieces: list[Piece]
+    background: Callable[[Sequence[Piece]], Masked]
 
 
 def prepare(group: Group, batch: Batch, now: int) -> Prepared:
@@ -48,10 +55,18 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
         trace=True,
     )
     errors = [record for record in batch.records if record.kind == "error"]
-    background = briefing.background(
-        packet, facts, group.files.index_lines(), errors, Masker(snapshot.roster, group.id), group.workspace.today(now)
-    )
-    return Prepared(packet, snapshot, briefing.question(packet.text, settings.llm_max_tokens, background))
+    masker, today = Masker(snapshot.roster, group.id), group.workspace.today(now)
+
+    def background(pieces: Sequence[Piece]) -> Masked:
+        files = [piece for piece in pieces if isinstance(piece, str)]
+        return briefing.background(packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today)
+
+    with group.store.reading() as reader:
+        hidden = set(reader.position(*_HIDDEN).split())
+    pieces: list[Piece] = [*facts, *group.files.index_lines()]
+    pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
+    question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
+    return Prepared(packet, snapshot, question, shown_in(question.user, pieces), background)
 
 
 class Passage:
@@ -66,11 +81,13 @@ class Passage:
         )
         self.changes: list[Change] = []
         self.diff = ""
+        self.is_committed = False
 
     async def travel(self) -> None:
         """Afterwards `record.name` is empty if the batch held nothing but commands and the bot's own talk."""
         prepared = await asyncio.to_thread(self._open)
         if not prepared:
+            self.is_committed = True
             return
         meter = self._group.meter("dream", self._now)
         try:
@@ -112,46 +129,37 @@ class Passage:
         return prepared
 
     async def _consult(self, prepared: Prepared, meter: Meter) -> Verdict:
-        settings, packet = self._group.settings, prepared.packet
+        settings = self._group.settings
         endpoint = Endpoint(settings, settings.llm_model, self._group.workspace.folder)
-        verdicts: dict[tuple[int, ...], Verdict] = {}
 
-        async def passes(numbers: list[int]) -> bool:
-            try:
-                answer = await endpoint.ask(briefing.question(packet.only(numbers), settings.llm_max_tokens), meter)
-            except ModerationError:
-                return False
-            verdicts[tuple(numbers)] = answer.value
-            return True
+        async def ask(text: Masked, pieces: Sequence[Piece] | None) -> Answer[Verdict]:
+            background = "" if pieces is None else await asyncio.to_thread(prepared.background, pieces)
+            return await endpoint.ask(briefing.question(text, settings.llm_max_tokens, background), meter)
 
         try:
             answer = await endpoint.ask(prepared.question, meter)
         except ModerationError:
-            everything = [row.number for row in packet.rows]
-            has_background = bool(prepared.snapshot.known) or any(row.category == "文件" for row in packet.rows)
-            if has_background and await passes(everything):
-                self.record.details.warnings.append(_REFUSED_BACKGROUND)
-                return verdicts[tuple(everything)]
-            if (refused := await refused_rows(everything, passes)) is None:
+            screening = Screening(prepared.packet, prepared.pieces, ask)
+            try:
+                verdict = await screening.verdict()
+            finally:
+                # What was found stays found, even if the last call fails.
+                await asyncio.to_thread(self._withhold, screening)
+            if verdict is None:
                 raise
-            await self._withhold(packet, refused)
-            rest = [number for number in everything if number not in refused]
-            if not rest:
-                return Verdict([], [], "")
-            background = prepared.question.user.partition("# 证据包\n")[0]
-            answer = await endpoint.ask(
-                briefing.question(packet.only(rest), settings.llm_max_tokens, background), meter
-            )
+            return verdict
         if answer.prompt_was_cut:
             self.record.details.warnings.append(CUT_PROMPT)
         return answer.value
 
-    async def _withhold(self, packet: Packet, numbers: list[int]) -> None:
-        marks = [Mark("withhold", self._now, part.record.id) for n in numbers for part in packet.rows[n - 1].parts]
-        await asyncio.to_thread(self._group.journal.add_marks, marks)
-        self.record.details.warnings.append(
-            f"第 {','.join(map(str, numbers))} 行没有通过模型服务的内容审核，以后不再发送"
-        )
+    def _withhold(self, screening: Screening) -> None:
+        parts = [part for row in screening.packet.rows if row.number in screening.rows for part in row.parts]
+        self._group.journal.add_marks([Mark("withhold", self._now, part.record.id) for part in parts])
+        if screening.hidden:
+            with self._group.store.writing() as ledger:
+                hidden = [*ledger.position(*_HIDDEN).split(), *map(digest, screening.hidden)]
+                ledger.set_position(*_HIDDEN, " ".join(hidden[-_MAX_HIDDEN:]))
+        self.record.details.warnings += screening.warnings
 
     def _commit(self, prepared: Prepared, verdict: Verdict | None, meter: Meter) -> None:
         group, packet = self._group, prepared.packet
@@ -182,13 +190,15 @@ class Passage:
             done = without_words(done) if erased_meanwhile else without_hidden_words(done, marks)
             ledger.save_packet(done)
             self._plan.save(ledger, self._batch)
-        self.record, self.changes = done, ledger.written
+        self.record, self.changes, self.is_committed = done, ledger.written, True
 
     def _fail(self, error: EvidenceError, meter: Meter) -> None:
         self.record = structs.replace(self._measured(meter), status="failed", error=error.chinese)
-        with self._group.store.writing() as ledger:
-            ledger.save_packet(self.record)
-        folders.render(self._group, self.record.name)
+        # The first error is the one to report. The next run finishes whatever cannot be written now.
+        with suppress(StorageError):
+            with self._group.store.writing() as ledger:
+                ledger.save_packet(self.record)
+            folders.render(self._group, self.record.name)
 
     def _measured(self, meter: Meter) -> PacketRun:
         seconds = time.monotonic() - self._began

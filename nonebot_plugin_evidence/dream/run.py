@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
@@ -31,6 +31,8 @@ class Report:
     """Messages that the cap, a ceiling or a failure left for later."""
     unlearnt_imports: bool = False
     error: EvidenceError | None = None
+    is_noted: bool = False
+    """Whether the outcome reached the database, and so shows in the status."""
 
     def total(self, count: str) -> int:
         return sum(getattr(packet, count) for packet in self.packets)
@@ -86,7 +88,7 @@ async def dream(
     started: Callable[[Plan], object] = lambda _plan: None,
     advance: Callable[[int], object] = lambda _messages: None,
 ) -> Report:
-    """Raises BusyError if another run holds the group. Any other failure is in the report, beside what was done."""
+    """Raises if the group's lock cannot be taken. Any later failure is in the report, beside what was done."""
     report = Report()
     async with _locked(group):
         try:
@@ -104,14 +106,18 @@ async def dream(
                 finally:
                     report.packets += [passage.record] if passage.record.name else []
                     report.changes += passage.changes
+                    report.left -= batch.messages if passage.is_committed else 0
                 report.diff += passage.diff
-                report.left -= batch.messages
                 advance(batch.messages)
             report.unlearnt_imports = await asyncio.to_thread(work.has_unlearnt_imports)
         except EvidenceError as error:
             report.error = error
         except OSError as error:
             report.error = _unwritable(group, error)
+        except Exception as error:
+            report.error = EvidenceError(repr(error))
+            await asyncio.to_thread(_conclude, group, report, now, moved_cursor=window is None)
+            raise  # A bug keeps its traceback, and still counts as a failure.
         await asyncio.to_thread(_conclude, group, report, now, moved_cursor=window is None)
     return report
 
@@ -158,8 +164,7 @@ def _recover(group: Group) -> None:
 
 def _conclude(group: Group, report: Report, now: int, *, moved_cursor: bool) -> None:
     error = report.error
-    # If storage is what failed, the report already says so.
-    with suppress(*([StorageError] if error else [])):
+    try:
         with group.store.writing() as ledger:
             standing = ledger.standing()
             ledger.set_standing(
@@ -169,5 +174,8 @@ def _conclude(group: Group, report: Report, now: int, *, moved_cursor: bool) -> 
                 last_error=error.chinese if error else "",
                 backlog=report.left if moved_cursor else standing.backlog,
             )
+        report.is_noted = True
         if isinstance(error, ModelError):
             group.record([Record(kind="error", time=now, error=f"model call: {error.chinese}")])
+    except StorageError as unnoted:
+        report.error = error or unnoted

@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import msgspec
+from msgspec import structs
 
 from ..errors import ModelError
 from ..settings import Settings
 from ..text import tokens
 from . import dialects, replies
 from .dialects import Mode, Question
-from .replies import Rejected, Unusable
+from .failures import Rejected, failure
+from .replies import CutOff, Unusable
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -29,6 +31,7 @@ MAX_ANSWERS = 3
 """Paid answers to one question: the first, a repair, and one in the next mode."""
 BACKOFF_SECONDS = (1.0, 4.0)
 _LONGEST_WAIT = 60
+_SHORTEST_SECRET = 12
 _MAX_REPLY_BYTES = 4 * 2**20
 
 
@@ -42,7 +45,8 @@ class Manner(msgspec.Struct):
 
     mode: Mode
     limit_name: str = "max_tokens"
-    extras: bool = True
+    temperature: bool = True
+    thinking_switch: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,36 +67,41 @@ class Endpoint:
     def __init__(self, settings: Settings, model: str, folder: Path) -> None:
         self.model = model
         self._settings = settings
+        self._key = settings.llm_api_key.get_secret_value()
         self._ladder = dialects.ladder(settings.llm_base_url, model)
         key = sha256(f"{settings.llm_base_url} {model} {settings.llm_extra_body}".encode()).hexdigest()[:16]
         self._memo = folder / "endpoints" / f"{key}.json"
 
     async def ask(self, question: Question[T], account: Account) -> Answer[T]:
         remembered = await asyncio.to_thread(self._recall)
-        manner = msgspec.structs.replace(remembered)
+        manner = structs.replace(remembered)
         modes = [mode for mode in self._ladder if mode != manner.mode]
         waits, answers, complaint = list(BACKOFF_SECONDS), 0, ""
         async with await asyncio.to_thread(self._connect) as client:
             while True:
+                request = self._request(question, manner, complaint)
                 try:
-                    reply, was_cut = await self._call(client, question, manner, complaint, account)
-                    answers += 1
+                    reply, was_cut = await self._call(client, request, question, account)
+                except Rejected as rejected:
+                    if rejected.cure == "wait" and waits and rejected.retry_after <= _LONGEST_WAIT:
+                        await asyncio.sleep(max(waits.pop(0), rejected.retry_after))
+                    elif not _adjust(manner, modes, rejected, request):
+                        raise rejected.error from None
+                    continue
+                try:
                     value = question.function.read(replies.arguments_in(reply))
                 except (Unusable, ValueError) as problem:
-                    if answers >= MAX_ANSWERS or (complaint and not modes):
-                        raise _unusable(problem) from None
+                    answers += 1
+                    # Another mode would be cut off just the same.
+                    if answers >= MAX_ANSWERS or (complaint and (not modes or isinstance(problem, CutOff))):
+                        raise _unusable(problem, was_cut) from None
                     if complaint:
                         manner.mode = modes.pop(0)
                     complaint = str(problem)
-                except Rejected as rejected:
-                    if rejected.cure == "wait" and waits:
-                        await asyncio.sleep(max(waits.pop(0), rejected.retry_after))
-                    elif not _adjust(manner, modes, rejected):
-                        raise rejected.error from None
-                else:
-                    if manner != remembered:
-                        await asyncio.to_thread(self._remember, manner)
-                    return Answer(value, manner.mode, was_cut)
+                    continue
+                if manner != remembered:
+                    await asyncio.to_thread(self._remember, manner)
+                return Answer(value, manner.mode, was_cut)
 
     async def context_size(self) -> int | None:
         """What a local server says of its context window: vLLM in its model list, llama.cpp and Ollama beside it."""
@@ -109,19 +118,20 @@ class Endpoint:
         return None
 
     async def _call(
-        self, client: "AsyncOpenAI", question: Question[Any], manner: Manner, complaint: str, account: Account
+        self, client: "AsyncOpenAI", request: dict[str, Any], question: Question[Any], account: Account
     ) -> tuple[dict[str, Any], bool]:
         sent, allowed = input_tokens(question), question.max_tokens
         await asyncio.to_thread(account.reserve, sent, allowed)
-        used = (0, 0)
+        used = sent, 0  # A call that is abandoned has still been read, and is billed.
         try:
-            request = self._request(question, manner, complaint)
             reply = replies.completion(await asyncio.wait_for(self._post(client, request), self._settings.llm_timeout))
             counted, written = replies.tokens_used(reply)
             used = counted or sent, written or math.ceil(tokens(json.dumps(reply["choices"], ensure_ascii=False)))
             return reply, sent > 2500 and used[0] < 0.45 * sent
+        except (Rejected, ModelError):
+            used = 0, 0
+            raise
         except asyncio.TimeoutError:
-            used = sent, 0
             seconds = f"{self._settings.llm_timeout:g}"
             raise ModelError(
                 f"The endpoint gave no answer within {seconds} seconds (EVIDENCE_LLM_TIMEOUT).",
@@ -132,8 +142,8 @@ class Endpoint:
 
     def _request(self, question: Question[Any], manner: Manner, complaint: str) -> dict[str, Any]:
         repair = f"\n\n上一次的回答无法使用：{complaint}。请严格按格式重新回答，写得简短些。" if complaint else ""
-        extras = dialects.thinking_off(self._settings.llm_base_url, self.model)
-        if question.temperature is not None:
+        extras = dialects.thinking_off(self._settings.llm_base_url, self.model) if manner.thinking_switch else {}
+        if manner.temperature and question.temperature is not None:
             extras["temperature"] = question.temperature
         return {
             "model": self.model,
@@ -141,10 +151,9 @@ class Endpoint:
                 {"role": "system", "content": question.system},
                 {"role": "user", "content": question.user + repair},
             ],
-            "extra_headers": {"Authorization": f"Bearer {self._settings.llm_api_key.get_secret_value() or 'none'}"},
             manner.limit_name: question.max_tokens,
             **dialects.fields_for(manner.mode, question.function),
-            "extra_body": {**(extras if manner.extras else {}), **self._settings.llm_extra_body},
+            "extra_body": {**extras, **self._settings.llm_extra_body},
         }
 
     async def _post(self, client: "AsyncOpenAI", request: dict[str, Any]) -> str:
@@ -158,17 +167,15 @@ class Endpoint:
                     body += chunk
                     if len(body) > _MAX_REPLY_BYTES:
                         raise ModelError("The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常")
-                return self._without_key(body.decode("utf-8", "replace"))
+                text = body.decode("utf-8", "replace")
+                # A placeholder key such as "ollama" may be a word of the answer.
+                return (
+                    self._without_key(text) if len(self._key) >= _SHORTEST_SECRET or '"choices"' not in text else text
+                )
         except openai.APIStatusError as error:
-            text = (
-                json.dumps(error.body, ensure_ascii=False)
-                if isinstance(error.body, dict | list)
-                else error.response.text
-            )
-            problem = replies.failure(error.status_code, self._without_key(text[:4000]))
-            if isinstance(problem, Rejected) and (after := error.response.headers.get("retry-after", "")).isdecimal():
-                problem.retry_after = min(int(after), _LONGEST_WAIT)
-            raise problem from None
+            after = error.response.headers.get("retry-after", "")
+            seconds = float(after) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", after) else 0
+            raise failure(error.status_code, self._without_key(error.response.text), seconds) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = self._without_key(repr(error.__cause__ or error))
             unreachable = ModelError(f"Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.", "连不上模型服务")
@@ -176,8 +183,11 @@ class Endpoint:
 
     def _without_key(self, text: str) -> str:
         """Providers echo keys in their errors, sometimes half starred out."""
-        key = self._settings.llm_api_key.get_secret_value()
-        return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", text.replace(key, "[key]") if len(key) >= 8 else text)
+        written = json.dumps(self._key)[1:-1]
+        for form in {self._key, written, written.replace("/", "\\/")} if self._key else ():
+            whole = re.escape(form) if len(form) >= _SHORTEST_SECRET else rf"(?<![\w\"]){re.escape(form)}(?!\w)"
+            text = re.sub(whole, "[key]", text, flags=re.ASCII)
+        return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", text, flags=re.ASCII)
 
     def _connect(self) -> "AsyncOpenAI":
         """Importing the SDK and loading certificates take a second, so this runs in a thread."""
@@ -185,13 +195,15 @@ class Endpoint:
 
         proxy = self._settings.llm_proxy
         # The SDK would send these, meant for another program, to this endpoint.
-        ambient = re.findall(r"(?im)^\s*(?!authorization)([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        own = {"authorization": f"Bearer {self._key or 'none'}", "content-type": "application/json"}
+        names = ("Authorization", "OpenAI-Organization", "OpenAI-Project", *ambient)
         client = openai.AsyncOpenAI(
             base_url=self._settings.llm_base_url,
-            api_key=self._settings.llm_api_key.get_secret_value() or "none",
+            api_key=self._key or "none",
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
-            default_headers=dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *ambient], openai.omit),  # type: ignore[arg-type]
+            default_headers={name: own.get(name.lower(), openai.omit) for name in names},  # type: ignore[misc]
             # A system proxy would apply even to 127.0.0.1.
             http_client=openai.DefaultAsyncHttpxClient(
                 trust_env=False, follow_redirects=False, proxy=proxy.get_secret_value() if proxy else None
@@ -212,12 +224,14 @@ class Endpoint:
             self._memo.write_bytes(msgspec.json.encode(manner))
 
 
-def _adjust(manner: Manner, modes: list[Mode], rejected: Rejected) -> bool:
+def _adjust(manner: Manner, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
     """Change the request as a refusal suggests. False when nothing is left to try."""
     if rejected.cure == "rename_limit" and manner.limit_name == "max_tokens":
         manner.limit_name = "max_completion_tokens"
-    elif rejected.cure == "drop_extras" and manner.extras:
-        manner.extras = False
+    elif rejected.cure == "drop_temperature" and manner.temperature and "temperature" in request["extra_body"]:
+        manner.temperature = False
+    elif rejected.cure == "drop_thinking_switch" and manner.thinking_switch and request["extra_body"]:
+        manner.thinking_switch = False
     elif rejected.cure != "wait" and modes:
         manner.mode = modes.pop(0)
     else:
@@ -225,6 +239,12 @@ def _adjust(manner: Manner, modes: list[Mode], rejected: Rejected) -> bool:
     return True
 
 
-def _unusable(problem: Exception) -> ModelError:
-    hint = " Raise EVIDENCE_LLM_MAX_TOKENS, or switch thinking off." if "截断" in str(problem) else ""
-    return ModelError(f"The model's answers were unusable ({problem}).{hint}", f"模型的回答没法用：{problem}")
+def _unusable(problem: Exception, prompt_was_cut: bool) -> ModelError:
+    hint = chinese = ""
+    if prompt_was_cut:
+        hint = " The server cut the request. Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+        chinese = "，模型的上下文长度可能太小"
+    elif isinstance(problem, CutOff):
+        hint = " Raise EVIDENCE_LLM_MAX_TOKENS, or switch thinking off through EVIDENCE_LLM_EXTRA_BODY."
+        chinese = "，请调大 EVIDENCE_LLM_MAX_TOKENS 或关闭思考"
+    return ModelError(f"The model's answers were unusable ({problem}).{hint}", f"模型的回答没法用：{problem}{chinese}")

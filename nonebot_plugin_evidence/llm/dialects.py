@@ -60,6 +60,8 @@ def thinking_off(url: str, model: str) -> dict[str, Any]:
         return {"thinking": {"type": "disabled"}}
     if _is(url, "aliyuncs.com"):
         return {"enable_thinking": False}
+    if _is(url, "bigmodel.cn", "z.ai") and model.lower().startswith("glm-5.3"):
+        return {"reasoning_effort": "low"}
     if urlsplit(url).port == 11434:
         return {"reasoning_effort": "none"}
     return {}

@@ -1,36 +1,68 @@
 """Copy a live data folder and its database, and load a copied database into another."""
 
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StorageError
 from ..memory.copying import copy_rows
-from ..memory.database import Database
-from ..workspace import Workspace
+from ..memory.database import Database, is_memory_file
+from ..workspace import Group, Workspace
 
-_DERIVED = shutil.ignore_patterns("*.lock", "search", "incoming")
+UNFINISHED = "unfinished"
 
 
 def back_up(workspace: Workspace, target: Path) -> int:
     """Write a data folder that works as it is, with the memory in SQLite. Returns the number of groups."""
+    if not (group_ids := workspace.group_ids()):
+        raise InputError(f"There is no group in {workspace.folder}, so there is nothing to back up.")
+    if target.resolve().is_relative_to(workspace.folder.resolve()):
+        raise InputError("A backup cannot lie inside the data folder.")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} is not empty. Name a new folder.")
-    if target.resolve().is_relative_to(workspace.folder):
-        raise InputError("A backup cannot lie inside the data folder.")
-    group_ids = workspace.group_ids()
-    # The database goes first: a cursor may lag behind its journal, and must never lead it.
-    with closing(Database(None, target)) as copy:
-        copy_rows(workspace.database, copy, group_ids)
-    for group in map(workspace.group, group_ids):
-        with group.journal.locked():
-            shutil.copytree(group.folder, target / "groups" / group.id, ignore=_DERIVED)
+    draft = target / UNFINISHED
+    try:
+        target.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The database goes first: a cursor may lag behind its journal, and must never lead it.
+        with closing(Database(None, draft)) as copy:
+            copy_rows(workspace.database, copy, group_ids)
+        for group_id in group_ids:
+            _copy_group(workspace.group(group_id), draft / "groups" / group_id)
+        for name in ("memory.db", "groups"):
+            (draft / name).rename(target / name)
+    except OSError as error:
+        raise StorageError(f"No backup was made in {target}: {error.strerror or str(error)[:300]}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
     return len(group_ids)
+
+
+def _copy_group(group: Group, target: Path) -> None:
+    """Uploads can be gigabytes, so they are copied after the lock is let go: recording waits for it."""
+    left_out = (group.folder / "search", group.files.folder / "incoming", *group.folder.glob("*.lock"))
+    uploads: list[tuple[str, str]] = []
+
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(folder, name) in left_out]
+
+    def copy(source: str, destination: str) -> None:
+        if Path(source).is_relative_to(group.files.folder) and Path(source).stat().st_size > 2**16:
+            uploads.append((source, destination))
+        else:
+            shutil.copy2(source, destination)
+
+    with group.journal.locked():
+        shutil.copytree(group.folder, target, ignore=ignored, copy_function=copy)
+    for source, destination in uploads:
+        with suppress(FileNotFoundError):  # Evicted or erased meanwhile.
+            shutil.copy2(source, destination)
 
 
 def load_database(workspace: Workspace, file: Path) -> int:
     """Copy a SQLite file's rows into the configured database. Returns the number of rows."""
-    if not file.is_file():
-        raise InputError(f"There is no file {file}.")
-    with closing(Database(f"sqlite:///{file.resolve().as_posix()}", file.parent)) as source:
+    if not is_memory_file(file):
+        raise InputError(f"{file} is not a memory.db of this plugin.")
+    with closing(Database.of_file(file)) as source:
+        if source.url == workspace.database.url:
+            raise InputError(f"{file} is the configured database itself. Set EVIDENCE_DATABASE_URL to the new one.")
         return copy_rows(source, workspace.database)

@@ -4,16 +4,18 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..dream.passage import CUT_PROMPT
 from ..dream.run import call_ceiling
-from ..errors import EvidenceError
+from ..errors import CeilingError, EvidenceError, StorageError
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
+from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, Meter
 from ..packet.render import stamp
-from ..text import Masked, size_text
+from ..text import Masked
 from ..workspace import Workspace
 from .nightly import next_night
 
@@ -52,6 +54,8 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
     for model in dict.fromkeys(filter(None, (settings.llm_model, settings.llm_fast_model))):
         try:
             findings += await _endpoint(workspace, model, now, full_size)
+        except CeilingError as error:
+            findings.append(Finding("warning", "endpoint", f"{model} was not tried: {error}"))
         except EvidenceError as error:
             findings.append(Finding("failed", "endpoint", f"{model}: {error}"))
     return findings
@@ -60,15 +64,11 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
 def _settings(workspace: Workspace, now: int) -> list[Finding]:
     settings, needed = workspace.settings, call_ceiling(workspace.settings)
     night = next_night(settings, now)
-    findings = (
-        [Finding("ok", "settings", f"The next nightly run is at {stamp(night, settings.zone)} ({settings.timezone}).")]
-        if night
-        else []
-    )
-    if not night:
-        findings.append(
-            Finding("warning", "settings", "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.")
-        )
+    if night:
+        text = f"The next nightly run is at {stamp(night, settings.zone)} ({settings.timezone})."
+        findings = [Finding("ok", "settings", text)]
+    else:
+        findings = [Finding("warning", "settings", "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.")]
     if settings.llm_model and min(settings.daily_tokens, settings.group_daily_tokens) < needed:
         fix = f"One full call books {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
         findings.append(Finding("warning", "settings", fix))
@@ -89,21 +89,36 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
             )
         ]
     free, groups = shutil.disk_usage(workspace.folder).free, workspace.group_ids()
-    for group_id in groups:
-        workspace.group(group_id).journal.roster()
-    state = f"{workspace.folder} holds {len(groups)} group(s), with {size_text(free)} free."
-    return [
+    state = f"{workspace.folder} holds {len(groups)} group(s), with {free / 2**30:.1f} GB free."
+    findings = [
         Finding("ok", "folder", state)
         if free > _LOW_DISK
         else Finding("warning", "folder", f"{state} Free some space.")
     ]
+    for group_id in groups:
+        try:
+            workspace.group(group_id).journal.roster()
+        except EvidenceError as error:
+            findings.append(Finding("failed", "folder", str(error)))
+    return findings
 
 
-def _database(workspace: Workspace, _now: int) -> list[Finding]:
-    with workspace.database.writing():
-        findings = [
-            Finding("ok", "database", f"{workspace.database.url.get_backend_name()} is writable and up to date.")
-        ]
+def _database(workspace: Workspace, now: int) -> list[Finding]:
+    database, old_file = workspace.database, workspace.folder / "memory.db"
+    try:
+        with Store(database, EVERY_GROUP).writing() as ledger:
+            ledger.set_standing(last_attempt=now)
+    except StorageError as error:
+        fix = (
+            "the file's permissions and the free space"
+            if database.is_sqlite
+            else "the server and EVIDENCE_DATABASE_URL"
+        )
+        return [Finding("failed", "database", f"{str(error).rstrip('.')}. Check {fix}.")]
+    findings = [Finding("ok", "database", f"{database.url.get_backend_name()} is writable and up to date.")]
+    if old_file.exists() and Path(database.url.database or "").resolve() != old_file.resolve():
+        text = f"{old_file} is no longer used. Bring its memory over with `evidence load-database`, then delete it: erasures do not reach it."
+        findings.append(Finding("warning", "database", text))
     for group in map(workspace.group, workspace.group_ids()):
         with group.store.reading() as reader:
             standing, latest = reader.standing(), reader.packets(1)
@@ -111,6 +126,11 @@ def _database(workspace: Workspace, _now: int) -> list[Finding]:
             findings.append(
                 Finding("warning", "runs", f"The last run of group {group.id} failed: {standing.last_error}")
             )
+        elif standing.backlog:
+            text = (
+                f"{standing.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
+            )
+            findings.append(Finding("warning", "runs", text))
         if latest and CUT_PROMPT in latest[0].details.warnings:
             findings.append(
                 Finding("warning", "context", f"The server cut the last request of group {group.id}. {_ENLARGE}")

@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
+from ..memory.runs import Standing
+from ..memory.store import every_standing
 from ..search.index import Index
 from ..settings import Settings, cron_trigger
 from ..workspace import Group, Workspace
@@ -24,54 +27,69 @@ def next_night(settings: Settings, after: int) -> int | None:
 
 def due_groups(workspace: Workspace, now: int) -> list[str]:
     """The groups for which a scheduled time has passed unserved, longest without a success first."""
+    with workspace.database.reading() as connection:
+        standings = every_standing(connection)
     waiting = []
     for group_id in workspace.group_ids():
-        group = workspace.group(group_id)
-        try:
-            with group.store.reading() as reader:
-                standing = reader.standing()
-            since = standing.last_nightly or _first_time(group, now)
-        except EvidenceError as error:
-            log.error("Group %s is left out of the nightly run: %s", group_id, error)
-            continue
+        standing = standings.get(group_id, Standing())
+        since = standing.last_nightly or _first_time(workspace.group(group_id), now)
         if (night := next_night(workspace.settings, since)) and night <= now:
             waiting.append((standing.last_success, group_id))
     return [group_id for _, group_id in sorted(waiting)]
 
 
 def _first_time(group: Group, now: int) -> int:
-    shards = group.journal.shards()[:1]
-    return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
+    try:
+        shards = group.journal.shards()[:1]
+        return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
+    except EvidenceError:
+        return now - 366 * 86_400  # Due at once, so that its run reports the trouble.
 
 
 async def run_night(
     workspace: Workspace, clock: Callable[[], int], served: Callable[[Group, Report], Awaitable[None]]
 ) -> None:
     """`served` hears how each group fared. One group's failure never stops the rest."""
-    waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
+    if not (group_ids := await asyncio.to_thread(workspace.group_ids)):
+        return
+    try:
+        waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
+    except EvidenceError as error:
+        await served(workspace.group(group_ids[0]), Report(error=error))
+        return
 
     async def work() -> None:
         for group_id in waiting:
+            group, now, report = workspace.group(group_id), clock(), Report()
+            with _failure_into(report, group):
+                report = await _dream_if_recorded(group, now)
+            with _failure_into(report, group):
+                await asyncio.to_thread(_tidy, group, now)
             try:
-                report = await _serve(workspace.group(group_id), clock())
-            except EvidenceError as error:
-                report = Report(error=error)
-            except Exception as error:
-                log.exception("The nightly run of group %s crashed", group_id)
-                report = Report(error=EvidenceError(repr(error)))
-            await served(workspace.group(group_id), report)
+                await served(group, report)
+            except Exception:
+                log.exception("The nightly run of group %s could not be reported", group_id)
 
     await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
 
 
-async def _serve(group: Group, now: int) -> Report:
-    is_dreamt = group.workspace.serves(group.id) and (await asyncio.to_thread(group.journal.state)).recording
+@contextmanager
+def _failure_into(report: Report, group: Group) -> Iterator[None]:
     try:
-        report = await dream(group, now, "nightly") if is_dreamt else Report()
+        yield
     except BusyError:
-        report = Report()  # The run that holds the group reads the same messages.
-    await asyncio.to_thread(_tidy, group, now)
-    return report
+        pass  # The run that holds the group reads the same messages.
+    except EvidenceError as error:
+        report.error = report.error or error
+    except Exception as error:
+        log.exception("The nightly run of group %s crashed", group.id)
+        report.error = report.error or EvidenceError(repr(error))
+
+
+async def _dream_if_recorded(group: Group, now: int) -> Report:
+    if group.workspace.serves(group.id) and (await asyncio.to_thread(group.journal.state)).recording:
+        return await dream(group, now, "nightly")
+    return Report()
 
 
 def _tidy(group: Group, now: int) -> None:
@@ -84,5 +102,7 @@ def _tidy(group: Group, now: int) -> None:
     if was_searched:
         with index.opened():
             pass  # Catching up now spares the first search of the day.
-    with group.store.writing() as ledger:
-        ledger.set_standing(last_nightly=now)
+    # Another process that shares the database may serve this group, and its night is still to come.
+    if group.workspace.serves(group.id):
+        with group.store.writing() as ledger:
+            ledger.set_standing(last_nightly=now)

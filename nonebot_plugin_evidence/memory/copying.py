@@ -21,7 +21,9 @@ def copy_rows(source: Database, target: Database, groups: Sequence[str] | None =
         listed = set(reading.scalars(sa.select(tables.groups.c.group_id))) - {EVERY_GROUP}
         wanted = sorted(listed if groups is None else listed.intersection(groups))
         if taken := set(writing.scalars(sa.select(tables.changes.c.group_id).distinct())).intersection(wanted):
-            raise InputError(f"The target database already has memory of group {min(taken)}. Nothing was copied.")
+            raise InputError(
+                f"The target database already has memory of group {min(taken)}. Nothing was copied. Load into an empty database."
+            )
         for group in wanted:
             for table in tables.metadata.sorted_tables:
                 writing.execute(table.delete().filter_by(group_id=group))

@@ -1,13 +1,16 @@
 """Connections, transactions and locks, on SQLite, PostgreSQL or MySQL."""
 
+import sqlite3
 import threading
-import zlib
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from filelock import FileLock
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from ..errors import BusyError, SettingsError, StorageError
@@ -16,12 +19,23 @@ from .tables import REVISION, VERSION_TABLE
 _WAIT_SECONDS = 60
 _DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
 _DRIVERS["mariadb"] = _DRIVERS["mysql"]
+_MIGRATING = threading.Lock()
+"""Alembic keeps its context in module globals."""
+
+
+def is_memory_file(file: Path) -> bool:
+    """Opening any other file as a database would add tables to it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=rw", uri=True)) as probe:
+        return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
+    return False
 
 
 class Database:
-    def __init__(self, url: str | None, folder: Path) -> None:
+    def __init__(self, url: str | sa.URL | None, folder: Path) -> None:
         try:
             self.url = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(folder / "memory.db"))
+            if "@" in (self.url.host or ""):
+                raise ValueError("the rest of a password was taken for the host")
             backend = self.url.get_backend_name()
             self.is_sqlite = backend == "sqlite"
             # A URL copied from another plugin may name an async driver.
@@ -29,7 +43,7 @@ class Database:
             self._engine = self._sqlite() if self.is_sqlite else self._server()
         except (ArgumentError, KeyError, ValueError):
             raise SettingsError(
-                "Bad setting EVIDENCE_DATABASE_URL: expected sqlite:///file, postgresql://… or mysql://….",
+                "Bad setting EVIDENCE_DATABASE_URL: expected sqlite:///file, postgresql://user:password@host/name or mysql://…, with any @ in the password written as %40.",
                 "数据库地址配置有误",
             ) from None
         except ImportError:
@@ -39,6 +53,10 @@ class Database:
             ) from None
         self._ready = False
         self._preparing = threading.Lock()
+
+    @classmethod
+    def of_file(cls, file: Path) -> "Database":
+        return cls(sa.URL.create("sqlite", database=str(file.resolve())), file.parent)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -58,20 +76,24 @@ class Database:
         if self.is_sqlite:
             yield
             return
-        with self._explained(), self._engine.connect() as connection:
+        key = blake2b(f"evidence:{self.url.database}:{name}".encode(), digest_size=7).hexdigest()
+        if self._engine.dialect.name == "postgresql":
+            take, release = sa.func.pg_try_advisory_lock(int(key, 16)), sa.func.pg_advisory_unlock(int(key, 16))
+        else:
+            take, release = sa.func.get_lock(key, 0), sa.func.release_lock(key)
+        with self._explained(), self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.detach()
-            key = f"evidence:{self.url.database}:{name}"[-64:]
-            number = sa.cast(zlib.crc32(key.encode()) << 31 | zlib.adler32(key.encode()) >> 1, sa.BigInteger)
-            if connection.dialect.name != "postgresql":
-                taken = connection.scalar(sa.select(sa.func.get_lock(key, _WAIT_SECONDS if wait else 0)))
-            elif wait:
-                taken = connection.execute(sa.select(sa.func.pg_advisory_lock(number)))
-            else:
-                taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(number)))
-            connection.commit()
-            if not taken:
-                raise BusyError("Another host is working on this group.", "另一台机器正在整理本群，请稍后再试")
-            yield
+            deadline = time.monotonic() + _WAIT_SECONDS * wait
+            while not connection.scalar(sa.select(take)):
+                if time.monotonic() >= deadline:
+                    raise BusyError("Another host is working on this group.", "另一台机器正在整理本群，请稍后再试")
+                time.sleep(0.1)
+            try:
+                yield
+            finally:
+                # The server notices a closed connection only a moment later. A lost one has freed the lock already.
+                with suppress(SQLAlchemyError):
+                    connection.scalar(sa.select(release))
 
     def purge(self) -> None:
         """Leave no deleted row in SQLite's file or its write-ahead log."""
@@ -123,34 +145,50 @@ class Database:
             yield
         except SQLAlchemyError as error:
             cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
-            raise StorageError(
-                f"Cannot use the database {self.url}: {cause}", "数据库读写失败，详情请看机器人日志"
-            ) from error
+            raise self._unusable(cause) from error
+
+    def _unusable(self, cause: str) -> StorageError:
+        # The query may hold a password too.
+        where = self.url.database if self.is_sqlite else self.url.set(query={})
+        return StorageError(f"Cannot use the database {where}: {cause}", "数据库读写失败，详情请看机器人日志")
 
     def _prepare(self) -> None:
         with self._preparing:
-            if self._ready:
-                return
-            if self.is_sqlite:
-                Path(self.url.database or "").parent.mkdir(parents=True, exist_ok=True)
-            with self._engine.connect() as connection:
-                current = sa.inspect(connection).has_table(VERSION_TABLE) and connection.scalar(
-                    sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
-                )
-            if int(current or 0) > int(REVISION):
-                raise StorageError(
-                    f"The database has schema {current}, and this release reads up to {REVISION}. Upgrade the plugin.",
-                    "数据库是更新版本的插件写的，请升级插件",
-                )
-            if current != REVISION:
-                self._migrate()
-            self._ready = True
+            if not self._ready:
+                with self._alone():
+                    self._upgrade()
+                self._ready = True
 
-    def _migrate(self) -> None:
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """SQLite does not wait for its turn when two processes switch a new file to WAL at once."""
+        if not self.is_sqlite:
+            with self.exclusive("schema", wait=True):
+                yield
+            return
+        try:
+            Path(self.url.database or "").parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{self.url.database}.lock", _WAIT_SECONDS):
+                yield
+        except OSError as error:
+            raise self._unusable(str(error.strerror or error)) from error
+
+    def _upgrade(self) -> None:
+        with self._engine.connect() as connection:
+            current = sa.inspect(connection).has_table(VERSION_TABLE) and connection.scalar(
+                sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
+            )
+        if current == REVISION:
+            return
+        if current and not (current.isdecimal() and int(current) < int(REVISION)):
+            raise StorageError(
+                f"The database has schema {current}, and this release reads up to {REVISION}. Upgrade the plugin.",
+                "数据库是更新版本的插件写的，请升级插件",
+            )
         from alembic import command, config
 
         settings = config.Config()
         settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.exclusive("schema", wait=True), self._engine.execution_options(writes=True).begin() as connection:
+        with _MIGRATING, self._engine.execution_options(writes=True).begin() as connection:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")

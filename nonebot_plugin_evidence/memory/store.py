@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 from msgspec import structs
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.dialects import mysql, postgresql
 
 from . import tables
 from .database import Database
@@ -23,6 +23,25 @@ _BLANK: dict[str, Any] = {"subject": "", "kind": "背景", "text": "", "author":
 def _chunks(values: Iterable[T]) -> Iterator[list[T]]:
     listed = list(values)
     return (listed[start : start + _IN_LIMIT] for start in range(0, len(listed), _IN_LIMIT))
+
+
+def _group_if_absent(dialect: str) -> sa.Insert:
+    """Catching the duplicate instead would leave MySQL's losers with shared locks, on which they deadlock."""
+    if dialect == "mysql":
+        return mysql.insert(tables.groups).on_duplicate_key_update(failures=tables.groups.c.failures)
+    if dialect == "postgresql":
+        return postgresql.insert(tables.groups).on_conflict_do_nothing()
+    return tables.groups.insert()
+
+
+def _without_nul(values: dict[str, Any]) -> dict[str, Any]:
+    """PostgreSQL cannot store it, and a group must behave alike on every database."""
+    return {name: value.replace("\0", "") if isinstance(value, str) else value for name, value in values.items()}
+
+
+def every_standing(connection: sa.Connection) -> dict[str, Standing]:
+    rows = connection.execute(sa.select(tables.groups))
+    return {row.group_id: msgspec.convert(row, Standing, from_attributes=True) for row in rows}
 
 
 class Reader:
@@ -105,8 +124,9 @@ class Ledger(Reader):
         self.written: list[Change] = []
         self.changed: dict[int, Fact] = {}
         if not connection.execute(self._select(tables.groups).with_for_update()).first():
-            with suppress(IntegrityError), connection.begin_nested():
-                self._insert(tables.groups, structs.asdict(Standing()))
+            connection.execute(
+                _group_if_absent(connection.dialect.name), {"group_id": group, **structs.asdict(Standing())}
+            )
             connection.execute(self._select(tables.groups).with_for_update())
 
     def set_standing(self, **values: object) -> None:
@@ -173,10 +193,11 @@ class Ledger(Reader):
         return rebuilt
 
     def _insert(self, table: sa.Table, values: dict[str, Any]) -> None:
-        self._connection.execute(table.insert(), {"group_id": self._group, **values})
+        self._connection.execute(table.insert(), {"group_id": self._group, **_without_nul(values)})
 
     def _update(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> int:
-        return self._connection.execute(table.update().filter_by(group_id=self._group, **key).values(values)).rowcount
+        update = table.update().filter_by(group_id=self._group, **key)
+        return self._connection.execute(update.values(_without_nul(values))).rowcount
 
     def _put(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> None:
         if not self._update(table, key, values):

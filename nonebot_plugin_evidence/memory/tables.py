@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, MetaData, String, Table, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
 REVISION = "1"
@@ -67,7 +67,7 @@ packets = _table(
     *_columns(String(40), "run"),
     *_columns(String(16), "origin", "status"),
     *_columns(BigInteger, "started_at"),
-    *_columns(Float(53), "seconds"),
+    *_columns(Double, "seconds"),
     *_columns(Integer, "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens"),
     *_columns(Text, "model", "note", "error"),
     *_columns(Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"), "details"),

@@ -77,7 +77,7 @@ def upgrade() -> None:
             "run": sa.String(40),
             "origin status": sa.String(16),
             "started_at": sa.BigInteger,
-            "seconds": sa.Float(53),
+            "seconds": sa.Double,
             "scanned kept applied calls input_tokens output_tokens": sa.Integer,
             "model note error": sa.Text,
             "details": sa.Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"),
