@@ -57,3 +57,5 @@ def export_profiles(group_id: str, member: str, as_json: bool, output: Path | No
         tell(f"Wrote {len(facts)} fact(s) to {output}.")
     else:
         print(text, end="")
+        if not facts:
+            tell("No facts yet.")

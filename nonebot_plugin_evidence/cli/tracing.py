@@ -18,12 +18,14 @@ _DROPS = {
     "机器人": "from a bot or an ignored account",
     "撤回": "recalled",
     "低分": "scored too low",
+    "并入": "joined to the speaker's row",
+    "他人": "another member's",
     "屏蔽": "refused by the provider's moderation",
 }
 
 
 def explain(group_id: str, fact: int | None, message: str) -> None:
-    if (fact is None) == (not message):
+    if (fact is None) == (not message.strip()):
         raise InputError("Give a fact's number, or --message with a message's id or some of its words.")
     with recorded_group(group_id) as group:
         if fact is not None:
@@ -37,7 +39,7 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
 
 def _said(group: Group, record: Record) -> str:
     roster = group.journal.roster()
-    text = "(recalled)" if group.journal.marks().hides(record) else plain(roster.with_names(record.text))
+    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.with_names(record.text))
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
 
 
@@ -70,7 +72,7 @@ def _step(change: Change) -> str:
         "person": f"by {change.author}",
         "clock": "with time",
     }
-    revoked = {"": "", "undo": " (undone)", "recall": " (its message was recalled)"}[change.revoked]
+    revoked = {"": "", "undo": " (undone)", "recall": " (its message was recalled or erased)"}[change.revoked]
     return f"{change.op} {by[change.source]}{f' in run {change.packet}' if change.packet else ''}{revoked}"
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from ..disk import replace_file
-from ..journal.marks import Marks
+from ..journal.marks import EVERYONE, Marks
+from ..journal.records import time_of
 from ..journal.roster import Roster
 from ..memory.facts import Change
 from ..memory.profiles import diff_of, subject_name
@@ -60,7 +61,13 @@ def write_packet(group: Group, name: str, packet: Packet) -> None:
 
 
 def recalled_rows(packet: PacketRun, marks: Marks) -> set[int]:
-    return {number for number, records in enumerate(packet.details.rows, 1) if not marks.recalled.isdisjoint(records)}
+    """The rows that hold a recalled message, or one from before the whole group was erased."""
+    wiped = marks.erased.get(EVERYONE, -1)
+    return {
+        number
+        for number, records in enumerate(packet.details.rows, 1)
+        if any(record in marks.recalled or time_of(record) <= wiped for record in records)
+    }
 
 
 def without_rows(text: str, numbers: Collection[int], aliases: Collection[str] = ()) -> tuple[str, set[int]]:

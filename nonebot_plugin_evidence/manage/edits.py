@@ -19,7 +19,8 @@ from ..packet.secrets import hide_secrets
 from ..text import letters, tokens
 from ..workspace import Group
 
-_KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})[\s:：]+(.*)")
+_KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
+_SPACED_PUNCTUATION = re.compile(r" (?=[，。；、）])|(?<=[，。；、（：]) ")
 
 
 @dataclass(frozen=True)
@@ -56,35 +57,26 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
     group.settle(now)
     with group.store.writing() as ledger:
         current = ledger.facts()
-        if same := next(
-            (f for f in current if f.subject == subject and letters(f.text) == letters(text) and f.source == "person"),
-            None,
-        ):
-            raise InputError(f"Fact {same.number} says that already.", f"已经记着了：#{same.number}")
-        if sum(fact.author == person.id for fact in current) >= (
-            FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
-        ):
-            raise InputError("Too many facts.", "你记的条数到上限了，先删掉一些吧")
-        twin = next((f.number for f in current if f.subject == subject and letters(f.text) == letters(text)), 0)
-        return _state(
-            group,
-            ledger,
-            person,
-            Change(
-                fact=twin,
-                op="update" if twin else "add",
-                subject=subject,
-                kind=kind,
-                text=text,
-                due=due if kind in ("待办", "决策") else "",
-                author=person.id,
-                by_admin=person.is_admin,
-                source="person",
-                said_at=now,
-                made_at=now,
-            ),
-            record,
+        twin = next((fact for fact in current if fact.subject == subject and letters(fact.text) == letters(text)), None)
+        if twin and twin.source == "person":
+            raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
+        cap = FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
+        if not twin and sum(fact.author == person.id for fact in current) >= cap:
+            raise InputError(f"One author has at most {cap} facts.", f"每人最多记 {cap} 条，先删掉一些吧")
+        change = Change(
+            fact=twin.number if twin else 0,
+            op="update" if twin else "add",
+            subject=subject,
+            kind=kind,
+            text=text,
+            due=due if kind in ("待办", "决策") else "",
+            author=person.id,
+            by_admin=person.is_admin,
+            source="person",
+            said_at=now,
+            made_at=now,
         )
+        return _state(group, ledger, person, change, record)
 
 
 def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
@@ -92,13 +84,8 @@ def correct(group: Group, person: Person, number: int, written: str, now: int) -
     group.settle(now)
     with group.store.writing() as ledger:
         fact = _changeable(ledger, person, number, "update")
-        return _state(
-            group,
-            ledger,
-            person,
-            structs.replace(_by(person, fact, "update", now), text=text, due=fact.due and (due or fact.due)),
-            "",
-        )
+        due = (due or fact.due) if fact.kind in ("待办", "决策") else ""
+        return _state(group, ledger, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), "")
 
 
 def finish(group: Group, person: Person, number: int, now: int) -> Fact:
@@ -138,8 +125,14 @@ def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
 
 def _state(group: Group, ledger: Ledger, person: Person, change: Change, record: str) -> Fact:
     marks = group.journal.marks()
-    if record in marks.recalled or marks.erases(change.subject, change.said_at) or person.id in marks.opted_out:
-        raise InputError("That member has asked not to be remembered.", "这位成员已经要求不被记录，或者这条消息撤回了")
+    if record in marks.recalled:
+        raise InputError("The message was recalled.", "这条消息撤回了，没有记")
+    if person.id in marks.opted_out:
+        raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没有记")
+    if change.subject in marks.opted_out:
+        raise InputError("That member has asked not to be recorded.", "这位成员要求过不被记录，所以没有记")
+    if marks.erases(change.subject, change.said_at) or marks.erases(person.id, change.said_at):
+        raise InputError("An erasure has just been made. Try again in a moment.", "刚刚删除过数据，请过一会儿再记")
     words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
     return ledger.write(structs.replace(change, evidence=(words,)))
 
@@ -166,7 +159,7 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
 def _cleaned(group: Group, written: str, now: int) -> tuple[str, str]:
     """The text without secrets and with absolute dates, and its last date."""
     if tokens(written) > MAX_FACT_TOKENS:
-        raise InputError("The text is too long.", "太长了，一条记忆请写在 150 字以内")
+        raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
     pieces, due = MENTION.split(written), ""
     for at in range(0, len(pieces), 2):
         piece = hide_secrets(plain(pieces[at]))
@@ -175,7 +168,7 @@ def _cleaned(group: Group, written: str, now: int) -> tuple[str, str]:
             piece = f"{piece[: dated.start]} {dated.day} {piece[dated.end :]}"
         pieces[at], due = piece, found[-1].day.isoformat() if found else due
     pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
-    text = " ".join("".join(pieces).split())
+    text = _SPACED_PUNCTUATION.sub("", " ".join("".join(pieces).split()))
     if not letters(text):
         raise InputError("The text is empty.", "要记什么？请把内容写在后面")
     return text, due

@@ -10,10 +10,12 @@ from msgspec import Raw, structs
 from ..context import conversation
 from ..disk import replace_file
 from ..dream import folders
+from ..errors import EvidenceError, StorageError
 from ..journal.marks import EVERYONE, Mark, Marks, name_key
 from ..journal.records import SPOKEN, Record, time_of
 from ..journal.roster import Member
 from ..memory.runs import PacketRun
+from ..memory.tombstones import without_words
 from ..packet.render import Source
 from ..search.index import Index
 from ..workspace import Group
@@ -36,13 +38,27 @@ def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None
         Mark("erase", until, user=user)
         for user in (member, *map(name_key, members[member].names if member in members else ()))
     ]
-    journal.add_marks(marks + ([Mark("opt-out", until, user=member)] if opt_out else []))
-    scrub(group, now)
+    with journal.locked():
+        earlier = journal.mark_count()
+        journal.add_marks(marks + ([Mark("opt-out", until, user=member)] if opt_out else []))
+    try:
+        # A database that outlived a restored journal may claim more progress than there are marks.
+        _scrub_after(group, min(_progress(group), earlier), now)
+    except (EvidenceError, OSError) as error:
+        raise StorageError(
+            f"The words are no longer used, but not all are deleted yet. {str(error).rstrip('.')}. "
+            "Run this again, or the bot finishes it at its next start or night.",
+            "这些内容已经不再使用，但磁盘上还没删干净，机器人会在夜间或重启后接着删",
+        ) from error
+
+
+def has_opted_out(group: Group, member: str) -> bool:
+    return member in group.journal.marks().opted_out
 
 
 def opt_in(group: Group, member: str, now: int) -> bool:
     """Returns whether the member had opted out."""
-    was_out = member in group.journal.marks().opted_out
+    was_out = has_opted_out(group, member)
     if was_out:
         group.journal.add_marks([Mark("opt-in", now - 1, user=member)])
     return was_out
@@ -50,15 +66,26 @@ def opt_in(group: Group, member: str, now: int) -> bool:
 
 def scrub(group: Group, now: int) -> None:
     """Remove from every file and row whatever a tombstone covers."""
-    journal, journal_id = group.journal, group.journal.state().id
+    done = _progress(group)
+    _scrub_after(group, done if done <= group.journal.mark_count() else 0, now)
+
+
+def _progress(group: Group) -> int:
+    journal_id = group.journal.state().id
     with group.store.reading() as reader:
-        done = int(reader.position(journal_id, _SCRUBBED) or 0)
+        return int(reader.position(journal_id, _SCRUBBED) or 0)
+
+
+def _scrub_after(group: Group, done: int, now: int) -> None:
+    journal, journal_id = group.journal, group.journal.state().id
     if not (new := journal.marks_after(done)):
         return
     group.settle(now)
     marks = journal.marks()
     erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
     recalled = {mark.target for mark in new if mark.kind == "recall" and mark.target}
+    if erased:
+        _drop_notes(group)
     if erased or recalled:
         _scrub_runs(group, marks, erased, recalled)
         _scrub_shards(group, marks, erased, recalled)
@@ -68,15 +95,26 @@ def scrub(group: Group, now: int) -> None:
         Index(journal).drop()
         _render_again(group, erased, recalled)
     if erased:
-        with journal.locked():
-            for draft in group.folder.rglob("*.tmp"):
-                if "files" not in draft.relative_to(group.folder).parts or draft.name.endswith(
-                    (".json.tmp", ".md.tmp")
-                ):
-                    draft.unlink()
+        _drop_drafts(group)
         group.workspace.database.purge()
     with group.store.writing() as ledger:
         ledger.set_position(journal_id, _SCRUBBED, done + len(new))
+
+
+def _drop_notes(group: Group) -> None:
+    """Of every run, since one may have begun between the tombstone's time and its writing."""
+    with group.store.writing() as ledger:
+        for packet in ledger.packets():
+            if (cleaned := without_words(packet)) != packet:
+                ledger.save_packet(structs.replace(cleaned, rendered=False))
+
+
+def _drop_drafts(group: Group) -> None:
+    """What a crash left of a half-made rewrite. A member's upload may be named like a draft, and stays."""
+    with group.journal.locked():
+        for pattern in ("*.tmp", "journal/*.tmp", "runs/*/*.tmp", "files/uploads/*.tmp", "files/*/summary.md.tmp"):
+            for draft in group.folder.glob(pattern):
+                draft.unlink()
 
 
 def _scrub_shards(group: Group, marks: Marks, erased: dict[str, int], recalled: Collection[str]) -> None:
@@ -120,7 +158,7 @@ def _scrub_runs(group: Group, marks: Marks, erased: dict[str, int], recalled: Co
     for folder in group.folder.glob("runs/*"):
         packet = packets.get(folder.name)
         with group.journal.locked():
-            if erased and not packet:
+            if erased and not packet and folder.is_dir():
                 shutil.rmtree(folder)  # Its group was erased, or its run died before it was noted.
             elif packet and (erased or any(record in recalled for row in packet.details.rows for record in row)):
                 _drop_rows(group, packet, folders.recalled_rows(packet, marks), aliases)

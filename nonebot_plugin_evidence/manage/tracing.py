@@ -46,18 +46,20 @@ def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]
 
 
 def packet_text(group: Group, name: str) -> str:
-    """A packet as it was sent, without rows that were recalled since. Empty once it has expired."""
+    """A packet as it was sent, without rows that were recalled or erased since. Empty once it has expired."""
     with group.store.reading() as reader:
         packets = reader.packets(name=name)
     if not packets:
         return ""
     with group.journal.locked():
-        path = folders.folder_of(group, name) / folders.PACKET
-        return (
-            folders.without_rows(path.read_text("utf-8"), folders.recalled_rows(packets[0], group.journal.marks()))[0]
-            if path.exists()
-            else ""
+        path, marks, roster = (
+            folders.folder_of(group, name) / folders.PACKET,
+            group.journal.marks(),
+            group.journal.roster(),
         )
+        text = path.read_text("utf-8") if path.exists() else ""
+    erased = {roster.alias_of(user) for user, until in marks.erased.items() if packets[0].started_at <= until}
+    return folders.without_rows(text, folders.recalled_rows(packets[0], marks), erased)[0]
 
 
 def packet_row(group: Group, name: str, number: int) -> str:
@@ -86,12 +88,13 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
         if record.kind == "echo" and record.message_id == wanted:
             found += filter(None, [journal.find(record.target)])
         elif record.kind in SPOKEN and (
-            record.message_id == wanted or (wanted in record.text and not marks.hides(record))
+            # The bot's replies repeat members' words, recalled ones too.
+            record.message_id == wanted or (wanted in record.text and record.kind != "self" and not marks.hides(record))
         ):
             found.append(record)
         if len(found) >= MAX_MATCHES:
             break
-    return found
+    return list({record.id: record for record in found}.values())
 
 
 def fate_of(group: Group, record: Record, now: int) -> Fate:

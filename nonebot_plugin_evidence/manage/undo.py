@@ -7,8 +7,9 @@ from msgspec import structs
 from ..dream.folders import render_pending
 from ..dream.run import run_lock
 from ..errors import InputError
-from ..memory.facts import Fact
+from ..memory.facts import Change, Fact
 from ..memory.runs import PacketRun
+from ..memory.store import Reader
 from ..workspace import Group
 
 
@@ -26,8 +27,7 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
     with run_lock(group):
         group.settle(now)
         with group.store.writing() as ledger:
-            packets = _of_run(ledger.packets(), name)
-            changes = [change for change in ledger.changes("packet", [p.name for p in packets]) if not change.revoked]
+            packets, changes = _standing_run(ledger, name)
             touched = {change.fact for change in changes}
             before = [fact for fact in ledger.facts() if fact.number in touched]
             ledger.revoke(changes, "undo", now)
@@ -38,14 +38,16 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
     return Undone(packets[0].run, len(changes), before, after)
 
 
-def _of_run(packets: list[PacketRun], name: str) -> list[PacketRun]:
-    if name and not any(name == packet.name for packet in packets):
+def _standing_run(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
+    """A run whose changes were all recalled or erased since has nothing left to undo."""
+    packets = reader.packets()
+    runs = dict.fromkeys(packet.run for packet in packets if (packet.name == name if name else packet.applied))
+    if name and not runs:
         raise InputError(f"There is no run {name}. Runs are named as their folders under runs/.", "没有这一次整理")
-    standing = [packet for packet in packets if packet.status == "done" and packet.applied]
-    run = next((p.run for p in (packets if name else standing) if name in ("", p.name)), None)
-    if not (chosen := [packet for packet in standing if packet.run == run]):
-        raise InputError(
-            "No run has changes left to undo." if not name else f"Run {name} has no changes to undo.",
-            "没有可以撤销的整理",
-        )
-    return chosen
+    for run in runs:
+        own = [packet for packet in packets if packet.run == run and packet.status == "done"]
+        if changes := [change for change in reader.changes("packet", [p.name for p in own]) if not change.revoked]:
+            return own, changes
+    if name:
+        raise InputError(f"Run {name} has no changes left to undo.", "这一次整理没有可以撤销的改动")
+    raise InputError("No run has changes left to undo.", "没有可以撤销的整理")

@@ -13,7 +13,7 @@ from ..journal.roster import Roster
 from ..packet.render import stamp
 from ..packet.rows import FACT_KINDS
 from ..text import inert
-from .facts import GROUP, OPERATOR, Change, Fact, Statement, replay, standing_evidence
+from .facts import ENDINGS, GROUP, OPERATOR, Change, Fact, Statement, replay, standing_evidence
 from .store import Reader
 
 STATE_NAMES = {
@@ -114,7 +114,8 @@ def diff_of(reader: Reader, changes: list[Change], roster: Roster) -> str:
         is_undone_since = change.revoked == "undo" and (
             change.packet == changes[0].packet or change.revoked_at > changes[0].made_at
         )
-        return structs.replace(change, revoked="") if is_undone_since else change
+        has_its_words = change.text or change.op in ENDINGS
+        return structs.replace(change, revoked="") if is_undone_since and has_its_words else change
 
     def facts_up_to(last_id: int) -> list[Fact]:
         facts = (replay(as_it_was(change) for change in history if change.id <= last_id) for history in histories)

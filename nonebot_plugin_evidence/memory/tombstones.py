@@ -5,9 +5,13 @@ from collections.abc import Collection
 from msgspec import structs
 
 from ..journal.marks import EVERYONE, Marks
-from .facts import Change
+from ..text import terms
+from .facts import ENDINGS, Change
 from .runs import PacketRun
 from .store import Ledger
+from .support import share_supported
+
+_RESTATES = 0.5
 
 
 def obey(ledger: Ledger, marks: Marks, now: int) -> None:
@@ -44,7 +48,8 @@ def _withdraw(ledger: Ledger, changes: list[Change], records: Collection[str], n
             fallen.append(change)
     for change in fallen:
         ledger.amend(change, text="", due="")
-    ledger.revoke(fallen, "recall", now)
+    # An undone change stays undone, which is what keeps its other messages from bringing it back.
+    ledger.revoke([change for change in fallen if not change.revoked], "recall", now)
 
 
 def _erase(ledger: Ledger, member: str, until: int, now: int) -> None:
@@ -54,7 +59,29 @@ def _erase(ledger: Ledger, member: str, until: int, now: int) -> None:
     theirs = {
         c.id: c for column in ("subject", "author") for c in ledger.changes(column, [member]) if c.said_at <= until
     }
-    ledger.delete(theirs.values())
+    # Ending another's fact states nothing, and taking that back would revive what was done with or deleted.
+    stated = [change for change in theirs.values() if change.op not in ENDINGS or change.subject == member]
+    ledger.delete(stated)
     citing = ledger.citing("member", [member])
     records = {e.record for change in citing for e in change.evidence if e.member == member and e.said_at <= until}
-    _withdraw(ledger, citing, records, now)
+    _withdraw(ledger, [change for change in citing if change.op not in ENDINGS], records, now)
+    for change in (change for change in citing if change.op in ENDINGS):
+        for evidence in change.evidence:
+            if evidence.record in records and not evidence.recalled:
+                ledger.blank_quote(change, evidence.record)
+    for number in {change.fact for change in stated}:
+        _drop_borrowed_words(ledger, number, terms(" ".join(c.text for c in stated if c.fact == number)))
+
+
+def _drop_borrowed_words(ledger: Ledger, number: int, erased: set[str]) -> None:
+    """Others' updates and confirmations carry a fact's earlier wording. They keep only what their authors said."""
+    for change in ledger.changes("fact", [number]):
+        said = " ".join(evidence.quote for evidence in change.evidence if evidence.authorises)
+        if (terms(change.text) & erased) - terms(said):
+            if said.strip() and (change.op != "confirm" or share_supported(change.text, said) >= _RESTATES):
+                ledger.amend(change, text=said)
+            else:
+                ledger.delete([change])
+    history = ledger.changes("fact", [number])
+    ledger.delete(history if all(change.op in ENDINGS for change in history) else [])
+    ledger.rebuild([number])
