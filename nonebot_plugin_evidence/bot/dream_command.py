@@ -4,13 +4,17 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
-from ..dream.run import dream, preview
+from nonebot.adapters.onebot.v11 import MessageSegment
+
+from ..dream.run import Report, dream, preview
 from ..errors import InputError
+from ..journal.roster import Roster
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
 from ..manage.undo import undo
-from ..workspace import PRIVATE
-from . import dream_reports
+from ..reports.contents import news_of, run_card
+from . import dream_reports, dream_switches
+from .cards import image_of
 from .request import Request
 
 HELP = """【记忆整理】群主和管理员可用：
@@ -20,18 +24,24 @@ HELP = """【记忆整理】群主和管理员可用：
 §dream status 查看状态
 §dream log 最近几次整理
 §dream undo 撤销上一次整理
-§dream on / off 开关本群的记录"""
+§dream on/off 记录本群
+§dream card on/off 图片卡片
+§dream digest on/off 每日早报
+§dream remind on/off 待办提醒"""
+_running: set[str] = set()
 
 
 async def serve(request: Request) -> None:
     if not await request.is_admin():
         await request.say("只有群主和管理员能用这个命令。")
         return
-    word, _, rest = " ".join(request.command.argument.lower().split()).partition(" ")
-    if action := _ACTIONS.get(word):
-        await action(request, rest)
-    elif not word or word[0].isdigit():
-        await _run(request, request.command.argument)
+    word, rest = request.words(_ACTIONS)
+    if switch := dream_switches.SWITCH.fullmatch(request.command.argument):
+        await dream_switches.serve(request, switch)
+    elif word:
+        await _ACTIONS[word](request, rest)
+    elif not rest or rest.lstrip("-")[:1].isdigit():
+        await _run(request, rest)
     else:
         await request.say(request.spelt(HELP))
 
@@ -47,16 +57,36 @@ def _window(hours: str, now: int) -> Window | None:
 
 async def _run(request: Request, hours: str) -> None:
     window = _window(hours, request.now)
+    if request.group.id in _running:
+        raise InputError("Already running.", "本群正在整理，请等这一次结束")
+    _running.add(request.group.id)
     # The gateway may take its whole time-out to confirm the acknowledgement, and the run need not wait for that.
     acknowledged = asyncio.create_task(request.say("收到，开始整理……"))
     try:
         await request.service.recorder.flush()
         report = await dream(request.group, request.now, "chat", window)
     finally:
+        _running.discard(request.group.id)
         await acknowledged
     await request.service.ran(request.group, report)
-    roster = await asyncio.to_thread(request.group.journal.roster)
-    await request.say(dream_reports.run_report(report, roster) + _recording_trouble(request))
+    await request.service.recorder.flush()  # What was recalled meanwhile must not be read out.
+    text, notes, image = await asyncio.to_thread(_worded, request, report)
+    notes += _recording_trouble(request)
+    if not image or await request.send(image + MessageSegment.text(notes) if notes else image) is None:
+        await request.say(text + _recording_trouble(request))
+
+
+def _worded(request: Request, report: Report) -> tuple[str, str, MessageSegment | None]:
+    """The whole report as text, the warnings that go beside a card, and the card if one is to be sent."""
+    group, now = request.group, request.now
+    if report.error and not report.changes:
+        return dream_reports.run_report(report, [], Roster()), "", None  # The storage may be what failed.
+    news = news_of(group, report.changes, now)
+    image = image_of(group, run_card(group, report.packets, news, now)) if report.packets and not report.error else None
+    text = dream_reports.run_report(report, news, group.journal.roster())
+    if not group.journal.state().recording:
+        text += request.spelt("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
+    return text, "\n".join(dream_reports.warnings_of(report)), image
 
 
 async def _preview(request: Request, hours: str) -> None:
@@ -81,41 +111,14 @@ def _recording_trouble(request: Request) -> str:
     return f"\n注意：{trouble.error.chinese}。{recorder.waiting(request.group.id)} 条暂存在内存里，{trouble.lost} 条已丢失。"
 
 
-async def _switch(request: Request, target: str, recording: bool) -> None:
-    group = request.group
-    if target and target != group.id:
-        if not request.is_superuser:
-            raise InputError("Not a superuser.", "只有机器人的超级用户能开关别的群")
-        group = group.workspace.group(target)
-    await request.service.recorder.flush()
-    await asyncio.to_thread(group.journal.set_recording, recording)
-    where = "本群" if group.id == request.group.id else f"群 {group.id} "
-    await request.say(
-        f"已开始记录{where}的消息。" if recording else f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。"
-    )
-    if recording and group.settings.backfill_messages and not group.id.startswith(PRIVATE):
-        hours = group.settings.window_hours
-        if fetched := await request.service.fetch_recent(request.bot, group, request.now - hours * 3600):
-            await request.say(f"补记了最近 {hours} 小时的 {fetched} 条消息。")
-        elif fetched is None:
-            await request.say("没能取到之前的聊天记录，只能从现在记起。")
-
-
 async def _log(request: Request, _rest: str) -> None:
     await request.say(await asyncio.to_thread(dream_reports.log_report, request.group))
 
 
 async def _undo(request: Request, run: str) -> None:
+    await request.service.recorder.flush()
     undone = await asyncio.to_thread(undo, request.group, request.now, run)
     await request.say(dream_reports.undo_report(undone, await asyncio.to_thread(request.group.journal.roster)))
-
-
-async def _on(request: Request, target: str) -> None:
-    await _switch(request, target, True)
-
-
-async def _off(request: Request, target: str) -> None:
-    await _switch(request, target, False)
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
@@ -123,10 +126,8 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
     for words, action in (
         ("preview 预览", _preview),
         ("status 状态", _status),
-        ("log 记录", _log),
+        ("log 记录 日志", _log),
         ("undo 撤销", _undo),
-        ("on 开启", _on),
-        ("off 关闭", _off),
     )
     for word in words.split()
 }

@@ -1,63 +1,71 @@
 """What `/dream` says, in Chinese."""
 
+from collections.abc import Sequence
+
 from ..dream.folders import OP_NAMES, STATUS_NAMES
 from ..dream.run import Preview, Report
 from ..journal.gaps import read_gaps
 from ..journal.roster import Roster
 from ..manage.nightly import next_night
 from ..manage.undo import Undone
-from ..memory.facts import Change
+from ..memory.facts import Fact
 from ..memory.profiles import describe, subject_name
 from ..memory.runs import by_run
 from ..memory.usage import spending
 from ..packet.render import stamp
+from ..reports.contents import News
+from ..reports.subscriptions import subscription_of
 from ..workspace import Group
 
 _GAPS_SHOWN = 3
 _GAP_NEWS_SECONDS = 14 * 86_400
 _RUNS_SHOWN = 6
+_OPTION_NAMES = {"card": "卡片", "digest": "早报", "remind": "提醒"}
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
 
-def run_report(report: Report, roster: Roster) -> str:
-    changes = list({change.fact: change for change in report.changes if change.op != "confirm"}.values())
-    confirmed = len({change.fact for change in report.changes}) - len(changes)
+def run_report(report: Report, news: Sequence[News], roster: Roster) -> str:
+    confirmed = sum(entry.op == "confirm" for entry in news)
     scanned = f"看了 {report.total('scanned')} 条消息"
     if report.error:
-        lines = [f"【记忆整理】失败：{report.error.chinese}。"]
-        lines.append("出错前的改动已经保存。" if report.changes else "记忆没有改动。")
+        saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
+        lines = [f"【记忆整理】失败：{report.error.chinese}。", saved]
     elif not report.packets:
         lines = ["【记忆整理】没有新消息，证据不足，记忆没有变化。"]
-    elif not report.changes:
+    elif not news:
         lines = [f"【记忆整理】{scanned}，证据不足，记忆没有变化。"]
     else:
-        lines = [
-            f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(changes) + confirmed} 条记忆。"
-        ]
+        lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(news)} 条记忆。"]
     for op, name in OP_NAMES.items():
-        if listed := [change_line(change, roster) for change in changes if change.op == op]:
-            lines += ["", f"{name}：", *listed]
+        facts = [entry.fact for entry in news if entry.op == op != "confirm"]
+        if facts:
+            lines += ["", f"{name}：", *(_fact_line(fact, roster) for fact in facts)]
     notes = [
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
         f"{report.refused} 条改动没通过核对，没有写入。" if report.refused else "",
-        *(warning + "。" for warning in report.warnings),
-        f"还有 {report.left} 条消息这次没有整理。" if report.left else "",
-        _IMPORTS if report.unlearnt_imports else "",
+        *warnings_of(report),
         _cost(report),
     ]
-    return "\n".join([*lines, *([""] if changes else []), *filter(None, notes)]).strip()
+    return "\n".join([*lines, *([""] if len(news) > confirmed else []), *filter(None, notes)]).strip()
 
 
-def change_line(change: Change, roster: Roster) -> str:
-    # A closing row's author is whoever reported it, not who stated the fact.
-    text = describe(change, roster) if change.op in ("add", "update") else roster.with_names(change.text)
-    return f"#{change.fact} 〔{change.kind}〕{subject_name(change.subject, roster)}：{text}"
+def warnings_of(report: Report) -> list[str]:
+    return [
+        *(warning + "。" for warning in report.warnings),
+        *([f"还有 {report.left} 条消息这次没有整理。"] if report.left else []),
+        *([_IMPORTS] if report.unlearnt_imports else []),
+    ]
+
+
+def _fact_line(fact: Fact, roster: Roster) -> str:
+    text = describe(fact, roster) if fact.state == "current" else roster.with_names(fact.text)
+    return f"#{fact.number} 〔{fact.kind}〕{subject_name(fact.subject, roster)}：{text}"
 
 
 def _cost(report: Report) -> str:
     if calls := report.total("calls"):
         return f"调用模型 {calls} 次，用了 {report.total('input_tokens') + report.total('output_tokens')} tokens。"
-    return "没有配置模型，只记了说得很直白的话。" if report.changes else ""
+    return "没有配置模型，只记了说得很直白的话，都标为未确认。" if report.changes else ""
 
 
 def preview_report(preview: Preview, has_model: bool) -> str:
@@ -80,7 +88,7 @@ def status_report(group: Group, now: int) -> str:
         standing = reader.standing()
     with group.workspace.database.reading() as connection:
         spent = sum(row.tokens for row in spending(connection, day, day) if row.group == group.id)
-    night = next_night(settings, now)
+    night, options = next_night(settings, now), subscription_of(group).since
     outcome = f"失败：{standing.last_error}" if standing.last_error else "成功"
     lines = [
         "【记忆状态】",
@@ -97,6 +105,7 @@ def status_report(group: Group, now: int) -> str:
         ),
         f"下次整理：{stamp(night, zone)}" if night and recording else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
+        "，".join(f"{name}：{'开' if option in options else '关'}" for option, name in _OPTION_NAMES.items()),
     ]
     return "\n".join(filter(None, lines))
 
@@ -115,15 +124,9 @@ def log_report(group: Group) -> str:
 
 
 def undo_report(undone: Undone, roster: Roster) -> str:
-    lines = [f"【记忆整理】已撤销 {undone.run} 的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
+    lines = [f"【记忆整理】已撤销 {undone.run} 那次的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
     before, after = ({(fact.number, fact.text): fact for fact in side} for side in (undone.before, undone.after))
     for title, facts, others in (("去掉了：", before, after), ("恢复了：", after, before)):
         if listed := [fact for key, fact in facts.items() if key not in others]:
-            lines += [
-                title,
-                *(
-                    f"#{f.number} 〔{f.kind}〕{subject_name(f.subject, roster)}：{roster.with_names(f.text)}"
-                    for f in listed
-                ),
-            ]
+            lines += ["", title, *(_fact_line(fact, roster) for fact in listed)]
     return "\n".join(lines)

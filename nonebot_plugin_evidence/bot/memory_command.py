@@ -25,19 +25,21 @@ HELP = """【记忆·用法】
 §memory forget 3 删掉一条
 §memory forget me 彻底忘掉我
 §ask 问题 根据记忆回答
-管理员：§memory @成员，§memory add 群 内容"""
+管理员还可以：
+§memory @成员 看这位成员的
+§memory add 群 内容 给群记一条"""
 CONFIRM_SECONDS = 300
 _SEARCH_TOKENS = 600
 _SEARCH_HITS = 5
+_HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
+_WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 _asked_to_forget: dict[tuple[str, str], int] = {}
 
 
 async def serve(request: Request) -> None:
     person = Person(request.user, await request.is_admin())
-    word, rest = [*request.command.argument.split(maxsplit=1), "", ""][:2]
-    action = _ACTIONS.get(word.lower())
-    if not action and (not word or word.isdecimal() or word.startswith("⟦")):
-        action, rest = _profile, request.command.argument
+    word, rest = request.words(_ACTIONS)
+    action = _ACTIONS.get(word) or (_profile if not rest or rest.isdecimal() or rest.startswith("⟦") else None)
     await request.service.recorder.flush()
     await request.say(await action(request, person, rest) if action else request.spelt(HELP))
 
@@ -46,7 +48,7 @@ def _number(written: str, default: int | None = None) -> int:
     if not written and default:
         return default
     if not re.fullmatch(r"#?\d{1,9}", written):
-        raise InputError("Not a number.", "后面要跟一个数字，比如 3")
+        raise InputError("Not a number.", "后面要跟一个编号或页码，比如 3")
     return int(written.lstrip("#"))
 
 
@@ -70,7 +72,11 @@ async def _listing(
         return [reports.fact_line(group, fact, roster, now, named=named) for fact in choose(group.facts(now))]
 
     return reports.paged(
-        title, await asyncio.to_thread(lines), _number(page, 1), request.spelt(f"§memory{command}"), "还没有。"
+        title,
+        await asyncio.to_thread(lines),
+        _number(page, 1),
+        request.spelt(f"§memory{command}"),
+        request.spelt(_HINT),
     )
 
 
@@ -78,7 +84,11 @@ async def _profile(request: Request, person: Person, rest: str) -> str:
     member, page = _addressee(rest)
     if member not in ("", person.id) and not person.is_admin:
         raise InputError("Not an admin.", "只有管理员能看别人的记忆")
-    title, command = ("这位成员", " @成员") if member else ("我的", "")
+    roster = await asyncio.to_thread(request.group.journal.roster)
+    # In a busy group, a reply must say whose memory it shows.
+    title, command = roster.name_of(member or person.id), " @成员" if member else ""
+    if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, person.id):
+        return request.spelt(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
     return await _listing(
         request, title, command, page, lambda facts: [f for f in facts[::-1] if f.subject == (member or person.id)]
     )
@@ -104,9 +114,7 @@ async def _files(request: Request, _person: Person, page: str) -> str:
         roster = request.group.journal.roster()
         return [reports.file_line(request.group, entry, roster) for entry in request.group.files.entries()]
 
-    return reports.paged(
-        "文件", await asyncio.to_thread(lines), _number(page, 1), request.spelt("§memory files"), "还没有。"
-    )
+    return reports.paged("文件", await asyncio.to_thread(lines), _number(page, 1), request.spelt("§memory files"))
 
 
 async def _search(request: Request, person: Person, query: str) -> str:
@@ -127,7 +135,7 @@ async def _why(request: Request, person: Person, number: str) -> str:
 
 async def _add(request: Request, person: Person, rest: str) -> str:
     member, text = _addressee(rest)
-    if for_group := re.match(r"(?:本?群|group)[\s:：]+", text, re.IGNORECASE):
+    if for_group := re.match(r"(?:本?群|group)(?:[\s:：]+|$)", text, re.IGNORECASE):
         member, text = GROUP, text[for_group.end() :]
     fact = await asyncio.to_thread(
         edits.add, request.group, person, member or person.id, text, request.now, await request.record_id()
@@ -138,7 +146,8 @@ async def _add(request: Request, person: Person, rest: str) -> str:
 
 async def _done(request: Request, person: Person, number: str) -> str:
     fact = await asyncio.to_thread(edits.finish, request.group, person, _number(number), request.now)
-    return f"【记忆】第 {fact.number} 条已完成。"
+    roster = await asyncio.to_thread(request.group.journal.roster)
+    return f"【记忆】第 {fact.number} 条已完成：{roster.with_names(fact.text)}"
 
 
 async def _forget(request: Request, person: Person, rest: str) -> str:
@@ -157,7 +166,7 @@ async def _forget_me(request: Request, confirmed: bool) -> str:
             "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
         )
     await asyncio.to_thread(erasure.erase, request.group, request.user, request.now, opt_out=True)
-    return request.spelt("【记忆】已经全部删除，以后也不再记录你。想恢复记录，发送 §memory remember me")
+    return request.spelt(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}")
 
 
 async def _remember(request: Request, _person: Person, rest: str) -> str:

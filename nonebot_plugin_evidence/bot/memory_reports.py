@@ -1,6 +1,5 @@
 """What `/memory` says, in pages that fit a phone's screen."""
 
-import math
 from collections.abc import Sequence
 
 from ..context.retrieval import Hit, Retrieval
@@ -15,19 +14,24 @@ from ..text import clip, size_text
 from ..workspace import Group
 
 PAGE_LINES = 8
+_PAGE_CHARACTERS = 400
 _QUOTES = 3
 
 
-def paged(title: str, lines: Sequence[str], page: int, command: str, empty: str) -> str:
+def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "") -> str:
     """`command` shows a page when a number is added to it."""
     if not lines:
-        return f"【记忆·{title}】{empty}"
-    pages = math.ceil(len(lines) / PAGE_LINES)
-    if not 1 <= page <= pages:
-        raise InputError("No such page.", f"一共只有 {pages} 页")
-    shown = [f"【记忆·{title}】共 {len(lines)} 条", *lines[(page - 1) * PAGE_LINES : page * PAGE_LINES]]
-    if pages > 1:
-        shown.append(f"第 {page}/{pages} 页" + (f"，下一页：{command} {page + 1}" if page < pages else ""))
+        return f"【记忆·{title}】还没有。{hint}"
+    pages: list[list[str]] = [[]]
+    for line in lines:
+        if pages[-1] and (len(pages[-1]) == PAGE_LINES or sum(map(len, pages[-1])) + len(line) > _PAGE_CHARACTERS):
+            pages.append([])
+        pages[-1].append(line)
+    if not 1 <= page <= len(pages):
+        raise InputError("No such page.", f"没有第 {page} 页，一共只有 {len(pages)} 页")
+    shown = [f"【记忆·{title}】共 {len(lines)} 条", *pages[page - 1]]
+    if len(pages) > 1:
+        shown.append(f"第 {page}/{len(pages)} 页" + (f"，下一页：{command} {page + 1}" if page < len(pages) else ""))
     return "\n".join(shown)
 
 
@@ -46,9 +50,11 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
     ended = "" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"
     lines = [f"【记忆·来源】{ended}", fact_line(group, fact, roster, now, named=True)]
     for words in evidence[-_QUOTES:]:
-        verb = "手动记下" if fact.source == "person" else "说"
+        verb = "说" if words.line else "手动记下"
         lines.append(f"{author_name(words.member, roster)} 在 {stamp(words.said_at, group.settings.zone)} {verb}：")
         lines.append(f"「{roster.with_names(words.quote)}」")
+    if len(evidence) > _QUOTES:
+        lines.append(f"更早还有 {len(evidence) - _QUOTES} 条原话。")
     return "\n".join(lines)
 
 

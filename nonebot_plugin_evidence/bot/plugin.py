@@ -1,4 +1,4 @@
-"""Register the hooks, the one matcher and the nightly job with NoneBot."""
+"""Register the hooks, the one matcher and the scheduled jobs with NoneBot."""
 
 import logging
 from typing import Any
@@ -19,8 +19,10 @@ from ..journal.records import ANONYMOUS
 from ..packet.secrets import hide_secrets
 from ..settings import cron_trigger
 from ..text import well_formed
-from . import ask_command, dream_command, events, memory_command
-from .request import Request
+from . import ask_command, dream_command, dream_switches, events, memory_command
+from .console import mount_console
+from .mornings import Mornings
+from .request import Request, is_superuser
 from .service import Service, clock
 
 USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
@@ -35,18 +37,29 @@ driver = get_driver()
 service = Service(open_workspace(driver.config), driver.config.command_start)
 driver.on_startup(service.start)
 driver.on_shutdown(service.stop)
-scheduler.add_job(
-    service.night,
-    cron_trigger(service.settings.dream_cron, service.settings.zone),
-    id=f"{PLUGIN}.night",
-    replace_existing=True,
-    misfire_grace_time=None,
-)
+mount_console(driver, service.workspace)
+mornings = Mornings(service)
+_sends_began: dict[int, int] = {}
+
+
+async def morning() -> None:
+    service.spawn(mornings.post())
+
+
+for job, cron in ((service.night, service.settings.dream_cron), (morning, service.settings.digest_cron)):
+    scheduler.add_job(
+        job,
+        cron_trigger(cron, service.settings.zone),
+        id=f"{PLUGIN}.{job.__name__}",
+        replace_existing=True,
+        misfire_grace_time=None,
+    )
 
 
 @driver.on_bot_connect
 async def catch_up(bot: Bot) -> None:
     service.spawn(service.connected(bot))
+    service.spawn(mornings.post())
 
 
 @event_preprocessor
@@ -59,10 +72,17 @@ async def record_event(event: AnyEvent) -> None:
         log.exception("An event could not be queued")
 
 
+@Bot.on_calling_api
+async def time_send(bot: AnyBot, api: str, data: dict[str, Any]) -> None:
+    # Dated by its confirmation, a reply could slip past the erasure of a member whom it quotes.
+    if isinstance(bot, Bot) and api in events.SENDING_APIS:
+        _sends_began[id(data)] = clock()
+
+
 @Bot.on_called_api
 async def record_send(bot: AnyBot, exception: Exception | None, api: str, data: dict[str, Any], result: Any) -> None:
     if isinstance(bot, Bot) and api in events.SENDING_APIS:
-        fields = events.sent_as_event(bot.self_id, data, result, clock())
+        fields = events.sent_as_event(bot.self_id, data, result, _sends_began.pop(id(data), clock()))
         if exception:
             service.capture_error(fields, f"send {type(exception).__name__}: {_brief(exception)}")
         else:
@@ -80,10 +100,13 @@ def _brief(exception: Exception) -> str:
     return hide_secrets(well_formed(str(exception)[:1000]))[:300]
 
 
-async def is_ours(event: AnyEvent, state: T_State) -> bool:
+async def is_ours(bot: Bot, event: AnyEvent, state: T_State) -> bool:
     if not isinstance(event, MessageEvent) or not (command := service.parser.parse(vars(event))):
         return False
     state["command"], user = command, str(event.user_id)
+    switch = dream_switches.SWITCH.fullmatch(command.argument) if command.name == "dream" else None
+    if switch and switch["group"] and is_superuser(bot, user):
+        return True  # Even from a private chat that is not recorded: the bot may be muted in that group.
     is_person = user not in get_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
     return is_person and bool(service.scope_of(events.fields_of(event)))
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +44,15 @@ class Request:
 
     @property
     def is_superuser(self) -> bool:
-        return bool({self.user, f"onebot:{self.user}"} & self.bot.config.superusers)
+        return is_superuser(self.bot, self.user)
+
+    def words(self, actions: Collection[str]) -> tuple[str, str]:
+        """The action that the argument starts with, if any, and the rest. 完成3 and 忘记我 need no space."""
+        names = "|".join(sorted(actions, key=len, reverse=True))
+        found = re.match(rf"({names})(?=$|[\s0-9#⟦:：]|我(?:\s*确认)?$)[\s:：]*", self.command.argument, re.I | re.A)
+        return (
+            (found[1].lower(), self.command.argument[found.end() :].strip()) if found else ("", self.command.argument)
+        )
 
     async def is_admin(self) -> bool:
         if self.is_superuser or not isinstance(self.event, GroupMessageEvent):
@@ -67,10 +77,10 @@ class Request:
         """Our own text, with commands written as this bot expects them."""
         return text.replace("§", self.service.parser.prefix)
 
-    async def send(self, segment: MessageSegment) -> dict[str, Any] | None:
+    async def send(self, message: Message | MessageSegment) -> dict[str, Any] | None:
         """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""
         try:
-            return await self.bot.send(self.event, segment) or {}
+            return await self.bot.send(self.event, message) or {}
         except API_ERRORS as error:
             log.warning("A reply in %s could not be sent: %r", self.group.id, error)
             return None
@@ -96,6 +106,10 @@ class Request:
             log.warning("A merged forward in %s could not be sent: %r", self.group.id, error)
             return False
         return True
+
+
+def is_superuser(bot: Bot, user: str) -> bool:
+    return bool({user, f"onebot:{user}"} & bot.config.superusers)
 
 
 def _pages(text: str) -> list[str]:

@@ -1,0 +1,115 @@
+"""What each group has opted in to, and what it is owed each morning.
+
+A post is booked in the database before it is sent. A crash may lose one, and nothing can repeat one.
+"""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+
+from ..memory.facts import GROUP
+from ..memory.store import Ledger, Reader
+from ..settings import Settings, cron_trigger
+from ..workspace import Group
+from .contents import Card, Item, digest_card, todo_item
+
+Option = Literal["card", "digest", "remind"]
+LATE_HOURS = 4
+"""A bot that was away makes up a morning for this long."""
+_OVERDUE_DAYS = 3
+"""A to-do that was learnt too late for its own morning still gets a reminder, up to this long after its date."""
+_DAY = 86_400
+_PLACE = "reports", "subscription"
+
+
+class Subscription(msgspec.Struct):
+    since: dict[Option, int] = {}
+    """For each option that is on, when it was switched on or last served."""
+    account: str = ""
+    """The account that an admin last spoke to, which posts if it can."""
+    reminded: set[tuple[int, str]] = set()
+    """To-dos by number and date."""
+
+    def owes(self, option: Option, morning: int) -> bool:
+        return self.since.get(option, morning) < morning
+
+
+def subscription_of(group: Group) -> Subscription:
+    with group.store.reading() as reader:
+        return _load(reader)
+
+
+def switch(group: Group, option: Option, on: bool, now: int, account: str = "") -> None:
+    with group.store.writing() as ledger:
+        subscription = _load(ledger)
+        if on:
+            subscription.since.setdefault(option, now)
+        else:
+            subscription.since.pop(option, None)
+        subscription.account = account or subscription.account
+        _save(ledger, subscription)
+
+
+def next_morning(settings: Settings, after: int) -> int | None:
+    moment = datetime.fromtimestamp(after + 1, settings.zone)
+    fire = cron_trigger(settings.digest_cron, settings.zone).get_next_fire_time(None, moment)
+    return int(fire.timestamp()) if fire else None
+
+
+def this_morning(settings: Settings, now: int) -> int | None:
+    """The latest scheduled time, unless it is too long ago."""
+    latest = None
+    while (morning := next_morning(settings, latest or now - LATE_HOURS * 3600)) and morning <= now:
+        latest = morning
+    return latest
+
+
+def owed(group: Group, morning: int) -> Subscription | None:
+    subscription = subscription_of(group)
+    is_owed = subscription.owes("digest", morning) or subscription.owes("remind", morning)
+    return subscription if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
+
+
+def take_digest(group: Group, morning: int, now: int) -> Card | None:
+    """Book this morning's digest. None if it is not owed, or nothing has happened."""
+    with group.store.writing() as ledger:
+        subscription = _load(ledger)
+        if not subscription.owes("digest", morning):
+            return None
+        since, subscription.since["digest"] = subscription.since["digest"], now
+        _save(ledger, subscription)
+    card = digest_card(group, max(since, now - 7 * _DAY), now)
+    return card if card.scanned or card.changes else None
+
+
+def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
+    """Book the group's own to-dos that have come due. Each is announced once per date."""
+    today = group.workspace.today(now)
+    oldest = (today - timedelta(_OVERDUE_DAYS)).isoformat()
+    group.settle(now)
+    with group.store.writing() as ledger:
+        subscription = _load(ledger)
+        if not subscription.owes("remind", morning):
+            return []
+        due = [
+            fact
+            for fact in ledger.facts([GROUP])
+            if fact.kind == "待办"
+            and oldest <= fact.due <= today.isoformat()
+            and (fact.number, fact.due) not in subscription.reminded
+        ]
+        subscription.since["remind"] = now
+        subscription.reminded = {(number, day) for number, day in subscription.reminded if day >= oldest}
+        subscription.reminded.update((fact.number, fact.due) for fact in due)
+        _save(ledger, subscription)
+    roster = group.journal.roster()
+    return [todo_item(fact, roster, today) for fact in due]
+
+
+def _load(reader: Reader) -> Subscription:
+    return msgspec.json.decode(reader.position(*_PLACE) or "{}", type=Subscription)
+
+
+def _save(ledger: Ledger, subscription: Subscription) -> None:
+    ledger.set_position(*_PLACE, msgspec.json.encode(subscription).decode())
