@@ -1,6 +1,7 @@
 """Events per second through a real WebSocket: this plugin, an idle NoneBot, and nonebot-plugin-chatrecorder.
 
-    uv run --with nonebot-plugin-chatrecorder --with "nonebot-plugin-orm[sqlite]" python -m benchmarks.capture
+    uv run --with "nonebot-plugin-chatrecorder,nonebot-plugin-orm[sqlite],nonebot-adapter-onebot" \\
+        python -m benchmarks.capture
 
 A recorder's clock stops when its last event is on disk. The gateway keeps a fixed number of events in flight, as
 NoneBot starts a task for each and slows down under an unbounded burst.

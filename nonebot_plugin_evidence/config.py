@@ -52,6 +52,8 @@ def open_workspace(config: Config) -> Workspace:
         raise _one_line(error) from None
     except NoneBotSettingsError as error:
         raise SettingsError(f"Bad setting: {error}.") from None
+    except UnicodeEncodeError:
+        raise SettingsError("The system's locale cannot spell the data folder's name. Set PYTHONUTF8=1.") from None
 
 
 def _environment(model: type[BaseModel], config: Config) -> dict[str, Any]:

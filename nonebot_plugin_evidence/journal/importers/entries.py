@@ -20,6 +20,9 @@ T = TypeVar("T")
 NUMBERLESS = "x-"
 _FIRST_SECOND = 915_148_800  # 1999, when QQ began
 _LONGEST_LINE = 16 * 2**20
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"[0-9]{1,20}(?:\.0)?")
+_UNIX_TIME = re.compile(r"\d{1,16}(?:\.\d+)?")
 _WRITTEN_TIME = re.compile(
     r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?[ T]+(?:(?:星期|周). +)?(上午|下午)? ?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)?"
     r" ?([AP]M)? ?(Z|[+-]\d\d:?\d\d)?",
@@ -55,12 +58,16 @@ def entry(chat: Chat, place: str, read: Callable[[T], Record | None], item: T) -
 
 
 def text_of(value: object) -> str:
-    if isinstance(value, dict | list):
+    if value is None:
+        return ""
+    if isinstance(value, (dict, list)):
         raise TypeError("a field holds a structure where text belongs")
-    text = "" if value is None else str(value)
-    if re.search("[\udc80-\udcff]", text):
-        raise ValueError("its bytes do not fit the file's encoding")
-    return well_formed(text).replace("\r\n", "\n")
+    text = str(value)
+    if not text.isascii() and _SURROGATE.search(text):
+        if re.search("[\udc80-\udcff]", text):
+            raise ValueError("its bytes do not fit the file's encoding")
+        text = well_formed(text)
+    return text.replace("\r\n", "\n")
 
 
 def user_of(value: object) -> str:
@@ -68,7 +75,7 @@ def user_of(value: object) -> str:
     written = text_of(value).strip()
     if not written:
         raise ValueError("it has no sender")
-    if re.fullmatch(r"[0-9]{1,20}(?:\.0)?", written):
+    if _NUMBER.fullmatch(written):
         return written.removesuffix(".0")
     return NUMBERLESS + blake2b(written.lower().encode(), digest_size=5).hexdigest()
 
@@ -84,7 +91,7 @@ def seconds_of(value: object, zone: ZoneInfo) -> int:
         seconds = datetime(
             int(year), int(month), int(day), int(hour), int(minute), int(second or 0), tzinfo=where
         ).timestamp()
-    elif re.fullmatch(r"\d{1,16}(?:\.\d+)?", written):
+    elif _UNIX_TIME.fullmatch(written):
         seconds = float(written) / (1000 if float(written) > LAST_SECOND else 1)
     else:
         raise ValueError(f"its time {written[:40]!r} is neither Unix time nor a date with the year first")

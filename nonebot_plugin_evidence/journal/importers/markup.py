@@ -11,6 +11,8 @@ _OTHERS_TEXT = re.compile(r"\[(?:合并转发|转发消息|聊天记录|卡片�
 
 def own_text(text: str, quoted: str = "") -> str:
     """`quoted` is the message replied to, where the export gives it separately."""
+    if "[" not in text and "「" not in text:
+        return text.strip()
     return _OTHERS_TEXT.sub("[转发]", _MEDIA.sub(r"[\1]", text[_quotation_end(text, quoted) :])).strip()
 
 
