@@ -32,11 +32,12 @@ async def upload(chat, user, name, content):
     record = chat.say(user, "[文件]", kind="file", file=Upload(name, id=name))
     shelf = chat.group.files
     entry = next(entry for entry in shelf.catch_up() if entry.record == record.id)
-    bench = shelf.fresh_workbench(entry)
+    shelf.begin(entry)
+    bench = shelf.workbench(entry)
     (bench / name).write_text(content, "utf-8")
     found = await extract(bench / name)
-    entry.status, entry.parser, entry.preview = found.status, found.parser, found.preview
-    shelf.store(entry, bench, record.id[-12:])
+    entry.parser, entry.preview = found.parser, found.preview
+    shelf.finish(entry, found.status, bench, record.id[-12:])
 
 
 def contents(folder):
