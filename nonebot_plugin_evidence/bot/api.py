@@ -94,7 +94,8 @@ async def search_memory(
 
 def on_profile_change(hook: H) -> H:
     """Decorates an async function, which then gets the group and the facts as they are after each change."""
-    if not inspect.iscoroutinefunction(hook):
+    is_async: bool = inspect.iscoroutinefunction(hook)
+    if not is_async:
         raise TypeError("on_profile_change needs an async function.")
     _hooks.append((hook, asyncio.Lock()))
     service.workspace.on_change = lambda group, facts: service.from_thread(lambda: _announce(group, facts))

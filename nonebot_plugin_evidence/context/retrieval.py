@@ -93,8 +93,8 @@ class Retrieval:
         return self._fitted([found for score, found in ranked if score > _WEAKEST * ranked[0][0]], search, budget)
 
     def of_fact(self, fact: Fact) -> Hit:
-        overdue = "，已逾期" if fact.is_overdue(self._now.date()) else ""
-        text = self.masker.mask(fact.text) + (f"（{fact.due}{overdue}）" if fact.due else "")
+        notes = [fact.due * (fact.due not in fact.text), "已逾期" * fact.is_overdue(self._now.date())]
+        text = self.masker.mask(fact.text) + (f"（{'，'.join(filter(None, notes))}）" if any(notes) else "")
         label = f"{'群' * (fact.subject == GROUP)}记忆#{fact.number}{'，未确认' * (fact.source == 'builtin')}"
         return Hit(fact.kind, fact.said_at, _about(fact), Masked(text), label, fact=fact.number)
 
