@@ -9,11 +9,8 @@ if "__plugin__" in globals():
     require("nonebot_plugin_localstore")
 
     from .bot.api import Context, Memory, SearchResult, get_context, get_profile, on_profile_change, search_memory
-    from .bot.console import mount_console
-    from .bot.plugin import USAGE, driver, service
+    from .bot.plugin import USAGE
     from .settings import Settings
-
-    mount_console(driver, service.workspace)
 
     __all__ = ["Context", "Memory", "SearchResult", "get_context", "get_profile", "on_profile_change", "search_memory"]
     __plugin_meta__ = PluginMetadata(

@@ -58,7 +58,8 @@ def _section(title: str, body: str) -> None:
 
 def _variables(settings: Settings) -> dict[str, str]:
     """Only the endpoint carries over. The operator's data folder and database are never touched."""
-    variables = {"EVIDENCE_TIMEZONE": settings.timezone}
+    # The invented days would look like time that the bot spent away.
+    variables = {"EVIDENCE_TIMEZONE": settings.timezone, "EVIDENCE_BACKFILL_MESSAGES": "0"}
     for name in (name for name in settings.model_fields_set if name.startswith("llm_")):
         value = getattr(settings, name)
         value = value.get_secret_value() if isinstance(value, SecretStr) else value

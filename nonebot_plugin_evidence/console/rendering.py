@@ -32,7 +32,7 @@ def _when(context: Context, time: int, form: str = "") -> str:
 def _amount(number: int) -> str:
     if number < 100_000:
         return f"{number:,}"
-    return f"{number / 1e4:.1f} 万" if number < 10**8 else f"{number / 1e8:.2f} 亿"
+    return f"{round(number / 1e4, 1):g} 万" if number < 10**8 else f"{round(number / 1e8, 2):g} 亿"
 
 
 def _group_name(group_id: str) -> str:

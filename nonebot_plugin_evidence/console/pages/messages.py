@@ -1,5 +1,6 @@
 """Search, and one message among its neighbours."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
@@ -7,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from ...context.retrieval import MAX_QUERY_CHARACTERS, Retrieval
 from ...journal.records import LAST_SECOND, time_of
 from ...manage import tracing
+from ...text import terms
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
@@ -26,7 +28,10 @@ def search(
     found = []
     if query := q.strip():
         retrieval = Retrieval(group, visit.now)
-        found = [(hit, retrieval.with_names(hit.text)) for hit in retrieval.search(query, _SEARCH_TOKENS)]
+        # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
+        words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
+        hits = retrieval.search(query, _SEARCH_TOKENS)
+        found = [(hit, words.split(retrieval.with_names(hit.text))) for hit in hits]
     return visit.show("search", group=group, query=query, page=Page(found, page), longest=MAX_QUERY_CHARACTERS)
 
 

@@ -1,20 +1,21 @@
 """A group's runs, one packet beside what came of it, and undo."""
 
+import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
 
-from ...dream.folders import without_rows
-from ...journal.records import time_of
 from ...manage.tracing import packet_text
 from ...manage.undo import undo
 from ...memory.profiles import diff_of
-from ...memory.runs import PacketRun, by_run
+from ...memory.runs import by_run
 from ...packet.render import FILE_HEADING
-from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
+_FACT_LINE = re.compile(r"([-+ ])- #(\d+) (.*)")
+_MARKDOWN_ESCAPE = re.compile(r"\\([<(\[:\\])")
 router = APIRouter(prefix="/groups/{group_id}/runs")
 
 
@@ -25,6 +26,12 @@ class Row(NamedTuple):
     alias: str
     text: str
     reason: str
+
+
+class DiffLine(NamedTuple):
+    sign: str
+    fact: int
+    text: str
 
 
 @router.get("")
@@ -39,23 +46,24 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
     with group.store.reading() as reader:
         if not (packet := next(iter(reader.packets(name=name)), None)):
             raise HTTPException(404, "没有这一次整理")
-        siblings, changes = reader.packets(run=packet.run)[::-1], reader.changes("packet", [name])
+        siblings = reader.packets(run=packet.run)[::-1]
+        of_run = reader.changes("packet", [sibling.name for sibling in siblings])
+        changes = [change for change in of_run if change.packet == name]
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
         diff = diff_of(reader, changes, roster)
-    users = {member.alias: user for user, member in roster.members.items()}
-    text = _without_erased(group, packet, packet_text(group, name), users)
+    text = packet_text(group, name)
     return visit.show(
         "run",
         group=group,
         packet=packet,
         siblings=siblings,
-        undoable=sum(sibling.applied for sibling in siblings if sibling.status == "done"),
+        undoable=sum(not change.revoked for change in of_run),
         text=text,
         rows=_rows(text),
-        users=users,
+        users={member.alias: user for user, member in roster.members.items()},
         changes=changes,
-        cited={words.line for change in changes for words in change.evidence},
-        diff=diff.split("\n")[:-1],
+        cited={e.line: e.record for change in changes for e in change.evidence if e.authorises and e.quote},
+        diff=_by_profile(diff),
     )
 
 
@@ -71,12 +79,12 @@ def _rows(text: str) -> list[Row]:
     return [Row(int(first), *rest) for first, *rest in lines if first.isdecimal()]
 
 
-def _without_erased(group: Group, packet: PacketRun, text: str, users: dict[str, str]) -> str:
-    """An erasure that is under way, or was cut short, has not reached the packet's file yet."""
-    marks = group.journal.marks()
-    erased = {
-        row.number
-        for row in _rows(text)
-        if marks.erases(users.get(row.alias, ""), time_of(packet.details.rows[row.number - 1][0]))
-    }
-    return without_rows(text, erased)[0]
+def _by_profile(diff: str) -> dict[str, list[DiffLine]]:
+    """A unified diff's facts, under the name of their file: an alias, or `group`."""
+    profiles, name = defaultdict(list), ""
+    for line in diff.split("\n"):
+        if line.startswith("+++ "):
+            name = line.rpartition("/")[2].removesuffix(".md")
+        elif found := _FACT_LINE.fullmatch(line):
+            profiles[name].append(DiffLine(found[1], int(found[2]), _MARKDOWN_ESCAPE.sub(r"\1", found[3])))
+    return profiles

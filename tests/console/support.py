@@ -1,0 +1,100 @@
+"""An operator at the console, and a group with something to look at."""
+
+import html
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from os import environ
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.testclient import TestClient
+
+from nonebot_plugin_evidence.console.app import PATH, create_console
+from nonebot_plugin_evidence.files.shelf import EXTRACTED, Entry, stored_name
+from nonebot_plugin_evidence.journal.records import Upload
+
+from ..support import ANN, BOB, CAT, GROUP, OWNER
+
+TOKEN = "vK3x9TqLm2Zr8WbNc7Hd"
+HOME = f"{PATH}/groups/{GROUP}"
+ALLERGY, TODO, PREFERENCE = "我对花生过敏", "明天我去续证书", "以后回我消息直接给结论就行"
+
+
+class Operator(TestClient):
+    def __init__(self, chat, **options):
+        console = create_console(chat.workspace, [TOKEN], lambda: chat.now)
+        super().__init__(Starlette(routes=[Mount(PATH, console)]), **options)
+
+    def log_in(self, token=TOKEN, **fields):
+        return self.post(f"{PATH}/login", data={"token": token, **fields})
+
+    def csrf(self):
+        return re.search(r'name="csrf" value="(.*?)"', self.get(f"{PATH}/").text)[1]
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"csrf": self.csrf(), **fields})
+
+    def read(self, path):
+        response = self.get(path)
+        assert response.status_code == 200, words_of(response)
+        return words_of(response)
+
+    def crawl(self, *starts):
+        """Every page that links lead to, by its address."""
+        pages, waiting = {}, [f"{PATH}/", *starts]
+        while waiting:
+            if (address := waiting.pop()) not in pages:
+                pages[address] = response = self.get(address)
+                links = (link.partition("#")[0] for link in links_of(response))
+                waiting += (address.partition("?")[0] + link if link[0] == "?" else link for link in links if link)
+        return pages
+
+
+def words_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.text)).split())
+
+
+def links_of(response):
+    is_page = response.headers["content-type"].startswith("text/html")
+    return [html.unescape(link) for link in re.findall(r'<a [^>]*href="(.*?)"', response.text)] if is_page else []
+
+
+async def talk_and_dream(chat):
+    """Leaves facts 1 to 3, in this order, and returns their messages."""
+    chat.say(CAT, "中午吃啥")
+    said = [chat.say(BOB, ALLERGY), chat.say(ANN, TODO), chat.say(OWNER, PREFERENCE)]
+    await chat.dream()
+    assert [fact.subject for fact in chat.facts()] == [BOB, ANN, OWNER]
+    return said
+
+
+def upload(chat, user, name, text):
+    """An upload as the shelf holds it once it is downloaded and read."""
+    record, shelf = chat.say(user, "", kind="file", file=Upload(name, len(text))), chat.group.files
+    entry = Entry(record=record.id, user=user, time=record.time, name=name, status="extracted", preview=text)
+    entry.folder = f"{record.time:012x}"
+    contents = {
+        f"uploads/{record.id}.json": msgspec.json.encode(entry),
+        f"{entry.folder}/{stored_name(name)}": text.encode(),
+        f"{entry.folder}/{EXTRACTED}": text.encode(),
+    }
+    for path, content in contents.items():
+        (shelf.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (shelf.folder / path).write_bytes(content)
+    return record
+
+
+@contextmanager
+def served(folder, *arguments, **variables):
+    """Run a command that serves the console. Gives its login link."""
+    environment = {name: value for name, value in environ.items() if not name.startswith("EVIDENCE_")}
+    environment |= {"EVIDENCE_DATA_DIR": str(folder / "data"), **variables}
+    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *arguments]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            yield next(line.strip() for line in process.stdout if line.startswith("http://"))
+        finally:
+            process.terminate()
