@@ -196,14 +196,14 @@ class Endpoint:
         proxy = self._settings.llm_proxy
         # The SDK would send these, meant for another program, to this endpoint.
         ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
-        own = {"authorization": f"Bearer {self._key or 'none'}", "content-type": "application/json"}
+        own: dict[str, Any] = {"authorization": f"Bearer {self._key or 'none'}", "content-type": "application/json"}
         names = ("Authorization", "OpenAI-Organization", "OpenAI-Project", *ambient)
         client = openai.AsyncOpenAI(
             base_url=self._settings.llm_base_url,
             api_key=self._key or "none",
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
-            default_headers={name: own.get(name.lower(), openai.omit) for name in names},  # type: ignore[misc]
+            default_headers={name: own.get(name.lower(), openai.omit) for name in names},
             # A system proxy would apply even to 127.0.0.1.
             http_client=openai.DefaultAsyncHttpxClient(
                 trust_env=False, follow_redirects=False, proxy=proxy.get_secret_value() if proxy else None

@@ -25,9 +25,15 @@ _MIGRATING = threading.Lock()
 
 def is_memory_file(file: Path) -> bool:
     """Opening any other file as a database would add tables to it."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=rw", uri=True)) as probe:
-        return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
-    return False
+    if not file.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(file)) as probe:
+            return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
+    except sqlite3.OperationalError as error:
+        raise StorageError(f"Cannot open {file}: {error}. Its folder must be writable, with room to spare.") from error
+    except sqlite3.DatabaseError:
+        return False
 
 
 class Database:

@@ -1,16 +1,18 @@
 """A failure shows, changes nothing, and costs no message its turn."""
 
 import asyncio
+import os
 import threading
 
 import pytest
 
+from benchmarks.common import EVIDENCE
 from nonebot_plugin_evidence.dream import folders, passage
 from nonebot_plugin_evidence.errors import BusyError, StorageError
 from nonebot_plugin_evidence.memory.store import Ledger
 
 from ..endpoint import completion
-from ..support import BOB, Chat, eventually
+from ..support import BOB, GROUP, Chat, eventually
 from .talk import LIKING, error, remember, with_liking
 
 
@@ -64,6 +66,27 @@ async def test_a_stalled_model_holds_up_neither_recording_nor_a_second_runs_refu
     assert (await running).changes
     await model_chat.dream()
     assert ["护照" in call.user for call in endpoint.calls] == [False, True]
+
+
+async def test_a_run_killed_while_the_model_thinks_is_noted_as_interrupted_and_made_up(model_chat, endpoint, tmp_path):
+    killed = threading.Event()
+    endpoint.then(lambda call: killed.wait(60) and remember(call), remember)
+    folder = with_liking(model_chat).workspace.folder
+    variables = {"EVIDENCE_DATA_DIR": str(folder), "EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock"}
+    process = await asyncio.create_subprocess_exec(
+        *EVIDENCE, "dream", "--group", GROUP, cwd=tmp_path, env=os.environ | variables
+    )
+    try:
+        await eventually(lambda: endpoint.calls)
+    finally:
+        process.kill()
+        await process.wait()
+        killed.set()
+    assert model_chat.facts() == []
+    assert (await model_chat.dream()).changes
+    with model_chat.group.store.reading() as reader:
+        assert sorted(packet.status for packet in reader.packets()) == ["done", "interrupted"]
+    assert all((run / folders.NOTE).exists() for run in model_chat.runs())
 
 
 async def test_a_commit_that_fails_halfway_leaves_nothing_and_is_reported(model_chat, endpoint, monkeypatch):
