@@ -1,110 +1,129 @@
-"""Fetch what a group said while the bot was away. Each gateway pages its history differently."""
+"""Fetch what groups said while the bot was away, and keep account of what is still missing."""
 
 import asyncio
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections import Counter
+from collections.abc import Awaitable, Callable
 
-from nonebot.adapters.onebot.v11 import Bot
-
-from ..journal.gaps import Gap, set_gap
+from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps
 from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
-from ..workspace import Group
-from .events import Fields
-from .gateway import attempt
+from ..workspace import PRIVATE, Group
+from .history import LAGRANGE, NAPCAT, History
 
-PAUSE_SECONDS = 0.3
-_PAGE = 50
-_LAGRANGE = "Lagrange.OneBot"
+_TRIES = 3
+_DAY = 86_400
 log = logging.getLogger(__name__)
+Keep = Callable[[Group, list[Record]], Awaitable[list[Record]]]
 
 
-def _anchor(gateway: str, oldest: Fields) -> dict[str, Any]:
-    if gateway == "NapCat.Onebot":
-        return {"message_seq": oldest.get("message_id"), "reverseOrder": True}
-    if gateway == _LAGRANGE:
-        return {"message_id": oldest.get("message_id")}
-    return {"message_seq": oldest.get("message_seq")}
+class Backfill:
+    """The work of one connection. It walks one group at a time."""
 
-
-def _sequence(fields: Fields, gateway: str) -> int:
-    """Orders messages within a second, where the gateway gives a real sequence number."""
-    given = str(fields.get("real_seq" if gateway == "NapCat.Onebot" else "message_seq"))
-    return int(given) if given.isdecimal() else 0
-
-
-class History:
-    """One account's view of its groups' history. It fetches one page at a time."""
-
-    def __init__(self, bot: Bot, read: Callable[[Fields], Record]) -> None:
-        self._bot = bot
-        self._read = read
-        self._gateway: str | None = None
+    def __init__(self, history: History, connected_at: int, keep: Keep) -> None:
+        """`keep` stores records and returns those that were new."""
+        self.history = history
+        self._connected_at = connected_at
+        self._keep = keep
         self._turn = asyncio.Lock()
-        self.waiting: dict[str, Gap] = {}
-        """Gaps that Lagrange can reach only once the group speaks again."""
+        self._noted: set[str] = set()
+        self._spoken: set[str] = set()
+        self._unfilled: set[str] = set()
+        self._queued: set[str] = set()
+        self._tries: Counter[str] = Counter()
 
-    async def fill(self, group: Group, gap: Gap) -> list[Record]:
-        """Fetch a gap, and note what remains of it."""
-        records, oldest = await self._walk(group, gap.since)
-        stored = await asyncio.to_thread(group.record, records)
-        is_stale = self._gateway == _LAGRANGE and (not records or records[-1].time < gap.until - CLOCK_SLACK)
-        if is_stale:
-            self.waiting[group.id] = gap
-        elif oldest is not None:
-            rest = Gap(gap.since, min(oldest, gap.until), given_up=True) if oldest > gap.since else None
-            await asyncio.to_thread(set_gap, group.journal, rest)
-        return stored
+    def is_done_with(self, group_id: str) -> bool:
+        return group_id in self._noted and group_id not in self._unfilled
+
+    def note(self, group: Group, *, has_spoken: bool = False) -> bool:
+        """Note the group's absence, once. Blocks, and must precede this connection's first write to the journal.
+
+        Returns whether `fill` has work to do.
+        """
+        if has_spoken:
+            self._spoken.add(group.id)
+        if group.id not in self._noted:
+            try:
+                self._note(group)
+            except Exception as error:  # noqa: BLE001 (the message that follows must still be stored)
+                log.error("What group %s said while the bot was away cannot be fetched: %s", group.id, error)
+            self._noted.add(group.id)
+        return group.id in self._unfilled and group.id not in self._queued
+
+    async def fill(self, group: Group) -> None:
+        """Fetch the group's open gaps. What fails is tried again when the group next speaks."""
+        if group.id in self._queued:
+            return
+        self._queued.add(group.id)
+        async with self._turn:
+            self._queued.discard(group.id)
+            if group.id in self._unfilled:
+                self._tries[group.id] += 1
+                is_over = self._tries[group.id] >= _TRIES
+                try:
+                    is_over = await self._fill(group) or is_over
+                finally:
+                    if is_over:
+                        self._unfilled.discard(group.id)
 
     async def recent(self, group: Group, since: int) -> list[Record] | None:
-        """None if the gateway gives no history."""
-        records, oldest = await self._walk(group, since)
-        return None if oldest is None else await asyncio.to_thread(group.record, records)
-
-    async def _walk(self, group: Group, since: int) -> tuple[list[Record], int | None]:
-        """The messages from `since` on, oldest first, and the earliest time that was reached."""
+        """The records that were new. None if the gateway gives no history."""
         async with self._turn:
-            gateway = await self._name()
-            found: list[tuple[Record, Fields]] = []
-            seen: set[tuple[str, int, str]] = set()
-            anchor: dict[str, Any] = {}
-            while len(found) < group.settings.backfill_messages and not (found and found[0][0].time < since):
-                page = await self._page(group, gateway, anchor)
-                fresh = [(r, fields) for r, fields in page if (r.message_id, r.time, r.user) not in seen]
-                if not fresh:
-                    break
-                seen.update((record.message_id, record.time, record.user) for record, _ in fresh)
-                found[:0] = fresh
-                anchor = _anchor(gateway, fresh[0][1])
-                await asyncio.sleep(PAUSE_SECONDS)
-        del found[: -group.settings.backfill_messages]
-        # A recalled message comes back without content.
-        records = [record for record, fields in found if record.time >= since and fields.get("message")]
-        return records, found[0][0].time if found else None
+            walk = await self.history.walk(
+                group.id, max(since, self._earliest(group)), group.settings.backfill_messages
+            )
+        if walk.oldest is None:
+            return None
+        stored = await self._keep(group, walk.records)
+        # If the journal already had the oldest message, it was being written then.
+        if walk.ending in ("capped", "broken") and any(record.time == walk.oldest for record in stored):
+            await asyncio.to_thread(add_gap, group.journal, Gap(since, walk.oldest, walk.ending == "capped"))
+        return stored
 
-    async def _page(self, group: Group, gateway: str, anchor: dict[str, Any]) -> list[tuple[Record, Fields]]:
-        options = {
-            "NapCat.Onebot": {"count": _PAGE, "parse_mult_msg": False},
-            _LAGRANGE: {"count": 4 * _PAGE},
-            "go-cqhttp": {},
-        }
-        params = {"group_id": int(group.id), **options.get(gateway, {"count": _PAGE}), **anchor}
-        result = await attempt(self._bot, "get_group_msg_history", **params)
-        messages = result.get("messages") if isinstance(result, dict) else None
-        page = []
-        for fields in messages if isinstance(messages, list) else ():
-            try:
-                if str(fields.get("group_id", group.id)) == group.id:
-                    page.append((self._read({**fields, "self_id": self._bot.self_id}), fields))
-            except (ValueError, TypeError, AttributeError, LookupError) as error:
-                log.warning("A message in the history of group %s could not be read: %r", group.id, error)
-        if page and page[0][0].time > page[-1][0].time:
-            page.reverse()
-        return sorted(page, key=lambda item: (item[0].time, _sequence(item[1], gateway)))
+    async def revive_files(self, group: Group, since: int) -> None:
+        """A restarted NapCat knows a file's id again only once its message has been read from the history."""
+        if not group.id.startswith(PRIVATE) and await self.history.gateway() == NAPCAT:
+            async with self._turn:
+                await self.history.walk(group.id, since - CLOCK_SLACK, max(group.settings.backfill_messages, 1))
 
-    async def _name(self) -> str:
-        if self._gateway is None:
-            version = await attempt(self._bot, "get_version_info")
-            self._gateway = str(version.get("app_name")) if isinstance(version, dict) else ""
-        return self._gateway
+    def _note(self, group: Group) -> None:
+        if not group.settings.backfill_messages or group.id.startswith(PRIVATE) or not group.journal.exists:
+            return
+        with group.journal.locked() as state:
+            if group.id not in self._noted and state.recording:
+                note_absence(group.journal, self._connected_at, self._earliest(group))
+                if open_gaps(group.journal):
+                    self._unfilled.add(group.id)
+            self._noted.add(group.id)
+
+    async def _fill(self, group: Group) -> bool:
+        """Returns whether nothing is left to try."""
+        gaps = await asyncio.to_thread(_wanted_gaps, group)
+        if not gaps:
+            return True
+        # Lagrange's history ends with the last message that it heard, so a gap shows only behind a live one.
+        is_current = await self.history.gateway() != LAGRANGE or group.id in self._spoken
+        walk = await self.history.walk(group.id, gaps[0].since, group.settings.backfill_messages)
+        await self._keep(group, [record for record in walk.records if _is_missed(record, gaps)])
+        if walk.oldest is None or not is_current:
+            return False
+        give_up = walk.ending != "broken"
+        await asyncio.to_thread(narrow_gaps, group.journal, gaps, walk.oldest, give_up=give_up)
+        if give_up and walk.oldest > gaps[0].since:
+            cause = "EVIDENCE_BACKFILL_MESSAGES was reached" if walk.ending == "capped" else "the gateway has no more"
+            log.warning("Some of what group %s said while the bot was away is missing: %s.", group.id, cause)
+        return give_up
+
+    def _earliest(self, group: Group) -> int:
+        """What retention has removed must not come back."""
+        days = group.settings.journal_days
+        return max(self._connected_at - days * _DAY, 0) if days else 0
+
+
+def _wanted_gaps(group: Group) -> list[Gap]:
+    return open_gaps(group.journal) if group.journal.state().recording else []
+
+
+def _is_missed(record: Record, gaps: list[Gap]) -> bool:
+    """Between two gaps, recording may have been off. The last has no end, in case this host's clock is slow."""
+    return record.time >= gaps[-1].since or any(gap.since <= record.time <= gap.until + CLOCK_SLACK for gap in gaps)

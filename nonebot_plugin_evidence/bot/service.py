@@ -11,14 +11,14 @@ from nonebot.adapters.onebot.v11 import Bot
 
 from ..dream.run import Report
 from ..errors import EvidenceError
-from ..journal.gaps import Gap, open_gap
 from ..journal.records import Origin, Record
 from ..manage.erasure import scrub
 from ..manage.nightly import run_night
-from ..workspace import PRIVATE, Group, Workspace
+from ..workspace import Group, Workspace
 from . import events
-from .backfill import History
+from .backfill import Backfill
 from .gateway import groups_of
+from .history import History
 from .notifier import Notifier
 from .parsing import Claims, Parser
 from .recorder import Recorder
@@ -42,8 +42,8 @@ class Service:
             workspace, clock, lambda group, records: self.from_thread(lambda: self._stored(group, records))
         )
         self.notifier = Notifier()
-        self._uploads = Uploads()
-        self._histories: dict[str, History] = {}
+        self._uploads = Uploads(workspace)
+        self._backfills: dict[str, Backfill] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._night = asyncio.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -86,8 +86,11 @@ class Service:
 
     def capture(self, fields: events.Fields) -> None:
         if scope := self.scope_of(fields):
-            now = clock()
-            self.recorder.add(scope, lambda: self._read(fields, now, "live"))
+            now, account = clock(), str(fields.get("self_id"))
+            bot = get_bots().get(account)
+            # A connection's first event can come before its hook has run.
+            backfill = self._backfill_of(bot) if isinstance(bot, Bot) else self._backfills.get(account)
+            self.recorder.add(scope, lambda: self._heard(scope, fields, now, backfill))
 
     def capture_error(self, fields: events.Fields, cause: str) -> None:
         if scope := self.scope_of(fields):
@@ -96,51 +99,60 @@ class Service:
             self.recorder.add(scope, lambda: record)
 
     async def connected(self, bot: Bot) -> None:
-        """Fetch what was missed. Downloads resume after that, since NapCat knows a file again only from its history."""
-        history = self._histories[bot.self_id] = History(bot, lambda fields: self._read(fields, clock(), "backfill"))
-        connected_at = clock()
+        """Fetch the messages and the uploads that were missed."""
+        backfill = self._backfill_of(bot)
+        await _logged(self.notifier.deliver())
         await self.recorder.flush()
-        recorded = [
-            group_id
-            for group_id in await asyncio.to_thread(self.workspace.group_ids)
-            if self.workspace.serves(group_id)
-        ]
+        recorded = list(filter(self.workspace.serves, await asyncio.to_thread(self.workspace.group_ids)))
         joined = await groups_of(bot) if recorded else None
         for group_id in recorded:
-            group = self.workspace.group(group_id)
-            if (
-                self.settings.backfill_messages
-                and not group_id.startswith(PRIVATE)
-                and (joined is None or group_id in joined)
-            ):
-                await _logged(self._fill(history, group, connected_at))
-            if await asyncio.to_thread(group.files.folder.exists):
-                self.spawn(self._uploads.fetch_pending(group))
-        await self.notifier.deliver()
+            if not backfill.history.is_connected:
+                return
+            await _logged(
+                self._catch_up(backfill, self.workspace.group(group_id), joined is None or group_id in joined)
+            )
 
     async def fetch_recent(self, bot: Bot, group: Group, since: int) -> int | None:
         """How many messages were new, or None if the gateway gives no history."""
-        history = self._histories.get(bot.self_id)
-        if not history or (stored := await history.recent(group, since)) is None:
-            return None
-        self._stored(group, stored)
-        return sum(record.kind != "echo" for record in stored)
+        stored = await self._backfill_of(bot).recent(group, since)
+        return None if stored is None else sum(record.kind != "echo" for record in stored)
 
     async def _resume(self) -> None:
         """Finish any erasure that a crash cut short, then make up the nights that were missed."""
         for group_id in await asyncio.to_thread(self.workspace.group_ids):
             await _logged(asyncio.to_thread(_finish_erasure, self.workspace.group(group_id)))
+        await _logged(asyncio.to_thread(self._uploads.quota.enforce))
         await self.night()
 
-    async def _fill(self, history: History, group: Group, connected_at: int) -> None:
-        def opened() -> Gap | None:
-            return open_gap(group.journal, connected_at) if group.journal.state().recording else None
+    def _backfill_of(self, bot: Bot) -> Backfill:
+        """NoneBot makes a new object for each connection."""
+        known = self._backfills.get(bot.self_id)
+        if not known or known.history.bot is not bot:
+            history = History(bot, lambda fields: self._read(fields, clock(), "backfill"))
+            known = self._backfills[bot.self_id] = Backfill(history, clock(), self._keep)
+        return known
 
-        if gap := await asyncio.to_thread(opened):
-            self._stored(group, await history.fill(group, gap))
+    async def _catch_up(self, backfill: Backfill, group: Group, is_member: bool) -> None:
+        if is_member and await asyncio.to_thread(backfill.note, group):
+            await _logged(backfill.fill(group))
+        if pending := await self._uploads.pending(group):
+            if is_member:
+                await backfill.revive_files(group, pending[0].time)
+            self.spawn(self._uploads.fetch_pending(group, reconnected=True))
 
-    async def _fill_again(self, history: History, group: Group, gap: Gap) -> None:
-        self._stored(group, await history.fill(group, gap))
+    async def _keep(self, group: Group, records: list[Record]) -> list[Record]:
+        await self.recorder.flush()  # What also came live is stored as live.
+        stored = await asyncio.to_thread(group.record, records)
+        self._stored(group, stored)
+        return stored
+
+    def _heard(self, scope: str, fields: events.Fields, now: int, backfill: Backfill | None) -> Record:
+        """Runs in the writer's thread, before the record is stored."""
+        if backfill and not backfill.is_done_with(scope):
+            group, is_message = self.workspace.group(scope), fields.get("post_type") == "message"
+            if backfill.note(group, has_spoken=is_message) and is_message:
+                self.from_thread(lambda: self.spawn(backfill.fill(group)))
+        return self._read(fields, now, "live")
 
     def _read(self, fields: events.Fields, now: int, origin: Origin) -> Record:
         record = events.record_of(fields, now, get_bots(), origin)
@@ -152,9 +164,6 @@ class Service:
             self.spawn(asyncio.to_thread(group.settle, clock()))
         if any(record.file for record in records):
             self.spawn(self._uploads.fetch_pending(group))
-        for account, history in self._histories.items():
-            if group.id in history.waiting and any(r.origin == "live" and r.bot == account for r in records):
-                self.spawn(self._fill_again(history, group, history.waiting.pop(group.id)))
 
 
 def _finish_erasure(group: Group) -> None:

@@ -3,76 +3,109 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from nonebot import get_bots
+from nonebot.adapters.onebot.v11 import ActionFailed
 
+from ..errors import EvidenceError
 from ..files.download import NotFetched
 from ..files.intake import take_in
-from ..files.shelf import PENDING, Entry, enforce_quota
-from ..workspace import PRIVATE, Group
+from ..files.quota import Quota
+from ..files.shelf import PENDING, Entry, Report
+from ..workspace import PRIVATE, Group, Workspace
 from .gateway import API_ERRORS
 
-RETRY_SECONDS = (2, 5, 60)
-"""The first retry also catches an upload's second report, which may bring the link."""
-_AT_ONCE = 2
-_FINAL = ("oversized", "refused")
+RETRY_SECONDS = {"unreachable": (2, 5, 60, 600), "expired": (2, 5), "mismatch": (2, 5)}
+"""The waits between attempts, by the status that the last one ended in."""
+_AT_ONCE = 3
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Job:
+    reports: list[Report]
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when another report or a new connection may bring a link."""
+
+
 class Uploads:
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self.quota = Quota(workspace.folder, workspace.settings.file_quota_bytes)
         self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._active: set[tuple[str, str]] = set()
+        self._jobs: dict[tuple[str, str], _Job] = {}
 
-    async def fetch_pending(self, group: Group) -> None:
-        pending = await asyncio.to_thread(group.files.catch_up)
-        wanted = {(group.id, entry.record) for entry in pending if entry.user not in group.settings.ignore_users}
-        fresh = sorted(wanted - self._active)
-        self._active.update(fresh)
-        await asyncio.gather(*(self._fetch(group, record) for _, record in fresh))
+    async def pending(self, group: Group) -> list[Entry]:
+        """Oldest first."""
+        return await asyncio.to_thread(group.files.catch_up, group.settings.ignore_users)
 
-    async def _fetch(self, group: Group, record: str) -> None:
+    async def fetch_pending(self, group: Group, *, reconnected: bool = False) -> None:
+        started = []
+        for entry in await self.pending(group):
+            if not (job := self._jobs.get((group.id, entry.record))):
+                job = self._jobs[group.id, entry.record] = _Job(entry.reports)
+                started.append(self._fetch(group, entry.record, job))
+            elif reconnected or job.reports != entry.reports:
+                job.reports = entry.reports
+                job.news.set()
+        await asyncio.gather(*started)
+
+    async def _fetch(self, group: Group, record: str, job: _Job) -> None:
+        failures = 0
         try:
-            for wait in (*RETRY_SECONDS, 0):
-                if await self._attempt(group, record, is_last=not wait):
+            while True:
+                job.news.clear()
+                wait = await self._attempt(group, record, failures, job)
+                if wait is None and not job.news.is_set():
                     return
-                await asyncio.sleep(wait)
+                with suppress(asyncio.TimeoutError):
+                    await asyncio.wait_for(job.news.wait(), wait)
+                failures = 0 if job.news.is_set() else failures + 1
+        except (EvidenceError, OSError) as error:
+            log.error("An upload in group %s waits for the next upload or connection: %s", group.id, error)
         finally:
-            self._active.discard((group.id, record))
+            del self._jobs[group.id, record]
 
-    async def _attempt(self, group: Group, record: str, is_last: bool) -> bool:
-        """Returns whether the upload needs no further attempt."""
+    async def _attempt(self, group: Group, record: str, failures: int, job: _Job) -> float | None:
+        """Returns how long to wait for another attempt, or None if there is no use in one."""
         async with self._slots:
             entry = await asyncio.to_thread(group.files.entry, record)
             if not entry or entry.status != PENDING:
-                return True
+                return None
             try:
-                await take_in(group.files, entry, _links(group, entry), group.settings)
+                if folder := await take_in(group.files, entry, _links(group, entry), group.settings):
+                    await asyncio.to_thread(self.quota.enforce, folder)
             except NotFetched as failure:
-                # With no account connected it stays pending, since the next connection may give a link.
-                if failure.status not in _FINAL and not (is_last and get_bots()):
-                    return False
+                waits = RETRY_SECONDS.get(failure.status, ())
+                if failures < len(waits):
+                    return waits[failures]
+                # While its account is away it stays pending, since the next connection may give a link.
+                if waits and (job.news.is_set() or not any(account in get_bots() for account, _ in entry.reports)):
+                    return None
                 log.warning("An upload in group %s was not fetched: %s.", group.id, failure)
                 await asyncio.to_thread(group.files.finish, entry, failure.status)
-            else:
-                await asyncio.to_thread(enforce_quota, group.workspace.folder, group.settings.file_quota_bytes)
-            return True
+            return None
 
 
 async def _links(group: Group, entry: Entry) -> AsyncIterator[str]:
     """Links that came with the upload, then fresh ones. `get_file` is never used: it gives a path on another machine."""
-    for link in dict.fromkeys(upload.url for _, upload in entry.reports if upload.url):
+    tried = dict.fromkeys(upload.url for _, upload in entry.reports if upload.url)
+    for link in tried:
         yield link
-    for account, upload in entry.reports:
-        if upload.id and (bot := get_bots().get(account)):
-            try:
-                if group.id.startswith(PRIVATE):
-                    result = await bot.call_api("get_private_file_url", user_id=int(entry.user), file_id=upload.id)
-                else:
-                    result = await bot.call_api(
-                        "get_group_file_url", group_id=int(group.id), file_id=upload.id, busid=upload.busid
-                    )
-            except API_ERRORS:
-                continue
-            if isinstance(result, dict) and result.get("url"):
-                yield str(result["url"])
+    named = dict.fromkeys((account, upload.id, upload.busid) for account, upload in entry.reports if upload.id)
+    for account, file_id, busid in named:
+        if not (bot := get_bots().get(account)):
+            continue
+        try:
+            if group.id.startswith(PRIVATE):
+                result = await bot.call_api("get_private_file_url", user_id=int(entry.user), file_id=file_id)
+            else:
+                result = await bot.call_api("get_group_file_url", group_id=int(group.id), file_id=file_id, busid=busid)
+        except ActionFailed:
+            continue
+        except API_ERRORS as error:
+            raise NotFetched("unreachable", "the gateway did not answer") from error
+        if isinstance(result, dict) and (link := str(result.get("url") or "")) and link not in tried:
+            tried[link] = None
+            yield link

@@ -28,9 +28,11 @@ def print_results(group_id: str, query: str, budget: int) -> None:
 
 
 def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) -> None:
+    if summarise and not wanted:
+        raise InputError("Name the upload to summarise. `evidence file --group G` lists them.")
     with recorded_group(group_id) as group:
         entries = list(group.files.entries())
-        if not wanted and not summarise:
+        if not wanted:
             print("".join(_line(group, entry) + "\n" for entry in entries), end="")
             if not entries:
                 tell("No uploads yet.")
@@ -45,6 +47,7 @@ def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) 
 
 def _line(group: Group, entry: Entry) -> str:
     place = f"files/{entry.folder}" if entry.folder else "-"
+    place += " (the quota dropped the original)" if entry.folder and not group.files.original(entry) else ""
     fields = (entry.record, stamp(entry.time, group.settings.zone), plain(entry.name), size_text(entry.size), place)
     return " | ".join((*fields, f"{entry.status} ({STATUS_NAMES[entry.status]})"))
 
@@ -53,9 +56,11 @@ def _chosen(entries: list[Entry], wanted: str) -> Entry:
     """Of several uploads with one name, the newest."""
     pieces = wanted.replace("\\", "/").split("/")
     exact = [
-        entry for entry in entries if wanted in (entry.record, entry.name) or (entry.folder and entry.folder in pieces)
+        entry
+        for entry in entries
+        if wanted in (entry.record, entry.name, plain(entry.name)) or (entry.folder and entry.folder in pieces)
     ]
-    similar = exact or [entry for entry in entries if wanted and wanted.lower() in entry.name.lower()]
+    similar = exact or [entry for entry in entries if wanted.lower() in entry.name.lower()]
     if not similar or (not exact and len({entry.name for entry in similar}) > 1):
         raise InputError(
             f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them."

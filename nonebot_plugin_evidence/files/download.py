@@ -4,13 +4,16 @@ import asyncio
 import hashlib
 import ipaddress
 import socket
+import ssl
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import aiofiles
 import httpx2
 
+TOO_LARGE = "it is larger than EVIDENCE_FILE_MAX_BYTES"
 _MAX_REDIRECTS = 5
 _DEADLINE_SECONDS = 900
 _GONE = (400, 401, 403, 404, 410)
@@ -29,7 +32,8 @@ def is_allowed(address: str, host: str, port: int, listed: Collection[str]) -> b
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):
         ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip)
-    if (ip.is_global and not ip.is_multicast and not ip.is_reserved) or host in listed or f"{host}:{port}" in listed:
+    is_special = ip.is_multicast or ip.is_reserved or (isinstance(ip, ipaddress.IPv6Address) and ip.is_site_local)
+    if (ip.is_global and not is_special) or host in listed or f"{host}:{port}" in listed:
         return True
     for network in listed:
         with suppress(ValueError):
@@ -42,19 +46,26 @@ async def download(
     link: str, target: Path, *, size: int, limit: int, private_hosts: Collection[str]
 ) -> tuple[str, int]:
     """Stream to `target`. Returns the content's SHA-256 and its size, which must equal `size` if that is known."""
-    client = await asyncio.to_thread(httpx2.AsyncClient, trust_env=False, timeout=30)
+    client = await asyncio.to_thread(lambda: httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=30))
     try:
         async with client:
             digest, received = await asyncio.wait_for(
-                _follow(client, link, target, limit, private_hosts), _DEADLINE_SECONDS
+                _follow(client, link, target, min(size or limit, limit), private_hosts), _DEADLINE_SECONDS
             )
     except (httpx2.InvalidURL, UnicodeError) as error:
         raise NotFetched("refused", "the link is malformed") from error
-    except (httpx2.HTTPError, socket.gaierror, asyncio.TimeoutError) as error:
+    except (httpx2.HTTPError, socket.gaierror, ssl.SSLError, asyncio.TimeoutError) as error:
         raise NotFetched("unreachable", type(error).__name__) from error
     if size and received != size:
-        raise NotFetched("mismatch", f"{received} bytes came instead of {size}")
+        raise NotFetched("mismatch", f"{'more' if received > size else 'fewer'} than the {size} bytes announced came")
+    if received > limit:
+        raise NotFetched("oversized", TOO_LARGE)
     return digest, received
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context(trust_env=False)
 
 
 async def _follow(
@@ -89,12 +100,13 @@ async def _checked_address(url: httpx2.URL, listed: Collection[str]) -> str:
 
 
 async def _save(response: httpx2.Response, target: Path, limit: int) -> tuple[str, int]:
+    """Stops as soon as more than `limit` bytes have come."""
     digest, received = hashlib.sha256(), 0
     async with aiofiles.open(target, "wb") as file:
         async for chunk in response.aiter_raw(2**18):
             received += len(chunk)
             if received > limit:
-                raise NotFetched("oversized", "it is larger than EVIDENCE_FILE_MAX_BYTES")
+                break
             digest.update(chunk)
             await file.write(chunk)
     return digest.hexdigest(), received

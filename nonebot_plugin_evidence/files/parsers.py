@@ -1,28 +1,50 @@
-"""Text from each kind of document. These run only in the extraction process."""
+"""Text from each kind of document. Apart from `parser_for`, these run only in the extraction process."""
 
-import mimetypes
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from ..decoding import decode, open_text
-from ..errors import InputError
 from ..text import size_text
 
-MAX_UNPACKED_BYTES = 500 * 2**20
-_MAX_COLUMNS = 200
-_MAX_LISTED = 5000
-_OLE = b"\xd0\xcf\x11\xe0"
-_TEXT_SUFFIXES = (
-    "txt log ini cfg conf toml yaml yml json jsonl xml tex rst srt ass lrc sql sh bat cmd ps1 py pyi ipynb js jsx ts tsx vue css"
-    " html java kt scala go rs c h cc cpp hpp cs swift rb php lua r m hs ml clj ex erl dart v diff patch gradle properties"
-)
-Parser = Callable[[Path], Iterable[str]]
+ARCHIVES = ("zip", "tar")
+MAX_UNPACKED_BYTES = 300 * 2**20
+MAX_XML_BYTES = 50 * 2**20
+"""Parsed XML takes about ten times its size in memory."""
+_OLE, _ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_SUFFIXES = {
+    "pdf": "pdf",
+    "docx": "docx",
+    "pptx": "pptx",
+    "xlsx": "xlsx xlsm",
+    "xls": "xls",
+    "csv": "csv tsv",
+    "markdown": "md markdown",
+    "text": (
+        "txt text log ini cfg conf toml yaml yml json jsonl xml tex bib rst org adoc srt vtt ass lrc ics sql sh bash zsh"
+        " bat cmd ps1 py pyi ipynb js mjs cjs jsx ts tsx vue svelte css scss less html htm java kt kts scala groovy go rs"
+        " c h cc cpp cxx hpp cu cs vb swift rb php pl lua r m jl hs ml clj lisp scm el ex exs erl dart zig v sv asm s"
+        " proto diff patch gradle cmake properties"
+    ),
+    "zip": "zip jar whl",
+    "tar": "tar tgz tar.gz tar.bz2 tar.xz",
+}
+_BY_SUFFIX = {suffix: parser for parser, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_TEXT_NAMES = ("readme", "license", "changelog", "makefile", "dockerfile")
 
 
 class Unread(Exception):
     """The argument is one of the shelf's statuses."""
+
+
+def parser_for(name: str) -> str:
+    """A key of PARSERS, or nothing if the format is not supported."""
+    stem, *suffixes = name.lower().split(".")
+    if not suffixes:
+        return "text" if stem in _TEXT_NAMES else ""
+    return _BY_SUFFIX.get(".".join(suffixes[-2:])) or _BY_SUFFIX.get(suffixes[-1], "")
 
 
 def _pdf(path: Path) -> Iterator[str]:
@@ -40,33 +62,53 @@ def _pdf(path: Path) -> Iterator[str]:
         raise Unread("scanned")
 
 
-def _check_office(path: Path) -> None:
+def _signature(path: Path) -> bytes:
     with path.open("rb") as file:
-        if file.read(4) == _OLE:
-            # Office wraps an encrypted document in its old container. So does a renamed .doc look.
-            raise Unread("encrypted" if "EncryptedPackage".encode("utf-16-le") in file.read() else "unsupported")
+        return file.read(4)
+
+
+def _is_encrypted_office(path: Path) -> bool:
+    """Office wraps an encrypted document in its old container."""
+    return _signature(path) == _OLE and "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
+
+
+def _check_office(path: Path) -> None:
+    if _signature(path) == _OLE:
+        raise Unread("encrypted" if _is_encrypted_office(path) else "unsupported")
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise Unread("oversized")
+        # Worksheets are streamed, and the rest is loaded whole.
+        loaded = [member for member in archive.infolist() if not member.filename.startswith("xl/worksheets/")]
+    xml = sum(member.file_size for member in loaded if member.filename.endswith((".xml", ".rels")))
+    if xml > MAX_XML_BYTES or sum(member.file_size for member in loaded) > MAX_UNPACKED_BYTES:
+        raise Unread("oversized")
 
 
 def _row(cells: Iterable[object]) -> str:
-    values = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells)
-    return "\t".join("" if value is None else str(value).removesuffix(" 00:00:00") for value in values).rstrip()
+    """A spreadsheet shows 15 digits, and a date without its midnight."""
+    texts = ("" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return "\t".join(" ".join(text.removesuffix(" 00:00:00").split()) for text in texts).rstrip()
 
 
 def _docx(path: Path) -> Iterator[str]:
     from docx import Document
-    from docx.table import Table
 
     _check_office(path)
-    for block in Document(str(path)).iter_inner_content():
-        if isinstance(block, Table):
-            yield from (_row(cell.text for cell in row.cells) for row in block.rows)
-        else:
-            yield (
-                "# " if block.style and (block.style.name or "").startswith(("Heading", "Title")) else ""
-            ) + block.text
+    document = Document(str(path))
+    headings = {style.style_id for style in document.styles if (style.name or "").startswith(("Heading", "Title"))}
+    for block in document.element.body:
+        yield ("# " if getattr(block, "style", None) in headings else "") + _word_text(block)
+
+
+def _word_text(element: Any) -> str:
+    """The library's own text leaves out text boxes, form fields, nested tables and tracked insertions."""
+    tag = str(element.tag).rpartition("}")[2]
+    if tag in ("pPr", "tblPr", "tblPrEx", "trPr", "del", "moveFrom", "Fallback"):
+        return ""
+    if tag == "t":
+        return str(element.text or "")
+    if tag == "tr":
+        return _row(_word_text(cell) for cell in element if str(cell.tag).endswith(("}tc", "}sdt"))) + "\n"
+    return "".join(map(_word_text, element)) + {"p": "\n", "br": "\n", "tab": "\t", "noBreakHyphen": "-"}.get(tag, "")
 
 
 def _pptx(path: Path) -> Iterator[str]:
@@ -74,95 +116,100 @@ def _pptx(path: Path) -> Iterator[str]:
 
     _check_office(path)
     for slide in Presentation(str(path)).slides:
-        shapes = list(slide.shapes)
+        shapes, title = list(slide.shapes), slide.shapes.title
         for shape in shapes:
             shapes += getattr(shape, "shapes", ())
-            if shape.has_text_frame:
-                yield ("# " if shape == slide.shapes.title else "") + shape.text_frame.text
+            if shape.has_text_frame and (text := shape.text_frame.text):
+                yield ("# " if shape == title else "") + text
             elif getattr(shape, "has_table", False):
                 yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
         if slide.has_notes_slide and slide.notes_slide.notes_text_frame:
             yield slide.notes_slide.notes_text_frame.text
 
 
-def _xlsx(path: Path) -> Iterator[str]:
+def _workbook(path: Path) -> Iterator[str]:
+    """Exports often carry the other Excel format's suffix, and Excel opens them all the same."""
+    if _is_encrypted_office(path):
+        raise Unread("encrypted")
+    if _signature(path).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
+        raise Unread("unsupported")  # A web page under Excel's suffix.
+    for title, rows in _xlsx_sheets(path) if _signature(path) == _ZIP else _xls_sheets(path):
+        filled = filter(None, map(_row, rows))
+        if first := next(filled, ""):
+            yield f"# {title}\n{first}"
+            yield from filled
+
+
+def _xlsx_sheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
     from openpyxl import load_workbook
 
     _check_office(path)
     with path.open("rb") as file:
         for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # Some writers declare a size of one cell.
-            yield f"# {sheet.title}"
-            yield from (_row(row[:_MAX_COLUMNS]) for row in sheet.iter_rows(values_only=True))
+            yield sheet.title, sheet.iter_rows(values_only=True)
 
 
-def _xls(path: Path) -> Iterator[str]:
+def _xls_sheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
     import xlrd
 
     try:
         book = xlrd.open_workbook(path, ragged_rows=True)
     except xlrd.XLRDError as error:
         raise Unread("encrypted" if "encrypted" in str(error) else "corrupt") from error
+
+    def value(cell: Any) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:  # The year 10000
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return moment.time() if cell.value < 1 else moment
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code.get(cell.value)
+        return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+
     for sheet in book.sheets():
-        yield f"# {sheet.name}"
-        for row in sheet.get_rows():
-            yield _row(
-                xlrd.xldate_as_datetime(c.value, book.datemode) if c.ctype == xlrd.XL_CELL_DATE else c.value
-                for c in row
-            )
+        yield sheet.name, (map(value, row) for row in sheet.get_rows())
 
 
 def _text(path: Path) -> Iterator[str]:
-    try:
-        file = open_text(path)
-    except InputError:
-        raise Unread("corrupt") from None
-    with file:
-        for line in file:
-            if "\0" in line:
-                raise Unread("unsupported")
-            yield line.rstrip("\n")
+    with open_text(path) as file:
+        # A binary file has zero bytes from the start. A log may have some later, where its writer crashed.
+        if "\0" in (first := file.readline()):
+            raise Unread("unsupported")
+        yield first
+        yield from file
 
 
 def _zip(path: Path) -> Iterator[str]:
     with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()][:_MAX_LISTED]
+        members = [member for member in archive.infolist() if not member.is_dir()]
+    # Without its UTF-8 flag, a name is in the packer's own encoding, which zipfile reads as CP437.
+    legacy = _names([member.orig_filename.encode("cp437") for member in members if not member.flag_bits & 0x800])
     for member in members:
-        # Without its UTF-8 flag, a name is in the packer's own encoding, which zipfile reads as CP437.
-        name = member.filename if member.flag_bits & 0x800 else decode(member.orig_filename.encode("cp437"))
-        yield f"{name}\t{size_text(member.file_size)}" + ("\t已加密" if member.flag_bits & 1 else "")
+        name = member.filename if member.flag_bits & 0x800 else next(legacy, "")
+        yield _row([name, size_text(member.file_size), "已加密" if member.flag_bits & 1 else ""])
 
 
 def _tar(path: Path) -> Iterator[str]:
     with tarfile.open(path, encoding="utf-8") as archive:
-        for _, member in zip(range(_MAX_LISTED), archive, strict=False):
+        for member in archive:
             if not member.isdir():
-                yield f"{decode(member.name.encode('utf-8', 'surrogateescape'))}\t{size_text(member.size)}"
+                yield _row([decode(member.name.encode("utf-8", "surrogateescape")), size_text(member.size)])
 
 
-_PARSERS: dict[str, tuple[str, Parser]] = {
-    suffix: (name, parser)
-    for name, parser, suffixes in (
-        ("pdf", _pdf, "pdf"),
-        ("docx", _docx, "docx"),
-        ("pptx", _pptx, "pptx"),
-        ("xlsx", _xlsx, "xlsx xlsm"),
-        ("xls", _xls, "xls"),
-        ("csv", _text, "csv tsv"),
-        ("markdown", _text, "md markdown"),
-        ("text", _text, _TEXT_SUFFIXES),
-        ("zip", _zip, "zip jar whl"),
-        ("tar", _tar, "tar tgz tar.gz tar.bz2 tar.xz"),
-    )
-    for suffix in suffixes.split()
+def _names(names: list[bytes]) -> Iterator[str]:
+    """Decoded together, since one name is too short to tell its encoding by."""
+    return iter(decode(b"\n".join(name.replace(b"\n", b" ") for name in names)).split("\n"))
+
+
+PARSERS: dict[str, Callable[[Path], Iterable[str]]] = {
+    "pdf": _pdf,
+    "docx": _docx,
+    "pptx": _pptx,
+    "xlsx": _workbook,
+    "xls": _workbook,
+    "csv": _text,
+    "markdown": _text,
+    "text": _text,
+    "zip": _zip,
+    "tar": _tar,
 }
-
-
-def parser_for(name: str) -> tuple[str, Parser] | None:
-    pieces = name.lower().split(".")
-    is_text = (mimetypes.guess_type(name)[0] or "").startswith("text/") or name.lower() in (
-        "readme",
-        "makefile",
-        "dockerfile",
-    )
-    return _PARSERS.get(".".join(pieces[-2:])) or _PARSERS.get(pieces[-1]) or (("text", _text) if is_text else None)

@@ -1,7 +1,10 @@
 """A group's `files/` folder: an entry per upload, and a folder per distinct content."""
 
+import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,6 +12,7 @@ from msgspec import Struct, structs
 from pathvalidate import sanitize_filename
 
 from ..disk import replace_file
+from ..errors import StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Marks
 from ..journal.records import Record, Upload
@@ -27,15 +31,21 @@ STATUS_NAMES = {
     "scanned": "是扫描件，没有文字",
     "corrupt": "文件已损坏",
     "timeout": "解析超时",
-    "oversized": "文件太大，只记了名字",
+    "crashed": "解析程序出错",
+    "oversized": "文件太大，没有读取",
     "expired": "链接已过期，没能下载",
     "mismatch": "下载到的大小不符，已丢弃",
     "refused": "下载地址不被允许，没有下载",
     "unreachable": "下载失败",
 }
 _FOLDER_LENGTH = 12
+CONTENT_FOLDERS = "[0-9a-f]" * _FOLDER_LENGTH
+_OWN_FILES = (EXTRACTED, SUMMARY, SUMMARY + ".tmp")
 _NAME_BYTES = 96
+_SUFFIX = re.compile(r"(?:\.tar)?\.[0-9a-z]{1,10}\Z", re.IGNORECASE | re.ASCII)
 _INDEX_LINES = 8
+_READ_AT_ONCE = 32
+Report = tuple[str, Upload]
 
 
 class Entry(Struct, kw_only=True):
@@ -44,21 +54,30 @@ class Entry(Struct, kw_only=True):
     time: int
     name: str
     size: int = 0
-    reports: list[tuple[str, Upload]] = []
+    reports: list[Report] = []
     """Each account's report of the upload. Their ids and links are kept only until the download ends."""
     status: str = PENDING
     folder: str = ""
     parser: str = ""
     preview: str = ""
+    unchecked: bool = False
+    """It was downloaded before any report gave its size."""
+
+
+class _Progress(Struct):
+    """How far a journal has been searched for uploads, and which of them still wait."""
+
+    journal: str
+    seq: int = 0
+    pending: list[str] = []
 
 
 def stored_name(name: str) -> str:
     """A name that is safe on Windows and cannot leave its folder. The suffix survives shortening."""
-    stem, dot, suffix = name.rpartition(".")
-    stem, suffix = (stem, dot + suffix) if stem and len(suffix) <= 8 else (name, "")
-    short = stem.encode()[:_NAME_BYTES].decode(errors="ignore") + suffix
-    safe = str(sanitize_filename(short, "_", platform="universal")).strip(". ") or "file"
-    return "_" + safe if safe.lower().removesuffix(".tmp") in (EXTRACTED, SUMMARY) else safe
+    suffix = found[0] if (found := _SUFFIX.search(name)) else ""
+    stem = name.removesuffix(suffix).encode()[:_NAME_BYTES].decode(errors="ignore").strip().strip(". ") or "file"
+    safe = str(sanitize_filename(stem + suffix, "_", platform="universal")) or "file"
+    return "_" + safe if safe.lower() in _OWN_FILES else safe
 
 
 class Shelf:
@@ -68,11 +87,17 @@ class Shelf:
         self._journal = journal
         self.folder = journal.folder / "files"
         self._entries = self.folder / "uploads"
+        self._erasures_obeyed: tuple[dict[str, int], set[str]] = ({}, set())
 
     def entry(self, record_id: str) -> Entry | None:
+        path = self._entries / f"{record_id}.json"
         with self._journal.locked():
-            path = self._entries / f"{record_id}.json"
-            return msgspec.json.decode(path.read_bytes(), type=Entry) if path.is_file() else None
+            try:
+                return msgspec.json.decode(path.read_bytes(), type=Entry) if path.is_file() else None
+            except msgspec.DecodeError as error:
+                raise StorageError(
+                    f"{path} is damaged ({error}). Restore it, or delete it.", "群文件的索引损坏，详情请看机器人日志"
+                ) from None
 
     def entries(self) -> Iterator[Entry]:
         """Newest first, without those that a tombstone covers."""
@@ -102,34 +127,65 @@ class Shelf:
             size=entry.size,
         )
 
-    def index_lines(self) -> list[str]:
-        newest = zip(range(_INDEX_LINES), self.entries(), strict=False)
-        return [f"{entry.name[:200]}（{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）" for _, entry in newest]
+    def index_lines(self, ignored: Collection[str] = ()) -> list[str]:
+        """The newest uploads, unmasked. A name that moderation refused would block every later run."""
+        withheld = self._journal.marks().withheld
+        shown = (entry for entry in self.entries() if entry.record not in withheld and entry.user not in ignored)
+        return [
+            f"{entry.name[:200] or '未命名文件'}（{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+            for _, entry in zip(range(_INDEX_LINES), shown, strict=False)
+        ]
 
-    def catch_up(self) -> list[Entry]:
-        """Make entries for the uploads that reached the journal since the last call. Returns all that are pending."""
-        cursor, last = self.folder / "cursor", self._journal.state().last_seq
-        done = int(cursor.read_bytes() or 0) if cursor.is_file() else 0
-        for record in self._journal.arrivals(done, last):
-            if record.file and record.origin != "import" and record.kind in ("file", "echo"):
-                self._note(record, record.file)
-        if last > done:
-            with self._journal.locked():
-                self.folder.mkdir(exist_ok=True)
-                replace_file(cursor, str(last).encode())
-        return [entry for entry in self.entries() if entry.status == PENDING]
+    def catch_up(self, ignored: Collection[str] = ()) -> list[Entry]:
+        """Make entries for the uploads that reached the journal since the last call. Returns the pending, oldest first."""
+        with self._journal.locked() as state:
+            journal, first, last = state.id, self._progress(state.id).seq, state.last_seq
+        arrived = self._journal.search(self._journal.arrived_after(first), '"file":{')
+        reports = [r for r in arrived if first < r.seq <= last and r.origin != "import" and r.kind in ("file", "echo")]
+        with self._journal.locked():
+            old = self._progress(journal)
+            waiting = set(old.pending)
+            for record in sorted(reports, key=lambda record: record.seq):
+                if record.file and record.seq > old.seq and record.user not in ignored:
+                    waiting.add(self._note(record, record.file))
+            if reports:
+                # A recall that came early finds its upload only when the message brings the id.
+                self.obey(self._journal.live_marks())
+            pending = [entry for entry in map(self.entry, sorted(waiting)) if entry and entry.status == PENDING]
+            new = _Progress(journal, max(last, old.seq), [entry.record for entry in pending])
+            if new != old:
+                replace_file(self._journal.folder / "uploads.json", msgspec.json.encode(new))
+            return pending
 
-    def finish(self, entry: Entry, status: str, content: Path | None = None, digest: str = "") -> None:
-        """End a download. `content` is a folder holding the original and what was extracted from it."""
+    def workbench(self, entry: Entry) -> Path:
+        """The folder to download into, which a recall or an erasure removes."""
+        return self.folder / "incoming" / entry.record
+
+    def begin(self, entry: Entry) -> bool:
+        """Make an empty workbench, unless the upload has been withdrawn."""
         with self._journal.locked():
             if _is_hidden(entry, self._journal.live_marks()):
-                return
-            folder = digest[:_FOLDER_LENGTH]
-            if content and not (self.folder / folder).exists():
-                content.rename(self.folder / folder)
+                return False
+            shutil.rmtree(self.workbench(entry), ignore_errors=True)
+            self.workbench(entry).mkdir(parents=True, exist_ok=True)
+            return True
+
+    def finish(self, entry: Entry, status: str, content: Path | None = None, digest: str = "") -> Path | None:
+        """End a download. `content` holds the original and what was extracted from it; returns where that went."""
+        with self._journal.locked():
+            current = self.entry(entry.record) or entry
+            # A report that came meanwhile may bring a link, a name, or a size that the content does not have.
+            holds = content and current.size in (0, entry.size) and current.name == entry.name
+            if _is_hidden(entry, self._journal.live_marks()) or (current.reports != entry.reports and not holds):
+                return None
+            name = digest[:_FOLDER_LENGTH]
+            if content and (self.folder / name).exists():
+                _complete(self.folder / name, content)
             elif content:
-                self._complete(self.folder / folder, content)
-            self._save(structs.replace(entry, status=status, folder=folder, reports=[]))
+                content.rename(self.folder / name)
+            unchecked = bool(content) and not current.size
+            self._save(structs.replace(entry, status=status, folder=name, reports=[], unchecked=unchecked))
+            return self.folder / name if content else None
 
     def add_to_summary(self, entry: Entry, heading: str, text: str) -> None:
         with self._journal.locked():
@@ -139,46 +195,55 @@ class Shelf:
     def obey(self, marks: Marks) -> None:
         """Remove recalled and erased uploads. Content stays while someone else's upload shares it."""
         with self._journal.locked():
+            erasures = dict(marks.erased), set(marks.opted_out)
+            if erasures == self._erasures_obeyed and marks.recalled.isdisjoint(self._ids()):
+                return  # Most recalls are of ordinary messages, and need no entry read.
             entries = list(self._all())
+            hidden = [entry for entry in entries if _is_hidden(entry, marks)]
             owners = {entry.folder: entry for entry in entries if not _is_hidden(entry, marks)}
-            for entry in (entry for entry in entries if _is_hidden(entry, marks)):
-                if entry.folder in owners and (original := self.original(entry)):
-                    original.rename(original.with_name(stored_name(owners[entry.folder].name)))
-                elif entry.folder and entry.folder not in owners and (self.folder / entry.folder).exists():
-                    shutil.rmtree(self.folder / entry.folder)
-                shutil.rmtree(self.workbench(entry), ignore_errors=True)
-                (self._entries / f"{entry.record}.json").unlink()
-            # A crash between storing content and saving its entry leaves a folder that nothing names.
-            for folder in self.folder.glob("[0-9a-f]" * _FOLDER_LENGTH):
+            for folder in self.folder.glob(CONTENT_FOLDERS):
                 if folder.name not in owners:
                     shutil.rmtree(folder)
+            for entry in hidden:
+                if entry.folder in owners and (original := self.original(entry)):
+                    original.rename(original.with_name(stored_name(owners[entry.folder].name)))
+                shutil.rmtree(self.workbench(entry), ignore_errors=True)
+                # Last, so that an interrupted removal is found again.
+                (self._entries / f"{entry.record}.json").unlink()
+            self._erasures_obeyed = erasures
 
-    def workbench(self, entry: Entry) -> Path:
-        return self.folder / "incoming" / entry.record
+    def _progress(self, journal: str) -> _Progress:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            saved = msgspec.json.decode((self._journal.folder / "uploads.json").read_bytes(), type=_Progress)
+            if saved.journal == journal:
+                return saved
+        return _Progress(journal)
 
-    def _complete(self, folder: Path, content: Path) -> None:
-        """Bring back an original that the quota dropped, or text that an earlier name kept from being read."""
-        if not any(originals_in(folder)):
-            for original in originals_in(content):
-                original.rename(folder / original.name)
-        if (content / EXTRACTED).exists() and not (folder / EXTRACTED).exists():
-            for name in (EXTRACTED, SUMMARY):
-                (content / name).replace(folder / name)
+    def _ids(self) -> list[str]:
+        names = os.listdir(self._entries) if self._entries.is_dir() else ()  # noqa: PTH208 (paths are ten times slower)
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
     def _all(self) -> Iterator[Entry]:
-        names = sorted((path.stem for path in self._entries.glob("*.json")), reverse=True)
-        return filter(None, map(self.entry, names))
+        ids = sorted(self._ids(), reverse=True)
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            with self._journal.locked():
+                entries = list(map(self.entry, ids[start : start + _READ_AT_ONCE]))
+            yield from filter(None, entries)
 
-    def _note(self, record: Record, upload: Upload) -> None:
-        with self._journal.locked():
-            record_id = record.target or record.id
-            entry = self.entry(record_id) or Entry(record=record_id, user=record.user, time=record.time, name="")
-            sender = self._journal.live_roster().members.get(record.user)
-            is_over = entry.folder or (record.bot, upload) in entry.reports or (sender and sender.is_bot)
-            if not is_over and not _is_hidden(entry, self._journal.live_marks()):
-                entry.name, entry.size = entry.name or upload.name, entry.size or upload.size
-                entry.reports.append((record.bot, upload))
-                self._save(structs.replace(entry, status=PENDING))
+    def _note(self, record: Record, upload: Upload) -> str:
+        """Add a report to its upload's entry, and return the entry's id. It reopens a download that failed."""
+        record_id, report = record.target or record.id, (record.bot, upload)
+        entry = self.entry(record_id) or Entry(record=record_id, user=record.user, time=record.time, name="")
+        sender = self._journal.live_roster().members.get(record.user)
+        if entry.unchecked and upload.size not in (0, entry.size):
+            if not any(other.folder == entry.folder and other.record != record_id for other in self._all()):
+                shutil.rmtree(self.folder / entry.folder, ignore_errors=True)
+            entry = Entry(record=record_id, user=entry.user, time=entry.time, name=entry.name)
+        is_over = entry.folder or report in entry.reports or (sender and sender.is_bot)
+        if not is_over and not _is_hidden(entry, self._journal.live_marks()):
+            name, size = entry.name or upload.name, entry.size or upload.size
+            self._save(structs.replace(entry, name=name, size=size, reports=[*entry.reports, report], status=PENDING))
+        return record_id
 
     def _save(self, entry: Entry) -> None:
         self._entries.mkdir(parents=True, exist_ok=True)
@@ -189,18 +254,17 @@ def _is_hidden(entry: Entry, marks: Marks) -> bool:
     return entry.record in marks.recalled or marks.erases(entry.user, entry.time)
 
 
+def _complete(folder: Path, workbench: Path) -> None:
+    """Bring back an original that the quota dropped, or text that an earlier name kept from being read."""
+    if kept := next(originals_in(folder), None):
+        kept.touch()  # To the quota, it is now as new as this upload.
+    else:
+        for original in originals_in(workbench):
+            original.rename(folder / original.name)
+    if (workbench / EXTRACTED).exists() and not (folder / EXTRACTED).exists():
+        for name in (SUMMARY, EXTRACTED):
+            (workbench / name).replace(folder / name)
+
+
 def originals_in(folder: Path) -> Iterator[Path]:
-    return (path for path in folder.glob("*") if path.name not in (EXTRACTED, SUMMARY))
-
-
-def enforce_quota(data: Path, quota: int) -> None:
-    """Drop the oldest originals of all groups until the rest fit. Their text and summaries stay."""
-    folders = data.glob("groups/*/files/" + "[0-9a-f]" * _FOLDER_LENGTH)
-    originals = sorted(
-        ((path.stat(), path) for folder in folders for path in originals_in(folder)),
-        key=lambda item: -item[0].st_mtime_ns,
-    )
-    for stat, path in originals:
-        quota -= stat.st_size
-        if quota < 0:
-            path.unlink(missing_ok=True)
+    return (path for path in folder.glob("*") if path.name not in _OWN_FILES)

@@ -1,51 +1,89 @@
 """Spans in which the bot was away and whose messages the journal still lacks."""
 
+from collections.abc import Collection
+
 import msgspec
 
 from ..disk import replace_file
+from ..errors import StorageError
 from .journal import Journal
 from .marks import CLOCK_SLACK
 from .records import SPOKEN
 from .shards import encode
 
 _KEPT = 20
+_SHARDS_SEARCHED = 31
+"""Spares a group that has only imports from being read whole at every connection."""
 
 
-class Gap(msgspec.Struct, frozen=True):
+class Gap(msgspec.Struct, frozen=True, order=True):
     since: int
     until: int
     given_up: bool = False
 
 
 def read_gaps(journal: Journal) -> list[Gap]:
+    """Oldest first."""
+    path = journal.folder / "gaps.json"
     with journal.locked():
-        path = journal.folder / "gaps.json"
-        return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
+        except msgspec.DecodeError as error:
+            raise StorageError(
+                f"{path} is damaged ({error}). Restore it, or delete it.", "记录缺口的文件损坏，详情请看机器人日志"
+            ) from None
 
 
-def set_gap(journal: Journal, gap: Gap | None) -> None:
-    """Replace the one gap that is still to be fetched."""
+def open_gaps(journal: Journal) -> list[Gap]:
+    return [gap for gap in read_gaps(journal) if not gap.given_up]
+
+
+def note_absence(journal: Journal, connected_at: int, earliest: int = 0) -> None:
+    """Call before a connection's first message is stored, which would hide where the journal had stopped.
+
+    `earliest` is where retention cuts the journal, if it does.
+    """
     with journal.locked():
-        gaps = [old for old in read_gaps(journal) if old.given_up and not (gap and old.since == gap.since)]
-        replace_file(journal.folder / "gaps.json", encode([*gaps, *([gap] if gap else [])][-_KEPT:]))
+        if since := _last_heard(journal, connected_at) if journal.shards() else earliest:
+            add_gap(journal, Gap(min(max(since, earliest), connected_at), connected_at))
 
 
-def open_gap(journal: Journal, connected_at: int) -> Gap | None:
-    """Note the time away before fetching it, so that a restart halfway forgets nothing."""
-    starts = [gap.since for gap in read_gaps(journal) if not gap.given_up] or _last_heard(journal, connected_at)
-    if not starts:
-        return None
-    gap = Gap(starts[0], connected_at)
-    set_gap(journal, gap)
-    return gap
+def add_gap(journal: Journal, gap: Gap) -> None:
+    with journal.locked():
+        others = []
+        for old in read_gaps(journal):
+            if old.given_up == gap.given_up and old.since <= gap.until and gap.since <= old.until:
+                gap = _joined(old, gap)
+            elif not (old.given_up and gap.since <= old.since and old.until <= gap.until):
+                others.append(old)
+        gaps = sorted([*others, gap])
+        _save(journal, [_joined(*gaps[:2]), *gaps[2:]] if len(gaps) > _KEPT else gaps)
 
 
-def _last_heard(journal: Journal, connected_at: int) -> list[int]:
-    """Messages that arrived since the connection must not count, and QQ's clock is not ours."""
-    recent: list[int] = []
-    for shard in reversed(journal.shards()):
-        times = [r.time for r in journal.read(shard) if r.kind in SPOKEN and r.origin != "import"]
-        if before := [time for time in times if time < connected_at - CLOCK_SLACK]:
-            return [max(before)]
-        recent += times
-    return sorted(recent)[:1]
+def narrow_gaps(journal: Journal, fetched: Collection[Gap], reached: int, *, give_up: bool) -> None:
+    """History was stored back to `reached`. What lies before that remains of each fetched gap."""
+    with journal.locked():
+        gaps = [
+            Gap(gap.since, min(gap.until, reached), give_up) if gap in fetched else gap
+            for gap in read_gaps(journal)
+            if gap not in fetched or gap.since < reached
+        ]
+        _save(journal, gaps)
+
+
+def _joined(one: Gap, other: Gap) -> Gap:
+    return Gap(min(one.since, other.since), max(one.until, other.until), one.given_up and other.given_up)
+
+
+def _save(journal: Journal, gaps: list[Gap]) -> None:
+    replace_file(journal.folder / "gaps.json", encode(gaps))
+
+
+def _last_heard(journal: Journal, connected_at: int) -> int:
+    latest = connected_at + CLOCK_SLACK
+    for shard in reversed(journal.shards(0, latest)[-_SHARDS_SEARCHED:]):
+        heard = (r for r in journal.read(shard) if r.kind in SPOKEN and r.origin != "import" and r.time <= latest)
+        # The bot's own messages and upload notices are not stamped by QQ's clock.
+        if times := [r.time - (CLOCK_SLACK if r.kind == "self" or not r.message_id else 0) for r in heard]:
+            return max(times)
+    return 0
