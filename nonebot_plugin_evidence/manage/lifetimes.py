@@ -6,7 +6,8 @@ from ..context import conversation
 from ..dream import folders
 from ..dream.batches import read_up_to
 from ..journal.journal import day_of
-from ..journal.records import SPOKEN
+from ..journal.records import SPOKEN, Record
+from ..journal.shards import lines_of, parse
 from ..memory.facts import Change, Fact, Statement
 from ..search.index import Index
 from ..workspace import Group
@@ -54,13 +55,16 @@ def apply_retention(group: Group, now: int) -> None:
 def _trim_journal(group: Group, before: int) -> bool:
     """Delete the shards that are wholly old and wholly read. Returns whether there were any."""
     journal, (live, imported), trimmed = group.journal, read_up_to(group), False
+
+    def may_go(record: Record) -> bool:
+        is_read = record.kind not in SPOKEN or record.seq <= (imported if record.origin == "import" else live)
+        return is_read and record.time < before
+
     for shard in journal.shards(0, before):
         with journal.locked():
-            records = journal.read(shard)
-            if all(
-                r.time < before and (r.kind not in SPOKEN or r.seq <= (imported if r.origin == "import" else live))
-                for r in records
-            ):
+            # The last arrival is the likeliest to be unread. A shard that nothing can parse has not been read either.
+            verdicts = map(may_go, parse(reversed(lines_of(journal.content(shard)))))
+            if next(verdicts, False) and all(verdicts):
                 journal.rewrite(shard, lambda _record: None, keep_damaged=False)
                 trimmed = True
     return trimmed
