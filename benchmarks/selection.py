@@ -110,7 +110,9 @@ def main() -> None:
         for source, total in counts.items()
     }
     for source, total in counts.items():
-        print(f"{source}: kept {total['kept']}/{total['facts']}, in the right class {total['right_class']}")
+        print(
+            f"{source}: kept {total['kept']}/{total['facts']}, in the right class {total['right_class']}, by message id {total['exact']}"
+        )
         print(
             f"  built-in updater: {total['stored']} facts, {total['traps']} traps, {total['unlabelled']} unlabelled lines"
         )

@@ -23,6 +23,7 @@ from .limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
 if TYPE_CHECKING:
     from apscheduler.triggers.base import BaseTrigger
 
+SQLITE_FILE = "memory.db"
 PREFIX = "evidence_"
 DEFAULT_CRON = "0 3 * * *"
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")

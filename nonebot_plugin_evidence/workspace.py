@@ -14,7 +14,7 @@ from .journal.journal import Journal
 from .journal.records import Record
 from .journal.writer import Writer
 from .packet.rows import Known, Snapshot
-from .settings import Settings
+from .settings import SQLITE_FILE, Settings
 
 if TYPE_CHECKING:
     from .memory.database import Database
@@ -48,6 +48,10 @@ class Workspace:
             url = self.settings.database_url
             self._database = self._database or Database(url.get_secret_value() if url else None, self.folder)
             return self._database
+
+    @property
+    def has_database(self) -> bool:
+        return bool(self._database or self.settings.database_url) or (self.folder / SQLITE_FILE).exists()
 
     def group(self, group_id: str) -> "Group":
         if not _GROUP_ID.fullmatch(group_id):
@@ -121,6 +125,8 @@ class Group:
             ledger.set_position(journal, _SETTLED, marks.count)
 
     def facts(self, now: int, subjects: Sequence[str] | None = None) -> list["Fact"]:
+        if not self.workspace.has_database:
+            return []
         self.settle(now)
         with self.store.reading() as reader:
             return reader.facts(subjects)

@@ -21,11 +21,12 @@ def holds(line: str, message: str) -> bool:
 
 
 def measure(chat: Chat, tokens_per_message: float) -> Counter[str]:
-    """Counts of `facts`, of those `kept`, and of the kept ones in a row of the `right_class`."""
+    """Counts of `facts`, of those `kept`, of those in the `right_class`, and of those whose `exact` message has a row."""
     packet = build_packet(chat.records, chat.snapshot(), round(tokens_per_message * len(chat.records)))
     texts = {record.id: record.text for record in chat.records}
     counts = Counter(facts=len(chat.facts))
     for letter, evidence in chat.facts:
         classes = {row.category for row in packet.rows if any(holds(row.text, texts[record]) for record in evidence)}
         counts.update(kept=bool(classes), right_class=KINDS[LETTERS.index(letter)] in classes)
+        counts.update(exact=any(part.record.id in evidence for row in packet.rows for part in row.parts))
     return counts

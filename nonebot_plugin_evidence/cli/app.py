@@ -99,7 +99,7 @@ def packet(
 ) -> None:
     """Print the evidence packet of a window. Default: the last EVIDENCE_WINDOW_HOURS."""
     from .common import WindowOptions
-    from .reading import print_packet
+    from .packing import print_packet
 
     print_packet(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), budget, member)
 

@@ -1,33 +1,10 @@
-"""`evidence packet` and `evidence profile`."""
+"""`evidence profile` and `evidence export`."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
-from ..journal.records import Record
-from ..journal.shards import Damage
-from ..journal.window import Window
 from ..memory.profiles import as_data, markdown, markdown_with_quotes
-from .common import WindowOptions, known_member, now, progress, recorded_group, tell
-
-
-def print_packet(group_id: str, options: WindowOptions, budget: int | None, member: str) -> None:
-    from ..packet.build import build_packet
-
-    with recorded_group(group_id) as group, progress() as bar:
-        window, damage = options.window(group) or Window.last(group.settings.window_hours, now()), Damage()
-
-        def records() -> Iterator[Record]:
-            for shard in bar.track(window.shards_in(group.journal), description="Scanning shards"):
-                yield from window.read_shard(group.journal, shard, damage)
-
-        snapshot, budget = group.snapshot(group.facts(now())), budget or group.settings.packet_tokens
-        packet = build_packet(
-            records(), snapshot, budget, window=window, member=known_member(group, member), damage=damage
-        )
-    print(packet.text, end="")
-    if not packet.tally.scanned and not options.everything:
-        tell("No message lies in this window. For older history, add --all or --since.")
+from .common import known_member, now, recorded_group, tell
 
 
 def print_profile(group_id: str, member: str, as_json: bool) -> None:

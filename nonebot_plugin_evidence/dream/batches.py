@@ -128,33 +128,40 @@ class WindowPlan(Plan):
         self._bookmark = f"{self._updater} bookmark {key}"
         self._after = tuple(map(int, self._position(self._bookmark).split()))
         self.resumed = bool(self._after)
-        total = sum(record.kind in SPOKEN for record in self._records())
+        total = sum(1 for _ in self._messages())
         self._size = self._cut(total, cap, _STRETCHED if window.hours else MESSAGES_PER_PACKET * 3 // 2)
 
     def batches(self) -> Iterator[Batch]:
         damage = Damage()
-        spoken = (record for record in self._records(damage) if record.kind in SPOKEN)
+        spoken = self._messages(damage)
         # "The last hours" moves with the clock, so it cannot be resumed. Its newest part matters most.
-        recent: deque[Record] = deque(islice(spoken, self.left if self._window.hours else 0), _CONTEXT_RECORDS)
+        recent = deque(
+            (record for _, record in islice(spoken, self.left if self._window.hours else 0)), _CONTEXT_RECORDS
+        )
         for number in range(1, self.packets + 1):
-            records = list(islice(spoken, self._size))
-            if not records:
+            placed = list(islice(spoken, self._size))
+            if not placed:
                 return
+            records = sorted((record for _, record in placed), key=said_order)
             is_whole = self.packets == 1 and not self.left and not self.resumed
             batch = Batch(records, list(recent), Damage(damage.lines), self._window if is_whole else None)
             is_last = number == self.packets and not self.left
             if not self._window.hours and not is_whole:
-                batch.positions[self._bookmark] = "" if is_last else " ".join(map(str, said_order(records[-1])))
+                batch.positions[self._bookmark] = "" if is_last else " ".join(map(str, placed[-1][0]))
             if is_last and self._covers_imports():
                 batch.positions[self._imports] = self._state.last_import_seq
             yield batch
             recent.extend(records)
             damage.lines = 0
 
-    def _records(self, damage: Damage | None = None) -> Iterator[Record]:
-        for record in self._window.read(self._journal, damage):
-            if record.seq <= self._state.last_seq and (not self._after or said_order(record) > self._after):
-                yield record
+    def _messages(self, damage: Damage | None = None) -> Iterator[tuple[tuple[int, ...], Record]]:
+        """Each with its place in reading order. Time alone is none: a day's later shard may hold its earlier talk."""
+        for shard in self._window.shards_in(self._journal):
+            where = int(shard.day.replace("-", "")), shard.part
+            for record in self._window.read_shard(self._journal, shard, damage) if where >= self._after[:2] else ():
+                place = (*where, *said_order(record))
+                if record.kind in SPOKEN and record.seq <= self._state.last_seq and place > self._after:
+                    yield place, record
 
     def _covers_imports(self) -> bool:
         learnt = read_up_to(self._group)[1]

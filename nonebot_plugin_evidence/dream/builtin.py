@@ -91,7 +91,8 @@ def _plainly_stated(said: str, part: Part) -> Category | None:
     if cue is cues.FAILURE and len(comparable(cue.pattern.sub("", said))) < 4 and len(comparable(said)) < 8:
         return None  # 安装失败 names nothing.
     is_nothing_else = cue.pattern.match(said) and size <= _SHORT and not re.search(r"[，,]|[吧啊呀哈了]{2}", said)
-    return kind if part.doubt <= (_MOST_DOUBT if is_nothing_else else _USUAL_DOUBT) else None
+    is_announced = cue is cues.DECISION and part.record.by_admin
+    return kind if part.doubt <= (_MOST_DOUBT if is_nothing_else or is_announced else _USUAL_DOUBT) else None
 
 
 def _is_handed_out(said: str, part: Part) -> bool:

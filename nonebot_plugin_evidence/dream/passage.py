@@ -63,7 +63,7 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
 
     with group.store.reading() as reader:
         hidden = set(reader.position(*_HIDDEN).split())
-    pieces: list[Piece] = [*facts, *group.files.index_lines()]
+    pieces: list[Piece] = [*facts, *group.files.index_lines(group.settings.ignore_users)]
     pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
     question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
     return Prepared(packet, snapshot, question, shown_in(question.user, pieces), background)

@@ -9,6 +9,7 @@ from ..errors import ModelError, ModerationError
 from .failures import Rejected, failure
 
 _MAX_DEPTH = 10
+_PROSE = ("text", "summary", "note")
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
 _UNSTORABLE = re.compile("[\\x00\\ud800-\\udfff]")
 _FENCED = re.compile(r"```(?:json)?\s*(?=\{)", re.IGNORECASE)
@@ -68,7 +69,7 @@ def arguments_in(reply: dict[str, Any]) -> dict[str, Any]:
     # Some models make one call per item.
     for arguments in map(_object_in, given or [content]):
         for name, value in arguments.items():
-            value = _storable(_decoded_list(value))
+            value = _storable(value if name in _PROSE else _decoded_list(value))
             merged[name] = (
                 merged[name] + value if isinstance(value, list) and isinstance(merged.get(name), list) else value
             )

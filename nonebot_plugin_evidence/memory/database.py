@@ -14,6 +14,7 @@ from filelock import FileLock
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from ..errors import BusyError, SettingsError, StorageError
+from ..settings import SQLITE_FILE
 from .tables import REVISION, VERSION_TABLE
 
 _WAIT_SECONDS = 60
@@ -39,7 +40,7 @@ def is_memory_file(file: Path) -> bool:
 class Database:
     def __init__(self, url: str | sa.URL | None, folder: Path) -> None:
         try:
-            self.url = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(folder / "memory.db"))
+            self.url = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(folder / SQLITE_FILE))
             if "@" in (self.url.host or ""):
                 raise ValueError("the rest of a password was taken for the host")
             backend = self.url.get_backend_name()

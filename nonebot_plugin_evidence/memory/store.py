@@ -113,7 +113,7 @@ class Reader:
     def _rows(self, query: Any) -> list[dict[str, Any]]:
         result = self._connection.execute(query)
         names = [str(name) for name in result.keys()]  # noqa: SIM118
-        return [dict(zip(names, row, strict=True)) for row in result]
+        return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
 class Ledger(Reader):

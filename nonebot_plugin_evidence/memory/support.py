@@ -30,7 +30,9 @@ _UNITS = re.compile(r"[a-z][a-z0-9+#]*|[^\W\x00-\x7f]")
 _ENGLISH_NOT = re.compile(r"\b(?:do(?:es)?(?:n't| not)|can(?:'t|not)|never|not|no longer)\b")
 _LEAST_SUPPORT = 0.25
 _LONG_CLAUSE = 7
-_NEGATORS = "不没别"
+_NEGATOR = re.compile(
+    r"(?:不(?![错少过])|没(?![错事])有?|(?<![特区分级类个识告])别(?![人的墅]))(?:是很|怎么|[太再大])?"
+)
 
 
 def comparable(text: str) -> str:
@@ -70,30 +72,27 @@ def _content(text: str) -> set[str]:
 
 def flips_meaning(text: str, source: str) -> bool:
     """Whether the text repeats a stretch of the source with its negation added or left out."""
-    if (cores := [_english_core(side) for side in (text, source)])[0] and cores[0] in cores[1] and text.isascii():
-        return bool(_ENGLISH_NOT.search(folded(text))) != bool(_ENGLISH_NOT.search(folded(source))) and not re.search(
-            "[,;]| but ", source
-        )
-    claim, said = comparable(text).removeprefix("我"), comparable(source)
-    core = [character for character in claim if character not in _NEGATORS]
-    if len(core) < 2 or re.search(r"(.)[不没]\1|[不没].*[不没]|特别|[没不]有?[错少]", said):
-        return False
-    stretches = re.findall(
-        f"(?:[{_NEGATORS}][太再怎么是很]{{0,2}})?" + f"[{_NEGATORS}]?".join(map(re.escape, core)), said
-    )
-    return (
-        bool(stretches)
-        and all(_is_negated(stretch) != _is_negated(claim) for stretch in stretches)
-        and _is_negated(said) != _is_negated(claim)
-    )
+    if text.isascii():
+        core, is_one_clause = _english_core(text), not re.search("[,;]| but ", source)
+        differs = bool(_ENGLISH_NOT.search(folded(text))) != bool(_ENGLISH_NOT.search(folded(source)))
+        return bool(core) and is_one_clause and differs and core in _english_core(source)
+    claim = comparable(text).removeprefix("我")
+    core = _NEGATOR.sub("", claim)
+    clauses = (comparable(clause) for clause in re.split("[，。；,;！/]", source))
+    repeated = [clause for clause in clauses if len(core) > 1 and core in _NEGATOR.sub("", clause)]
+    return bool(repeated) and all(_is_negated(clause, core) == (core == claim) for clause in repeated)
 
 
 def _english_core(text: str) -> str:
     return " ".join(word.removesuffix("s") for word in re.findall("[a-z]+", _ENGLISH_NOT.sub(" ", folded(text))))
 
 
-def _is_negated(text: str) -> bool:
-    return bool(re.search(f"[{_NEGATORS}]|戒|讨厌|过敏|禁", text))
+def _is_negated(clause: str, core: str) -> bool:
+    """Whether a negation stands inside the stretch of the clause that reads `core`, or just before it."""
+    marked = _NEGATOR.sub("\0", clause)
+    places = [at for at, character in enumerate(marked) if character != "\0"]
+    start = marked.replace("\0", "").index(core)
+    return "\0" in marked[places[start - 1] if start else 0 : places[start + len(core) - 1]]
 
 
 def unsupported_link(text: str, source: str) -> str:

@@ -142,3 +142,14 @@ async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, 
         7000 < tokens(call.system + call.user + json.dumps(call.body["response_format"], ensure_ascii=False)) <= 10_000
     )
     assert "养了蜥蜴" in call.user
+
+
+async def test_a_resumed_window_skips_nothing_that_came_late(open_workspace, monkeypatch):
+    monkeypatch.setattr(batches, "MESSAGES_PER_PACKET", 4)
+    chat = Chat(open_workspace(shard_bytes=1000))
+    start = chat.now
+    statements(chat, 8)
+    chat.say(BOB, "我对花生过敏", time=start, origin="backfill")
+    assert (await chat.dream(Window(), cap=1)).left == 3
+    await chat.dream(Window())
+    assert "我对花生过敏" in chat.texts()
