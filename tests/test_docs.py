@@ -1,0 +1,79 @@
+"""Keeps settings, commands, `.env.example` and the manual in step."""
+
+import re
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from nonebot_plugin_evidence.cli.app import app
+from nonebot_plugin_evidence.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "training" / "README.md"]
+SETTINGS = {f"EVIDENCE_{name.upper()}" for name in Settings.model_fields}
+EXAMPLES = {"EVIDENCE_LLM_BASE_URL", "EVIDENCE_LLM_API_KEY", "EVIDENCE_LLM_MODEL"}
+COMMANDS = get_command(app).commands
+
+
+def read(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def settings_in(text):
+    return set(re.findall(r"EVIDENCE_(?!TEST_)[A-Z_]+[A-Z]\b", text))
+
+
+@pytest.mark.parametrize("name", [".env.example", "docs/configuration.md"])
+def test_every_setting_is_listed(name):
+    assert settings_in(read(name)) == SETTINGS
+
+
+def test_nothing_names_a_setting_that_does_not_exist():
+    files = [*PAGES, *ROOT.glob("nonebot_plugin_evidence/**/*.py"), *ROOT.glob("nonebot_plugin_evidence/**/*.html")]
+    assert {name for path in files for name in settings_in(path.read_text("utf-8"))} <= SETTINGS
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        (".env.example", r'^# (EVIDENCE_\w+)="?([^"\n]+)'),
+        ("docs/configuration.md", r"^\| `(EVIDENCE_\w+)` \| `(.+?)` \|"),
+    ],
+)
+def test_the_stated_defaults_are_the_defaults(name, pattern):
+    stated = {key.lower(): value for key, value in re.findall(pattern, read(name), re.MULTILINE) if key not in EXAMPLES}
+    assert len(stated) > 20
+    assert Settings(**stated).model_dump() == Settings().model_dump()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option_is_described(name):
+    page = read("docs/commands.md").replace("WINDOW", "--hours --since --until --all --file")
+    (line,) = re.findall(rf"^\| `evidence {name}[ `].*", page, re.MULTILINE)
+    options = {option for parameter in COMMANDS[name].params for option in parameter.opts if option.startswith("--")}
+    assert options == set(re.findall(r"--[a-z-]+", line.split("` |")[0]))
+
+
+def test_no_page_names_a_command_that_does_not_exist():
+    named = {
+        word
+        for path in PAGES
+        for word in re.findall(r"(?:`|run |^)evidence ([a-z][a-z-]+)", path.read_text("utf-8"), re.MULTILINE)
+    }
+    assert named <= set(COMMANDS)
+
+
+@pytest.mark.parametrize("page", ["docs/commands.md", "README.zh-CN.md"])
+def test_every_chat_command_is_described(page):
+    from nonebot_plugin_evidence.bot import dream_command, memory_command
+
+    for command, module in (("dream", dream_command), ("memory", memory_command)):
+        for word in filter(str.isascii, module._ACTIONS):
+            assert f"/{command} {word}" in read(page)
+
+
+def test_links_lead_somewhere():
+    links = [(path, link) for path in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", path.read_text("utf-8"))]
+    assert links
+    assert [(path.name, link) for path, link in links if not (path.parent / link).exists()] == []
