@@ -18,14 +18,15 @@ def mount_console(driver: Driver, workspace: Workspace) -> None:
     # A bot without a console does not pay for these imports.
     from fastapi import FastAPI
 
-    from ..console.app import PATH, create_console
+    from ..console.app import PATH, create_console, preload
 
     if not isinstance(server := getattr(driver, "server_app", None), FastAPI):
         log.warning("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
         return
     try:
-        server.mount(PATH, create_console(workspace, [token.get_secret_value()], clock))
+        server.mount(PATH, create_console, preload(workspace, [token.get_secret_value()], clock))
     except SettingsError as error:
         log.error("%s", error)
     else:
+        driver.on_startup(preload)  # NoneBot runs it in a thread.
         log.info("The console is at %s/ on port %s", PATH, driver.config.port)

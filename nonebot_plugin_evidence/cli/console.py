@@ -13,7 +13,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Route
 
-from ..console.app import PATH, create_console
+from ..console.app import PATH, create_console, preload
 from ..errors import InputError
 from ..workspace import Workspace
 from .common import now, tell, workspace
@@ -39,6 +39,7 @@ def serve(opened: Workspace, port: int = 0) -> None:
     # Ending as Ctrl+C does lets the callers close the database and remove the demo's folder.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
+        preload()
         tell(f"The console of {opened.folder} is open on this machine. Log in with this link; Ctrl+C stops it.")
         # A browser sends no fragment, so the token reaches no log.
         print(f"http://{_HOST}:{listener.getsockname()[1]}{PATH}/login#token={made_up}", flush=True)

@@ -12,10 +12,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
+from ..context import retrieval
 from ..errors import EvidenceError, InputError
 from ..workspace import Workspace
 from .access import Gate, same
 from .pages import erasure, facts, files, login, messages, overview, runs
+from .rendering import templates
 from .visit import Visit, Visiting
 
 PATH = "/evidence"
@@ -46,6 +48,13 @@ def create_console(workspace: Workspace, tokens: Sequence[str], clock: Callable[
     for part in (login, overview, runs, facts, messages, files, erasure):
         app.include_router(part.router, dependencies=[Depends(_check_form)])
     return app
+
+
+def preload() -> None:
+    """Do at the start what would slow the first visits. It blocks."""
+    for name in templates.list_templates():
+        templates.get_template(name)
+    retrieval.preload()
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

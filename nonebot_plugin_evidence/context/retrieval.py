@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from ..errors import InputError
 from ..journal.records import mention
-from ..journal.roster import Roster
+from ..journal.roster import Member, Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..packet.dates import annotate
@@ -21,6 +21,7 @@ from ..search.index import Index
 from ..search.messages import Messages, Said
 from ..search.ranking import Search, Wanted
 from ..search.snippets import snippet
+from ..search.words import words
 from ..text import Masked, letters, tokens
 from ..workspace import Group
 from .uploads import Summary, summaries_on
@@ -103,7 +104,7 @@ class Retrieval:
         with self._group.store.reading() as reader:
             fact = reader.fact(hit.fact)
             evidence = standing_evidence(reader.changes("fact", [hit.fact]), fact) if fact else []
-        return next((words for words in reversed(evidence) if words.authorises and words.record), None)
+        return next((said for said in reversed(evidence) if said.authorises and said.record), None)
 
     def row(self, number: int, hit: Hit) -> Masked:
         zone = self.snapshot.zone
@@ -175,6 +176,12 @@ class Retrieval:
             return Hit("文件", found.time, found.user, snippet(text, size, search.match), "文件摘要", found.record)
         text = Masked(annotate(text, datetime.fromtimestamp(found.time, self.snapshot.zone).date()))
         return Hit("上下文", found.time, found.user, snippet(text, size, search.match), "原话", found.id)
+
+
+def preload() -> None:
+    """Load the dictionaries that the first search of a process would wait for. It blocks."""
+    sample, masker = "三天后的會議", Masker(Roster({"1": Member(1, names=("某位成员",))}), "")
+    words(annotate(masker.mask(sample), date(2000, 1, 1)))
 
 
 def check_length(query: str) -> None:

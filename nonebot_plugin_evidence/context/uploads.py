@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -33,10 +32,10 @@ def summaries_on(shelf: Shelf) -> list[Summary]:
         return found
     began, entries = time.time(), str(shelf.folder / "uploads")
     stamps, found = {entries: _changed(entries)}, []
-    for entry in islice(shelf.entries(), FILES_SEARCHED):
+    for entry, summary in shelf.summaries(FILES_SEARCHED):
         path = str(shelf.folder / entry.folder / SUMMARY)
         stamps[path] = _changed(path)
-        if body := _MARKUP.sub("", shelf.text(entry, SUMMARY).partition("\n## ")[2]).strip():
+        if body := _MARKUP.sub("", summary.partition("\n## ")[2]).strip():
             found.append(Summary(entry.record, entry.time, entry.user, f"{entry.name[:200]}：{body}"))
     _kept[shelf] = (stamps, found) if max(stamps.values()) < began - _SETTLED_SECONDS else ({}, [])
     return found

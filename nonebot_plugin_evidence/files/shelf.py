@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -90,14 +91,8 @@ class Shelf:
         self._erasures_obeyed: tuple[dict[str, int], set[str]] = ({}, set())
 
     def entry(self, record_id: str) -> Entry | None:
-        path = self._entries / f"{record_id}.json"
         with self._journal.locked():
-            try:
-                return msgspec.json.decode(path.read_bytes(), type=Entry) if path.is_file() else None
-            except msgspec.DecodeError as error:
-                raise StorageError(
-                    f"{path} is damaged ({error}). Restore it, or delete it.", "群文件的索引损坏，详情请看机器人日志"
-                ) from None
+            return self._entry(record_id)
 
     def entries(self) -> Iterator[Entry]:
         """Newest first, without those that a tombstone covers."""
@@ -109,9 +104,13 @@ class Shelf:
         return next(originals_in(self.folder / entry.folder), None) if entry.folder else None
 
     def text(self, entry: Entry, name: str) -> str:
-        path = self.folder / entry.folder / name
         with self._journal.locked():
-            return path.read_text("utf-8") if entry.folder and path.is_file() else ""
+            return self._text(entry, name)
+
+    def summaries(self, limit: int) -> list[tuple[Entry, str]]:
+        """The newest uploads, each with its summary. Taking the lock for each would cost more than the reading."""
+        with self._journal.locked():
+            return [(entry, self._text(entry, SUMMARY)) for entry in islice(self.entries(), limit)]
 
     def note_on(self, record: Record) -> FileNote:
         if not (entry := self.entry(record.id)):
@@ -133,7 +132,7 @@ class Shelf:
         shown = (entry for entry in self.entries() if entry.record not in withheld and entry.user not in ignored)
         return [
             f"{entry.name[:200] or '未命名文件'}（{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
-            for _, entry in zip(range(_INDEX_LINES), shown, strict=False)
+            for entry in islice(shown, _INDEX_LINES)
         ]
 
     def catch_up(self, ignored: Collection[str] = ()) -> list[Entry]:
@@ -212,6 +211,19 @@ class Shelf:
                 (self._entries / f"{entry.record}.json").unlink()
             self._erasures_obeyed = erasures
 
+    def _entry(self, record_id: str) -> Entry | None:
+        path = self._entries / f"{record_id}.json"
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Entry) if path.is_file() else None
+        except msgspec.DecodeError as error:
+            raise StorageError(
+                f"{path} is damaged ({error}). Restore it, or delete it.", "群文件的索引损坏，详情请看机器人日志"
+            ) from None
+
+    def _text(self, entry: Entry, name: str) -> str:
+        path = self.folder / entry.folder / name
+        return path.read_text("utf-8") if entry.folder and path.is_file() else ""
+
     def _progress(self, journal: str) -> _Progress:
         with suppress(FileNotFoundError, msgspec.DecodeError):
             saved = msgspec.json.decode((self._journal.folder / "uploads.json").read_bytes(), type=_Progress)
@@ -227,7 +239,7 @@ class Shelf:
         ids = sorted(self._ids(), reverse=True)
         for start in range(0, len(ids), _READ_AT_ONCE):
             with self._journal.locked():
-                entries = list(map(self.entry, ids[start : start + _READ_AT_ONCE]))
+                entries = list(map(self._entry, ids[start : start + _READ_AT_ONCE]))
             yield from filter(None, entries)
 
     def _note(self, record: Record, upload: Upload) -> str:

@@ -6,7 +6,11 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
+from nonebot_plugin_evidence import text
 from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, connected, running_bot
+from nonebot_plugin_evidence.console.app import preload
+from nonebot_plugin_evidence.console.rendering import templates
+from nonebot_plugin_evidence.packet import mask
 
 from ..support import ANN, GROUP, eventually, evidence
 from .support import TOKEN, served
@@ -66,3 +70,13 @@ def test_the_command_explains_a_busy_port(tmp_path):
         done = evidence(tmp_path, "console", "--port", taken.getsockname()[1])
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith("Error: Cannot listen on port")
+
+
+def test_preloading_leaves_a_search_no_dictionary_or_template_to_load():
+    lazy = text._to_simplified, mask._common_words
+    for loader in lazy:
+        loader.cache_clear()
+    templates.cache.clear()
+    preload()
+    assert all(loader.cache_info().currsize for loader in lazy)
+    assert len(templates.cache) == len(templates.list_templates())

@@ -102,8 +102,8 @@ def test_new_uploads_ordinary_recalls_and_the_index_do_not_read_every_entry(chat
     for entry in chat.group.files.catch_up():
         chat.group.files.finish(entry, "expired")
     assert not chat.group.files.catch_up()
-    read, entry_of = set(), Shelf.entry
-    monkeypatch.setattr(Shelf, "entry", lambda self, record: read.add(record) or entry_of(self, record))
+    read, entry_of = set(), Shelf._entry
+    monkeypatch.setattr(Shelf, "_entry", lambda self, record: read.add(record) or entry_of(self, record))
     chat.recall(chat.say(BOB, "说错了"))
     chat.group.settle(chat.now)
     assert {report(chat, BOB, "new.txt")[0].id} == read
