@@ -24,7 +24,7 @@ def mount_console(driver: Driver, workspace: Workspace) -> None:
         log.warning("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
         return
     try:
-        server.mount(PATH, create_console, preload(workspace, [token.get_secret_value()], clock))
+        server.mount(PATH, create_console(workspace, [token.get_secret_value()], clock))
     except SettingsError as error:
         log.error("%s", error)
     else:
