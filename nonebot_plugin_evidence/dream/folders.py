@@ -87,7 +87,8 @@ def without_rows(text: str, numbers: Collection[int], aliases: Collection[str] =
 
 def render(group: Group, name: str) -> str:
     """Write the diff and the note from what the database holds. Returns the diff."""
-    with group.journal.locked(), group.store.reading() as reader:
+    # The connection comes first: waiting for one must not hold up recording, or a writer that needs the journal.
+    with group.store.reading() as reader, group.journal.locked():
         packets = reader.packets(name=name)
         if not packets:
             return ""

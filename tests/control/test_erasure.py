@@ -12,6 +12,8 @@ from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.manage import edits, erasure, tracing
 from nonebot_plugin_evidence.manage.edits import Person
+from nonebot_plugin_evidence.manage.undo import undo
+from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.search.index import Index
 
@@ -232,3 +234,15 @@ def scrubbed_marks(chat):
     journal = chat.group.journal.state().id
     with chat.group.store.reading() as reader:
         return reader.position(journal, "scrubbed marks")
+
+
+async def test_the_database_is_never_entered_under_the_journals_lock(chat, monkeypatch):
+    reading, lock = Database.reading, chat.group.journal._lock
+    held = []
+    monkeypatch.setattr(Database, "reading", lambda self: held.append(lock.is_locked) or reading(self))
+    chat.say(ANN, SAID)
+    chat.say(BOB, KEPT)
+    assert (await chat.dream()).changes
+    erasure.erase(chat.group, ANN, chat.now)
+    undo(chat.group, chat.now)
+    assert set(held) == {False}
