@@ -1,10 +1,13 @@
 """Keep the originals of all groups within a disk quota. Their text and summaries stay."""
 
+import logging
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from .shelf import CONTENT_FOLDERS, originals_in
+
+log = logging.getLogger(__name__)
 
 
 class Quota:
@@ -36,9 +39,14 @@ class Quota:
             for folder in sorted(sizes, key=lambda folder: sizes[folder] <= self._limit):
                 if excess <= 0:
                     break
-                for original in originals_in(folder):
-                    original.unlink(missing_ok=True)
-                excess -= sizes.pop(folder)
+                try:
+                    for original in originals_in(folder):
+                        original.unlink(missing_ok=True)
+                except PermissionError as error:
+                    # Windows keeps a file that someone has open. The next one goes in its place.
+                    log.warning("The quota cannot drop an original for now: %s", error)
+                else:
+                    excess -= sizes.pop(folder)
 
 
 def _age_and_size(folder: Path) -> tuple[int, int]:

@@ -215,7 +215,7 @@ class Shelf:
         path = self._entries / f"{record_id}.json"
         try:
             return msgspec.json.decode(path.read_bytes(), type=Entry) if path.is_file() else None
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise StorageError(
                 f"{path} is damaged ({error}). Restore it, or delete it.", "群文件的索引损坏，详情请看机器人日志"
             ) from None

@@ -1,12 +1,14 @@
 import hashlib
 import os
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from pathvalidate import is_valid_filename
 
+from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.files.intake import take_in
 from nonebot_plugin_evidence.files.quota import Quota
 from nonebot_plugin_evidence.files.shelf import EXTRACTED, SUMMARY, Shelf, stored_name
@@ -194,3 +196,25 @@ async def test_the_command_lists_shows_and_only_on_request_summarises(chat, endp
     assert "本周完成网关迁移" in call.user
     assert "13812345678" not in call.user
     assert len(call.user) < 800
+
+
+def test_the_quota_passes_over_an_original_that_windows_holds_open(chat, monkeypatch):
+    folders = [shelve(chat, ANN, f"{name}.txt", name.encode() * 100)[1] for name in "abc"]
+    unlink = Path.unlink
+
+    def unless_open(path, **options):
+        if path.name == "a.txt":
+            raise PermissionError(13, "The file is being used by another process")
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", unless_open)
+    Quota(chat.workspace.folder, 200).enforce()
+    assert [names_in(folder) - {SUMMARY} for folder in folders] == [{"a.txt"}, set(), {"c.txt"}]
+
+
+def test_an_entry_saved_as_gbk_is_named_as_damaged(chat):
+    record, _ = report(chat, ANN, "周报.pdf")
+    path = chat.group.files.folder / "uploads" / f"{record.id}.json"
+    path.write_bytes(path.read_text("utf-8").encode("gbk"))
+    with pytest.raises(StorageError, match="is damaged"):
+        list(chat.group.files.entries())
