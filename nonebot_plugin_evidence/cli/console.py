@@ -1,6 +1,5 @@
 """`evidence console`: the console alone, for this machine only."""
 
-import os
 import secrets
 import signal
 import socket
@@ -50,6 +49,6 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server((_HOST, port))
     except OSError as error:
-        raise InputError(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Try another --port."
-        ) from None
+        # `os.strerror` does not know Windows' socket errors.
+        cause = str(error.strerror).partition(" (while")[0].rstrip(".")
+        raise InputError(f"Cannot listen on port {port}: {cause}. Try another --port.") from None

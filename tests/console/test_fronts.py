@@ -7,9 +7,11 @@ import httpx2
 import pytest
 
 from nonebot_plugin_evidence import text
+from nonebot_plugin_evidence.cli import console
 from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, connected, running_bot
 from nonebot_plugin_evidence.console.app import preload
 from nonebot_plugin_evidence.console.rendering import templates
+from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.packet import mask
 
 from ..support import ANN, GROUP, eventually, evidence
@@ -80,3 +82,12 @@ def test_preloading_leaves_a_search_no_dictionary_or_template_to_load():
     preload()
     assert all(loader.cache_info().currsize for loader in lazy)
     assert len(templates.cache) == len(templates.list_templates())
+
+
+def test_a_busy_port_is_explained_on_windows_too(monkeypatch):
+    def refuse(address):
+        raise OSError(10048, f"Only one usage is permitted (while attempting to bind on address {address!r})")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    with pytest.raises(InputError, match=r"port 8080: Only one usage is permitted\. Try"):
+        console._listen(8080)
