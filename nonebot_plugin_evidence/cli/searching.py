@@ -23,6 +23,8 @@ def print_results(group_id: str, query: str, budget: int) -> None:
         hits = retrieval.search(query, budget - tokens(FIELDS))
     if hits:
         print(retrieval.table(hits), end="")
+    elif retrieval.too_long:
+        raise InputError("There are matches, but none fits the budget. Raise --budget.")
     else:
         tell("Nothing found.")
 

@@ -71,6 +71,8 @@ class Retrieval:
         self._for_model = for_model
         self._skip = skip
         self.facts = group.facts(now, None if member is None else [GROUP, member])
+        self.too_long = 0
+        """How many matches of the last search were passed over, because their rows did not fit the budget."""
         self._look()
 
     def search(self, query: str, budget: float) -> list[Hit]:
@@ -166,6 +168,7 @@ class Retrieval:
             budget -= cost
             said_by.add(user)
             hits.append(hit)
+        self.too_long = misfits
         return hits
 
     def _hit(self, found: Said | Fact | Summary, search: Search, size: float) -> Hit:

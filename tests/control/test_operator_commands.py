@@ -114,3 +114,11 @@ def test_erase_of_a_group_asks_first(chat, tmp_path):
     assert refused.returncode and "Nothing was erased" in refused.stderr and "Traceback" not in refused.stderr
     assert evidence(tmp_path, "erase", "--group", GROUP, "--yes").returncode == 0
     assert files_holding(tmp_path, "香菜") == []
+
+
+def test_a_match_that_does_not_fit_the_budget_is_not_nothing_found(chat, tmp_path):
+    chat.say(ANN, "早上好")
+    edits.add(chat.group, edits.AS_OPERATOR, ANN, "机房巡检" + "要逐台核对电源和风扇" * 12, chat.now)
+    done = evidence(tmp_path, "search", "--group", chat.group.id, "机房巡检", "--budget", 80)
+    assert done.returncode == 1
+    assert "Raise --budget" in done.stderr
