@@ -67,8 +67,8 @@ class Service:
         task.add_done_callback(self._tasks.discard)
 
     def from_thread(self, call: Callable[[], object]) -> None:
-        if self._loop:
-            self._loop.call_soon_threadsafe(call)
+        if loop := self._loop:
+            loop.call_soon_threadsafe(call)
 
     async def night(self) -> None:
         async with self._night:
