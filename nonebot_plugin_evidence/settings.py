@@ -1,6 +1,7 @@
 """Every setting, with its default and its limits. `docs/configuration.md` describes them."""
 
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
@@ -189,3 +190,8 @@ def cron_trigger(cron: str, zone: ZoneInfo) -> "BaseTrigger":
 
     fields[4] = re.sub(r"(\*|\d+)(?:-(\d+))?(?:/(\d+))?", names, fields[4])
     return CronTrigger.from_crontab(" ".join(fields), timezone=zone)
+
+
+def next_fire(cron: str, zone: ZoneInfo, after: int) -> int | None:
+    fire = cron_trigger(cron, zone).get_next_fire_time(None, datetime.fromtimestamp(after + 1, zone))
+    return int(fire.timestamp()) if fire else None

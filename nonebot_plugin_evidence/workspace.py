@@ -58,6 +58,9 @@ class Workspace:
             raise InputError(f"{group_id[:40]!r} is not a group number.", "群号应该是一串数字")
         return self._group(group_id)
 
+    def folder_of(self, group_id: str) -> Path:
+        return self.folder / "groups" / group_id
+
     def serves(self, scope: str) -> bool:
         return bool(_GROUP_ID.fullmatch(scope)) and (
             self.settings.private_chats if scope.startswith(PRIVATE) else self.settings.covers(scope)
@@ -89,7 +92,7 @@ class Group:
         self.workspace = workspace
         self.settings = workspace.settings
         self.id = group_id
-        self.folder = workspace.folder / "groups" / group_id
+        self.folder = workspace.folder_of(group_id)
         self.journal = Journal(self.folder, self.settings.timezone)
         self.writer = Writer(self.journal, self.settings.shard_bytes)
         self.files = Shelf(self.journal)

@@ -81,7 +81,7 @@ class Retrieval:
         query = ALIAS.sub(self._member_behind, query)
         search, messages = Index(self._group.journal).read(lambda messages: self._among(messages, query))
         facts = [
-            (search.adjusted(search.match(f"{fact.kind} {fact.text}"), _about(fact), fact.said_at), fact)
+            (search.adjusted(search.match(f"{fact.kind} {fact.text}"), fact.speaker, fact.said_at), fact)
             for fact in self.facts
         ]
         files = [
@@ -96,10 +96,11 @@ class Retrieval:
         return self._fitted([found for score, found in ranked if score > _WEAKEST * ranked[0][0]], search, budget)
 
     def of_fact(self, fact: Fact) -> Hit:
-        notes = [fact.due * (fact.due not in fact.text), "已逾期" * fact.is_overdue(self._now.date())]
+        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self._now.date()) else ""]
         text = self.masker.mask(fact.text) + (f"（{'，'.join(filter(None, notes))}）" if any(notes) else "")
-        label = f"{'群' * (fact.subject == GROUP)}记忆#{fact.number}{'，未确认' * (fact.source == 'builtin')}"
-        return Hit(fact.kind, fact.said_at, _about(fact), Masked(text), label, fact=fact.number)
+        memory = "群记忆" if fact.subject == GROUP else "记忆"
+        label = f"{memory}#{fact.number}" + ("，未确认" if fact.source == "builtin" else "")
+        return Hit(fact.kind, fact.said_at, fact.speaker, Masked(text), label, fact=fact.number)
 
     def words_behind(self, hit: Hit) -> Evidence | None:
         """For a fact, the latest message that states it."""
@@ -147,7 +148,7 @@ class Retrieval:
 
     def _is_hidden(self, record: str, user: str, time: int) -> bool:
         marks = self.snapshot.marks
-        return record in marks.recalled or (self._for_model and record in marks.withheld) or marks.erases(user, time)
+        return marks.covers(record, user, time) or (self._for_model and record in marks.withheld)
 
     def _fitted(self, ranked: Sequence[Said | Fact | Summary], search: Search, budget: float) -> list[Hit]:
         hits: list[Hit] = []
@@ -157,7 +158,7 @@ class Retrieval:
             if budget < _SHORTEST_ROW or misfits == _MISFITS:
                 break
             said_by = speakers[found.number if isinstance(found, Fact) else letters(found.text)]
-            user = _about(found) if isinstance(found, Fact) else found.user
+            user = found.speaker if isinstance(found, Fact) else found.user
             if user in said_by or len(said_by) == _SAME_WORDS:
                 continue
             size = leader_size if len(hits) < _LEADERS else _SNIPPET_TOKENS
@@ -192,7 +193,3 @@ def check_length(query: str) -> None:
         raise InputError(
             f"A query has at most {MAX_QUERY_CHARACTERS} characters.", f"太长了，最多 {MAX_QUERY_CHARACTERS} 个字"
         )
-
-
-def _about(fact: Fact) -> str:
-    return fact.author if fact.subject == GROUP else fact.subject

@@ -69,8 +69,8 @@ async def summarise_file(group: Group, entry: Entry, budget: int, now: int) -> t
         return masker, Masked(body), body.endswith("…") or len(text) > budget * 6
 
     masker, body, was_cut = await asyncio.to_thread(masked_text)
-    user = Masked(f"# 文件名\n{masker.mask(entry.name[:200])}\n\n# 正文{'（只有开头）' * was_cut}\n{body}")
+    user = Masked(f"# 文件名\n{masker.mask(entry.name[:200])}\n\n# 正文{'（只有开头）' if was_cut else ''}\n{body}")
     question = Question(_OF_FILE, user, _WRITE_SUMMARY, group.settings.llm_max_tokens, _TEMPERATURE)
     summary = await _summary(group, question, masker, now, is_file=True)
-    await asyncio.to_thread(group.files.add_to_summary, entry, "## 模型摘要", inert(summary))
+    await asyncio.to_thread(group.files.set_model_summary, entry, inert(summary))
     return summary, was_cut

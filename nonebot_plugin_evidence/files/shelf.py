@@ -42,6 +42,7 @@ STATUS_NAMES = {
 _FOLDER_LENGTH = 12
 CONTENT_FOLDERS = "[0-9a-f]" * _FOLDER_LENGTH
 _OWN_FILES = (EXTRACTED, SUMMARY, SUMMARY + ".tmp")
+_MODEL_HEADING = "\n## 模型摘要\n"
 _NAME_BYTES = 96
 _SUFFIX = re.compile(r"(?:\.tar)?\.[0-9a-z]{1,10}\Z", re.IGNORECASE | re.ASCII)
 _INDEX_LINES = 8
@@ -186,10 +187,13 @@ class Shelf:
             self._save(structs.replace(entry, status=status, folder=name, reports=[], unchecked=unchecked))
             return self.folder / name if content else None
 
-    def add_to_summary(self, entry: Entry, heading: str, text: str) -> None:
+    def model_summary(self, entry: Entry) -> str:
+        return self.text(entry, SUMMARY).partition(_MODEL_HEADING)[2].strip()
+
+    def set_model_summary(self, entry: Entry, text: str) -> None:
         with self._journal.locked():
-            if summary := self.text(entry, SUMMARY).partition(f"\n{heading}\n")[0]:
-                replace_file(self.folder / entry.folder / SUMMARY, f"{summary}\n{heading}\n\n{text}\n".encode())
+            if summary := self.text(entry, SUMMARY).partition(_MODEL_HEADING)[0]:
+                replace_file(self.folder / entry.folder / SUMMARY, f"{summary}{_MODEL_HEADING}\n{text}\n".encode())
 
     def obey(self, marks: Marks) -> None:
         """Remove recalled and erased uploads. Content stays while someone else's upload shares it."""
@@ -263,7 +267,7 @@ class Shelf:
 
 
 def _is_hidden(entry: Entry, marks: Marks) -> bool:
-    return entry.record in marks.recalled or marks.erases(entry.user, entry.time)
+    return marks.covers(entry.record, entry.user, entry.time)
 
 
 def _complete(folder: Path, workbench: Path) -> None:

@@ -1,6 +1,7 @@
 """Spans in which the bot was away and whose messages the journal still lacks."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +12,7 @@ from .marks import CLOCK_SLACK
 from .records import SPOKEN
 from .shards import encode
 
+_FILE = "gaps.json"
 _KEPT = 20
 _SHARDS_SEARCHED = 31
 """Spares a group that has only imports from being read whole at every connection."""
@@ -24,7 +26,7 @@ class Gap(msgspec.Struct, frozen=True, order=True):
 
 def read_gaps(journal: Journal) -> list[Gap]:
     """Oldest first."""
-    path = journal.folder / "gaps.json"
+    path = journal.folder / _FILE
     with journal.locked():
         try:
             return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
@@ -32,6 +34,12 @@ def read_gaps(journal: Journal) -> list[Gap]:
             raise StorageError(
                 f"{path} is damaged ({error}). Restore it, or delete it.", "记录缺口的文件损坏，详情请看机器人日志"
             ) from None
+
+
+def has_gaps(group_folder: Path) -> bool:
+    """Judged by the file's size, since reading every group's would take every group's lock."""
+    path = group_folder / _FILE
+    return path.exists() and path.stat().st_size > len("[]")
 
 
 def open_gaps(journal: Journal) -> list[Gap]:
@@ -76,7 +84,7 @@ def _joined(one: Gap, other: Gap) -> Gap:
 
 
 def _save(journal: Journal, gaps: list[Gap]) -> None:
-    replace_file(journal.folder / "gaps.json", encode(gaps))
+    replace_file(journal.folder / _FILE, encode(gaps))
 
 
 def _last_heard(journal: Journal, connected_at: int) -> int:

@@ -70,6 +70,10 @@ class Marks:
     def erases(self, user: str, time: int) -> bool:
         return user in self.opted_out or time <= self.erased.get(user, -1) or time <= self.erased.get(EVERYONE, -1)
 
+    def covers(self, record_id: str, user: str, time: int) -> bool:
+        """For what was derived from a record, and knows only this much of it."""
+        return record_id in self.recalled or self.erases(user, time)
+
     def hides(self, record: Record) -> bool:
         """Whether every reader must act as if the record's words were gone."""
         if record.kind == "recalled" or record.id in self.recalled:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import InputError, StorageError
 from ..memory.copying import copy_rows
 from ..memory.database import Database, is_memory_file
+from ..settings import SQLITE_FILE
 from ..workspace import Group, Workspace
 
 UNFINISHED = "unfinished"
@@ -28,7 +29,7 @@ def back_up(workspace: Workspace, target: Path) -> int:
             copy_rows(workspace.database, copy, group_ids)
         for group_id in group_ids:
             _copy_group(workspace.group(group_id), draft / "groups" / group_id)
-        for name in ("memory.db", "groups"):
+        for name in (SQLITE_FILE, "groups"):
             (draft / name).rename(target / name)
     except OSError as error:
         raise StorageError(f"No backup was made in {target}: {error.strerror or str(error)[:300]}.") from error

@@ -15,6 +15,7 @@ from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, Meter
 from ..packet.render import stamp
+from ..settings import SQLITE_FILE
 from ..text import Masked
 from ..workspace import Workspace
 from .nightly import next_night
@@ -104,7 +105,7 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
 
 
 def _database(workspace: Workspace, now: int) -> list[Finding]:
-    database, old_file = workspace.database, workspace.folder / "memory.db"
+    database, old_file = workspace.database, workspace.folder / SQLITE_FILE
     try:
         with Store(database, EVERY_GROUP).writing() as ledger:
             ledger.set_standing(last_attempt=now)

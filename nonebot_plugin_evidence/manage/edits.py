@@ -110,17 +110,8 @@ def _end(group: Group, person: Person, number: int, op: Op, now: int) -> Fact:
 
 
 def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
-    kept = {name: getattr(fact, name) for name in ("subject", "kind", "text", "due")}
-    return Change(
-        **kept,
-        fact=fact.number,
-        op=op,
-        author=person.id,
-        by_admin=person.is_admin,
-        source="person",
-        said_at=now,
-        made_at=now,
-    )
+    stated = fact.stated(author=person.id, by_admin=person.is_admin, source="person", said_at=now)
+    return Change(**stated, fact=fact.number, op=op, made_at=now)
 
 
 def _state(group: Group, ledger: Ledger, person: Person, change: Change, record: str) -> Fact:

@@ -8,7 +8,7 @@ from ..dream.batches import read_up_to
 from ..journal.journal import day_of
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import lines_of, parse
-from ..memory.facts import Change, Fact, Statement
+from ..memory.facts import Change, Fact
 from ..search.index import Index
 from ..workspace import Group
 
@@ -23,8 +23,7 @@ def expire_facts(group: Group, now: int) -> None:
     if any(_is_stale(fact, today, now) for fact in group.facts(now)):
         with group.store.writing() as ledger:
             for fact in (fact for fact in ledger.facts() if _is_stale(fact, today, now)):
-                stated = {name: getattr(fact, name) for name in Statement.__struct_fields__}
-                ledger.write(Change(**{**stated, "source": "clock"}, fact=fact.number, op="expire", made_at=now))
+                ledger.write(Change(**fact.stated(source="clock"), fact=fact.number, op="expire", made_at=now))
 
 
 def _is_stale(fact: Fact, today: date, now: int) -> bool:

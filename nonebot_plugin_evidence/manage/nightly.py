@@ -4,14 +4,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
 from ..memory.runs import Standing
 from ..memory.store import every_standing
 from ..search.index import Index
-from ..settings import Settings, cron_trigger
+from ..settings import Settings, next_fire
 from ..workspace import Group, Workspace
 from .erasure import scrub
 from .lifetimes import apply_retention, expire_facts
@@ -20,9 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def next_night(settings: Settings, after: int) -> int | None:
-    moment = datetime.fromtimestamp(after + 1, settings.zone)
-    fire = cron_trigger(settings.dream_cron, settings.zone).get_next_fire_time(None, moment)
-    return int(fire.timestamp()) if fire else None
+    return next_fire(settings.dream_cron, settings.zone, after)
 
 
 def due_groups(workspace: Workspace, now: int) -> list[str]:

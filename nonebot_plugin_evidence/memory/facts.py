@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -42,6 +42,15 @@ class Statement(Struct, frozen=True, kw_only=True):
     source: Source
     said_at: int
 
+    @property
+    def speaker(self) -> str:
+        """Whose fact it is, or who stated one of the group's."""
+        return self.author if self.subject == GROUP else self.subject
+
+    def stated(self, **changed: object) -> dict[str, Any]:
+        """The fields that a fact and a change share, for making one from the other."""
+        return {name: getattr(self, name) for name in Statement.__struct_fields__} | changed
+
 
 class Change(Statement, frozen=True, kw_only=True):
     id: int = 0
@@ -74,8 +83,7 @@ def replay(history: Iterable[Change]) -> Fact | None:
             fact = _confirmed(fact, change)
         else:
             # A confirmation carries the text, so it takes over when the first statement is recalled.
-            stated = {name: getattr(change, name) for name in Statement.__struct_fields__}
-            fact = Fact(number=change.fact, state="current", **stated)
+            fact = Fact(number=change.fact, state="current", **change.stated())
     return fact
 
 

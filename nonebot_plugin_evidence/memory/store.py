@@ -12,7 +12,7 @@ from sqlalchemy.dialects import mysql, postgresql
 
 from . import tables
 from .database import Database
-from .facts import ENDINGS, Change, Evidence, Fact, Revocation, Statement, replay
+from .facts import ENDINGS, Change, Evidence, Fact, Revocation, replay
 from .runs import PacketRun, Standing
 
 T = TypeVar("T")
@@ -182,10 +182,8 @@ class Ledger(Reader):
         for number in sorted(numbers):
             self._delete(tables.facts, number=number)
             if history := histories.get(number):
-                last = {name: getattr(history[-1], name) for name in Statement.__struct_fields__}
-                rebuilt.append(
-                    replay(history) or Fact(number=number, state="withdrawn", **{**last, "text": "", "due": ""})
-                )
+                wordless = history[-1].stated(text="", due="")
+                rebuilt.append(replay(history) or Fact(number=number, state="withdrawn", **wordless))
                 self._insert(tables.facts, structs.asdict(rebuilt[-1]))
                 self.changed[number] = rebuilt[-1]
             else:

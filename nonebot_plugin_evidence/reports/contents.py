@@ -123,6 +123,6 @@ def _card(
 
 
 def _item(fact: Fact, tag: str, roster: Roster, note: str = "") -> Item:
-    who = author_name(fact.author if fact.subject == GROUP else fact.subject, roster)
+    who = author_name(fact.speaker, roster)
     notes = (note, "未确认" if fact.source == "builtin" else "")
     return Item(fact.number, tag, roster.with_names(fact.text), who, " · ".join(filter(None, notes)))

@@ -3,14 +3,14 @@
 A post is booked in the database before it is sent. A crash may lose one, and nothing can repeat one.
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
 from ..memory.facts import GROUP
 from ..memory.store import Ledger, Reader
-from ..settings import Settings, cron_trigger
+from ..settings import Settings, next_fire
 from ..workspace import Group
 from .contents import Card, Item, digest_card, todo_item
 
@@ -52,9 +52,7 @@ def switch(group: Group, option: Option, on: bool, now: int, account: str = "") 
 
 
 def next_morning(settings: Settings, after: int) -> int | None:
-    moment = datetime.fromtimestamp(after + 1, settings.zone)
-    fire = cron_trigger(settings.digest_cron, settings.zone).get_next_fire_time(None, moment)
-    return int(fire.timestamp()) if fire else None
+    return next_fire(settings.digest_cron, settings.zone, after)
 
 
 def this_morning(settings: Settings, now: int) -> int | None:

@@ -172,7 +172,7 @@ def test_file_summaries_are_searched_as_they_now_stand(chat):
     sent = upload(chat, ANN, "周报.pdf", "本周完成网关迁移")
     aged()
     assert [(hit.category, hit.text) for hit in search(chat, "网关")] == [("文件", "周报.pdf：本周完成网关迁移")]
-    chat.group.files.add_to_summary(chat.group.files.entry(sent.id), "## 模型摘要", "另有预算超支")
+    chat.group.files.set_model_summary(chat.group.files.entry(sent.id), "另有预算超支")
     assert found(chat, "超支")
     aged()
     assert found(chat, "超支")

@@ -3,14 +3,13 @@
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from ...files.shelf import EXTRACTED, SUMMARY, Entry, stored_name
+from ...files.shelf import EXTRACTED, Entry, stored_name
 from ...packet.mask import plain
 from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
 _OPENING_CHARACTERS = 5000
-_MODEL_SUMMARY = "\n## 模型摘要\n"
 router = APIRouter(prefix="/groups/{group_id}/files")
 
 
@@ -27,7 +26,7 @@ def file(visit: Visiting, group: InGroup, record_id: str) -> Response:
         "file",
         group=group,
         entry=entry,
-        summary=group.files.text(entry, SUMMARY).partition(_MODEL_SUMMARY)[2].strip(),
+        summary=group.files.model_summary(entry),
         opening=text[:_OPENING_CHARACTERS],
         length=len(text),
         has_original=bool(group.files.original(entry)),

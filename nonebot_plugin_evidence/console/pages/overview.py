@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ...errors import StorageError
-from ...journal.gaps import Gap, read_gaps
+from ...journal.gaps import Gap, has_gaps, read_gaps
 from ...journal.journal import Journal
 from ...manage.nightly import next_night
 from ...memory import overview
@@ -37,7 +37,7 @@ class Health:
 @router.get("/")
 def all_groups(visit: Visiting, page: PageNumber = 1, days: Days = _WEEK, q: str = "") -> Response:
     groups = visit.workspace.group_ids()
-    gapped = {group for group in groups if _has_gaps(visit, group)}
+    gapped = {group for group in groups if has_gaps(visit.workspace.folder_of(group))}
     with visit.workspace.database.reading() as connection:
         standings = defaultdict(Standing, every_standing(connection))
         failing = {group for group in groups if standings[group].last_error}
@@ -81,15 +81,9 @@ def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
         )
 
 
-def _has_gaps(visit: Visit, group_id: str) -> bool:
-    """Judged by the file's size, since reading every group's would take every group's lock."""
-    path = visit.workspace.folder.joinpath("groups", group_id, "gaps.json")
-    return path.exists() and path.stat().st_size > len("[]")
-
-
 def _health(visit: Visit, group_id: str, standing: Standing) -> Health:
     # Opening a Group for each row would push the busy ones out of the bot's cache.
-    journal = Journal(visit.workspace.folder / "groups" / group_id, visit.settings.timezone)
+    journal = Journal(visit.workspace.folder_of(group_id), visit.settings.timezone)
     try:
         with journal.locked() as state:
             gaps = read_gaps(journal)
