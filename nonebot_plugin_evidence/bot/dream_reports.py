@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..dream.folders import OP_NAMES, STATUS_NAMES
+from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..dream.run import Preview, Report
 from ..journal.gaps import read_gaps
 from ..journal.roster import Roster
@@ -37,8 +37,8 @@ def run_report(report: Report, news: Sequence[News], roster: Roster) -> str:
     else:
         lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(news)} 条记忆。"]
     for op, name in OP_NAMES.items():
-        facts = [entry.fact for entry in news if entry.op == op != "confirm"]
-        if facts:
+        facts = [entry.fact for entry in news if entry.op == op]
+        if facts and op != "confirm":
             lines += ["", f"{name}：", *(_fact_line(fact, roster) for fact in facts)]
     notes = [
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",

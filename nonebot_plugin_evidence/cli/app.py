@@ -161,7 +161,7 @@ def file(
     budget: Budget = None,
 ) -> None:
     """List a group's uploads, or show one's summary."""
-    from .searching import print_file
+    from .files import print_file
 
     print_file(group, name, summarize, budget)
 

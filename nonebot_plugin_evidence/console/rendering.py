@@ -6,7 +6,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from ..dream import folders
+from ..dream import notes
 from ..files import shelf
 from ..memory import profiles
 from ..memory.facts import GROUP, OPERATOR
@@ -62,8 +62,8 @@ templates.globals.update(
     OPERATOR=OPERATOR,
     KINDS=FACT_KINDS,
     STATES=profiles.STATE_NAMES,
-    OPS=folders.OP_NAMES,
-    ORIGINS=folders.ORIGIN_NAMES,
-    RUN_STATUSES=folders.STATUS_NAMES,
+    OPS=notes.OP_NAMES,
+    ORIGINS=notes.ORIGIN_NAMES,
+    RUN_STATUSES=notes.STATUS_NAMES,
     FILE_STATUSES=shelf.STATUS_NAMES,
 )

@@ -120,6 +120,11 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
     if old_file.exists() and Path(database.url.database or "").resolve() != old_file.resolve():
         text = f"{old_file} is no longer used. Bring its memory over with `evidence load-database`, then delete it: erasures do not reach it."
         findings.append(Finding("warning", "database", text))
+    return findings + _runs(workspace)
+
+
+def _runs(workspace: Workspace) -> list[Finding]:
+    findings = []
     for group in map(workspace.group, workspace.group_ids()):
         with group.store.reading() as reader:
             standing, latest = reader.standing(), reader.packets(1)
@@ -147,7 +152,7 @@ async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool)
     )
     instruction = Masked('有 report 函数就调用它，没有就只输出 json：{"ok":true}')
     question = Question(
-        instruction, Masked(padding * full_size + "请回报。"), _PING, min(settings.llm_max_tokens, 1024)
+        instruction, Masked((padding if full_size else "") + "请回报。"), _PING, min(settings.llm_max_tokens, 1024)
     )
     answer = await endpoint.ask(
         question, Meter(workspace.database, settings, EVERY_GROUP, workspace.today(now).isoformat(), "doctor")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from ..dream.folders import OP_NAMES
+from ..dream.notes import OP_NAMES
 from ..journal.roster import Roster
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name

@@ -1,0 +1,53 @@
+"""`evidence file`."""
+
+import asyncio
+
+from ..context.summaries import summarise_file
+from ..errors import InputError
+from ..files.shelf import STATUS_NAMES, SUMMARY, Entry
+from ..packet.mask import plain
+from ..packet.render import stamp
+from ..text import size_text
+from ..workspace import Group
+from .common import now, recorded_group, tell
+
+
+def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) -> None:
+    if summarise and not wanted:
+        raise InputError("Name the upload to summarise. `evidence file --group G` lists them.")
+    with recorded_group(group_id) as group:
+        entries = list(group.files.entries())
+        if not wanted:
+            print("".join(_line(group, entry) + "\n" for entry in entries), end="")
+            if not entries:
+                tell("No uploads yet.")
+            return
+        entry = _chosen(entries, wanted)
+        if summarise:
+            _, was_cut = asyncio.run(summarise_file(group, entry, budget or group.settings.packet_tokens, now()))
+            if was_cut:
+                tell("Only the beginning fitted the budget; --budget raises it.")
+        print(f"{_line(group, entry)}\n\n{group.files.text(entry, SUMMARY)}".strip())
+
+
+def _line(group: Group, entry: Entry) -> str:
+    place = f"files/{entry.folder}" if entry.folder else "-"
+    place += " (the quota dropped the original)" if entry.folder and not group.files.original(entry) else ""
+    fields = (entry.record, stamp(entry.time, group.settings.zone), plain(entry.name), size_text(entry.size), place)
+    return " | ".join((*fields, f"{entry.status} ({STATUS_NAMES[entry.status]})"))
+
+
+def _chosen(entries: list[Entry], wanted: str) -> Entry:
+    """Of several uploads with one name, the newest."""
+    pieces = wanted.replace("\\", "/").split("/")
+    exact = [
+        entry
+        for entry in entries
+        if wanted in (entry.record, entry.name, plain(entry.name)) or (entry.folder and entry.folder in pieces)
+    ]
+    similar = exact or [entry for entry in entries if wanted.lower() in entry.name.lower()]
+    if not similar or (not exact and len({entry.name for entry in similar}) > 1):
+        raise InputError(
+            f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them."
+        )
+    return similar[0]

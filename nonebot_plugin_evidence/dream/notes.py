@@ -1,0 +1,63 @@
+"""A packet's `note.md`, and the words for how a run went."""
+
+from zoneinfo import ZoneInfo
+
+from ..journal.roster import Roster
+from ..memory.facts import Change
+from ..memory.profiles import subject_name
+from ..memory.runs import PacketRun, Refusal
+from ..packet.render import stamp
+from ..text import inert
+
+STATUS_NAMES = {"started": "进行中", "done": "完成", "failed": "失败", "interrupted": "中断", "undone": "已撤销"}
+ORIGIN_NAMES = {"chat": "群里的命令", "nightly": "夜间任务", "cli": "命令行"}
+OP_NAMES = {
+    "add": "新增",
+    "update": "更新",
+    "confirm": "确认",
+    "close": "完成",
+    "remove": "移除",
+    "expire": "过期",
+    "forget": "删除",
+}
+
+
+def note_of(packet: PacketRun, changes: list[Change], roster: Roster, zone: ZoneInfo) -> str:
+    details = packet.details
+    lines = [
+        f"# 整理记录 {packet.name}",
+        "",
+        f"- 结果：{STATUS_NAMES[packet.status]}" + (f"（{inert(packet.error)}）" if packet.error else ""),
+        f"- 时间：{stamp(packet.started_at, zone)}，用时 {packet.seconds:.1f} 秒，来自{ORIGIN_NAMES[packet.origin]}",
+        f"- 模型：{inert(packet.model) or '无（内置规则）'}",
+        f"- 用量：调用 {packet.calls} 次，输入 {packet.input_tokens} tokens，输出 {packet.output_tokens} tokens",
+        f"- 消息：扫描 {packet.scanned} 条，保留 {packet.kept} 条",
+        f"- 丢弃：{'；'.join(f'{reason}{count}' for reason, count in details.dropped.items()) or '无'}",
+        f"- 改动：写入 {packet.applied} 条，拒绝 {len(details.refusals)} 条",
+        *(f"- 注意：{warning}" for warning in details.warnings),
+    ]
+    if packet.status == "done" and not packet.applied and "证据不足" not in packet.note:
+        lines += ["", "证据不足，画像没有变化。"]
+    if packet.note:
+        lines += ["", "## 模型的说明", "", f"> {inert(packet.note)}"]
+    if changes:
+        lines += ["", "## 写入的改动", "", *(_change_line(change, roster) for change in changes)]
+    if details.refusals:
+        lines += ["", "## 被拒绝的改动", "", *(_refusal_line(refusal, roster) for refusal in details.refusals)]
+    return "\n".join(lines) + "\n"
+
+
+def _change_line(change: Change, roster: Roster) -> str:
+    rows = ",".join(map(str, sorted({evidence.line for evidence in change.evidence})))
+    return f"- {OP_NAMES[change.op]} #{change.fact}，{inert(subject_name(change.subject, roster))}，依据第 {rows} 行"
+
+
+def _refusal_line(refusal: Refusal, roster: Roster) -> str:
+    parts = [
+        OP_NAMES.get(refusal.op, ""),
+        refusal.subject and inert(subject_name(refusal.subject, roster)),
+        refusal.text and f"「{inert(refusal.text)}」",
+        f"引用第 {','.join(map(str, refusal.lines))} 行" if refusal.lines else "",
+    ]
+    about = "，".join(filter(None, parts))
+    return f"- {refusal.reason}（{refusal.guard}）" + (f"：{about}" if about else "")
