@@ -73,8 +73,8 @@ def _settings(config: Config) -> Settings:
     # NoneBot holds the files' values, decoded. Any other value was passed to nonebot.init(), and outranks them.
     held = config.model_dump()
     values = written | {name: held[name] for name in names if name in held and not _same(held[name], written.get(name))}
-    given = {name: value.strip() if isinstance(value := values.get(name), str) else value for name in names}
-    return Settings.model_validate({name: value for name, value in given.items() if value not in (None, "")})
+    given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    return Settings.model_validate({name: given[name] for name in names if given.get(name) not in (None, "")})
 
 
 def _same(held: object, written: str | None) -> bool:

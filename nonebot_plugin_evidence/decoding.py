@@ -20,7 +20,9 @@ def open_text(path: Path) -> TextIO:
         sample = file.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         end = max(sample.rfind(b"\n"), sample.rfind(b'"'), 0)
-        sample = sample[: (end - end % 2 if sample.startswith((BOM_UTF16_BE, BOM_UTF16_LE)) else end) or None]
+        if sample.startswith((BOM_UTF16_BE, BOM_UTF16_LE)):
+            end -= end % 2
+        sample = sample[:end] or sample
     match = _best(sample)
     if match is None:
         raise InputError(f"{path.name} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.")

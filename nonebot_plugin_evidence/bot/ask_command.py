@@ -62,7 +62,8 @@ def _worded(inquiry: Inquiry, reply: Reply) -> str:
         results = (memory_reports.hit_line(retrieval, hit) for hit in reply.cited[:_SHOWN_RESULTS])
         return "\n".join([f"{ANSWER_HEADING}没有配置模型，这些是最相关的记录：", *results])
     sources = dict.fromkeys(_source(retrieval, hit) for hit in reply.cited)
-    return "\n".join([ANSWER_HEADING + retrieval.with_names(reply.text), *["依据："] * bool(sources), *sources])
+    answer = ANSWER_HEADING + retrieval.with_names(reply.text)
+    return "\n".join([answer, "依据：", *sources]) if sources else answer
 
 
 def _source(retrieval: Retrieval, hit: Hit) -> str:

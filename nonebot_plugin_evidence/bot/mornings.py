@@ -67,6 +67,8 @@ async def _account_in(group: Group, preferred: str, joined: dict[Bot, set[str] |
         if bot not in joined:
             joined[bot] = await groups_of(bot)
         groups = joined[bot]
-        if bot.self_id == preferred if groups is None else group.id in groups:
+        # Where the gateway lists no groups, only the account that an admin spoke to is known to be there.
+        is_member = (bot.self_id == preferred) if groups is None else (group.id in groups)
+        if is_member:
             return bot
     return None

@@ -39,8 +39,9 @@ def erase(group_id: str, member: str | None, confirmed: bool) -> None:
                 raise InputError("Nothing was erased. Confirm with yes, or pass --yes.")
         erasure.erase(group, member or EVERYONE, now())
     print(f"Erased {whom}. Backups are not touched. New messages are still recorded.")
-    for user, other in members.items() if member else ():
-        if user.startswith(NUMBERLESS) and user != member and member and set(other.names) & set(members[member].names):
+    names = set(members[member].names) if member else set()
+    for user, other in members.items():
+        if user.startswith(NUMBERLESS) and user != member and names.intersection(other.names):
             print(f"An export gave the same name without a QQ number. If that is them, erase --member {user} too.")
 
 

@@ -156,7 +156,8 @@ class Inquiry:
         # A link in a question is the asker's word, and the bot must not vouch for it.
         shown = "\n".join([*(hit.text for hit in self.hits), *(turn.answer for turn in self._conversation.turns)])
         masker = self.retrieval.masker
-        text: str = masker.mask(masker.unmask(_FOOTNOTE.sub(lambda found: found[0] * (found[0] in shown), draft.text)))
+        without_footnotes = _FOOTNOTE.sub(lambda found: found[0] if found[0] in shown else "", draft.text)
+        text: str = masker.mask(masker.unmask(without_footnotes))
         is_grounded = cited or (self._dialogue.cost and _DIALOGUE in draft.refs)
         if not is_grounded or letters(text) in ("", NO_EVIDENCE):
             return Reply(Masked(NO_EVIDENCE), [])

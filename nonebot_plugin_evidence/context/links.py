@@ -12,8 +12,10 @@ def without_links(text: str, shown: str, instead: str) -> str:
 
     def checked(found: re.Match[str]) -> str:
         word = found[0]
+        if not re.search(r"[.:]", word):
+            return word
         while link := unsupported_link(word, shown):
             word = word.replace(link, instead)
         return word
 
-    return _PRINTABLE.sub(lambda found: checked(found) if re.search(r"[.:]", found[0]) else found[0], text)
+    return _PRINTABLE.sub(checked, text)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import islice
+from typing import NamedTuple
 
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import Damage, Shard
@@ -60,7 +61,7 @@ class Plan(ABC):
             ledger.set_position(self._state.id, name, value)
 
     def has_unlearnt_imports(self) -> bool:
-        return self._state.last_import_seq > read_up_to(self._group)[1]
+        return self._state.last_import_seq > read_up_to(self._group).imported
 
     def _position(self, name: str) -> str:
         with self._group.store.reading() as reader:
@@ -80,7 +81,7 @@ class CursorPlan(Plan):
 
     def __init__(self, group: Group, cap: int) -> None:
         super().__init__(group)
-        self._cursor = read_up_to(group)[0]
+        self._cursor = read_up_to(group).live
         self._spans: dict[Shard, tuple[int, int]] = {}
         arrivals = array("q")
         for shard in self._journal.arrived_after(self._cursor):
@@ -88,8 +89,9 @@ class CursorPlan(Plan):
                 self._spans[shard] = new[0].seq, new[-1].seq
                 arrivals.extend(record.seq for record in new if record.kind in SPOKEN)
         size = self._cut(len(arrivals), cap, _STRETCHED)
-        self._ends = sorted(arrivals)[size - 1 : self.messages - 1 : size] if size else []
-        self._ends.append(sorted(arrivals)[self.messages - 1] if self.left else self._state.last_seq)
+        in_order = sorted(arrivals)
+        self._ends = in_order[size - 1 : self.messages - 1 : size] if size else []
+        self._ends.append(in_order[self.messages - 1] if self.left else self._state.last_seq)
 
     def batches(self) -> Iterator[Batch]:
         start = self._cursor
@@ -164,7 +166,7 @@ class WindowPlan(Plan):
                     yield place, record
 
     def _covers_imports(self) -> bool:
-        learnt = read_up_to(self._group)[1]
+        learnt = read_up_to(self._group).imported
         if self._window == Window() or self._state.last_import_seq <= learnt:
             return True
         inside = set(self._window.shards_in(self._journal))
@@ -182,12 +184,18 @@ def plan(group: Group, window: Window | None, cap: int | None) -> Plan:
     return WindowPlan(group, window, cap) if window else CursorPlan(group, cap)
 
 
-def read_up_to(group: Group) -> tuple[int, int]:
-    """The arrival numbers up to which live and imported records have been judged."""
+class Judged(NamedTuple):
+    """The arrival numbers up to which records have been judged."""
+
+    live: int
+    imported: int
+
+
+def read_up_to(group: Group) -> Judged:
     journal = group.journal.state().id
     with group.store.reading() as reader:
         live, imported = (int(reader.position(journal, _updater(group) + suffix) or 0) for suffix in ("", " imports"))
-    return live, imported
+    return Judged(live, imported)
 
 
 def _updater(group: Group) -> str:

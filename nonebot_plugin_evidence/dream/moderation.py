@@ -45,7 +45,8 @@ async def culprits(items: Sequence[T], passes: Callable[[list[T]], Awaitable[boo
             break
         # Halves that were set aside are usually clean, so they are tried together, and late.
         elif untried and (len(largest) <= 1 or len(untried) > 4 * len(largest) or probes >= MAX_PROBES - 2):
-            refused += [] if await probe(untried) else [untried]
+            if not await probe(untried):
+                refused.append(untried)
             untried = []
         else:
             refused.remove(largest)
@@ -116,7 +117,8 @@ class Screening:
 
     async def _rows_pass(self, numbers: list[int]) -> bool:
         verdict = await self._try(numbers, None)
-        self._passed += [verdict] if verdict and numbers else []
+        if verdict and numbers:
+            self._passed.append(verdict)
         return verdict is not None
 
     async def _try(self, numbers: list[int], pieces: Sequence[Piece] | None) -> Verdict | None:

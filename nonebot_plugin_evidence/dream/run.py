@@ -104,9 +104,11 @@ async def dream(
                 try:
                     await passage.travel()
                 finally:
-                    report.packets += [passage.record] if passage.record.name else []
+                    if passage.record.name:
+                        report.packets.append(passage.record)
                     report.changes += passage.changes
-                    report.left -= batch.messages if passage.is_committed else 0
+                    if passage.is_committed:
+                        report.left -= batch.messages
                 report.diff += passage.diff
                 advance(batch.messages)
             report.unlearnt_imports = await asyncio.to_thread(work.has_unlearnt_imports)

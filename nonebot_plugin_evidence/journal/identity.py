@@ -64,6 +64,11 @@ def is_paired(record: Record) -> bool:
     return record.kind == "self" or record.file is not None
 
 
+def _bucket(time: int) -> int:
+    """Negative, so that buckets and seconds can share one table."""
+    return -(time // PAIRING_SECONDS) - 1
+
+
 class DayIndex:
     """The messages of one day's shards."""
 
@@ -92,7 +97,7 @@ class DayIndex:
         self.ids.add(record.id)
         self._slots.setdefault((sys.intern(record.user), record.time), []).append(entry)
         if is_paired(record) or words is None:
-            self._slots.setdefault((record.user, -(record.time // PAIRING_SECONDS) - 1), []).append(entry)
+            self._slots.setdefault((record.user, _bucket(record.time)), []).append(entry)
         return entry
 
     def near(self, record: Record) -> list[Entry]:
@@ -100,7 +105,7 @@ class DayIndex:
         exact = self._slots.get((record.user, record.time), [])
         if not is_paired(record):
             return exact
-        bucket = -(record.time // PAIRING_SECONDS) - 1
+        bucket = _bucket(record.time)
         around = (entry for step in (-1, 0, 1) for entry in self._slots.get((record.user, bucket + step), ()))
         close = [entry for entry in around if 0 < abs(entry.time - record.time) <= PAIRING_SECONDS]
         return exact + sorted(close, key=lambda entry: abs(entry.time - record.time))

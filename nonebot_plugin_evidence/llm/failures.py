@@ -86,10 +86,15 @@ def _explanation(body: str) -> tuple[str, dict[str, str]]:
     except (ValueError, RecursionError):
         error = re.sub(r"<[^<>]*>", " ", body[:4000])
     for name in ("error", "detail"):
-        error = error[0] if isinstance(error, list) and error else error
-        error = error.get(name) or error if isinstance(error, dict) else error
-    error = error[0] if isinstance(error, list) and error else error
+        error = _first(error)
+        if isinstance(error, dict) and error.get(name):
+            error = error[name]
+    error = _first(error)
     fields = error if isinstance(error, dict) else {"message": error}
     message = str(fields.get("message") or fields.get("msg") or "")[:_MESSAGE_LENGTH]
     labels = {name: str(fields[name])[:100] for name in ("code", "type", "param", "loc") if fields.get(name)}
     return well_formed(re.sub(r"[\s\x00-\x1f]+", " ", message).strip()), labels
+
+
+def _first(value: object) -> object:
+    return value[0] if isinstance(value, list) and value else value

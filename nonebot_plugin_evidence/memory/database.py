@@ -90,7 +90,7 @@ class Database:
             take, release = sa.func.get_lock(key, 0), sa.func.release_lock(key)
         with self._explained(), self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.detach()
-            deadline = time.monotonic() + _WAIT_SECONDS * wait
+            deadline = time.monotonic() + (_WAIT_SECONDS if wait else 0)
             while not connection.scalar(sa.select(take)):
                 if time.monotonic() >= deadline:
                     raise BusyError("Another host is working on this group.", "另一台机器正在整理本群，请稍后再试")

@@ -16,11 +16,16 @@ def _row_numbers(value: object) -> object:
     return re.findall(r"-?\d+", str(value)) if isinstance(value, int | str) else value
 
 
+def _fact_number(value: object) -> object:
+    """Small models write `"#3"` for 3, and `""` for 0."""
+    return (value.lstrip("#") or 0) if isinstance(value, str) else value
+
+
 class Proposal(BaseModel, frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True):
     op: ProposedOp
     subject: str = Field(max_length=100)
     kind: FactKind
-    fact: Annotated[int, BeforeValidator(lambda value: value.lstrip("#") or 0 if isinstance(value, str) else value)] = 0
+    fact: Annotated[int, BeforeValidator(_fact_number)] = 0
     text: str = Field(default="", max_length=2000)
     due: str = ""
     lines: Annotated[tuple[int, ...], BeforeValidator(_row_numbers), Field(max_length=20)]

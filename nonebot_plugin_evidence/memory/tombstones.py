@@ -83,5 +83,6 @@ def _drop_borrowed_words(ledger: Ledger, number: int, erased: set[str]) -> None:
             else:
                 ledger.delete([change])
     history = ledger.changes("fact", [number])
-    ledger.delete(history if all(change.op in ENDINGS for change in history) else [])
+    if all(change.op in ENDINGS for change in history):
+        ledger.delete(history)
     ledger.rebuild([number])
