@@ -69,3 +69,12 @@ def size_text(size: int) -> str:
 def inert(text: str) -> str:
     """Text that a Markdown viewer shows as it is, rather than as a tag, a link or an image."""
     return re.sub(r"<(?=[A-Za-z/!?])|(?<=\])[(\[:]|\\(?=[<(\[:\\])", r"\\\g<0>", text)
+
+
+def chinese_number(numeral: str) -> int | None:
+    from cn2an import cn2an
+
+    try:
+        return int(cn2an(numeral.replace("〇", "零")[:16], "smart"))
+    except (ValueError, LookupError):
+        return None

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from nonebot_plugin_evidence.packet.dating import ANNOTATION
+
 ROW = re.compile(r"^(\d+) \| (\S+) \| (\d\d-\d\d \d\d:\d\d) \| (用户[A-Z]+) \| (.*) \| (.*)$", re.MULTILINE)
 
 
@@ -35,7 +37,9 @@ class Call:
 
     def change(self, words, text=None, **fields):
         """A proposal that cites the row holding `words`."""
-        number, kind, _, alias, _, _ = next(row for row in ROW.findall(self.user) if words in row[4])
+        number, kind, _, alias, _, _ = next(
+            row for row in ROW.findall(self.user) if words in row[4] + ANNOTATION.sub("", row[4])
+        )
         kind = "背景" if kind == "上下文" else kind
         proposal = {"op": "add", "subject": alias, "kind": kind, "fact": 0, "text": text or words, "due": ""}
         return {**proposal, "lines": [int(number)], "quote": words, **fields}

@@ -40,9 +40,11 @@ def run_report(report: Report, news: Sequence[News], roster: Roster) -> str:
         facts = [entry.fact for entry in news if entry.op == op]
         if facts and op != "confirm":
             lines += ["", f"{name}：", *(_fact_line(fact, roster) for fact in facts)]
+    # A window that is read again offers what was stored the first time, which is no fault.
+    refused = sum(refusal.guard != "counted" for packet in report.packets for refusal in packet.details.refusals)
     notes = [
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
-        f"{report.refused} 条改动没通过核对，没有写入。" if report.refused else "",
+        f"{refused} 条改动没通过核对，没有写入。" if refused else "",
         *warnings_of(report),
         _cost(report),
     ]

@@ -48,7 +48,7 @@ def _summarise(group: Group, report: Report, can_resume: bool) -> None:
     if report.packets:
         tell(
             f"Scanned {report.total('scanned'):,} messages, kept {report.total('kept'):,} rows, "
-            f"applied {len(report.changes)} changes and refused {report.refused}. "
+            f"applied {len(report.changes)} change(s) and refused {report.refused}. "
             f"Calls: {report.total('calls')}. Tokens: {report.total('input_tokens'):,} in, {report.total('output_tokens'):,} out."
         )
         tell(f"Run folder: {folder_of(group, report.packets[-1].name)}")

@@ -13,7 +13,7 @@ from ..journal.records import mention
 from ..journal.roster import Member, Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
-from ..packet.dates import annotate
+from ..packet.dating import annotate
 from ..packet.mask import ALIAS, Masker
 from ..packet.render import FIELDS, stamp
 from ..packet.rows import Category

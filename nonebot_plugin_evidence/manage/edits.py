@@ -12,7 +12,7 @@ from ..memory.facts import GROUP, OPERATOR, Change, Evidence, Fact, Op, Statemen
 from ..memory.guards import FACTS_PER_ADMIN, FACTS_PER_MEMBER
 from ..memory.store import Ledger, Reader
 from ..packet import cues
-from ..packet.dates import dates_in
+from ..packet.dating import deadline, pin
 from ..packet.mask import plain
 from ..packet.rows import FACT_KINDS, FactKind
 from ..packet.secrets import hide_secrets
@@ -20,7 +20,6 @@ from ..text import letters, tokens
 from ..workspace import Group
 
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
-_SPACED_PUNCTUATION = re.compile(r" (?=[，。；、）])|(?<=[，。；、（：]) ")
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,10 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
     if subject != person.id and not person.is_admin:
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
     named = _KIND_FIRST.fullmatch(written.strip())
-    text, due = _cleaned(group, named[2] if named else written, now)
     cue = cues.cue_in(cues.folded(written))
     default: FactKind = cue.kind if cue else "决策" if subject == GROUP else "背景"
     kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
+    text, due = _cleaned(group, named[2] if named else written, kind, now)
     group.settle(now)
     with group.store.writing() as ledger:
         current = ledger.facts()
@@ -69,7 +68,7 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
             subject=subject,
             kind=kind,
             text=text,
-            due=due if kind in ("待办", "决策") else "",
+            due=due,
             author=person.id,
             by_admin=person.is_admin,
             source="person",
@@ -80,11 +79,11 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
 
 
 def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
-    text, due = _cleaned(group, written, now)
     group.settle(now)
     with group.store.writing() as ledger:
         fact = _changeable(ledger, person, number, "update")
-        due = (due or fact.due) if fact.kind in ("待办", "决策") else ""
+        text, due = _cleaned(group, written, fact.kind, now)
+        due = due or fact.due
         return _state(group, ledger, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), "")
 
 
@@ -147,19 +146,15 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
     return fact
 
 
-def _cleaned(group: Group, written: str, now: int) -> tuple[str, str]:
-    """The text without secrets and with absolute dates, and its last date."""
+def _cleaned(group: Group, written: str, kind: FactKind, now: int) -> tuple[str, str]:
+    """The text without secrets and with absolute dates, and the day when it is due."""
     if tokens(written) > MAX_FACT_TOKENS:
         raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
-    pieces, due = MENTION.split(written), ""
-    for at in range(0, len(pieces), 2):
-        piece = hide_secrets(plain(pieces[at]))
-        found = [d for d in dates_in(piece, group.workspace.today(now)) if "." not in piece[d.start : d.end]]
-        for dated in (dated for dated in reversed(found) if dated.relative):
-            piece = f"{piece[: dated.start]} {dated.day} {piece[dated.end :]}"
-        pieces[at], due = piece, found[-1].day.isoformat() if found else due
+    pieces, today = MENTION.split(written), group.workspace.today(now)
+    pieces[::2] = (hide_secrets(plain(piece)) for piece in pieces[::2])
     pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
-    text = _SPACED_PUNCTUATION.sub("", " ".join("".join(pieces).split()))
+    text = pin("".join(pieces), today, kind)
+    due = deadline("".join(pieces), today) if kind in ("待办", "决策") else None
     if not letters(text):
         raise InputError("The text is empty.", "要记什么？请把内容写在后面")
-    return text, due
+    return text, due.isoformat() if due else ""

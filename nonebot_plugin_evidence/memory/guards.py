@@ -8,12 +8,14 @@ from ..packet.mask import Masker, plain
 from ..packet.rows import Packet
 from ..packet.secrets import hide_secrets
 from ..text import clip
-from .citation import Citation, Refused, check_voice, checked_due, checked_text, cite, evidence_for
+from .citation import Citation, Refused, cite, evidence_for
 from .facts import GROUP, Change, Fact, Op, Source
 from .proposals import Proposal
 from .runs import Refusal
+from .speakers import check_voice
 from .store import Ledger
-from .support import comparable, flips_meaning, share_supported
+from .support import comparable
+from .wording import check_concerns, checked_due, checked_text
 
 FACTS_PER_MEMBER = 60
 FACTS_PER_ADMIN = 300
@@ -70,12 +72,11 @@ class Guards:
         old = self._unconfirmed(subject, citation) if op == "add" else self._target(proposal, subject)
         op = "update" if old and op == "add" else op
         old_text = self._masker.mask(old.text) if old else ""
+        if old:
+            check_concerns(proposal, citation, old, old_text)
         if old and op != "update":
             kind, text, due, masked = old.kind, old.text, old.due, str(old_text)
-            if op == "confirm" and (
-                not share_supported(old_text, citation.source) or flips_meaning(old_text, citation.row.text)
-            ):
-                raise Refused("support", "所引的话没有重申这一条")
+
         else:
             masked = checked_text(proposal, citation, old_text, self._masker)
             kind, text, due = proposal.kind, self._masker.unmask(masked), checked_due(proposal, citation, old)

@@ -12,14 +12,14 @@ from ..journal.shards import Damage
 from ..journal.window import Window
 from ..text import Masked, clip, tokens
 from .clean import sift
-from .dates import annotate
+from .dating import annotate
 from .judge import judge
-from .lines import Candidate
+from .lines import NOTABLE, Candidate
 from .mask import Masker
 from .pool import Pool
 from .render import FILE_HEADING, Renderer
 from .rows import Drop, Packet, Part, Row, Snapshot, Tally
-from .select import NOTABLE, Draft, Selection, Selector
+from .select import Draft, Selection, Selector
 
 _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
@@ -80,7 +80,7 @@ def _row(number: int, draft: Draft) -> Row:
     lead = max(draft.members, key=lambda member: member.score)
     members = sorted(draft.members, key=lambda member: member.order)
     parts = tuple(Part(m.line.record, m.text, "上下文" if m.line.judged else m.kind, m.score, m.doubt) for m in members)
-    if lead.line.judged or (draft.context and lead.score < NOTABLE):
+    if lead.line.judged or (draft.context and not lead.is_notable):
         return Row(number, "上下文", draft.context or lead.reason, parts)
     return Row(number, lead.kind, lead.reason, parts)
 

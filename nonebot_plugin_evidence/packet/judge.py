@@ -11,12 +11,13 @@ from . import cues
 from .lines import Candidate, Line
 from .rows import FactKind, Known, Snapshot
 from .scorer import assess
-from .voice import orders_the_bot, own_words
+from .voice import is_framed, orders_the_bot, own_words
 
 SURE = 0.5
 """A line this likely to be a fact stands in a row of its own."""
 _PLAINLY_STATED = 0.3
 _ANSWER_SECONDS = 600
+_LEAD_IN_SECONDS = 60
 _SHORT_LETTERS = 12
 _BARE_LETTERS = 5
 _COMPARED = 400
@@ -74,8 +75,14 @@ def _lift(candidate: Candidate, score: float, reason: str, kind: FactKind | None
 
 def _weigh_wording(candidate: Candidate, text: str) -> None:
     afterthought = next((line.text for line in candidate.after if line.record.user == candidate.user), "")
-    if cues.JOKING.search(text) or (len(afterthought) < 12 and cues.JOKING.search(afterthought)):
+    since = candidate.line.record.time - _LEAD_IN_SECONDS
+    lead_in = [
+        line.text for line in candidate.before if line.record.user == candidate.user and line.record.time >= since
+    ]
+    is_retracted = len(afterthought) < _SHORT_LETTERS and cues.JOKING.search(afterthought)
+    if cues.JOKING.search(text) or is_retracted or any(is_framed(line, afterthought) for line in ["", *lead_in]):
         candidate.doubt = 1.0
+    candidate.is_personal = bool(cues.PERSONAL.match(text)) and not cues.QUESTION.search(text)
     if orders_the_bot(text):
         candidate.score, candidate.doubt = candidate.score / 10, 1.0
     elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):

@@ -9,6 +9,7 @@ from ..journal.records import Record
 from ..text import Masked
 from .rows import Category
 
+NOTABLE = 0.2
 _UNMASKED = Masked("")
 
 
@@ -34,6 +35,8 @@ class Candidate:
     """The speaker's latest repeat of this line."""
     score: float = 0.0
     doubt: float = 0.0
+    is_personal: bool = False
+    """Worded as a statement about the speaker, whatever its score."""
     kind: Category = "上下文"
     reason: str = ""
     text: Masked = _UNMASKED
@@ -41,6 +44,11 @@ class Candidate:
     @property
     def user(self) -> str:
         return self.line.record.user
+
+    @property
+    def is_notable(self) -> bool:
+        """Without one such line, a packet has no evidence, and no model is called."""
+        return self.score >= NOTABLE or self.is_personal
 
     @property
     def order(self) -> tuple[int, int]:

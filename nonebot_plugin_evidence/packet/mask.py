@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 
 import ahocorasick
 
 from ..journal.records import MENTION, mention, typed
 from ..journal.roster import Roster
 from ..text import Masked, well_formed
+from .names import common_words, spellings
 from .secrets import URL, hide_secrets
 
-ALIAS = re.compile(r"〈(用户[A-Z]+)〉|(用户[A-Z]{1,3})(?![A-Za-z])")
+ALIAS = re.compile(r"〈(用户[A-Z]+)〉|(用户(?!I[DP]|U[IX]|API)[A-Z]{1,3})(?![A-Za-z])")
 SOMEONE = "〈某成员〉"
 _BOT = "〈机器人〉"
 _NAMELESS = re.compile("<(某成员|机器人)>")
@@ -24,14 +24,8 @@ _HARMLESS = {
     **str.maketrans("|｜〈〉\u2329\u232a＠．－", "¦¦<><>@.-"),
 }
 _ASCII_LOWER = {upper: upper + 32 for upper in range(65, 91)}
-_NAME_PIECES = re.compile(r"[^\W_丶丨]+")
-_STRANGER = re.compile(r"@(?!全体成员|所有人|[我你他她])[\u4e00-\u9fff]{2,8}(?= |$)")
+_STRANGER = re.compile(r"@(?!全体成员|所有人|[我你他她]|注解)[\u4e00-\u9fff]{2,8}(?= |$)")
 _LONG_NUMBER = re.compile(r"(?<!\d)\d{5,}")
-
-
-@cache
-def _common_words() -> frozenset[str]:
-    return frozenset((files(__package__) / "common_words.txt").read_text("utf-8").split())
 
 
 def plain(text: str) -> str:
@@ -86,7 +80,7 @@ class Masker:
     def _mask_words(self, text: str) -> str:
         text = _LONG_NUMBER.sub(self._known_number, hide_secrets(plain(text)))
         # A typed 用户B must not read as an alias, to the model or to `unmask`.
-        text = re.sub(r"用户(?=[A-Z]{1,3}(?![A-Za-z]))", "用户·", text)
+        text = re.sub(r"用户(?=[A-Z]{1,3}(?![A-Za-z]))(?!I[DP]|U[IX]D?|API)", "用户·", text)
         pieces, done = [], 0
         for start, end, reference in self._names_in(text):
             pieces += [text[done:start], reference]
@@ -101,8 +95,7 @@ class Masker:
         owners: dict[str, str] = {}
         for user, member in self._members.items():
             for name in (plain(name).translate(_ASCII_LOWER) for name in member.names):
-                pieces = {name, *_NAME_PIECES.findall(name)}
-                for spelling in {"@" + name, *filter(_is_distinctive, pieces)} - {"@"}:
+                for spelling in {"@" + name, *spellings(name)} - {"@"}:
                     reference = self._reference(user)
                     owners[spelling] = reference if owners.get(spelling, reference) == reference else SOMEONE
         names = ahocorasick.Automaton()
@@ -126,12 +119,6 @@ class Masker:
                 yield start - (text[start - 1 : start] == "@" and text[start] != "@"), end, reference
 
 
-def _is_distinctive(name: str) -> bool:
-    """A card such as 不 or 咖啡 is also a word, and replacing it would change what was said."""
-    size = sum(character.isalpha() for character in name)
-    return size >= (3 if name.isascii() else 2) and name not in _common_words()
-
-
 def _stands_alone(text: str, start: int, end: int) -> bool:
     left, right = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
     if any(len(pair) == 2 and pair.isascii() and pair.isalnum() for pair in (left, right)):
@@ -140,4 +127,4 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
         return end - start > 2 or not text[end : end + 1].isalnum()
     if text[start - 1 : start] == "[" and text[end : end + 1] == "]":
         return False
-    return not (end - start == 2 and left in _common_words() and right in _common_words())
+    return not (end - start == 2 and left in common_words() and right in common_words())

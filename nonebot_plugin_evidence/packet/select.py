@@ -10,11 +10,9 @@ from itertools import count
 from ..text import terms, tokens
 from .cues import NEGATION
 from .judge import SURE, answered_by
-from .lines import Candidate, Line
+from .lines import NOTABLE, Candidate, Line
 from .rows import JOINER
 
-NOTABLE = 0.25
-"""Without one line this good, a packet has no evidence, and no model is called."""
 _WORTH_A_ROW = 0.04
 _WEAK_TOKENS_PER_MESSAGE = 4
 """Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
@@ -64,8 +62,8 @@ class Selector:
         self._selection = Selection()
 
     def select(self, latest: Sequence[Line]) -> Selection:
-        worthy = [c for c in reversed(self._by_id.values()) if c.score >= _WORTH_A_ROW]
-        if any(candidate.score >= NOTABLE and not candidate.line.judged for candidate in worthy):
+        worthy = [c for c in reversed(self._by_id.values()) if c.score >= _WORTH_A_ROW or c.is_personal]
+        if any(candidate.is_notable and not candidate.line.judged for candidate in worthy):
             for candidate in worthy:
                 self._offer(candidate, candidate.score, _ROW_TOKENS)
             self._queue = self._drain(_SPEAKER_SHARE * self._budget)
@@ -101,8 +99,11 @@ class Selector:
                 waiting.append(offer)
                 continue
             draft = self._joinable(candidate)
-            limit = self._budget if candidate.score >= NOTABLE or context or draft else self._weak_budget
-            if not draft and (self._spent + _ROW_TOKENS > limit or not (context or candidate.score >= _WORTH_A_ROW)):
+            limit = self._budget if candidate.is_notable or context or draft else self._weak_budget
+            if not draft and (
+                self._spent + _ROW_TOKENS > limit
+                or not (context or candidate.is_personal or candidate.score >= _WORTH_A_ROW)
+            ):
                 continue
             if not self._is_duplicate(candidate) and self._take(candidate, draft, context, limit):
                 self._offer_neighbours(candidate)

@@ -34,7 +34,8 @@ def _days_in(query: str, today: date) -> tuple[date, date] | None:
         month = _MONTHS.split("|").index(english[2]) + 1
         return _days(int(english[4]), month, int(english[1] or english[3] or 0))
     # 3.12 is more often a version than a date.
-    dated = [found for found in dates_in(query, today) if "." not in query[found.start : found.end]]
+    days = (found for found in dates_in(query, today) if found.form not in ("week", "month"))
+    dated = [found for found in days if "." not in query[found.start : found.end]]
     if past := [found.day for found in dated if found.day <= today]:
         return min(past), max(past)
     if named := _CHINESE_MONTH.search(query):

@@ -17,6 +17,13 @@ from ..support import ANN, BOB, BOT, OWNER, Chat
         ("我喜歡用鋼筆寫字", "偏好"),
         ("I prefer dark roast coffee", "偏好"),
         ("我住在杭州", "背景"),
+        ("I'm allergic to peanuts", "背景"),
+        ("I like coffee", "偏好"),
+        ("我喜欢周末爬山", "偏好"),
+        ("我喜欢喝美式，不加糖", "偏好"),
+        ("请用中文回复我", "偏好"),
+        ("我有糖尿病", "背景"),
+        ("我负责搞定服务器迁移", "待办"),
         ("我是一名护士", "背景"),
         ("我对花生过敏", "背景"),
         ("我负责整理会议纪要", "待办"),
@@ -44,6 +51,24 @@ async def test_a_plain_statement_is_stored_in_its_own_words(chat, said, kind):
         "sudo apt remove foo",
         "## 明确偏好",
         "[转发]",
+        "我受不了了",
+        "我习惯了",
+        "我不吃了",
+        "我喜欢这个",
+        "我喜欢你",
+        "我来看看",
+        "交给我吧",
+        "TODO",
+        "I love it",
+        "截止目前一切正常",
+        "现在不闪退了",
+        "Call me when you arrive",
+        "别以为我住在上海",
+        "我以前住在北京",
+        "建议统一用Python",
+        "一律踢了",
+        "我对上班过敏",
+        "我喜欢吃辣个鬼",
         "安装失败",
         "我室友对花生过敏",
     ],
@@ -69,6 +94,8 @@ async def test_filler_a_retraction_and_the_bots_words_add_nothing(chat):
     "sayings",
     [
         ("我喜欢吃辣", "我现在不吃辣了"),
+        ("我喜欢喝咖啡", "我戒咖啡了"),
+        ("I live in Berlin", "I moved to Paris"),
         ("我住在杭州", "我搬到上海了", "我住在杭州"),
         ("我在华为工作", "我在小米工作", "我在华为工作"),
     ],
@@ -117,3 +144,30 @@ async def test_unseen_chats_give_facts_and_no_traps(open_workspace):
         facts += len(labelled.facts)
     assert "X" not in stored
     assert sum(label in "PBTDE" for label in stored) >= 0.15 * facts
+
+
+@pytest.mark.parametrize(
+    ("stated", "later"),
+    [
+        ("我在协和医院工作", "我对工作服的乳胶过敏"),
+        ("我负责续证书", "午饭搞定了"),
+        ("我负责写报告", "报告写完了一半"),
+        ("我负责写报告", "报告明天搞定"),
+    ],
+)
+async def test_a_fact_outlives_talk_that_only_resembles_its_end(chat, stated, later):
+    chat.say(ANN, stated)
+    chat.say(ANN, later)
+    await chat.dream()
+    assert stated in chat.texts()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [("下面是小王的自我介绍", "我是一名护士", "我住在杭州"), ("我住在北京", "打错了，南京"), ("比如说", "我住在北京")],
+)
+async def test_neighbouring_messages_can_disown_a_statement(chat, lines):
+    for line in lines:
+        chat.say(ANN, line, time=chat.now + 3)
+    await chat.dream()
+    assert chat.facts() == []

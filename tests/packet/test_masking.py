@@ -52,6 +52,30 @@ MASKER = masker_for("青柠-运维", "不", "Kestrel", "咖啡")
         ("[CQ:image,file=a.png,url=http://x/y]", "CQ:"),
         ("-----BEGIN RSA PRIVATE KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----", "MIIE"),
         (f"群号{GROUP}", GROUP),
+        ("测试服的密码应该是 qwe123456，以后统一用这个", "qwe"),
+        ("WiFi密码我发一下：abcd1234", "abcd"),
+        ("服务器密码我改了，新的是 Zx9!kq2m", "kq2m"),
+        ("用户名和密码分别是 admin 和 Abc@1234", "1234"),
+        ("账号密码是 admin / P@ssw0rd", "ssw0"),
+        ("密码【abc12345】", "abc"),
+        ("门锁密码是 8 8 6 6 2 1", "6 2"),
+        ("密码是：“hello world 99”", "world"),
+        ("解压码 abc123", "abc"),
+        ("the password for the wifi is sunshine88", "sunshine"),
+        ("mysql -uroot -pS3cret99", "S3cret"),
+        ("sshpass -p Hx82kd9", "Hx82"),
+        ("登录用 root/Passw0rd123", "Passw0"),
+        ("postgres://admin:Abc(123)@db.example.com/x", "123"),
+        ("AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI", "wJalr"),
+        ("https://hooks.slack.com/services/T01/B02/abcdef", "abcdef"),
+        ("https://open.feishu.cn/open-apis/bot/v2/hook/ab12-cd34", "ab12"),
+        ("加我微信 zhangwei_88", "zhang"),
+        ("我的QQ号码是12345678", "1234"),
+        ("電話 9123 4567", "4567"),
+        ("415.555.0132", "555"),
+        ("护照号 E12345678", "1234"),
+        ("zhangwei#163.com", "zhang"),
+        ("pan.baidu.com/s/1abcDEF", "1abc"),
         ("加我qq 54321", "54321"),
         ("微信：bailu_2031", "bailu"),
     ],
@@ -74,6 +98,17 @@ def test_a_secret_is_hidden(text, secret):
         "运维那边说没问题",
         "pi 是 3.14159265358979",
         "password reset is broken",
+        "密码是必填项",
+        "密码是明文存储的",
+        "验证码：收不到",
+        "token 4096 就够了",
+        "max token: 8192",
+        "The password is incorrect",
+        "I'll pass 2026 exam",
+        "2021 2022 2023 2024",
+        "端口 8080 8081 8082 8083",
+        "git@github.com:foo/bar.git",
+        "用户ID是自增的",
     ],
 )
 def test_ordinary_text_is_untouched(text):
@@ -114,3 +149,18 @@ def test_no_text_can_forge_a_row_or_a_mention(text):
     assert len(masked.splitlines()) <= 1
     assert "|" not in masked
     assert mention(ANN) not in MASKER.unmask(masked)
+
+
+@pytest.mark.parametrize(
+    ("card", "name"), [("2301王芳", "王芳"), ("计科2班刘洋", "刘洋"), ("王小明妈妈", "王小明"), ("陳怡君", "陈怡君")]
+)
+def test_the_name_inside_a_card_is_masked(card, name):
+    assert masker_for(card).mask(f"找{name}问问") == "找〈用户A〉问问"
+
+
+@pytest.mark.parametrize(
+    ("card", "text"),
+    [("孙悦（请假中）", "我下周请假中午走"), ("数据分析", "我在学数据分析"), ("不吃香菜", "我不吃香菜")],
+)
+def test_a_card_made_of_ordinary_words_rewrites_nothing(card, text):
+    assert masker_for(card).mask(text) == text

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -184,3 +185,18 @@ def test_a_huge_message_is_clipped_without_leaving_half_a_secret(chat):
     text = chat.packet().text
     assert "138" not in text
     assert tokens(text) < 400
+
+
+@pytest.mark.parametrize(
+    "said", ["我有糖尿病", "我是素食主义者", "我有两个孩子", "我是广东人", "我会说日语", "打印机坏了", "I'm vegetarian"]
+)
+def test_a_lone_plain_fact_is_evidence(chat, said):
+    for text in (said, *SMALL_TALK):
+        chat.say(ANN if text == said else BOB, text)
+    assert said in [text for _, text in rows_of(chat.packet())]
+
+
+@pytest.mark.parametrize("piece", ["还是", "不再", "都是", "他刚才", "密码是", "周一到", "1 ", "a.", "“", "〈", "hmm"])
+def test_a_repetitive_message_cannot_hang_the_patterns(chat, piece):
+    chat.say(ANN, "我" + piece * 900 + "算了")
+    assert chat.packet().tally.scanned == 1
