@@ -54,7 +54,8 @@ def plainly_stated(said: str, part: Part) -> Category | None:
         return None
     is_nothing_else = cue.pattern.match(said) and size <= _SHORT and not re.search(r"[吧啊呀哈了]{2}|[，,].{7}", said)
     is_announced = cue is cues.DECISION and part.record.by_admin
-    return kind if part.doubt <= (_MOST_DOUBT if is_nothing_else or is_announced else _USUAL_DOUBT) else None
+    allowed = _MOST_DOUBT if is_nothing_else or is_announced else _USUAL_DOUBT * (2 if cue.pattern.match(said) else 1)
+    return kind if part.doubt <= allowed else None
 
 
 def _names_something(said: str, cue: cues.Cue) -> bool:

@@ -43,8 +43,8 @@ AGREED = _cue(
 PREFERENCE = _cue(
     "偏好",
     "明确偏好",
-    rf"我{_SOFTENERS}(?:喜欢|爱[吃喝用玩看听]|讨厌|偏好|偏爱|习惯|受不了|[吃喝]不[了惯]|常用|改[用喝吃]|戒.{0, 4}了|吃素|不太?能[吃喝]|是素食)",
-    rf"我{_SOFTENERS}(?:不|只|从不)[吃喝]|我{_SOFTENERS}(?:一直|只|平时|一般|从来)(?:都|是|在|不){0, 3}[用喝吃玩]",
+    rf"我{_SOFTENERS}(?:喜欢|爱[吃喝用玩看听]|讨厌|偏好|偏爱|习惯|受不了|[吃喝]不[了惯]|常用|改[用喝吃]|戒.{{0,4}}了|吃素|不太?能[吃喝]|是素食)",
+    rf"我{_SOFTENERS}(?:不|只|从不)[吃喝]|我{_SOFTENERS}(?:一直|只|平时|一般|从来)(?:都|是|在|不){{0,3}}[用喝吃玩]",
     r"(?:以后|请|可以|直接|大家|就)叫我|叫我.{1,8}就[行好]|别(?:给我打电话|艾特我|@我|给我发)|回我消息|请用.{1,6}回复?我|(?:以后|默认).{0,6}[给回跟找]我",
     r"\bi (?:really |much |still |just |don't |do not |no longer )*(?:prefer|like|love|hate|dislike|can't stand)\b",
     r"\bi (?:always|never|usually|only) (?:use|drink|eat|work|play)\b|\bcall me\b|\bmy favou?rite\b",

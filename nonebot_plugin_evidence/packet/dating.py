@@ -47,11 +47,11 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
 
 
 def deadline(text: str, today: date) -> date | None:
-    """The one day to come that a to-do's words name."""
+    """The one day that a to-do's words name, leaving out words such as 昨天."""
     days = {
         dated.day
         for dated in dates_in(text, today)
-        if dated.form not in ("week", "month") and not dated.is_doubtful and dated.day >= today
+        if dated.form not in ("week", "month") and not dated.is_doubtful and (dated.day >= today or not dated.relative)
         if not re.fullmatch(r"\d\d?[./-]\d\d?", text[dated.start : dated.end])  # 3.5 and 1-2 are seldom dates.
     }
     return days.pop() if len(days) == 1 else None

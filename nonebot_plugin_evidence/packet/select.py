@@ -18,7 +18,7 @@ _WEAK_TOKENS_PER_MESSAGE = 4
 """Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
 _ROW_TOKENS = 24.0
 _LONGEST_ROW = 200
-_SPEAKER_SHARE = 0.3
+_LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
 _EXPLAINS = 0.15
 _CONTINUES = 0.02
@@ -66,13 +66,18 @@ class Selector:
         if any(candidate.is_notable and not candidate.line.judged for candidate in worthy):
             for candidate in worthy:
                 self._offer(candidate, candidate.score, _ROW_TOKENS)
-            self._queue = self._drain(_SPEAKER_SHARE * self._budget)
+            self._queue = self._drain(self._share(worthy) * self._budget)
             self._drain(self._budget)
         for line in reversed(latest[-_RECENT_LINES:]):
             candidate = self._candidate(line)
             if not line.judged and candidate not in self._drafts and not self._is_duplicate(candidate):
                 self._take(candidate, None, "最近发言", self._budget)
         return self._selection
+
+    @staticmethod
+    def _share(worthy: list[Candidate]) -> float:
+        """What one speaker may take before the others are served: twice an equal part, within bounds."""
+        return min(max(2 / len({candidate.user for candidate in worthy}), _LEAST_SHARE), _MOST_SHARE)
 
     def _candidate(self, line: Line) -> Candidate:
         return self._by_id.setdefault(line.record.id, Candidate(line))

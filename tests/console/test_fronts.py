@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, connected, running
 from nonebot_plugin_evidence.console.app import preload
 from nonebot_plugin_evidence.console.rendering import templates
 from nonebot_plugin_evidence.errors import InputError
-from nonebot_plugin_evidence.packet import mask
+from nonebot_plugin_evidence.packet import names
 
 from ..support import ANN, GROUP, eventually, evidence
 from .support import TOKEN, served
@@ -75,7 +75,7 @@ def test_the_command_explains_a_busy_port(tmp_path):
 
 
 def test_preloading_leaves_a_search_no_dictionary_or_template_to_load():
-    lazy = text._to_simplified, mask._common_words
+    lazy = text._to_simplified, names.common_words
     for loader in lazy:
         loader.cache_clear()
     templates.cache.clear()
