@@ -1,5 +1,6 @@
 """Records in, packet out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,6 +22,7 @@ from .render import FILE_HEADING, Renderer
 from .rows import Drop, Packet, Part, Row, Snapshot, Tally
 from .select import Draft, Selection, Selector
 
+_DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
 _WEAK_TEXT_TOKENS = 64
@@ -55,7 +57,9 @@ def build_packet(
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
         limit = _TEXT_TOKENS if candidate.score >= NOTABLE else _WEAK_TEXT_TOKENS
-        candidate.text = Masked(clip(annotate(masker.mask(candidate.line.text), day), min(limit, room / 2)))
+        candidate.text = Masked(
+            clip(annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day), min(limit, room / 2))
+        )
         return tokens(candidate.text)
 
     selection = Selector(candidates, room, tally.scanned, prepare).select(pool.latest)

@@ -8,14 +8,15 @@ from dataclasses import replace
 from ..journal.records import MENTION
 from ..text import letters, terms
 from . import cues
-from .lines import Candidate, Line
+from .lines import NOTABLE, Candidate, Line
 from .rows import FactKind, Known, Snapshot
 from .scorer import assess
 from .voice import is_framed, orders_the_bot, own_words
 
 SURE = 0.5
 """A line this likely to be a fact stands in a row of its own."""
-_PLAINLY_STATED = 0.3
+_PLAINLY_STATED = NOTABLE
+"""In real chat, a cue alone is right about this often."""
 _ANSWER_SECONDS = 600
 _LEAD_IN_SECONDS = 60
 _SHORT_LETTERS = 12
@@ -98,16 +99,16 @@ class _Known:
     """Stored facts and the packet's own clear statements, to notice a later line that repeats, closes or reverses one."""
 
     def __init__(self, stored: Sequence[Known]) -> None:
-        self._by_member: dict[str, list[tuple[FactKind, set[str]]]] = defaultdict(list)
+        self._by_member: dict[str, list[tuple[FactKind, set[str], float]]] = defaultdict(list)
         self._stored: set[tuple[str, str]] = set()
         for fact in stored:
-            self.add(fact)
+            self.add(fact, SURE)
             self._stored.add((fact.author, letters(fact.text)))
 
-    def add(self, fact: Known) -> None:
+    def add(self, fact: Known, reversal_score: float = _PLAINLY_STATED) -> None:
         topic = _topic(cues.folded(fact.text))
         for user in {fact.author, *MENTION.findall(fact.text)}:
-            self._by_member[user].append((fact.kind, topic))
+            self._by_member[user].append((fact.kind, topic, reversal_score))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
         if (candidate.user, candidate.line.key) in self._stored:
@@ -117,7 +118,7 @@ class _Known:
         if not (reports_done or reports_change) or cues.QUESTION.search(text):
             return
         words = _topic(text)
-        for kind, topic in self._by_member.get(candidate.user, ())[-_COMPARED:]:
+        for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
             if (
                 reports_done
                 and kind in ("待办", "错误")
@@ -125,7 +126,7 @@ class _Known:
             ):
                 _lift(candidate, SURE, cues.DONE.reason, kind)
             elif reports_change and words & topic and len(words & topic) * 3 >= min(len(topic), len(words)):
-                _lift(candidate, _PLAINLY_STATED, "改了说法", kind)
+                _lift(candidate, reversal_score, "改了说法", kind)
 
 
 def _topic(text: str) -> set[str]:

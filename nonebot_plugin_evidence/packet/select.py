@@ -16,7 +16,7 @@ from .rows import JOINER
 _WORTH_A_ROW = 0.04
 _WEAK_TOKENS_PER_MESSAGE = 4
 """Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
-_ROW_TOKENS = 24.0
+_ROW_TOKENS = 23.4
 _LONGEST_ROW = 200
 _LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
