@@ -1,8 +1,10 @@
-"""Measures of text that every layer shares."""
+"""Ways to measure and write text that every layer shares."""
 
 import re
+from datetime import datetime
 from functools import cache
 from typing import NewType
+from zoneinfo import ZoneInfo
 
 from opencc import OpenCC
 
@@ -78,3 +80,7 @@ def chinese_number(numeral: str) -> int | None:
         return int(cn2an(numeral.replace("〇", "零")[:16], "smart"))
     except (ValueError, LookupError):
         return None
+
+
+def stamp(time: int, zone: ZoneInfo, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(time, zone).strftime(form)

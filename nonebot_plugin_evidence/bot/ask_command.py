@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..context.answers import Inquiry, Reply
 from ..context.retrieval import Hit, Retrieval, check_length
 from ..errors import InputError
-from ..packet.render import stamp
+from ..text import stamp
 from . import memory_reports
 from .parsing import ANSWER_HEADING
 from .request import Request

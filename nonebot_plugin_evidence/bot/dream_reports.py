@@ -12,9 +12,9 @@ from ..memory.facts import Fact
 from ..memory.profiles import describe, subject_name
 from ..memory.runs import by_run
 from ..memory.usage import spending
-from ..packet.render import stamp
 from ..reports.contents import News
 from ..reports.subscriptions import subscription_of
+from ..text import stamp
 from ..workspace import Group
 
 _GAPS_SHOWN = 3

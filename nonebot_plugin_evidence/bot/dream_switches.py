@@ -4,10 +4,10 @@ import asyncio
 import re
 
 from ..errors import InputError
-from ..packet.render import stamp
 from ..reports import subscriptions
 from ..reports.fonts import find_typeface
 from ..reports.subscriptions import Option
+from ..text import stamp
 from ..workspace import PRIVATE, Group
 from .request import Request
 

@@ -9,8 +9,7 @@ from ..journal.roster import Roster
 from ..memory.facts import Evidence, Fact
 from ..memory.profiles import STATE_NAMES, author_name, describe, subject_name
 from ..packet.mask import plain
-from ..packet.render import stamp
-from ..text import clip, size_text
+from ..text import clip, size_text, stamp
 from ..workspace import Group
 
 PAGE_LINES = 8

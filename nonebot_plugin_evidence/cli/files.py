@@ -6,8 +6,7 @@ from ..context.summaries import summarise_file
 from ..errors import InputError
 from ..files.shelf import STATUS_NAMES, SUMMARY, Entry
 from ..packet.mask import plain
-from ..packet.render import stamp
-from ..text import size_text
+from ..text import size_text, stamp
 from ..workspace import Group
 from .common import now, recorded_group, tell
 

@@ -6,7 +6,7 @@ from ..manage import tracing
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
 from ..packet.mask import plain
-from ..packet.render import stamp
+from ..text import stamp
 from ..workspace import Group
 from .common import now, recorded_group
 

@@ -15,14 +15,14 @@ from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..packet.dating import annotate
 from ..packet.mask import ALIAS, Masker
-from ..packet.render import FIELDS, stamp
+from ..packet.render import FIELDS
 from ..packet.rows import Category
 from ..search.index import Index
 from ..search.messages import Messages, Said
 from ..search.ranking import Search, Wanted
 from ..search.snippets import snippet
 from ..search.words import words
-from ..text import Masked, letters, tokens
+from ..text import Masked, letters, stamp, tokens
 from ..workspace import Group
 from .uploads import Summary, summaries_on
 

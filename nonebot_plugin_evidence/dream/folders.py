@@ -13,8 +13,9 @@ from ..journal.marks import EVERYONE, Marks
 from ..journal.records import time_of
 from ..memory.profiles import diff_of
 from ..memory.runs import PacketRun
-from ..packet.render import FILE_HEADING, source_map, stamp
+from ..packet.render import FILE_HEADING, source_map
 from ..packet.rows import Packet
+from ..text import stamp
 from ..workspace import Group
 from .notes import note_of
 

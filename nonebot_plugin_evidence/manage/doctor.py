@@ -14,9 +14,8 @@ from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, Meter
-from ..packet.render import stamp
 from ..settings import SQLITE_FILE
-from ..text import Masked
+from ..text import Masked, stamp
 from ..workspace import Workspace
 from .nightly import next_night
 

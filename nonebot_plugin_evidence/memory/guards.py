@@ -1,15 +1,16 @@
 """Judge each proposed change alone, and write those that pass."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..journal.marks import Marks
 from ..packet.mask import Masker, plain
-from ..packet.rows import Packet
+from ..packet.rows import FactKind, Packet
 from ..packet.secrets import hide_secrets
 from ..text import clip
 from .citation import Citation, Refused, cite, evidence_for
-from .facts import GROUP, Change, Fact, Op, Source
+from .facts import ENDINGS, GROUP, Change, Fact, Op, Source
 from .proposals import Proposal
 from .runs import Refusal
 from .speakers import check_voice
@@ -19,6 +20,18 @@ from .wording import check_concerns, checked_due, checked_text
 
 FACTS_PER_MEMBER = 60
 FACTS_PER_ADMIN = 300
+
+
+class _Effect(NamedTuple):
+    op: Op
+    old: Fact | None
+    kind: FactKind
+    text: str
+    due: str
+
+    @classmethod
+    def on(cls, fact: Fact, op: Op) -> "_Effect":
+        return cls(op, fact, fact.kind, fact.text, fact.due)
 
 
 class Guards:
@@ -68,24 +81,7 @@ class Guards:
         if any(self._marks.hides(part.record) for row in citation.rows for part in row.parts):
             raise Refused("tombstone", "所引的消息已被撤回或删除")
         check_voice(proposal, subject, citation)
-        op: Op = proposal.op
-        old = self._unconfirmed(subject, citation) if op == "add" else self._target(proposal, subject)
-        op = "update" if old and op == "add" else op
-        old_text = self._masker.mask(old.text) if old else ""
-        if old:
-            check_concerns(proposal, citation, old, old_text)
-        if old and op != "update":
-            kind, text, due, masked = old.kind, old.text, old.due, str(old_text)
-
-        else:
-            masked = checked_text(proposal, citation, old_text, self._masker)
-            kind, text, due = proposal.kind, self._masker.unmask(masked), checked_due(proposal, citation, old)
-            if same := self._repeat_of(subject, text, due, old):
-                if old and same is not old:
-                    op, same = "remove", old
-                else:
-                    op = "confirm"
-                old, kind, text, due = same, same.kind, same.text, same.due
+        op, old, kind, text, due = self._effect(proposal, subject, citation)
         self._check_history(op, subject, text, citation, old)
         self._check_rights(op, citation, old)
         return Change(
@@ -101,10 +97,23 @@ class Guards:
             said_at=citation.said_at,
             made_at=self._now,
             packet=self._name,
-            evidence=evidence_for(
-                masked if op in ("add", "update", "confirm") else citation.quote, citation, self._masker
-            ),
+            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._masker),
         )
+
+    def _effect(self, proposal: Proposal, subject: str, citation: Citation) -> _Effect:
+        """What a proposal comes to, given the facts that stand."""
+        old = self._unconfirmed(subject, citation) if proposal.op == "add" else self._target(proposal, subject)
+        old_text = self._masker.mask(old.text) if old else ""
+        if old and proposal.op != "add":
+            check_concerns(proposal, citation, old, old_text)
+            if proposal.op != "update":
+                return _Effect.on(old, proposal.op)
+        text = self._masker.unmask(checked_text(proposal, citation, old_text, self._masker))
+        due = checked_due(proposal, citation, old)
+        if same := self._repeat_of(subject, text, due, old):
+            # Updating one fact into the words of another leaves only the other.
+            return _Effect.on(old, "remove") if old and same is not old else _Effect.on(same, "confirm")
+        return _Effect("update" if old else "add", old, proposal.kind, text, due)
 
     def _subject(self, proposal: Proposal) -> str | None:
         name = proposal.subject.strip("〈〉<>")

@@ -6,9 +6,8 @@ from ..packet import cues
 from ..packet.dates import dates_in
 from ..packet.dating import ANNOTATION, deadline, pin
 from ..packet.mask import Masker
-from ..packet.render import stamp
 from ..packet.voice import orders_the_bot
-from ..text import tokens
+from ..text import stamp, tokens
 from . import support
 from .citation import MAX_FACT_TOKENS, Citation, Refused
 from .facts import Fact

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import msgspec
 
 from ..journal.window import Window
-from ..text import Masked, clip, size_text
+from ..text import Masked, clip, size_text, stamp
 from .mask import Masker
 from .rows import Drop, Packet, Row, Snapshot, Tally
 
@@ -19,10 +17,6 @@ _PREVIEW_TOKENS = 45
 _NAME_TOKENS = 30
 _RELATED_SECONDS = 300
 _RELATED_ROWS = 4
-
-
-def stamp(time: int, zone: ZoneInfo, form: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromtimestamp(time, zone).strftime(form)
 
 
 class Renderer:

@@ -11,7 +11,7 @@ from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
-from ..packet.render import stamp
+from ..text import stamp
 from ..workspace import Group
 
 _WEEKDAYS = "一二三四五六日"
