@@ -157,7 +157,7 @@ class Inquiry:
         shown = "\n".join([*(hit.text for hit in self.hits), *(turn.answer for turn in self._conversation.turns)])
         masker = self.retrieval.masker
         without_footnotes = _FOOTNOTE.sub(lambda found: found[0] if found[0] in shown else "", draft.text)
-        text: str = masker.mask(masker.unmask(without_footnotes))
+        text: str = masker.remask(without_footnotes)
         is_grounded = cited or (self._dialogue.cost and _DIALOGUE in draft.refs)
         if not is_grounded or letters(text) in ("", NO_EVIDENCE):
             return Reply(Masked(NO_EVIDENCE), [])

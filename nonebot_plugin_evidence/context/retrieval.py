@@ -1,6 +1,5 @@
 """Find what bears on a question, as masked rows in the packet's form."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,12 @@ from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from ..errors import InputError
-from ..journal.records import mention
 from ..journal.roster import Member, Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..packet.dating import annotate
-from ..packet.mask import ALIAS, Masker
-from ..packet.render import FIELDS
+from ..packet.mask import Masker
+from ..packet.render import FIELDS, row_line
 from ..packet.rows import Category
 from ..search.index import Index
 from ..search.messages import Messages, Said
@@ -78,7 +76,7 @@ class Retrieval:
     def search(self, query: str, budget: float) -> list[Hit]:
         """Best first. The rows fit the budget together."""
         check_length(query)
-        query = ALIAS.sub(self._member_behind, query)
+        query = self.masker.with_mentions(query)
         search, messages = Index(self._group.journal).read(lambda messages: self._among(messages, query))
         facts = [
             (search.adjusted(search.match(f"{fact.kind} {fact.text}"), fact.speaker, fact.said_at), fact)
@@ -113,9 +111,7 @@ class Retrieval:
         zone = self.snapshot.zone
         this_year = datetime.fromtimestamp(hit.time, zone).year == self._now.year
         time = stamp(hit.time, zone, "%m-%d %H:%M" if this_year else "%Y-%m-%d")
-        return Masked(
-            f"{number} | {hit.category} | {time} | {self.masker.alias(hit.user)} | {hit.text} | {hit.source}\n"
-        )
+        return row_line(number, hit.category, time, self.masker.alias(hit.user), hit.text, hit.source)
 
     def table(self, hits: Sequence[Hit]) -> Masked:
         return Masked(FIELDS + "".join(self.row(number, hit) for number, hit in enumerate(hits, 1)))
@@ -133,10 +129,6 @@ class Retrieval:
             _maskers[self._group] = self.snapshot.roster, masker
         self.masker = masker
         self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
-
-    def _member_behind(self, alias: re.Match[str]) -> str:
-        user = self.masker.user_of(alias[1] or alias[2])
-        return mention(user) if user else alias[0]
 
     def _among(self, messages: Messages, query: str) -> tuple[Search, list[tuple[float, Said]]]:
         self._look()  # Catching up can take a while, and may have brought new members and recalls.

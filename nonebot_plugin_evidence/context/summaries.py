@@ -41,7 +41,7 @@ _WRITE_SUMMARY = Function("write_summary", "提交摘要", strict_object(summary
 async def _summary(group: Group, question: Question[str], masker: Masker, now: int, is_file: bool) -> Masked:
     endpoint = Endpoint(group.settings, group.settings.llm_model, group.workspace.folder)
     meter = await asyncio.to_thread(group.meter, "file" if is_file else "summary", now)
-    text = masker.mask(masker.unmask((await endpoint.ask(question, meter)).value))
+    text = masker.remask((await endpoint.ask(question, meter)).value)
     return Masked(clip(without_links(text, question.user, ""), _SUMMARY_TOKENS))
 
 

@@ -9,7 +9,7 @@ from ..memory.support import comparable, content
 from ..packet import cues
 from ..packet.dating import ANNOTATION
 from ..packet.mask import Masker
-from ..packet.rows import Packet, Part, Row
+from ..packet.rows import CLOSABLE_KINDS, Packet, Part, Row
 from ..text import terms
 from .statements import is_meant, plainly_stated
 
@@ -86,7 +86,7 @@ def _finished(said: str, own: list[Fact]) -> Fact | None:
     if _NOT_YET.search(said):
         return None
     rest = re.sub(r"已经|今天|终于|总算|全部|好的|[我的都了啦已]|it's|\ball\b", " ", cues.RESOLVED.sub(" ", said))
-    open_items = [fact for fact in own if fact.kind in ("待办", "错误")]
+    open_items = [fact for fact in own if fact.kind in CLOSABLE_KINDS]
     matches = (
         [fact for fact in open_items if terms(rest) & terms(cues.folded(fact.text))] if comparable(rest) else open_items
     )

@@ -37,6 +37,7 @@ _MAX_HIDDEN = 2000
 class Prepared:
     packet: Packet
     snapshot: Snapshot
+    masker: Masker
     question: Question[Verdict]
     pieces: list[Piece]
     background: Callable[[Sequence[Piece]], Masked]
@@ -66,7 +67,7 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     pieces: list[Piece] = [*facts, *group.files.index_lines(group.settings.ignore_users)]
     pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
     question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
-    return Prepared(packet, snapshot, question, shown_in(question.user, pieces), background)
+    return Prepared(packet, snapshot, masker, question, shown_in(question.user, pieces), background)
 
 
 class Passage:
@@ -162,8 +163,7 @@ class Passage:
         self.record.details.warnings += screening.warnings
 
     def _commit(self, prepared: Prepared, verdict: Verdict | None, meter: Meter) -> None:
-        group, packet = self._group, prepared.packet
-        masker = Masker(prepared.snapshot.roster, group.id)
+        group, packet, masker = self._group, prepared.packet, prepared.masker
         group.settle(self._now)
         with group.store.writing() as ledger:
             # Read inside the transaction: a later tombstone is obeyed only after it, and so sees these changes.

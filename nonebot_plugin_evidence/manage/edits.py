@@ -14,7 +14,7 @@ from ..memory.store import Ledger, Reader
 from ..packet import cues
 from ..packet.dating import deadline, pin
 from ..packet.mask import plain
-from ..packet.rows import FACT_KINDS, FactKind
+from ..packet.rows import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..packet.secrets import hide_secrets
 from ..text import letters, tokens
 from ..workspace import Group
@@ -139,7 +139,7 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
     fact = _visible(reader, person, number)
     if not (person.owns(fact) or (op == "close" and person.is_assigned(fact))):
         raise InputError(f"Fact {number} is someone else's.", f"第 {number} 条只有说的人或管理员能改")
-    if op == "close" and fact.kind not in ("待办", "错误"):
+    if op == "close" and fact.kind not in CLOSABLE_KINDS:
         raise InputError(f"Fact {number} is not a to-do or an error.", f"第 {number} 条不是待办或错误")
     if fact.state != "current" and op != "forget":
         raise InputError(f"Fact {number} has ended.", f"第 {number} 条已经结束了")
@@ -154,7 +154,7 @@ def _cleaned(group: Group, written: str, kind: FactKind, now: int) -> tuple[str,
     pieces[::2] = (hide_secrets(plain(piece)) for piece in pieces[::2])
     pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
     text = pin("".join(pieces), today, kind)
-    due = deadline("".join(pieces), today) if kind in ("待办", "决策") else None
+    due = deadline("".join(pieces), today) if kind in DATED_KINDS else None
     if not letters(text):
         raise InputError("The text is empty.", "要记什么？请把内容写在后面")
     return text, due.isoformat() if due else ""

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from ..journal.marks import Marks
 from ..packet.mask import Masker, plain
-from ..packet.rows import FactKind, Packet
+from ..packet.rows import CLOSABLE_KINDS, FactKind, Packet
 from ..packet.secrets import hide_secrets
 from ..text import clip
 from .citation import Citation, Refused, cite, evidence_for
@@ -123,7 +123,7 @@ class Guards:
         fact = self.current.get(proposal.fact)
         if not fact or fact.subject != subject:
             raise Refused("fact", "这个对象名下没有这一条")
-        if proposal.op == "close" and fact.kind not in ("待办", "错误"):
+        if proposal.op == "close" and fact.kind not in CLOSABLE_KINDS:
             raise Refused("fact", "只有待办和错误可以完结")
         return fact
 

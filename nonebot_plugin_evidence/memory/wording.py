@@ -6,6 +6,7 @@ from ..packet import cues
 from ..packet.dates import dates_in
 from ..packet.dating import ANNOTATION, deadline, pin
 from ..packet.mask import Masker
+from ..packet.rows import DATED_KINDS
 from ..packet.voice import orders_the_bot
 from ..text import stamp, tokens
 from . import support
@@ -19,8 +20,7 @@ _ENDS_SOMETHING = re.compile(r"[好完掉成过到定]了|不|没|算了|\b(?:no
 
 def checked_text(proposal: Proposal, citation: Citation, old_text: str, masker: Masker) -> str:
     """The text to store, still masked, with absolute dates. `old_text` is the fact being updated."""
-    # The round trip hides any secret that the model made up, and spells every member as an alias.
-    text: str = masker.mask(masker.unmask(proposal.text))
+    text: str = masker.remask(proposal.text)
     if not support.comparable(text) or tokens(text) > MAX_FACT_TOKENS:
         raise Refused("text", "内容为空或者太长")
     if orders_the_bot(cues.folded(text)):
@@ -67,7 +67,7 @@ def check_concerns(proposal: Proposal, citation: Citation, old: Fact, old_text: 
 
 def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> str:
     """A date that the rows do not give is ignored. A to-do whose words name one day gets it."""
-    if proposal.kind not in ("待办", "决策"):
+    if proposal.kind not in DATED_KINDS:
         return ""
     if given := {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days():
         return min(given).isoformat()

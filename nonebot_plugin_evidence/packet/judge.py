@@ -9,7 +9,7 @@ from ..journal.records import MENTION
 from ..text import letters, terms
 from . import cues
 from .lines import NOTABLE, Candidate, Line
-from .rows import FactKind, Known, Snapshot
+from .rows import CLOSABLE_KINDS, FactKind, Known, Snapshot
 from .scorer import assess
 from .voice import is_framed, orders_the_bot, own_words
 
@@ -119,11 +119,7 @@ class _Known:
             return
         words = _topic(text)
         for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
-            if (
-                reports_done
-                and kind in ("待办", "错误")
-                and (words & topic or len(candidate.line.key) <= _BARE_LETTERS)
-            ):
+            if reports_done and kind in CLOSABLE_KINDS and (words & topic or len(candidate.line.key) <= _BARE_LETTERS):
                 _lift(candidate, SURE, cues.DONE.reason, kind)
             elif reports_change and words & topic and len(words & topic) * 3 >= min(len(topic), len(words)):
                 _lift(candidate, reversal_score, "改了说法", kind)

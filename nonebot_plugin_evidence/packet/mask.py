@@ -12,7 +12,9 @@ from ..text import Masked, well_formed
 from .names import common_words, spellings
 from .secrets import URL, hide_secrets
 
-ALIAS = re.compile(r"〈(用户[A-Z]+)〉|(用户(?!I[DP]|U[IX]|API)[A-Z]{1,3})(?![A-Za-z])")
+_ALIAS_LETTERS = r"(?!I[DP]|U[IX]|API)[A-Z]{1,3}(?![A-Za-z])"
+ALIAS = re.compile(rf"〈(用户[A-Z]+)〉|(用户{_ALIAS_LETTERS})")
+_TYPED_ALIAS = re.compile(rf"用户(?={_ALIAS_LETTERS})")
 SOMEONE = "〈某成员〉"
 _BOT = "〈机器人〉"
 _NAMELESS = re.compile("<(某成员|机器人)>")
@@ -52,13 +54,19 @@ class Masker:
         return Masked(_NAMELESS.sub(r"〈\1〉", "".join(pieces).strip()))
 
     def unmask(self, text: str) -> str:
-        """Turn aliases into the member references that facts store."""
+        """Turn a model's aliases into the member references that facts store. It cannot write one itself."""
+        return self.with_mentions(typed(text))
 
+    def remask(self, text: str) -> Masked:
+        """A model's text, with any secret that it made up hidden and every member spelt as an alias."""
+        return self.mask(self.unmask(text))
+
+    def with_mentions(self, text: str) -> str:
         def restore(found: re.Match[str]) -> str:
             user = self.user_of(found[1] or found[2])
             return mention(user) if user else found[0]
 
-        return ALIAS.sub(restore, typed(text))
+        return ALIAS.sub(restore, text)
 
     def members_in(self, text: str) -> tuple[set[str], str]:
         """The members that a text mentions or names, and the text without them."""
@@ -80,7 +88,7 @@ class Masker:
     def _mask_words(self, text: str) -> str:
         text = _LONG_NUMBER.sub(self._known_number, hide_secrets(plain(text)))
         # A typed 用户B must not read as an alias, to the model or to `unmask`.
-        text = re.sub(r"用户(?=[A-Z]{1,3}(?![A-Za-z]))(?!I[DP]|U[IX]D?|API)", "用户·", text)
+        text = _TYPED_ALIAS.sub("用户·", text)
         pieces, done = [], 0
         for start, end, reference in self._names_in(text):
             pieces += [text[done:start], reference]

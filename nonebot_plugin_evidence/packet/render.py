@@ -19,6 +19,10 @@ _RELATED_SECONDS = 300
 _RELATED_ROWS = 4
 
 
+def row_line(number: int, category: str, time: str, alias: str, text: Masked, reason: str) -> Masked:
+    return Masked(f"{number} | {category} | {time} | {alias} | {text} | {reason}\n")
+
+
 class Renderer:
     def __init__(self, snapshot: Snapshot, masker: Masker, window: Window | None, damaged: int) -> None:
         self._snapshot = snapshot
@@ -34,7 +38,7 @@ class Renderer:
 
     def row(self, row: Row) -> str:
         time = stamp(row.parts[0].record.time, self._snapshot.zone, "%m-%d %H:%M")
-        return f"{row.number} | {row.category} | {time} | {self._masker.alias(row.user)} | {row.text} | {row.reason}\n"
+        return row_line(row.number, row.category, time, self._masker.alias(row.user), row.text, row.reason)
 
     def file_name(self, name: str) -> str:
         return clip(self._masker.mask(name), _NAME_TOKENS) or "未命名文件"
