@@ -1,0 +1,88 @@
+import pytest
+
+from nonebot_plugin_evidence.packet.confidences import is_bare_request, is_confidence
+
+BARE_REQUESTS = [
+    "别外传啊",
+    "刚才说的别告诉别人",
+    "跟你们说个事，别往外说",
+    "就咱们群里知道就行",
+    "⟦@123⟧ 帮我保密",
+    "别记这个",
+    "剛才那些不要說出去喔",
+    "Please keep this between us",
+]
+CONFIDENCES = [
+    "我下个月要离职了，先别跟老板说",
+    "I'm interviewing elsewhere, don't tell anyone",
+    "我最近抑郁症复发在吃药，可能会缺课，大家别外传",
+    "确诊抑郁了",
+    "上周体检查出甲状腺癌",
+    "我有糖尿病",
+    "一直在吃舍曲林",
+    "我確診了躁鬱症",
+    "周三不来了\n要去做化疗",
+    "其实我是同性恋",
+    "昨天跟我妈出柜了",
+    "我信佛",
+    "我是基督徒",
+    "我支持民进党",
+    "网贷还不上了",
+    "我欠了银行二十多万",
+    "I was diagnosed with ADHD last year",
+    "I'm gay",
+    "I voted Labour",
+    "I'm drowning in debt",
+]
+ORDINARY = [
+    "",
+    "我对花生过敏",
+    "我不吃猪肉",
+    "我有乳糖不耐受",
+    "周三有课",
+    "我感冒了，今天请假",
+    "我没有抑郁症",
+    "抑郁症能治好吗",
+    "确诊抑郁的人越来越多了",
+    "我朋友确诊了抑郁症",
+    "他最近不太好，确诊抑郁了",
+    "如果我得了癌症怎么办",
+    "我有强迫症，缩进必须对齐",
+    "我懒癌犯了",
+    "我信仰 Emacs",
+    "我们欠了很多技术债",
+    "我欠你一顿饭",
+    "记得签保密协议",
+    "别传参数",
+    "别告诉我你还没写",
+    "别记错了时间",
+    "验证码不要告诉别人",
+    "I don't have diabetes",
+    "I disabled the cache",
+    "My sister has cancer",
+    "别\ud800",
+]
+
+
+@pytest.mark.parametrize("text", BARE_REQUESTS)
+def test_a_request_alone_is_bare(text: str) -> None:
+    assert is_confidence(text)
+    assert is_bare_request(text)
+
+
+@pytest.mark.parametrize("text", CONFIDENCES)
+def test_a_confidence_with_content_is_not_bare(text: str) -> None:
+    assert is_confidence(text)
+    assert not is_bare_request(text)
+
+
+@pytest.mark.parametrize("text", ORDINARY, ids=ascii)
+def test_ordinary_talk_is_no_confidence(text: str) -> None:
+    assert not is_confidence(text)
+    assert not is_bare_request(text)
+
+
+def test_a_confidence_is_found_at_the_end_of_a_long_message() -> None:
+    padding = "别的癌症研究" * 5000
+    assert not is_confidence(padding)
+    assert is_confidence(padding + "。我有糖尿病")
