@@ -1,11 +1,16 @@
 """Write `extracted.txt` and `summary.md` beside a file. Parsing runs in its own process, which a bad file may take down."""
 
 import asyncio
+import io
 import logging
 import os
 import re
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +18,15 @@ from typing import NamedTuple
 import msgspec
 
 from ..text import inert, size_text
-from . import worker
+from . import ceiling, worker
 from .parsers import parser_for
 from .shelf import EXTRACTED, STATUS_NAMES, SUMMARY
 from .worker import Parsed
 
 TIME_LIMIT = 60.0
+_WATCH_SECONDS = 0.01
+_WATCHERS = ThreadPoolExecutor(2, "parser")
+"""Each runs one parser at a time. Two at their ceiling leave half of a 2 GB server to the bot and the system."""
 _PREVIEW_CHARACTERS = 400
 _LINE_CHARACTERS = 160
 _OPENING_LINES = 8
@@ -42,20 +50,38 @@ async def extract(original: Path) -> Extraction:
 
 async def _in_own_process(original: Path, parser: str) -> Parsed:
     # Not asyncio's subprocess, which needs an event loop that uvicorn does not always choose on Windows.
-    process = await asyncio.to_thread(_start, original, parser)
+    abandoned = threading.Event()
     try:
-        output, errors = await asyncio.to_thread(process.communicate, None, TIME_LIMIT)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        await asyncio.to_thread(process.communicate)
-        return Parsed("timeout")
+        parsed = await asyncio.get_running_loop().run_in_executor(_WATCHERS, _run, original, parser, abandoned)
     finally:
-        process.kill()
+        abandoned.set()
+    if parsed.status == "crashed":
+        log.warning("The %s parser failed: %s.", parser, parsed.fault)
+    return parsed
+
+
+def _run(original: Path, parser: str, abandoned: threading.Event) -> Parsed:
+    deadline, peak, output = time.monotonic() + TIME_LIMIT, 0, None
+    with _start(original, parser) as process:
+        try:
+            while output is None:
+                peak = max(peak, ceiling.resident_bytes(process.pid))
+                if peak > ceiling.RESIDENT_BYTES:
+                    return Parsed("oversized")
+                if time.monotonic() > deadline or abandoned.is_set():
+                    return Parsed("timeout")
+                with suppress(subprocess.TimeoutExpired):
+                    output, _ = process.communicate(timeout=_WATCH_SECONDS)
+        finally:
+            process.kill()
     if process.returncode:
-        cause = errors.decode("utf-8", "replace").strip().rpartition("\n")[2][:200]
-        log.warning("The %s parser ended with code %d. %s", parser, process.returncode, cause)
-        return Parsed("crashed")
-    return msgspec.json.decode(output.rpartition(b"\n")[2], type=Parsed)
+        parsed = Parsed("crashed", fault=f"exit code {process.returncode}")
+    else:
+        parsed = msgspec.json.decode(output.rpartition(b"\n")[2], type=Parsed)
+    # Native code that is refused memory may abort, or blame the file.
+    if parsed.status in ("crashed", "corrupt") and peak > ceiling.RESIDENT_BYTES / 2:
+        return Parsed("oversized")
+    return parsed
 
 
 def _start(original: Path, parser: str) -> subprocess.Popen[bytes]:
@@ -63,7 +89,7 @@ def _start(original: Path, parser: str) -> subprocess.Popen[bytes]:
         [sys.executable, "-m", worker.__name__, str(original), parser, str(TIME_LIMIT)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,  # The libraries' warnings quote the file, and there may be no end of them.
         env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},  # A bot may have added to the path.
     )
 
@@ -84,7 +110,9 @@ def _opening(text: str, length: int) -> str:
 
 def _summary(parser: str, parsed: Parsed, size: int) -> str:
     """It leaves out the file's name, since several uploads may share the content."""
-    lines = [line.strip() for line in parsed.text.splitlines()]
+    count = parsed.text.count("\n", 0, -1) + 1
+    # Not a list, which for a million short lines would cost the bot 100 MB.
+    for_headings, for_opening = (map(str.strip, io.StringIO(parsed.text)) for _ in range(2))
     parts = [
         "# 文件摘要",
         "",
@@ -92,12 +120,12 @@ def _summary(parser: str, parsed: Parsed, size: int) -> str:
         f"- 大小：{size_text(size)}",
         f"- 解析器：{parser or '无'}",
     ]
-    if lines:
-        amount = f"{len(lines)} 个文件" if parsed.status == "listed" else f"{len(lines)} 行，{len(parsed.text)} 字"
+    if parsed.text:
+        amount = f"{count} 个文件" if parsed.status == "listed" else f"{count} 行，{len(parsed.text)} 字"
         parts.append(f"- 内容：{amount}" + ("（只提取了开头）" if parsed.is_cut else ""))
     # In code, `#` starts a comment.
-    headings = (found[1] for line in lines if parser != "text" and (found := _HEADING.fullmatch(line)))
-    for title, chosen in (("提纲", list(islice(headings, _HEADINGS))), ("开头", lines[:_OPENING_LINES])):
-        if chosen:
+    headings = (found[1] for line in for_headings if parser != "text" and (found := _HEADING.fullmatch(line)))
+    for title, lines, most in (("提纲", headings, _HEADINGS), ("开头", for_opening, _OPENING_LINES)):
+        if chosen := list(islice(lines, most)):
             parts += ["", f"## {title}", "", *(f"- {inert(_opening(line, _LINE_CHARACTERS))}" for line in chosen)]
     return "\n".join(parts) + "\n"

@@ -1,18 +1,26 @@
 """Text from each kind of document. Apart from `parser_for`, these run only in the extraction process."""
 
+import logging
+import sys
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..decoding import decode, open_text
 from ..text import size_text
+from .ceiling import is_out_of_room
 
 ARCHIVES = ("zip", "tar")
 MAX_UNPACKED_BYTES = 300 * 2**20
 MAX_XML_BYTES = 50 * 2**20
-"""Parsed XML takes about ten times its size in memory."""
+MAX_XML_ELEMENTS = 4_000_000
+MAX_ROWS = 2**20  # Excel's own limit.
+MAX_TAR_ENTRIES = 50_000
+MAX_PIECE_CHARACTERS = 10_000_000
+"""The longest row, and the longest line that is read at once. lxml allows a text no more."""
+_Item = TypeVar("_Item")
 _OLE, _ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 _SUFFIXES = {
     "pdf": "pdf",
@@ -47,9 +55,27 @@ def parser_for(name: str) -> str:
     return _BY_SUFFIX.get(".".join(suffixes[-2:])) or _BY_SUFFIX.get(suffixes[-1], "")
 
 
+def _at_most(count: int, items: Iterable[_Item]) -> Iterator[_Item]:
+    """For items that give no text, and would take a minute to fill the memory."""
+    for number, item in enumerate(items):
+        if number == count:
+            raise Unread("oversized")
+        yield item
+
+
+class _SkippedParts(logging.Handler):
+    """pypdf goes on without a part that it cannot read, and only logs while it handles the error."""
+
+    was_too_large = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.was_too_large = self.was_too_large or is_out_of_room(sys.exc_info()[1])
+
+
 def _pdf(path: Path) -> Iterator[str]:
     from pypdf import PdfReader
 
+    logging.getLogger("pypdf").addHandler(skipped := _SkippedParts())
     reader = PdfReader(path)
     if reader.is_encrypted and not reader.decrypt(""):
         raise Unread("encrypted")
@@ -59,7 +85,7 @@ def _pdf(path: Path) -> Iterator[str]:
         has_text = has_text or bool(text.strip())
         yield text
     if not has_text:
-        raise Unread("scanned")
+        raise Unread("oversized" if skipped.was_too_large else "scanned")
 
 
 def _signature(path: Path) -> bytes:
@@ -73,19 +99,26 @@ def _is_encrypted_office(path: Path) -> bool:
 
 
 def _check_office(path: Path) -> None:
+    """Refuses at once what would take long to reach the memory ceiling."""
     if _signature(path) == _OLE:
         raise Unread("encrypted" if _is_encrypted_office(path) else "unsupported")
     with zipfile.ZipFile(path) as archive:
         # Worksheets are streamed, and the rest is loaded whole.
         loaded = [member for member in archive.infolist() if not member.filename.startswith("xl/worksheets/")]
-    xml = sum(member.file_size for member in loaded if member.filename.endswith((".xml", ".rels")))
-    if xml > MAX_XML_BYTES or sum(member.file_size for member in loaded) > MAX_UNPACKED_BYTES:
-        raise Unread("oversized")
+        xml = [member for member in loaded if member.filename.endswith((".xml", ".rels"))]
+        if (
+            sum(member.file_size for member in loaded) > MAX_UNPACKED_BYTES
+            or sum(member.file_size for member in xml) > MAX_XML_BYTES
+            or sum(part.count(b"<") - part.count(b"</") for part in map(archive.read, xml)) > MAX_XML_ELEMENTS
+        ):
+            raise Unread("oversized")
 
 
 def _row(cells: Iterable[object]) -> str:
     """A spreadsheet shows 15 digits, and a date without its midnight."""
-    texts = ("" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    texts = ["" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    if sum(map(len, texts)) > MAX_PIECE_CHARACTERS:
+        raise Unread("oversized")
     return "\t".join(" ".join(text.removesuffix(" 00:00:00").split()) for text in texts).rstrip()
 
 
@@ -134,7 +167,7 @@ def _workbook(path: Path) -> Iterator[str]:
     if _signature(path).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         raise Unread("unsupported")  # A web page under Excel's suffix.
     for title, rows in _xlsx_sheets(path) if _signature(path) == _ZIP else _xls_sheets(path):
-        filled = filter(None, map(_row, rows))
+        filled = filter(None, map(_row, _at_most(MAX_ROWS, rows)))
         if first := next(filled, ""):
             yield f"# {title}\n{first}"
             yield from filled
@@ -173,10 +206,11 @@ def _xls_sheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
 def _text(path: Path) -> Iterator[str]:
     with open_text(path) as file:
         # A binary file has zero bytes from the start. A log may have some later, where its writer crashed.
-        if "\0" in (first := file.readline()):
+        if "\0" in (first := file.readline(MAX_PIECE_CHARACTERS)):
             raise Unread("unsupported")
         yield first
-        yield from file
+        while lines := file.read(2**16) + file.readline(MAX_PIECE_CHARACTERS):
+            yield lines
 
 
 def _zip(path: Path) -> Iterator[str]:
@@ -191,7 +225,7 @@ def _zip(path: Path) -> Iterator[str]:
 
 def _tar(path: Path) -> Iterator[str]:
     with tarfile.open(path, encoding="utf-8") as archive:
-        for member in archive:
+        for member in _at_most(MAX_TAR_ENTRIES, archive):
             if not member.isdir():
                 yield _row([decode(member.name.encode("utf-8", "surrogateescape")), size_text(member.size)])
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from ..text import well_formed
+from .ceiling import is_out_of_room, limit_this_process
 from .parsers import ARCHIVES, PARSERS, Unread
 
 MAX_CHARACTERS = 2_000_000
@@ -22,6 +23,8 @@ class Parsed(msgspec.Struct):
     status: str
     text: str = ""
     is_cut: bool = False
+    fault: str = ""
+    """Why it crashed, for the log. Never an error's message, which may quote the file."""
 
 
 def parse(path: Path, parser: str, seconds: float) -> Parsed:
@@ -40,10 +43,10 @@ def parse(path: Path, parser: str, seconds: float) -> Parsed:
                 break
     except Unread as unread:
         return Parsed(str(unread))
-    except (ImportError, MemoryError):
-        raise
-    except Exception:  # noqa: BLE001 (the libraries raise anything at a damaged file)
-        return Parsed("corrupt")
+    except ImportError as error:
+        return Parsed("crashed", fault=f"cannot import {error.name}")
+    except Exception as error:  # noqa: BLE001 (the libraries raise anything at a damaged file)
+        return Parsed("oversized" if is_out_of_room(error) else "corrupt")
     text = well_formed("".join(line + "\n" for line in lines)[:MAX_CHARACTERS])
     return Parsed("empty" if not text else "listed" if is_archive else "extracted", text, is_cut)
 
@@ -53,6 +56,9 @@ def main(path: str, parser: str, time_limit: str) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     faulthandler.dump_traceback_later(float(time_limit) + 5, exit=True)
+    limit_this_process()
+    # openpyxl imports numpy if it can, and numpy allocates a buffer and a thread for each core.
+    sys.modules["numpy"] = None  # type: ignore[assignment]
     with redirect_stdout(sys.stderr):
         parsed = parse(Path(path), parser, float(time_limit) / 2)
     sys.stdout.buffer.write(b"\n" + msgspec.json.encode(parsed))

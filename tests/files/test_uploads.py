@@ -13,8 +13,9 @@ from nonebot_plugin_evidence.workspace import Workspace
 from ..gateways import GATEWAYS, IMPATIENT, File, FileHost, Lagrange, LagrangeStrings, LLOneBot, NapCat, Served
 from ..support import ANN, BOB, eventually, files_holding
 from . import documents
+from .bombs import BOMBS
 
-LIMIT = 100_000
+LIMIT = 200_000
 
 
 def started(folder, host, **variables):
@@ -159,6 +160,17 @@ async def test_every_upload_keeps_its_metadata_and_a_status(bot, group, host, fi
     }
     assert huge.requests == private.requests == 0
     assert not files_holding(group.folder, "the operator's own") + files_holding(group.folder, "an earlier file")
+
+
+async def test_bombs_sent_together_are_oversized_and_the_next_file_is_read(bot, group, file):
+    names = ["empty-paragraphs.docx", "huge-cell.xlsx", "attributes.pptx", "stream.pdf"]
+    uploads = [*(file(name, BOMBS[name]()) for name in names), file("a.docx", documents.word("周报", "正文"))]
+    async with (gateway := NapCat()).connected(bot):
+        for upload in uploads:
+            await gateway.upload(int(group.id), ANN, upload)
+        entries = await settled(group, len(uploads))
+    assert [entries[upload.name].status for upload in uploads] == ["oversized"] * 4 + ["extracted"]
+    assert all(group.files.original(entry).exists() for entry in entries.values())
 
 
 async def test_hostile_names_stay_inside_their_folders(bot, group, file):
