@@ -10,7 +10,7 @@ from ..journal.records import MENTION, mention, typed
 from ..journal.roster import Roster
 from ..text import Masked, well_formed
 from .names import common_words, spellings
-from .secrets import URL, hide_secrets
+from .secrets import INVISIBLE, URL, hide_secrets
 
 _ALIAS_LETTERS = r"(?!I[DP]|U[IX]|API)[A-Z]{1,3}(?![A-Za-z])"
 ALIAS = re.compile(rf"〈(用户[A-Z]+)〉|(用户{_ALIAS_LETTERS})")
@@ -18,9 +18,6 @@ _TYPED_ALIAS = re.compile(rf"用户(?={_ALIAS_LETTERS})")
 SOMEONE = "〈某成员〉"
 _BOT = "〈机器人〉"
 _NAMELESS = re.compile("<(某成员|机器人)>")
-_INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
-)
 _HARMLESS = {
     **{wide: wide - 0xFEE0 for wide in (*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B))},
     **str.maketrans("|｜〈〉\u2329\u232a＠．－", "¦¦<><>@.-"),
@@ -32,7 +29,7 @@ _LONG_NUMBER = re.compile(r"(?<!\d)\d{5,}")
 
 def plain(text: str) -> str:
     """One line, without hidden characters or any sign that the packet's layout relies on."""
-    return " ".join(_INVISIBLE.sub("", well_formed(text)).translate(_HARMLESS).split())
+    return " ".join(INVISIBLE.sub("", well_formed(text)).translate(_HARMLESS).split())
 
 
 class Masker:
@@ -86,7 +83,7 @@ class Masker:
         return SOMEONE if not member else _BOT if member.is_bot else f"〈{member.alias}〉"
 
     def _mask_words(self, text: str) -> str:
-        text = _LONG_NUMBER.sub(self._known_number, hide_secrets(plain(text)))
+        text = _LONG_NUMBER.sub(self._known_number, plain(hide_secrets(text)))
         # A typed 用户B must not read as an alias, to the model or to `unmask`.
         text = _TYPED_ALIAS.sub("用户·", text)
         pieces, done = [], 0

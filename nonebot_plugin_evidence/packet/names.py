@@ -8,10 +8,16 @@ from ..text import simplified
 
 _PIECES = re.compile(r"[^\W_丶丨]+")
 _RUNS = re.compile(r"[a-z]+|[\u4e00-\u9fff]+")
-_CLASS_OR_TITLE = re.compile(r"^.*[班级届系院组部]|(?:的?(?:妈妈?|爸爸?|家长|爷爷|奶奶)|老师|同学)$")
+_CLASS = re.compile(r"^.*[班级届系院组部栋室]")
+_TITLE = re.compile(r"的?(?:妈妈?|爸爸?|家长|爷爷|奶奶|姥姥|姥爷|外公|外婆|老师|同学|医生|律师|师傅|教练)$")
+# A card with one of these is a sentence, and a name in it is somebody else's: 喜欢周杰伦.
+_SENTENCE = re.compile("[爱吃喝想要的不是我在了]|喜欢")
+_DOUBLE_SURNAMES = ("欧阳", "司马", "上官", "诸葛", "司徒", "皇甫", "夏侯", "慕容", "令狐")
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦"
-    "付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤小老阿"
+    "付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤"
+    "常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝路游辛靳"
+    "柴鲍喻祁蒲滕屈饶牟艾穆卓古吉缪项褚娄窦戚岑晏卫冼席邬赖傅萧阎洪欧小老阿"
 )
 
 
@@ -22,14 +28,41 @@ def common_words() -> frozenset[str]:
 
 @lru_cache(20_000)
 def spellings(name: str) -> frozenset[str]:
-    """For a lower-case name: the whole, its first piece, and any personal name inside, as in 计科2班刘洋 or 王小明妈妈."""
+    """For a lower-case name: the whole, its first piece, and any personal name inside, with or without its surname."""
     found: set[str] = set()
     for written in {name, simplified(name)}:
         pieces = _PIECES.findall(written)
-        inner = (_CLASS_OR_TITLE.sub("", run) for run in _RUNS.findall(written))
-        personal = [run for run in inner if 2 <= len(run) <= 3 and simplified(run[0]) in _SURNAMES]
-        found.update([written, *pieces[:1], *personal], [piece for piece in pieces if not _is_remark(piece, written)])
+        personal = [name for run in _RUNS.findall(written) for name in _personal_names(run) if _is_distinctive(name)]
+        given = [name[-2:] for name in personal if len(name) >= 3]
+        found.update([written, *pieces[:1], *personal, *given])
+        found.update(piece for piece in pieces if not _is_remark(piece, written))
     return frozenset(filter(_is_distinctive, found))
+
+
+def _personal_names(run: str) -> list[str]:
+    """刘洋洋 in 刘洋洋, 二班刘洋洋, 刘洋洋爸爸, 产品经理刘洋洋 or 刘洋洋销售."""
+    if run.isascii():
+        return []
+    rest = _CLASS.sub("", run)
+    name = _TITLE.sub("", rest)
+    if _is_personal(name) or (name != rest and 2 <= len(name) <= 3):
+        return [name]
+    cuts = [cut for size in (4, 3, 2) for cut in ((name[-size:], name[:-size]), (name[:size], name[size:]))]
+    return [part for part, role in cuts if _is_personal(part) and _is_role(simplified(role))][:1]
+
+
+def _is_personal(name: str) -> bool:
+    name = simplified(name)
+    if name.startswith(_DOUBLE_SURNAMES):
+        return 3 <= len(name) <= 4
+    return 2 <= len(name) <= 3 and name[0] in _SURNAMES
+
+
+def _is_role(text: str) -> bool:
+    """Such as 产品经理, 班长 or 杭州."""
+    words = common_words()
+    is_named = text[-2:] in words or text[-3:] in words or text.endswith(tuple("师员长管监理维端委"))
+    return len(text) >= 2 and is_named and not _SENTENCE.search(text)
 
 
 def _is_remark(piece: str, name: str) -> bool:

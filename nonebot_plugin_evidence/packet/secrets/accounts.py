@@ -1,0 +1,45 @@
+"""Find e-mail addresses and the names of chat accounts."""
+
+import re
+from collections.abc import Iterator
+
+from .kinds import Claim, Kind, pattern, rule
+from .values import is_ordinary
+
+_FILE = r"(?:png|jpe?g|gif|svg|webp|js|css|ts|json|service)\b"
+_DOMAIN = rf"(?:[a-z\d-]{{1,63}}\.){{1,6}}(?!{_FILE})[a-z]{{2,}}\b(?!\.{_FILE})"
+_DOT = r"[ ]?(?:[.点。]|[(\[]?dot[)\]]?|\[\.\])[ ]?"
+_PROVIDER = r"(?:qq|163|126|139|gmail|outlook|foxmail|hotmail|sina|sohu|yahoo|icloud|yeah|aliyun)"
+
+emails = rule(
+    Kind.EMAIL,
+    rf"""(?<![\w.%+-])(?!git@)[\w.%+-]{{1,64}}
+         (?: @{_DOMAIN}                                                                  # ann@example.com
+           | [ ]?(?:[(（\[【](?:at|@)[)）\]】]|艾特)[ ]?(?:[a-z\d-]{{1,63}}{_DOT}){{1,4}}[a-z]{{2,}}   # ann(at)example点com
+           | [ ]at[ ][a-z\d-]{{1,63}}(?:[ ]dot[ ][a-z]{{2,20}}){{1,3}}                   # ann at example dot com
+           | [ ]?(?:[@\#]|[ ]at[ ])[ ]?{_PROVIDER}(?:{_DOT}(?:com|net|cn)|\b(?!\.))   # ann#163.com, ann@gmail
+         )
+       | (?<=[^\x00-\x7f])@{_DOMAIN}                                                     # 白鹭@example.com
+    """,
+)
+_SERVICE = r"""(?:[微薇威徽v][ ]?[信芯心]|绿泡泡|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|卫星(?=[号:])|支付宝|钉钉|抖音|小红书|微博|飞书|电报|邮箱
+    |(?<![a-z])(?:v[ ]?x|wx|weixin|wechat|tg|telegram|skype|whatsapp|discord|ins|line(?=[ ]?(?:id|:))|v(?=:)))"""
+_HANDLE = r"[a-z][\w-]{4,39}(?![\w(/-]|\.\w)"
+_ACCOUNT = pattern(
+    rf"""(?P<before>[加我搜的])?{_SERVICE}
+         (?P<link>(?:[ ]?(?:账号|号码?|id|搜索?|就?是|为|叫|加我?|[改换]成?了|[改换]成|联系|一?下|我|吧|[:=,，@“「【(（👉])){{0,5}})
+         \s?(?<![a-z])(?P<after>{_HANDLE})
+       | (?<![\w-])(?P<first>{_HANDLE})[ ，,(（]{{0,2}}(?:这是|就?是|加)?我的?{_SERVICE}
+       | (?<![\w-])(?P<certain>wxid_\w+)"""
+)
+_FEATURE = pattern(r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件)")
+
+
+def announced(text: str) -> Iterator[Claim]:
+    """加我微信 zhangsan and vx lxm_1990, but not 微信 Windows 版."""
+    for found in _ACCOUNT.finditer(text):
+        group = found.lastgroup or 0
+        is_bare_word = group == "after" and not found["before"] and not found["link"] and found[group].isalpha()
+        is_topic = is_bare_word and (_FEATURE.match(text, found.end()) or found[group][0].isupper())
+        if not is_topic and not is_ordinary(found[group]):
+            yield *found.span(group), Kind.ACCOUNT

@@ -1,0 +1,80 @@
+"""Find keys and tokens: by their issuer's prefix, by the word before them, or because they look random."""
+
+import re
+from collections.abc import Iterator
+
+from .kinds import Claim, Kind, pattern, rule
+from .values import is_made_up, is_ordinary, is_random
+
+known_forms = rule(
+    Kind.KEY,
+    r"""-----BEGIN[ ][A-Z ]{1,40}-----[\s\S]*?(?:-----END[ ][A-Z ]{1,40}-----|\Z)
+      | (?<![a-z\d])(?:
+            (?:[sprx]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|tvly|gsk|xai|npm|pypi|whsec)[-_]   # sk-proj-Ab_cd…
+            (?=[\w-]{0,40}?(?:\d[a-z]{0,3}\d[a-z\d]|[a-z\d]{16}))[\w-]{8,}
+          | (?-i:AKIA|ASIA|LTAI|AKID|AKLT|AIza)[\w-]{12,}                                        # cloud access keys
+          | (?-i:eyJ)[\w-]{8,}(?:\.[\w.-]+)?                                                     # a JSON web token
+          | \d{8,10}:(?-i:AA)[\w-]{20,}                                                          # a Telegram bot
+          | (?-i:(?=[A-Z-]{0,11}\d)(?=[\d-]{0,11}[A-Z])[A-Z\d]{5}(?:-[A-Z\d]{5}){3,5})           # a product key
+        )
+      | \bbearer\s(?!token|auth)([\w.~+/=-]{8,})
+      | \bauthorization["']?:\s?["']?(?:basic|token|digest)\s([\w.~+/=-]{4,})
+      | \bcookie[ ]?[:是][ ]?([\w.-]{1,40}=[!-:<-~]+(?:;[ ]?[\w.-]{1,40}=[!-:<-~]+)*)            # Cookie: a=1; b=2
+      | (?:助记词|mnemonic|seed[ ]phrase)[ :是]{1,3}((?:[a-z]{3,8}\s){5,23}[a-z]{3,8})
+    """,
+)
+_ANNOUNCER = pattern(
+    r"""[密秘私]钥|令牌|凭[证据]|序列号|许可证
+      | (?:secret|token|cookie|credential|session[_-]?id|sessdata|sessid|license|(?:api|app|secret|access|private|s)[ _-]?key
+          |(?<![a-z])(?:key|[as]k|ck|auth|session)|(?-i:Key))(?:[_-]?id)?(?![a-z])"""
+)
+_ASSIGNS = pattern(r"""["']?\s?(?:[:=]|就?[是为]:?|is\b)?\s?["'“「【`]?""")
+_VALUE = pattern(r"[\w+/!@\#$%^&*][\w+/!@\#$%^&*.~-]*(?<!\.)={0,2}")
+_NAME_IN_CODE = re.compile(r"[a-z]+(?:[_.][a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|(?:[A-Z][a-z]+)+")
+_REACH = 30
+_LONG = pattern(
+    r"(?<![\w+/-])(?=[\w+/-]{16})[a-z\d][\w+/-]*={0,2}(?:\.[a-z\d]{16,})?",  # the tail is in keys such as Zhipu's
+)
+_UUID = pattern(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_DIGEST = pattern(r"(?:0x)?(?=\d*[a-f])[\da-f]+")
+_SERIAL = pattern(r"[a-z]{0,6}[\d-]+[a-z]{0,3}")
+# Before these, a random string is the name of something rather than the way into it.
+_NAMES_A_THING = pattern(
+    r"(?:commit|revert|checkout|hash|md5|sha\d*|id|trace|request|提交|回滚|版本|哈希|校验|镜像|容器|[单编水列]号|订单|工单)[^!-9;<>-~]{0,8}$"
+)
+
+
+def announced(text: str) -> Iterator[Claim]:
+    """Programmers say key and token all day, so the value has to look the part."""
+    for word in _ANNOUNCER.finditer(text):
+        assigns = _ASSIGNS.match(text, word.end()) or word
+        for value in _VALUE.finditer(text, word.end(), word.end() + 10 * _REACH):
+            if value.start() - word.end() > _REACH:
+                break
+            if value.start() == assigns.end():
+                is_key = _is_stated(word[0], value, has_sign=bool(re.search("[:=]", assigns[0])))
+            else:
+                is_key = len(value[0]) >= 12 and (is_random(value[0]) or bool(_UUID.fullmatch(value[0])))
+            if is_key and not is_ordinary(value[0]):
+                yield *(_VALUE.match(text, value.start()) or value).span(), Kind.KEY
+        for value in _VALUE.finditer(text, max(word.start() - 3 * _REACH, 0), word.start()):
+            if word.start() - value.end() <= 10 and len(value[0]) >= 10 and is_random(value[0]):
+                yield *value.span(), Kind.KEY
+
+
+def _is_stated(word: str, value: re.Match[str], has_sign: bool) -> bool:
+    if len(value[0]) >= 8 and is_made_up(value[0]):
+        return not value[0].isdigit() or word.lower() not in ("token", "key")
+    is_call = value.string.startswith(("(", "["), value.end())
+    is_named = has_sign and word.lower() != "key" and not is_call and not _NAME_IN_CODE.fullmatch(value[0])
+    return is_named and len(value[0]) >= 6 and not value[0].isdigit()
+
+
+def unannounced(text: str) -> Iterator[Claim]:
+    for found in _LONG.finditer(text):
+        value = found[0]
+        is_digest = len(value) >= 24 and bool(_DIGEST.fullmatch(value))
+        if is_digest or _UUID.fullmatch(value) or (len(value) >= 20 and is_random(value) and not _SERIAL.fullmatch(value)):
+            is_name = _NAMES_A_THING.search(text, max(found.start() - 20, 0), found.start())
+            is_commit = is_digest and len(value) in (40, 64)
+            yield *found.span(), Kind.NUMBER if is_name or is_commit else Kind.KEY

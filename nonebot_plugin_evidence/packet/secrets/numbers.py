@@ -1,0 +1,101 @@
+"""Find phone, identity, card and other long numbers."""
+
+import re
+from collections.abc import Iterator
+
+import phonenumbers
+from stdnum import luhn
+
+from .kinds import Claim, Kind, pattern, rule
+from .values import UNIT, is_ordinary, is_quantity
+
+# The words that announce a number, and the fewest digits that it has.
+_ANNOUNCERS = (
+    (Kind.IDENTITY, 6, r"身份证|证件|护照|通行证|回乡证|台胞证|居[住留]证|驾驶证|驾照|[社医]保卡?|军官证|sfz|passport|\bssn|\bid[ ]card"),
+    (Kind.NUMBER, 4, r"取[件货餐][码号]|提货码"),
+    (Kind.NUMBER, 7, r"会议室?|zoom|[订运工]单|单号|快递|流水号|准考证|[考编]号|发票|顺丰|[圆中申]通|韵达|isbn"),
+    (Kind.BANK_CARD, 12, r"卡|[工农建中招交]行|银行|账[号户]|\bcard|visa|iban"),
+    (Kind.PHONE, 7, r"电话|手机|座机|固话|传真|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)"),
+    (Kind.NUMBER, 5, r"(?<![a-z])(?:qq|q(?![1-4]\b)|vx|wx|uid)|扣扣|抠抠|企鹅|🐧|[群裙]|微信|[学工账]号|抖音号|小红书号"),
+)
+_WORD = "|".join(f"({words})" for _, _, words in _ANNOUNCERS)
+_DIGITS = r"(?:\+|[(（](?=\+?\d{2,4}[)）]))?(?-i:[A-Za-z]{0,3})\+?\d+(?:(?:[)）][ ]?|[ ]?-[ ]?|[ ])\d+(?![\d:]|\.\d|[ ]?[点月日号楼人个]))*(?:x\b|\([\da]\))?"
+# 我的QQ号码是 12345678, 电话改成了 6234 5678
+_LINK = r"(?:[ ]?(?:号码?|码|id|no\.?|number|就?是|为|is|[改换]成?了|[改换]成|[加搜打]我?|后[六6八8]位|[:=,，\#“「【])){0,5}\s?"
+_WORD_FIRST = pattern(rf"(?:{_WORD}){_LINK}(?P<number>{_DIGITS})(?![a-z\d]|\.\d)")
+_NUMBER_FIRST = pattern(rf"(?<![\w.-])(?P<number>[a-z]?\d[\d -]{{3,24}}[\dx])[ ,，(（]{{0,2}}(?:这是|就?是|加|这个)(?:[我他她]们?)?的?新?(?:{_WORD})")
+_GROUPS = pattern(
+    r"""(?<![\d.])(?:\+[ ]?|[(（](?=\+?\d{2,4}[)）]))?\+?\d+(?:(?:[)）][ ]?|[ ]\(|[\s.-])\d+)*(?:x\b)?"""
+)
+_IDENTITY = pattern(r"[1-8]\d{5}(?:(?:19|20)\d\d(?:0\d|1[012])[0-3]\d{4}[\dx])")
+_BETWEEN = r"[\s.,，。、_/~·*-]{0,3}"
+
+mobiles = rule(
+    Kind.PHONE,
+    rf"""(?<!\d)(?<!\d[.-])(?:(?:\+|00)?86[ -]?)?1[3-9]\d
+         (?: \d{{8}} | {_BETWEEN}\d{{4}}{_BETWEEN}\d{{4}} | (?:[ ]\d){{8}}   # 138，1234，5678
+           | [^\0-@]\d{{4}}[^\0-@]\d{{4}} )(?!\d|[ -]\d{{4}}\b)                                 # 138🌟1234🌟5678
+       | (?<!\d)1[ -][3-9](?:[ -]\d){{9}}(?!\d)""",
+)
+harmless = rule(
+    None,
+    rf"""(?<![\d.-])(?: (?:\d{{1,3}}\.){{3}}\d{{1,3}}(?![.\d]) | \d+\.\d+(?![.\d])     # 10.0.0.1, 3.14159265358979
+           | (?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d(?![\d-]) | [012]?\d:[0-5]\d(?!\d)  # 2026-06-01, 18:00
+           | 0x[\da-f]{{1,16}}\b | [1-9]\d{{0,3}}0{{5,12}}(?!\d) | \d{{1,13}}(?={UNIT}) )   # 0x80070005, 120000000 元
+    """,
+)
+
+
+def announced(text: str) -> Iterator[Claim]:
+    for form in (_WORD_FIRST, _NUMBER_FIRST):
+        for found in form.finditer(text):
+            words = [word for index, word in enumerate(found.groups(), 1) if index != form.groupindex["number"]]
+            kind, fewest, _ = next(entry for entry, word in zip(_ANNOUNCERS, words, strict=True) if word)
+            number, (start, end) = found["number"], found.span("number")
+            digits = re.sub(r"[^\dXx]", "", number)
+            is_amount = len(digits) < 11 and is_quantity(text, start, end)
+            if len(digits) >= fewest and not is_amount and not is_ordinary(number.split()[0]):
+                yield start, end, Kind.PHONE if kind is Kind.NUMBER and _is_mobile(digits) else kind
+
+
+def unannounced(text: str) -> Iterator[Claim]:
+    for found in _GROUPS.finditer(text):
+        if kind := _kind_of(found[0]):
+            yield *found.span(), kind
+    for found in re.finditer(r"\d{9,}", text):
+        yield *found.span(), Kind.NUMBER
+
+
+def _kind_of(number: str) -> Kind | None:
+    groups = re.findall(r"[\dXx]+", number)
+    digits, sizes = "".join(groups), [len(group) for group in groups]
+    if not 9 <= len(digits) <= 20:
+        return None
+    if _IDENTITY.fullmatch(digits):
+        return Kind.IDENTITY
+    if len(digits) >= 15 and digits.isdigit() and min(sizes[:-1], default=4) >= 4:
+        # A mistyped UnionPay number still gives most of a card away.
+        is_unionpay = digits.startswith("62") and len(digits) >= 16
+        is_in_fours = sizes[:4] == [4] * 4 and len({group[:2] for group in groups}) > 2
+        if is_unionpay or (digits[0] in "3456" and (is_in_fours or luhn.is_valid(digits))):
+            return Kind.BANK_CARD
+    if _is_mobile(digits) or _is_phone(number):
+        return Kind.PHONE
+    is_meeting = "-" in number and len(sizes) >= 3 and min(sizes) >= 3
+    return Kind.NUMBER if is_meeting else None
+
+
+def _is_mobile(digits: str) -> bool:
+    return bool(re.fullmatch(r"1[3-9]\d{9}", digits))
+
+
+def _is_phone(number: str) -> bool:
+    """Written as people dial it: +852 9123 4567, (0755)2345 6789, 415.555.0132."""
+    is_american = re.fullmatch(r"\(?\d{3}(?:\) ?|[.-])\d{3}[.-]\d{4}", number)
+    if not is_american and not number.lstrip("(（").startswith(("+", "0")):
+        return False
+    try:
+        parsed = phonenumbers.parse(number, "US" if is_american else "CN")
+    except phonenumbers.NumberParseException:
+        return False
+    return phonenumbers.is_possible_number(parsed)
