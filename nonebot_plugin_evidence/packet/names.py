@@ -12,12 +12,13 @@ _CLASS = re.compile(r"^.*[班级届系院组部栋室]")
 _TITLE = re.compile(r"的?(?:妈妈?|爸爸?|家长|爷爷|奶奶|姥姥|姥爷|外公|外婆|老师|同学|医生|律师|师傅|教练)$")
 # A card with one of these is a sentence, and a name in it is somebody else's: 喜欢周杰伦.
 _SENTENCE = re.compile("[爱吃喝想要的不是我在了]|喜欢")
+_FAMILIAR = "小老阿"
 _DOUBLE_SURNAMES = ("欧阳", "司马", "上官", "诸葛", "司徒", "皇甫", "夏侯", "慕容", "令狐")
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦"
     "付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤"
     "常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝路游辛靳"
-    "柴鲍喻祁蒲滕屈饶牟艾穆卓古吉缪项褚娄窦戚岑晏卫冼席邬赖傅萧阎洪欧小老阿"
+    "柴鲍喻祁蒲滕屈饶牟艾穆卓古吉缪项褚娄窦戚岑晏卫冼席邬赖傅萧阎洪欧"
 )
 
 
@@ -33,7 +34,7 @@ def spellings(name: str) -> frozenset[str]:
     for written in {name, simplified(name)}:
         pieces = _PIECES.findall(written)
         personal = [name for run in _RUNS.findall(written) for name in _personal_names(run) if _is_distinctive(name)]
-        given = [name[-2:] for name in personal if len(name) >= 3]
+        given = [name[-2:] for name in personal if len(name) >= 3 and name[0] not in _FAMILIAR]
         found.update([written, *pieces[:1], *personal, *given])
         found.update(piece for piece in pieces if not _is_remark(piece, written))
     return frozenset(filter(_is_distinctive, found))
@@ -48,21 +49,24 @@ def _personal_names(run: str) -> list[str]:
     if _is_personal(name) or (name != rest and 2 <= len(name) <= 3):
         return [name]
     cuts = [cut for size in (4, 3, 2) for cut in ((name[-size:], name[:-size]), (name[:size], name[size:]))]
-    return [part for part, role in cuts if _is_personal(part) and _is_role(simplified(role))][:1]
+    return [part for part, role in cuts if _is_beside_role(simplified(part), simplified(role))][:1]
 
 
 def _is_personal(name: str) -> bool:
     name = simplified(name)
     if name.startswith(_DOUBLE_SURNAMES):
         return 3 <= len(name) <= 4
-    return 2 <= len(name) <= 3 and name[0] in _SURNAMES
+    return 2 <= len(name) <= 3 and name[0] in _SURNAMES + _FAMILIAR
 
 
-def _is_role(text: str) -> bool:
-    """Such as 产品经理, 班长 or 杭州."""
+def _is_beside_role(name: str, role: str) -> bool:
+    """产品经理刘洋洋 and 运维小王, but not 快乐小狗 or 高级工程师."""
     words = common_words()
-    is_named = text[-2:] in words or text[-3:] in words or text.endswith(tuple("师员长管监理维端委"))
-    return len(text) >= 2 and is_named and not _SENTENCE.search(text)
+    if len(role) < 2 or _SENTENCE.search(role) or name[:2] in words or not _is_personal(name):
+        return False
+    if name[0] in _FAMILIAR:
+        return len(name) == 2 and name[1] in _SURNAMES
+    return len(name) >= 3 or role[-2:] in words or role[-1] in "师员长管监理维端委售"
 
 
 def _is_remark(piece: str, name: str) -> bool:

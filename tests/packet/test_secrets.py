@@ -9,6 +9,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, running_bot
+from nonebot_plugin_evidence.packet.dating import ANNOTATION
 from nonebot_plugin_evidence.packet.secrets import Kind, find_secrets, hide_secrets
 
 from ..control.room import entered
@@ -86,7 +87,9 @@ def test_spans_are_sorted_and_apart(pieces):
 @seed(10)
 @given(
     st.sampled_from(["密码", "密碼", "WiFi 口令", "PassWord", "ｐｗｄ", "验\u200b证码"]),
-    st.sampled_from(["{0} {1}", "{0}：{1}", "{0}  是\n{1}", "{0} = {1}", "{0}我改成{1}了", "{1} 这是{0}", "{0}「{1}」"]),
+    st.sampled_from(
+        ["{0} {1}", "{0}：{1}", "{0}  是\n{1}", "{0} = {1}", "{0}我改成{1}了", "{1} 这是{0}", "{0}「{1}」"]
+    ),
     st.from_regex(r"[A-Za-z]{3,6}[@#_]?[0-9]{4,6}", fullmatch=True),
     st.booleans(),
 )
@@ -108,5 +111,7 @@ async def test_the_samples_through_a_real_bot(tmp_path, endpoint, group_number):
             for number, row in enumerate(samples):
                 tag = f"备忘{chr(0x5100 + number)}"
                 await room.ask(ANN, f"/ask {tag}")
-                [line] = [line for line in endpoint.calls[-1].user.splitlines() if f"。{tag}" in line]
-                assert row["hide"] not in line if "hide" in row else row["keep"] in line
+                [line] = [
+                    line for line in ANNOTATION.sub("", endpoint.calls[-1].user).splitlines() if f"。{tag}" in line
+                ]
+                assert row["hide"] not in line if "hide" in row else row["keep"] in line, line

@@ -1,6 +1,5 @@
 """Find e-mail addresses and the names of chat accounts."""
 
-import re
 from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
@@ -32,7 +31,9 @@ _ACCOUNT = pattern(
        | (?<![\w-])(?P<first>{_HANDLE})[ ，,(（]{{0,2}}(?:这是|就?是|加)?我的?{_SERVICE}
        | (?<![\w-])(?P<certain>wxid_\w+)"""
 )
-_FEATURE = pattern(r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件)")
+_FEATURE = pattern(
+    r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件)"
+)
 
 
 def announced(text: str) -> Iterator[Claim]:

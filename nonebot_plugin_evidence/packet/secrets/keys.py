@@ -74,7 +74,11 @@ def unannounced(text: str) -> Iterator[Claim]:
     for found in _LONG.finditer(text):
         value = found[0]
         is_digest = len(value) >= 24 and bool(_DIGEST.fullmatch(value))
-        if is_digest or _UUID.fullmatch(value) or (len(value) >= 20 and is_random(value) and not _SERIAL.fullmatch(value)):
+        if (
+            is_digest
+            or _UUID.fullmatch(value)
+            or (len(value) >= 20 and is_random(value) and not _SERIAL.fullmatch(value))
+        ):
             is_name = _NAMES_A_THING.search(text, max(found.start() - 20, 0), found.start())
             is_commit = is_digest and len(value) in (40, 64)
             yield *found.span(), Kind.NUMBER if is_name or is_commit else Kind.KEY

@@ -29,7 +29,9 @@ _CREDENTIAL = pattern(
 _QUERY = pattern(r"[?\#].+")
 _SEGMENT = pattern(r"(?<=/)[\w-]{7,}")
 # Whoever has such a link can open the document or join the meeting.
-_SHARED = pattern(r"(?:docs?|meeting|drive|forms?)\.(?:qq|weixin|tencent|google)|kdocs|feishu|shimo|zoom\.|qm\.qq|/(?:s|share|invite)/")
+_SHARED = pattern(
+    r"(?:docs?|meeting|drive|forms?)\.(?:qq|weixin|tencent|google)|kdocs|feishu|shimo|zoom\.|qm\.qq|/(?:s|share|invite)/"
+)
 
 
 def parts(text: str) -> Iterator[Claim]:

@@ -11,22 +11,34 @@ from .values import UNIT, is_ordinary, is_quantity
 
 # The words that announce a number, and the fewest digits that it has.
 _ANNOUNCERS = (
-    (Kind.IDENTITY, 6, r"身份证|证件|护照|通行证|回乡证|台胞证|居[住留]证|驾驶证|驾照|[社医]保卡?|军官证|sfz|passport|\bssn|\bid[ ]card"),
+    (
+        Kind.IDENTITY,
+        6,
+        r"身份证|证件|护照|通行证|回乡证|台胞证|居[住留]证|驾驶证|驾照|[社医]保卡?|军官证|sfz|passport|\bssn|\bid[ ]card",
+    ),
     (Kind.NUMBER, 4, r"取[件货餐][码号]|提货码"),
     (Kind.NUMBER, 7, r"会议室?|zoom|[订运工]单|单号|快递|流水号|准考证|[考编]号|发票|顺丰|[圆中申]通|韵达|isbn"),
     (Kind.BANK_CARD, 12, r"卡|[工农建中招交]行|银行|账[号户]|\bcard|visa|iban"),
-    (Kind.PHONE, 7, r"电话|手机|座机|固话|传真|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)"),
-    (Kind.NUMBER, 5, r"(?<![a-z])(?:qq|q(?![1-4]\b)|vx|wx|uid)|扣扣|抠抠|企鹅|🐧|[群裙]|微信|[学工账]号|抖音号|小红书号"),
+    (
+        Kind.PHONE,
+        7,
+        r"电话|手机|座机|固话|传真|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)",
+    ),
+    (
+        Kind.NUMBER,
+        5,
+        r"(?<![a-z])(?:qq|q(?![1-4]\b)|vx|wx|uid)|扣扣|抠抠|企鹅|🐧|[群裙]|微信|[学工账]号|抖音号|小红书号",
+    ),
 )
 _WORD = "|".join(f"({words})" for _, _, words in _ANNOUNCERS)
-_DIGITS = r"(?:\+|[(（](?=\+?\d{2,4}[)）]))?(?-i:[A-Za-z]{0,3})\+?\d+(?:(?:[)）][ ]?|[ ]?-[ ]?|[ ])\d+(?![\d:]|\.\d|[ ]?[点月日号楼人个]))*(?:x\b|\([\da]\))?"
+_DIGITS = r"(?:\+|[(（](?=\+?\d{2,4}[)）]))?(?-i:[A-Za-z]{0,3})\+?\d+(?:(?:[)）][ ]?|[ ]?-[ ]?|\s)\d+(?![\d:]|\.\d|[ ]?[点月日号楼人个]))*(?:x\b|\([\da]\))?"
 # 我的QQ号码是 12345678, 电话改成了 6234 5678
 _LINK = r"(?:[ ]?(?:号码?|码|id|no\.?|number|就?是|为|is|[改换]成?了|[改换]成|[加搜打]我?|后[六6八8]位|[:=,，\#“「【])){0,5}\s?"
 _WORD_FIRST = pattern(rf"(?:{_WORD}){_LINK}(?P<number>{_DIGITS})(?![a-z\d]|\.\d)")
-_NUMBER_FIRST = pattern(rf"(?<![\w.-])(?P<number>[a-z]?\d[\d -]{{3,24}}[\dx])[ ,，(（]{{0,2}}(?:这是|就?是|加|这个)(?:[我他她]们?)?的?新?(?:{_WORD})")
-_GROUPS = pattern(
-    r"""(?<![\d.])(?:\+[ ]?|[(（](?=\+?\d{2,4}[)）]))?\+?\d+(?:(?:[)）][ ]?|[ ]\(|[\s.-])\d+)*(?:x\b)?"""
+_NUMBER_FIRST = pattern(
+    rf"(?<![\w.-])(?P<number>[a-z]?\d[\d -]{{3,24}}[\dx])[ ,，(（]{{0,2}}(?:这是|就?是|加|这个)(?:[我他她]们?)?的?新?(?:{_WORD})"
 )
+_GROUPS = pattern(r"""(?<![\d.])(?:\+[ ]?|[(（](?=\+?\d{2,4}[)）]))?\+?\d+(?:(?:[)）][ ]?|[ ]\(|[\s.-])\d+)*(?:x\b)?""")
 _IDENTITY = pattern(r"[1-8]\d{5}(?:(?:19|20)\d\d(?:0\d|1[012])[0-3]\d{4}[\dx])")
 _BETWEEN = r"[\s.,，。、_/~·*-]{0,3}"
 

@@ -5,13 +5,13 @@ import re
 from .kinds import pattern
 
 HAN = r"[\u4e00-\u9fff]"
-CLAUSE_END = pattern(r"[ ]?[哈啊哦呀啦了哟噢]?[ ]?(?:$|[\n，。；！、,;!~）)\[]|[^\x00-\u2000\u3000-\u9fff\uff00-\uffef])")
+CLAUSE_END = pattern(
+    r"[ ]?[哈啊哦呀啦了哟噢]?[ ]?(?:$|[\n，。；！、,;!~）)\[]|[^\x00-\u2000\u3000-\u9fff\uff00-\uffef])"
+)
 UNIT = rf"""[ ]?(?:[元块万亿位个次条人名年月天秒行字张份台件米款版%]|端口|分钟|小时|毫秒|[美日欧港][元币]|左右|以[上下内]
     |(?!{HAN})(?:[kmgt]i?b|ms|rmb|bytes?|bits?|tokens?|times|chars?|characters)\b)"""
 _UNIT = pattern(UNIT)
-_MEASURED = pattern(
-    r"(?:端口号?|port|版本号?|报错?|错误码?|状态码|error|code|价格?|预算|房间|[¥$第])[ ]?[:是为]?[ ]?$"
-)
+_MEASURED = pattern(r"(?:端口号?|port|版本号?|报错?|错误码?|状态码|error|code|价格?|预算|房间|[¥$第])[ ]?[:是为]?[ ]?$")
 _DATE_OR_VERSION = pattern(
     r"""(?:(?:19|20)\d\d[-/.])?[01]?\d[-/.][0-3]?\d | (?:19|20)\d\d-\d{1,4}     # 2026-12-31, 12/31, 2025-2026
       | [012]?\d:[0-5]\d(?:[:~-][\d:]+)? | \d{1,2}[-~]\d{1,3}                   # 18:00, 9:00-18:00, 8-16
