@@ -14,7 +14,7 @@ emails = rule(
     Kind.EMAIL,
     rf"""(?<![\w.%+-])(?!git@)[\w.%+-]{{1,64}}
          (?: @{_DOMAIN}                                                                  # ann@example.com
-           | [ ]?(?:[(（\[【](?:at|@)[)）\]】]|艾特)[ ]?(?:[a-z\d-]{{1,63}}{_DOT}){{1,4}}[a-z]{{2,}}   # ann(at)example点com
+           | [ ]?(?:[(（\[【](?:at|@)[)）\]】]|艾特|@(?=[\w-]{{1,63}}[点。](?:com|cn|net)))[ ]?(?:[a-z\d-]{{1,63}}{_DOT}){{1,4}}[a-z]{{2,}}   # ann(at)example点com
            | [ ]at[ ][a-z\d-]{{1,63}}(?:[ ]dot[ ][a-z]{{2,20}}){{1,3}}                   # ann at example dot com
            | [ ]?(?:[@\#]|[ ]at[ ])[ ]?{_PROVIDER}(?:{_DOT}(?:com|net|cn)|\b(?!\.))   # ann#163.com, ann@gmail
          )
@@ -22,17 +22,19 @@ emails = rule(
     """,
 )
 _SERVICE = r"""(?:[微薇威徽v][ ]?[信芯心]|绿泡泡|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|卫星(?=[号:])|支付宝|钉钉|抖音|小红书|微博|飞书|电报|邮箱
-    |(?<![a-z])(?:v[ ]?x|wx|weixin|wechat|tg|telegram|skype|whatsapp|discord|ins|line(?=[ ]?(?:id|:))|v(?=:)))"""
-_HANDLE = r"[a-z][\w-]{4,39}(?![\w(/-]|\.\w)"
+    |(?<![a-z])(?:v[ ]?x|wx|weixin|wechat|tg|telegram|skype|whatsapp|discord|ins|ig|line(?=[ ]?(?:id|:))|v(?=:)))"""
+# lxm_1990 or amy.lin_99, but not wx.request
+_HANDLE = r"[a-z](?:[\w-]{4,39}|\w{1,20}\.[a-z]{0,20}[\d_]\w{0,20})(?![\w(/-]|\.\w)"
 _ACCOUNT = pattern(
     rf"""(?P<before>[加我搜的])?{_SERVICE}
-         (?P<link>(?:[ ]?(?:账号|号码?|id|搜索?|就?是|为|叫|加我?|[改换]成?了|[改换]成|联系|一?下|我|吧|[:=,，@“「【(（👉])){{0,5}})
+         (?P<link>(?:[ ]?(?:账号|号码?|名|id|搜索?|就?是|为|叫|加我?|[改换]成?了|[改换]成|联系|一?下|我|吧|[:=,，@“「【(（👉])){{0,5}})
          \s?(?<![a-z])(?P<after>{_HANDLE})
        | (?<![\w-])(?P<first>{_HANDLE})[ ，,(（]{{0,2}}(?:这是|就?是|加)?我的?{_SERVICE}
        | (?<![\w-])(?P<certain>wxid_\w+)"""
 )
+# After a word that names a part of the service: 微信 emoji 不好看, 钉钉 robot 接口.
 _FEATURE = pattern(
-    r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件)"
+    r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件|环境|同步|配置|消息)"
 )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
-from .values import is_made_up, is_ordinary, is_random
+from .values import CLAUSE_END, is_made_up, is_ordinary, is_random
 
 known_forms = rule(
     Kind.KEY,
@@ -46,27 +46,34 @@ _NAMES_A_THING = pattern(
 
 def announced(text: str) -> Iterator[Claim]:
     """Programmers say key and token all day, so the value has to look the part."""
+    done = 0
     for word in _ANNOUNCER.finditer(text):
+        if word.start() < done:
+            continue
         assigns = _ASSIGNS.match(text, word.end()) or word
         for value in _VALUE.finditer(text, word.end(), word.end() + 10 * _REACH):
             if value.start() - word.end() > _REACH:
                 break
             if value.start() == assigns.end():
-                is_key = _is_stated(word[0], value, has_sign=bool(re.search("[:=]", assigns[0])))
+                is_key = _is_stated(word[0], assigns[0].strip(), value)
             else:
                 is_key = len(value[0]) >= 12 and (is_random(value[0]) or bool(_UUID.fullmatch(value[0])))
             if is_key and not is_ordinary(value[0]):
-                yield *(_VALUE.match(text, value.start()) or value).span(), Kind.KEY
+                done = (_VALUE.match(text, value.start()) or value).end()
+                yield value.start(), done, Kind.KEY
         for value in _VALUE.finditer(text, max(word.start() - 3 * _REACH, 0), word.start()):
             if word.start() - value.end() <= 10 and len(value[0]) >= 10 and is_random(value[0]):
                 yield *value.span(), Kind.KEY
 
 
-def _is_stated(word: str, value: re.Match[str], has_sign: bool) -> bool:
+def _is_stated(word: str, link: str, value: re.Match[str]) -> bool:
+    if word.lower() in ("token", "key") and re.fullmatch(r"[a-z]+_\d{1,4}|\w+_[a-z]+", value[0]):  # order_2024
+        return is_random(value[0])
     if len(value[0]) >= 8 and is_made_up(value[0]):
         return not value[0].isdigit() or word.lower() not in ("token", "key")
     is_call = value.string.startswith(("(", "["), value.end())
-    is_named = has_sign and word.lower() != "key" and not is_call and not _NAME_IN_CODE.fullmatch(value[0])
+    is_assigned = re.search("[:=]", link) or (link and CLAUSE_END.match(value.string, value.end()))
+    is_named = bool(is_assigned) and word.lower() != "key" and not is_call and not _NAME_IN_CODE.fullmatch(value[0])
     return is_named and len(value[0]) >= 6 and not value[0].isdigit()
 
 

@@ -7,7 +7,7 @@ import phonenumbers
 from stdnum import luhn
 
 from .kinds import Claim, Kind, pattern, rule
-from .values import UNIT, is_ordinary, is_quantity
+from .values import HAN, UNIT, is_ordinary, is_quantity
 
 # The words that announce a number, and the fewest digits that it has.
 _ANNOUNCERS = (
@@ -18,11 +18,11 @@ _ANNOUNCERS = (
     ),
     (Kind.NUMBER, 4, r"取[件货餐][码号]|提货码"),
     (Kind.NUMBER, 7, r"会议室?|zoom|[订运工]单|单号|快递|流水号|准考证|[考编]号|发票|顺丰|[圆中申]通|韵达|isbn"),
-    (Kind.BANK_CARD, 12, r"卡|[工农建中招交]行|银行|账[号户]|\bcard|visa|iban"),
+    (Kind.BANK_CARD, 12, r"(?<![打显网声])卡|[工农建中招交]行|银行|账[号户]|\bcard|visa|iban"),
     (
         Kind.PHONE,
         7,
-        r"电话|手机|座机|固话|传真|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)",
+        r"电话|手机|座机|固话|传真|前台|客服|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)",
     ),
     (
         Kind.NUMBER,
@@ -31,13 +31,16 @@ _ANNOUNCERS = (
     ),
 )
 _WORD = "|".join(f"({words})" for _, _, words in _ANNOUNCERS)
+# E12345678, (0755)2345 6789, A123456(7). It stops before a time or a count: 6234 5678 18点
 _DIGITS = r"(?:\+|[(（](?=\+?\d{2,4}[)）]))?(?-i:[A-Za-z]{0,3})\+?\d+(?:(?:[)）][ ]?|[ ]?-[ ]?|\s)\d+(?![\d:]|\.\d|[ ]?[点月日号楼人个]))*(?:x\b|\([\da]\))?"
 # 我的QQ号码是 12345678, 电话改成了 6234 5678
-_LINK = r"(?:[ ]?(?:号码?|码|id|no\.?|number|就?是|为|is|[改换]成?了|[改换]成|[加搜打]我?|后[六6八8]位|[:=,，\#“「【])){0,5}\s?"
+_LINK = r"(?:[ ]?(?:号码?|码|id|no\.?|number|就?[是系]|为|is|[改换]成?了|[改换]成|[加搜打]我?|后[六6八8]位|[:=,，\#“「【])){0,5}\s?"
 _WORD_FIRST = pattern(rf"(?:{_WORD}){_LINK}(?P<number>{_DIGITS})(?![a-z\d]|\.\d)")
-_NUMBER_FIRST = pattern(
-    rf"(?<![\w.-])(?P<number>[a-z]?\d[\d -]{{3,24}}[\dx])[ ,，(（]{{0,2}}(?:这是|就?是|加|这个)(?:[我他她]们?)?的?新?(?:{_WORD})"
-)
+_NUMBER_FIRST = pattern(rf"""(?<![\w.-])(?P<number>[a-z]{{0,2}}\d[\d -]{{3,24}}[\dx](?:\([\da]\))?)[ ,，(（]{{0,2}}
+         (?: (?:这是|就?[是系]|加|这个|我){HAN}{{0,3}}?                    # 87654321 这是我QQ
+           | (?<=\d{{7}}[ (（]){HAN}{{0,3}}?(?=[^\d]{{2,4}}(?:$|[\n，。)）])) )   # 87463920 物业电话
+         (?:{_WORD})""")
+# Digits in groups: +86 138 1234 5678, (415) 555-0132, 110101 19900307 123X
 _GROUPS = pattern(r"""(?<![\d.])(?:\+[ ]?|[(（](?=\+?\d{2,4}[)）]))?\+?\d+(?:(?:[)）][ ]?|[ ]\(|[\s.-])\d+)*(?:x\b)?""")
 _IDENTITY = pattern(r"[1-8]\d{5}(?:(?:19|20)\d\d(?:0\d|1[012])[0-3]\d{4}[\dx])")
 _BETWEEN = r"[\s.,，。、_/~·*-]{0,3}"
@@ -91,7 +94,8 @@ def _kind_of(number: str) -> Kind | None:
         is_in_fours = sizes[:4] == [4] * 4 and len({group[:2] for group in groups}) > 2
         if is_unionpay or (digits[0] in "3456" and (is_in_fours or luhn.is_valid(digits))):
             return Kind.BANK_CARD
-    if _is_mobile(digits) or _is_phone(number):
+    is_list = len(sizes) > 3 and max(sizes) <= 2 and number[0] != "+"
+    if _is_mobile(digits) or (not is_list and _is_phone(number)):
         return Kind.PHONE
     is_meeting = "-" in number and len(sizes) >= 3 and min(sizes) >= 3
     return Kind.NUMBER if is_meeting else None

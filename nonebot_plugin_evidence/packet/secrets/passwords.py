@@ -7,11 +7,11 @@ from .kinds import Claim, Kind, pattern, rule
 from .values import CLAUSE_END, HAN, is_description, is_made_up, is_ordinary, is_quantity
 
 _ANNOUNCER = pattern(
-    r"""[密秘][ ._*-]?[码马🐴](?![学本])|口[ ]?令|暗号|[账卡]密|🔑|\bmi[ ]?ma\b|(?<![\w.])mm(?=[ ]?[:是]?[ ]?\w{0,20}\d)|密保答案
-      | (?:验[ ]?证|校验|动态|短信|确认|安全|提取|访问|解压|解锁|锁屏|授权|激活|注册|兑换|恢复|备用|门禁|开门|登[录陆]|支付)[ ]?码
+    r"""[密秘][ ._*-]?[码马🐴](?![学本])|(?<![\u4e00-\u9fff])码(?=[是:])|(?:提取|解压)(?=:)|两步验证|\bp/w\b|口[ ]?令|暗号|[账卡]密|🔑|\bmi[ ]?ma\b|(?<![\w.])mm(?=[ ]?[:是]?[ ]?\w{0,20}\d)|密保答案
+      | (?:验[ ]?证|校验|动态|短信|确认|安全|提取|访问|解压|解锁|锁屏|授权|激活|注册|兑换|邀请|恢复|备用|门禁|开门|登[录陆]|支付)[ ]?码
       | pass[ ]?(?:word|wd|phrase|code)(?![a-z]) | (?:(?<![a-z])(?:pw|pswd?|yzm|otp|cv[vc]2?|cdk(?:ey)?)|pwd)(?![a-z])码?
-      | (?<![a-z])(?:pin[ ]?码|(?:pass|pin)(?=["']?[ ]?[:=是])|pin(?=[ ]?\d{4})|pass(?=[ ][a-z]\S*\d))
-      | (?:verification|security|access|login|auth|sms|2fa|your)[ ]code"""
+      | (?<![a-z])(?:pin[ ]?码|(?:pass|pin)(?=["']?[ ]?[:=是])|pin(?=[ ]?\d{4})|pass(?=[ ][a-z]\S{0,30}\d))
+      | (?:verification|security|access|login|auth|sms|2fa|your)[ ]code|\bcode(?=[ ]is[ ]\d{6}\b)"""
 )
 # What may stand between the word and its value: ： or 是 or 我改成了 or （区分大小写）：
 _ASSIGNS = pattern(
@@ -24,15 +24,22 @@ _OTHER_SUBJECT = re.compile(
     rf"(?![是系为改换设置变成回就用默认如下了我你他们也都还已经被给先暂时现在应该好像可能大概统一律全部初始直接依然仍旧其实记得重新分别发区大小写]){HAN}"
 )
 _GAP = pattern(r"\s?(?:-{1,2}[ ])?")
+# Small words after which a value still comes straight away: 密码就 qwerty, 密码是小写的 woaini.
+_SMALL_WORDS = pattern(
+    r"(?:[ ]?(?:[就都是输填]|输入|试试|试下|一样的?|全?[大小]写的?|老样子|没变|不变)){1,4}[ ,，:]{0,2}(?=[a-z]{4})"
+)
 _QUOTED = pattern(r"""[“‘「『【《（`"']([^”’」』】》）`"'\n\0]{1,64})[”’」』】》）`"']""")
+# Spaced digits (884 213), or all up to the next space without the closing punctuation (Abc,12345).
 _VALUE = pattern(r"\d{1,4}(?:[ ]\d{1,4}(?![\w:.-]|[ ]?[分位个点]))+|(?![\[\"'(,:;])[!-~]*[!#-&*+\-/-9=>@-Z^_a-z~]")
 _WORD = pattern(r"[\w!@#$%^&*][\w!@#$%^&*+./~-]*(?:(?<=\d):\d\d)?(?<![./])")
+_REPEATED = pattern(r"[4-9四六八]个[\d零一六八](?![\d小月])")  # 六个8
 _PHRASE = pattern(rf"{HAN}{{2,12}}(?!{HAN})[!-~]*")
 # A phrase with one of these speaks about the password: 明天发给大家, 我的生日, 收不到.
 _DESCRIBES = re.compile(
-    "[的了吗么啥呢吧嘛不没错对必至忘位哪谁几什怎这那给在和跟加改问填写由要会太很空]|多少|明文|原来|默认|一样|私[聊发信]|[今明后]天"
+    "[的了已码吗么啥呢吧嘛不没错对必至忘位哪谁几什怎这那给在和跟加改问填写由要会太很空]|多少|明文|原来|默认|一样|私[聊发信]|[今明后]天"
     "|生日|手机|电话|[学工群账证牌间]号|拼音|字母|数字|名字|群名|公告|随机|统一|自己|初始|正确|保密|临时|之前|以前|稍后|见|发[你我到]"
 )
+# After a word that names a tool or a part of a program: 密码 passlib 加密.
 _IS_METHOD = pattern(r"[ ]?(?:加密|哈希|存|校验|验证|管理|算法|字段|接口|模块|页面|登录不|命令|文件|函数|里)")
 _LEADS_TO_VALUE = pattern(r"(?:[是为成:试输用填和]|输入|发你|给你|发我|收到|来了|\bis)了?\s?$")
 # What may stand between a value and the word after it: 这是 or 是您的登录 or （
@@ -49,15 +56,20 @@ in_commands = rule(
           | \bredis-cli\b[^\n]{0,80}?[ ](?:-a|auth)[ ]                                   # redis-cli -a S3cret
           | \bcurl\b[^\n]{0,200}?[ ](?:-u|--user)[ ]?["']?[\w.@-]{1,64}:                 # curl -u admin:S3cret
           | (?:--pass(?:word)?|requirepass|masterauth|-storepass|\bidentified[ ](?:with[ ]\w{1,30}[ ])?by)[ ](?!-)
+          | \bldap\w+[ ][^\n]{0,200}?(?<=[ ])(?-i:-w)[ ] | \bsmbclient[ ][^\n]{0,80}?-U[ ]?\w{1,30}%
           | \bnet[ ]user[ ]\w{1,30}[ ](?!/) | \bsqlplus[ ]\w{1,30}/
         )["']?([!#-&(-~]+)
+      | <password>([^<]{1,64})</ | \b(?:user(?:name)?)[ ]\w{1,30}[ ]pass[ ]([!-~]+)
       | \becho[ ]["']?(?:\w{1,30}:)?([!#-&(-{]{1,64})["']?[ ]?\|[ ]?(?:sudo|chpasswd|passwd)  # echo root:S3cret | chpasswd
       | (?<![\w:])(?!mailto)\w{1,30}:([!-9;-~]{1,64})@(?:tcp\(|localhost|\d{1,3}\.\d|[\w.-]{1,64}:\d)  # root:S3cret@tcp(…)
     """,
 )
 _LOGIN = pattern(
-    r"""(?:(?:(?:账|测试|小|游戏|共享)号|账户|用户名?|登[录陆]|wi-?fi|无线)[^\n!-~]{0,6}:?[ ]?[\w.@\0-]{2,40}|\b(?:root|admin|administrator))
+    r"""(?:(?:(?:账|测试|小|游戏|共享)号|账户|用户名?|登[录陆]|wi-?fi|无线)[^\n!-~]{0,6}:?[ ]?[\w.@\0-]{2,40}|(?<![\w/\\])(?:root|admin|administrator))
           (?:[ ]?[/|][ ]?|-{2,4})([!-.0-~]{4,})                     # 登录用 root/S3cret, admin / 123456
+      | (?<![\w/\\-])(?:root|admin)(?::|[ ](?=\d{6}))([!-.0-~]{6,})   # admin:admin123
+      | 短信[^\n!-~]{0,4}:?[ ]?(\d{6})\b                              # 短信收到 482913
+      | \bmysql[ ][^\n]{0,80}?-p[ ]([!-~]+)                          # meant as -pS3cret
       | (?:账[号户]|用户名)[ :是]{0,3}[\w.@\0-]{2,40}[ ，,]密?:?([!-.0-~]{4,})   # 账号 admin S3cret
       | (?:wi-?fi|门禁|门锁|智能锁|保险[箱柜]|开门)[ :是按输入改换成了]{0,4}([\#*]?[a-z]*\d{4}[!-~]*)   # 门禁 8848#"""
 )
@@ -102,6 +114,10 @@ def _stated_after(word: re.Match[str]) -> tuple[int, int] | None:
     assigns = _ASSIGNS.match(text, word.end())
     at = (assigns or _GAP.match(text, word.end()) or word).end()
     link = text[word.end() : at].strip()
+    if small_words := _SMALL_WORDS.match(text, word.end()):
+        at, link = small_words.end(), "是"
+    if repeated := _REPEATED.match(text, at):
+        return repeated.span()
     if quoted := _QUOTED.match(text, at):
         return quoted.span(1) if _is_quoted_value(quoted, link) else None
     if value := _VALUE.match(text, at, at + 200):
@@ -137,8 +153,8 @@ def _could_be_one(value: re.Match[str]) -> bool:
 
 
 def _is_offered(value: re.Match[str]) -> bool:
-    """Four or five digits are as often a year or a room, and eleven a mobile number, unless a word leads to them."""
-    if not re.fullmatch(r"\d{4,5}|1[3-9]\d{9}|[\d-]+-\d+", value[0]):
+    """What may as well be a year, a room, a mobile number or a commit needs a word that leads to it."""
+    if not re.fullmatch(r"\d{4,5}|1[3-9]\d{9}|[\d-]+-\d+|(?=.*[a-f]\d+[a-f])[\da-f]{7}", value[0]):
         return True
     return bool(_LEADS_TO_VALUE.search(value.string, max(value.start() - 5, 0), value.start()))
 

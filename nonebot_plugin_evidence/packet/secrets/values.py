@@ -11,13 +11,15 @@ CLAUSE_END = pattern(
 UNIT = rf"""[ ]?(?:[元块万亿位个次条人名年月天秒行字张份台件米款版%]|端口|分钟|小时|毫秒|[美日欧港][元币]|左右|以[上下内]
     |(?!{HAN})(?:[kmgt]i?b|ms|rmb|bytes?|bits?|tokens?|times|chars?|characters)\b)"""
 _UNIT = pattern(UNIT)
-_MEASURED = pattern(r"(?:端口号?|port|版本号?|报错?|错误码?|状态码|error|code|价格?|预算|房间|[¥$第])[ ]?[:是为]?[ ]?$")
+_MEASURED = pattern(
+    r"(?:端口号?|port|版本号?|报错?|错误码?|状态码|error|(?:error|exit|status)[ ]code|价格?|预算|房间|[¥$第])[ ]?[:是为]?[ ]?$"
+)
 _DATE_OR_VERSION = pattern(
     r"""(?:(?:19|20)\d\d[-/.])?[01]?\d[-/.][0-3]?\d | (?:19|20)\d\d-\d{1,4}     # 2026-12-31, 12/31, 2025-2026
       | [012]?\d:[0-5]\d(?:[:~-][\d:]+)? | \d{1,2}[-~]\d{1,3}                   # 18:00, 9:00-18:00, 8-16
       | [a-z_-]*\d{1,4}(?:\.\d{1,5})+(?:[-+:][\w.-]+|[a-z]{1,5})?               # v1.2.3, qwen2.5-72b, 10.0.0.1:80
       | 0x[\da-f]{1,8} | \d{1,4}[a-z]{1,3}                                      # 0x80070005, 128k
-      | (?:cve|rfc|iso|ora|err|error|bug|issue)-?[\d-]+"""
+      | (?:cve|rfc|iso|ora|err|error|bug|issue|jira|pr)-?[\d-]+ | \#\d{1,5}"""
 )
 _CODE = pattern(
     r"""[$%]\{.* | \{\{.* | \$(?-i:[A-Z_]+) | <.*> | [*x._?-]+ | your[_-].*     # ${DB_PASS}, <password>, ****
