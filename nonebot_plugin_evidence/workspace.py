@@ -3,17 +3,19 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .errors import InputError
+from .errors import InputError, StorageError
 from .files.shelf import Shelf
 from .journal.journal import Journal
 from .journal.records import Record
 from .journal.writer import Writer
 from .packet.rows import Known, Snapshot
+from .packet.screening import mark_confidences, screen_stored
 from .settings import SQLITE_FILE, Settings
 
 if TYPE_CHECKING:
@@ -94,14 +96,14 @@ class Group:
         self.id = group_id
         self.folder = workspace.folder_of(group_id)
         self.journal = Journal(self.folder, self.settings.timezone)
-        self.writer = Writer(self.journal, self.settings.shard_bytes)
+        self.writer = Writer(self.journal, self.settings.shard_bytes, partial(mark_confidences, self.journal))
         self.files = Shelf(self.journal)
 
     @property
     def store(self) -> "Store":
         from .memory.store import Store
 
-        return Store(self.workspace.database, self.id, self.workspace.on_change)
+        return Store(self.workspace.database, self.id, self._changed)
 
     def meter(self, purpose: "Purpose", now: int) -> "Meter":
         from .memory.usage import Meter
@@ -115,6 +117,8 @@ class Group:
         """Make the database obey the journal's tombstones. Every reader of facts does this first."""
         from .memory.tombstones import obey
 
+        self.check_database()
+        screen_stored(self.journal)
         journal, count = self.journal.state().id, self.journal.mark_count()
         if not count:
             return
@@ -127,14 +131,44 @@ class Group:
             obey(ledger, marks, now)
             ledger.set_position(journal, _SETTLED, marks.count)
 
+    def check_database(self, *, accept: bool = False) -> None:
+        """Refuse a database that has lost changes: whatever was forgotten or undone would be learnt again."""
+        known = self._known_changes()
+        with self.store.reading() as reader:
+            held = reader.standing().last_change
+        if held < known and not accept:
+            raise StorageError(
+                f"The database lacks memory that group {self.id} had: it was emptied, replaced or rolled back. "
+                "Bring it back with `evidence restore` or `evidence load-database`, "
+                "or go on without it with `evidence accept-database`.",
+                "数据库里少了本群原有的记忆，可能被清空或换掉了，请机器人的主人运行 evidence doctor",
+            )
+        if held != known:
+            with self.journal.locked() as state:
+                state.change_count = held if accept else max(held, state.change_count or 0)
+                self.journal.save_state(state)
+
+    def _known_changes(self) -> int:
+        """Until they have been counted, a run's diff proves that there was one."""
+        count = self.journal.state().change_count
+        diffs = self.folder.glob("runs/*/profile.diff")
+        return int(any(diff.stat().st_size for diff in diffs)) if count is None else count
+
+    def _changed(self, group_id: str, facts: list["Fact"]) -> None:
+        with suppress(StorageError):  # The change is committed, and the next reader counts it.
+            self.check_database()
+        if self.workspace.on_change:
+            self.workspace.on_change(group_id, facts)
+
     def facts(self, now: int, subjects: Sequence[str] | None = None) -> list["Fact"]:
-        if not self.workspace.has_database:
+        if not self.workspace.has_database and not self._known_changes():
             return []
         self.settle(now)
         with self.store.reading() as reader:
             return reader.facts(subjects)
 
     def snapshot(self, facts: Sequence["Fact"] = ()) -> Snapshot:
+        screen_stored(self.journal)
         known = [Known(fact.author, fact.kind, fact.text) for fact in facts]
         with self.journal.locked():
             roster, marks = self.journal.roster(), self.journal.marks()

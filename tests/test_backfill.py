@@ -174,7 +174,7 @@ async def test_a_missed_upload_is_downloaded(bot, group, host):
 
 async def test_a_group_that_is_off_is_not_fetched(bot, group):
     await heard_then_away(bot, gateway := LLOneBot(), group, 5)
-    group.journal.set_recording(False)
+    group.journal.set_recording(False, int(time.time()))
     async with gateway.connected(bot):
         assert "缺口" not in await status(gateway, group)
     assert (texts(group), gateway.history_calls) == (["掉线之前"], [])

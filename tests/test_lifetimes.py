@@ -71,7 +71,7 @@ def test_other_facts_never_expire(chat, kind):
 async def test_the_night_expires_facts_even_in_a_group_that_is_off(chat):
     chat.say(ANN, "随便聊聊")
     remember(chat, "错误")
-    chat.group.journal.set_recording(False)
+    chat.group.journal.set_recording(False, chat.now)
     await night(chat, 20)
     assert not chat.facts()
 

@@ -154,7 +154,7 @@ async def test_a_trouble_of_all_groups_is_told_once_and_again_after_a_recovery(
 
 
 async def test_a_group_switched_off_is_not_dreamt(chat):
-    with_liking(chat).group.journal.set_recording(False)
+    with_liking(chat).group.journal.set_recording(False, chat.now)
     assert not (await night(chat.workspace, NIGHT))[GROUP].packets
 
 

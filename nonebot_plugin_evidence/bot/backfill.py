@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps
-from ..journal.marks import CLOCK_SLACK
+from ..journal.marks import CLOCK_SLACK, EVERYONE, Mark
 from ..journal.records import Record
+from ..journal.window import Window
 from ..workspace import PRIVATE, Group
-from .history import LAGRANGE, NAPCAT, History
+from .history import LAGRANGE, NAPCAT, History, Walk
 
 _TRIES = 3
 _DAY = 86_400
@@ -75,6 +76,7 @@ class Backfill:
         if walk.oldest is None:
             return None
         stored = await self._keep(group, walk.records)
+        await self._keep(group, await asyncio.to_thread(_missed_recalls, group, walk, self._connected_at))
         # If the journal already had the oldest message, it was being written then.
         if walk.ending in ("capped", "broken") and any(record.time == walk.oldest for record in stored):
             await asyncio.to_thread(add_gap, group.journal, Gap(since, walk.oldest, walk.ending == "capped"))
@@ -87,7 +89,10 @@ class Backfill:
                 await self.history.walk(group.id, since - CLOCK_SLACK, max(group.settings.backfill_messages, 1))
 
     def _note(self, group: Group) -> None:
-        if not group.settings.backfill_messages or group.id.startswith(PRIVATE) or not group.journal.exists:
+        if not group.journal.exists:
+            return
+        note_listing(group, self._connected_at)
+        if not group.settings.backfill_messages or group.id.startswith(PRIVATE):
             return
         with group.journal.locked() as state:
             if group.id not in self._noted and state.recording:
@@ -105,6 +110,7 @@ class Backfill:
         is_current = await self.history.gateway() != LAGRANGE or group.id in self._spoken
         walk = await self.history.walk(group.id, gaps[0].since, group.settings.backfill_messages)
         await self._keep(group, [record for record in walk.records if _is_missed(record, gaps)])
+        await self._keep(group, await asyncio.to_thread(_missed_recalls, group, walk, self._connected_at))
         if walk.oldest is None or not is_current:
             return False
         give_up = walk.ending != "broken"
@@ -120,10 +126,36 @@ class Backfill:
         return max(self._connected_at - days * _DAY, 0) if days else 0
 
 
+def note_listing(group: Group, now: int) -> None:
+    """A group that EVIDENCE_GROUPS left out for a while was off for that while."""
+    journal, is_unlisted = group.journal, not group.workspace.serves(group.id)
+    with journal.locked() as state:
+        if state.is_unlisted != is_unlisted:
+            if not is_unlisted and state.recording and (since := journal.last_heard(now)):
+                journal.add_marks([Mark("off", since, user=EVERYONE), Mark("on", now, user=EVERYONE)])
+            state.is_unlisted = is_unlisted
+            journal.save_state(state)
+
+
+def _missed_recalls(group: Group, walk: Walk, now: int) -> list[Record]:
+    """Recall notices for the stored messages that the history now shows empty."""
+    if not walk.emptied:
+        return []
+    # Another account or gateway may have stored a message under another id. Then its second must tell.
+    by_id = {(record.user, record.time, record.message_id) for record in walk.emptied}
+    by_second = {(record.user, record.time) for record in walk.emptied} - walk.intact
+    return [
+        Record(kind="recall", time=max(now, old.time), user=old.user, message_id=old.message_id, origin="backfill")
+        for old in Window(walk.emptied[0].time, walk.emptied[-1].time).read(group.journal)
+        if old.kind in ("message", "file") and old.text
+        if (old.user, old.time, old.message_id) in by_id or (old.user, old.time) in by_second
+    ]
+
+
 def _wanted_gaps(group: Group) -> list[Gap]:
     return open_gaps(group.journal) if group.journal.state().recording else []
 
 
 def _is_missed(record: Record, gaps: list[Gap]) -> bool:
-    """Between two gaps, recording may have been off. The last has no end, in case this host's clock is slow."""
+    """The last gap has no end, in case this host's clock is slow."""
     return record.time >= gaps[-1].since or any(gap.since <= record.time <= gap.until + CLOCK_SLACK for gap in gaps)

@@ -9,6 +9,7 @@ from nonebot.adapters.onebot.v11 import MessageSegment
 from ..dream.run import Report, dream, preview
 from ..errors import InputError
 from ..journal.roster import Roster
+from ..journal.state import explain_pause
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
 from ..manage.undo import undo
@@ -84,7 +85,9 @@ def _worded(request: Request, report: Report) -> tuple[str, str, MessageSegment 
     news = news_of(group, report.changes, now)
     image = image_of(group, run_card(group, report.packets, news, now)) if report.packets and not report.error else None
     text = dream_reports.run_report(report, news, group.journal.roster())
-    if not group.journal.state().recording:
+    if pause := group.journal.state().pause:
+        text += request.spelt(f"\n{explain_pause(group.id, pause).chinese}。")
+    elif not group.journal.state().recording:
         text += request.spelt("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
     return text, "\n".join(dream_reports.warnings_of(report)), image
 
@@ -98,9 +101,8 @@ async def _preview(request: Request, hours: str) -> None:
 
 async def _status(request: Request, _rest: str) -> None:
     await request.service.recorder.flush()
-    await request.say(
-        await asyncio.to_thread(dream_reports.status_report, request.group, request.now) + _recording_trouble(request)
-    )
+    status = await asyncio.to_thread(dream_reports.status_report, request.group, request.now)
+    await request.say(request.spelt(status) + _recording_trouble(request))
 
 
 def _recording_trouble(request: Request) -> str:

@@ -6,6 +6,7 @@ from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..dream.run import Preview, Report
 from ..journal.gaps import read_gaps
 from ..journal.roster import Roster
+from ..journal.state import explain_pause
 from ..manage.nightly import next_night
 from ..manage.undo import Undone
 from ..memory.facts import Fact
@@ -85,7 +86,7 @@ def preview_report(preview: Preview, has_model: bool) -> str:
 
 def status_report(group: Group, now: int) -> str:
     settings, zone, day = group.settings, group.settings.zone, group.workspace.today(now).isoformat()
-    recording, facts = group.journal.state().recording, group.facts(now)
+    state, facts = group.journal.state(), group.facts(now)
     with group.store.reading() as reader:
         standing = reader.standing()
     with group.workspace.database.reading() as connection:
@@ -94,7 +95,8 @@ def status_report(group: Group, now: int) -> str:
     outcome = f"失败：{standing.last_error}" if standing.last_error else "成功"
     lines = [
         "【记忆状态】",
-        f"记录：{'开启' if recording else '已关闭'}",
+        f"记录：{'开启' if state.recording else '已关闭'}",
+        f"注意：{explain_pause(group.id, state.pause).chinese}" if state.pause else "",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
         f"现有记忆：{len(facts)} 条",
         f"上次整理：{stamp(standing.last_attempt, zone)}，{outcome}" if standing.last_attempt else "上次整理：还没有",
@@ -105,7 +107,7 @@ def status_report(group: Group, now: int) -> str:
             for gap in read_gaps(group.journal)[-_GAPS_SHOWN:]
             if now - gap.until < _GAP_NEWS_SECONDS
         ),
-        f"下次整理：{stamp(night, zone)}" if night and recording else "下次整理：不会自动进行",
+        f"下次整理：{stamp(night, zone)}" if night and state.recording else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if option in options else '关'}" for option, name in _OPTION_NAMES.items()),
     ]

@@ -43,10 +43,9 @@ async def serve(request: Request, switch: re.Match[str]) -> None:
 async def _recording(request: Request, group: Group, on: bool, where: str) -> None:
     hours, fetches = group.settings.window_hours, group.settings.backfill_messages and not group.id.startswith(PRIVATE)
     await request.service.recorder.flush()
-    await asyncio.to_thread(group.journal.set_recording, on)
+    await asyncio.to_thread(group.journal.set_recording, on, request.said_at)
     if not on:
-        later = f"\n重新开启时，会补记最近 {hours} 小时的消息。" if fetches else ""
-        await request.say(f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。{later}")
+        await request.say(f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。关闭期间的消息，以后也不会补记。")
         return
     await request.say(f"已开始记录{where}的消息。")
     if fetches:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from nonebot import get_bots
 from nonebot.adapters.onebot.v11 import ActionFailed, Bot, NetworkError
 
+from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
 from .events import Fields
 from .gateway import API_ERRORS, attempt
@@ -28,6 +29,10 @@ class Walk(NamedTuple):
     oldest: int | None
     """The earliest time that was reached. None if the gateway gave nothing."""
     ending: Ending
+    emptied: list[Record]
+    """Messages that came back without content, as a recalled one does."""
+    intact: set[tuple[str, int]]
+    """The sender and second of all the others, wanted or not."""
 
 
 class History:
@@ -53,7 +58,7 @@ class History:
         found: list[_Item] = []
         ending: Ending = "reached"
         try:
-            while not found or (found[0][0].time >= since and len(found) <= cap):
+            while not found or (found[0][0].time >= since - CLOCK_SLACK and len(found) <= cap):
                 if not (older := await self._older(group_id, gateway, found, cap)):
                     ending = "exhausted"
                     break
@@ -61,12 +66,13 @@ class History:
         except API_ERRORS as error:
             log.debug("The history of group %s broke off: %r", group_id, error)
             ending = "broken"
+        intact = {(record.user, record.time) for record, fields in found if fields.get("message")}
+        emptied = [record for record, fields in found if not fields.get("message")]
         wanted = [item for item in found if item[0].time >= since]
         if len(wanted) > cap:
             found, wanted, ending = wanted[-cap:], wanted[-cap:], "capped"
-        # A recalled message comes back without content.
         records = [record for record, fields in wanted if fields.get("message")]
-        return Walk(records, found[0][0].time if found else None, ending)
+        return Walk(records, found[0][0].time if found else None, ending, emptied, intact)
 
     async def _older(self, group_id: str, gateway: str, found: list[_Item], cap: int) -> list[_Item]:
         """Nothing once the gateway has no more. NapCat says so with an error, so one error gets a second try."""

@@ -172,7 +172,7 @@ async def _forget_me(request: Request, confirmed: bool) -> str:
 async def _remember(request: Request, _person: Person, rest: str) -> str:
     if rest.lower() not in ("me", "我"):
         return request.spelt(HELP)
-    was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.user, request.now)
+    was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.user, request.said_at)
     return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
 

@@ -52,6 +52,8 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
         verb = "说" if words.line else "手动记下"
         lines.append(f"{author_name(words.member, roster)} 在 {stamp(words.said_at, group.settings.zone)} {verb}：")
         lines.append(f"「{roster.with_names(words.quote)}」")
+    if not evidence:
+        lines.append("原话已经应本人的要求隐藏了。")
     if len(evidence) > _QUOTES:
         lines.append(f"更早还有 {len(evidence) - _QUOTES} 条原话。")
     return "\n".join(lines)

@@ -12,6 +12,7 @@ from nonebot.exception import ApiNotAvailable
 
 from ..dream.run import Report
 from ..errors import StorageError
+from ..journal.state import explain_pause
 from ..manage.alerts import Alert, alert_for, mark_told, storage_alert
 from ..workspace import Group
 from .gateway import accounts
@@ -29,7 +30,9 @@ class Untold:
 
 
 class Notifier:
-    def __init__(self) -> None:
+    def __init__(self, command_prefix: str) -> None:
+        self._command_prefix = command_prefix
+        self._paused: set[str] = set()
         self._untold: dict[tuple[str, str], Untold] = {}
         self._unwritable: set[str] = set()
         self._turn = asyncio.Lock()
@@ -41,6 +44,20 @@ class Notifier:
             if alert := await asyncio.to_thread(self._alert_for, group, report):
                 self._untold.setdefault((alert.cause, alert.reason or alert.scope), Untold(group, alert))
             await self._deliver([untold for untold in self._untold.items() if untold[1].retry_at <= time.time()])
+
+    async def check_pause(self, group: Group) -> None:
+        """A group that stopped recording by itself is told of once after each start, until an admin decides."""
+        pause = (await asyncio.to_thread(group.journal.state)).pause
+        if not pause:
+            self._paused.discard(group.id)
+        elif group.id not in self._paused:
+            self._paused.add(group.id)
+            explanation = explain_pause(group.id, pause)
+            log.error("%s", explanation.english)
+            text = f"群 {group.id}：{explanation.chinese.replace('§', self._command_prefix)}。evidence doctor 会列出所有暂停的群。"
+            if len(self._paused) == 1:
+                self._untold["pause", ""] = Untold(group, Alert(group.id, "pause", "", text))
+                await self.deliver()
 
     async def deliver(self) -> None:
         """Alerts wait while no account is connected, or none can reach a superuser."""

@@ -25,6 +25,7 @@ from .service import Service
 _PLAIN_CHARACTERS = 700
 _NODE_CHARACTERS = 1400
 _MAX_NODES = 30
+_CLOCKS_DIFFER = 3600
 _FALLBACK_CHARACTERS = 300
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,11 @@ class Request:
     @property
     def user(self) -> str:
         return str(self.event.user_id)
+
+    @property
+    def said_at(self) -> int:
+        """By QQ's clock, which stamps the messages that a switch divides. One that is far off is not believed."""
+        return self.event.time if abs(self.event.time - self.now) < _CLOCKS_DIFFER else self.now
 
     @property
     def is_superuser(self) -> bool:

@@ -16,7 +16,7 @@ from ..manage.erasure import scrub
 from ..manage.nightly import run_night
 from ..workspace import Group, Workspace
 from . import events
-from .backfill import Backfill
+from .backfill import Backfill, note_listing
 from .gateway import groups_of
 from .history import History
 from .notifier import Notifier
@@ -41,7 +41,7 @@ class Service:
         self.recorder = Recorder(
             workspace, clock, lambda group, records: self.from_thread(lambda: self._stored(group, records))
         )
-        self.notifier = Notifier()
+        self.notifier = Notifier(self.parser.prefix)
         self._uploads = Uploads(workspace)
         self._backfills: dict[str, Backfill] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -79,6 +79,7 @@ class Service:
         if report.error:
             log.error("The run of group %s failed: %s", group.id, report.error)
         await _logged(self.notifier.after_run(group, report))
+        await _logged(self.notifier.check_pause(group))
 
     def scope_of(self, fields: events.Fields) -> str | None:
         scope = events.scope_of(fields)
@@ -120,7 +121,10 @@ class Service:
     async def _resume(self) -> None:
         """Finish any erasure that a crash cut short, then make up the nights that were missed."""
         for group_id in await asyncio.to_thread(self.workspace.group_ids):
-            await _logged(asyncio.to_thread(_finish_erasure, self.workspace.group(group_id)))
+            group = self.workspace.group(group_id)
+            await _logged(asyncio.to_thread(note_listing, group, clock()))
+            await _logged(self.notifier.check_pause(group))
+            await _logged(asyncio.to_thread(_finish_erasure, group))
         await _logged(asyncio.to_thread(self._uploads.quota.enforce))
         await self.night()
 

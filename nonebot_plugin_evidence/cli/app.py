@@ -37,6 +37,7 @@ Budget = Annotated[
         help="Default: EVIDENCE_PACKET_TOKENS.",
     ),
 ]
+Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 MoreShards = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
 
 
@@ -206,12 +207,13 @@ def export(
 def erase(
     group: Group,
     member: Annotated[str | None, Option(metavar="QQ", help="Only this member.")] = None,
-    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+    opt_out: Annotated[bool, Option("--opt-out", help="Do not record the member again.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Erase a member's or a whole group's messages, files and facts, for good."""
     from . import managing
 
-    managing.erase(group, member, yes)
+    managing.erase(group, member, opt_out, yes)
 
 
 @app.command()
@@ -232,6 +234,22 @@ def backup(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> 
     from .managing import back_up
 
     back_up(folder)
+
+
+@app.command()
+def restore(folder: Annotated[Path, Argument(help="What `evidence backup` wrote.")], yes: Yes = False) -> None:
+    """Go back to a backup, keeping the recalls, erasures and opt-outs made since. Stop the bot first."""
+    from .managing import restore_backup
+
+    restore_backup(folder, yes)
+
+
+@app.command()
+def accept_database(yes: Yes = False) -> None:
+    """Go on with a database that has lost memory."""
+    from . import managing
+
+    managing.accept_database(yes)
 
 
 @app.command()

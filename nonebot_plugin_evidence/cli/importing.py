@@ -29,6 +29,7 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
         "system notices and recalled messages": export.notices[chat],
         "messages of other chats": export.messages.total() - export.messages[chat],
         "messages that were erased": merged.erased,
+        "messages from while recording was off": merged.unrecorded,
     }
     for what, count in left_out.items():
         if count:

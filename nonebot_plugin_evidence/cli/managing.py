@@ -7,7 +7,8 @@ from pathlib import Path
 from ..errors import InputError
 from ..journal.importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
-from ..manage import backup, doctor, erasure
+from ..journal.state import explain_pause
+from ..manage import backup, doctor, erasure, restore
 from ..manage.undo import undo
 from ..memory.profiles import diff_between
 from .common import known_member, now, recorded_group, tell, workspace
@@ -20,26 +21,23 @@ def undo_run(group_id: str, run: str) -> None:
     tell(f"Run {undone.run} is undone: {undone.changes} change(s).")
 
 
-def erase(group_id: str, member: str | None, confirmed: bool) -> None:
+def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> None:
     with recorded_group(group_id) as group:
         if member == "":
             raise InputError("--member is empty. Leave it out to erase the whole group.")
+        if opt_out and not member:
+            raise InputError("--opt-out needs --member. To stop recording the group, send /dream off.")
         members = group.journal.roster().members
-        whom = (
-            f"member {known_member(group, member)} of group {group.id}" if member else f"the whole of group {group.id}"
-        )
-        if not confirmed:
-            print(
-                f"This erases the messages, files and facts of {whom}, for good. Type yes to go on: ",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise InputError("Nothing was erased. Confirm with yes, or pass --yes.")
-        erasure.erase(group, member or EVERYONE, now())
-    print(f"Erased {whom}. Backups are not touched. New messages are still recorded.")
-    names = set(members[member].names) if member else set()
+        # A member who joined after a backup was made is unknown to it, and may have opted out since.
+        if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
+            known_member(group, member or "")
+        whom = f"member {member} of group {group.id}" if member else f"the whole of group {group.id}"
+        _confirm(f"This erases the messages, files and facts of {whom}, for good.", confirmed)
+        erasure.erase(group, member or EVERYONE, now(), opt_out=opt_out)
+        is_out = erasure.has_opted_out(group, member or "")
+    later = "They stay opted out until they send /memory remember me." if is_out else "New messages are still recorded."
+    print(f"Erased {whom}. Backups are not touched. {later}")
+    names = set(members[member].names) if member and member in members else set()
     for user, other in members.items():
         if user.startswith(NUMBERLESS) and user != member and names.intersection(other.names):
             print(f"An export gave the same name without a QQ number. If that is them, erase --member {user} too.")
@@ -57,6 +55,32 @@ def check(full_size: bool) -> None:
 def back_up(target: Path) -> None:
     with workspace() as opened:
         print(f"Copied {backup.back_up(opened, target)} group(s) to {target}.")
+
+
+def restore_backup(folder: Path, confirmed: bool) -> None:
+    with workspace() as opened:
+        count = len(restore.groups_in(opened, folder))
+        _confirm(f"This replaces the messages and memory of {count} group(s) in {opened.folder}.", confirmed)
+        groups = restore.restore(opened, folder, now())
+        pauses = {group.id: pause for group in groups if (pause := group.journal.state().pause)}
+    print(f"Restored {count} group(s). {count - len(pauses)} kept all the recalls, erasures and opt-outs made since.")
+    for group_id, pause in pauses.items():
+        print(explain_pause(group_id, pause).english)
+
+
+def accept_database(confirmed: bool) -> None:
+    with workspace() as opened:
+        _confirm("Facts that admins removed or undid may be learnt again from the journal.", confirmed)
+        for group in map(opened.group, opened.group_ids()):
+            group.check_database(accept=True)
+    print("The database is accepted as it is.")
+
+
+def _confirm(consequence: str, confirmed: bool) -> None:
+    if not confirmed:
+        print(f"{consequence} Type yes to go on: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("Nothing was changed. Confirm with yes, or pass --yes.")
 
 
 def load_database(file: Path) -> None:

@@ -2,6 +2,7 @@
 
 from ..errors import InputError
 from ..journal.records import Record
+from ..journal.roster import Roster
 from ..manage import tracing
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
@@ -20,6 +21,7 @@ _DROPS = {
     "低分": "scored too low",
     "并入": "joined to the speaker's row",
     "他人": "another member's",
+    "私密": "a confidence, or the words behind a forgotten fact",
     "屏蔽": "refused by the provider's moderation",
 }
 
@@ -51,7 +53,7 @@ def _print_fact(group: Group, number: int) -> None:
     )
     for change in history:
         print(
-            f"\n{stamp(change.made_at, group.settings.zone)} {_step(change)}"
+            f"\n{stamp(change.made_at, group.settings.zone)} {_step(change, roster)}"
             + (f": {roster.with_names(change.text)}" if change.text else "")
         )
         for words in (words for words in change.evidence if not words.recalled):
@@ -65,14 +67,19 @@ def _print_fact(group: Group, number: int) -> None:
                 print(f"  record: {_said(group, record) if record else f'{words.record}, no longer in the journal'}")
 
 
-def _step(change: Change) -> str:
+def _step(change: Change, roster: Roster) -> str:
     by = {
         "model": "by the model",
         "builtin": "by the built-in updater",
-        "person": f"by {change.author}",
+        "person": f"by {roster.name_of(change.author)}",
         "clock": "with time",
     }
-    revoked = {"": "", "undo": " (undone)", "recall": " (its message was recalled or erased)"}[change.revoked]
+    revoked = {
+        "": "",
+        "undo": " (undone)",
+        "recall": " (its message was recalled or erased)",
+        "confidence": " (its message is a confidence)",
+    }[change.revoked]
     return f"{change.op} {by[change.source]}{f' in run {change.packet}' if change.packet else ''}{revoked}"
 
 
@@ -94,7 +101,7 @@ def _print_fate(group: Group, record: Record) -> None:
         ):
             print("    no change was proposed from it")
     for change in fate.changes:
-        print(f"  stored in fact {change.fact}: {_step(change)}")
+        print(f"  stored in fact {change.fact}: {_step(change, group.journal.roster())}")
     if fate.sifted and not fate.passings:
         print(f"  dropped from every packet as {fate.sifted} ({_DROPS[fate.sifted]})")
     elif not fate.passings and not fate.changes:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import BusyError, EvidenceError, InputError
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
+from ..packet.confidences import is_confidence
 from ..text import Masked, clip, letters, tokens
 from ..workspace import Group
 from . import conversation as conversations
@@ -81,6 +82,10 @@ class Inquiry:
         check_length(question)
         self._group, self._member, self._now = group, member, now
         has_model = bool(group.settings.llm_model)
+        if has_model and is_confidence(question):
+            raise InputError(
+                "The question is a confidence.", "这句话里有私密的内容，我不会把它发给模型。请去掉这部分再问"
+            )
         self.retrieval = retrieval = Retrieval(group, now, None if sees_all else member, for_model=has_model)
         self._asked = retrieval.masker.mask(question)
         if not has_model:

@@ -39,7 +39,7 @@ class Conversation(msgspec.Struct):
     def stands(self, marks: Marks, facts: Iterable[Fact]) -> bool:
         """`facts` are the current ones that its member may see."""
         return (
-            self.records.isdisjoint(marks.recalled)
+            not any(map(marks.takes_back, self.records))
             and self.erasures == _erasures(marks)
             and self.facts <= set(map(wording, facts))
         )

@@ -140,7 +140,9 @@ class Retrieval:
 
     def _is_hidden(self, record: str, user: str, time: int) -> bool:
         marks = self.snapshot.marks
-        return marks.covers(record, user, time) or (self._for_model and record in marks.withheld)
+        if self._for_model and record in marks.withheld:
+            return True
+        return record in marks.private or marks.covers(record, user, time)
 
     def _fitted(self, ranked: Sequence[Said | Fact | Summary], search: Search, budget: float) -> list[Hit]:
         hits: list[Hit] = []

@@ -49,12 +49,12 @@ def write_packet(group: Group, name: str, packet: Packet) -> None:
 
 
 def recalled_rows(packet: PacketRun, marks: Marks) -> set[int]:
-    """The rows that hold a recalled message, or one from before the whole group was erased."""
+    """The rows that hold a recalled or private message, or one from before the whole group was erased."""
     wiped = marks.erased.get(EVERYONE, -1)
     return {
         number
         for number, records in enumerate(packet.details.rows, 1)
-        if any(record in marks.recalled or time_of(record) <= wiped for record in records)
+        if any(marks.takes_back(record) or time_of(record) <= wiped for record in records)
     }
 
 

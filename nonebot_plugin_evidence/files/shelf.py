@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -38,6 +39,7 @@ STATUS_NAMES = {
     "mismatch": "下载到的大小不符，已丢弃",
     "refused": "下载地址不被允许，没有下载",
     "unreachable": "下载失败",
+    "removed": "等待删除",
 }
 _FOLDER_LENGTH = 12
 CONTENT_FOLDERS = "[0-9a-f]" * _FOLDER_LENGTH
@@ -96,9 +98,9 @@ class Shelf:
             return self._entry(record_id)
 
     def entries(self) -> Iterator[Entry]:
-        """Newest first, without those that a tombstone covers."""
+        """Newest first, without those that a tombstone covers or that are private."""
         marks = self._journal.marks() if self._entries.is_dir() else Marks()
-        return (entry for entry in self._all() if not _is_hidden(entry, marks))
+        return (entry for entry in self._all() if not _is_hidden(entry, marks) and entry.record not in marks.private)
 
     def original(self, entry: Entry) -> Path | None:
         """None if it was never fetched, or the quota has dropped it."""
@@ -195,25 +197,41 @@ class Shelf:
             if summary := self.text(entry, SUMMARY).partition(_MODEL_HEADING)[0]:
                 replace_file(self.folder / entry.folder / SUMMARY, f"{summary}{_MODEL_HEADING}\n{text}\n".encode())
 
-    def obey(self, marks: Marks) -> None:
-        """Remove recalled and erased uploads. Content stays while someone else's upload shares it."""
+    def obey(self, marks: Marks) -> list[OSError]:
+        """Remove recalled and erased uploads. Content stays while someone else's upload shares it.
+
+        Returns the failures, which the next call retries: Windows keeps a file that another program has open.
+        """
         with self._journal.locked():
-            erasures = dict(marks.erased), set(marks.opted_out)
+            erasures = dict(marks.erased), marks.opted_out
             if erasures == self._erasures_obeyed and marks.recalled.isdisjoint(self._ids()):
-                return  # Most recalls are of ordinary messages, and need no entry read.
-            entries = list(self._all())
-            hidden = [entry for entry in entries if _is_hidden(entry, marks)]
+                return []  # Most recalls are of ordinary messages, and need no entry read.
+            entries, failures = list(self._all()), []
             owners = {entry.folder: entry for entry in entries if not _is_hidden(entry, marks)}
-            for folder in self.folder.glob(CONTENT_FOLDERS):
-                if folder.name not in owners:
-                    shutil.rmtree(folder)
-            for entry in hidden:
-                if entry.folder in owners and (original := self.original(entry)):
-                    original.rename(original.with_name(stored_name(owners[entry.folder].name)))
-                shutil.rmtree(self.workbench(entry), ignore_errors=True)
-                # Last, so that an interrupted removal is found again.
-                (self._entries / f"{entry.record}.json").unlink()
-            self._erasures_obeyed = erasures
+            hidden = [entry for entry in entries if _is_hidden(entry, marks)]
+            removals = [partial(self._remove, entry, owners.get(entry.folder)) for entry in hidden]
+            orphans = {folder.name for folder in self.folder.glob(CONTENT_FOLDERS)} - {e.folder for e in entries}
+            for remove in [*removals, *(partial(_remove_content, self.folder / name) for name in orphans)]:
+                try:
+                    remove()
+                except OSError as error:
+                    failures.append(error)
+            if not failures:
+                self._erasures_obeyed = erasures
+            return failures
+
+    def _remove(self, entry: Entry, heir: Entry | None) -> None:
+        """`heir` is someone else's upload of the same content."""
+        self._save(
+            Entry(record=entry.record, user=entry.user, time=entry.time, name="", status="removed", folder=entry.folder)
+        )
+        if heir and (original := self.original(entry)):
+            original.rename(original.with_name(stored_name(heir.name)))
+        elif entry.folder and not heir and (self.folder / entry.folder).exists():
+            _remove_content(self.folder / entry.folder)
+        shutil.rmtree(self.workbench(entry), ignore_errors=True)
+        # Last, so that a removal that failed or was interrupted is found again.
+        (self._entries / f"{entry.record}.json").unlink()
 
     def _entry(self, record_id: str) -> Entry | None:
         path = self._entries / f"{record_id}.json"
@@ -268,6 +286,13 @@ class Shelf:
 
 def _is_hidden(entry: Entry, marks: Marks) -> bool:
     return marks.covers(entry.record, entry.user, entry.time)
+
+
+def _remove_content(folder: Path) -> None:
+    """Our own files go first, since the original is the one that may be open."""
+    for name in _OWN_FILES:
+        (folder / name).unlink(missing_ok=True)
+    shutil.rmtree(folder)
 
 
 def _complete(folder: Path, workbench: Path) -> None:

@@ -8,14 +8,10 @@ import msgspec
 from ..disk import replace_file
 from ..errors import StorageError
 from .journal import Journal
-from .marks import CLOCK_SLACK
-from .records import SPOKEN
 from .shards import encode
 
 _FILE = "gaps.json"
 _KEPT = 20
-_SHARDS_SEARCHED = 31
-"""Spares a group that has only imports from being read whole at every connection."""
 
 
 class Gap(msgspec.Struct, frozen=True, order=True):
@@ -52,7 +48,7 @@ def note_absence(journal: Journal, connected_at: int, earliest: int = 0) -> None
     `earliest` is where retention cuts the journal, if it does.
     """
     with journal.locked():
-        if since := _last_heard(journal, connected_at) if journal.shards() else earliest:
+        if since := journal.last_heard(connected_at) if journal.shards() else earliest:
             add_gap(journal, Gap(min(max(since, earliest), connected_at), connected_at))
 
 
@@ -85,13 +81,3 @@ def _joined(one: Gap, other: Gap) -> Gap:
 
 def _save(journal: Journal, gaps: list[Gap]) -> None:
     replace_file(journal.folder / _FILE, encode(gaps))
-
-
-def _last_heard(journal: Journal, connected_at: int) -> int:
-    latest = connected_at + CLOCK_SLACK
-    for shard in reversed(journal.shards(0, latest)[-_SHARDS_SEARCHED:]):
-        heard = (r for r in journal.read(shard) if r.kind in SPOKEN and r.origin != "import" and r.time <= latest)
-        # The bot's own messages and upload notices are not stamped by QQ's clock.
-        if times := [r.time - (CLOCK_SLACK if r.kind == "self" or not r.message_id else 0) for r in heard]:
-            return max(times)
-    return 0

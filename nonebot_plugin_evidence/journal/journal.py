@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import time as clock
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,38 +16,17 @@ from filelock import FileLock, Timeout
 
 from ..disk import append_lines, replace_file
 from ..errors import StorageError
-from .marks import CLOCK_SLACK, Mark, Marks, read_marks
+from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, count_lines, read_marks
 from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
+from .state import State
 
 _LOCK_SECONDS = 60
-_RECENT_DAYS = 8
+_SHARDS_SEARCHED = 31
+"""Spares a group that has only imports from being read whole for its last live message."""
 _TAIL_BYTES = 16_384
 T = TypeVar("T")
-
-
-class State(msgspec.Struct, kw_only=True):
-    version: int
-    id: str
-    """Names this journal, so that a cursor is never applied to another one."""
-    timezone: str
-    """Decides a record's shard. Fixed at creation, so changing the setting hides nothing."""
-    revision: int = 0
-    """Grows with every write, which tells other processes to drop what they cached."""
-    last_seq: int = 0
-    last_import_seq: int = 0
-    recording: bool = True
-    recent_days: dict[str, int] = {}
-    """The last arrival number of each day written lately, which spares a reader the older shards."""
-    older_seq: int = 0
-    """No other day holds a later arrival than this."""
-
-    def note_arrival(self, day: str, seq: int) -> None:
-        days = {**{other: last for other, last in self.recent_days.items() if other != day}, day: seq}
-        while len(days) > _RECENT_DAYS:
-            self.older_seq = max(self.older_seq, days.pop(next(iter(days))))
-        self.recent_days = days
 
 
 class _Versioned(msgspec.Struct):
@@ -57,6 +37,7 @@ class Journal:
     def __init__(self, folder: Path, timezone: str) -> None:
         self.folder = folder
         self.shard_folder = folder / "journal"
+        self.marks_file = folder / "marks.jsonl"
         self._timezone = timezone
         self._lock = FileLock(folder / "journal.lock")
         self._state: State | None = None
@@ -102,23 +83,29 @@ class Journal:
 
     def marks_after(self, count: int) -> list[Mark]:
         with self.locked():
-            return read_marks(self.folder / "marks.jsonl")[count:]
+            return read_marks(self.marks_file)[count:]
 
     def mark_count(self) -> int:
         with self.locked():
             return self.live_marks().count
 
-    def set_recording(self, recording: bool) -> None:
+    def set_recording(self, recording: bool, time: int) -> None:
         with self.locked() as state:
-            state.recording = recording
-            self.save_state(state)
+            state.pause = ""
+            self.add_marks([Mark("on" if recording else "off", time, user=EVERYONE)])
 
     def add_marks(self, marks: Sequence[Mark]) -> None:
         if marks:
             with self.locked() as state:
+                live = self.live_marks()
+                live.add(marks)
+                state.recording = not live.is_off
+                state.choices = _choices_among([*state.choices, *marks])
                 self.save_state(state)
-                self.live_marks().add(marks)
-                append_lines(self.folder / "marks.jsonl", map(encode, marks))
+                append_lines(self.marks_file, map(encode, marks))
+                # Counted only once they are written, or a crash would look like damage.
+                state.mark_count = live.count
+                self.save_state(state)
 
     def shards(self, since: int = 0, until: int = LAST_SECOND) -> list[Shard]:
         """The shards that can hold records from `since` to `until`, oldest first."""
@@ -199,17 +186,29 @@ class Journal:
                 return record.target or record.id
         return ""
 
+    def last_heard(self, now: int) -> int:
+        """When the bot last heard the group, at the latest. 0 if it has not lately."""
+        latest = now + CLOCK_SLACK
+        for shard in reversed(self.shards(0, latest)[-_SHARDS_SEARCHED:]):
+            heard = (r for r in self.read(shard) if r.kind in SPOKEN and r.origin != "import" and r.time <= latest)
+            # The bot's own messages and upload notices are not stamped by QQ's clock.
+            if times := [r.time - (CLOCK_SLACK if r.kind == "self" or not r.message_id else 0) for r in heard]:
+                return max(times)
+        return 0
+
     # The methods below are for code that holds the lock.
 
     def live_roster(self) -> Roster:
         if self._roster is None:
             self._roster = self._load("members.json", Roster, self._rebuild_roster)
+            # Release 0.1.0 blanked an erased member's names without saying why.
+            self._roster.erase(user for user in self.live_marks().erased if self._roster.is_nameless(user))
         return self._roster
 
     def live_marks(self) -> Marks:
         if self._marks is None:
             self._marks = Marks()
-            self._marks.add(read_marks(self.folder / "marks.jsonl"))
+            self._marks.add(read_marks(self.marks_file))
         return self._marks
 
     def save_state(self, state: State) -> None:
@@ -222,10 +221,40 @@ class Journal:
 
     def _refresh(self) -> State:
         state = self._load("state.json", State, self._rebuild_state)
-        if state != self._state:
+        is_known = state == self._state
+        if not is_known:
             self._drop_caches()
         self._state = state
+        if not is_known:
+            self._check_marks(state)
         return state
+
+    def _check_marks(self, state: State) -> None:
+        """Bring back the marks that were lost, and stop recording if there were any."""
+        found, before = read_marks(self.marks_file), msgspec.structs.replace(state)
+        self._marks = live = Marks()
+        live.add(found)
+        written = count_lines(self.marks_file) if state.mark_count is None else state.mark_count
+        if (lost := written - len(found)) > 0:
+            state.pause, state.is_screened, state.mark_count = state.pause or "marks", False, written
+            self.add_marks([*[Mark("lost", 0)] * lost, *self._recalls(), *state.choices, self._off_mark()])
+            return
+        state.mark_count, state.choices = len(found), _choices_among([*state.choices, *found])
+        if not set(before.choices) <= set(found):
+            self.add_marks(before.choices)  # A crash came between the two copies.
+        elif (state.pause or not state.recording) and not live.is_off:
+            self.add_marks([self._off_mark()])
+        state.recording = not live.is_off
+        if state != before:
+            self.save_state(state)
+
+    def _off_mark(self) -> Mark:
+        """For a switch whose time is unknown. Nothing after the last message is known to have been said while on."""
+        now = int(clock.time())
+        return Mark("off", self.last_heard(now) or now, user=EVERYONE)
+
+    def _recalls(self) -> list[Mark]:
+        return [Mark("recall", r.time, r.target) for r in self._every_record() if r.kind == "recall" and r.target]
 
     def _drop_caches(self) -> None:
         self._state = self._roster = self._marks = None
@@ -243,7 +272,7 @@ class Journal:
             return msgspec.json.decode(content, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise StorageError(
-                f"{path} is damaged ({error}). Restore it, or delete it to have it rebuilt from the shards.",
+                f"{path} is damaged ({error}). Delete it to have it rebuilt from the shards.",
                 "聊天记录的索引文件损坏，详情请看机器人日志",
             ) from None
 
@@ -253,16 +282,15 @@ class Journal:
 
     def _rebuild_state(self) -> State:
         state = State(version=FORMAT_VERSION, id=secrets.token_hex(8), timezone=self._timezone)
-        recalls = []
         for record in self._every_record():
             state.last_seq = max(state.last_seq, record.seq)
             if record.origin == "import":
                 state.last_import_seq = max(state.last_import_seq, record.seq)
-            if record.kind == "recall" and record.target:
-                recalls.append(Mark("recall", record.time, record.target))
         state.older_seq = state.last_seq
-        if recalls:
-            append_lines(self.folder / "marks.jsonl", map(encode, recalls))
+        if recalls := self._recalls():
+            append_lines(self.marks_file, map(encode, recalls))
+        is_new = not (state.last_seq or self.marks_file.exists() or (self.folder / "members.json").exists())
+        state.is_screened, state.pause = is_new, "" if is_new else "state"
         return state
 
     def _rebuild_roster(self) -> Roster:
@@ -271,6 +299,12 @@ class Journal:
             if record.kind in SPOKEN:
                 roster.observe(record)
         return roster
+
+
+def _choices_among(marks: Sequence[Mark]) -> tuple[Mark, ...]:
+    """Each once, where it last stands."""
+    newest_first = dict.fromkeys(mark for mark in reversed(marks) if mark.kind in CHOICES)
+    return tuple(reversed(newest_first))
 
 
 def day_of(time: int, zone: ZoneInfo) -> str:

@@ -13,17 +13,37 @@ from .records import Record
 from .shards import lines_of
 
 EVERYONE = "*"
+NAME_KEY = "name-"
 CLOCK_SLACK = 120
 """Seconds by which a notice may seem to precede its message: gateways stamp notices with their own clock."""
 
 
 def name_key(name: str) -> str:
     """Stands for an erased member in exports that give a name but no QQ number."""
-    return "name-" + blake2b(name.encode(), digest_size=6).hexdigest()
+    return NAME_KEY + blake2b(name.encode(), digest_size=6).hexdigest()
+
+
+MarkKind = Literal[
+    "recall",
+    "essence",
+    "plain",  # An essence mark was taken off.
+    "withhold",  # A provider's moderation refuses the record.
+    "confidence",
+    "secrecy",  # A request such as 别外传, which is about its speaker's neighbouring messages.
+    "forget",  # Its speaker had a fact from the record forgotten.
+    "erase",
+    "opt-out",
+    "opt-in",
+    "off",
+    "on",
+    "lost",  # Holds the place of a damaged line, since readers count the marks that they have obeyed.
+]
+CHOICES: frozenset[MarkKind] = frozenset({"forget", "erase", "opt-out", "opt-in", "off", "on"})
+"""What people decided. Nothing else tells of these, so the journal's state keeps a second copy."""
 
 
 class Mark(msgspec.Struct, omit_defaults=True, frozen=True):
-    kind: Literal["recall", "essence", "plain", "withhold", "erase", "opt-out", "opt-in"]
+    kind: MarkKind
     time: int
     target: str = ""
     user: str = ""
@@ -38,37 +58,70 @@ class Marks:
     """Recalls that came before their message: the time of each, by author and OneBot id."""
     withheld: set[str] = field(default_factory=set)
     """Records that a provider's moderation refuses."""
+    confidences: dict[str, str] = field(default_factory=dict)
+    """The OneBot id of each, by record."""
+    secrecy_requests: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """When each member made one."""
+    private: set[str] = field(default_factory=set)
+    """Confidences, and the words behind forgotten facts. They stay in the journal, for the operator alone."""
     erased: dict[str, int] = field(default_factory=dict)
     """Up to when each member's words are erased. EVERYONE stands for the whole group."""
-    opted_out: set[str] = field(default_factory=set)
+    off_since: dict[str, int] = field(default_factory=dict)
+    """The members who are opted out, and EVERYONE while the group is off."""
+    off_periods: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+    """The same, for the periods that have ended."""
     count: int = 0
 
     def add(self, marks: Iterable[Mark]) -> None:
         for mark in marks:
             self.count += 1
-            if mark.kind in ("erase", "opt-in"):
-                # Opting in moves the tombstone up, so that a backfill cannot fetch what was said in between.
-                self.erased[mark.user] = max(mark.time, self.erased.get(mark.user, 0))
-                if mark.kind == "opt-in":
-                    self.opted_out.discard(mark.user)
-            elif mark.kind == "opt-out":
-                self.opted_out.add(mark.user)
-            elif mark.kind == "withhold":
-                self.withheld.add(mark.target)
-            elif mark.kind == "essence":
-                self.essence.add(mark.target)
-            elif mark.kind == "plain":
-                self.essence.discard(mark.target)
-            elif mark.target:
-                self.recalled.add(mark.target)
-            else:
-                self.awaited[mark.user, mark.message_id] = mark.time
+            match mark.kind:
+                case "erase":
+                    self.erased[mark.user] = max(mark.time, self.erased.get(mark.user, 0))
+                case "opt-out" | "off":
+                    self.off_since.setdefault(mark.user, mark.time)
+                case "opt-in" | "on" if mark.user in self.off_since:
+                    period = self.off_since.pop(mark.user), mark.time
+                    self.off_periods[mark.user] = (*self.off_periods.get(mark.user, ()), period)
+                case "confidence":
+                    self.confidences[mark.target] = mark.message_id
+                    self.private.add(mark.target)
+                case "secrecy":
+                    self.secrecy_requests[mark.user] = (*self.secrecy_requests.get(mark.user, ()), mark.time)
+                case "forget":
+                    self.private.add(mark.target)
+                case "withhold":
+                    self.withheld.add(mark.target)
+                case "essence":
+                    self.essence.add(mark.target)
+                case "plain":
+                    self.essence.discard(mark.target)
+                case "recall" if mark.target:
+                    self.recalled.add(mark.target)
+                case "recall":
+                    self.awaited[mark.user, mark.message_id] = mark.time
+
+    @property
+    def is_off(self) -> bool:
+        return EVERYONE in self.off_since
+
+    @property
+    def opted_out(self) -> set[str]:
+        return self.off_since.keys() - {EVERYONE}
+
+    def was_off(self, user: str, time: int) -> bool:
+        """Whether the group was off at that time, or the member opted out."""
+        return any(
+            self.off_since.get(who, time + 1) <= time
+            or any(since <= time <= until for since, until in self.off_periods.get(who, ()))
+            for who in (EVERYONE, user)
+        )
 
     def awaits(self, record: Record) -> bool:
         return record.time - CLOCK_SLACK <= self.awaited.get((record.user, record.message_id), -1 - CLOCK_SLACK)
 
     def erases(self, user: str, time: int) -> bool:
-        return user in self.opted_out or time <= self.erased.get(user, -1) or time <= self.erased.get(EVERYONE, -1)
+        return user in self.off_since or time <= self.erased.get(user, -1) or time <= self.erased.get(EVERYONE, -1)
 
     def covers(self, record_id: str, user: str, time: int) -> bool:
         """For what was derived from a record, and knows only this much of it."""
@@ -78,7 +131,11 @@ class Marks:
         """Whether every reader must act as if the record's words were gone."""
         if record.kind == "recalled" or record.id in self.recalled:
             return True
-        return bool(self.erased or self.opted_out) and self.erases(record.user, record.time)
+        return bool(self.erased or self.off_since) and self.erases(record.user, record.time)
+
+    def takes_back(self, record_id: str) -> bool:
+        """Whether a record was recalled or is private. Either way, what repeats its words must not be shown."""
+        return record_id in self.recalled or record_id in self.private
 
     def copy(self) -> "Marks":
         return Marks(**{name: copy(value) for name, value in vars(self).items()})
@@ -89,6 +146,10 @@ def read_marks(path: Path) -> list[Mark]:
     for line in lines_of(path.read_bytes()) if path.exists() else ():
         try:
             marks.append(msgspec.json.decode(line, type=Mark))
-        except msgspec.DecodeError:
-            continue  # A torn line was never acknowledged, so its writer tried again.
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            continue  # The journal's state tells a torn line, which was never acknowledged, from a lost one.
     return marks
+
+
+def count_lines(path: Path) -> int:
+    return sum(bool(line.strip()) for line in lines_of(path.read_bytes())) if path.exists() else 0

@@ -1,13 +1,16 @@
 """Who has appeared in a group, under which names, and the alias that stands for each in a packet."""
 
 import re
+from collections.abc import Collection, Iterable
 from string import ascii_uppercase
 
 from msgspec import Struct, structs
 
-from .records import MENTION, Record
+from .records import MENTION, Record, mention
 
+ERASED_NAME = "已清除的成员"
 _NAMES_KEPT = 20
+_TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DAY = 86_400
 
@@ -18,6 +21,7 @@ class Member(Struct, frozen=True, omit_defaults=True, gc=False):
     names: tuple[str, ...] = ()
     last_day: int = 0
     is_bot: bool = False
+    was_erased: bool = False
 
     @property
     def alias(self) -> str:
@@ -55,8 +59,21 @@ class Roster(Struct):
         )
         return True
 
+    def erase(self, users: Iterable[str]) -> None:
+        """The alias stays taken, and the names go. A member who speaks again brings theirs back."""
+        for user in [user for user in users if user in self.members]:
+            self.members[user] = Member(self.members[user].number, is_bot=self.members[user].is_bot, was_erased=True)
+
+    def is_nameless(self, user: str) -> bool:
+        return user in self.members and not self.members[user].name
+
+    def is_erased(self, user: str) -> bool:
+        return self.is_nameless(user) and self.members[user].was_erased
+
     def name_of(self, user: str) -> str:
         """The group card, else the nickname, else the number; on one line."""
+        if self.is_erased(user):
+            return ERASED_NAME
         member = self.members.get(user)
         return (member and " ".join(_CONTROLS.sub(" ", member.name).split())[:40]) or user
 
@@ -66,6 +83,30 @@ class Roster(Struct):
 
     def with_names(self, text: str) -> str:
         return MENTION.sub(lambda found: self.name_of(found[1]), text)
+
+    def link_typed(self, text: str, erased: Collection[str] | None = None) -> str:
+        """Turn a typed @card into a mention. With `erased`, only those members' cards, and their QQ numbers too."""
+        pieces, done = [], 0
+        for found in _TYPED_REFERENCE.finditer(text):
+            if found[0].isdecimal():
+                user, end = found[0] if erased else "", found.end()
+            else:
+                user, end = self._named_at(text, found.end())
+            if user and found.start() >= done and (erased is None or user in erased):
+                pieces += [text[done : found.start()], mention(user)]
+                done = end
+        return "".join(pieces) + text[done:]
+
+    def _named_at(self, text: str, start: int) -> tuple[str, int]:
+        """The one member whose longest name or number stands there, and where it ends."""
+        ends: dict[int, set[str]] = {}
+        for user, member in self.members.items():
+            for name in (name for name in (user, *member.names) if text.startswith(name, start)):
+                end = start + len(name)
+                if not re.fullmatch(r"[A-Za-z0-9]{2}", text[end - 1 : end + 1]):  # @Al is not in @Alice.
+                    ends.setdefault(end, set()).add(user)
+        end = max(ends, default=start)
+        return (ends[end].pop(), end) if len(ends.get(end, ())) == 1 else ("", start)
 
     def _enrol(self, user: str) -> Member:
         return self.members.get(user) or self.members.setdefault(user, Member(len(self.members) + 1))

@@ -1,16 +1,17 @@
 """Append records to a journal, each once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from . import identity
 from .identity import DayIndex, Entry
-from .journal import Journal, State, day_of
+from .journal import Journal, day_of
 from .marks import Mark
 from .records import FORMAT_VERSION, SPOKEN, Record
 from .shards import Shard, append_to_day, list_shards
+from .state import State
 
 _RECALL_REACH = 90 * 86_400
 _DAYS_CACHED = 2
@@ -19,7 +20,9 @@ _THIS_CALL = "history"
 
 
 class Writer:
-    def __init__(self, journal: Journal, shard_bytes: int) -> None:
+    def __init__(self, journal: Journal, shard_bytes: int, screen: Callable[[list[Record]], None]) -> None:
+        """`screen` marks new messages before they are written, so that no reader meets one unmarked."""
+        self._screen = screen
         self._journal = journal
         self._shard_bytes = shard_bytes
         self._days: dict[str, DayIndex] = {}
@@ -35,18 +38,28 @@ class Writer:
             if self._epoch != self._journal.epoch:
                 self._days, self._epoch = {}, self._journal.epoch
             self._shards = None
-            wanted = [r for r in records if (state.recording or _passes_when_off(r)) and not self._is_erased(r)]
+            wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
-            stored = self._write(state, self._new_messages(state, [r for r in wanted if r.kind in SPOKEN]))
+            messages = self._new_messages(state, [r for r in wanted if r.kind in SPOKEN])
+            self._screen(messages)
+            stored = self._write(state, messages)
             stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in SPOKEN)))
             # An import never returns to an earlier day.
             kept = 1 if records and records[-1].origin == "import" else _DAYS_CACHED
             self._days = dict(list(self._days.items())[-kept:])
             return stored
 
+    def _is_recorded(self, record: Record) -> bool:
+        marks = self._journal.live_marks()
+        if record.kind == "recall":
+            return True
+        if record.origin == "live":
+            return not marks.is_off
+        return not marks.was_off(record.user, record.time)
+
     def _is_erased(self, record: Record) -> bool:
         marks = self._journal.live_marks()
-        if not (marks.erased or marks.opted_out):
+        if not (marks.erased or marks.off_since):
             return False
         sender = self._journal.live_roster().members.get(record.user)
         if record.kind == "self" or (sender and sender.is_bot):
@@ -164,10 +177,6 @@ class Writer:
             listed = list_shards(self._journal.shard_folder)
             self._shards = {day: list(parts) for day, parts in groupby(listed, attrgetter("day"))}
         return self._shards.get(day, [])
-
-
-def _passes_when_off(record: Record) -> bool:
-    return record.kind == "recall" or record.origin == "import"
 
 
 def _echo(record: Record, first: Entry) -> Record:

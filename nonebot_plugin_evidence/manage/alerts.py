@@ -16,7 +16,7 @@ _TOLD = "alerts"
 
 class Alert(NamedTuple):
     scope: str
-    cause: Literal["credit", "ceiling", "failures", "storage"]
+    cause: Literal["credit", "ceiling", "failures", "storage", "pause"]
     reason: str
     text: str
 

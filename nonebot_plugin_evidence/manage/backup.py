@@ -4,7 +4,11 @@ import shutil
 from contextlib import closing, suppress
 from pathlib import Path
 
+from msgspec import structs
+
+from ..disk import replace_file
 from ..errors import InputError, StorageError
+from ..journal.shards import encode
 from ..memory.copying import copy_rows
 from ..memory.database import Database, is_memory_file
 from ..settings import SQLITE_FILE
@@ -52,8 +56,10 @@ def _copy_group(group: Group, target: Path) -> None:
         else:
             shutil.copy2(source, destination)
 
-    with group.journal.locked():
+    with group.journal.locked() as state:
         shutil.copytree(group.folder, target, ignore=ignored, copy_function=copy)
+        # Used as a data folder, the copy records nothing until an admin says so. Its database was copied earlier.
+        replace_file(target / "state.json", encode(structs.replace(state, pause="backup", change_count=None)))
     for source, destination in uploads:
         with suppress(FileNotFoundError):  # Evicted or erased meanwhile.
             shutil.copy2(source, destination)

@@ -3,15 +3,17 @@
 import re
 from dataclasses import dataclass
 
-from msgspec import structs
+from msgspec import json, structs
 
 from ..errors import InputError
+from ..journal.marks import Mark
 from ..journal.records import MENTION, mention
 from ..memory.citation import MAX_FACT_TOKENS
 from ..memory.facts import GROUP, OPERATOR, Change, Evidence, Fact, Op, Statement, standing_evidence
 from ..memory.guards import FACTS_PER_ADMIN, FACTS_PER_MEMBER
 from ..memory.store import Ledger, Reader
 from ..packet import cues
+from ..packet.confidences import is_confidence
 from ..packet.dating import deadline, pin
 from ..packet.mask import plain
 from ..packet.rows import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
@@ -88,11 +90,20 @@ def correct(group: Group, person: Person, number: int, written: str, now: int) -
 
 
 def finish(group: Group, person: Person, number: int, now: int) -> Fact:
-    return _end(group, person, number, "close", now)
+    group.settle(now)
+    with group.store.writing() as ledger:
+        return ledger.write(_by(person, _changeable(ledger, person, number, "close"), "close", now))
 
 
 def forget(group: Group, person: Person, number: int, now: int) -> Fact:
-    return _end(group, person, number, "forget", now)
+    """Where the person's own words are behind the fact, nobody else is shown them again."""
+    group.settle(now)
+    with group.store.writing() as ledger:
+        fact = _changeable(ledger, person, number, "forget")
+        history = ledger.changes("fact", [number])
+        own = {e.record for change in history for e in change.evidence if e.member == person.id and e.line}
+        group.journal.add_marks([Mark("forget", now, record) for record in sorted(_with_repeats(group, own))])
+        return ledger.write(_by(person, fact, "forget", now))
 
 
 def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[Evidence]]:
@@ -102,10 +113,14 @@ def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, 
         return fact, standing_evidence(reader.changes("fact", [number]), fact)
 
 
-def _end(group: Group, person: Person, number: int, op: Op, now: int) -> Fact:
-    group.settle(now)
-    with group.store.writing() as ledger:
-        return ledger.write(_by(person, _changeable(ledger, person, number, op), op, now))
+def _with_repeats(group: Group, records: set[str]) -> set[str]:
+    """A fact cites one message, though its speaker may have said the same several times."""
+    journal, found = group.journal, set(records)
+    for said in filter(None, map(journal.find, records)):
+        if said.text and not said.file:
+            holders = journal.search(journal.shards(), json.encode(said.text).decode()[1:-1])
+            found.update(record.id for record in holders if record.user == said.user and record.kind == "message")
+    return found
 
 
 def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
@@ -150,7 +165,9 @@ def _cleaned(group: Group, written: str, kind: FactKind, now: int) -> tuple[str,
     """The text without secrets and with absolute dates, and the day when it is due."""
     if tokens(written) > MAX_FACT_TOKENS:
         raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
-    pieces, today = MENTION.split(written), group.workspace.today(now)
+    if is_confidence(written):
+        raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
+    pieces, today = MENTION.split(group.journal.roster().link_typed(written)), group.workspace.today(now)
     pieces[::2] = (hide_secrets(plain(piece)) for piece in pieces[::2])
     pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
     text = pin("".join(pieces), today, kind)

@@ -2,18 +2,17 @@
 
 import shutil
 from collections.abc import Collection
-from itertools import chain
 
 import msgspec
-from msgspec import Raw, structs
+from msgspec import structs
 
 from ..context import conversation
 from ..disk import replace_file
 from ..dream import folders
 from ..errors import EvidenceError, StorageError
-from ..journal.marks import EVERYONE, Mark, Marks, name_key
-from ..journal.records import SPOKEN, Record, time_of
-from ..journal.roster import Member
+from ..journal.marks import EVERYONE, NAME_KEY, Mark, Marks, name_key
+from ..journal.records import MENTION, mention
+from ..journal.scrubbing import scrub_shards
 from ..memory.runs import PacketRun
 from ..memory.tombstones import without_words
 from ..packet.render import Source
@@ -34,13 +33,14 @@ def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None
     ahead = [record for record in later if member == EVERYONE or record.user in whose]
     until = max([now, *(record.time for record in ahead if record.time <= now + _CLOCKS_DIFFER)])
     marks = [Mark("recall", now, record.id) for record in ahead if record.time > until]
-    marks += [
-        Mark("erase", until, user=user)
-        for user in (member, *map(name_key, members[member].names if member in members else ()))
-    ]
-    with journal.locked():
+    # An export may give only a name for them.
+    users = [member, *map(name_key, members[member].names if member in members else ())]
+    marks += [Mark("erase", until, user=user) for user in users]
+    with journal.locked() as state:
+        # While it is unknown who had opted out, an erasure may be the repeat of a member's own.
+        opt_out = member != EVERYONE and (opt_out or bool(state.pause))
         earlier = journal.mark_count()
-        journal.add_marks(marks + ([Mark("opt-out", until, user=member)] if opt_out else []))
+        journal.add_marks(marks + [Mark("opt-out", until, user=user) for user in users if opt_out])
     try:
         # A database that outlived a restored journal may claim more progress than there are marks.
         _scrub_after(group, min(_progress(group), earlier), now)
@@ -56,12 +56,14 @@ def has_opted_out(group: Group, member: str) -> bool:
     return member in group.journal.marks().opted_out
 
 
-def opt_in(group: Group, member: str, now: int) -> bool:
+def opt_in(group: Group, member: str, time: int) -> bool:
     """Returns whether the member had opted out."""
-    was_out = has_opted_out(group, member)
-    if was_out:
-        group.journal.add_marks([Mark("opt-in", now - 1, user=member)])
-    return was_out
+    since = group.journal.marks().off_since
+    if member in since:
+        # Their names were opted out in the same step as their number.
+        names = [user for user in since if user.startswith(NAME_KEY) and since[user] == since[member]]
+        group.journal.add_marks([Mark("opt-in", time, user=user) for user in (member, *names)])
+    return member in since
 
 
 def scrub(group: Group, now: int) -> None:
@@ -83,20 +85,27 @@ def _scrub_after(group: Group, done: int, now: int) -> None:
     group.settle(now)
     marks = journal.marks()
     erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
-    recalled = {mark.target for mark in new if mark.kind == "recall" and mark.target}
+    recalled = {mark.target: mark.time for mark in new if mark.kind == "recall" and mark.target}
+    failures = []
     if erased:
         _drop_notes(group)
+        _unname_facts(group, erased)
     if erased or recalled:
         _scrub_runs(group, marks, erased, recalled)
-        _scrub_shards(group, marks, erased, recalled)
+        scrub_shards(journal, marks, erased, recalled)
         _scrub_roster(group, erased)
-        group.files.obey(marks)
+        failures = group.files.obey(marks)
         conversation.drop_all(group)
         Index(journal).drop()
         _render_again(group, erased, recalled)
     if erased:
         _drop_drafts(group)
         group.workspace.database.purge()
+    if failures:
+        raise StorageError(
+            f"Everything else is deleted, but an upload is in use or protected: {failures[0]}.",
+            "有群文件正被别的程序占用，还没删掉，之后会再试",
+        )
     with group.store.writing() as ledger:
         ledger.set_position(journal_id, _SCRUBBED, done + len(new))
 
@@ -109,6 +118,27 @@ def _drop_notes(group: Group) -> None:
                 ledger.save_packet(structs.replace(cleaned, rendered=False))
 
 
+def _unname_facts(group: Group, erased: Collection[str]) -> None:
+    """Where others' facts and quotes spell out an erased member, leave a reference, which shows no name."""
+    roster = group.journal.roster()
+    with group.store.writing() as ledger:
+        changes = ledger.changes("fact", [fact.number for fact in ledger.facts(ended=True)])
+        for change in changes:
+            text = roster.link_typed(change.text, erased)
+            if text != change.text:
+                ledger.amend(change, text=text)
+                ledger.rebuild([change.fact])
+            # A bare name may be an ordinary word, unless the fact shows that it meant the member.
+            named = [user for user in MENTION.findall(text) if user in erased and user in roster.members]
+            for evidence in change.evidence:
+                quote = roster.link_typed(evidence.quote, erased)
+                for user in named:
+                    for name in sorted(roster.members[user].names, key=len, reverse=True):
+                        quote = quote.replace(name, mention(user)) if not name.isdecimal() else quote
+                if quote != evidence.quote:
+                    ledger.set_quote(change, evidence.record, quote)
+
+
 def _drop_drafts(group: Group) -> None:
     """What a crash left of a half-made rewrite. A member's upload may be named like a draft, and stays."""
     with group.journal.locked():
@@ -117,37 +147,11 @@ def _drop_drafts(group: Group) -> None:
                 draft.unlink()
 
 
-def _scrub_shards(group: Group, marks: Marks, erased: dict[str, int], recalled: Collection[str]) -> None:
-    journal = group.journal
-    bots = {user for user, member in journal.roster().members.items() if member.is_bot}
-    until = max(erased.values(), default=-1)
-
-    def scrubbed(record: Record) -> Record | None:
-        if erased and marks.erases(record.user, record.time):
-            return None
-        # Any reply of the bot, and any error, may quote an erased member.
-        may_quote = record.time <= until and (record.user in bots or record.kind == "error")
-        if record.kind == "error":
-            return structs.replace(record, error=record.error.partition(":")[0]) if may_quote else record
-        if record.id in marks.recalled and record.kind in SPOKEN:
-            return structs.replace(record, kind="recalled", text="", file=None, segments=Raw())
-        if may_quote or record.target in marks.recalled:
-            return structs.replace(record, text="", file=None, segments=Raw())
-        return record
-
-    days = chain.from_iterable(journal.shards(time_of(record), time_of(record)) for record in recalled)
-    for shard in journal.shards() if erased else sorted(set(days)):
-        journal.rewrite(shard, scrubbed, keep_damaged=not erased)
-
-
-def _scrub_roster(group: Group, erased: dict[str, int]) -> None:
-    """The alias stays taken, and the names go. A member who speaks again brings theirs back."""
+def _scrub_roster(group: Group, erased: Collection[str]) -> None:
     with group.journal.locked() as state:
-        members = group.journal.live_roster().members
+        roster = group.journal.live_roster()
         group.journal.save_state(state)
-        for user, member in members.items():
-            if user in erased or EVERYONE in erased:
-                members[user] = Member(member.number, is_bot=member.is_bot)
+        roster.erase(roster.members if EVERYONE in erased else erased)
         group.journal.save_roster()
 
 

@@ -12,15 +12,18 @@ from .usage import EVERY_GROUP
 _BATCH = 2000
 
 
-def copy_rows(source: Database, target: Database, groups: Sequence[str] | None = None) -> int:
-    """All or nothing. It refuses to overwrite a group that has a history in the target."""
+def copy_rows(
+    source: Database, target: Database, groups: Sequence[str] | None = None, *, overwrite: bool = False
+) -> int:
+    """All or nothing. Without `overwrite`, it refuses a group that has a history in the target."""
     copied = 0
     with source.reading() as reading, target.writing() as writing:
         if not source.is_sqlite:
             reading.execution_options(isolation_level="REPEATABLE READ")
         listed = set(reading.scalars(sa.select(tables.groups.c.group_id))) - {EVERY_GROUP}
-        wanted = sorted(listed if groups is None else listed.intersection(groups))
-        if taken := set(writing.scalars(sa.select(tables.changes.c.group_id).distinct())).intersection(wanted):
+        wanted = sorted(listed if groups is None else groups)
+        taken = set(writing.scalars(sa.select(tables.changes.c.group_id).distinct())).intersection(wanted)
+        if taken and not overwrite:
             raise InputError(
                 f"The target database already has memory of group {min(taken)}. Nothing was copied. Load into an empty database."
             )

@@ -37,6 +37,16 @@ def is_memory_file(file: Path) -> bool:
         return False
 
 
+def _is_intact(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as probe:
+            return bool(probe.execute("PRAGMA quick_check").fetchone() == ("ok",))
+    except sqlite3.OperationalError:
+        return True  # Locked or unreadable, which says nothing of its content.
+    except sqlite3.DatabaseError:
+        return False
+
+
 class Database:
     def __init__(self, url: str | sa.URL | None, folder: Path) -> None:
         try:
@@ -109,6 +119,15 @@ class Database:
                 connection.execution_options(bare=True).exec_driver_sql("VACUUM")
                 if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                     raise StorageError("Another program keeps the database open for reading.", "数据库被其他程序占用")
+
+    def discard_if_damaged(self) -> None:
+        """Delete a SQLite file that is no longer a database, so that it can be filled again."""
+        file = Path(self.url.database or "")
+        if self.is_sqlite and file.is_file() and not _is_intact(file):
+            self.close()
+            self._ready = False
+            for suffix in ("-wal", "-shm", ""):
+                file.with_name(file.name + suffix).unlink(missing_ok=True)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -14,7 +14,7 @@ OPERATOR = "operator"
 Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
 State = Literal["current", "done", "superseded", "expired", "withdrawn"]
 Source = Literal["model", "builtin", "person", "clock"]
-Revocation = Literal["", "undo", "recall"]
+Revocation = Literal["", "undo", "recall", "confidence"]
 ENDINGS: dict[Op, State] = {"close": "done", "remove": "superseded", "expire": "expired", "forget": "withdrawn"}
 
 
@@ -95,12 +95,12 @@ def _confirmed(fact: Fact, change: Change) -> Fact:
 
 
 def standing_evidence(history: Iterable[Change], fact: Fact) -> list[Evidence]:
-    """The words behind a fact as it now reads, oldest first."""
+    """The words behind a fact as it now reads, oldest first, without those that were taken back."""
     found = {
         evidence.record: evidence
         for change in history
         if not change.revoked and change.text == fact.text
         for evidence in change.evidence
-        if not evidence.recalled
+        if evidence.quote
     }
     return sorted(found.values(), key=lambda evidence: evidence.said_at)

@@ -78,8 +78,9 @@ class Guards:
         if not subject:
             raise Refused("subject", "没有这个成员")
         citation = cite(proposal, subject, self._packet, self._zone)
-        if any(self._marks.hides(part.record) for row in citation.rows for part in row.parts):
-            raise Refused("tombstone", "所引的消息已被撤回或删除")
+        cited = [part.record for row in citation.rows for part in row.parts]
+        if any(self._marks.hides(record) or record.id in self._marks.private for record in cited):
+            raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
         check_voice(proposal, subject, citation)
         op, old, kind, text, due = self._effect(proposal, subject, citation)
         self._check_history(op, subject, text, citation, old)

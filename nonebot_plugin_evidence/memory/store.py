@@ -160,6 +160,9 @@ class Ledger(Reader):
     def amend(self, change: Change, **values: object) -> None:
         self._update(tables.changes, {"id": change.id}, values)
 
+    def set_quote(self, change: Change, record: str, quote: str) -> None:
+        self._update(tables.evidence, {"change_id": change.id, "record": record}, {"quote": quote})
+
     def blank_quote(self, change: Change, record: str) -> None:
         self._update(tables.evidence, {"change_id": change.id, "record": record}, {"recalled": True, "quote": ""})
 

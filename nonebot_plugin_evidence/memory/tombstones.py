@@ -12,10 +12,12 @@ from .store import Ledger
 from .support import share_supported
 
 _RESTATES = 0.5
+_EDITED = 0.3
 
 
 def obey(ledger: Ledger, marks: Marks, now: int) -> None:
     _withdraw(ledger, ledger.citing("record", marks.recalled), marks.recalled, now)
+    _keep_private(ledger, marks, now)
     for member, until in marks.erased.items():
         _erase(ledger, member, until, now)
     for packet in ledger.packets():
@@ -25,7 +27,7 @@ def obey(ledger: Ledger, marks: Marks, now: int) -> None:
 
 def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
     erased_since = packet.started_at <= max(marks.erased.values(), default=-1)
-    was_recalled = any(record in marks.recalled for row in packet.details.rows for record in row)
+    was_recalled = any(marks.takes_back(record) for row in packet.details.rows for record in row)
     return without_words(packet) if erased_since or was_recalled else packet
 
 
@@ -50,6 +52,18 @@ def _withdraw(ledger: Ledger, changes: list[Change], records: Collection[str], n
         ledger.amend(change, text="", due="")
     # An undone change stays undone, which is what keeps its other messages from bringing it back.
     ledger.revoke([change for change in fallen if not change.revoked], "recall", now)
+
+
+def _keep_private(ledger: Ledger, marks: Marks, now: int) -> None:
+    """No private message is quoted. What rests on a confidence is withdrawn, and keeps its text for the operator."""
+    for change in ledger.citing("record", marks.private):
+        for evidence in change.evidence:
+            if evidence.record in marks.private and evidence.quote:
+                ledger.set_quote(change, evidence.record, "")
+        others = [e for e in change.evidence if e.record not in marks.confidences]
+        rests_on_one = len(others) < len(change.evidence) and not any(e.suffices and not e.recalled for e in others)
+        if rests_on_one and not change.revoked:
+            ledger.revoke([change], "confidence", now)
 
 
 def _erase(ledger: Ledger, member: str, until: int, now: int) -> None:
@@ -77,7 +91,12 @@ def _drop_borrowed_words(ledger: Ledger, number: int, erased: set[str]) -> None:
     """Others' updates and confirmations carry a fact's earlier wording. They keep only what their authors said."""
     for change in ledger.changes("fact", [number]):
         said = " ".join(evidence.quote for evidence in change.evidence if evidence.authorises)
-        if (terms(change.text) & erased) - terms(said):
+        borrowed = terms(change.text) & erased
+        if change.source == "person":
+            # A correction quotes itself, so only the overlap tells an edited sentence from a new one.
+            if borrowed and len(borrowed) >= _EDITED * min(len(terms(change.text)), len(erased)):
+                ledger.delete([change])
+        elif borrowed - terms(said):
             if said.strip() and (change.op != "confirm" or share_supported(change.text, said) >= _RESTATES):
                 ledger.amend(change, text=said)
             else:

@@ -46,6 +46,8 @@ def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: st
             tally.drop(record, "机器人")
         elif marks.hides(record):
             tally.drop(record, "撤回")
+        elif record.id in marks.private:
+            tally.drop(record, "私密")
         elif record.id in marks.withheld:
             tally.drop(record, "屏蔽")
         elif member and record.user != member:

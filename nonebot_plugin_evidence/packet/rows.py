@@ -16,7 +16,7 @@ Category = FactKind | Literal["上下文"]
 FACT_KINDS: tuple[FactKind, ...] = get_args(FactKind)
 CLOSABLE_KINDS: tuple[FactKind, ...] = ("待办", "错误")
 DATED_KINDS: tuple[FactKind, ...] = ("待办", "决策")
-Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人"]
+Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密"]
 JOINER = " / "
 _HEADER_LINES = 5
 

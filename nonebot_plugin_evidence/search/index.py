@@ -171,7 +171,7 @@ def _commit(index: tantivy.Index, new: Iterable[Said], progress: _Progress) -> N
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[Said]:
     for record in records:
-        if record.kind in ("message", "file") and not marks.hides(record):
+        if record.kind in ("message", "file") and not marks.hides(record) and record.id not in marks.private:
             if isinstance(line := read_line(record, 2), Line):
                 place += 1
                 text = f"上传 {line.text}" if record.file else line.text

@@ -83,7 +83,7 @@ async def test_groups_in_trouble_come_first(model_chat, endpoint):
     endpoint.otherwise = Raw(401, {"error": {"message": "bad key"}})
     error = (await failing.dream()).error
     add_gap(gapped.group.journal, Gap(gapped.now - 3600, gapped.now, given_up=True))
-    stopped.group.journal.set_recording(False)
+    stopped.group.journal.set_recording(False, stopped.now)
     operator = logged_in(model_chat)
     assert re.search(
         "700000003 上次失败.*700000002.*1 段缺口.*700000001.*明天 03:00.*700000004 已停止记录.*不会整理",

@@ -175,7 +175,7 @@ async def test_a_former_admin_loses_what_only_admins_see(chat, endpoint):
 async def test_nothing_is_kept_of_those_who_are_not_recorded(chat):
     erase(chat.group, ANN, chat.now, opt_out=True)
     assert (await ask(chat, "例会是周几")).text == "周四"
-    chat.group.journal.set_recording(False)
+    chat.group.journal.set_recording(False, chat.now)
     assert (await ask(chat, "例会是周几", BOB)).text == "周四"
     assert not list(chat.group.folder.glob("conversations/*"))
 

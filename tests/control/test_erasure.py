@@ -106,7 +106,7 @@ async def test_erasing_a_group_leaves_the_others_byte_for_byte(busy, endpoint):
     assert busy.texts() == ["我养了一只橘猫"]
 
 
-@pytest.mark.parametrize("step", ["_drop_notes", "_scrub_shards", "_render_again", "_drop_drafts"])
+@pytest.mark.parametrize("step", ["_drop_notes", "scrub_shards", "_render_again", "_drop_drafts"])
 async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_workspace, monkeypatch, step):
     def full_disk(*_):
         raise OSError(28, "No space left on device")

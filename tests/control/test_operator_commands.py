@@ -111,7 +111,7 @@ def test_dream_previews_without_storing_and_then_prints_its_diff(chat, run):
 
 def test_erase_of_a_group_asks_first(chat, tmp_path):
     refused = evidence(tmp_path, "erase", "--group", GROUP, stdin="no\n")
-    assert refused.returncode and "Nothing was erased" in refused.stderr and "Traceback" not in refused.stderr
+    assert refused.returncode and "Nothing was changed" in refused.stderr and "Traceback" not in refused.stderr
     assert evidence(tmp_path, "erase", "--group", GROUP, "--yes").returncode == 0
     assert files_holding(tmp_path, "香菜") == []
 

@@ -116,7 +116,7 @@ async def test_undo_skips_a_run_whose_changes_were_all_recalled(model_chat, endp
 
 async def test_a_forgotten_fact_returns_only_when_it_is_said_again(model_chat, endpoint):
     await learn(model_chat, endpoint, ANN, OLD)
-    edits.forget(model_chat.group, Person(ANN, False), 1, model_chat.now)
+    edits.forget(model_chat.group, edits.AS_OPERATOR, 1, model_chat.now)
     endpoint.then(adding(OLD))
     assert (await model_chat.dream(Window())).refused == 1
     await learn(model_chat, endpoint, ANN, OLD + "啊", text=OLD)

@@ -114,10 +114,12 @@ def test_a_journal_of_a_newer_format_is_not_written(chat):
 def test_damaged_state_is_reported_and_is_rebuilt_once_deleted(chat):
     chat.recall(chat.say(ANN, "说错了"))
     (chat.group.folder / "state.json").write_bytes(b'{"vers')
-    with pytest.raises(StorageError, match="delete it"):
+    with pytest.raises(StorageError, match="Delete it"):
         chat.say(BOB, "二")
     for name in ("state.json", "members.json", "marks.jsonl"):
         (chat.group.folder / name).unlink()
+    assert chat.group.journal.state().pause == "state"
+    chat.group.journal.set_recording(True, chat.now)
     assert chat.say(BOB, "二").seq == 3
     assert visible(chat) == ["二"]
     assert chat.group.journal.roster().alias_of(BOB) == "用户B"
@@ -186,7 +188,7 @@ def test_an_upload_is_not_taken_for_a_picture_of_the_same_second(chat):
 
 def test_with_recording_off_nothing_is_kept_but_a_recall_still_counts(chat):
     first = chat.say(ANN, "之前")
-    chat.group.journal.set_recording(False)
+    chat.group.journal.set_recording(False, chat.now)
     chat.say(ANN, "关闭之后")
     chat.recall(first)
     assert [record.text for record in chat.records()] == ["之前"]
@@ -210,7 +212,7 @@ from pathlib import Path
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.writer import Writer
-writer = Writer(Journal(Path(sys.argv[1]), "UTC"), 2000)
+writer = Writer(Journal(Path(sys.argv[1]), "UTC"), 2000, lambda _records: None)
 print(flush=True)
 input()
 for number in range(60):
@@ -239,9 +241,9 @@ SOURCES = st.sampled_from([("live", BOT), ("live", OTHER_BOT), ("backfill", BOT)
 def test_however_often_and_by_whatever_route_a_chat_arrives_it_is_stored_once(messages, deliveries, chance):
     with TemporaryDirectory() as folder:
         journal = Journal(Path(folder), "Asia/Shanghai")
-        writer = Writer(journal, 512)
+        writer = Writer(journal, 512, lambda _records: None)
         for (origin, bot), restarts in deliveries:
-            writer = Writer(journal, 512) if restarts else writer
+            writer = Writer(journal, 512, lambda _records: None) if restarts else writer
             batch = [
                 said(text, f"{bot}-{number}" if bot else "", NOON + offset, user, origin=origin, bot=bot)
                 for number, (user, offset, text) in enumerate(messages)

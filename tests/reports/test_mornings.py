@@ -41,7 +41,7 @@ def test_nothing_is_owed_by_default_or_once_switched_off(chat):
     assert not subscriptions.owed(chat.group, MORNING)
     switch(chat.group, "digest", True, chat.now)
     assert subscriptions.owed(chat.group, MORNING)
-    chat.group.journal.set_recording(False)
+    chat.group.journal.set_recording(False, chat.now)
     assert not subscriptions.owed(chat.group, MORNING)
     switch(chat.group, "digest", False, chat.now)
     assert take_digest(chat.group, MORNING, MORNING) is None

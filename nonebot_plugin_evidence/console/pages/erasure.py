@@ -31,6 +31,7 @@ def erase(visit: Visiting, group: InGroup, member: str | None = None, confirm: A
 
 
 def _confirmation(group: Group, member: str | None) -> str:
-    if member is not None and member not in group.journal.roster().members:
+    roster = group.journal.roster()
+    if member is not None and (member not in roster.members or roster.is_erased(member)):
         raise HTTPException(404, "这个群里没有这位成员")
     return member or group.id

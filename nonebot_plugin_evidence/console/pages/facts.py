@@ -103,7 +103,8 @@ def _editable(text: str, roster: Roster) -> str:
 
 
 def _check_subject(group: Group, subject: str) -> None:
-    if subject != GROUP and subject not in group.journal.roster().members:
+    roster = group.journal.roster()
+    if subject != GROUP and (subject not in roster.members or roster.is_erased(subject)):
         raise HTTPException(404, "这个群里没有这位成员")
 
 

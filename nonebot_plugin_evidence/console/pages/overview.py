@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Response
 from ...errors import StorageError
 from ...journal.gaps import Gap, has_gaps, read_gaps
 from ...journal.journal import Journal
+from ...journal.state import explain_pause
 from ...manage.nightly import next_night
 from ...memory import overview
 from ...memory.runs import Standing, by_run
@@ -32,6 +33,7 @@ class Health:
     has_fresh_gap: bool = False
     is_recorded: bool = True
     unreadable: str = ""
+    pause: str = ""
 
 
 @router.get("/")
@@ -91,4 +93,5 @@ def _health(visit: Visit, group_id: str, standing: Standing) -> Health:
         log.error("The console cannot read group %s: %s", group_id, error)
         return Health(group_id, standing, unreadable=error.chinese)
     is_fresh = any(not gap.given_up or gap.until > visit.now - _WEEK * 86_400 for gap in gaps)
-    return Health(group_id, standing, gaps, is_fresh, visit.workspace.serves(group_id) and state.recording)
+    pause = state.pause and explain_pause(group_id, state.pause).chinese.replace("§", "/")
+    return Health(group_id, standing, gaps, is_fresh, visit.workspace.serves(group_id) and state.recording, pause=pause)

@@ -18,6 +18,7 @@ class Merged:
     added: int = 0
     known: int = 0
     erased: int = 0
+    unrecorded: int = 0
 
 
 def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance: Callable[[int], object]) -> Merged:
@@ -38,17 +39,20 @@ def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance:
             for new, old in list(_twins(batch, journal)):
                 new.user = old.user
         marks = journal.marks()
-        wanted = [
-            r
-            for r in batch
-            if not marks.erases(name_key(r.card or r.nickname) if r.user.startswith(NUMBERLESS) else r.user, r.time)
-        ]
+        unerased = [record for record in batch if not marks.erases(_known_as(record), record.time)]
+        wanted = [record for record in unerased if not marks.was_off(_known_as(record), record.time)]
+        merged.erased += len(batch) - len(unerased)
+        merged.unrecorded += len(unerased) - len(wanted)
         added = len(writer.append(wanted))
         merged.added += added
         merged.known += len(wanted) - added
-        merged.erased += len(batch) - len(wanted)
         advance(len(batch))
     return merged
+
+
+def _known_as(record: Record) -> str:
+    """How the marks name a record's sender."""
+    return name_key(record.card or record.nickname) if record.user.startswith(NUMBERLESS) else record.user
 
 
 def _twins(batch: list[Record], journal: Journal) -> Iterator[tuple[Record, Record]]:

@@ -1,0 +1,70 @@
+"""`state.json`: a journal's counters, and what is needed to notice that another file has lost something."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from .marks import Mark
+
+_RECENT_DAYS = 8
+
+Pause = Literal["", "state", "marks", "backup"]
+"""Why recording stopped by itself: it is no longer sure who has said no to it."""
+
+
+class Explanation(NamedTuple):
+    english: str
+    chinese: str
+
+
+PAUSES: dict[Pause, Explanation] = {
+    "state": Explanation("its state.json was missing", "保存记录开关的文件丢失了"),
+    "marks": Explanation("lines of its marks.jsonl were damaged or missing", "保存撤回和退出记录的文件有损坏"),
+    "backup": Explanation(
+        "it comes from a backup, which lacks later erasures and opt-outs (`evidence erase --member QQ` repeats one)",
+        "数据是从备份恢复的，备份之后谁退出过记录已经查不到了",
+    ),
+}
+
+
+class State(msgspec.Struct, kw_only=True):
+    version: int
+    id: str
+    """Names this journal, so that a cursor is never applied to another one."""
+    timezone: str
+    """Decides a record's shard. Fixed at creation, so changing the setting hides nothing."""
+    revision: int = 0
+    """Grows with every write, which tells other processes to drop what they cached."""
+    last_seq: int = 0
+    last_import_seq: int = 0
+    recording: bool = True
+    pause: Pause = ""
+    """Stays until an admin switches recording on or off."""
+    is_unlisted: bool = False
+    """The last bot to start left this group out of EVIDENCE_GROUPS."""
+    mark_count: int | None = None
+    """How many marks were written. None until they have been counted."""
+    choices: tuple[Mark, ...] = ()
+    """A second copy of the marks that nothing else could bring back."""
+    is_screened: bool = False
+    """Whether every stored message has been checked for confidences."""
+    change_count: int | None = None
+    """How many changes the database is known to have held for this group."""
+    recent_days: dict[str, int] = {}
+    """The last arrival number of each day written lately, which spares a reader the older shards."""
+    older_seq: int = 0
+    """No other day holds a later arrival than this."""
+
+    def note_arrival(self, day: str, seq: int) -> None:
+        days = {**{other: last for other, last in self.recent_days.items() if other != day}, day: seq}
+        while len(days) > _RECENT_DAYS:
+            self.older_seq = max(self.older_seq, days.pop(next(iter(days))))
+        self.recent_days = days
+
+
+def explain_pause(group: str, pause: Pause) -> Explanation:
+    cause = PAUSES[pause]
+    return Explanation(
+        f"Group {group} is not being recorded, because {cause.english}. An admin's /dream on resumes it.",
+        f"{cause.chinese}，所以暂停了记录。请管理员确认后发送 §dream on 重新开启",
+    )
