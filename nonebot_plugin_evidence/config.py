@@ -4,23 +4,21 @@ import difflib
 import json
 import logging
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dotenv.parser import parse_stream
 from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
 from nonestorage import user_data_dir
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
+from .env_files import check_lines, check_protections
 from .errors import SettingsError
-from .settings import PREFIX, Settings
+from .settings import PREFIX, Doors, Settings
 from .workspace import Workspace
 
 PLUGIN = "nonebot_plugin_evidence"
-_OUR_LINE = re.compile(rf"\s*(?:export\s+|set\s+)?({PREFIX}\w+)", re.IGNORECASE | re.ASCII)
 log = logging.getLogger(__name__)
 
 
@@ -32,12 +30,20 @@ class _Localstore(BaseModel):
     localstore_plugin_data_dir: dict[str, Path] = {}
 
 
+class _Credentials(BaseModel):
+    """As the OneBot adapter reads them. The command line does not pay for importing it."""
+
+    model_config = ConfigDict(populate_by_name=True)
+    onebot_access_token: Any = Field(default=None, alias="onebot_v11_access_token")
+    onebot_secret: Any = Field(default=None, alias="onebot_v11_secret")
+
+
 def read_config() -> Config:
     """What `nonebot.init()` would read from the working directory."""
     try:
-        return Config(_env_file=(".env", f".env.{Env().environment}"))
-    except UnicodeDecodeError:
-        raise SettingsError("A .env file is not UTF-8, and NoneBot reads nothing else. Save it as UTF-8.") from None
+        check_lines(Path(".env"))
+        check_lines(second := Path(f".env.{Env().environment}"))
+        return Config(_env_file=(".env", second))
     except NoneBotSettingsError as error:
         raise SettingsError(f'Bad setting: {error}. NoneBot expects JSON there, such as ["123456"].') from None
     except ValidationError as error:
@@ -64,17 +70,30 @@ def _settings(config: Config) -> Settings:
     names = [PREFIX + name for name in Settings.model_fields]
     # NoneBot decodes values as JSON, which turns the model 4.10 into 4.1. Fields declared as text escape that.
     as_text: dict[str, Any] = dict.fromkeys(names, (str, ""))
-    _check_lines(config)
+    for path in _files(config):
+        check_lines(path)
     written = _environment(create_model("Written", **as_text), config)
-    for name in {*written, *map(str.lower, os.environ)}.difference(names):
-        if name.startswith(PREFIX):
-            closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
-            log.warning("%s is not a setting and has no effect. Did you mean %s?", name.upper(), closest.upper())
     # NoneBot holds the files' values, decoded. Any other value was passed to nonebot.init(), and outranks them.
     held = config.model_dump()
     values = written | {name: held[name] for name in names if name in held and not _same(held[name], written.get(name))}
     given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
-    return Settings.model_validate({name: given[name] for name in names if given.get(name) not in (None, "")})
+    given = {name: given[name] for name in names if given.get(name) not in (None, "")}
+    doors = _doors(config)
+    credentials = {
+        "ONEBOT_ACCESS_TOKEN": doors.token.get_secret_value(),
+        "ONEBOT_SECRET": doors.secret.get_secret_value(),
+    }
+    check_protections(_files(config), {name.upper(): value for name, value in given.items()} | credentials)
+    settings = Settings.model_validate(given)
+    if "evidence_groups" in given and not settings.groups:
+        raise SettingsError(
+            "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all."
+        )
+    for name in {*written, *map(str.lower, os.environ)}.difference(names):
+        if name.startswith(PREFIX):
+            closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
+            log.warning("%s is not a setting and has no effect. Did you mean %s?", name.upper(), closest.upper())
+    return settings.behind(doors)
 
 
 def _same(held: object, written: str | None) -> bool:
@@ -83,16 +102,15 @@ def _same(held: object, written: str | None) -> bool:
     return False
 
 
-def _check_lines(config: Config) -> None:
-    """dotenv skips a line that it cannot parse, and a skipped EVIDENCE_GROUPS would have every group recorded."""
+def _files(config: Config) -> list[Path]:
     files = config._env_file if isinstance(config._env_file, list | tuple) else [config._env_file]
-    for path in filter(Path.is_file, map(Path, filter(None, files))):
-        with path.open(encoding="utf-8-sig") as file:
-            for line in parse_stream(file):
-                if line.value is None and (name := _OUR_LINE.match(line.original.string)):
-                    raise SettingsError(
-                        f"Bad setting {name[1].upper()} in {path}: write NAME=value, with a plain = and paired quotes."
-                    )
+    return [Path(file) for file in files if file]
+
+
+def _doors(config: Config) -> Doors:
+    found = _Credentials.model_validate({**config.model_dump(), **_environment(_Credentials, config)})
+    token, secret = (SecretStr(str(value or "")) for value in (found.onebot_access_token, found.onebot_secret))
+    return Doors(str(config.host), token, secret)
 
 
 def _data_folder(settings: Settings, config: Config) -> Path:

@@ -2,8 +2,9 @@
 
 import re
 from datetime import datetime
+from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,7 @@ from pydantic import (
     ByteSize,
     ConfigDict,
     Field,
+    PrivateAttr,
     SecretStr,
     field_validator,
     model_validator,
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from apscheduler.triggers.base import BaseTrigger
 
 SQLITE_FILE = "memory.db"
+TOKEN_FILE = "onebot-token"
 PREFIX = "evidence_"
 DEFAULT_CRON = "0 3 * * *"
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -56,6 +59,14 @@ def _json(value: object) -> object:
 
 
 QQNumbers = Annotated[frozenset[str], BeforeValidator(_numbers)]
+
+
+class Doors(NamedTuple):
+    """The settings of NoneBot and its adapter that decide who can send events."""
+
+    host: str
+    token: SecretStr
+    secret: SecretStr
 
 
 class Settings(BaseModel):
@@ -107,6 +118,18 @@ class Settings(BaseModel):
     llm_max_tokens: int = Field(default=4096, ge=64, le=200_000)
     llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] = {}
     llm_proxy: SecretStr | None = None
+
+    _doors: Doors | None = PrivateAttr(default=None)
+
+    @property
+    def doors(self) -> Doors | None:
+        """None for settings that were not read from a bot's configuration."""
+        return self._doors
+
+    def behind(self, doors: Doors) -> "Settings":
+        copy = self.model_copy()
+        copy._doors = doors
+        return copy
 
     @property
     def zone(self) -> ZoneInfo:
@@ -173,6 +196,13 @@ class Settings(BaseModel):
         if not self.llm_base_url and (self.llm_model or self.llm_api_key.get_secret_value()):
             raise ValueError("a model or key is set, so EVIDENCE_LLM_BASE_URL is needed too")
         return self
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
 
 
 def cron_trigger(cron: str, zone: ZoneInfo) -> "BaseTrigger":

@@ -18,7 +18,7 @@ ENDPOINT = "EVIDENCE_LLM_BASE_URL=http://127.0.0.1:9/v1\n"
 def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("EVIDENCE_", "LOCALSTORE_", "ENVIRONMENT")):
+        if name.startswith(("EVIDENCE_", "LOCALSTORE_", "ONEBOT_", "ENVIRONMENT")):
             monkeypatch.delenv(name)
 
     def read_(content, encoding="utf-8"):
@@ -80,6 +80,29 @@ def test_arguments_of_nonebot_init_outrank_the_files(read):
         ("set EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env"),
         ('\nEVIDENCE_LLM_API_KEY="hunter2', "EVIDENCE_LLM_API_KEY in .env"),
         ("EVIDENCE_LLM_API_KEY=hunter2", "EVIDENCE_LLM_BASE_URL is needed"),
+        ("ONEBOT_ACCESS_TOKEN＝hunter2", "ONEBOT_ACCESS_TOKEN in .env, line 1"),
+        ("ONEBOT_ACCESS_TOKEN＝hunter2==", "ONEBOT_ACCESS_TOKEN in .env, line 1"),
+        ("ONEBOT_ACCESS_TOKENhunter2", "ONEBOT_ACCESS_TOKEN in .env, line 1"),
+        ("# 配置\n\nonebot_v11_secret：hunter2", "ONEBOT_SECRET in .env, line 3"),
+        ("ONEBOT_ACCESS_TOKEN=“hunter2”", "plain quotes"),
+        ("PORT=1\n\ufeffEVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env, line 2"),
+        ("ＥＶＩＤＥＮＣＥ_GROUPS=1", "EVIDENCE_GROUPS in .env"),
+        ("$env:EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env"),
+        ("ENVIRONMENT＝dev", "ENVIRONMENT in .env"),
+        ('A="hunter2\nEVIDENCE_GROUPS=1\nB="b"', "line 1: its quote is not closed, and swallows EVIDENCE_GROUPS"),
+        ("A='a\nONEBOT_V11_ACCESS_TOKEN=hunter2\nB=b'", "swallows ONEBOT_ACCESS_TOKEN"),
+        ("A=1 ONEBOT_ACCESS_TOKEN=hunter2", "a line of its own"),
+        ("ONEBOT_ACCESS_TOKEN=\nhunter2", "on the same line"),
+        ("EVIDENCE_GROUPS=[]", "names no group"),
+        ("EVIDENCE_GROUPS=,", "names no group"),
+        ("EVIDENCE_GROUPS=1\nevidence_groups=", "line 2: it is set twice"),
+        ("EVIDENCE_IGNORE_USERS=1\nEVIDENCE_IGNORE_USERS=2", "set twice"),
+        ("ONEBOT_ACCESS_TOKEN=hunter2\nONEBOT_V11_ACCESS_TOKEN=", "ends up empty"),
+        ("ONEBOT_ACCESS_TOKEN=${NOT_SET_ANYWHERE}", "ends up empty"),
+        ("EVIDENCE_GROUP=1", "Did you mean EVIDENCE_GROUPS"),
+        ("EVIDENSE_GROUPS=1", "Did you mean EVIDENCE_GROUPS"),
+        ("EVIDENCE_GROUP_IDS=1", "Did you mean EVIDENCE_GROUPS"),
+        ("ONEBOT_TOKEN=hunter2", "Did you mean ONEBOT_ACCESS_TOKEN"),
         ("SUPERUSERS=1,2", "superusers"),
         ("PORT=eighty", "PORT"),
         ("LOCALSTORE_USE_CWD=maybe", "LOCALSTORE_USE_CWD"),
@@ -92,15 +115,35 @@ def test_a_bad_setting_is_named_in_one_line_without_any_secret(read, content, ca
     assert "hunter2" not in str(raised.value)
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le"])
 def test_a_file_that_nonebot_cannot_decode_is_refused(read, encoding):
     with pytest.raises(SettingsError, match="Save it as UTF-8"):
         read("# 配置文件\nEVIDENCE_GROUPS=1", encoding)
 
 
+@pytest.mark.parametrize(
+    ("content", "name", "other", "cause"),
+    [
+        ("EVIDENCE_GROUPS=1", ".env.prod", "EVIDENCE_GROUPS=", "ends up empty"),
+        ("", ".env.prod", "ONEBOT_SECRET: abc", "ONEBOT_SECRET in .env.prod"),
+        ("ENVIRONMENT=prdo", ".env.prod", "EVIDENCE_GROUPS=1", "only .env and .env.prdo are read"),
+        ("", ".env.txt", "EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env.txt"),
+    ],
+)
+def test_a_protection_lost_between_files_is_named(read, tmp_path, content, name, other, cause):
+    (tmp_path / name).write_text(other, "utf-8")
+    with pytest.raises(SettingsError, match=cause):
+        read(content)
+
+
+def test_the_lines_of_other_plugins_are_their_own_business(read):
+    others = "PROMPT='one\ntwo'\nBROKEN: 1\nBOT_ACCESS_TOKEN=a\nONEBOT_V12_ACCESS_TOKEN=b\nONEBOT_SELF_ID=1\nGROUPS=2\n"
+    assert read(f"{others}EVIDENCE_GROUPS=\nEVIDENCE_GROUPS=1\n# EVIDENCE_GROUPS=2").settings.groups == {"1"}
+
+
 def test_a_misspelt_setting_gets_a_suggestion(read, caplog):
-    read("EVIDENCE_GROUP=1")
-    assert "EVIDENCE_GROUP is not a setting and has no effect. Did you mean EVIDENCE_GROUPS?" in caplog.text
+    read("EVIDENCE_WINDOW_HOUR=1")
+    assert "EVIDENCE_WINDOW_HOUR is not a setting and has no effect. Did you mean EVIDENCE_WINDOW_HOURS?" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -132,11 +175,18 @@ def test_the_command_line_exits_with_one_line(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "name"), [("EVIDENCE_GROUPS=abc", "EVIDENCE_GROUPS"), ("SUPERUSERS=1,2", "superusers")]
+    ("content", "name"),
+    [
+        ("EVIDENCE_GROUPS=[]", "EVIDENCE_GROUPS"),
+        ("SUPERUSERS=1,2", "superusers"),
+        ("ONEBOT_ACCESS_TOKEN＝abc", "ONEBOT_ACCESS_TOKEN"),
+        ('A="a\nEVIDENCE_GROUPS=1\nB="b"', "EVIDENCE_GROUPS"),
+    ],
 )
 def test_the_bot_does_not_start_on_a_bad_setting(tmp_path, content, name):
     (tmp_path / ".env").write_text(f"LOCALSTORE_USE_CWD=true\n{content}", "utf-8")
     command = [sys.executable, "-X", "utf8", Path(__file__).parents[1] / "bot.py"]
     result = subprocess.run(command, cwd=tmp_path, stdout=-1, stderr=subprocess.STDOUT, encoding="utf-8", timeout=120)
     assert result.returncode == 1
-    assert name in "".join(result.stdout.splitlines()[-3:])
+    (line,) = result.stdout.splitlines()
+    assert name in line

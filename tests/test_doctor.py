@@ -33,10 +33,10 @@ def pages(endpoint, monkeypatch):
 
 
 def test_a_fresh_install_is_healthy(tmp_path):
-    done = evidence(tmp_path, "doctor")
+    done = evidence(tmp_path, "doctor", ONEBOT_ACCESS_TOKEN="a-token-of-my-own")
     assert done.returncode == 0
     assert [line.split()[:2] for line in done.stdout.splitlines()] == [
-        ["ok", topic] for topic in ("settings", "folder", "database", "endpoint")
+        ["ok", topic] for topic in ("settings", "access", "folder", "database", "privacy", "endpoint")
     ]
 
 

@@ -4,15 +4,23 @@ import logging
 from typing import Any
 
 from nonebot import get_bots
+from nonebot.adapters import Bot as AnyBot
 from nonebot.adapters.onebot.v11 import ActionFailed, Bot, NetworkError
 from nonebot.exception import ApiNotAvailable
+
+from .credentials import is_trusted
 
 API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable)
 log = logging.getLogger(__name__)
 
 
+def trusted_bots() -> dict[str, AnyBot]:
+    """Use this instead of `get_bots`, in which a stranger can register any number."""
+    return {account: bot for account, bot in get_bots().items() if is_trusted(bot)}
+
+
 def accounts() -> list[Bot]:
-    return [bot for bot in get_bots().values() if isinstance(bot, Bot)]
+    return [bot for bot in trusted_bots().values() if isinstance(bot, Bot)]
 
 
 async def attempt(bot: Bot, api: str, **params: Any) -> Any:

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from nonebot import get_bots, get_driver, on_message
+from nonebot import get_driver, on_message
 from nonebot.adapters import Bot as AnyBot
 from nonebot.adapters import Event as AnyEvent
 from nonebot.adapters.onebot.v11 import Bot, Event, MessageEvent
@@ -16,11 +16,14 @@ from nonebot_plugin_apscheduler import scheduler
 from ..config import PLUGIN, open_workspace
 from ..errors import EvidenceError, InputError
 from ..journal.records import ANONYMOUS
+from ..ownership import is_shared, protect_data, sqlite_file
 from ..packet.secrets import hide_secrets
 from ..settings import cron_trigger
 from ..text import well_formed
 from . import ask_command, dream_command, dream_switches, events, memory_command
 from .console import mount_console
+from .credentials import is_trusted, is_trusted_event, watch_doors
+from .gateway import trusted_bots
 from .mornings import Mornings
 from .request import Request, is_superuser
 from .service import Service, clock
@@ -35,6 +38,25 @@ log.propagate = False
 
 driver = get_driver()
 service = Service(open_workspace(driver.config), driver.config.command_start)
+watch_doors(driver)
+
+
+@driver.on_startup
+def close_data_to_others() -> None:
+    """NoneBot runs this in a thread. What a closed folder will not guard is created now, so as to be closed too."""
+    folder, database = service.workspace.folder, sqlite_file(service.workspace.folder, service.settings)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if shared := is_shared(folder):
+            (folder / "groups").mkdir(mode=0o700, exist_ok=True)
+        protect_data(folder, service.settings)
+        if database and not database.exists() and (shared or not database.resolve().is_relative_to(folder)):
+            with service.workspace.database.reading():
+                protect_data(folder, service.settings)
+    except (EvidenceError, OSError) as error:
+        log.error("The data could not be closed to other users: %s", error)
+
+
 driver.on_startup(service.start)
 driver.on_shutdown(service.stop)
 mount_console(driver, service.workspace)
@@ -58,14 +80,15 @@ for job, cron in ((service.night, service.settings.dream_cron), (morning, servic
 
 @driver.on_bot_connect
 async def catch_up(bot: Bot) -> None:
-    service.spawn(service.connected(bot))
-    service.spawn(mornings.post())
+    if is_trusted(bot):
+        service.spawn(service.connected(bot))
+        service.spawn(mornings.post())
 
 
 @event_preprocessor
-async def record_event(event: AnyEvent) -> None:
+async def record_event(bot: AnyBot, event: AnyEvent) -> None:
     try:
-        if isinstance(event, Event):
+        if isinstance(event, Event) and is_trusted_event(bot):
             service.capture(events.fields_of(event))
     except Exception:
         # Raising here would discard the event for every plugin.
@@ -75,13 +98,13 @@ async def record_event(event: AnyEvent) -> None:
 @Bot.on_calling_api
 async def time_send(bot: AnyBot, api: str, data: dict[str, Any]) -> None:
     # Dated by its confirmation, a reply could slip past the erasure of a member whom it quotes.
-    if isinstance(bot, Bot) and api in events.SENDING_APIS:
+    if isinstance(bot, Bot) and is_trusted(bot) and api in events.SENDING_APIS:
         _sends_began[id(data)] = clock()
 
 
 @Bot.on_called_api
 async def record_send(bot: AnyBot, exception: Exception | None, api: str, data: dict[str, Any], result: Any) -> None:
-    if isinstance(bot, Bot) and api in events.SENDING_APIS:
+    if isinstance(bot, Bot) and is_trusted(bot) and api in events.SENDING_APIS:
         fields = events.sent_as_event(bot.self_id, data, result, _sends_began.pop(id(data), clock()))
         if exception:
             service.capture_error(fields, f"send {type(exception).__name__}: {_brief(exception)}")
@@ -90,8 +113,8 @@ async def record_send(bot: AnyBot, exception: Exception | None, api: str, data: 
 
 
 @run_postprocessor
-async def record_failure(event: AnyEvent, matcher: Matcher, exception: Exception | None) -> None:
-    if exception and isinstance(event, Event):
+async def record_failure(bot: AnyBot, event: AnyEvent, matcher: Matcher, exception: Exception | None) -> None:
+    if exception and isinstance(event, Event) and is_trusted_event(bot):
         cause = f"{matcher.plugin_name or 'handler'} {type(exception).__name__}: {_brief(exception)}"
         service.capture_error(events.fields_of(event), cause)
 
@@ -101,13 +124,15 @@ def _brief(exception: Exception) -> str:
 
 
 async def is_ours(bot: Bot, event: AnyEvent, state: T_State) -> bool:
+    if not is_trusted_event(bot):
+        return False
     if not isinstance(event, MessageEvent) or not (command := service.parser.parse(vars(event))):
         return False
     state["command"], user = command, str(event.user_id)
     switch = dream_switches.SWITCH.fullmatch(command.argument) if command.name == "dream" else None
     if switch and switch["group"] and is_superuser(bot, user):
         return True  # Even from a private chat that is not recorded: the bot may be muted in that group.
-    is_person = user not in get_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
+    is_person = user not in trusted_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
     return is_person and bool(service.scope_of(events.fields_of(event)))
 
 

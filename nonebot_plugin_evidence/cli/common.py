@@ -11,11 +11,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..config import open_workspace, read_config
-from ..errors import InputError
+from ..errors import InputError, StorageError
 from ..journal.importers.entries import seconds_of
 from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
+from ..ownership import create_privately, protect_data
 from ..workspace import Group, Workspace
 
 
@@ -29,11 +30,23 @@ def tell(text: str) -> None:
 
 @contextmanager
 def workspace() -> Iterator[Workspace]:
+    create_privately()
     opened = open_workspace(read_config())
+    is_new = not opened.folder.exists()
+    _protect(opened)
     try:
         yield opened
     finally:
         opened.close()
+        if is_new:  # Windows has no umask.
+            _protect(opened)
+
+
+def _protect(opened: Workspace) -> None:
+    try:
+        protect_data(opened.folder, opened.settings)
+    except StorageError as error:
+        tell(f"Warning: {error}")
 
 
 @contextmanager

@@ -46,7 +46,9 @@ class RunningBot:
 
 
 @contextmanager
-def running_bot(folder: Path, variables: Mapping[str, str], plugins: str = LOAD_PLUGIN) -> Iterator[RunningBot]:
+def running_bot(
+    folder: Path, variables: Mapping[str, str], plugins: str = LOAD_PLUGIN, launcher: str = LAUNCHER
+) -> Iterator[RunningBot]:
     """Start a bot whose only settings are `variables`, and whose files stay in `folder`."""
     port = free_port()
     token, data, log = secrets.token_hex(16), folder / "data", folder / "bot.log"
@@ -54,7 +56,7 @@ def running_bot(folder: Path, variables: Mapping[str, str], plugins: str = LOAD_
     environment |= {"HOST": "127.0.0.1", "PORT": str(port), "ONEBOT_ACCESS_TOKEN": f"t{token}", "PYTHONUTF8": "1"}
     environment |= {"EVIDENCE_DATA_DIR": str(data), "LOCALSTORE_USE_CWD": "true", **variables}
     with log.open("ab") as output:
-        command = [sys.executable, "-c", LAUNCHER.format(plugins=plugins)]
+        command = [sys.executable, "-c", launcher.format(plugins=plugins)]
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     try:
         await_port(process, port, log)

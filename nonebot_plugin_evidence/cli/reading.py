@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from ..memory.profiles import as_data, markdown, markdown_with_quotes
+from ..ownership import write_privately
 from .common import known_member, now, recorded_group, tell
 
 
@@ -30,7 +31,7 @@ def export_profiles(group_id: str, member: str, as_json: bool, output: Path | No
             else:
                 text = markdown_with_quotes(reader, facts, roster, group.settings.zone)
     if output:
-        output.write_text(text, "utf-8")
+        write_privately(output, text)
         tell(f"Wrote {len(facts)} fact(s) to {output}.")
     else:
         print(text, end="")

@@ -14,12 +14,15 @@ from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, Meter
-from ..settings import SQLITE_FILE
+from ..ownership import protect_data
+from ..settings import SQLITE_FILE, TOKEN_FILE, is_loopback
 from ..text import Masked, stamp
 from ..workspace import Workspace
 from .nightly import next_night
 
 _LOW_DISK = 200 * 2**20
+_SHORT_TOKEN = 12
+_PUBLISHED_TOKEN = "choose-a-long-random-text"
 _PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lambda arguments: arguments)
 _ENLARGE = "Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS."
 
@@ -34,8 +37,10 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
     """With `full_size`, the one call is as long as a real request, which shows a context that silently cuts it."""
     checks: dict[str, Callable[[Workspace, int], list[Finding]]] = {
         "settings": _settings,
+        "access": _access,
         "folder": _folder,
         "database": _database,
+        "privacy": _privacy,
     }
     findings = []
     for topic, check in checks.items():
@@ -73,6 +78,33 @@ def _settings(workspace: Workspace, now: int) -> list[Finding]:
         fix = f"One full call books {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
         findings.append(Finding("warning", "settings", fix))
     return findings
+
+
+def _access(workspace: Workspace, _now: int) -> list[Finding]:
+    if not (doors := workspace.settings.doors):
+        return []
+    token, kept = doors.token.get_secret_value(), workspace.folder / TOKEN_FILE
+    if token and (len(token) < _SHORT_TOKEN or token == _PUBLISHED_TOKEN):
+        return [Finding("warning", "access", "ONEBOT_ACCESS_TOKEN is easy to guess. Choose a long random text.")]
+    if token:
+        return [Finding("ok", "access", "Only events that come with the OneBot credential are recorded and obeyed.")]
+    if kept.is_file():
+        text = f"bot.py admits only the token in {kept}. Any other bot needs ONEBOT_ACCESS_TOKEN."
+        return [Finding("ok", "access", text)]
+    if doors.secret.get_secret_value():
+        text = "Only ONEBOT_SECRET is set, so signed HTTP posts count, and a WebSocket needs ONEBOT_ACCESS_TOKEN."
+        return [Finding("warning", "access", text)]
+    unset = "ONEBOT_ACCESS_TOKEN is not set. bot.py makes a token as it starts. In any other bot,"
+    if is_loopback(doors.host):
+        return [Finding("warning", "access", f"{unset} every program on this machine can pose as the gateway.")]
+    return [Finding("failed", "access", f"{unset} the plugin refuses to serve on HOST={doors.host}.")]
+
+
+def _privacy(workspace: Workspace, _now: int) -> list[Finding]:
+    if not workspace.folder.is_dir():
+        return []
+    protect_data(workspace.folder, workspace.settings)
+    return [Finding("ok", "privacy", "The data is closed to this machine's other users.")]
 
 
 def _folder(workspace: Workspace, _now: int) -> list[Finding]:

@@ -1,0 +1,72 @@
+"""Start-up of the shipped `bot.py`: a process of our own, which never runs open."""
+
+import logging
+import secrets
+import sys
+from pathlib import Path
+
+import nonebot
+from nonebot.adapters.onebot.v11 import Adapter
+
+from ..config import PLUGIN, open_workspace, read_config
+from ..disk import replace_file
+from ..errors import EvidenceError, StorageError
+from ..ownership import create_privately
+from ..settings import TOKEN_FILE
+from .credentials import Door
+from .quiet_log import keep_chat_out_of_the_log
+
+
+def prepare() -> None:
+    """All that comes before `nonebot.run()`. A mistake ends the process with one line."""
+    create_privately()
+    try:
+        folder = _checked_folder()
+        nonebot.init()
+        nonebot.get_driver().register_adapter(Adapter)
+        _require_token(nonebot.get_adapter(Adapter), folder / TOKEN_FILE)
+    except EvidenceError as error:
+        sys.exit(f"Error: {error}")
+    except ValueError as error:
+        sys.exit(f"Error: A setting of NoneBot's own is wrong: {' '.join(str(error).splitlines()[:2])}")
+    Door.turns_strangers_away = True
+    del sys.modules[PLUGIN]  # NoneBot takes a package for a plugin only if it runs the import itself.
+    if not nonebot.load_plugin(PLUGIN):
+        sys.exit("Error: The plugin did not load. The last line above says why.")
+    keep_chat_out_of_the_log()
+
+
+def _checked_folder() -> Path:
+    """NoneBot would bury a bad setting in a traceback. Warnings wait for the plugin to load."""
+    logging.disable(logging.WARNING)
+    try:
+        return open_workspace(read_config()).folder
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _require_token(adapter: Adapter, file: Path) -> None:
+    if adapter.onebot_config.onebot_access_token:
+        return
+    token = adapter.onebot_config.onebot_access_token = _kept_token(file)
+    host = "127.0.0.1" if adapter.config.host.is_unspecified else str(adapter.config.host)
+    address = f"[{host}]" if ":" in host else host
+    print(
+        f"ONEBOT_ACCESS_TOKEN is not set, so the bot uses its own token, kept in {file}.\n"
+        "Paste these into the gateway's WebSocket client:\n"
+        f"  URL:   ws://{address}:{adapter.config.port}/onebot/v11/ws\n"
+        f"  Token: {token}",
+        flush=True,
+    )
+
+
+def _kept_token(file: Path) -> str:
+    try:
+        if file.exists() and (token := file.read_text("ascii", "ignore").strip()):
+            return token
+        token = secrets.token_hex(16)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, f"{token}\n".encode())
+    except OSError as error:
+        raise StorageError(f"Cannot keep a token in {file}: {error.strerror}. Set ONEBOT_ACCESS_TOKEN.") from error
+    return token
