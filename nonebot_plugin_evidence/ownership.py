@@ -12,6 +12,7 @@ from .errors import StorageError
 from .settings import SQLITE_FILE, TOKEN_FILE, Settings
 
 _OTHERS = 0o077
+_OWN_FOLDERS = ("groups", "endpoints")
 _SYSTEM, _ADMINISTRATORS = "S-1-5-18", "S-1-5-32-544"
 
 
@@ -25,7 +26,8 @@ def protect_data(folder: Path, settings: Settings) -> None:
     database = sqlite_file(folder, settings)
     try:
         if folder.is_dir():
-            _protect_tree(folder / "groups")
+            for name in _OWN_FOLDERS:
+                _protect_tree(folder / name)
             for name in (TOKEN_FILE, SQLITE_FILE):
                 protect(folder / name)
             if not is_shared(folder):
@@ -58,7 +60,9 @@ def is_shared(folder: Path) -> bool:
     places = (Path.cwd(), Path(os.path.expanduser("~")))  # noqa: PTH111 (Path.home raises where there is no home)
     if folder.stat().st_mode & stat.S_ISVTX or any(place.resolve().is_relative_to(folder) for place in places):
         return True
-    return any(entry.is_dir() and entry.name not in ("groups", "lost+found") for entry in folder.iterdir())
+    if folder.name == __package__:  # The default, which is made for this plugin alone.
+        return False
+    return any(entry.is_dir() and entry.name not in (*_OWN_FOLDERS, "lost+found") for entry in folder.iterdir())
 
 
 def protect(path: Path) -> None:

@@ -17,7 +17,7 @@ from websockets.exceptions import InvalidStatus
 from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, Peer, connected, running_bot
 
 from .control.room import NEVER, entered
-from .llm.talk import with_liking
+from .llm.talk import error, with_liking
 from .support import ANN, GROUP, OWNER, eventually, evidence, files_holding
 
 ROOT = Path(__file__).parents[1]
@@ -72,8 +72,9 @@ def open_to_others(folder):
 
 
 @pytest.fixture(scope="module")
-def shipped(tmp_path_factory):
+def shipped(tmp_path_factory, shared_endpoint):
     variables = {**QUIET, "EVIDENCE_CONSOLE_TOKEN": CONSOLE}
+    variables |= {"EVIDENCE_LLM_BASE_URL": shared_endpoint.url, "EVIDENCE_LLM_MODEL": "mock"}
     with running_bot(tmp_path_factory.mktemp("shipped"), variables, NEIGHBOUR, SHIPPED) as bot:
         yield bot
 
@@ -186,7 +187,9 @@ async def test_with_the_example_unchanged_the_shipped_bot_makes_a_token_and_keep
     assert "bot.py admits only the token" in evidence(tmp_path, "doctor", **data).stdout
 
 
-async def test_the_shipped_log_says_what_happened_and_not_what_was_said(shipped, group_number):
+async def test_the_shipped_log_says_what_happened_and_not_what_was_said(shipped, endpoint, group_number):
+    endpoint.otherwise = error(422, "Bad input: kumquat")
+
     def fail(_params):
         raise LookupError("kumquat")
 
@@ -196,11 +199,21 @@ async def test_the_shipped_log_says_what_happened_and_not_what_was_said(shipped,
         await room.say(ANN, "crash kumquat")
         await room.peer.emit({"post_type": "message", "time": "kumquat"})
         await room.ask(ANN, "/memory search kumquat")
+        await room.say(ANN, "我对花生过敏，也不吃 kumquat")
+        await room.dream()
         room.peer.handlers.update(send_msg=fail, send_group_msg=fail)
         await room.command(ANN, "/memory add 我喜欢 kumquat")
         async with httpx2.AsyncClient(base_url=f"http://127.0.0.1:{shipped.port}/evidence", trust_env=False) as browser:
             await browser.get(f"/groups/{group_number}/search", params={"q": "kumquat"})
-        expected = ("ValueError", "in crash", "Failed to parse event", "reply info", "/search", "retcode 1200")
+        expected = (
+            "ValueError",
+            "in crash",
+            "Failed to parse event",
+            "reply info",
+            "/search",
+            "retcode 1200",
+            "HTTP 422",
+        )
         await eventually(lambda: all(words in shipped.log.read_text("utf-8") for words in expected))
     assert not re.search(f"kumquat|悄悄话|{shipped.token}", shipped.log.read_text("utf-8"))
 
@@ -216,8 +229,10 @@ async def test_new_data_is_the_owners_alone_under_any_umask(shipped, foreign, gr
 
 
 @posix
-async def test_existing_data_an_export_and_a_backup_are_closed(chat, tmp_path):
-    await with_liking(chat).dream()
+async def test_existing_data_an_export_and_a_backup_are_closed(model_chat, endpoint, tmp_path):
+    endpoint.otherwise = lambda call: [] if "tools" in call.body else error(400, "no response_format")
+    await with_liking(model_chat).dream()
+    assert (tmp_path / "data" / "endpoints").is_dir()
     (export := tmp_path / "facts.md").write_text("old " * 999, "utf-8")
     for path in (tmp_path, *tmp_path.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)

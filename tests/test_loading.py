@@ -28,6 +28,13 @@ def test_it_loads_with_no_settings_no_adapter_and_no_web_server(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_it_loads_under_a_driver_that_only_pretends_to_serve(tmp_path):
+    fake = "from nonebot.drivers import none\nclass Driver(none.Driver):\n    server_app = asgi = None\n"
+    (tmp_path / "fake.py").write_text(fake, "utf-8")
+    command = [sys.executable, "-c", STORE_CHECK.replace("~none", "fake")]
+    assert b'"application"' in subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"HOST": "0.0.0.0"})
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, nonebot_plugin_evidence.cli; print(*{'nonebot', 'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

@@ -54,6 +54,8 @@ def _named(error: BaseException) -> str:
     name = type(error).__name__
     if isinstance(error, ModelError):  # The English text quotes the provider, which may quote the request.
         return error.chinese
+    if type(error) is EvidenceError:  # A crash, reported as its repr: KeyError('…')
+        return str(error).partition("(")[0]
     if isinstance(error, EvidenceError | NetworkError):
         return str(error)
     if isinstance(error, ActionFailed):

@@ -1,5 +1,6 @@
 """What the commands share: the workspace, window options, and output."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def tell(text: str) -> None:
 def workspace() -> Iterator[Workspace]:
     create_privately()
     opened = open_workspace(read_config())
-    is_new = not opened.folder.exists()
+    is_new = not os.access(opened.folder, os.F_OK)
     _protect(opened)
     try:
         yield opened

@@ -1,6 +1,7 @@
 """Check the folders, the database and the endpoint, and say how to fix what fails."""
 
 import asyncio
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -88,7 +89,7 @@ def _access(workspace: Workspace, _now: int) -> list[Finding]:
         return [Finding("warning", "access", "ONEBOT_ACCESS_TOKEN is easy to guess. Choose a long random text.")]
     if token:
         return [Finding("ok", "access", "Only events that come with the OneBot credential are recorded and obeyed.")]
-    if kept.is_file():
+    if os.access(kept, os.F_OK):
         text = f"bot.py admits only the token in {kept}. Any other bot needs ONEBOT_ACCESS_TOKEN."
         return [Finding("ok", "access", text)]
     if doors.secret.get_secret_value():
@@ -101,7 +102,7 @@ def _access(workspace: Workspace, _now: int) -> list[Finding]:
 
 
 def _privacy(workspace: Workspace, _now: int) -> list[Finding]:
-    if not workspace.folder.is_dir():
+    if not os.access(workspace.folder, os.W_OK) or not workspace.folder.is_dir():  # Reported under "folder".
         return []
     protect_data(workspace.folder, workspace.settings)
     return [Finding("ok", "privacy", "The data is closed to this machine's other users.")]
