@@ -13,7 +13,7 @@ _MOST_DOUBT, _USUAL_DOUBT, _DOUBT_WITHOUT_CUE = 0.5, 0.17, 0.05
 _SURE_SCORE = 0.8
 _NOT_MEANT = re.compile(
     r"〈机器人〉|记住|如果|要是|假如|假设|万一|除非|好像|也许|大概|梦[见到里]|以为|以前|曾经|小时候|建议|觉得|可以定|[他她]们?[是在住不喜]"
-    r"|还是.*[呢好]$|[交做去来]不了|…$|\[(?:密码|密钥|电话|证件号|号码|邮箱|账号)\]|\b(?:if|thinks|maybe|would|imagine|should|used to|when you)\b"
+    r"|还是.*[呢好]$|[交做去来]不了|…$|\[(?:密码|密钥|电话|证件号|卡号|号码|邮箱|账号)\]|\b(?:if|thinks|maybe|would|imagine|should|used to|when you)\b"
 )
 _POINTS_ELSEWHERE = re.compile(
     r"^(?:[你您他她它]们?|[这那][个样种些一]?.?|啥|什么|看看?|[了吧啊呀])*$|^(?:it|you|that|this|them|him|her)"
