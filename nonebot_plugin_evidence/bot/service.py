@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Collection, Coroutine
 from typing import Any
 
-from nonebot import get_bots
 from nonebot.adapters.onebot.v11 import Bot
 
 from ..dream.run import Report
@@ -17,7 +16,7 @@ from ..manage.nightly import run_night
 from ..workspace import Group, Workspace
 from . import events
 from .backfill import Backfill, note_listing
-from .gateway import groups_of
+from .gateway import groups_of, trusted_bots
 from .history import History
 from .notifier import Notifier
 from .parsing import Claims, Parser
@@ -88,7 +87,7 @@ class Service:
     def capture(self, fields: events.Fields) -> None:
         if scope := self.scope_of(fields):
             now, account = clock(), str(fields.get("self_id"))
-            bot = get_bots().get(account)
+            bot = trusted_bots().get(account)
             # A connection's first event can come before its hook has run.
             backfill = self._backfill_of(bot) if isinstance(bot, Bot) else self._backfills.get(account)
             self.recorder.add(scope, lambda: self._heard(scope, fields, now, backfill))
@@ -159,7 +158,7 @@ class Service:
         return self._read(fields, now, "live")
 
     def _read(self, fields: events.Fields, now: int, origin: Origin) -> Record:
-        record = events.record_of(fields, now, get_bots(), origin)
+        record = events.record_of(fields, now, trusted_bots(), origin)
         record.command = self.parser.is_command(record.text) or self.parser.is_question(fields)
         return record
 

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from nonebot import get_bots
 from nonebot.adapters.onebot.v11 import ActionFailed
 
 from ..errors import EvidenceError
@@ -15,7 +14,7 @@ from ..files.intake import take_in
 from ..files.quota import Quota
 from ..files.shelf import PENDING, Entry, Report
 from ..workspace import PRIVATE, Group, Workspace
-from .gateway import API_ERRORS
+from .gateway import API_ERRORS, trusted_bots
 
 RETRY_SECONDS = {"unreachable": (2, 5, 60, 600), "expired": (2, 5), "mismatch": (2, 5)}
 """The waits between attempts, by the status that the last one ended in."""
@@ -81,7 +80,7 @@ class Uploads:
                 if failures < len(waits):
                     return waits[failures]
                 # While its account is away it stays pending, since the next connection may give a link.
-                if waits and (job.news.is_set() or not any(account in get_bots() for account, _ in entry.reports)):
+                if waits and (job.news.is_set() or not any(account in trusted_bots() for account, _ in entry.reports)):
                     return None
                 log.warning("An upload in group %s was not fetched: %s.", group.id, failure)
                 await asyncio.to_thread(group.files.finish, entry, failure.status)
@@ -95,7 +94,7 @@ async def _links(group: Group, entry: Entry) -> AsyncIterator[str]:
         yield link
     named = dict.fromkeys((account, upload.id, upload.busid) for account, upload in entry.reports if upload.id)
     for account, file_id, busid in named:
-        if not (bot := get_bots().get(account)):
+        if not (bot := trusted_bots().get(account)):
             continue
         try:
             if group.id.startswith(PRIVATE):

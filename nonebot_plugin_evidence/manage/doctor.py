@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from ..dream.passage import CUT_PROMPT
 from ..dream.run import call_ceiling
 from ..errors import CeilingError, EvidenceError, StorageError
+from ..journal.state import explain_pause
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
@@ -130,7 +131,10 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
     ]
     for group_id in groups:
         try:
-            workspace.group(group_id).journal.roster()
+            journal = workspace.group(group_id).journal
+            journal.roster()
+            if pause := journal.state().pause:
+                findings.append(Finding("failed", "folder", explain_pause(group_id, pause).english))
         except EvidenceError as error:
             findings.append(Finding("failed", "folder", str(error)))
     return findings
@@ -158,6 +162,10 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
 def _runs(workspace: Workspace) -> list[Finding]:
     findings = []
     for group in map(workspace.group, workspace.group_ids()):
+        try:
+            group.check_database()
+        except StorageError as error:
+            findings.append(Finding("failed", "database", str(error)))
         with group.store.reading() as reader:
             standing, latest = reader.standing(), reader.packets(1)
         if standing.last_error:

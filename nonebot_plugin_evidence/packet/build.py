@@ -38,6 +38,7 @@ def build_packet(
     member: str = "",
     damage: Damage | None = None,
     trace: bool = False,
+    masker: Masker | None = None,
 ) -> Packet:
     """`records` come in the order said. `earlier` ones were judged before, and may only explain newer ones."""
     tally = Tally(fates={} if trace else None)
@@ -45,7 +46,7 @@ def build_packet(
     pool = Pool(max(_SMALLEST_POOL, budget // 10), snapshot, tally, context)
     candidates = judge(pool.fill(sift(records, snapshot, tally, member)), snapshot)
 
-    masker = Masker(snapshot.roster, snapshot.group)
+    masker = masker or Masker(snapshot.roster, snapshot.group)
     renderer = Renderer(snapshot, masker, window, damage.lines if damage else 0)
     room = budget - tokens(renderer.packet([], tally))
 
