@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..journal.roster import Member, Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
-from ..packet.dating import annotate
+from ..packet.dates import annotate
 from ..packet.mask import Masker
 from ..packet.render import FIELDS, row_line
 from ..packet.rows import Category

@@ -7,7 +7,7 @@ from ..memory.facts import GROUP, Fact
 from ..memory.proposals import Proposal, ProposedOp
 from ..memory.support import comparable, content
 from ..packet import cues
-from ..packet.dating import ANNOTATION
+from ..packet.dates import ANNOTATION
 from ..packet.mask import Masker
 from ..packet.rows import CLOSABLE_KINDS, Packet, Part, Row
 from ..text import terms

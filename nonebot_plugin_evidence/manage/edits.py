@@ -14,7 +14,7 @@ from ..memory.guards import FACTS_PER_ADMIN, FACTS_PER_MEMBER
 from ..memory.store import Ledger, Reader
 from ..packet import cues
 from ..packet.confidences import is_confidence
-from ..packet.dating import deadline, pin
+from ..packet.dates import deadline, pin
 from ..packet.mask import plain
 from ..packet.rows import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..packet.secrets import hide_secrets

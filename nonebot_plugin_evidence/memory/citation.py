@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from ..packet.dates import Dated, dates_in
-from ..packet.dating import ANNOTATION
+from ..packet.dates import ANNOTATION, Dated, dates_in
 from ..packet.mask import Masker
 from ..packet.rows import Packet, Part, Row
 from ..text import tokens

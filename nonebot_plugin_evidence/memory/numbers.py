@@ -6,8 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from ..packet.cues import folded
-from ..packet.dates import dates_in
-from ..packet.dating import ANNOTATION
+from ..packet.dates import ANNOTATION, dates_in
 from ..text import chinese_number, terms
 
 _NUMERALS = re.compile(r"[零〇一二两三四五六七八九十百千万]+")

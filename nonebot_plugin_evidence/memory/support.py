@@ -3,7 +3,7 @@
 import re
 
 from ..packet.cues import folded
-from ..packet.dating import ANNOTATION
+from ..packet.dates import ANNOTATION
 from ..packet.mask import ALIAS
 from ..text import letters, terms
 

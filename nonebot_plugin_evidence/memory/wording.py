@@ -3,8 +3,7 @@
 import re
 
 from ..packet import cues
-from ..packet.dates import dates_in
-from ..packet.dating import ANNOTATION, deadline, pin
+from ..packet.dates import ANNOTATION, dates_in, deadline, pin
 from ..packet.mask import Masker
 from ..packet.rows import DATED_KINDS
 from ..packet.voice import orders_the_bot

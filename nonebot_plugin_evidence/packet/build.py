@@ -13,7 +13,7 @@ from ..journal.shards import Damage
 from ..journal.window import Window
 from ..text import Masked, clip, tokens
 from .clean import sift
-from .dating import annotate
+from .dates import annotate
 from .judge import judge
 from .lines import NOTABLE, Candidate
 from .mask import Masker

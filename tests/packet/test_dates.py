@@ -4,9 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.packet.dating import ANNOTATION, annotate, pin
+from benchmarks.dates import SAMPLES, by_reader, read_cases
+from nonebot_plugin_evidence.packet.dates import ANNOTATION, annotate, corrected_deadline, deadline, pin, typed_deadline
 
 WEDNESDAY = date(2026, 5, 20)
+MONDAY = date(2026, 12, 28)
+
+
+@pytest.mark.parametrize("case", read_cases(SAMPLES / "dates.txt"), ids=lambda case: case.text)
+def test_the_labelled_cases(case):
+    assert by_reader(case) == case.expected
 
 
 @pytest.mark.parametrize(
@@ -46,7 +53,6 @@ def test_a_relative_date_gets_its_day(words, day):
         "每周五开会",
         "每周三发版，周五不动",
         "一周三次",
-        "上回周五出的事",
         "明日方舟",
         "5月25日交",
     ],
@@ -76,7 +82,9 @@ def test_another_year_is_spelt_out():
         "我周三晚上都有课",
         "周末喜欢爬山",
         "6月12日(周五)答辩",
-        "我周一去了医院",
+        "我周一(05-18)去了医院",
+        "上回周五(05-15)出的事",
+        "周五交的作业",
         "入群三天后才能发言",
         "小明天天迟到",
         "每月月底结账",
@@ -97,6 +105,14 @@ def test_the_words_around_a_date_decide(dated):
         ("决策", "聚餐定在周六", "聚餐定在周六（2026-05-23）"),
         ("决策", "周会改到周四", "周会改到周四"),
         ("偏好", "周末爬山", "周末爬山"),
+        ("待办", "明年6月1日交论文", "2027-06-01 交论文"),
+        ("背景", "去年毕业", "2025年毕业"),
+        ("背景", "我周六去了医院", "我 2026-05-16 去了医院"),
+        ("待办", "国庆前交稿", "国庆（2026-10-01）前交稿"),
+        ("决策", "聚餐定在周六（2026-05-16）", "聚餐定在周六（2026-05-16）"),
+        ("待办", "周五(05-22)交报告", "2026-05-22 交报告"),
+        ("待办", "周五(05-29)交报告", "周五(05-29)交报告"),
+        ("待办", "明天核对  值班时间(09-18) ，别忘", "2026-05-21 核对  值班时间(09-18) ，别忘"),
     ],
 )
 def test_a_fact_keeps_its_habits_and_pins_its_days(kind, text, pinned):
@@ -112,3 +128,77 @@ def test_a_fact_keeps_its_habits_and_pins_its_days(kind, text, pinned):
 def test_annotating_only_adds_dates(pieces):
     text = "".join(pieces)
     assert ANNOTATION.sub("", annotate(text, WEDNESDAY)) == text
+
+
+@pytest.mark.parametrize("text", ["值班时间(09-18)不接电话", " a  b ， c\n👩‍💻 ", "2027年3月底交论文", "账期(2026-06)"])
+def test_text_without_relative_dates_is_pinned_as_it_is(text):
+    assert pin(text, WEDNESDAY, "待办") == text
+
+
+def iso(day):
+    return day and day.isoformat()
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [
+        ("我月底前交报告", "2026-12-31"),
+        ("从 2027-01-08 推迟到 2027-01-15", "2027-01-15"),
+        ("1月8日的答辩改到1月15日", "2027-01-15"),
+        ("下周五的考试提前到周三", "2027-01-06"),
+        ("原定周三，现在周五交", "2027-01-01"),
+        ("周五的会推迟到下个月", None),
+        ("昨天说的报告周五交", "2027-01-01"),
+        ("周五开会，地点待定", "2027-01-01"),
+        ("周五的会推迟，时间待定", None),
+        ("周三或周五交", None),
+        ("我周日交的表格", None),
+        ("我20号交的材料，还没消息", None),
+        ("我今天去了医院", None),
+        ("每月15号交房租", None),
+        ("升级到 3.11", None),
+    ],
+)
+def test_the_deadline_of_a_message_or_a_typed_to_do(text, due):
+    assert iso(deadline(text, MONDAY)) == due
+    assert iso(typed_deadline(text, MONDAY)) == due
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [
+        ("交报告 1/15", "2027-01-15"),
+        ("1.15 交报告", "2027-01-15"),
+        ("交报告1.15", "2027-01-15"),
+        ("1.15 前升级到 3.11", "2027-01-15"),
+        ("周五交的作业", "2027-01-01"),
+        ("12月25日交报告", "2026-12-25"),
+        ("装 Python 3.11", None),
+        ("买 1.25 升可乐", None),
+        ("写完2/3", None),
+        ("复习3.2", None),
+        ("值班时间(09-18)不接电话", None),
+    ],
+)
+def test_a_typed_to_do_is_read_more_readily(text, due):
+    assert iso(typed_deadline(text, MONDAY)) == due
+    assert deadline(text, MONDAY) in (None, typed_deadline(text, MONDAY))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "due"),
+    [
+        ("2027-01-08 交报告", "交报告，从 2027-01-08 推迟到 2027-01-15", "2027-01-15"),
+        ("2027-01-08 交报告", "1/15 交报告", "2027-01-15"),
+        ("2027-01-08 交报告", "1.15", "2027-01-15"),
+        ("2027-01-08 交报告", "交报告", None),
+        ("2027-01-08 交报告", "2027-01-08 交报告，时间待定", None),
+        ("交报告", "交报告，时间待定", None),
+        ("交报告", "下个月交报告", None),
+        ("明天交报告", "明天交实验报告", "2027-01-08"),
+        ("交报告", "交上周的实验报告", "2027-01-08"),
+        ("升级到 3.11", "升级到 3.12", "2027-01-08"),
+    ],
+)
+def test_a_correction_moves_keeps_or_clears_the_deadline(old, new, due):
+    assert iso(corrected_deadline(old, date(2027, 1, 8), new, MONDAY)) == due

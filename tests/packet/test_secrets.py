@@ -9,7 +9,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, running_bot
-from nonebot_plugin_evidence.packet.dating import ANNOTATION
+from nonebot_plugin_evidence.packet.dates import ANNOTATION
 from nonebot_plugin_evidence.packet.secrets import Kind, find_secrets, hide_secrets
 
 from ..control.room import entered

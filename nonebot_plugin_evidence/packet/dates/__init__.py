@@ -1,0 +1,17 @@
+"""The one date reader, for packets, facts and search."""
+
+from .deadlines import corrected_deadline, deadline, typed_deadline
+from .reader import Dated, dates_in, times_in
+from .writing import ANNOTATION, annotate, pin
+
+__all__ = [
+    "ANNOTATION",
+    "Dated",
+    "annotate",
+    "corrected_deadline",
+    "dates_in",
+    "deadline",
+    "pin",
+    "times_in",
+    "typed_deadline",
+]

@@ -1,0 +1,90 @@
+"""What the words beside a date say of it: past or ahead, a habit, or a mere number."""
+
+import re
+from typing import Literal, NamedTuple
+
+Tense = Literal["past", "future", "unclear"]
+
+_REACH = 40
+_CLAUSE_END = re.compile(r"[,。;!?\n]|\. ")
+# 推迟到, 改成, 提前至, moved to
+MOVED_TO = r"(?:(?:[改挪推延调换移]|推迟|[推延]后|[延改]期|延[迟长]|提前|调整|变更)了?[到至为成在]|(?:moved|postponed|pushed|changed) to|->|→) ?"
+
+# 定在周五, 我打算周五, due Friday
+_PLAN_BEFORE = re.compile(
+    rf"(?:{MOVED_TO}|定[在于]|截[止至]到?|等到?)$|打算|准备|计划|记得|[要请]|'ll\b|\b(?:will|by|due)\b"
+)
+# 周五前, 周五要交的, 周五别忘了, 周五不去了, 周五到了再说, 周三下了课去, 周五把报告交了, 周五的课取消了
+_PLAN_AFTER = re.compile(
+    r"^ ?[之以]?前|^[^了的过]*?(?:[要将该别再把]|不[去来上用开能回]|记得|打算|准备|可以|截止)|下了[课班]|了[再就]|取消|推迟|延期|提前|改到"
+)
+# 上次周五, I sent it on Friday
+_PAST_BEFORE = re.compile(
+    r"(?:上次|上回|那次|刚过去的)$|\b(?:was|were|did|went|sent|had|said|met|got|\w{3,}[^e\W]ed)\b"
+)
+# 周一说什么来着, 周五已经发了, 周日刚到
+_PAST_ADVERB = re.compile(r"来着|^.{0,5}(?:已经|刚(?!好))")
+# 周四问过, 周六去了医院, but not 周四过去, 周五过生日 or 周五为了考试
+_PAST_VERB = re.compile(
+    r"^[^的]{0,7}(?:[^不通经路超错难我你他她们]过(?![来去年节期一生])|[^为除不的]了[^\W吧啊啦吗呀哦哈嘛没])"
+)
+# 交的 and 去医院了 are past in 我周日交的 and 我周六去医院了, and may be either in 周五交的作业 and 周五放假了.
+_MAYBE_PAST = re.compile(r"^(?![的那这])[^的有是]{1,6}(?<![午晚早上点])的|^[^的]{1,10}了[吧啊啦吗呀哦哈嘛没]?(?: |$)")
+_PERSON = re.compile(r"[我你他她俺]们?是?在?$")
+
+# 每周五, 每个月15号, but not 每个人周五
+_EVERY = re.compile(r"(?:每个?[年月]?的?|逢)$")
+# 平时周五, 入群三天后, 每周三发版，周五不动
+_HABIT_BEFORE = re.compile(
+    r"每(?!个?[人位组])|逢|固定|一般|平时|通常|以后|今后|[周例]会|喜欢|入群|进群|收到货|\b(?:every|each|never|always|usually)\b"
+)
+# 周三晚上都有课, 周末喜欢爬山, Friday nights
+_HABIT_AFTER = re.compile(r".{0,5}(?:(?<![成首])都|喜欢|一般|通常|从不|不[接动]|才能)| (?:morning|night|evening)s")
+
+# 升级到 3.11, 绩点3.5, python 3.12, 习题3.2
+_NUMBER_BEFORE = re.compile(
+    r"版本|[升降]级|[升降]到|更新[到至]|绩点|比分|(?:[第¥$题节章图表]|\b(?!(?:ddl|due|by|on|to|deadline|before|until)\b)[a-z]+ )$"
+)
+# 1.5倍, 1-2章, 3.5k
+_UNIT_AFTER = re.compile(
+    r" ?(?:[%倍章节页题个元块万亿斤米克升吨寸度分秒天年月人次版岁点折杯]|小时|公[里斤]|周(?![一二三四五六日])|[a-z]{1,2}\b)"
+)
+# 截止1.15, ddl是1/15, 推迟到 1.15, 周五(1.15)
+_DATE_BEFORE = re.compile(rf"(?:{MOVED_TO}|(?:截[止至]|日期|定[在于]|ddl|deadline|due|by)[是到:]? ?|(?:周|星期).\(?)$")
+# 1.15前, 1/15 截止, 1.15下午, 1.15(周五)
+_DATE_AFTER = re.compile(r" ?(?:[之以]?前|截止|[上中下]午|[早晚]上|那天|\(?(?:周|星期)[一二三四五六日天])")
+
+
+class Clause(NamedTuple):
+    """The words on either side of a date, as far as the next punctuation."""
+
+    before: str
+    after: str
+    lead_in: str
+    """`before`, with the clauses before it."""
+
+    @classmethod
+    def around(cls, text: str, start: int, end: int) -> "Clause":
+        lead_in = text[max(start - _REACH, 0) : start]
+        return cls(_CLAUSE_END.split(lead_in)[-1], _CLAUSE_END.split(text[end : end + _REACH])[0], lead_in)
+
+    def tense(self) -> Tense | None:
+        if _PLAN_BEFORE.search(self.before) or _PLAN_AFTER.search(self.after):
+            return "future"
+        if _PAST_BEFORE.search(self.before) or _PAST_ADVERB.search(self.after) or _PAST_VERB.match(self.after):
+            return "past"
+        if _MAYBE_PAST.match(self.after):
+            return "past" if _PERSON.search(self.before) or _PERSON.match(self.after[0]) else "unclear"
+        return None
+
+    def repeats(self) -> bool:
+        return bool(_EVERY.search(self.before))
+
+    def suggests_habit(self) -> bool:
+        return bool(_HABIT_BEFORE.search(self.lead_in) or _HABIT_AFTER.match(self.after))
+
+    def suggests_number(self) -> bool:
+        return bool(_NUMBER_BEFORE.search(self.before) or _UNIT_AFTER.match(self.after))
+
+    def suggests_date(self) -> bool:
+        return bool(_DATE_BEFORE.search(self.before) or _DATE_AFTER.match(self.after))

@@ -1,0 +1,189 @@
+"""Read the dates that people write, from the day on which they wrote them."""
+
+import calendar
+import re
+import string
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+from .clause import MOVED_TO, Clause, Tense
+from .forms import HOLIDAYS, Form, Written, written_dates
+
+Preference = Literal["past", "future"] | None
+"""Which way a date lies when its sentence does not say: past in a query, and future in a typed to-do."""
+
+# One character for one, so that positions hold in the original text.
+_FOLDING = str.maketrans(
+    string.ascii_uppercase
+    + "０１２３４５６７８９，；！？：（）／．－～　"
+    + "這個週禮後內號兩國慶節聖誕過來著剛經遲說氣農曆樓線",
+    string.ascii_lowercase + "0123456789,;!?:()/.-~ " + "这个周礼后内号两国庆节圣诞过来着刚经迟说气农历楼线",
+)
+# Two numbers, which may as well be a version, a score or a fraction.
+_BARE_NUMBERS = re.compile(r"(\d\d?)([-/.])(\d\d?)")
+# Between the two dates of 下周一到周三, of 1月8日的会推迟到15号, and of 6月12日(周五).
+_RANGE = re.compile(r" ?(?:到|至|-|~|to) ?")
+_LIST = re.compile(r" ?(?:和|或者?|跟|、|and|or) ?")
+_MOVE = re.compile(rf"[^。;\n]{{0,12}}{MOVED_TO}")
+_BESIDE = re.compile(r"[ (),]{0,2}")
+# 国庆后 and 元旦晚会 are not on the day itself.
+_AROUND_HOLIDAY = re.compile(r"[之以过]?后|前后|期间|假|长假|晚会|快乐|的")
+_PERIODS = ("week", "month", "year", "named month", "named year")
+
+
+class Dated(NamedTuple):
+    start: int
+    end: int
+    day: date
+    form: Form
+    is_doubtful: bool = False
+    """The words around it suggest a habit, a number or another week, so `day` is only a possibility."""
+    is_past: bool = False
+    """Its sentence tells of something that has happened."""
+    is_weekend: bool = False
+    """`day` is the Sunday."""
+
+    @property
+    def relative(self) -> bool:
+        return self.form not in ("explicit", "named month", "named year")
+
+    @property
+    def is_period(self) -> bool:
+        return self.form in _PERIODS
+
+    @property
+    def span(self) -> tuple[date, date]:
+        """The first and the last day that it covers."""
+        if self.form == "week":
+            return self.day, self.day + timedelta(6)
+        if self.form in ("month", "named month"):
+            return self.day, self.day.replace(day=calendar.monthrange(self.day.year, self.day.month)[1])
+        if self.form in ("year", "named year"):
+            return self.day, self.day.replace(month=12, day=31)
+        return self.day - timedelta(1 if self.is_weekend else 0), self.day
+
+
+def folded(text: str) -> str:
+    return text.translate(_FOLDING)
+
+
+def names_holiday(words: str) -> bool:
+    return any(holiday in folded(words) for holiday in HOLIDAYS)
+
+
+def dates_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
+    """The days in a text, and the weeks and months that count from today."""
+    return [dated for dated in times_in(text, today, prefer) if dated.form not in ("year", "named month", "named year")]
+
+
+def times_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
+    """As `dates_in`, with years and named months."""
+    text = folded(text)
+    found: list[Dated] = []
+    for written in written_dates(text, today):
+        dated = _read(text, written, today, prefer)
+        if found:
+            found[-1], dated = _read_together(text, found[-1], dated, today)
+        found.append(dated)
+    return found
+
+
+def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated:
+    words, clause = text[written.start : written.end], Clause.around(text, written.start, written.end)
+    tense = clause.tense()
+    day = _choose(written, today, tense if tense in ("past", "future") else prefer)
+    is_open = len(written.days) > 1
+    is_past = tense == "past" and day <= today
+
+    is_doubtful = is_open and clause.repeats()
+    if is_open and tense == "unclear" and not prefer and _period_days(written) <= 31:
+        is_doubtful = True
+    if written.form == "loose" and not is_past and clause.suggests_habit():
+        is_doubtful = True
+    if names_holiday(words) and prefer != "past" and _AROUND_HOLIDAY.match(clause.after):
+        is_doubtful = True
+    if numbers := _BARE_NUMBERS.fullmatch(words):
+        is_doubtful = is_doubtful or not _are_date(numbers, clause, prefer)
+
+    # What has happened is no habit.
+    form = "day" if written.form == "loose" and is_past else written.form
+    is_weekend = words.endswith(("周末", "星期末", "礼拜末"))
+    return Dated(written.start, written.end, day, form, is_doubtful, is_past, is_weekend)
+
+
+def _period_days(written: Written) -> int:
+    """How often it comes round: 7 for 周五, about 30 for 20号, and about 365 for 6月1日."""
+    return (written.days[1] - written.days[0]).days
+
+
+def _choose(written: Written, today: date, tense: Tense | None) -> date:
+    days = written.days
+    if len(days) == 1:
+        return days[0]
+    if tense == "past":
+        return max((day for day in days if day <= today), default=days[0])
+    # A date that has only just gone by is that one, rather than the next of its name.
+    if _period_days(written) > 300:
+        grace = 30 if tense == "future" or written.form == "loose" else 92
+    else:
+        grace = 0 if tense == "future" or written.form == "loose" else 7
+    return min((day for day in days if (today - day).days <= grace), default=days[-1])
+
+
+def _are_date(numbers: re.Match[str], clause: Clause, prefer: Preference) -> bool:
+    if clause.suggests_number():
+        return False
+    if clause.suggests_date():
+        return True
+    if prefer != "future":
+        return False
+    # In a to-do, 1/15 and 1.15 are dates. 写完2/3 and 复习3.2 are not, though 3.2 交报告 is.
+    month, mark, day = numbers.groups()
+    if mark == "-":  # 09-18 is as often a range of hours.
+        return len(day) == 2 and not clause.before.strip()
+    if mark == "/":
+        return not (clause.before and int(month) < int(day) <= 5)
+    return len(day) == 2 or not clause.before.strip()
+
+
+def _read_together(text: str, first: Dated, second: Dated, today: date) -> tuple[Dated, Dated]:
+    """Two neighbouring dates, each corrected by the other."""
+    between, words = text[first.end : second.start], text[second.start : second.end]
+    if _BESIDE.fullmatch(between) and not first.is_period and not second.is_period:
+        if second.form == "loose" and first.form != "loose":  # 6月12日(周五)
+            return first, second._replace(is_doubtful=True)
+        if first.form == "loose" and second.form != "loose" and first.day != second.day:  # 周五(6月12日)
+            return first._replace(is_doubtful=True), second
+        return first, second
+    is_range = bool(_RANGE.fullmatch(between))
+    if is_range and first.form == second.form == "loose":  # 周一到周五
+        return first._replace(is_doubtful=True), second._replace(is_doubtful=True)
+
+    is_linked = bool(is_range or _LIST.fullmatch(between) or _MOVE.fullmatch(between))
+    gives_year = first.form in ("year", "named year") and len(between) <= 12 and "。" not in between
+    if first.is_doubtful or not (gives_year or (is_linked and not first.is_period)):
+        return first, second
+    # The second is counted from the first: 下周一到周三, 1月8日推迟到15号, 明年答辩，大概6月1日.
+    again = written_dates(words, first.day)
+    if not again or len(again[0].days) == 1:
+        return first, second
+    days = again[0].days
+    if gives_year:
+        if _period_days(again[0]) < 300 or (first.day.year < today.year and "," in between):
+            return first, second
+        days = [day for day in days if day.year == first.day.year]
+    elif "提前" in between:
+        days = [day for day in days if today <= day < first.day]
+    elif is_range or "推" in between or "延" in between:
+        days = [day for day in days if day > first.day]
+    elif not _MOVE.fullmatch(between):
+        days = [day for day in days if day >= first.day]
+    elif first.form == "loose" or first.day < today:
+        return first, second
+    else:
+        days = [day for day in days if day >= today]
+    if not days or (first.day < today and days[0] < today and _MOVE.fullmatch(between)):
+        return first, second
+    nearest = min(days, key=lambda day: abs(day - first.day))
+    form = "day" if second.form == "loose" and first.form != "loose" else second.form
+    return first, second._replace(day=nearest, form=form)
