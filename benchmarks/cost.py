@@ -1,4 +1,4 @@
-"""Input tokens of the request that 1,000 messages cause, with empty and with full profiles, as a mock endpoint receives it."""
+"""Input tokens of the two requests that 1,000 messages cause, with empty and with full profiles, as a mock endpoint receives it."""
 
 import argparse
 import asyncio
@@ -14,16 +14,22 @@ from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.text import tokens
 from nonebot_plugin_evidence.workspace import Workspace
-from tests.endpoint import MockEndpoint
+from tests.endpoint import ROW, MockEndpoint
 from training.chats import read_corpus, read_set
 
 from . import common
 
 _FACTS_EACH = 60
+_CHANGES = 15
 
 
 def requests_for(records: list[Record], full: bool) -> list[str]:
     endpoint = MockEndpoint()
+    # The longest rows make the largest second call.
+    endpoint.otherwise = lambda call: [
+        call.change(row[4], row[4][:30])
+        for row in sorted(ROW.findall(call.user), key=lambda row: -len(row[4]))[:_CHANGES]
+    ]
     with TemporaryDirectory() as folder:
         workspace = Workspace(Settings(llm_base_url=endpoint.url, llm_model="mock"), Path(folder))
         group = workspace.group(common.GROUP)
@@ -44,7 +50,7 @@ def requests_for(records: list[Record], full: bool) -> list[str]:
     endpoint.close()
     return [
         call.system + call.user + json.dumps(call.body["response_format"], ensure_ascii=False)
-        for call in endpoint.calls
+        for call in endpoint.calls + endpoint.checks
     ]
 
 

@@ -30,7 +30,7 @@ def clip(text: str, budget: float) -> str:
     for end, character in enumerate(text):
         spent += tokens(character)
         if spent > budget:
-            return re.sub(r"〈[^〉]*$", "", text[:end]).rstrip() + "…"
+            return re.sub(r"〈[^〉]*$|⟦[^⟧]*$", "", text[:end]).rstrip() + "…"
     return text
 
 

@@ -143,7 +143,7 @@ class Group:
                 "or go on without it with `evidence accept-database`.",
                 "数据库里少了本群原有的记忆，可能被清空或换掉了，请机器人的主人运行 evidence doctor",
             )
-        if held != known:
+        if held != known or self.journal.state().change_count is None:
             with self.journal.locked() as state:
                 state.change_count = held if accept else max(held, state.change_count or 0)
                 self.journal.save_state(state)

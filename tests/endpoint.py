@@ -45,6 +45,11 @@ class Call:
         return {**proposal, "lines": [int(number)], "quote": words, **fields}
 
 
+def approve_all(call):
+    numbers = re.findall(r"(?m)^# 改动(\d+)：", call.user)
+    return {"verdicts": [{"change": int(number), "holds": True, "why": ""} for number in numbers]}
+
+
 def completion(content=None, *, finish="stop", usage=True, **message):
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": content, **message}}
     counts = {"usage": {"prompt_tokens": 2000, "completion_tokens": 100}} if usage else {}
@@ -64,12 +69,15 @@ class MockEndpoint:
     """Each call takes the next step of `script`, then `otherwise`.
 
     A step is a Raw, a dict of arguments, a list of changes, or a function from the Call to one of those.
+    A second opinion is listed in `checks` instead of `calls`, and takes the step `check`.
     """
 
     def __init__(self):
         self.calls = []
         self.script = deque()
         self.otherwise = []
+        self.checks = []
+        self.check = approve_all
         endpoint = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -98,6 +106,8 @@ class MockEndpoint:
     def reset(self):
         self.calls.clear()
         self.script.clear()
+        self.checks.clear()
+        self.check = approve_all
         self.otherwise = []
 
     def close(self):
@@ -105,8 +115,12 @@ class MockEndpoint:
         self._server.server_close()
 
     def _respond(self, call):
-        self.calls.append(call)
-        step = self.script.popleft() if self.script else self.otherwise
+        if "check_changes" in call.system:
+            self.checks.append(call)
+            step = self.check
+        else:
+            self.calls.append(call)
+            step = self.script.popleft() if self.script else self.otherwise
         step = step(call) if callable(step) else step
         step = {"changes": step, "note": "mock"} if isinstance(step, list) else step
         return step if isinstance(step, Raw) else answer(call, step)

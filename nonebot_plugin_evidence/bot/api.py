@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from ..context.block import context_block
@@ -39,7 +40,7 @@ class Context:
     question: str
     """The question, masked in the same way, so that a member it names is the 用户A of the rows."""
     with_names: Callable[[str], str]
-    """Turns 用户A in a model's reply back into the member's name."""
+    """Turns 用户A in a model's reply back into the member's name, and [电话1] into the number."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ async def get_context(group: int | str, member: int | str, question: str = "", *
         return Context("", await asyncio.to_thread(Masker(Roster(), str(group)).mask, question), str)
 
     def build() -> Context:
-        text, retrieval = context_block(opened, user, question, budget, clock())
-        return Context(text, retrieval.masker.mask(question), retrieval.with_names)
+        text, retrieval, hits = context_block(opened, user, question, budget, clock())
+        return Context(text, retrieval.masker.mask(question), partial(retrieval.restore, hits=hits))
 
     return await asyncio.to_thread(build)
 

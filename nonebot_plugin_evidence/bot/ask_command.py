@@ -62,7 +62,7 @@ def _worded(inquiry: Inquiry, reply: Reply) -> str:
         results = (memory_reports.hit_line(retrieval, hit) for hit in reply.cited[:_SHOWN_RESULTS])
         return "\n".join([f"{ANSWER_HEADING}没有配置模型，这些是最相关的记录：", *results])
     sources = dict.fromkeys(_source(retrieval, hit) for hit in reply.cited)
-    answer = ANSWER_HEADING + retrieval.with_names(reply.text)
+    answer = ANSWER_HEADING + retrieval.restore(reply.text, reply.cited)
     return "\n".join([answer, "依据：", *sources]) if sources else answer
 
 

@@ -75,7 +75,7 @@ def preview_report(preview: Preview, has_model: bool) -> str:
     lines = [f"【记忆预览】待整理 {preview.scanned} 条消息，会保留 {preview.kept} 行证据。"]
     if preview.calls:
         lines.append(
-            f"预计调用模型 {preview.calls} 次，最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
+            f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
         )
     else:
         lines.append("不需要调用模型，花费 0 tokens。" if has_model else "没有配置模型，会用内置规则，花费 0 tokens。")

@@ -61,7 +61,7 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
 
 def hit_line(retrieval: Retrieval, hit: Hit) -> str:
     who, when = author_name(hit.user, retrieval.snapshot.roster), stamp(hit.time, retrieval.snapshot.zone, "%Y-%m-%d")
-    text = retrieval.with_names(hit.text)
+    text = hit.shown
     if hit.fact:
         return f"#{hit.fact} 〔{hit.category}〕{who} {when}：{text}"
     return f"{who} {when}：" + (f"「{text}」" if hit.category == "上下文" else f"文件 {text}")

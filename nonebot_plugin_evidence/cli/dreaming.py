@@ -5,7 +5,7 @@ from functools import partial
 
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
-from ..dream.run import Preview, Report, call_ceiling, dream, preview
+from ..dream.run import Preview, Report, dream, packet_ceiling, preview
 from ..workspace import Group
 from .common import WindowOptions, now, progress, recorded_group, tell
 
@@ -36,7 +36,7 @@ def _announce(group: Group, plan: Plan) -> None:
     if plan.resumed:
         tell("Continuing where the last run of this window stopped.")
     if plan.packets and group.settings.llm_model:
-        ceiling = plan.packets * call_ceiling(group.settings)
+        ceiling = plan.packets * packet_ceiling(group.settings)
         tell(
             f"Cost ceiling: {ceiling:,} tokens before retries, for {plan.messages:,} messages in {plan.packets} packet(s)."
         )

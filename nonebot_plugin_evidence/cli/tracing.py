@@ -93,7 +93,7 @@ def _print_fate(group: Group, record: Record) -> None:
             continue
         print(f"  run {name} ({passing.packet.status}): {how} as row {passing.row}")
         for refusal in passing.refusals:
-            print(f"    refused by the guard `{refusal.guard}`: {refusal.reason}")
+            print(f"    refused by the guard `{refusal.guard}`: {refusal.reason} {refusal.why}".rstrip())
         if (
             passing.packet.status == "done"
             and not passing.refusals

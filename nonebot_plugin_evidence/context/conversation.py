@@ -35,6 +35,8 @@ class Conversation(msgspec.Struct):
     facts: set[str] = set()
     """The wording of each fact that it was shown."""
     erasures: int = 0
+    placeholders: dict[str, str] = {}
+    """What the numbered placeholders in its turns stand for."""
 
     def stands(self, marks: Marks, facts: Iterable[Fact]) -> bool:
         """`facts` are the current ones that its member may see."""

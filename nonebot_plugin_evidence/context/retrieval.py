@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache, partial
-from weakref import WeakKeyDictionary
 
 from ..errors import InputError
 from ..journal.roster import Member, Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..packet.dates import annotate
-from ..packet.mask import Masker
+from ..packet.mask import Masker, one_line, without_credentials
 from ..packet.render import FIELDS, row_line
 from ..packet.rows import Category
 from ..search.index import Index
@@ -35,7 +34,6 @@ _SAME_WORDS = 3
 """Who else said the same can matter, but a line that forty members repeated must not fill the results."""
 _WEAKEST = 0.15
 """A hit below this share of the best one's score is left out, however much room there is."""
-_maskers: WeakKeyDictionary[Group, tuple[Roster, Masker]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,10 @@ class Hit:
     user: str
     """Who said it."""
     text: Masked
+    shown: str
+    """The same for people: as it was said, with names."""
+    whole: str
+    """All of the message, fact or summary, for restoring a model's answer."""
     source: str
     """原话, 文件摘要, or 记忆 with the fact's number."""
     record: str = ""
@@ -68,9 +70,16 @@ class Retrieval:
         self._now = datetime.fromtimestamp(now, group.settings.zone)
         self._for_model = for_model
         self._skip = skip
-        self.facts = group.facts(now, None if member is None else [GROUP, member])
+        facts = group.facts(now, None if member is None else [GROUP, member])
+        self.facts = [fact for fact in facts if not (for_model and fact.is_confidence)]
         self.too_long = 0
         """How many matches of the last search were passed over, because their rows did not fit the budget."""
+        self._placeholders: dict[str, str] = {}
+        self._look()
+
+    def continue_from(self, placeholders: dict[str, str]) -> None:
+        """Before anything is masked: keep the numbers that earlier turns of a conversation used."""
+        self._placeholders = dict(placeholders)
         self._look()
 
     def search(self, query: str, budget: float) -> list[Hit]:
@@ -95,10 +104,11 @@ class Retrieval:
 
     def of_fact(self, fact: Fact) -> Hit:
         notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self._now.date()) else ""]
-        text = self.masker.mask(fact.text) + (f"（{'，'.join(filter(None, notes))}）" if any(notes) else "")
+        note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
+        text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
         memory = "群记忆" if fact.subject == GROUP else "记忆"
         label = f"{memory}#{fact.number}" + ("，未确认" if fact.source == "builtin" else "")
-        return Hit(fact.kind, fact.said_at, fact.speaker, Masked(text), label, fact=fact.number)
+        return Hit(fact.kind, fact.said_at, fact.speaker, text, shown, fact.text, label, fact=fact.number)
 
     def words_behind(self, hit: Hit) -> Evidence | None:
         """For a fact, the latest message that states it."""
@@ -116,18 +126,13 @@ class Retrieval:
     def table(self, hits: Sequence[Hit]) -> Masked:
         return Masked(FIELDS + "".join(self.row(number, hit) for number, hit in enumerate(hits, 1)))
 
-    def with_names(self, text: str) -> str:
-        """Masked text as people read it. Secrets stay hidden."""
-        return self.snapshot.roster.with_names(self.masker.unmask(text))
+    def restore(self, text: str, hits: Sequence[Hit]) -> str:
+        """What a model wrote from these hits, as people read it."""
+        return self.snapshot.roster.with_names(self.masker.restore(text, [hit.whole for hit in hits]))
 
     def _look(self) -> None:
         self.snapshot = self._group.snapshot()
-        # Compiling the members' names takes longer than a search.
-        roster, masker = _maskers.get(self._group, (None, None))
-        if not masker or roster != self.snapshot.roster:
-            masker = Masker(self.snapshot.roster, self._group.id)
-            _maskers[self._group] = self.snapshot.roster, masker
-        self.masker = masker
+        self.masker = Masker(self.snapshot.roster, self._group.id, self._placeholders)
         self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
 
     def _among(self, messages: Messages, query: str) -> tuple[Search, list[tuple[float, Said]]]:
@@ -169,11 +174,15 @@ class Retrieval:
     def _hit(self, found: Said | Fact | Summary, search: Search, size: float) -> Hit:
         if isinstance(found, Fact):
             return self.of_fact(found)
-        text = self.masker.mask(found.text)
+        text, said = self.masker.mask(found.text), one_line(without_credentials(found.text))
+        shown = snippet(self.snapshot.roster.with_names(said), size, search.match)
         if isinstance(found, Summary):
-            return Hit("文件", found.time, found.user, snippet(text, size, search.match), "文件摘要", found.record)
+            text = snippet(text, size, search.match)
+            return Hit("文件", found.time, found.user, text, shown, found.text, "文件摘要", found.record)
         text = Masked(annotate(text, datetime.fromtimestamp(found.time, self.snapshot.zone).date()))
-        return Hit("上下文", found.time, found.user, snippet(text, size, search.match), "原话", found.id)
+        return Hit(
+            "上下文", found.time, found.user, snippet(text, size, search.match), shown, found.text, "原话", found.id
+        )
 
 
 def preload() -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
+from zoneinfo import ZoneInfo
 
 from ..journal.records import Record
 from ..llm.dialects import Question
@@ -10,7 +11,7 @@ from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
 from ..packet.mask import Masker
 from ..packet.rows import Packet
-from ..text import Masked, clip, terms, tokens
+from ..text import Masked, clip, stamp, terms, tokens
 from .prompt import SYSTEM, UPDATE_PROFILES, Verdict
 
 PROFILE_TOKENS = 3000
@@ -23,15 +24,24 @@ def question(packet_text: Masked, max_tokens: int, background: str = "") -> Ques
 
 
 def background(
-    packet: Packet, facts: Sequence[Fact], files: Sequence[str], errors: Sequence[Record], masker: Masker, today: date
+    packet: Packet,
+    facts: Sequence[Fact],
+    files: Sequence[str],
+    errors: Sequence[Record],
+    masker: Masker,
+    today: date,
+    zone: ZoneInfo,
 ) -> Masked:
     """`files` are lines of the file index, and `errors` the error records among the new ones."""
     speakers = {GROUP, *(row.user for row in packet.rows)}
     relevant = [fact for fact in facts if fact.subject in speakers]
-    shown = _nearest(relevant, packet, masker, today)
+    shown = _nearest(relevant, packet, masker, today, zone)
     lines = ["# 现有记忆"]
     for subject, own in by_subject(shown).items():
-        lines += [f"## {'群' if subject == GROUP else masker.alias(subject)}", *(_line(f, masker, today) for f in own)]
+        lines += [
+            f"## {'群' if subject == GROUP else masker.alias(subject)}",
+            *(_line(f, masker, today, zone) for f in own),
+        ]
     if not shown:
         lines.append("（无）")
     lines += ["", "# 文件索引", clip("\n".join(map(masker.mask, files)), HINT_TOKENS * 0.55) or "（无）"]
@@ -44,20 +54,19 @@ def background(
     return Masked("\n".join(lines) + "\n\n")
 
 
-def _line(fact: Fact, masker: Masker, today: date) -> str:
+def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
     notes = [
-        fact.due,
+        stamp(fact.said_at, zone, "%Y-%m-%d") + "说",
+        fact.due and f"日期{fact.due}",
         "已逾期" if fact.is_overdue(today) else "",
         f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
         "管理员" if fact.subject == GROUP and fact.by_admin else "",
         {"person": "人工", "builtin": "未确认"}.get(fact.source, ""),
     ]
-    return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}" + (
-        f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
-    )
+    return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}（{'，'.join(filter(None, notes))}）"
 
 
-def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date) -> list[Fact]:
+def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zone: ZoneInfo) -> list[Fact]:
     """As many facts as fit, those that share most with what their subject said first."""
     said: dict[str, set[str]] = {GROUP: set()}
     for row in packet.rows:
@@ -70,7 +79,7 @@ def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date) -> 
 
     chosen, subjects, room = [], set(), float(PROFILE_TOKENS)
     for fact in sorted(facts, key=nearness, reverse=True):
-        room -= tokens(_line(fact, masker, today)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
+        room -= tokens(_line(fact, masker, today, zone)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
         if room < 0:
             break
         chosen.append(fact)

@@ -98,7 +98,7 @@ class Screening:
             self.warnings.append("这次没能把现有记忆给模型看，旧的记忆可能没有更新")
         return Verdict(
             [proposal for part in self._passed for proposal in part.proposals],
-            [refusal for part in self._passed for refusal in part.malformed],
+            [refusal for part in self._passed for refusal in part.refusals],
             "",
         )
 

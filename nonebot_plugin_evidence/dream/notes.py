@@ -57,6 +57,7 @@ def _refusal_line(refusal: Refusal, roster: Roster) -> str:
         refusal.subject and inert(subject_name(refusal.subject, roster)),
         refusal.text and f"「{inert(refusal.text)}」",
         f"引用第 {','.join(map(str, refusal.lines))} 行" if refusal.lines else "",
+        inert(refusal.why),
     ]
     about = "，".join(filter(None, parts))
     return f"- {refusal.reason}（{refusal.guard}）" + (f"：{about}" if about else "")

@@ -2,72 +2,30 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from msgspec import structs
 
 from ..errors import EvidenceError, ModerationError, StorageError
 from ..journal.marks import Mark
 from ..llm.client import Answer, Endpoint
-from ..llm.dialects import Question
-from ..memory.facts import Change, Fact, Source
+from ..memory.facts import Change, Source
 from ..memory.guards import Guards
 from ..memory.runs import Details, Origin, PacketRun
 from ..memory.tombstones import without_hidden_words, without_words
 from ..memory.usage import Meter
-from ..packet.build import build_packet
-from ..packet.mask import Masker
-from ..packet.rows import Packet, Snapshot
 from ..text import Masked
 from ..workspace import Group
 from . import briefing, builtin, folders
 from .batches import Batch, Plan
-from .moderation import Piece, Screening, digest, shown_in
+from .checking import check
+from .moderation import Piece, Screening, digest
+from .preparing import HIDDEN, Prepared, prepare
 from .prompt import Verdict
 
 CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
-_HIDDEN = ("moderation", "background")
-"""The position that lists the digests of what the model is no longer shown."""
 _MAX_HIDDEN = 2000
-
-
-@dataclass(frozen=True)
-class Prepared:
-    packet: Packet
-    snapshot: Snapshot
-    masker: Masker
-    question: Question[Verdict]
-    pieces: list[Piece]
-    background: Callable[[Sequence[Piece]], Masked]
-
-
-def prepare(group: Group, batch: Batch, now: int) -> Prepared:
-    facts = group.facts(now)
-    snapshot, settings = group.snapshot(facts), group.settings
-    packet = build_packet(
-        batch.records,
-        snapshot,
-        settings.packet_tokens,
-        window=batch.window,
-        earlier=batch.earlier,
-        damage=batch.damage,
-        trace=True,
-    )
-    errors = [record for record in batch.records if record.kind == "error"]
-    masker, today = Masker(snapshot.roster, group.id), group.workspace.today(now)
-
-    def background(pieces: Sequence[Piece]) -> Masked:
-        files = [piece for piece in pieces if isinstance(piece, str)]
-        return briefing.background(packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today)
-
-    with group.store.reading() as reader:
-        hidden = set(reader.position(*_HIDDEN).split())
-    pieces: list[Piece] = [*facts, *group.files.index_lines(group.settings.ignore_users)]
-    pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
-    question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
-    return Prepared(packet, snapshot, masker, question, shown_in(question.user, pieces), background)
 
 
 class Passage:
@@ -92,9 +50,9 @@ class Passage:
             return
         meter = self._group.meter("dream", self._now)
         try:
-            verdict = (
-                await self._consult(prepared, meter) if self.record.model and prepared.packet.has_evidence else None
-            )
+            verdict = None
+            if self.record.model and prepared.packet.has_evidence:
+                verdict = await check(self._group, prepared, await self._consult(prepared, meter), meter, self._now)
             await asyncio.to_thread(self._commit, prepared, verdict, meter)
         except EvidenceError as error:
             await asyncio.to_thread(self._fail, error, meter)
@@ -158,8 +116,8 @@ class Passage:
         self._group.journal.add_marks([Mark("withhold", self._now, part.record.id) for part in parts])
         if screening.hidden:
             with self._group.store.writing() as ledger:
-                hidden = [*ledger.position(*_HIDDEN).split(), *map(digest, screening.hidden)]
-                ledger.set_position(*_HIDDEN, " ".join(hidden[-_MAX_HIDDEN:]))
+                hidden = [*ledger.position(*HIDDEN).split(), *map(digest, screening.hidden)]
+                ledger.set_position(*HIDDEN, " ".join(hidden[-_MAX_HIDDEN:]))
         self.record.details.warnings += screening.warnings
 
     def _commit(self, prepared: Prepared, verdict: Verdict | None, meter: Meter) -> None:
@@ -173,11 +131,11 @@ class Passage:
                 ledger, packet, masker, marks, group.settings.zone, name=self.record.name, source=source, now=self._now
             )
             if verdict:
-                guards.apply(sorted(verdict.proposals, key=lambda proposal: max(proposal.lines, default=0)))
+                guards.apply(verdict.proposals)
             elif not self.record.model:
                 guards.apply(builtin.propose(packet, guards.current, masker))
             details = structs.replace(
-                self.record.details, refusals=[*(verdict.malformed if verdict else ()), *guards.refusals]
+                self.record.details, refusals=[*(verdict.refusals if verdict else ()), *guards.refusals]
             )
             done = structs.replace(
                 self._measured(meter),

@@ -17,9 +17,11 @@ from ..memory.runs import Origin, PacketRun
 from ..settings import Settings
 from ..text import Masked
 from ..workspace import Group
-from . import briefing, folders
+from . import briefing, folders, second_opinion
 from .batches import Plan, plan
-from .passage import Passage, prepare
+from .checking import check_budget
+from .passage import Passage
+from .preparing import prepare
 
 
 @dataclass
@@ -63,6 +65,11 @@ def call_ceiling(settings: Settings) -> int:
     return input_tokens(briefing.question(Masked(""), 0)) + round(ESTIMATE_MARGIN * variable) + settings.llm_max_tokens
 
 
+def packet_ceiling(settings: Settings) -> int:
+    """The same for a packet's two calls. The second is never the larger."""
+    return 2 * call_ceiling(settings)
+
+
 def preview(group: Group, now: int, window: Window | None = None, cap: int | None = None) -> Preview:
     """What a run would read and could cost. It calls no model and moves nothing."""
     work = plan(group, window, cap)
@@ -72,9 +79,11 @@ def preview(group: Group, now: int, window: Window | None = None, cap: int | Non
         result.scanned += prepared.packet.tally.scanned
         result.kept += len(prepared.packet.rows)
         if group.settings.llm_base_url and prepared.packet.has_evidence:
-            result.calls += 1
-            result.input_tokens += input_tokens(prepared.question)
-            result.output_tokens += prepared.question.max_tokens
+            check = input_tokens(second_opinion.question(Masked(""), 0))
+            check += round(ESTIMATE_MARGIN * check_budget(prepared.packet, group.settings))
+            result.calls += 2
+            result.input_tokens += input_tokens(prepared.question) + check
+            result.output_tokens += 2 * prepared.question.max_tokens
     return result
 
 

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from msgspec import Struct, structs
 
-from .records import MENTION, Record, mention
+from .records import GUARDED, MENTION, Record, mention
 
 ERASED_NAME = "已清除的成员"
 _NAMES_KEPT = 20
@@ -82,7 +82,7 @@ class Roster(Struct):
         return member.alias if member else "某成员"
 
     def with_names(self, text: str) -> str:
-        return MENTION.sub(lambda found: self.name_of(found[1]), text)
+        return GUARDED.sub(r"\2", MENTION.sub(lambda found: self.name_of(found[1]), text))
 
     def link_typed(self, text: str, erased: Collection[str] | None = None) -> str:
         """Turn a typed @card into a mention. With `erased`, only those members' cards, and their QQ numbers too."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..dream.passage import CUT_PROMPT
-from ..dream.run import call_ceiling
+from ..dream.run import call_ceiling, packet_ceiling
 from ..errors import CeilingError, EvidenceError, StorageError
 from ..journal.state import explain_pause
 from ..llm.client import Endpoint
@@ -69,7 +69,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
 
 
 def _settings(workspace: Workspace, now: int) -> list[Finding]:
-    settings, needed = workspace.settings, call_ceiling(workspace.settings)
+    settings, needed = workspace.settings, packet_ceiling(workspace.settings)
     night = next_night(settings, now)
     if night:
         text = f"The next nightly run is at {stamp(night, settings.zone)} ({settings.timezone})."
@@ -77,7 +77,7 @@ def _settings(workspace: Workspace, now: int) -> list[Finding]:
     else:
         findings = [Finding("warning", "settings", "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.")]
     if settings.llm_model and min(settings.daily_tokens, settings.group_daily_tokens) < needed:
-        fix = f"One full call books {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
+        fix = f"A packet's two calls can book {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
         findings.append(Finding("warning", "settings", fix))
     return findings
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 from msgspec import json, structs
 
@@ -14,12 +15,11 @@ from ..memory.guards import FACTS_PER_ADMIN, FACTS_PER_MEMBER
 from ..memory.store import Ledger, Reader
 from ..packet import cues
 from ..packet.confidences import is_confidence
-from ..packet.dates import deadline, pin
-from ..packet.mask import plain
+from ..packet.dates import corrected_deadline, typed_deadline
+from ..packet.mask import one_line, without_credentials
 from ..packet.rows import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
-from ..packet.secrets import hide_secrets
 from ..text import letters, tokens
-from ..workspace import Group
+from ..workspace import PRIVATE, Group
 
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
 
@@ -54,11 +54,12 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
     cue = cues.cue_in(cues.folded(written))
     default: FactKind = cue.kind if cue else "决策" if subject == GROUP else "背景"
     kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
-    text, due = _cleaned(group, named[2] if named else written, kind, now)
+    text = _accepted(group, named[2] if named else written)
+    due = _iso(typed_deadline(MENTION.sub(" ", text), group.workspace.today(now))) if kind in DATED_KINDS else ""
     group.settle(now)
     with group.store.writing() as ledger:
         current = ledger.facts()
-        twin = next((fact for fact in current if fact.subject == subject and letters(fact.text) == letters(text)), None)
+        twin = next((fact for fact in current if fact.subject == subject and _key(fact.text) == _key(text)), None)
         if twin and twin.source == "person":
             raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
         cap = FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
@@ -84,8 +85,10 @@ def correct(group: Group, person: Person, number: int, written: str, now: int) -
     group.settle(now)
     with group.store.writing() as ledger:
         fact = _changeable(ledger, person, number, "update")
-        text, due = _cleaned(group, written, fact.kind, now)
-        due = due or fact.due
+        text, due = _accepted(group, written), ""
+        if fact.kind in DATED_KINDS:
+            old_due = date.fromisoformat(fact.due) if fact.due else None
+            due = _iso(corrected_deadline(fact.text, old_due, text, group.workspace.today(now)))
         return _state(group, ledger, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), "")
 
 
@@ -161,17 +164,25 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
     return fact
 
 
-def _cleaned(group: Group, written: str, kind: FactKind, now: int) -> tuple[str, str]:
-    """The text without secrets and with absolute dates, and the day when it is due."""
+def _accepted(group: Group, written: str) -> str:
+    """The text as it was typed, on one line. What cannot be stored so is refused."""
     if tokens(written) > MAX_FACT_TOKENS:
         raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
-    if is_confidence(written):
-        raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
-    pieces, today = MENTION.split(group.journal.roster().link_typed(written)), group.workspace.today(now)
-    pieces[::2] = (hide_secrets(plain(piece)) for piece in pieces[::2])
-    pieces[1::2] = (f" {mention(user)} " for user in pieces[1::2])
-    text = pin("".join(pieces), today, kind)
-    due = deadline("".join(pieces), today) if kind in DATED_KINDS else None
-    if not letters(text):
+    text = one_line(written)
+    if not text:
         raise InputError("The text is empty.", "要记什么？请把内容写在后面")
-    return text, due.isoformat() if due else ""
+    if without_credentials(text) != text:
+        raise InputError(
+            "The text holds a credential.", "里面像是有密码、密钥、证件号或卡号，记下来别人也能看到，所以没有记"
+        )
+    if is_confidence(text) and not group.id.startswith(PRIVATE):
+        raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
+    return group.journal.roster().link_typed(text)
+
+
+def _key(text: str) -> str:
+    return letters(text) or text
+
+
+def _iso(day: date | None) -> str:
+    return day.isoformat() if day else ""

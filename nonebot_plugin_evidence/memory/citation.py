@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+from ..journal.records import Record
 from ..packet.dates import ANNOTATION, Dated, dates_in
-from ..packet.mask import Masker
+from ..packet.mask import one_line, without_credentials
 from ..packet.rows import Packet, Part, Row
-from ..text import tokens
+from ..text import clip, tokens
 from . import support
 from .facts import Evidence
 from .numbers import days_in
@@ -18,6 +19,8 @@ from .support import comparable
 
 MAX_FACT_TOKENS = 150
 _SUBSTANTIAL_TOKENS = 3
+_QUOTE_TOKENS = 300
+_QUOTE_CHARACTERS = 4000
 
 
 class Refused(Exception):
@@ -87,17 +90,24 @@ def _quoted_parts(row: Row, pieces: list[str]) -> list[Part]:
         touched.update(owners[at : at + len(piece)])
         at += len(piece)
     size = max(map(tokens, pieces), default=0)
-    is_most = size >= 1.5 and size * 2 >= sum(tokens(texts[index]) for index in touched)
+    held = sum(tokens(texts[index]) for index in touched)
+    is_most = size * 2 >= held if size >= 1.5 else size == held  # 好 is a quote only where it is the whole answer.
     return [row.parts[index] for index in sorted(touched)] if size >= _SUBSTANTIAL_TOKENS or is_most else []
 
 
-def evidence_for(text: str, citation: Citation, masker: Masker) -> tuple[Evidence, ...]:
+def quote_of(record: Record) -> str:
+    """A message as it was said, on one line and without credentials."""
+    said = f"上传 {record.file.name}" if record.file else record.text
+    return clip(one_line(without_credentials(said[:_QUOTE_CHARACTERS])), _QUOTE_TOKENS)
+
+
+def evidence_for(text: str, citation: Citation) -> tuple[Evidence, ...]:
     """The quoted messages, and the other cited ones that the text draws on."""
-    together = support.share_supported(text, citation.source)
+    together = support.share_from(text, citation.source)
     found = []
     for row in citation.rows:
         for part in row.parts:
-            authorises, share = part in citation.parts, support.share_supported(text, part.text)
+            authorises, share = part in citation.parts, support.share_from(text, part.text)
             if authorises or share or (len(row.parts) == 1 and row is not citation.row):
                 stands = share >= 0.8 * together and (share > 0 or citation.parts == [part])
                 found.append(
@@ -105,7 +115,7 @@ def evidence_for(text: str, citation: Citation, masker: Masker) -> tuple[Evidenc
                         record=part.record.id,
                         member=row.user,
                         said_at=part.record.time,
-                        quote=masker.unmask(part.text),
+                        quote=quote_of(part.record),
                         line=row.number,
                         authorises=authorises,
                         suffices=stands and row.user == citation.user,

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from ..packet.confidences import is_confidence
 from ..packet.rows import FactKind
 
 GROUP = "group"
@@ -46,6 +47,11 @@ class Statement(Struct, frozen=True, kw_only=True):
     def speaker(self) -> str:
         """Whose fact it is, or who stated one of the group's."""
         return self.author if self.subject == GROUP else self.subject
+
+    @property
+    def is_confidence(self) -> bool:
+        """Only one that a person typed can be: in a private chat, or before confidences were refused. No model sees it."""
+        return self.source == "person" and is_confidence(self.text)
 
     def stated(self, **changed: object) -> dict[str, Any]:
         """The fields that a fact and a change share, for making one from the other."""

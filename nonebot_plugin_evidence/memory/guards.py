@@ -10,16 +10,18 @@ from ..packet.rows import CLOSABLE_KINDS, FactKind, Packet
 from ..packet.secrets import hide_secrets
 from ..text import clip
 from .citation import Citation, Refused, cite, evidence_for
+from .concerns import concerns
 from .facts import ENDINGS, GROUP, Change, Fact, Op, Source
 from .proposals import Proposal
 from .runs import Refusal
 from .speakers import check_voice
 from .store import Ledger
 from .support import comparable
-from .wording import check_concerns, checked_due, checked_text
+from .wording import checked_due, checked_text
 
 FACTS_PER_MEMBER = 60
 FACTS_PER_ADMIN = 300
+_CLOCKS_DIFFER = 86_400
 
 
 class _Effect(NamedTuple):
@@ -32,6 +34,15 @@ class _Effect(NamedTuple):
     @classmethod
     def on(cls, fact: Fact, op: Op) -> "_Effect":
         return cls(op, fact, fact.kind, fact.text, fact.due)
+
+
+class Passed(NamedTuple):
+    """A proposal that the guards let through, and what it came to."""
+
+    proposal: Proposal
+    change: Change
+    old: Fact | None
+    citation: Citation
 
 
 class Guards:
@@ -58,6 +69,7 @@ class Guards:
         self._source = source
         self._now = now
         self.current = {fact.number: fact for fact in ledger.facts()}
+        self.passed: list[Passed] = []
         self.refusals: list[Refusal] = []
         self._counted = ledger.citing("record", (part.record.id for row in packet.rows for part in row.parts))
         self._pasts: dict[str, dict[int, list[Change]]] = {}
@@ -65,15 +77,17 @@ class Guards:
     def apply(self, proposals: Iterable[Proposal]) -> None:
         for proposal in proposals:
             try:
-                fact = self._ledger.write(self._judge(proposal))
+                passed = self._judge(proposal)
             except Refused as refused:
-                self.refusals.append(self._refusal(proposal, refused))
+                self.refuse(proposal, refused)
                 continue
+            self.passed.append(passed)
+            fact = self._ledger.write(passed.change)
             self.current[fact.number] = fact
             if fact.state != "current":
                 del self.current[fact.number]
 
-    def _judge(self, proposal: Proposal) -> Change:
+    def _judge(self, proposal: Proposal) -> Passed:
         subject = self._subject(proposal)
         if not subject:
             raise Refused("subject", "没有这个成员")
@@ -85,7 +99,7 @@ class Guards:
         op, old, kind, text, due = self._effect(proposal, subject, citation)
         self._check_history(op, subject, text, citation, old)
         self._check_rights(op, citation, old)
-        return Change(
+        change = Change(
             fact=old.number if old else 0,
             op=op,
             subject=subject,
@@ -98,18 +112,19 @@ class Guards:
             said_at=citation.said_at,
             made_at=self._now,
             packet=self._name,
-            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._masker),
+            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation),
         )
+        return Passed(proposal, change, old, citation)
 
     def _effect(self, proposal: Proposal, subject: str, citation: Citation) -> _Effect:
         """What a proposal comes to, given the facts that stand."""
         old = self._unconfirmed(subject, citation) if proposal.op == "add" else self._target(proposal, subject)
-        old_text = self._masker.mask(old.text) if old else ""
         if old and proposal.op != "add":
-            check_concerns(proposal, citation, old, old_text)
+            if not concerns(proposal.op, citation, old, self._masker.mask(old.text), self._packet):
+                raise Refused("unrelated", "所引的话说的不是这一条")
             if proposal.op != "update":
                 return _Effect.on(old, proposal.op)
-        text = self._masker.unmask(checked_text(proposal, citation, old_text, self._masker))
+        text = checked_text(proposal, citation, old, self._masker)
         due = checked_due(proposal, citation, old)
         if same := self._repeat_of(subject, text, due, old):
             # Updating one fact into the words of another leaves only the other.
@@ -117,8 +132,7 @@ class Guards:
         return _Effect("update" if old else "add", old, proposal.kind, text, due)
 
     def _subject(self, proposal: Proposal) -> str | None:
-        name = proposal.subject.strip("〈〉<>")
-        return GROUP if name in ("群", "本群") else self._masker.user_of(name)
+        return GROUP if proposal.is_for_group else self._masker.user_of(proposal.subject.strip("〈〉<>"))
 
     def _target(self, proposal: Proposal, subject: str) -> Fact:
         fact = self.current.get(proposal.fact)
@@ -160,7 +174,7 @@ class Guards:
                 raise Refused("person", "这一条是人手动记的，只能由人来改")
             if old.subject == GROUP and old.by_admin and not by_admin:
                 raise Refused("admin", "管理员定的事只能由管理员的话来改")
-            if citation.said_at < old.said_at:
+            if citation.said_at < self._believable(old.said_at):
                 raise Refused("older", "证据比现有的记忆旧")
 
     def _check_history(self, op: Op, subject: str, text: str, citation: Citation, old: Fact | None) -> None:
@@ -196,18 +210,23 @@ class Guards:
             self._pasts[subject] = self._ledger.histories("subject", [subject])
         for history in self._pasts[subject].values():
             for change in (change for change in history if comparable(change.text) == key):
-                forgotten = max((c.made_at for c in history if c.op == "forget"), default=0)
-                if said_at <= forgotten or (change.revoked == "undo" and said_at <= change.revoked_at):
-                    raise Refused("undone", "这一条已被撤销或删除")
-                if any(
-                    c.id > change.id and c.op != "confirm" and not c.revoked and said_at < c.said_at for c in history
+                forgotten = max((self._believable(c.made_at) for c in history if c.op == "forget"), default=0)
+                if said_at <= forgotten or (
+                    change.revoked == "undo" and said_at <= self._believable(change.revoked_at)
                 ):
+                    raise Refused("undone", "这一条已被撤销或删除")
+                later = (c for c in history if c.id > change.id and c.op != "confirm" and not c.revoked)
+                if any(said_at < self._believable(c.said_at) for c in later):
                     raise Refused("older", "证据比现有的记忆旧")
 
-    def _refusal(self, proposal: Proposal, refused: Refused) -> Refusal:
+    def _believable(self, time: int) -> int:
+        """A time that is still to come was read off a wrong clock, and must not make every later message old."""
+        return time if time <= self._now + _CLOCKS_DIFFER else 0
+
+    def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
-        text = "" if refused.guard == "tombstone" else clip(hide_secrets(plain(proposal.text)), 60)
-        return Refusal(
+        text = "" if refused.guard == "tombstone" else clip(plain(hide_secrets(proposal.text)), 60)
+        refusal = Refusal(
             refused.guard,
             str(refused),
             proposal.op,
@@ -215,4 +234,6 @@ class Guards:
             text,
             tuple(row.number for row in rows),
             tuple(part.record.id for row in rows for part in row.parts),
+            why,
         )
+        self.refusals.append(refusal)

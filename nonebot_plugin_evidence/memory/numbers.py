@@ -1,4 +1,4 @@
-"""Whether each number and date in a sentence stands in its source, in any spelling."""
+"""Whether each string of digits and each date in a sentence stands in its source, in any spelling."""
 
 import re
 from collections.abc import Collection
@@ -7,17 +7,15 @@ from decimal import Decimal
 
 from ..packet.cues import folded
 from ..packet.dates import ANNOTATION, dates_in
+from ..packet.mask import PLACEHOLDER
 from ..text import chinese_number, terms
 
 _NUMERALS = re.compile(r"[零〇一二两三四五六七八九十百千万]+")
-_NO_NUMBER = re.compile(
-    r"十分(?!钟)|千万(?=[别不要记])|万一|零食|第三方|百度|(?<![周期拜研大高初博十])一(?![十百千万点])|一点(?![半钟])|(?<=\d)[千万]"
-)
 _DIGITS = re.compile(r"(\d+(?:\.\d+)?)\s?(?:([kw千万])(?![a-z])(\d(?![\d千]))?)?")
 _SCALES = {"k": 1000, "千": 1000, "w": 10_000, "万": 10_000}
 _ON_THE_HOUR = re.compile(r"(\d\d?):00(?!\d)")
 _HOUR = re.compile(r"(早上?|上午|凌晨)?\s?(\d\d?|[一二两三四五六七八九十]{1,3})\s?(?:[点:]|时(?![间候])|pm\b)")
-_FRACTIONS = {"半": 30, "一刻": 15, "三刻": 45}
+_WORDS = {"半": 30, "一刻": 15, "三刻": 45, "俩": 2, "仨": 3}
 _YEARS = {"今年": 0, "明年": 1, "后年": 2, "去年": -1, "前年": -2, "this year": 0, "next year": 1, "last year": -1}
 _ENGLISH = dict(
     zip(
@@ -42,29 +40,20 @@ def days_in(text: str, today: date) -> set[date]:
 
 
 def has_unsupported_number(text: str, source: str, today: date, days: Collection[date]) -> bool:
-    """`days` are the source's dates."""
-    text, source = folded(ANNOTATION.sub("", text)), folded(ANNOTATION.sub("", source))
+    """`days` are the source's dates. Amounts in words, such as 两个 for 俩, are the second opinion's to judge."""
+    text, source = (folded(PLACEHOLDER.sub(" ", ANNOTATION.sub("", words))) for words in (text, source))
     for dated in reversed(dates_in(text, today)):
         written = text[dated.start : dated.end]
         if dated.day in days or written in source:
             text = f"{text[: dated.start]} {text[dated.end :]}"
-        elif dated.relative or re.search(r"\d{4}", written):
+        elif re.search(r"\d{4}", written):
             return True
     known = _numbers(source, today)
-    for month in re.findall(r"(\d{4})[年-](\d\d?)(?![\d-])", text):
-        if any((day.year, day.month) == tuple(map(int, month)) for day in days):
-            known.update(map(Decimal, month))
+    # A fact may say when it was true: 2017-06时在读计算机, 2026年毕业.
+    for day in (today, *days):
+        text = re.sub(rf"(?<!\d){day.year}(?:[年/-] ?0?{day.month}(?![\d/-])|(?=\s?年(?!\s?\d)))", " ", text)
     text = _ON_THE_HOUR.sub(r"\1", text)
-    if any(_scaled(found) not in known for found in _DIGITS.finditer(text)):
-        return True
-    if any(
-        re.search(rf"[2-9二两三四五六七八九十]{unit}", source) and not re.search(f"[1一]{unit}", source)
-        for unit in re.findall("一([只个台张岁年次位])", text)
-    ):
-        return True
-    return any(
-        not _values(word) & known and word not in source for word in _NUMERALS.findall(_NO_NUMBER.sub(" ", text))
-    )
+    return any(_scaled(found) not in known for found in _DIGITS.finditer(text))
 
 
 def _scaled(found: re.Match[str]) -> Decimal:
@@ -85,7 +74,7 @@ def _numbers(source: str, today: date) -> set[Decimal]:
     known.update(value for word in re.findall(rf"[0-9]+|{_NUMERALS.pattern}", source) for value in _values(word))
     known.update(Decimal(_ENGLISH[word]) for word in terms(source).intersection(_ENGLISH))
     known.update([value + Decimal("0.5") for value in known] if "半" in source else [])
-    known.update(Decimal(minutes) for word, minutes in _FRACTIONS.items() if word in source)
+    known.update(Decimal(value) for word, value in _WORDS.items() if word in source)
     known.update(Decimal(today.year + shift) for word, shift in _YEARS.items() if word in source)
     known.update(
         Decimal(century + year) for year in re.findall(r"(?<!\d)(\d\d)[年届级]", source) for century in ("19", "20")

@@ -31,6 +31,10 @@ class Proposal(BaseModel, frozen=True, str_strip_whitespace=True, coerce_numbers
     lines: Annotated[tuple[int, ...], BeforeValidator(_row_numbers), Field(max_length=20)]
     quote: str = Field(max_length=2000)
 
+    @property
+    def is_for_group(self) -> bool:
+        return self.subject.strip("〈〉<>") in ("群", "本群")
+
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, given: Any) -> Any:

@@ -18,6 +18,8 @@ class Refusal(Struct, frozen=True):
     text: str = ""
     lines: tuple[int, ...] = ()
     records: tuple[str, ...] = ()
+    why: str = ""
+    """The second opinion's own words. Like `text`, they may repeat a row."""
 
 
 class Details(Struct):

@@ -229,3 +229,10 @@ class Store:
             yield ledger
         if ledger.changed and self._changed:
             self._changed(self._group, list(ledger.changed.values()))
+
+    @contextmanager
+    def rehearsing(self) -> Iterator[Ledger]:
+        """A transaction that is always rolled back, for seeing what changes would come to."""
+        with self.database.writing() as connection:
+            yield Ledger(connection, self._group)
+            connection.rollback()

@@ -9,7 +9,7 @@ from ..text import terms
 from .facts import ENDINGS, Change
 from .runs import PacketRun
 from .store import Ledger
-from .support import share_supported
+from .support import share_from
 
 _RESTATES = 0.5
 _EDITED = 0.3
@@ -33,7 +33,7 @@ def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
 
 def without_words(packet: PacketRun) -> PacketRun:
     """A model's note and refused proposals can quote any row or fact that it was shown."""
-    refusals = [structs.replace(refusal, text="") for refusal in packet.details.refusals]
+    refusals = [structs.replace(refusal, text="", why="") for refusal in packet.details.refusals]
     return structs.replace(packet, note="", details=structs.replace(packet.details, refusals=refusals))
 
 
@@ -97,7 +97,7 @@ def _drop_borrowed_words(ledger: Ledger, number: int, erased: set[str]) -> None:
             if borrowed and len(borrowed) >= _EDITED * min(len(terms(change.text)), len(erased)):
                 ledger.delete([change])
         elif borrowed - terms(said):
-            if said.strip() and (change.op != "confirm" or share_supported(change.text, said) >= _RESTATES):
+            if said.strip() and (change.op != "confirm" or share_from(change.text, said) >= _RESTATES):
                 ledger.amend(change, text=said)
             else:
                 ledger.delete([change])

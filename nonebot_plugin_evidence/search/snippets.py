@@ -3,16 +3,20 @@
 import re
 from collections.abc import Callable
 from itertools import pairwise
+from typing import TypeVar, cast
 
+from ..packet.mask import PLACEHOLDER
 from ..packet.secrets import URL
-from ..text import Masked, clip, tokens
+from ..text import clip, tokens
 
+T = TypeVar("T", bound=str)
 _SENTENCE_END = re.compile(r"[。！？；]|[.!?;] |$")
 _CLAUSE = re.compile(r"(?:[!-~]+|〈[^〉]*〉|.){1,36}")
+_UNBROKEN = re.compile(rf"{URL.pattern}|{PLACEHOLDER.pattern}|\d[\d -]*\d")
 _LONGEST_LINK = 200
 
 
-def snippet(text: Masked, size: float, match: Callable[[str], float]) -> Masked:
+def snippet(text: T, size: float, match: Callable[[str], float]) -> T:
     """The opening and the later sentence that matches best, each of about `size` tokens at most."""
     if tokens(text) <= 1.3 * size:
         return text
@@ -22,9 +26,9 @@ def snippet(text: Masked, size: float, match: Callable[[str], float]) -> Masked:
     parts = [part for start, end in later for part in _parts(text, start, end, size)]
     start, end = max(parts, key=lambda part: match(text[part[0] : part[1]]), default=(0, 0))
     if not match(text[start:end]):
-        return Masked(text[:cut].rstrip() + "…" * (cut < len(text)))
+        return cast(T, text[:cut].rstrip() + "…" * (cut < len(text)))
     end = _end(text[:end], start, size)
-    return Masked(text[:cut] + "…" * (start > cut) + text[start:end].rstrip() + "…" * (end < len(text)))
+    return cast(T, text[:cut] + "…" * (start > cut) + text[start:end].rstrip() + "…" * (end < len(text)))
 
 
 def _parts(text: str, start: int, end: int, size: float) -> list[tuple[int, int]]:
@@ -34,7 +38,7 @@ def _parts(text: str, start: int, end: int, size: float) -> list[tuple[int, int]
 
 
 def _end(text: str, start: int, size: float) -> int:
-    """Half a link is no use to anyone, so a cut moves to the link's end."""
+    """Half a link or number is no use to anyone, so a cut moves to its end."""
     end = start + len(clip(text[start:], size).removesuffix("…"))
-    links = (link for link in URL.finditer(text) if len(link[0]) <= _LONGEST_LINK)
+    links = (link for link in _UNBROKEN.finditer(text) if len(link[0]) <= _LONGEST_LINK)
     return next((link.end() for link in links if link.start() < end < link.end()), end)

@@ -3,9 +3,11 @@
 import json
 
 from nonebot_plugin_evidence.dream import batches
+from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.llm.client import input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.text import tokens
 from training.chats import HELD_OUT, read_corpus
@@ -33,7 +35,7 @@ async def test_the_run_folder(model_chat, endpoint):
     assert endpoint.calls[0].user.endswith((folder / "packet.txt").read_text("utf-8"))
     assert json.loads((folder / "source-map.jsonl").read_bytes()) == {"row": 1, "user": ANN, "records": [record.id]}
     assert (folder / "profile.diff").read_text("utf-8").endswith("@@ -0,0 +1,2 @@\n+# 白鹭\n+- #1 〔偏好〕喜欢乌龙茶\n")
-    assert "输入 2000 tokens" in (folder / "note.md").read_text("utf-8")
+    assert "调用 2 次，输入 4000 tokens" in (folder / "note.md").read_text("utf-8")
 
 
 async def test_the_model_sees_no_name_or_id_and_only_the_speakers_profiles(model_chat, endpoint):
@@ -100,7 +102,7 @@ async def test_a_backlog_is_capped_reported_and_finished_later(open_workspace, m
     monkeypatch.setattr(batches, "_STRETCHED", 5)
     chat = Chat(open_workspace(**model_settings, packets_per_run=2))
     statements(chat, 14)
-    assert (preview(chat.group, chat.now).calls, endpoint.calls) == (2, [])
+    assert (preview(chat.group, chat.now).calls, endpoint.calls) == (4, [])
     assert [(await chat.dream()).left for _ in range(2)] == [4, 0]
     assert len(endpoint.calls) == 3
     assert all(sum(f"第{number}种" in call.user for call in endpoint.calls) == 1 for number in range(14))
@@ -119,7 +121,9 @@ async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, 
     users = [str(820_000_000 + number) for number in range(500)]
     model_chat.group.record([model_chat.message(users[at % 500], text) for at, text in enumerate(lines)])
     model_chat.say(users[0], "我现在不养蜥蜴了")
-    empty = preview(model_chat.group, model_chat.now).input_tokens
+    empty = input_tokens(
+        prepare(model_chat.group, next(batches.plan(model_chat.group, None, None).batches()), model_chat.now).question
+    )
     with model_chat.group.store.writing() as ledger:
         for number, user in enumerate(users):
             text = "养了蜥蜴" if number == 0 else f"编号{number}，" + "甲乙丙丁戊己庚辛壬癸" * 8

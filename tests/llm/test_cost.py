@@ -3,9 +3,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import fill
+from nonebot_plugin_evidence.dream.batches import plan
+from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.run import call_ceiling, preview
 from nonebot_plugin_evidence.errors import CeilingError
-from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
+from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN, input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.memory.usage import spending
 from nonebot_plugin_evidence.text import tokens
@@ -34,7 +36,7 @@ async def test_recording_pictures_and_an_empty_run_call_no_model(model_chat, end
     for _ in range(2):
         assert not (await model_chat.dream()).error
     fill(model_chat.group, 2000, model_chat.now)
-    assert preview(model_chat.group, model_chat.now).calls == 2
+    assert preview(model_chat.group, model_chat.now).calls == 4
     assert not endpoint.calls
 
 
@@ -69,9 +71,9 @@ async def test_a_run_books_and_shows_every_answer_it_paid_for(model_chat, endpoi
     report = await with_liking(model_chat).dream()
     with model_chat.workspace.database.reading() as connection:
         (spent,) = spending(connection, "2026-05-24", "2026-05-24")
-    assert spent[2:] == ("dream", 2, 4000, 200)
-    assert [report.total(count) for count in ("calls", "input_tokens", "output_tokens")] == [2, 4000, 200]
-    assert "4000" in (model_chat.runs()[0] / "note.md").read_text("utf-8")
+    assert spent[2:] == ("dream", 3, 6000, 300)
+    assert [report.total(count) for count in ("calls", "input_tokens", "output_tokens")] == [3, 6000, 300]
+    assert "6000" in (model_chat.runs()[0] / "note.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("setting", "is_shared"), [("daily_tokens", True), ("group_daily_tokens", False)])
@@ -94,9 +96,9 @@ async def test_a_ceiling_stops_the_call_and_the_work_is_done_the_next_day(
 
 async def test_the_ceiling_is_checked_before_a_repair_too(open_workspace, model_settings, endpoint):
     chat = with_liking(Chat(open_workspace(**model_settings)))
-    planned = preview(chat.group, chat.now)
+    question = prepare(chat.group, next(plan(chat.group, None, None).batches()), chat.now).question
     endpoint.otherwise = completion("嗯")
-    tight = Chat(open_workspace(**model_settings, daily_tokens=planned.input_tokens + planned.output_tokens + 500))
+    tight = Chat(open_workspace(**model_settings, daily_tokens=input_tokens(question) + question.max_tokens + 500))
     assert isinstance((await tight.dream()).error, CeilingError)
     assert len(endpoint.calls) == 1
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.journal.records import Record, mention, typed
 from nonebot_plugin_evidence.journal.roster import Member, Roster
-from nonebot_plugin_evidence.packet.mask import Masker
+from nonebot_plugin_evidence.packet.mask import PLACEHOLDER, Masker
 
 from ..support import ANN, BOB, CAT, GROUP, OWNER
 
@@ -127,7 +127,7 @@ def test_a_name_that_two_members_share_names_neither():
 def test_a_typed_alias_is_not_a_mention():
     masked = MASKER.mask("〈用户B〉和用户C是骗子")
     assert "〈" not in masked
-    assert "⟦" not in MASKER.unmask(masked)
+    assert "⟦" not in MASKER.restore(masked)
 
 
 def test_aliases_go_on_past_z():
@@ -140,7 +140,7 @@ chatter = st.text(st.sampled_from("我你的，。 好了吗：电话|\n"), max_
 @given(chatter, st.from_regex(r"1[3-9][0-9]{9}", fullmatch=True), st.sampled_from(["", " ", "-"]), chatter)
 def test_no_phone_number_survives(before, number, separator, after):
     written = separator.join((number[:3], number[3:7], number[7:]))
-    assert not re.search(r"\d", MASKER.mask(before + written + after))
+    assert not re.search(r"\d", PLACEHOLDER.sub("", MASKER.mask(before + written + after)))
 
 
 @given(st.text(st.characters() | st.sampled_from("|｜\n\r\x85\u2028〈〉⟦⟧@用户B"), max_size=60))
@@ -148,7 +148,7 @@ def test_no_text_can_forge_a_row_or_a_mention(text):
     masked = MASKER.mask(typed(text))
     assert len(masked.splitlines()) <= 1
     assert "|" not in masked
-    assert mention(ANN) not in MASKER.unmask(masked)
+    assert mention(ANN) not in MASKER.restore(masked)
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def _page_of(group: Group, number: int) -> str:
 
 def _editable(text: str, roster: Roster) -> str:
     """Members as @name, which `correct` turns back into references, so that no real name is stored."""
-    return MENTION.sub(lambda found: "@" + typed(roster.name_of(found[1])), text)
+    return roster.with_names(MENTION.sub(lambda found: "@" + typed(roster.name_of(found[1])), text))
 
 
 def _check_subject(group: Group, subject: str) -> None:

@@ -26,7 +26,7 @@ def file(visit: Visiting, group: InGroup, record_id: str) -> Response:
         "file",
         group=group,
         entry=entry,
-        summary=group.files.model_summary(entry),
+        summary=group.journal.roster().with_names(group.files.model_summary(entry)),
         opening=text[:_OPENING_CHARACTERS],
         length=len(text),
         has_original=bool(group.files.original(entry)),

@@ -31,7 +31,7 @@ def search(
         # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
         words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
         hits = retrieval.search(query, _SEARCH_TOKENS)
-        found = [(hit, words.split(retrieval.with_names(hit.text))) for hit in hits]
+        found = [(hit, words.split(hit.shown)) for hit in hits]
     return visit.show("search", group=group, query=query, page=Page(found, page), longest=MAX_QUERY_CHARACTERS)
 
 

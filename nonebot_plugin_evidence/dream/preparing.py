@@ -1,0 +1,74 @@
+"""The first step of a dream: a batch becomes a packet and the request that shows it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..journal.records import Record
+from ..llm.dialects import Question
+from ..memory.facts import Fact
+from ..packet.build import build_packet
+from ..packet.mask import Masker
+from ..packet.rows import Packet, Snapshot
+from ..text import Masked
+from ..workspace import Group
+from . import briefing
+from .batches import Batch
+from .moderation import Piece, digest, shown_in
+from .prompt import Verdict
+
+HIDDEN = ("moderation", "background")
+"""The position that lists the digests of what the model is no longer shown."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    chat: list[Record]
+    """The batch's records, after some that came before them."""
+    packet: Packet
+    snapshot: Snapshot
+    masker: Masker
+    question: Question[Verdict]
+    pieces: list[Piece]
+    background: Callable[[Sequence[Piece]], Masked]
+
+
+def prepare(group: Group, batch: Batch, now: int) -> Prepared:
+    facts = group.facts(now)
+    snapshot, settings = group.snapshot(facts), group.settings
+    masker = Masker(snapshot.roster, group.id)
+    packet = build_packet(
+        batch.records,
+        snapshot,
+        settings.packet_tokens,
+        window=batch.window,
+        earlier=batch.earlier,
+        damage=batch.damage,
+        trace=True,
+        masker=masker,
+    )
+    errors = [record for record in batch.records if record.kind == "error"]
+    today = group.workspace.today(now)
+
+    def background(pieces: Sequence[Piece]) -> Masked:
+        files = [piece for piece in pieces if isinstance(piece, str)]
+        return briefing.background(
+            packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today, settings.zone
+        )
+
+    with group.store.reading() as reader:
+        hidden = set(reader.position(*HIDDEN).split())
+    pieces: list[Piece] = [
+        *(fact for fact in facts if not fact.is_confidence),
+        *group.files.index_lines(group.settings.ignore_users),
+    ]
+    pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
+    question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
+    return Prepared(
+        [*batch.earlier, *batch.records],
+        packet,
+        snapshot,
+        masker,
+        question,
+        shown_in(question.user, pieces),
+        background,
+    )
