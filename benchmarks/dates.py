@@ -27,7 +27,7 @@ class Case(NamedTuple):
 def read_cases(path: Path) -> list[Case]:
     cases = []
     for line in path.read_text(encoding="utf-8").splitlines():
-        if line.startswith("@"):
+        if line.startswith("@ "):
             _, today, how = line.split()
         elif not line.startswith("#"):
             text, labels = line.split(" |")
@@ -49,8 +49,7 @@ def by_jionlp(case: Case) -> list[Days]:
     for entity in jionlp.ner.extract_time(case.text, time_base=base):
         if entity["type"] not in ("time_point", "time_span"):
             continue
-        detail = jionlp.parse_time(entity["text"], time_base=base, ret_future=not case.is_query)
-        ends = [date.fromisoformat(end[:10]) for end in detail["time"] if str(end)[:4].isdigit()]
+        ends = [date.fromisoformat(end[:10]) for end in entity["detail"]["time"] if str(end)[:4].isdigit()]
         if ends:
             found.append((ends[0], ends[-1]))
     return found

@@ -12,11 +12,11 @@ MOVED_TO = r"(?:(?:[改挪推延调换移]|推迟|[推延]后|[延改]期|延[�
 
 # 定在周五, 我打算周五, due Friday
 _PLAN_BEFORE = re.compile(
-    rf"(?:{MOVED_TO}|定[在于]|截[止至]到?|等到?)$|打算|准备|计划|记得|[要请]|'ll\b|\b(?:will|by|due)\b"
+    rf"(?:{MOVED_TO}|定[在于]|截[止至]到?|等到?)$|打算|准备|计划|记得|[要请]|'ll\b|\b(?:will|by|due|is|are|need)\b"
 )
 # 周五前, 周五要交的, 周五别忘了, 周五不去了, 周五到了再说, 周三下了课去, 周五把报告交了, 周五的课取消了
 _PLAN_AFTER = re.compile(
-    r"^ ?[之以]?前|^[^了的过]*?(?:[要将该别再把]|不[去来上用开能回]|记得|打算|准备|可以|截止)|下了[课班]|了[再就]|取消|推迟|延期|提前|改到"
+    r"^ ?[之以]?前|^[^了的过]*?(?:[要将该别再把]|不[去来上用开能回]|记得|打算|准备|可以|截止|到期)|下了[课班]|了[再就]|取消|推迟|延期|提前|改到"
 )
 # 上次周五, I sent it on Friday
 _PAST_BEFORE = re.compile(
@@ -24,16 +24,20 @@ _PAST_BEFORE = re.compile(
 )
 # 周一说什么来着, 周五已经发了, 周日刚到
 _PAST_ADVERB = re.compile(r"来着|^.{0,5}(?:已经|刚(?!好))")
-# 周四问过, 周六去了医院, but not 周四过去, 周五过生日 or 周五为了考试
-_PAST_VERB = re.compile(
-    r"^[^的]{0,7}(?:[^不通经路超错难我你他她们]过(?![来去年节期一生])|[^为除不的]了[^\W吧啊啦吗呀哦哈嘛没])"
+# 周四问过, but not 周四过去, 周五通过 or 周五买过滤器
+_EXPERIENCED = re.compile(r"[^的]{0,7}[^不通经路超错难我你他她们]过(?![来去年节期一生敏滤程夜关])")
+# 周六去了医院, but not 周五为了考试, 周五去了解 or 周五交改了的稿
+_COMPLETED = re.compile(r"[^的]{0,7}[^为除不的]了[^\W解的吧啊啦吗呀哦哈嘛没]")
+# Past in 我周日交的, 我周一下午提交的 and 我周六去医院了. Without the person, 周五交的作业 and 周五放假了 may be either.
+_PAST_WITH_PERSON = re.compile(
+    r"[我你他她]?(?:[上中下]午|[早晚]上)?[才就]?(?![的那这])[^的]?[^的有是我你他她们午晚早上点]的|[^的 ]{1,10}了[吧啊啦吗呀哦哈嘛没]?(?: |$)"
 )
-# 交的 and 去医院了 are past in 我周日交的 and 我周六去医院了, and may be either in 周五交的作业 and 周五放假了.
-_MAYBE_PAST = re.compile(r"^(?![的那这])[^的有是]{1,6}(?<![午晚早上点])的|^[^的]{1,10}了[吧啊啦吗呀哦哈嘛没]?(?: |$)")
+# 周五给老师发的邮件, 周六的演出太好看了, 8号那天
+_EITHER_TENSE = re.compile(r"[给跟和在从向].{1,6}的|[^ ]{1,12}了[吧啊啦吗呀哦哈嘛没]?(?: |$)|那[天会次]")
 _PERSON = re.compile(r"[我你他她俺]们?是?在?$")
 
-# 每周五, 每个月15号, but not 每个人周五
-_EVERY = re.compile(r"(?:每个?[年月]?的?|逢)$")
+# 每周五, 每个月15号, 隔周周三, 每周二和周四, but not 每个人周五
+_EVERY = re.compile(r"(?:[每隔单双]个?[年月周]的?|[每逢]|每周.{1,3}[和、])$")
 # 平时周五, 入群三天后, 每周三发版，周五不动
 _HABIT_BEFORE = re.compile(
     r"每(?!个?[人位组])|逢|固定|一般|平时|通常|以后|今后|[周例]会|喜欢|入群|进群|收到货|\b(?:every|each|never|always|usually)\b"
@@ -71,11 +75,13 @@ class Clause(NamedTuple):
     def tense(self) -> Tense | None:
         if _PLAN_BEFORE.search(self.before) or _PLAN_AFTER.search(self.after):
             return "future"
-        if _PAST_BEFORE.search(self.before) or _PAST_ADVERB.search(self.after) or _PAST_VERB.match(self.after):
+        if _PAST_BEFORE.search(self.before) or _PAST_ADVERB.search(self.after):
             return "past"
-        if _MAYBE_PAST.match(self.after):
+        if _EXPERIENCED.match(self.after) or _COMPLETED.match(self.after):
+            return "past"
+        if _PAST_WITH_PERSON.match(self.after):
             return "past" if _PERSON.search(self.before) or _PERSON.match(self.after[0]) else "unclear"
-        return None
+        return "unclear" if _EITHER_TENSE.match(self.after) else None
 
     def repeats(self) -> bool:
         return bool(_EVERY.search(self.before))

@@ -130,8 +130,7 @@ _SHIFT = r"(?<![晚早马线网一])(?P<shift>上上|上|下下|下|这|本)一?
 _WEEK = "(?:周|星期|礼拜)"
 # Not the 一 of 下周一起吃饭, the 三 of 这周三次 or the 日 of 下周日报.
 _WEEKDAY = r"(?P<weekday>一(?![次般些样直]|定(?!稿)|起(?![执实生开]))|[二三四五六](?!次)|日(?![报志记])|天(?![气宇])|[1-7](?!\d)|末)"
-# 明年, but not 说明年龄, 目前年薪 or 过去年份.
-_YEAR_WORD = r"(?<![说证表声目之以提当过失如至然最])(?P<years_ahead>大?[前后]|[去今明])年(?![级龄纪轻薪])"
+_YEAR_WORD = r"(?P<years_ahead>大?[前后]|[去今明])年"
 # 2027年, 二〇二七年, 27年, 明年
 _YEAR = (
     rf"(?:(?<![{_NUMERALS}])(?P<year>(?:19|20)?\d\d|(?:二[零〇])?[零〇一二][零〇一二三四五六七八九]) ?年|{_YEAR_WORD})"
@@ -149,7 +148,9 @@ _ENGLISH_WEEKDAY = (
     r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?<=by )(?:mon|tue|wed|thu|fri|sat|sun))\b(?!\.\w)"
 )
 _ENGLISH_COUNT = rf"(?P<count>\d\d?|{'|'.join(_ENGLISH_COUNTS)}) (?P<unit>day|week|month)s?\b"
-_NUMBERED_THINGS = "[楼线门机位房厅馆床口店桌场窗院栋车柜球字]|电池|选手|同学|教[室学]|宿舍|公寓|食堂|会议室|嘉宾|技师"
+_NUMBERED_THINGS = (
+    "[楼线门机位房厅馆床口店桌场窗院栋车柜球字]|[工车座]位|电池|选手|同学|教[室学]|宿舍|公寓|食堂|会议室|嘉宾|技师"
+)
 
 # Where two overlap, the earlier one wins.
 _FORMS: list[tuple[str, Form, Callable[[_Parts, date], list[date]]]] = [
@@ -195,6 +196,8 @@ _FORMS: list[tuple[str, Form, Callable[[_Parts, date], list[date]]]] = [
         "loose",
         _counted,
     ),
+    # 再过三天
+    (rf"再过(?P<count>{_NUMBER})个?(?P<unit>天|{_WEEK}|个月)", "loose", _counted),
     # 20号, 20日, but not 3号楼, 第3号 or 三日游
     (
         rf"(?<![{_NUMERALS}月第路街a-z]){_DAY} ?(?:号(?!{_NUMBERED_THINGS})|(?<=\d)日(?![游元均]))",
@@ -203,10 +206,12 @@ _FORMS: list[tuple[str, Form, Callable[[_Parts, date], list[date]]]] = [
     ),
     # 元旦, 国庆节, but not the name 王国庆, 五一广场 or 圣诞树
     (rf"(?<![{_NUMERALS}王李张刘陈杨赵黄周吴]){_HOLIDAY}(?![{_NUMERALS}路树帽]|广场|老人)", "loose", _holiday),
-    # 明天, 明早, but not 说明天气, 小明天天 or 明日方舟
-    (r"(?<![说证表声聪文发小清李黎光])(?P<word>明)(?:天|日(?!方舟)|早|晚|儿)", "day", _near_today),
-    # 今晚, 昨天, but not 如今天气 or 今日头条
-    (r"(?<![如至当迄])(?P<word>[今昨])(?:天|日(?!头条)|早|晚|夜|儿)", "day", _near_today),
+    # 说明天气, 证明日期, 发明早就: here 明 ends a word, as it does not in 老师说明天交 or 签证明天到期.
+    (r"[说证表声聪文发光]明(?:天[气才空赋]|日[期志本常]|早[就已上]|晚[上了点]|儿[子童])", "day", lambda *_: []),
+    # 明天, 明早, but not 小明天天 or 明日方舟
+    (r"(?<![小清李黎])(?P<word>明)(?:天|日(?!方舟)|早|晚|儿)", "day", _near_today),
+    # 今晚, 昨天, but not 如今天气, 今日头条 or 去年的今天
+    (r"(?<![如至当迄年])(?<![年前后]的)(?P<word>[今昨])(?:天|日(?!头条)|早|晚|夜|儿)", "day", _near_today),
     # 后天, 大前天, but not 目前天气 or 后天性
     (r"(?<![以之然最目提先从此午饭])(?P<word>大?[前后])天(?!性|的努力)", "day", _near_today),
     # 这周内, 本月内
@@ -220,8 +225,9 @@ _FORMS: list[tuple[str, Form, Callable[[_Parts, date], list[date]]]] = [
     (rf"{_MAYBE_YEAR}{_MONTH}(?![{_NUMERALS}])", "named month", _in_year),
     # May 2026
     (rf"{_MONTH_NAME},? (?P<year>\d{{4}})\b", "named month", _in_year),
-    # 去年, 2027年. Alone, 27年 is as often a length of time.
-    (_YEAR_WORD, "year", _in_year),
+    # 去年, but not 说明年龄, 目前年薪 or 失去年终奖
+    (rf"(?<![目之以提当过失如至然最]){_YEAR_WORD}(?![级龄纪轻薪份])", "year", _in_year),
+    # 2027年. Alone, 27年 is as often a length of time.
     (r"(?<!\d)(?P<year>(?:19|20)\d\d) ?年", "named year", _in_year),
     # tomorrow
     (rf"\b(?P<word>{'|'.join(filter(str.isascii, _DAYS_AHEAD))})\b", "day", _near_today),

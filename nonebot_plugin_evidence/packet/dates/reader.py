@@ -92,13 +92,10 @@ def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated
     words, clause = text[written.start : written.end], Clause.around(text, written.start, written.end)
     tense = clause.tense()
     day = _choose(written, today, tense if tense in ("past", "future") else prefer)
-    is_open = len(written.days) > 1
     is_past = tense == "past" and day <= today
 
-    is_doubtful = is_open and clause.repeats()
-    if is_open and tense == "unclear" and not prefer and _period_days(written) <= 31:
-        is_doubtful = True
-    if written.form == "loose" and not is_past and clause.suggests_habit():
+    is_doubtful = len(written.days) > 1 and (clause.repeats() or (not prefer and _is_torn(written, today, tense)))
+    if written.form == "loose" and not is_past and prefer != "future" and clause.suggests_habit():
         is_doubtful = True
     if names_holiday(words) and prefer != "past" and _AROUND_HOLIDAY.match(clause.after):
         is_doubtful = True
@@ -114,6 +111,14 @@ def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated
 def _period_days(written: Written) -> int:
     """How often it comes round: 7 for 周五, about 30 for 20号, and about 365 for 6月1日."""
     return (written.days[1] - written.days[0]).days
+
+
+def _is_torn(written: Written, today: date, tense: Tense | None) -> bool:
+    """Whether the last day of this name and the next are both likely."""
+    if _period_days(written) <= 31:
+        return tense == "unclear"
+    # 我1月5日回家了, said in December, is hardly eleven months ago.
+    return tense == "past" and any(0 < (day - today).days <= 31 for day in written.days)
 
 
 def _choose(written: Written, today: date, tense: Tense | None) -> date:
@@ -159,31 +164,48 @@ def _read_together(text: str, first: Dated, second: Dated, today: date) -> tuple
     if is_range and first.form == second.form == "loose":  # 周一到周五
         return first._replace(is_doubtful=True), second._replace(is_doubtful=True)
 
-    is_linked = bool(is_range or _LIST.fullmatch(between) or _MOVE.fullmatch(between))
-    gives_year = first.form in ("year", "named year") and len(between) <= 12 and "。" not in between
-    if first.is_doubtful or not (gives_year or (is_linked and not first.is_period)):
+    if first.is_doubtful:
         return first, second
-    # The second is counted from the first: 下周一到周三, 1月8日推迟到15号, 明年答辩，大概6月1日.
-    again = written_dates(words, first.day)
-    if not again or len(again[0].days) == 1:
-        return first, second
-    days = again[0].days
-    if gives_year:
-        if _period_days(again[0]) < 300 or (first.day.year < today.year and "," in between):
-            return first, second
-        days = [day for day in days if day.year == first.day.year]
+    if first.form in ("year", "named year"):
+        return first, _in_year_of(first, second, words, between, today)
+    if not first.is_period and (is_range or _LIST.fullmatch(between) or _MOVE.fullmatch(between)):
+        return first, _counted_from(first, second, words, between, today)
+    return first, second
+
+
+def _open_days(words: str, today: date) -> list[date]:
+    """The days that the words leave to choose from, or none if they name just one."""
+    return [day for written in written_dates(words, today) if len(written.days) > 1 for day in written.days]
+
+
+def _in_year_of(year: Dated, dated: Dated, words: str, between: str, today: date) -> Dated:
+    """明年答辩，大概6月1日 and 去年我3月5日来的, but not 去年的发票1月5日前交."""
+    is_near = len(between) <= 12 and "。" not in between and not between.startswith(("的", "度"))
+    agrees = dated.is_past if year.day.year <= today.year else not dated.is_past
+    days = _open_days(words, year.day)
+    if is_near and agrees and len({day.year for day in days}) == 3:
+        return dated._replace(day=days[1])
+    return dated
+
+
+def _counted_from(first: Dated, second: Dated, words: str, between: str, today: date) -> Dated:
+    """下周一到周三, 下周二或周四, 1月8日推迟到15号, 下周五提前到周三."""
+    days = _open_days(words, first.day)
+    if not _MOVE.fullmatch(between):
+        days = [day for day in days if day >= first.day]
+    elif first.day < today:
+        return second
     elif "提前" in between:
         days = [day for day in days if today <= day < first.day]
-    elif is_range or "推" in between or "延" in between:
+    elif "推" in between or "延" in between:
         days = [day for day in days if day > first.day]
-    elif not _MOVE.fullmatch(between):
-        days = [day for day in days if day >= first.day]
-    elif first.form == "loose" or first.day < today:
-        return first, second
+    elif first.form == "loose":
+        return second
     else:
         days = [day for day in days if day >= today]
-    if not days or (first.day < today and days[0] < today and _MOVE.fullmatch(between)):
-        return first, second
+    if not days:
+        return second
     nearest = min(days, key=lambda day: abs(day - first.day))
-    form = "day" if second.form == "loose" and first.form != "loose" else second.form
-    return first, second._replace(day=nearest, form=form)
+    if second.form == "loose" and first.form != "loose":
+        return second._replace(day=nearest, form="day", is_doubtful=False)
+    return second._replace(day=nearest)
