@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,20 +13,22 @@ from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
 from ..text import Masked, clip, tokens
-from .clean import sift
+from .clean import read_lines
 from .dates import annotate
 from .judge import judge
 from .lines import NOTABLE, Candidate
 from .mask import Masker
 from .pool import Pool
+from .reasons import Reason
 from .render import FILE_HEADING, Renderer
-from .rows import Drop, Packet, Part, Row, Snapshot, Tally
+from .rows import Category, Drop, Packet, Part, Row, Snapshot, Tally
 from .select import Draft, Selection, Selector
 
 _DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
 _WEAK_TEXT_TOKENS = 64
+_GUESSES: dict[Category, str] = {"背景": "自述", "决策": "决定", "错误": "故障"}
 
 
 def build_packet(
@@ -42,9 +45,11 @@ def build_packet(
 ) -> Packet:
     """`records` come in the order said. `earlier` ones were judged before, and may only explain newer ones."""
     tally = Tally(fates={} if trace else None)
-    context = (structs.replace(line, judged=True) for line in sift(earlier, snapshot, Tally(), member))
+    context = [structs.replace(line, judged=True) for line in read_lines(earlier, snapshot, Tally(), member)]
+    judged = {line.record.id for line in context}
     pool = Pool(max(_SMALLEST_POOL, budget // 10), snapshot, tally, context)
-    candidates = judge(pool.fill(sift(records, snapshot, tally, member)), snapshot)
+    pooled = pool.fill(read_lines(records, snapshot, tally, member))
+    candidates = judge(pooled, pool.asides, snapshot)
 
     masker = masker or Masker(snapshot.roster, snapshot.group)
     renderer = Renderer(snapshot, masker, window, damage.lines if damage else 0)
@@ -64,10 +69,9 @@ def build_packet(
         return tokens(candidate.text)
 
     selection = Selector(candidates, room, tally.scanned, prepare).select(pool.latest)
-    repeats = {candidate.again.record.id for candidate in candidates if candidate.again}
     while True:
         rows = _rows(selection)
-        final = _settled(tally, selection, rows, repeats)
+        final = _final_tally(tally, rows, selection.duplicates, pool.asides, judged)
         text = renderer.packet(rows, final)
         # The header's counts and the file table depend on the choice, so the budget is checked on the real text.
         if tokens(text) <= budget or not selection.picks:
@@ -82,30 +86,39 @@ def _rows(selection: Selection) -> list[Row]:
 
 
 def _row(number: int, draft: Draft) -> Row:
-    lead = max(draft.members, key=lambda member: member.score)
+    lead = max(draft.members, key=lambda member: (member.is_notable, member.worth))
     members = sorted(draft.members, key=lambda member: member.order)
     parts = tuple(Part(m.line.record, m.text, "上下文" if m.line.judged else m.kind, m.score, m.doubt) for m in members)
-    if lead.line.judged or (draft.context and not lead.is_notable):
-        return Row(number, "上下文", draft.context or lead.reason, parts)
-    return Row(number, lead.kind, lead.reason, parts)
+    category, reason = _heading(lead, draft.context)
+    label = reason.value + _GUESSES.get(category, category) if reason is Reason.GUESS else reason.value
+    return Row(number, category, label, parts)
 
 
-def _settled(tally: Tally, selection: Selection, rows: list[Row], repeats: set[str]) -> Tally:
-    """Every line was counted as dropped on its way into the pool. Correct that for those that were chosen."""
-    final = replace(tally, dropped=Counter(tally.dropped), fates=tally.fates and dict(tally.fates))
+def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]:
+    if lead.line.judged or (context and not lead.is_notable):
+        return "上下文", context or lead.reason
+    if lead.settles and lead.score < NOTABLE:
+        return lead.settles
+    if not lead.is_notable and lead.reason is Reason.GUESS:
+        # At such a score the class is little better than chance, and a model would believe it.
+        return "上下文", Reason.WEAK
+    return lead.kind, lead.reason
+
+
+def _final_tally(
+    tally: Tally, rows: list[Row], duplicates: list[Candidate], asides: list[Candidate], earlier: set[str]
+) -> Tally:
+    """Give a fate to each line that was still waiting for one. Whatever has none by then scored too low."""
+    final = replace(tally, dropped=Counter(tally.dropped), fates=copy(tally.fates), weighed=[])
     leads = {row.parts[0].record.id for row in rows}
-    moves: list[tuple[Candidate, Drop | None]] = [(candidate, "重复") for candidate in selection.duplicates]
-    moves += [(c, None if c.line.record.id in leads else "并入") for _, c in selection.picks]
-    for candidate, fate in moves:
-        record = candidate.line.record
-        if candidate.line.judged:
-            if fate:
-                continue
-            final.scanned += 1
-        else:
-            final.dropped["重复" if record.id in repeats else "低分"] -= 1
-        if fate:
+    final.scanned += len(leads & earlier)
+    waiting: list[tuple[Record, Drop]] = [(aside.line.record, aside.line.unfit or "低分") for aside in asides]
+    waiting += [(candidate.line.record, "重复") for candidate in duplicates]
+    waiting += [(part.record, "并入") for row in rows for part in row.parts[1:]]
+    for record, fate in {record.id: (record, fate) for record, fate in waiting}.values():
+        if record.id not in leads and record.id not in earlier:
             final.drop(record, fate)
-        elif final.fates:
-            final.fates.pop(record.id, None)
+    final.dropped["低分"] = final.scanned - len(rows) - final.dropped.total()
+    if final.fates is not None:
+        final.fates = {record: "低分" for record in tally.weighed if record not in leads} | final.fates
     return final

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..journal.records import ANONYMOUS, SPOKEN, Record
 from ..text import letters
+from .commands import is_command
 from .lines import Line
 from .rows import FACT_KINDS, Drop, Snapshot, Tally
 
@@ -12,10 +13,9 @@ MAX_CHARACTERS = 2000
 _MIN_LETTERS = 3
 _KINDS = "|".join((*FACT_KINDS, "上下文"))
 _OFFICIAL_BOTS = re.compile(r"66600000|3328144510|2854(?:19[6-9]|20\d|21[0-6])\d{3}|3889\d{6}|401\d{7}")
-_COMMAND = re.compile(r"(?:⟦[^⟧]*⟧\s*)*(?:[/／](?![\w.-]*/)\w|[!！.#＃]\w{1,8}(?:\s\S{1,12})?$)")
 _OWN_REPORT = re.compile(r"【(?:记忆|群记忆)[^】]{0,12}】")
 _OWN_LINE = re.compile(
-    rf"(?:\d+\s*[|｜¦]\s*(?:{_KINDS})\s*[|｜¦]|(?:#\d+\s*)?〔(?:{_KINDS})〕|^字段顺序：|^窗口：\d|^丢弃：空命令|^管理员：用户).*",
+    rf"(?:\d+\s*[|｜¦]\s*(?:{_KINDS})\s*[|｜¦]|(?:#\d+\s*)?〔(?:{_KINDS})〕|^字段顺序：|^窗口：\d|^丢弃：空命令|^管理员：(?:用户|未知$)).*",
     re.MULTILINE,
 )
 _QUOTED_LINE = re.compile(r"^\s*> .*", re.MULTILINE)
@@ -30,6 +30,16 @@ _FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
 
 
 def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
+    """The lines that may be evidence by themselves."""
+    for line in read_lines(records, snapshot, tally, member):
+        if line.unfit:
+            tally.drop(line.record, line.unfit)
+        else:
+            yield line
+
+
+def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
+    """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
     marks = snapshot.marks
     bots: dict[str, bool] = {}
     for record in records:
@@ -52,19 +62,24 @@ def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: st
             tally.drop(record, "屏蔽")
         elif member and record.user != member:
             tally.drop(record, "他人")
-        elif isinstance(line := read_line(record), Line):
+        elif isinstance(line := _read(record, _MIN_LETTERS), Line):
             yield line
         else:
             tally.drop(record, line)
 
 
 def read_line(record: Record, shortest: int = _MIN_LETTERS) -> Line | Drop:
+    line = _read(record, shortest)
+    return line.unfit if isinstance(line, Line) and line.unfit else line
+
+
+def _read(record: Record, shortest: int) -> Line | Drop:
     if record.user == ANONYMOUS:
         return "噪声"
     if record.file:
         return Line(record, record.file.name, record.id)
     text = record.text
-    if not text or record.command or _COMMAND.match(text):
+    if not text or record.command or is_command(text):
         return "空命令"
     if len(text) > MAX_CHARACTERS:
         # The cut must not leave half a key or number, which masking would no longer recognise.
@@ -77,10 +92,12 @@ def read_line(record: Record, shortest: int = _MIN_LETTERS) -> Line | Drop:
     if "[" in text or "⟦" in text:
         text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
     key = letters(words)
-    if _is_noise(key):
+    if not key:
         return "噪声"
+    if _is_noise(key):
+        return Line(record, " ".join(text.split()), key, unfit="噪声")
     if len(key) < shortest and key != "搞定":
-        return "过短"
+        return Line(record, " ".join(text.split()), key, unfit="过短")
     return Line(record, " ".join(text.split()), key.rstrip(_FINAL_PARTICLES))
 
 

@@ -8,7 +8,9 @@ from dataclasses import replace
 from ..journal.records import MENTION
 from ..text import letters, terms
 from . import cues
+from .exchanges import SHORT_LETTERS, pair
 from .lines import NOTABLE, Candidate, Line
+from .reasons import Reason
 from .rows import CLOSABLE_KINDS, FactKind, Known, Snapshot
 from .scorer import assess
 from .voice import is_framed, orders_the_bot, own_words
@@ -19,58 +21,58 @@ _PLAINLY_STATED = NOTABLE
 """In real chat, a cue alone is right about this often."""
 _ANSWER_SECONDS = 600
 _LEAD_IN_SECONDS = 60
-_SHORT_LETTERS = 12
 _BARE_LETTERS = 5
 _COMPARED = 400
-_STATED = {cue.reason for cue in cues.CUES} - {cues.DONE.reason, cues.AGREED.reason}
-_GUESSED: dict[FactKind, str] = {
-    "偏好": "像偏好",
-    "背景": "像自述",
-    "待办": "像待办",
-    "决策": "像决定",
-    "错误": "像故障",
-}
+_STATED = {cue.reason for cue in cues.CUES} - {Reason.DONE, Reason.AGREED}
 _TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就是 还是 没有 什么 今天 明天 the a to i is and of it in")
 
 
-def judge(candidates: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
+def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
     """Score the candidates in place. Returns them with the lines that the conversation shows to matter too."""
     known = _Known(snapshot.known)
     texts = [cues.folded(candidate.line.text) for candidate in candidates]
     for candidate, text, verdict in zip(candidates, texts, assess(candidates), strict=True):
         candidate.score, candidate.kind, candidate.doubt = verdict
-        candidate.reason = _GUESSED[verdict.kind]
         record = candidate.line.record
         if record.file:
-            _lift(candidate, SURE, "文件事件", "文件")
+            _lift(candidate, SURE, Reason.UPLOAD, "文件")
             continue
         _weigh_wording(candidate, text)
         known.weigh(candidate, text)
         if candidate.score >= SURE or candidate.reason in _STATED:
             known.add(Known(candidate.user, candidate.kind, candidate.line.text))
         if record.id in snapshot.marks.essence:
-            _lift(candidate, 1.0, "群精华")
-    by_id = {candidate.line.record.id: candidate for candidate in candidates}
+            _lift(candidate, 1.0, Reason.ESSENCE)
+    by_id = {candidate.line.record.id: candidate for candidate in (*candidates, *asides)}
     for candidate in candidates:
-        if candidate.reason == cues.AGREED.reason and (line := answered_by(candidate)):
+        if candidate.score >= NOTABLE and candidate.kind in ("决策", "待办"):
+            # In a long window, the pool may have kept a proposal and not the reply to it.
+            for at, line in enumerate(candidate.after):
+                by_id.setdefault(line.record.id, Candidate(line, recent=[candidate.line, *candidate.after[:at]]))
+    pair(by_id.values())
+    for candidate in candidates:
+        if candidate.reason is Reason.AGREED and (line := answered_by(candidate)):
             proposal = by_id.setdefault(line.record.id, Candidate(line))
             if not line.record.file and proposal.score < candidate.score:
-                _lift(proposal, candidate.score, "被拍板的提议", "决策")
-    return sorted([*by_id.values(), *_returns(candidates)], key=lambda candidate: candidate.order)
+                _lift(proposal, candidate.score, Reason.SETTLED_PROPOSAL, "决策")
+    by_id.update((candidate.line.record.id, candidate) for candidate in _returns(candidates))
+    return sorted(by_id.values(), key=lambda candidate: candidate.order)
 
 
 def answered_by(candidate: Candidate) -> Line | None:
     """What a line responds to: its reply's target, or for a short line the last thing that someone else said."""
-    if candidate.replied or len(candidate.line.key) > _SHORT_LETTERS:
+    if candidate.answers:
+        return candidate.answers[0]
+    if candidate.replied or len(candidate.line.key) > SHORT_LETTERS:
         return candidate.replied
     since = candidate.line.record.time - _ANSWER_SECONDS
     others = [line for line in candidate.before if line.record.user != candidate.user and line.record.time >= since]
-    if candidate.reason == cues.AGREED.reason:
+    if candidate.reason is Reason.AGREED:
         return next((line for line in reversed(others) if len(line.key) > 5), None)
     return others[-1] if others and cues.QUESTION.search(others[-1].text) else None
 
 
-def _lift(candidate: Candidate, score: float, reason: str, kind: FactKind | None = None) -> None:
+def _lift(candidate: Candidate, score: float, reason: Reason, kind: FactKind | None = None) -> None:
     candidate.score, candidate.reason, candidate.kind = max(candidate.score, score), reason, kind or candidate.kind
 
 
@@ -80,17 +82,17 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
     lead_in = [
         line.text for line in candidate.before if line.record.user == candidate.user and line.record.time >= since
     ]
-    is_retracted = len(afterthought) < _SHORT_LETTERS and cues.JOKING.search(afterthought)
+    is_retracted = len(afterthought) < SHORT_LETTERS and cues.JOKING.search(afterthought)
     if cues.JOKING.search(text) or is_retracted or any(is_framed(line, afterthought) for line in ["", *lead_in]):
         candidate.doubt = 1.0
-    candidate.is_personal = bool(cues.PERSONAL.match(text)) and not cues.QUESTION.search(text)
+    candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not cues.QUESTION.search(text)
     if orders_the_bot(text):
         candidate.score, candidate.doubt = candidate.score / 10, 1.0
     elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
         if cue is cues.DONE:
             _lift(candidate, 0, cue.reason, cue.kind)
         elif cue is cues.DECISION and candidate.line.record.by_admin:
-            _lift(candidate, SURE, "管理员通知", cue.kind)
+            _lift(candidate, SURE, Reason.ADMIN_NOTICE, cue.kind)
         else:
             _lift(candidate, _PLAINLY_STATED, cue.reason, cue.kind)
 
@@ -120,9 +122,9 @@ class _Known:
         words = _topic(text)
         for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
             if reports_done and kind in CLOSABLE_KINDS and (words & topic or len(candidate.line.key) <= _BARE_LETTERS):
-                _lift(candidate, SURE, cues.DONE.reason, kind)
+                _lift(candidate, SURE, Reason.DONE, kind)
             elif reports_change and words & topic and len(words & topic) * 3 >= min(len(topic), len(words)):
-                _lift(candidate, reversal_score, "改了说法", kind)
+                _lift(candidate, reversal_score, Reason.REVERSAL, kind)
 
 
 def _topic(text: str) -> set[str]:
@@ -138,7 +140,17 @@ def _returns(candidates: list[Candidate]) -> list[Candidate]:
     found = []
     for first in (candidate for own in notable.values() for candidate in own):
         if first.again:
-            last = replace(first, line=first.again, before=(), after=(), replied=None, again=None, reason="改回原话")
+            last = replace(
+                first,
+                line=first.again,
+                before=(),
+                after=(),
+                replied=None,
+                again=None,
+                answers=(),
+                settles=None,
+                reason=Reason.RETURN,
+            )
             rivals = (other for other in notable[first.user] if other.kind == first.kind and other is not first)
             if any(first.order < other.order < last.order for other in rivals):
                 found.append(last)

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from ..journal.records import Record
 from ..text import Masked
-from .rows import Category
+from .reasons import Reason
+from .rows import Category, Drop, FactKind
 
 NOTABLE = 0.2
 _UNMASKED = Masked("")
@@ -22,6 +23,8 @@ class Line(Struct, gc=False, eq=False):
     """Equal for messages that say the same."""
     judged: bool = False
     """From before the window: it can only explain a newer line."""
+    unfit: Drop | None = None
+    """Why it is no evidence by itself. It may still respond to another line."""
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +34,8 @@ class Candidate:
     after: Sequence[Line] = ()
     replied: Line | None = None
     rough: float = 0.0
+    recent: Sequence[Line] = ()
+    """Like `before`, but with the unfit lines, which the scorer never reads."""
     again: Line | None = None
     """The speaker's latest repeat of this line."""
     score: float = 0.0
@@ -38,7 +43,13 @@ class Candidate:
     is_personal: bool = False
     """Worded as a statement about the speaker, whatever its score."""
     kind: Category = "上下文"
-    reason: str = ""
+    reason: Reason = Reason.GUESS
+    answers: Sequence[Line] = ()
+    """The questions or the proposal that it responds to."""
+    verdict: bool | None = None
+    """Whether it says yes or no to them, if either."""
+    settles: tuple[FactKind, Reason] | None = None
+    """The class and reason of its row, if it is evidence together with what it answers."""
     text: Masked = _UNMASKED
 
     @property
@@ -46,9 +57,13 @@ class Candidate:
         return self.line.record.user
 
     @property
+    def worth(self) -> float:
+        return max(self.score, NOTABLE) if self.settles else self.score
+
+    @property
     def is_notable(self) -> bool:
         """Without one such line, a packet has no evidence, and no model is called."""
-        return self.score >= NOTABLE or self.is_personal
+        return self.worth >= NOTABLE or self.is_personal
 
     @property
     def order(self) -> tuple[int, int]:

@@ -68,13 +68,19 @@ class Renderer:
 
     def _header(self, rows: Sequence[Row], tally: Tally, files: int) -> str:
         drops = {**dict.fromkeys(_ALWAYS_SHOWN, 0), **+tally.dropped}
-        admins = dict.fromkeys(self._masker.alias(row.user) for row in rows if row.parts[0].record.by_admin)
         damage = f"；损坏{self._damaged}行" if self._damaged else ""
         return (
             f"{FIELDS}窗口：{self._span(tally)}；扫描{tally.scanned}条；保留{len(rows)}条；文件{files}个{damage}\n"
             f"丢弃：{'；'.join(f'{reason}{count}' for reason, count in drops.items())}\n"
-            f"管理员：{'、'.join(admins) or '无'}\n"
+            f"管理员：{self._admins(rows)}\n"
         )
+
+    def _admins(self, rows: Sequence[Row]) -> str:
+        records = [part.record for row in rows for part in row.parts]
+        admins = dict.fromkeys(self._masker.alias(record.user) for record in records if record.by_admin)
+        with_role = {record.user for record in records if record.role}
+        are_known = with_role and all(row.user in with_role for row in rows)
+        return "、".join(admins) or ("无" if are_known else "未知")
 
     def _span(self, tally: Tally) -> str:
         since, until = tally.first, tally.last

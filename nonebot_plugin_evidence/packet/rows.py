@@ -1,7 +1,7 @@
 """What a packet is made of."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
@@ -91,6 +91,12 @@ class Tally:
     fates: dict[str, Drop] | None = None
     first: int = 0
     last: int = 0
+    weighed: list[str] = field(default_factory=list)
+    """With `fates`, the messages that competed for a row."""
+
+    def weigh(self, records: Iterable[Record]) -> None:
+        if self.fates is not None:
+            self.weighed += (record.id for record in records)
 
     def drop(self, record: Record, reason: Drop) -> None:
         self.dropped[reason] += 1

@@ -9,8 +9,10 @@ from itertools import count
 
 from ..text import terms, tokens
 from .cues import NEGATION
+from .exchanges import awaits
 from .judge import SURE, answered_by
 from .lines import NOTABLE, Candidate, Line
+from .reasons import Reason
 from .rows import JOINER
 
 _WORTH_A_ROW = 0.04
@@ -31,7 +33,7 @@ class Draft:
     """A row being put together."""
 
     members: list[Candidate]
-    context: str = ""
+    context: Reason | None = None
     """The reason, if the row is there only to explain another or to show the latest talk."""
 
 
@@ -48,6 +50,10 @@ class Selector:
     ) -> None:
         """`prepare` masks a candidate's text and returns what it costs beyond a row's fixed fields."""
         self._by_id = {candidate.line.record.id: candidate for candidate in candidates}
+        self._responses: dict[Line, list[Candidate]] = defaultdict(list)
+        for candidate in candidates:
+            for line in candidate.answers:
+                self._responses[line].append(candidate)
         self._budget = budget
         self._weak_budget = min(budget, _WEAK_TOKENS_PER_MESSAGE * scanned)
         self._prepare = prepare
@@ -57,21 +63,21 @@ class Selector:
         self._drafts: dict[Candidate, Draft] = {}
         self._next_to: dict[Candidate, list[Draft]] = defaultdict(list)
         self._wordings: list[_Wording] = []
-        self._queue: list[tuple[float, int, Candidate, str]] = []
+        self._queue: list[tuple[float, int, Candidate, Reason | None]] = []
         self._ticket = count()
         self._selection = Selection()
 
     def select(self, latest: Sequence[Line]) -> Selection:
-        worthy = [c for c in reversed(self._by_id.values()) if c.score >= _WORTH_A_ROW or c.is_personal]
+        worthy = [c for c in reversed(self._by_id.values()) if c.worth >= _WORTH_A_ROW or c.is_personal]
         if any(candidate.is_notable and not candidate.line.judged for candidate in worthy):
             for candidate in worthy:
-                self._offer(candidate, candidate.score, _ROW_TOKENS)
+                self._offer(candidate, candidate.worth, _ROW_TOKENS)
             self._queue = self._drain(self._share(worthy) * self._budget)
             self._drain(self._budget)
         for line in reversed(latest[-_RECENT_LINES:]):
             candidate = self._candidate(line)
             if not line.judged and candidate not in self._drafts and not self._is_duplicate(candidate):
-                self._take(candidate, None, "最近发言", self._budget)
+                self._take(candidate, None, Reason.RECENT, self._budget)
         return self._selection
 
     @staticmethod
@@ -87,12 +93,12 @@ class Selector:
             self._costs[candidate] = self._prepare(candidate)
         return self._costs[candidate]
 
-    def _offer(self, candidate: Candidate, value: float, overhead: float, context: str = "") -> None:
+    def _offer(self, candidate: Candidate, value: float, overhead: float, context: Reason | None = None) -> None:
         # Masking is dear, so the queue is ordered by the unmasked size. A sure fact is not passed over for its length.
         size = min(tokens(candidate.line.text), 20 if value >= SURE else 60)
         heapq.heappush(self._queue, (-value / (overhead + size), next(self._ticket), candidate, context))
 
-    def _drain(self, share: float) -> list[tuple[float, int, Candidate, str]]:
+    def _drain(self, share: float) -> list[tuple[float, int, Candidate, Reason | None]]:
         """Take what fits, best first. Returns the offers of speakers who had used their share."""
         waiting = []
         while self._queue and self._budget - self._spent > 4:
@@ -107,22 +113,49 @@ class Selector:
             limit = self._budget if candidate.is_notable or context or draft else self._weak_budget
             if not draft and (
                 self._spent + _ROW_TOKENS > limit
-                or not (context or candidate.is_personal or candidate.score >= _WORTH_A_ROW)
+                or not (context or candidate.is_personal or candidate.worth >= _WORTH_A_ROW)
             ):
                 continue
             if not self._is_duplicate(candidate) and self._take(candidate, draft, context, limit):
+                self._complete_exchange(candidate)
                 self._offer_neighbours(candidate)
         return waiting
+
+    def _complete_exchange(self, candidate: Candidate) -> None:
+        """Half an exchange misleads, so the other half does not queue."""
+        if candidate.is_notable:
+            for line in candidate.answers:
+                asked = self._candidate(line)
+                if awaits(asked, candidate):
+                    self._add_context(asked, Reason.RESPONDED_TO)
+                    self._add_responses(asked)
+        self._add_responses(candidate)
+
+    def _add_responses(self, asked: Candidate) -> None:
+        for response in self._responses.get(asked.line, ()):
+            if awaits(asked, response):
+                self._add_context(response, Reason.RESPONSE)
+
+    def _add_context(self, candidate: Candidate, reason: Reason) -> None:
+        if candidate not in self._drafts and self._take(candidate, None, reason, self._budget) and candidate.is_notable:
+            self._drafts[candidate].context = None
+            self._complete_exchange(candidate)
+            self._offer_neighbours(candidate)
 
     def _joinable(self, candidate: Candidate) -> Draft | None:
         """The row of the thought that this line continues. Two statements that each stand alone stay apart."""
         for draft in self._next_to[candidate]:
+            if self._is_answered(candidate) and any(map(self._is_answered, draft.members)):
+                continue  # In one row, two questions would lose their places before their answers.
             size = sum(map(self._cost, (*draft.members, candidate)))
             if size <= _LONGEST_ROW and not (_stands_alone(candidate) and any(map(_stands_alone, draft.members))):
                 return draft
         return None
 
-    def _take(self, candidate: Candidate, draft: Draft | None, context: str, limit: float) -> bool:
+    def _is_answered(self, candidate: Candidate) -> bool:
+        return any(response.settles for response in self._responses.get(candidate.line, ()))
+
+    def _take(self, candidate: Candidate, draft: Draft | None, context: Reason | None, limit: float) -> bool:
         cost = self._cost(candidate) + (tokens(JOINER) if draft else _ROW_TOKENS)
         if self._spent + cost > limit:
             return False
@@ -147,7 +180,7 @@ class Selector:
                 if self._joinable(neighbour):
                     self._offer(neighbour, neighbour.score + _CONTINUES * candidate.score, tokens(JOINER))
         if candidate.score >= NOTABLE and (line := answered_by(candidate)) and not line.record.file:
-            self._offer(self._candidate(line), _EXPLAINS * candidate.score, _ROW_TOKENS, "被回应的话")
+            self._offer(self._candidate(line), _EXPLAINS * candidate.score, _ROW_TOKENS, Reason.RESPONDED_TO)
 
     def _is_duplicate(self, candidate: Candidate) -> bool:
         wording = _Wording(candidate)
@@ -159,7 +192,7 @@ class Selector:
 
 
 def _stands_alone(candidate: Candidate) -> bool:
-    return candidate.score >= SURE or (not candidate.reason.startswith("像") and bool(candidate.reason))
+    return candidate.score >= SURE or candidate.reason is not Reason.GUESS or bool(candidate.settles)
 
 
 class _Wording:

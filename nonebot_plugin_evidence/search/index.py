@@ -29,7 +29,7 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 2
+_VERSION = 3
 _PROGRESS = "*progress"
 _HEAP_BYTES = 48_000_000
 log = logging.getLogger(__name__)

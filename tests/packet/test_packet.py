@@ -3,10 +3,12 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.packet.build import build_packet
+from nonebot_plugin_evidence.packet.lines import NOTABLE
 from nonebot_plugin_evidence.text import tokens
 from training.chats import HELD_OUT, read_corpus
 from training.chats import Chat as LabelledChat
@@ -111,11 +113,22 @@ def test_repeats_collapse_but_negations_do_not(chat):
     assert "Plan用exRule" in text and "Plan不用exRule" in text
 
 
-def test_a_pile_on_is_one_row_but_the_same_fact_hours_later_is_another(chat):
+@pytest.mark.parametrize("said", ["我不吃香菜", "我不吃辣", "我周三有课", "我住在杭州", "我是广东人"])
+def test_each_member_who_says_the_same_of_themselves_has_a_row(chat, said):
+    for user in (ANN, BOB, ANN):
+        chat.say(user, said, time=chat.now + 5)
+    for text in SMALL_TALK:
+        chat.say(CAT, text)
+    packet = chat.packet()
+    assert [row.user for row in packet.rows if row.parts[0].record.text == said] == [ANN, BOB]
+    assert packet.tally.dropped["重复"] == 1
+
+
+@pytest.mark.parametrize("said", ["恭喜发财", "我也想去", "我喜欢在下雨的夜里一个人听着老歌慢慢走回家然后泡一壶茶"])
+def test_a_pile_on_or_a_pasted_text_is_one_row(chat, said):
     for user in (ANN, BOB, CAT):
-        chat.say(user, "我不吃香菜", time=chat.now + 5)
-    chat.say(OWNER, "我不吃香菜", time=chat.now + 7200)
-    assert [row.user for row in chat.packet().rows] == [ANN, OWNER]
+        chat.say(user, said, time=chat.now + 5)
+    assert [row.user for row in chat.packet().rows] == [ANN]
 
 
 def test_a_then_b_then_a_keeps_all_three(chat):
@@ -125,10 +138,10 @@ def test_a_then_b_then_a_keeps_all_three(chat):
 
 
 def test_a_thought_split_over_messages_is_one_row(chat):
-    for text in ("周五都不行诶", "我还在读研二", "要回去开会"):
+    for text in ("这阵子排不开", "我在医院实习", "得跟着查房"):
         chat.say(ANN, text, time=chat.now + 5)
     (row,) = chat.packet().rows
-    assert [part.record.text for part in row.parts] == ["周五都不行诶", "我还在读研二", "要回去开会"]
+    assert [part.record.text for part in row.parts] == ["这阵子排不开", "我在医院实习", "得跟着查房"]
 
 
 def test_a_short_agreement_brings_what_it_answers(chat):
@@ -200,3 +213,25 @@ def test_a_lone_plain_fact_is_evidence(chat, said):
 def test_a_repetitive_message_cannot_hang_the_patterns(chat, piece):
     chat.say(ANN, "我" + piece * 900 + "算了")
     assert chat.packet().tally.scanned == 1
+
+
+@pytest.mark.parametrize(
+    ("roles", "shown"),
+    [(("member", "member"), "无"), (("", ""), "未知"), (("member", ""), "未知"), (("admin", ""), "用户A")],
+)
+def test_the_header_says_no_admin_only_when_roles_are_known(chat, roles, shown):
+    chat.say(ANN, "我喜欢喝红茶", role=roles[0])
+    chat.say(BOB, "我喜欢喝绿茶", role=roles[1])
+    assert chat.packet().text.splitlines()[3] == f"管理员：{shown}"
+
+
+def test_a_weak_row_claims_no_class():
+    chat = read_corpus(HELD_OUT)[0]
+    # Weak lines get room in proportion to the chat, so give it a long one.
+    laughter = [structs.replace(chat.records[-1], id=f"1-{n}", text="哈哈") for n in range(1000)]
+    rows = build_packet(chat.records + laughter, chat.snapshot(), 4000).rows
+    weak = [row for row in rows if row.reason == "待判断"]
+    assert {row.category for row in weak} == {"上下文"}
+    assert all(part.score < NOTABLE for row in weak for part in row.parts)
+    assert all(row.parts[0].kind != "上下文" for row in weak)
+    assert any(row.reason.startswith("像") for row in rows)

@@ -1,0 +1,189 @@
+"""Pair a response with the question or proposal that it answers. Alone, 好 or 50 says nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..journal.records import mention
+from . import cues
+from .clean import is_small_talk
+from .lines import NOTABLE, Candidate, Line
+from .reasons import Reason
+from .rows import FactKind
+
+SHORT_LETTERS = 12
+_QUESTION_LETTERS = 20
+"""In a longer line, a word such as 什么 seldom asks anything. It takes a question mark or a particle."""
+_CHAT_LETTERS = 4
+"""A yes-or-no question this short, such as 有人在吗, is small talk."""
+_READ_CHARACTERS = 120
+_VERDICT_CHARACTERS = 24
+_ANSWER_SECONDS = 600
+_QUIET_ANSWER_SECONDS = 3 * 3600
+"""With nothing said in between, an answer may come much later."""
+_RESPONSES = 3
+
+# 班费交多少啊, 几点集合, 交给谁: the answer is an amount, a time, a place or a person.
+_ASKS_DETAIL = re.compile(
+    r"多少|多久|几[点号楼月天位]|(?:周|星期|礼拜|第)几|(?:什么|啥)(?:时候|时间|地方)|哪[天里儿]|哪个?(?:教室|会议室)"
+    r"|[在去到]哪(?!怕)|[哪谁][啊呀呢]?\W*$|谁[来去负收带]|\bhow (?:much|many)\b|\bwhat time\b|^(?:when|where|who)\b"
+)
+# 用什么格式, 带不带电脑, 线上还是线下呢
+_ASKS = re.compile(rf"{cues.QUESTION.pattern}|(?<!没)(?:什么|啥)|哪[个些种家]|(\w)[不没]\1|\w还是\w+[呢啊呀]$")
+# Every question has one of these, in either script. Most lines have none, and need no closer reading.
+_MAY_ASK = re.compile(r"[?？吗嗎么麼嘛啥谁誰哪几幾多不没沒问問人还還]|[Ww]h[aeo]|[Hh]ow")
+_ENDS_ASKING = re.compile(r"[?？吗]\W*$")
+# 要不改到周六, 周五聚餐怎么样, 那就用蓝色的吧, 海报你来做
+_PROPOSES = re.compile(
+    r"(?<!不)要不(?![是要])|(?:我们|咱们?)要不要|^那?不如|提议|我建议|(?:怎么样|咋样|如何|行不行?|好不好|[行好]吗|可以[吗不])\W*$|你来|麻烦你"
+    r"|(?:我们|咱|大家|一起|那?就|[改换定][到成在用为]).{1,20}吧\W*$|\b(?:how about|let's|shall we|should we)\b"
+)
+# 好, 行吧, 可以，我来订, 不行，那天有课; not 好热, 好 热 or 行李呢
+_VERDICT = re.compile(
+    r"(?:⟦[^⟧]*⟧\s*)*(?:那|我|我觉得|嗯+)?"
+    r"(?:好+|行+|成|可以?|对+|是|嗯+|要|能|同意|赞成|支持|批准|收到|没问题|\+1|ok(?:ay)?|yes|yep|sure"
+    r"|(?P<no>不太?(?:行|好|可以|能|要|用|了|同意|合适|方便|去|是|对)?|别|算了|还是算了|反对|没空|[去来]不了|no|nope))"
+    r"[的了吧啊呀哒嘞滴啦]{0,2}(?![\w?？]| \w$)"
+)
+_EVASION = re.compile(r"不知|不清楚|不晓得|不懂|不造|同问|你猜|随便|忘了|问问|看看|等等|\bidk\b")
+# 50, 6 and 116 are answers; 666 and 233 are laughter.
+_NUMBER = re.compile(r"(?!6{3}|1{3}|233)\d+")
+_FIGURE = re.compile(rf"\d|[一二两三四五六七八九十百][点块元号楼十百千]|{cues.WHEN}")
+
+
+class _Move(NamedTuple):
+    """What a line does in the conversation."""
+
+    text: str
+    asks: bool
+    asks_detail: bool
+    proposes: bool
+
+
+def pair(candidates: Iterable[Candidate]) -> None:
+    """Set what each line answers, and whether the exchange is evidence although neither line is."""
+    responses: dict[Line, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        for line in _answered(candidate):
+            responses[line].append(candidate)
+    for line, group in responses.items():
+        for response in _distinct(line, group):
+            response.answers = (*response.answers, line)
+            if response.doubt < 1 and (kind := _settled_kind(line, response)):
+                is_ruling = response.line.record.by_admin and kind == "决策"
+                response.settles = kind, Reason.ADMIN_ANSWER if is_ruling else Reason.RESPONSE
+
+
+def awaits(asked: Candidate, response: Candidate) -> bool:
+    """Whether a line would mislead without this response: an open question, or a plan that was taken up or refused."""
+    move, line = _move(asked.line), response.line
+    if response.settles or (response.verdict is not None and move.proposes):
+        return True
+    if not asked.is_notable:
+        return False
+    if move.asks:
+        return response.verdict is not None or bool(line.unfit or response.replied)
+    needs_assent = not asked.line.record.by_admin and (line.record.by_admin or asked.kind == "决策")
+    is_their_call = needs_assent or _is_addressed(asked.line, response)
+    is_plan = asked.score >= NOTABLE and asked.kind in ("决策", "待办")
+    # A member's 收到 under an admin's notice changes nothing.
+    return is_plan and (response.verdict is False or (response.verdict is True and is_their_call))
+
+
+def _move(line: Line) -> _Move:
+    text = cues.folded(line.text[-_READ_CHARACTERS:])
+    may_ask = len(line.key) <= _QUESTION_LETTERS or bool(_ENDS_ASKING.search(text))
+    asks_detail = may_ask and bool(_ASKS_DETAIL.search(text))
+    return _Move(text, asks_detail or (may_ask and bool(_ASKS.search(text))), asks_detail, bool(_PROPOSES.search(text)))
+
+
+def _asks(line: Line) -> bool:
+    return bool(_MAY_ASK.search(line.text)) and _move(line).asks
+
+
+def _verdict(text: str) -> bool | None:
+    found = _VERDICT.match(text)
+    return not found["no"] if found else None
+
+
+def _is_agreement(response: Candidate) -> bool:
+    """Such as 就这么定, which is a decision whatever it follows."""
+    if response.line.unfit:
+        return len(response.line.key) <= SHORT_LETTERS and bool(cues.AGREED.pattern.search(response.line.text))
+    return response.reason is Reason.AGREED
+
+
+def _is_addressed(asked: Line, response: Candidate) -> bool:
+    return mention(response.user) in asked.text
+
+
+def _answered(response: Candidate) -> list[Line]:
+    line = response.line
+    opening = cues.folded(line.text[:_VERDICT_CHARACTERS])
+    response.verdict = True if _is_agreement(response) else _verdict(opening)
+    if line.record.file or (response.verdict is None and not _can_answer(response)):
+        return []
+    others = [response.replied] if response.replied else _since_last_turn(response)
+    others = [other for other in others if not other.record.file]
+    if response.verdict is not None:
+        moves = ((other, _move(other)) for other in others)
+        statements = (other for other in others if not other.unfit and _verdict(other.text) is None)
+        found = next((other for other, move in moves if move.asks or move.proposes), None) or next(statements, None)
+        return [found] if found else others[:1] if response.replied else []
+    # Anyone's next line may be an answer. Past other talk, only a bare word or an admin's line is taken for one.
+    reach = others if line.unfit or line.record.by_admin else others[:1]
+    questions = [other for other in reach if _asks(other)]
+    # Two questions in a row from one member get two answers in a row, and which is which takes a reader.
+    questions = [other for other in questions[:2] if other.record.user == questions[0].record.user]
+    return questions if questions and not _asks(line) else []
+
+
+def _can_answer(response: Candidate) -> bool:
+    key = response.line.key
+    if len(key) > SHORT_LETTERS and not response.replied:
+        return False
+    return not (_EVASION.search(key) or (is_small_talk(key) and not _NUMBER.fullmatch(key)))
+
+
+def _since_last_turn(response: Candidate) -> list[Line]:
+    """What others said since the speaker last did, latest first."""
+    record = response.line.record
+    others: list[Line] = []
+    for line in reversed(response.recent):
+        patience = _QUIET_ANSWER_SECONDS if line is response.recent[-1] else _ANSWER_SECONDS
+        if record.time - line.record.time > patience:
+            break
+        if line.record.user != record.user:
+            others.append(line)
+        elif others or not line.unfit:
+            break
+    return others
+
+
+def _distinct(asked: Line, responses: list[Candidate]) -> list[Candidate]:
+    """An admin's word comes first. The members who say yes, or no, are shown by the first of them."""
+    found: dict[object, Candidate] = {}
+    for response in sorted(responses, key=lambda response: (not response.line.record.by_admin, response.order)):
+        says = response.line.key if response.verdict is None else response.verdict
+        found.setdefault((says, _is_addressed(asked, response) and response.user), response)
+    return list(found.values())[:_RESPONSES]
+
+
+def _settled_kind(asked: Line, response: Candidate) -> FactKind | None:
+    line, move = response.line, _move(asked)
+    by_admin, is_verdict = line.record.by_admin, response.verdict is not None
+    if asked.record.user == response.user or cues.JOKING.search(move.text):
+        return None
+    if _is_agreement(response) or (is_verdict and move.proposes and (by_admin or _FIGURE.search(asked.key))):
+        return "决策"
+    if not move.asks:
+        return None
+    if "你" in move.text:
+        # 你住哪 and 杭州 say what 我住杭州 says.
+        cue = cues.cue_in(move.text.replace("你", "我"))
+        return cue.kind if cue and cue in cues.ABOUT_SELF else None
+    if move.asks_detail:
+        is_about_the_answer = not (is_verdict or "你" in line.text)
+        return "决策" if is_about_the_answer and (by_admin or _FIGURE.match(line.key)) else None
+    return "决策" if by_admin and (is_verdict or line.unfit) and len(asked.key) > _CHAT_LETTERS else None
