@@ -18,7 +18,6 @@ _QUESTION_LETTERS = 20
 _CHAT_LETTERS = 4
 """A yes-or-no question this short, such as 有人在吗, is small talk."""
 _READ_CHARACTERS = 120
-_VERDICT_CHARACTERS = 24
 _ANSWER_SECONDS = 600
 _QUIET_ANSWER_SECONDS = 3 * 3600
 """With nothing said in between, an answer may come much later."""
@@ -39,11 +38,11 @@ _PROPOSES = re.compile(
     r"(?<!不)要不(?![是要])|(?:我们|咱们?)要不要|^那?不如|提议|我建议|(?:怎么样|咋样|如何|行不行?|好不好|[行好]吗|可以[吗不])\W*$|你来|麻烦你"
     r"|(?:我们|咱|大家|一起|那?就|[改换定][到成在用为]).{1,20}吧\W*$|\b(?:how about|let's|shall we|should we)\b"
 )
-# 好, 行吧, 可以，我来订, 不行，那天有课; not 好热, 好 热 or 行李呢
+# 好, 行吧, 可以，我来订, 不行，那天有课; not 好热, 好 热 or 行李呢. Every line is tried, so it is written for both scripts.
 _VERDICT = re.compile(
-    r"(?:⟦[^⟧]*⟧\s*)*(?:那|我|我觉得|嗯+)?"
-    r"(?:好+|行+|成|可以?|对+|是|嗯+|要|能|同意|赞成|支持|批准|收到|没问题|\+1|ok(?:ay)?|yes|yep|sure"
-    r"|(?P<no>不太?(?:行|好|可以|能|要|用|了|同意|合适|方便|去|是|对)?|别|算了|还是算了|反对|没空|[去来]不了|no|nope))"
+    r"(?:⟦[^⟧]*⟧\s*)*(?:那|我|我[觉覺]得|嗯+)?"
+    r"(?:好+|行+|成|可以?|[对對]+|是|嗯+|要|能|同意|[赞贊]成|支持|批准|收到|没问题|沒問題|\+1|ok(?:ay)?|yes|yep|sure"
+    r"|(?P<no>不太?(?:行|好|可以|能|要|用|了|同意|合适|方便|去|是|对|對)?|别|別|(?:还是)?算了|反[对對]|[没沒]空|[去来來]不了|no|nope))"
     r"[的了吧啊呀哒嘞滴啦]{0,2}(?![\w?？]| \w$)"
 )
 _EVASION = re.compile(r"不知|不清楚|不晓得|不懂|不造|同问|你猜|随便|忘了|问问|看看|等等|\bidk\b")
@@ -103,7 +102,7 @@ def _asks(line: Line) -> bool:
 
 
 def _verdict(text: str) -> bool | None:
-    found = _VERDICT.match(text)
+    found = _VERDICT.match(text.lower())
     return not found["no"] if found else None
 
 
@@ -120,8 +119,7 @@ def _is_addressed(asked: Line, response: Candidate) -> bool:
 
 def _answered(response: Candidate) -> list[Line]:
     line = response.line
-    opening = cues.folded(line.text[:_VERDICT_CHARACTERS])
-    response.verdict = True if _is_agreement(response) else _verdict(opening)
+    response.verdict = True if _is_agreement(response) else _verdict(line.text)
     if line.record.file or (response.verdict is None and not _can_answer(response)):
         return []
     others = [response.replied] if response.replied else _since_last_turn(response)

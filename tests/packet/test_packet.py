@@ -201,7 +201,7 @@ def test_a_huge_message_is_clipped_without_leaving_half_a_secret(chat):
 
 
 @pytest.mark.parametrize(
-    "said", ["我有糖尿病", "我是素食主义者", "我有两个孩子", "我是广东人", "我会说日语", "打印机坏了", "I'm vegetarian"]
+    "said", ["我有驾照", "我是素食主义者", "我有两个孩子", "我是广东人", "我会说日语", "打印机坏了", "I'm vegetarian"]
 )
 def test_a_lone_plain_fact_is_evidence(chat, said):
     for text in (said, *SMALL_TALK):
