@@ -120,5 +120,7 @@ def _final_tally(
             final.drop(record, fate)
     final.dropped["低分"] = final.scanned - len(rows) - final.dropped.total()
     if final.fates is not None:
-        final.fates = {record: "低分" for record in tally.weighed if record not in leads} | final.fates
+        for weighed in tally.weighed:
+            if weighed not in leads:
+                final.fates.setdefault(weighed, "低分")
     return final

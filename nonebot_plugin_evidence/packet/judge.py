@@ -47,8 +47,8 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
     for candidate in candidates:
         if candidate.score >= NOTABLE and candidate.kind in ("决策", "待办"):
             # In a long window, the pool may have kept a proposal and not the reply to it.
-            for at, line in enumerate(candidate.after):
-                by_id.setdefault(line.record.id, Candidate(line, recent=[candidate.line, *candidate.after[:at]]))
+            for at, reply in enumerate(candidate.after):
+                by_id.setdefault(reply.record.id, Candidate(reply, recent=[candidate.line, *candidate.after[:at]]))
     pair(by_id.values())
     for candidate in candidates:
         if candidate.reason is Reason.AGREED and (line := answered_by(candidate)):
