@@ -1,4 +1,4 @@
-"""Simulated NapCat, LLOneBot, Lagrange and go-cqhttp, and a file server on loopback.
+"""Simulated NapCat, LLOneBot, Lagrange, go-cqhttp, SnowLuma and faulty gateways, and a file server on loopback.
 
 They follow each gateway's source as read. None has been compared with a live QQ account.
 """
@@ -319,6 +319,51 @@ class GoCqhttp(Gateway):
 
     def history(self, posts, params):
         return super().history(posts, {**params, "count": 20})
+
+
+class StrictLagrange(Lagrange):
+    """Fails a whole page that holds a recalled message or one from a member who has left."""
+
+    def __init__(self):
+        super().__init__()
+        self.departed = set()
+
+    def history(self, posts, params):
+        page = super().history(posts, params)
+        if any(post.recalled or post.user in self.departed for post in page):
+            raise LookupError("Group member not found")
+        return page
+
+
+class SnowLuma(LLOneBot):
+    """Pages by `message_id`, ignores `message_seq`, and lists a deleted message with no sender and no time."""
+
+    name = "SnowLuma"
+
+    def event(self, post):
+        event = super().event(post)
+        if post.recalled:
+            text = [{"type": "text", "data": {"text": "[已删除]"}}]
+            event.update(time=0, user_id=0, sender={"user_id": 0, "nickname": ""}, message=text)
+        return event
+
+    def history(self, posts, params):
+        ids = [self.message_id(post) for post in posts]
+        at = ids.index(params["message_id"]) if params.get("message_id") else len(posts) - 1
+        size = min(params.get("count", 20), 100)
+        return posts[: at + 1][-size:] if params.get("reverse_order", True) else posts[at : at + size]
+
+
+class Stuck(LLOneBot):
+    """Gives the latest page, whatever it is asked."""
+
+    def history(self, posts, params):
+        return posts[-50:]
+
+
+def renamed(kind):
+    """The same gateway under a name that the plugin has never heard."""
+    return type(f"Renamed{kind.__name__}", (kind,), {"name": "SomeFork"})
 
 
 GATEWAYS = (NapCat, LLOneBot, Lagrange, GoCqhttp)

@@ -9,7 +9,21 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
-from .gateways import GATEWAYS, IMPATIENT, File, FileHost, Lagrange, LLOneBot, NapCat, Served
+from .gateways import (
+    GATEWAYS,
+    IMPATIENT,
+    File,
+    FileHost,
+    GoCqhttp,
+    Lagrange,
+    LLOneBot,
+    NapCat,
+    Served,
+    SnowLuma,
+    StrictLagrange,
+    Stuck,
+    renamed,
+)
 from .support import ANN, BOB, BOT, OWNER, eventually
 
 CAP = 250
@@ -213,6 +227,99 @@ async def test_switching_on_says_when_there_is_no_history(bot, group):
         await gateway.say(int(group.id), OWNER, "/dream on")
         await peer.reply()
         assert "没能取到" in await peer.reply()
+
+
+async def switch_on(gateway, group):
+    await gateway.say(int(group.id), OWNER, "/dream on")
+    await gateway.peer.reply()
+    return await gateway.peer.reply()
+
+
+def recent_posts(gateway, group, count):
+    return [gateway.post(int(group.id), BOB, f"第{n}句", HOUR - n) for n in range(count)]
+
+
+@pytest.mark.parametrize("kind", [SnowLuma, *map(renamed, (SnowLuma, NapCat, GoCqhttp, Lagrange))])
+async def test_any_known_way_of_paging_is_found_whatever_the_gateway_is_called(bot, group, kind):
+    missed = await heard_then_away(bot, gateway := kind(), group, 130)
+    gateway.post(int(group.id), ANN, "回来了")
+    async with gateway.connected(bot):
+        await gateway.deliver(gateway.posts[int(group.id)][-1])
+        await filled(group, missed[0])
+    assert (texts(group), read_gaps(group.journal)) == (["掉线之前", *missed, "回来了"], [])
+
+
+async def test_entries_without_sender_or_time_are_left_out_even_a_whole_page_of_them(bot, group):
+    posts = recent_posts(gateway := SnowLuma(), group, 130)
+    for post in posts[10:120]:
+        post.recalled = True
+    async with gateway.connected(bot):
+        assert "补记了 20 条" in await switch_on(gateway, group)
+    assert texts(group, "backfill") == [post.content for post in posts if not post.recalled]
+    assert not read_gaps(group.journal)
+
+
+@pytest.mark.parametrize("kind", [*GATEWAYS, SnowLuma])
+@pytest.mark.parametrize("count", [7, 98])
+async def test_a_young_group_has_no_gap(bot, group, kind, count):
+    recent_posts(gateway := kind(), group, count)
+    async with gateway.connected(bot):
+        assert f"补记了 {count} 条消息，QQ 提供的聊天记录最早到" in await switch_on(gateway, group)
+    assert not read_gaps(group.journal)
+
+
+@pytest.mark.parametrize("name", ["SomeFork", LLOneBot.name, NapCat.name, Lagrange.name])
+async def test_switching_on_says_that_the_history_stalled(bot, group, name):
+    (gateway := Stuck()).name = name
+    posts = recent_posts(gateway, group, 130)
+    async with gateway.connected(bot):
+        reply = await switch_on(gateway, group)
+        assert "只补记了 49 条" in reply
+        assert "没能取到" in reply
+        assert "缺口" in await status(gateway, group)
+    assert [gap.until for gap in read_gaps(group.journal)] == [posts[-49].time]
+
+
+async def test_a_stall_after_a_reconnection_is_a_gap(bot, group):
+    missed = await heard_then_away(bot, gateway := Stuck(), group, 130)
+    async with gateway.connected(bot):
+        await filled(group, missed[-1])
+        assert "补不回来了" in await status(gateway, group)
+    assert texts(group, "backfill") == missed[-50:]
+
+
+@pytest.mark.parametrize("readable", [0, 9, 137])
+async def test_switching_on_takes_all_that_follows_a_message_that_fails_its_page(bot, group, readable):
+    posts = recent_posts(gateway := StrictLagrange(), group, 200)
+    posts[-readable - 1].recalled = True
+    async with gateway.connected(bot):
+        assert "没能取到" in await switch_on(gateway, group)
+    assert texts(group, "backfill") == [post.content for post in posts[200 - readable :]]
+    assert len(gateway.history_calls) < 40
+    assert bool(open_gaps(group.journal)) == bool(readable)
+
+
+async def test_a_departed_members_message_leaves_the_rest_of_the_gap_open(bot, group):
+    missed = await heard_then_away(bot, gateway := StrictLagrange(), group, 200)
+    posts = gateway.posts[int(group.id)]
+    posts[-71].user = 810000099
+    gateway.departed.add(810000099)
+    async with gateway.connected(bot):
+        await gateway.say(int(group.id), ANN, "回来了")
+        await eventually(lambda: read_gaps(group.journal) == [Gap(posts[1].time, posts[-71].time)])
+        assert "还没补上" in await status(gateway, group)
+    assert texts(group, "backfill") == missed[-70:]
+
+
+async def test_a_stall_leaves_no_gap_in_a_group_that_was_recorded_all_along(bot, group):
+    gateway, number = Stuck(), int(group.id)
+    async with gateway.connected(bot) as peer:
+        await gateway.say(number, ANN, "很久以前", 80 * HOUR)
+        for post in recent_posts(gateway, group, 60)[:-1]:
+            await gateway.deliver(post)
+        assert "补记了最近 72 小时的 1 条" in await switch_on(gateway, group)
+        assert peer.sent.empty()
+    assert not read_gaps(group.journal)
 
 
 async def test_what_was_said_between_two_gaps_is_not_taken(bot, group):

@@ -4,18 +4,32 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
-from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps
+from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from ..journal.marks import CLOCK_SLACK, EVERYONE, Mark
-from ..journal.records import Record
+from ..journal.records import SPOKEN, Record
 from ..journal.window import Window
 from ..workspace import PRIVATE, Group
-from .history import LAGRANGE, NAPCAT, History, Walk
+from .history import LAGRANGE, NAPCAT, Ending, History, Walk
 
 _TRIES = 3
 _DAY = 86_400
+_CAUSES: dict[Ending, str] = {
+    "capped": "EVIDENCE_BACKFILL_MESSAGES was reached",
+    "exhausted": "the gateway has no more",
+    "stalled": "the gateway gives the same page again",
+    "refused": "the gateway refused the rest",
+}
 log = logging.getLogger(__name__)
 Keep = Callable[[Group, list[Record]], Awaitable[list[Record]]]
+
+
+class Fetched(NamedTuple):
+    added: int
+    ending: Ending
+    oldest: int
+    leaves_gap: bool
 
 
 class Backfill:
@@ -67,20 +81,20 @@ class Backfill:
                     if is_over:
                         self._unfilled.discard(group.id)
 
-    async def recent(self, group: Group, since: int) -> list[Record] | None:
-        """The records that were new. None if the gateway gives no history."""
+    async def recent(self, group: Group, since: int) -> Fetched | None:
+        """None if the gateway gives no history."""
+        since = max(since, self._earliest(group))
         async with self._turn:
-            walk = await self.history.walk(
-                group.id, max(since, self._earliest(group)), group.settings.backfill_messages
-            )
+            walk = await self.history.walk(group.id, since, group.settings.backfill_messages)
         if walk.oldest is None:
             return None
         stored = await self._keep(group, walk.records)
         await self._keep(group, await asyncio.to_thread(_missed_recalls, group, walk, self._connected_at))
-        # If the journal already had the oldest message, it was being written then.
-        if walk.ending in ("capped", "broken") and any(record.time == walk.oldest for record in stored):
-            await asyncio.to_thread(add_gap, group.journal, Gap(since, walk.oldest, walk.ending == "capped"))
-        return stored
+        leaves_gap = False
+        if walk.ending not in ("reached", "exhausted"):
+            unfetched = Gap(since, walk.oldest, given_up=walk.ending != "refused")
+            leaves_gap = await asyncio.to_thread(_note_unfetched, group, unfetched)
+        return Fetched(sum(record.kind != "echo" for record in stored), walk.ending, walk.oldest, leaves_gap)
 
     async def revive_files(self, group: Group, since: int) -> None:
         """A restarted NapCat knows a file's id again only once its message has been read from the history."""
@@ -113,10 +127,10 @@ class Backfill:
         await self._keep(group, await asyncio.to_thread(_missed_recalls, group, walk, self._connected_at))
         if walk.oldest is None or not is_current:
             return False
-        give_up = walk.ending != "broken"
+        give_up = walk.ending != "refused"
         await asyncio.to_thread(narrow_gaps, group.journal, gaps, walk.oldest, give_up=give_up)
-        if give_up and walk.oldest > gaps[0].since:
-            cause = "EVIDENCE_BACKFILL_MESSAGES was reached" if walk.ending == "capped" else "the gateway has no more"
+        if walk.oldest > gaps[0].since:
+            cause = _CAUSES[walk.ending]
             log.warning("Some of what group %s said while the bot was away is missing: %s.", group.id, cause)
         return give_up
 
@@ -135,6 +149,16 @@ def note_listing(group: Group, now: int) -> None:
                 journal.add_marks([Mark("off", since, user=EVERYONE), Mark("on", now, user=EVERYONE)])
             state.is_unlisted = is_unlisted
             journal.save_state(state)
+
+
+def _note_unfetched(group: Group, span: Gap) -> bool:
+    """Returns whether the journal lacks part of the span. Once a group has been heard, its absences are noted anyway."""
+    journal = group.journal
+    if not journal.last_heard(span.since - CLOCK_SLACK):
+        held = Window(span.since, span.until).read(journal)
+        first = next((old.time for old in held if old.kind in SPOKEN and old.origin != "import"), span.until)
+        add_gap(journal, Gap(span.since, first, span.given_up))
+    return any(gap.since <= span.until and span.since <= gap.until for gap in read_gaps(journal))
 
 
 def _missed_recalls(group: Group, walk: Walk, now: int) -> list[Record]:

@@ -9,6 +9,7 @@ from ..reports.fonts import find_typeface
 from ..reports.subscriptions import Option
 from ..text import stamp
 from ..workspace import PRIVATE, Group
+from .backfill import Fetched
 from .request import Request
 
 _OPTIONS: dict[str, Option] = {
@@ -49,10 +50,22 @@ async def _recording(request: Request, group: Group, on: bool, where: str) -> No
         return
     await request.say(f"已开始记录{where}的消息。")
     if fetches:
-        if fetched := await request.service.fetch_recent(request.bot, group, request.now - hours * 3600):
-            await request.say(f"补记了最近 {hours} 小时的 {fetched} 条消息。")
-        elif fetched is None:
+        fetched = await request.service.fetch_recent(request.bot, group, request.now - hours * 3600)
+        if fetched is None:
             await request.say("没能取到之前的聊天记录，只能从现在记起。")
+        elif fetched.added or fetched.leaves_gap:
+            await request.say(_fetch_report(fetched, group))
+
+
+def _fetch_report(fetched: Fetched, group: Group) -> str:
+    oldest = stamp(fetched.oldest, group.settings.zone, "%m-%d %H:%M")
+    if fetched.leaves_gap:
+        done = f"只补记了 {fetched.added} 条消息，" if fetched.added else ""
+        cause = "超过了一次补记的上限" if fetched.ending == "capped" else "QQ 那边没有给"
+        return f"{done}{oldest} 之前的聊天记录没能取到（{cause}）。这段缺口可以请机器人的主人导入聊天记录来补。"
+    if fetched.ending == "exhausted":
+        return f"补记了 {fetched.added} 条消息，QQ 提供的聊天记录最早到 {oldest}。"
+    return f"补记了最近 {group.settings.window_hours} 小时的 {fetched.added} 条消息。"
 
 
 def _option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:

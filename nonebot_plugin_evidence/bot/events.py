@@ -67,6 +67,12 @@ def record_of(fields: Fields, now: int, bots: Collection[str], origin: Origin = 
     return record
 
 
+def is_placeholder(fields: Fields) -> bool:
+    """History stands in for what QQ has deleted with an entry whose sender or time is 0."""
+    user = fields.get("user_id") or (fields.get("sender") or {}).get("user_id")
+    return str(user or 0) == "0" or not _seconds(fields.get("time"), now=0)
+
+
 def _message(fields: Fields, bots: Collection[str]) -> Record:
     # The adapter strips replies, mentions and nicknames from `message` before any hook runs.
     content = read_segments(segments_of(fields.get("original_message", fields.get("message"))))

@@ -15,7 +15,7 @@ from ..manage.erasure import scrub
 from ..manage.nightly import run_night
 from ..workspace import Group, Workspace
 from . import events
-from .backfill import Backfill, note_listing
+from .backfill import Backfill, Fetched, note_listing
 from .gateway import groups_of, trusted_bots
 from .history import History
 from .notifier import Notifier
@@ -112,10 +112,9 @@ class Service:
                 self._catch_up(backfill, self.workspace.group(group_id), joined is None or group_id in joined)
             )
 
-    async def fetch_recent(self, bot: Bot, group: Group, since: int) -> int | None:
-        """How many messages were new, or None if the gateway gives no history."""
-        stored = await self._backfill_of(bot).recent(group, since)
-        return None if stored is None else sum(record.kind != "echo" for record in stored)
+    async def fetch_recent(self, bot: Bot, group: Group, since: int) -> Fetched | None:
+        """None if the gateway gives no history."""
+        return await self._backfill_of(bot).recent(group, since)
 
     async def _resume(self) -> None:
         """Finish any erasure that a crash cut short, then make up the nights that were missed."""
