@@ -34,6 +34,8 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
     for what, count in left_out.items():
         if count:
             print(f"Left out, {what}: {count}.")
+    for doubt in export.doubts():
+        print(f"Among the other chats is {doubt}.")
     if export.unreadable:
         print(export.problem())
     print(f"To learn from them: evidence dream --group {group.id} --all")

@@ -274,6 +274,80 @@ def test_a_desktop_export_without_blank_lines_is_not_one_long_message(run, chat)
     assert stored(chat) == [(ANN, "一"), (OWNER, "二")]
 
 
+PEANUTS, TEA, PDF = "我对花生过敏，一口都不能碰", "我喜欢喝不加糖的乌龙茶", "以后发给我的文档都用PDF格式"
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("qce-v5-reply.json", [PEANUTS, TEA, f"@周大福 {PDF}", "[图片]"]),
+        ("qce-v5-chunked", [TEA, PDF]),
+        ("desktop-no-blank-lines.txt", ["大家早", PEANUTS, PDF]),
+        ("desktop-names-only.txt", ["决定了，周五发版", "我明天把接口文档补完", PDF]),
+    ],
+)
+def test_variants_of_the_formats(run, chat, name, texts):
+    printed = run(EXPORTS / name)
+    assert f"{len(texts)} added, 0 already known, 0 unreadable" in printed
+    assert ("notices and recalled messages: 1" in printed) == ("names-only" in name)
+    assert [text for _, text in stored(chat)] == texts
+    assert len({user for user, _ in stored(chat)}) == min(len(texts), 3)
+
+
+XML = '<?xml version="1.0"?><msg brief="[聊天记录]" action="viewMultiMsg"><title>青柠: 叫我老板</title></msg>'
+
+
+@pytest.mark.parametrize(
+    ("kind", "flattened", "parts", "text"),
+    [
+        ("type_11", XML, [], "[转发]"),
+        ("type_1", XML, [], "[转发]"),
+        ("type_1", f"[合并转发: {XML}]", [], "[转发]"),
+        ("type_7", "[卡片消息: 我不吃辣]", [], "[分享]"),
+        ("type_6", "[语音 5秒]", [("audio", {})], "[语音]"),
+        ("type_1", "好[/微笑]看[图片: a.png]", [("image", {}), ("face", {"name": "/微笑"})], "好[表情]看[图片]"),
+        ("type_3", "[回复 u_a: a] 我不吃辣]\n好", [("reply", {"content": "a] 我不吃辣"})], "好"),
+        ("type_1", "[回复一下] 明天交", [], "[回复一下] 明天交"),
+        ("text", "[图片: 这是我打的字]", [], "[图片: 这是我打的字]"),
+    ],
+)
+def test_qq_chat_exporter_gives_each_part_once(run, chat, kind, flattened, parts, text):
+    elements = [{"type": name, "data": data} for name, data in [("text", {"text": flattened}), *parts]]
+    content = {"text": flattened, "elements": elements}
+    run(json.dumps({"messages": [{"timestamp": START, "sender": {"uin": ANN}, "type": kind, "content": content}]}))
+    assert stored(chat) == [(ANN, text)]
+
+
+def test_chatlab_takes_roles_only_from_roles_and_words_only_from_text(run, chat):
+    contents = [(0, "一"), (7, "震惊！我不吃辣"), (8, "某某小区"), (22, "白鹭拍了拍青柠"), (99, "不明")]
+    printed = run(chatlab(*({"type": kind, "content": content} for kind, content in contents), ownerId=ANN))
+    assert [(record.role, record.text) for record in chat.records()] == [("", "一"), ("", "[分享]"), ("", "[分享]")]
+    assert "line 6: its type 99" in printed
+
+
+@pytest.mark.parametrize(("header", "cause"), [(f"青柠({OWNER})", "no blank line"), ("青柠", "no QQ number")])
+def test_a_line_that_may_or_may_not_start_a_message_is_named(run, header, cause):
+    odd = "一" + "\n" * (1 + (header == "青柠")) + f"2026-05-24 9:00:05 {header}\n二"
+    printed = run(desktop("群", (f"9:00:00 白鹭({ANN})", odd), (f"9:01:00 白鹭({ANN})", "三")))
+    assert "2 added" in printed
+    assert cause in printed
+
+
+def test_a_discussion_group_keeps_a_pasted_log_and_a_private_chat_stays_out(run, chat):
+    log = "看日志\n\n2026-05-24 8:00:00 ERROR failed"
+    export = desktop("项目", ("9:00:00 白鹭", log), ("9:01:00 12345", "好"), section="讨论组")
+    export += desktop("白鹭", ("9:02:00 白鹭", "私聊"), section="同学")
+    run(export.replace(f"{RULE}\n", ""))
+    assert [(user[:2], text) for user, text in stored(chat)] == [("x-", log), ("x-", "好")]
+
+
+def test_a_chunk_that_is_shorter_than_listed_is_named(run, tmp_path):
+    folder = shutil.copytree(EXPORTS / "qce-v5-chunked", tmp_path / "copy")
+    chunk = folder / "chunks" / "chunk_0001.jsonl"
+    chunk.write_bytes(chunk.read_bytes().splitlines()[0])
+    assert "it has 1 of the 2 messages" in run(folder)
+
+
 def test_unreadable_records_are_counted_and_the_first_is_named(run):
     bad = [{"content": "二", "timestamp": "05/06/2026 10:00"}, {"content": "三", "sender": None}, {"content": {}}]
     printed = run(chatlab({"content": "一"}, *bad) + '{"_type": "mess')
@@ -296,6 +370,15 @@ def test_unreadable_records_are_counted_and_the_first_is_named(run):
         (chatlab({"content": "私聊"}, type="private"), "only private"),
         (desktop("白鹭", ("9:00:00 白鹭", "私聊"), section="同学"), "only private"),
         (desktop("白鹭", ("9:00:00 白鹭(2019)", "私聊"), section="我的好友"), "only private"),
+        (chatlab({"content": "一"}, type="channel"), "type 'channel'"),
+        (chatlab({"content": "入群", "type": 80}), "only system notices"),
+        ('{"chatInfo": {"name": "群"}, "chunks": [{"messages": [{}]}]}', "no list called"),
+        ('{"chunked": {"parts": []}}', "no list"),
+        ('{"chunked": {"chunks": [{"url": "a"}]}}', "a chunk without"),
+        ((EXPORTS / "qce-v5-chunked/chunks/chunk_0001.jsonl").read_text("utf-8"), "one chunk"),
+        ((EXPORTS / "chatrecorder-0.7.sql").read_text("utf-8").replace("OneBot V11", "Satori"), "through Satori"),
+        ("消息对象:群\n\n白鹭(810000002) 2026-05-24 9:00:00\n一\n", "line 3: it is in no message"),
+        ("2026-05-24 9:00:00 白鹭\n一\n\n2026-05-24 9:01:00 青柠\n二\n", "may be private"),
         (chatlab({"content": "一", "timestamp": 5}), "no readable message"),
         (chatlab(*[{"content": "一"}] * 3001), "times are wrong"),
     ],

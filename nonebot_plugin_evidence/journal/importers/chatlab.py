@@ -7,17 +7,35 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ..records import ADMIN_ROLES, Record, Upload, typed
-from .entries import Chat, Entry, Unreadable, entry, first_object, json_items, json_lines, seconds_of, text_of, user_of
+from .entries import (
+    Chat,
+    Entry,
+    Unreadable,
+    chat_of,
+    entry,
+    first_object,
+    json_items,
+    json_lines,
+    json_messages,
+    seconds_of,
+    text_of,
+    user_of,
+)
 from .markup import own_text
 
 _FILE = 4
-_NOTICES = (80, 81)
+_WORDS = (0, 25)
+_NOTICES = (22, 23, 80, 81)
+"""Pokes, calls, system notices and recalls."""
 _PLACEHOLDERS = {
     1: "[图片]",
     2: "[语音]",
     3: "[视频]",
     5: "[表情]",
+    7: "[分享]",
+    8: "[分享]",
     20: "[红包]",
+    21: "[红包]",
     24: "[分享]",
     26: "[转发]",
     27: "[分享]",
@@ -41,9 +59,9 @@ class _Reader:
         self._roles: dict[str, str] = {}
 
     def start(self, meta: dict[str, Any]) -> None:
-        is_group = str(meta.get("type") or "group").strip().lower() != "private"
-        self.chat = Chat(str(meta.get("groupId") or "").strip(), str(meta.get("name") or ""), is_group)
-        self._members, self._roles = {}, {_key(meta.get("ownerId")): "owner"}
+        # `ownerId` is whoever exported the log, and says nothing of roles.
+        self.chat = chat_of(meta.get("groupId"), meta.get("name"), meta.get("type"))
+        self._members, self._roles = {}, {}
 
     def member(self, member: dict[str, Any]) -> None:
         user = _key(member.get("platformId"))
@@ -57,6 +75,8 @@ class _Reader:
         kind = int(message.get("type") or 0)
         if kind in _NOTICES:
             return None
+        if kind not in (*_WORDS, _FILE, *_PLACEHOLDERS):
+            raise ValueError(f"its type {kind} does not say whose words it holds")
         user = user_of(message["sender"])
         written = typed(text_of(message["content"] if kind == 0 else message.get("content")))
         member, file, text = self._members.get(user, {}), None, own_text(written)
@@ -86,8 +106,8 @@ def read_json(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
     for member in members if isinstance(members, list) else ():
         if isinstance(member, dict):
             reader.member(member)
-    for number, message in enumerate(json_items(path, "messages.item"), 1):
-        yield entry(reader.chat, f"message {number}", reader.message, message)
+    for place, message in json_messages(path):
+        yield entry(reader.chat, place, reader.message, message)
 
 
 def read_jsonl(path: Path, zone: ZoneInfo) -> Iterator[Entry]:

@@ -79,8 +79,16 @@ def _entries(path: Path, database: sqlite3.Connection) -> Iterator[Entry]:
     accounts = {str(account) for (account,) in database.execute(f"SELECT DISTINCT self_id FROM ({query})")}
     read = partial(_record, accounts)
     for row in database.execute(query):
-        is_group = row["adapter"] is None or (bool(row["is_group"]) and row["adapter"] == "OneBot V11")
-        yield entry(Chat(str(row["chat"] or ""), row["name"] or "", is_group), f"row {row['id']}", read, row)
+        yield entry(_chat(row), f"row {row['id']}", read, row)
+
+
+def _chat(row: sqlite3.Row) -> Chat:
+    chat = Chat(str(row["chat"] or ""), row["name"] or "")
+    if row["adapter"] is None:
+        return chat  # Its session is lost, so the row will be counted as unreadable.
+    if row["adapter"] != "OneBot V11":
+        return chat._replace(is_group=False, doubt=f"a chat recorded through {row['adapter']}, not OneBot V11")
+    return chat._replace(is_group=bool(row["is_group"]))
 
 
 def _record(accounts: set[str], row: sqlite3.Row) -> Record | None:

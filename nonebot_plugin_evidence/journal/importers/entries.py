@@ -34,6 +34,8 @@ class Chat(NamedTuple):
     id: str = ""
     name: str = ""
     is_group: bool = True
+    doubt: str = ""
+    """What it is, if it is neither plainly a QQ group nor plainly private."""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.id and self.name else self.id or self.name or "unnamed"
@@ -46,6 +48,14 @@ class Unreadable(NamedTuple):
 
 Entry = tuple[Chat, Record | None] | Unreadable
 """A message of a chat; None stands for a system notice, which is not kept."""
+
+
+def chat_of(number: object, name: object, kind: object) -> Chat:
+    """`kind` is the export's word for the type of chat."""
+    word = str(kind or "group").strip().lower()
+    is_known = word in ("group", "private", "friend", "temp")
+    doubt = "" if is_known else f"a chat whose type {word[:40]!r} is neither 'group' nor 'private'"
+    return Chat(str(number or "").strip(), str(name or ""), word == "group", doubt)
 
 
 def entry(chat: Chat, place: str, read: Callable[[T], Record | None], item: T) -> Entry:
@@ -138,6 +148,15 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
         except (ijson.JSONError, UnicodeError) as error:
             cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
             raise InputError(f"{path.name} is cut off or is not valid JSON ({cause}). Export it again.") from None
+
+
+def json_messages(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each item of a JSON export's `messages`, after its place."""
+    number = 0
+    for number, message in enumerate(json_items(path, "messages.item"), 1):
+        yield f"message {number}", message
+    if not number and next(json_items(path, "messages"), None) != []:
+        raise InputError(f'{path.name} has no list called "messages", so this kind of export cannot be read.')
 
 
 def first_object(items: Iterable[Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from .entries import Entry, json_items
 
 Reader = Callable[[Path, ZoneInfo], Iterator[Entry]]
 _HEAD_CHARACTERS = 65_536
+_QCE_CHUNK = re.compile(r'\s*\{\s*"id"\s*:[^{}\n]*"sender"\s*:\s*\{')
 
 
 def recognise(path: Path) -> tuple[Reader, Path]:
@@ -28,6 +29,10 @@ def recognise(path: Path) -> tuple[Reader, Path]:
         head = file.read(_HEAD_CHARACTERS)
     if not head.strip():
         raise InputError(f"{path.name} is empty.")
+    if _QCE_CHUNK.match(head):
+        raise InputError(
+            f"{path.name} is one chunk of a qq-chat-exporter export. Import the folder with manifest.json."
+        )
     if reader := _by_head(head) or (head.lstrip().startswith("{") and _by_keys(path)):
         return reader, path
     raise InputError(
@@ -37,7 +42,7 @@ def recognise(path: Path) -> tuple[Reader, Path]:
 
 
 def _by_head(head: str) -> Reader | None:
-    if re.search(r"^消息(?:对象|分组)[:：]", head, re.MULTILINE):
+    if re.search(r"^[ \t]*消息(?:对象|分组)[:：]", head, re.MULTILINE):
         return desktop.read
     if re.search(r'^\s*\{.*"_type"\s*:\s*"(?:header|member|message)"', head[:8192], re.MULTILINE | re.IGNORECASE):
         return chatlab.read_jsonl

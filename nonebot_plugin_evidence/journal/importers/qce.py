@@ -9,8 +9,21 @@ from zoneinfo import ZoneInfo
 
 from ...errors import InputError
 from ..records import Record, Upload, mention, typed
-from .entries import Chat, Entry, Unreadable, entry, first_object, json_items, json_lines, seconds_of, text_of, user_of
-from .markup import own_text
+from .entries import (
+    Chat,
+    Entry,
+    Unreadable,
+    chat_of,
+    entry,
+    first_object,
+    json_items,
+    json_lines,
+    json_messages,
+    seconds_of,
+    text_of,
+    user_of,
+)
+from .markup import own_text, with_placeholders
 
 _NOT_SPOKEN = ("system", "isSystemMessage", "recalled", "isRecalled")
 _ELEMENTS = {
@@ -21,36 +34,55 @@ _ELEMENTS = {
     "video": "[视频]",
     "forward": "[转发]",
     "json": "[分享]",
+    "location": "[分享]",
     "file": "[文件]",
 }
+_V5_REPLY = "type_3"
+_V5_NOT_WORDS = {"type_7": "[分享]", "type_11": "[转发]", "type_17": "[分享]"}
 
 
 def read_json(path: Path, zone: ZoneInfo) -> Iterator[Entry]:
     chat = _chat(path)
-    for number, message in enumerate(json_items(path, "messages.item"), 1):
+    for place, message in json_messages(path):
         # v4 names the group in each message instead.
         receiver = first_object([message.get("receiver")] if isinstance(message, dict) else [])
         own = chat if chat.id else chat._replace(id=str(receiver.get("uid") or "").strip())
-        yield entry(own, f"message {number}", partial(_message, zone), message)
+        yield entry(own, place, partial(_message, zone), message)
 
 
 def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[Entry]:
-    chat, folder = _chat(manifest), manifest.parent.resolve()
-    for name in json_items(manifest, "chunked.chunks.item.relativePath"):
-        chunk = (folder / str(name).replace("\\", "/")).resolve()
-        if not chunk.is_relative_to(folder) or not chunk.is_file():
-            raise InputError(f"{manifest.name} lists {name}, which is not in the export's folder.")
+    chat, listing = _chat(manifest), first_object(json_items(manifest, "chunked"))
+    if not isinstance(listing.get("chunks"), list):
+        raise InputError(f'{manifest.name} has no list "chunked.chunks", so this kind of export cannot be read.')
+    for item in listing["chunks"]:
+        listed = item if isinstance(item, dict) else {"file": item}
+        chunk, count = _chunk(manifest, listed, str(listing.get("chunksDir") or "chunks")), 0
         for line in json_lines(chunk):
+            count += 1
             if isinstance(line, Unreadable):
                 yield line._replace(place=f"{chunk.name}, {line.place}")
             else:
                 yield entry(chat, f"{chunk.name}, {line[0]}", partial(_message, zone), line[1])
+        promised = listed.get("count", listed.get("messages"))
+        if isinstance(promised, int) and count < promised:
+            yield Unreadable(f"the end of {chunk.name}", f"it has {count} of the {promised} messages that are listed")
+
+
+def _chunk(manifest: Path, listed: dict[str, Any], subfolder: str) -> Path:
+    name = listed.get("relativePath") or listed.get("file") or listed.get("fileName")
+    if not name:
+        raise InputError(f'{manifest.name} lists a chunk without a "relativePath", "file" or "fileName".')
+    folder = manifest.parent.resolve()
+    for base in (folder, folder / subfolder):
+        chunk = (base / str(name).replace("\\", "/")).resolve()
+        if chunk.is_relative_to(folder) and chunk.is_file():
+            return chunk
+    raise InputError(f"{manifest.name} lists {name}, which is not in the export's folder.")
 
 
 def _chat(path: Path) -> Chat:
     info = first_object(json_items(path, "chatInfo"))
-    is_group = str(info.get("type") or "group").strip().lower() == "group"
-    return Chat(str(info.get("peerUid") or "").strip(), str(info.get("name") or ""), is_group)
+    return chat_of(info.get("peerUid"), info.get("name"), info.get("type"))
 
 
 def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
@@ -64,20 +96,38 @@ def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
         typed(text_of(upload.get("filename") or upload.get("fileName"))),
         int(upload.get("size") or upload.get("fileSize") or 0),
     )
-    # The elements tell a mention from a name. The flattened text serves where there are none of a known type.
-    text = "".join(map(_element, elements)).strip()
-    text = text or typed(own_text(text_of(content["text"]), text_of(reply.get("content"))))
     return Record(
         kind="file" if file else "message",
         time=seconds_of(message.get("timestamp") or message["time"], zone),
         user=user_of(sender.get("uin") if str(sender.get("uin") or 0) != "0" else sender["uid"]),
         card=text_of(sender.get("groupCard")),
         nickname=text_of(sender.get("nickname") or sender.get("name")),
-        text=text,
+        text=_text(message, elements, reply),
         message_id=text_of(message.get("id") or message.get("messageId")),
         reply_to=text_of(reply.get("referencedMessageId") or reply.get("messageId")),
         file=file or None,
     )
+
+
+def _text(message: dict[str, Any], elements: list[dict[str, Any]], reply: dict[str, Any]) -> str:
+    content, kind = message["content"], str(message.get("type")).strip().lower()
+    if kind in _V5_NOT_WORDS:
+        return _V5_NOT_WORDS[kind]
+    # v6's elements are the parts of the message, and tell a mention from a name.
+    # v5's first element is the whole flattened message, and the others repeat its parts.
+    first = _element(elements[0]).strip() if elements else ""
+    is_flattened = first == typed(text_of(content.get("text"))).strip() and (
+        kind.startswith("type_") or (len(elements) > 1 and elements[0]["type"] == "text")
+    )
+    if not is_flattened and (text := "".join(map(_element, elements)).strip()):
+        return text
+    text = text_of(content["text"])
+    if reply or kind == _V5_REPLY or not elements:
+        text = own_text(text, text_of(reply.get("content")))
+    faces = [element.get("data") or {} for element in elements if element["type"] in ("face", "market_face")]
+    for face in content.get("emojis") or faces:
+        text = text.replace(f"[{face.get('name')}]", "[表情]")
+    return typed(with_placeholders(text))
 
 
 def _element(element: dict[str, Any]) -> str:

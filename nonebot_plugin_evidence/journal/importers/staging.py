@@ -53,11 +53,7 @@ class Export:
         """The one group chat that the options name."""
         groups = [chat for chat in self.messages if chat.is_group]
         if not groups:
-            if self.first_unreadable:
-                raise InputError(f"{self.path.name} has no readable message. {self.problem()}")
-            if any(not chat.is_group for chat in self.messages + self.notices):
-                raise InputError(f"{self.path.name} holds only private chats, and those never enter a group.")
-            raise InputError(f"{self.path.name} holds no messages.")
+            raise InputError(f"{self.path.name} {self._why_no_group()}")
         if name:
             chosen = [chat for chat in groups if name in (chat.name, chat.id)]
         else:
@@ -72,6 +68,9 @@ class Export:
         assert self.first_unreadable
         return f"The first unreadable record is {self.first_unreadable.place}: {self.first_unreadable.cause}."
 
+    def doubts(self) -> list[str]:
+        return list(dict.fromkeys(chat.doubt for chat in self.messages + self.notices if chat.doubt))
+
     def batches(self, chat: Chat) -> Iterator[list[Record]]:
         """Oldest first, never splitting a second."""
         batch: list[Record] = []
@@ -82,6 +81,17 @@ class Export:
                 batch = []
             batch.append(_decode(line))
         yield batch
+
+    def _why_no_group(self) -> str:
+        if doubts := self.doubts():
+            return f"holds {doubts[0]}."
+        if self.first_unreadable:
+            return f"has no readable message. {self.problem()}"
+        if any(chat.is_group for chat in self.notices):
+            return "holds only system notices and recalled messages of its groups."
+        if self.messages or self.notices:
+            return "holds only private chats, and those never enter a group."
+        return "holds no messages."
 
     def _rows(self, zone: ZoneInfo, advance: Callable[[int], object]) -> Iterator[tuple[int, int, bytes]]:
         reader, path = recognise(self.path)
