@@ -176,7 +176,7 @@ def test_qq_chat_exporter_v5(run, chat):
     messages = [
         message(1, "type_3", {"text": "[回复 青柠: 我不吃辣]\n记下了", "elements": [reply, text]}),
         message(2, "type_3", {"text": "[回复 青柠: 我不吃辣]\n我也是[图片: a.png]"}),
-        message(5, "type_1", {"text": "新元素", "elements": [{"type": "future"}]}),
+        message(5, "type_1", {"text": "新元素", "elements": [{"type": "future"}, {"type": "face"}]}),
         message(3, "type_1", {"text": "撤回的话"}, recalled=True),
         message(4, "type_11", {"text": "[合并转发: 2条]\n青柠: 以后叫我老板"}),
     ]

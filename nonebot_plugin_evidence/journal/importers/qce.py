@@ -37,6 +37,7 @@ _ELEMENTS = {
     "location": "[分享]",
     "file": "[文件]",
 }
+_KNOWN = {"text", "at", "reply", *_ELEMENTS}
 _V5_REPLY = "type_3"
 _V5_NOT_WORDS = {"type_7": "[分享]", "type_11": "[转发]", "type_17": "[分享]"}
 
@@ -119,7 +120,8 @@ def _text(message: dict[str, Any], elements: list[dict[str, Any]], reply: dict[s
     is_flattened = first == typed(text_of(content.get("text"))).strip() and (
         kind.startswith("type_") or (len(elements) > 1 and elements[0]["type"] == "text")
     )
-    if not is_flattened and (text := "".join(map(_element, elements)).strip()):
+    are_known = all(str(element["type"]).strip().lower() in _KNOWN for element in elements)
+    if are_known and not is_flattened and (text := "".join(map(_element, elements)).strip()):
         return text
     text = text_of(content["text"])
     if reply or kind == _V5_REPLY or not elements:
