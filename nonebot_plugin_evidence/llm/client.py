@@ -30,6 +30,8 @@ ESTIMATE_MARGIN = 1.15
 MAX_ANSWERS = 3
 """Paid answers to one question: the first, a repair, and one in the next mode."""
 BACKOFF_SECONDS = (1.0, 4.0)
+THROTTLE_SECONDS = (5.0, 20.0, 40.0)
+"""Together they outlast a limit per minute."""
 _LONGEST_WAIT = 60
 _SHORTEST_SECRET = 12
 _MAX_REPLY_BYTES = 4 * 2**20
@@ -76,16 +78,17 @@ class Endpoint:
         remembered = await asyncio.to_thread(self._recall)
         manner = structs.replace(remembered)
         modes = [mode for mode in self._ladder if mode != manner.mode]
-        waits, answers, complaint = list(BACKOFF_SECONDS), 0, ""
+        waits = {"wait": list(BACKOFF_SECONDS), "wait_a_minute": list(THROTTLE_SECONDS)}
+        answers, complaint = 0, ""
         async with await asyncio.to_thread(self._connect) as client:
             while True:
                 request = self._request(question, manner, complaint)
                 try:
                     reply, was_cut = await self._call(client, request, question, account)
                 except Rejected as rejected:
-                    if rejected.cure == "wait" and waits and rejected.retry_after <= _LONGEST_WAIT:
-                        await asyncio.sleep(max(waits.pop(0), rejected.retry_after))
-                    elif not _adjust(manner, modes, rejected, request):
+                    if waits.get(rejected.cure) and rejected.retry_after <= _LONGEST_WAIT:
+                        await asyncio.sleep(max(waits[rejected.cure].pop(0), rejected.retry_after))
+                    elif rejected.cure in waits or not self._adjust(manner, modes, rejected, request):
                         raise rejected.error from None
                     continue
                 try:
@@ -139,6 +142,26 @@ class Endpoint:
             ) from None
         finally:
             await asyncio.shield(asyncio.to_thread(account.correct, used[0] - sent, used[1] - allowed))
+
+    def _adjust(self, manner: Manner, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
+        """Change the request as a refusal suggests. False when nothing is left to try."""
+        has_switch = manner.thinking_switch and dialects.thinking_off(self._settings.llm_base_url, self.model)
+        if rejected.cure == "rename_limit" and manner.limit_name == "max_tokens":
+            manner.limit_name = "max_completion_tokens"
+        elif rejected.cure == "drop_temperature" and manner.temperature and "temperature" in request["extra_body"]:
+            manner.temperature = False
+        elif rejected.cure == "drop_thinking_switch" and has_switch:
+            manner.thinking_switch = False
+        elif modes:
+            manner.mode = modes.pop(0)
+        elif has_switch:
+            # Every mode was refused, and SiliconFlow does not always say which field it minds.
+            manner.thinking_switch = False
+            manner.mode = self._ladder[0]
+            modes.extend(self._ladder[1:])
+        else:
+            return False
+        return True
 
     def _request(self, question: Question[Any], manner: Manner, complaint: str) -> dict[str, Any]:
         repair = f"\n\n上一次的回答无法使用：{complaint}。请严格按格式重新回答，写得简短些。" if complaint else ""
@@ -222,21 +245,6 @@ class Endpoint:
         with suppress(OSError):
             self._memo.parent.mkdir(parents=True, exist_ok=True)
             self._memo.write_bytes(msgspec.json.encode(manner))
-
-
-def _adjust(manner: Manner, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
-    """Change the request as a refusal suggests. False when nothing is left to try."""
-    if rejected.cure == "rename_limit" and manner.limit_name == "max_tokens":
-        manner.limit_name = "max_completion_tokens"
-    elif rejected.cure == "drop_temperature" and manner.temperature and "temperature" in request["extra_body"]:
-        manner.temperature = False
-    elif rejected.cure == "drop_thinking_switch" and manner.thinking_switch and request["extra_body"]:
-        manner.thinking_switch = False
-    elif rejected.cure != "wait" and modes:
-        manner.mode = modes.pop(0)
-    else:
-        return False
-    return True
 
 
 def _unusable(problem: Exception, prompt_was_cut: bool) -> ModelError:

@@ -58,10 +58,13 @@ def thinking_off(url: str, model: str) -> dict[str, Any]:
     """Thinking multiplies the cost and forbids forcing. Unknown hosts get no switch, as some refuse unknown fields."""
     if _is(url, "deepseek.com", "volces.com") or (_is(url, "moonshot.cn", "moonshot.ai") and "k2" in model):
         return {"thinking": {"type": "disabled"}}
-    if _is(url, "aliyuncs.com"):
+    if _is(url, "aliyuncs.com", "siliconflow.cn", "siliconflow.com"):
         return {"enable_thinking": False}
-    if _is(url, "bigmodel.cn", "z.ai") and model.lower().startswith("glm-5.3"):
-        return {"reasoning_effort": "low"}
+    if _is(url, "bigmodel.cn", "z.ai"):
+        # glm-5.3 cannot stop thinking.
+        return (
+            {"reasoning_effort": "low"} if model.lower().startswith("glm-5.3") else {"thinking": {"type": "disabled"}}
+        )
     if urlsplit(url).port == 11434:
         return {"reasoning_effort": "none"}
     return {}

@@ -7,15 +7,20 @@ from typing import Literal
 from ..errors import CreditError, ModelError, ModerationError
 from ..text import well_formed
 
-Cure = Literal["wait", "rename_limit", "drop_temperature", "drop_thinking_switch", "next_mode"]
+Cure = Literal["wait", "wait_a_minute", "rename_limit", "drop_temperature", "drop_thinking_switch", "next_mode"]
 _MODERATION = re.compile(
     r"content exists risk|data_?inspection_?failed|code=1301\b|content_filter\b|high risk|prohibited_content"
     r"|sensitivecontentdetected|sensitive_words_detected|content_policy_violation|不安全或敏感"
 )
 _NO_CREDIT = re.compile(
     r"insufficient[ _](?:balance|quota|user_quota)|arrearage|exceeded_current_quota|code=(?:1113|30001)\b"
-    r"|balance is insufficient|余额不足|额度不足|欠费"
+    r"|balance is insufficient|freetieronly|free tier.{0,40}exhausted|free allocated quota|余额不足|额度不足|欠费"
 )
+# DashScope words its per-minute limit as OpenAI words an empty account. Only the link or the native code differs.
+_THROTTLED = re.compile(r"error-code#(?:token|rate)-limit|code=throttling|allocated quota exceeded")
+_PER_MINUTE = re.compile(r"per[ _-]?min|\b[rt]pm\b|retry in \d|每分钟")
+# OpenRouter's 404: "No endpoints found that support tool use", "… that can handle the requested parameters".
+_NO_ROUTE = re.compile(r"no endpoints found that (?:support|can handle)")
 _NO_MODEL = re.compile(
     r"无可用渠道|模型不存在|model names are|invalid model|model.{0,40}not.{0,3}(?:found|exist)|model_not_found"
 )
@@ -46,10 +51,17 @@ def failure(status: int, body: str, retry_after: float = 0) -> ModelError | Reje
         return ModerationError(
             f"The provider's moderation refused the request ({said}).", "模型服务的内容审核拒绝了请求"
         )
+    is_throttled = _THROTTLED.search(signs) and "free allocated quota" not in signs
+    if status == 429 and (is_throttled or (_PER_MINUTE.search(signs) and not _NO_CREDIT.search(signs))):
+        limited = ModelError(f"The endpoint is busy: its limit per minute is reached ({said}).", "模型服务限流了")
+        return Rejected("wait_a_minute", limited, retry_after)
     if status == 402 or _NO_CREDIT.search(signs):
         return CreditError(f"The provider's account has no credit. Top it up ({said}).", "模型账户余额不足")
     if status in (401, 403) or ("api key" in signs and status == 400):
         return ModelError(f"The endpoint refused the key. Check EVIDENCE_LLM_API_KEY ({said}).", "模型服务不认这个密钥")
+    refused = ModelError(f"The endpoint refused the request ({said}).", f"模型服务拒绝了请求（HTTP {status}）")
+    if status == 404 and _NO_ROUTE.search(signs):
+        return Rejected("next_mode", refused)
     if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(signs):
         return ModelError(
             f"No such endpoint or model. Check EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL ({said}).",
@@ -63,7 +75,6 @@ def failure(status: int, body: str, retry_after: float = 0) -> ModelError | Reje
     if status in (408, 409, 429) or status >= 500:
         chinese = "模型服务限流了" if status == 429 else f"模型服务暂时不可用（HTTP {status}）"
         return Rejected("wait", ModelError(f"The endpoint is busy or down ({said}).", chinese), retry_after)
-    refused = ModelError(f"The endpoint refused the request ({said}).", f"模型服务拒绝了请求（HTTP {status}）")
     if status not in (400, 422):
         return refused
     if "max_completion_tokens" in signs and re.search("unsupported|not supported|instead", signs):

@@ -60,6 +60,8 @@ def mode_of(call):
         ("https://api.deepseek.com/v1", "deepseek-flash", "named", {"thinking": {"type": "disabled"}}),
         ("https://dashscope.aliyuncs.com/v1", "qwen3.8-flash", "named", {"enable_thinking": False}),
         ("https://open.bigmodel.cn/api/paas/v4", "glm-5.3", "auto", {"reasoning_effort": "low"}),
+        ("https://open.bigmodel.cn/api/paas/v4", "glm-4.7", "auto", {"thinking": {"type": "disabled"}}),
+        ("https://api.siliconflow.cn/v1", "Qwen/Qwen3-8B", "named", {"enable_thinking": False}),
         ("https://api.moonshot.cn/v1", "kimi-k2.6", "named", {"thinking": {"type": "disabled"}}),
         ("https://api.moonshot.cn/v1", "kimi-k3", "json_schema", {}),
         ("https://ark.cn-beijing.volces.com/api/v3", "doubao", "json_schema", {"thinking": {"type": "disabled"}}),
@@ -93,6 +95,8 @@ async def test_a_dream_sends_two_messages_the_word_json_and_a_shallow_strict_sch
     [
         (error(400, "Thinking mode does not support this tool_choice"), "auto"),
         (Raw(400, {"code": 20015, "message": "The parameter is invalid.", "data": None}), "auto"),
+        (error(404, "No endpoints found that support the provided 'tool_choice' value."), "auto"),
+        (error(404, "No endpoints found that support tool use. Try disabling it."), "json_object"),
         (error(400, "Function tools with reasoning_effort are not supported"), "json_object"),
         (Raw(400, [{"error": {"code": 400, "message": "too many states for serving"}}]), "json_object"),
         (Raw(400, {"object": "error", "message": "tool_choice requires --tool-call-parser"}), "json_schema"),
@@ -137,6 +141,16 @@ async def test_a_refused_thinking_switch_is_dropped_and_the_operators_fields_sta
     endpoint.then(error(400, "This model does not support enable_thinking"))
     await ask(llm_extra_body='{"top_k": 3}')
     assert [("enable_thinking" in call.body, call.body["top_k"]) for call in endpoint.calls] == [(1, 3), (0, 3)]
+
+
+async def test_a_thinking_switch_that_is_refused_without_a_reason_is_dropped_last(ask, endpoint, posing_as):
+    posing_as("https://api.siliconflow.cn/v1")
+    invalid = Raw(400, {"code": 20015, "message": "The parameter is invalid.", "data": None})
+    endpoint.otherwise = lambda call: invalid if "enable_thinking" in call.body else GOOD
+    assert (await ask()).mode == "named_tool"
+    endpoint.calls.clear()
+    await ask()
+    assert len(endpoint.calls) == 1
 
 
 @pytest.mark.parametrize(
@@ -189,6 +203,7 @@ async def test_an_answer_may_quote_a_think_tag_and_loses_only_what_cannot_be_sto
         (Raw(502, "<html><h1>Bad Gateway</h1></html>"), 3, "HTTP 502: Bad Gateway"),
         (error(401, "Authentication fails"), 1, "EVIDENCE_LLM_API_KEY"),
         (Raw(400, [{"error": {"message": "API key not valid."}}]), 1, "EVIDENCE_LLM_API_KEY"),
+        (error(404, "No endpoints found for acme/mock."), 1, "EVIDENCE_LLM_MODEL"),
         (error(400, "Model Not Exist"), 1, "EVIDENCE_LLM_MODEL"),
         (error(503, "当前分组下对于模型 mock 无可用渠道"), 1, "EVIDENCE_LLM_MODEL"),
         (error(400, "This model's maximum context length is 4096 tokens"), 1, "EVIDENCE_PACKET_TOKENS"),
@@ -213,6 +228,9 @@ async def test_a_failure_takes_few_calls_and_says_what_to_do(ask, endpoint, repl
         (CreditError, error(429, "请充值", code="1113")),
         (CreditError, error(429, "Your account is suspended", type="exceeded_current_quota_error")),
         (CreditError, error(403, "user quota is not enough", code="insufficient_user_quota")),
+        (CreditError, error(403, "The free tier has been exhausted.", code="AllocationQuota.FreeTierOnly")),
+        (CreditError, error(429, "Free allocated quota exceeded.", code="Throttling.AllocationQuota")),
+        (CreditError, error(429, "You exceeded your current quota.", code="insufficient_quota")),
         (ModerationError, RISK),
         (ModerationError, error(400, "Input may be inappropriate", code="data_inspection_failed")),
         (ModerationError, error(400, "<400> InternalError.Algo.DataInspectionFailed")),
@@ -242,6 +260,27 @@ async def test_a_rate_limit_is_waited_out_as_the_server_asks_and_costs_nothing(a
     endpoint.then(error(429, "slow down", {"Retry-After": "7"}), error(429, "slow down", {"Retry-After": "soon"}))
     assert (await ask()).value == GOOD
     assert (waits, ask.meter.input_tokens, ask.meter.output_tokens) == ([7, 0], 2000, 100)
+
+
+@pytest.mark.parametrize(
+    "throttle",
+    [
+        error(429, "Quota exceeded: https://help.aliyun.com/error-code#token-limit", code="insufficient_quota"),
+        error(429, "Request was rejected due to rate limiting. Details: TPM limit reached."),
+    ],
+)
+async def test_a_limit_per_minute_is_outlasted_and_then_given_up(ask, endpoint, monkeypatch, throttle):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(client, "asyncio", SimpleNamespace(**{**vars(asyncio), "sleep": sleep}))
+    endpoint.otherwise = lambda _call: GOOD if sum(waits) > 60 else throttle
+    assert (await ask()).value == GOOD
+    endpoint.otherwise = throttle
+    with pytest.raises(ModelError, match="limit per minute"):
+        await ask()
 
 
 async def test_endless_keep_alive_ends_at_the_deadline(ask, endpoint):
