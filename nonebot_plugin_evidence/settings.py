@@ -4,10 +4,11 @@ import re
 from datetime import datetime
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+from cronsim import CronSim, CronSimError
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -23,14 +24,10 @@ from pydantic_core import from_json
 
 from .limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
 
-if TYPE_CHECKING:
-    from apscheduler.triggers.base import BaseTrigger
-
 SQLITE_FILE = "memory.db"
 TOKEN_FILE = "onebot-token"
 PREFIX = "evidence_"
 DEFAULT_CRON = "0 3 * * *"
-_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def _listed(value: object) -> list[str]:
@@ -157,7 +154,17 @@ class Settings(BaseModel):
     @field_validator("dream_cron", "digest_cron")
     @classmethod
     def _valid_cron(cls, cron: str) -> str:
-        cron_trigger(cron, ZoneInfo("UTC"))
+        if len(cron.split()) != 5:
+            raise ValueError(f"expected five cron fields, such as {DEFAULT_CRON}")
+        # APScheduler's spellings: `last` for a month's last day, and Sunday at the end of a range, as in sat-sun.
+        cron = re.sub(r"(?i)\blast\b", "L", re.sub(r"(?i)(?<!sun)-sun\b", "-7", cron))
+        minute, hour, day, month, weekday = cron.split()
+        try:
+            # The day and the month are checked apart: a date that never comes is a way to switch a job off.
+            for fields in (f"{minute} {hour} {day} * {weekday}", f"* * * {month} *"):
+                CronSim(fields, datetime.now(ZoneInfo("UTC")))
+        except CronSimError as error:
+            raise ValueError(f"{str(error).lower()}; expected five cron fields, such as {DEFAULT_CRON}") from None
         return cron
 
     @field_validator("ask_shares")
@@ -205,23 +212,11 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def cron_trigger(cron: str, zone: ZoneInfo) -> "BaseTrigger":
-    """Read five cron fields as cron does. APScheduler alone would take weekday 0 for Monday."""
-    from apscheduler.triggers.cron import CronTrigger
-
-    fields = cron.split()
-    if len(fields) != 5:
-        raise ValueError(f"expected five cron fields, such as {DEFAULT_CRON}")
-
-    def names(match: re.Match[str]) -> str:
-        first, last, step = match.groups()
-        start, stop = (0, 6) if first == "*" else (int(first), int(last or first))
-        return ",".join(_WEEKDAYS[start : stop + 1 : int(step or 1)])
-
-    fields[4] = re.sub(r"(\*|\d+)(?:-(\d+))?(?:/(\d+))?", names, fields[4])
-    return CronTrigger.from_crontab(" ".join(fields), timezone=zone)
-
-
 def next_fire(cron: str, zone: ZoneInfo, after: int) -> int | None:
-    fire = cron_trigger(cron, zone).get_next_fire_time(None, datetime.fromtimestamp(after + 1, zone))
-    return int(fire.timestamp()) if fire else None
+    """None for a date that never comes, such as 30 February."""
+    try:
+        fires = (int(fire.timestamp()) for fire in CronSim(cron, datetime.fromtimestamp(after, zone)))
+        # In the hour that repeats when summer time ends, the first may already have passed.
+        return next((fire for fire in fires if fire > after), None)
+    except CronSimError:
+        return None

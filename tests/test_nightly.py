@@ -70,6 +70,11 @@ async def test_a_run_that_crosses_midnight_does_not_block_the_next(open_workspac
         ({}, "2026-05-25 03:00"),
         ({"timezone": "America/New_York"}, "2026-05-24 15:00"),
         ({"dream_cron": "0 3 * * 0"}, "2026-05-31 03:00"),
+        ({"dream_cron": "0 3 15 * 1"}, "2026-05-25 03:00"),
+        ({"dream_cron": "0 3 26 * fri"}, "2026-05-26 03:00"),
+        ({"dream_cron": "0 3 * * sat-sun"}, "2026-05-30 03:00"),
+        ({"dream_cron": "0 3 last jun *"}, "2026-06-30 03:00"),
+        ({"dream_cron": "0 */4 * * 7"}, "2026-05-24 12:00"),
     ],
 )
 def test_the_night_follows_the_configured_zone_and_cron(values, expected):

@@ -18,7 +18,6 @@ from ..errors import EvidenceError, InputError
 from ..journal.records import ANONYMOUS
 from ..ownership import is_shared, protect_data, sqlite_file
 from ..packet.secrets import hide_secrets
-from ..settings import cron_trigger
 from ..text import well_formed
 from . import ask_command, dream_command, dream_switches, events, memory_command
 from .console import mount_console
@@ -26,6 +25,7 @@ from .credentials import is_trusted, is_trusted_event, watch_doors
 from .gateway import trusted_bots
 from .mornings import Mornings
 from .request import Request, is_superuser
+from .schedule import Cron, follow_clock
 from .service import Service, clock
 
 USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
@@ -71,11 +71,16 @@ async def morning() -> None:
 for job, cron in ((service.night, service.settings.dream_cron), (morning, service.settings.digest_cron)):
     scheduler.add_job(
         job,
-        cron_trigger(cron, service.settings.zone),
+        Cron(cron, service.settings.zone),
         id=f"{PLUGIN}.{job.__name__}",
         replace_existing=True,
         misfire_grace_time=None,
     )
+
+
+@driver.on_startup
+async def watch_clock() -> None:
+    service.spawn(follow_clock(lambda: [job for job in scheduler.get_jobs() if isinstance(job.trigger, Cron)], clock))
 
 
 @driver.on_bot_connect
