@@ -7,6 +7,7 @@ import msgspec
 
 from ..disk import replace_file
 from ..errors import StorageError
+from .clocks import DAY, is_behind
 from .journal import Journal
 from .shards import encode
 
@@ -48,8 +49,16 @@ def note_absence(journal: Journal, connected_at: int, earliest: int = 0) -> None
     `earliest` is where retention cuts the journal, if it does.
     """
     with journal.locked():
+        _end_by(journal, connected_at)
         if since := journal.last_heard(connected_at) if journal.shards() else earliest:
             add_gap(journal, Gap(min(max(since, earliest), connected_at), connected_at))
+
+
+def _end_by(journal: Journal, now: int) -> None:
+    """A gap that a wrong clock put in the future could never be filled."""
+    gaps = read_gaps(journal)
+    if any(gap.until > now + DAY for gap in gaps) and not is_behind(journal, now):
+        _save(journal, [Gap(gap.since, min(gap.until, now), gap.given_up) for gap in gaps if gap.since < now])
 
 
 def add_gap(journal: Journal, gap: Gap) -> None:

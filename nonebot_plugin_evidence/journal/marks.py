@@ -32,13 +32,15 @@ MarkKind = Literal[
     "secrecy",  # A request such as 别外传, which is about its speaker's neighbouring messages.
     "forget",  # Its speaker had a fact from the record forgotten.
     "erase",
+    "scrubbed",  # What an erasure covers has been deleted.
+    "rewind",  # Erasures and switches with a later time were dated by a wrong clock, and count as made now.
     "opt-out",
     "opt-in",
     "off",
     "on",
     "lost",  # Holds the place of a damaged line, since readers count the marks that they have obeyed.
 ]
-CHOICES: frozenset[MarkKind] = frozenset({"forget", "erase", "opt-out", "opt-in", "off", "on"})
+CHOICES: frozenset[MarkKind] = frozenset({"forget", "erase", "rewind", "opt-out", "opt-in", "off", "on"})
 """What people decided. Nothing else tells of these, so the journal's state keeps a second copy."""
 
 
@@ -48,6 +50,9 @@ class Mark(msgspec.Struct, omit_defaults=True, frozen=True):
     target: str = ""
     user: str = ""
     message_id: str = ""
+    heard: int = 0
+    """For an erasure, the last talk that preceded it: no right clock shows an earlier time."""
+    is_steady: bool = False
 
 
 @dataclass
@@ -70,14 +75,29 @@ class Marks:
     """The members who are opted out, and EVERYONE while the group is off."""
     off_periods: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
     """The same, for the periods that have ended."""
+    unscrubbed: set[str] = field(default_factory=set)
+    """The erasures whose words may still be stored. Until none is left, a rewind could uncover some."""
+    latest: int = 0
+    """The time of the latest erasure or switch."""
+    heard: int = 0
+    heard_steadily: int = 0
     count: int = 0
 
     def add(self, marks: Iterable[Mark]) -> None:
         for mark in marks:
             self.count += 1
+            if mark.kind in ("erase", "opt-out", "opt-in", "off", "on"):
+                self.latest = max(self.latest, mark.time)
             match mark.kind:
                 case "erase":
                     self.erased[mark.user] = max(mark.time, self.erased.get(mark.user, 0))
+                    self.unscrubbed.add(mark.user)
+                    self.heard = max(self.heard, mark.heard)
+                    self.heard_steadily = max(self.heard_steadily, mark.heard if mark.is_steady else 0)
+                case "scrubbed" if mark.time == self.erased.get(mark.user):
+                    self.unscrubbed.discard(mark.user)
+                case "rewind":
+                    self._rewind(mark.time)
                 case "opt-out" | "off":
                     self.off_since.setdefault(mark.user, mark.time)
                 case "opt-in" | "on" if mark.user in self.off_since:
@@ -100,6 +120,15 @@ class Marks:
                     self.recalled.add(mark.target)
                 case "recall":
                     self.awaited[mark.user, mark.message_id] = mark.time
+
+    def _rewind(self, now: int) -> None:
+        self.latest, self.heard = min(self.latest, now), min(self.heard, now)
+        self.erased = {user: min(until, now) for user, until in self.erased.items()}
+        self.off_since = {user: min(since, now) for user, since in self.off_since.items()}
+        self.off_periods = {
+            user: tuple((min(since, now), min(until, now)) for since, until in periods)
+            for user, periods in self.off_periods.items()
+        }
 
     @property
     def is_off(self) -> bool:

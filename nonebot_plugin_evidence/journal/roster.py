@@ -13,6 +13,7 @@ _NAMES_KEPT = 20
 _TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DAY = 86_400
+_LEAP_DAYS = 7
 
 
 class Member(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -46,6 +47,8 @@ class Roster(Struct):
             for user in MENTION.findall(record.text):
                 self._enrol(user)
         name, day = record.card or record.nickname or old.name, record.time // _DAY
+        if record.origin == "live" and old.last_day > day + _LEAP_DAYS:
+            old = structs.replace(old, last_day=0)  # A stamp in the future must not freeze the name.
         fresh = [seen for seen in dict.fromkeys((record.card, record.nickname)) if seen and seen not in old.names]
         is_bot = old.is_bot or record.kind == "self"
         if not fresh and is_bot == old.is_bot and (day < old.last_day or (day == old.last_day and name == old.name)):

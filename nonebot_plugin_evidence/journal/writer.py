@@ -6,6 +6,7 @@ from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from . import identity
+from .clocks import DAY, LEAP, last_steady_talk, rewind_to_talk
 from .identity import DayIndex, Entry
 from .journal import Journal, day_of
 from .marks import Mark
@@ -13,7 +14,7 @@ from .records import FORMAT_VERSION, SPOKEN, Record
 from .shards import Shard, append_to_day, list_shards
 from .state import State
 
-_RECALL_REACH = 90 * 86_400
+_RECALL_REACH = 90 * DAY
 _DAYS_CACHED = 2
 _THIS_CALL = "history"
 """History may carry other ids each time it is fetched, so its claims last for one call."""
@@ -38,6 +39,7 @@ class Writer:
             if self._epoch != self._journal.epoch:
                 self._days, self._epoch = {}, self._journal.epoch
             self._shards = None
+            rewind_to_talk(self._journal, records)
             wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
             messages = self._new_messages(state, [r for r in wanted if r.kind in SPOKEN])
@@ -109,7 +111,7 @@ class Writer:
         fresh = []
         for record in records:
             if record.kind != "error":
-                record.target = self._journal.id_of(record.user, record.message_id, record.time, _RECALL_REACH)
+                record.target = self._target_of(record)
                 if not self._mark(record):
                     continue
             record.id = identity.derive_id(record, record.kind, record.message_id, record.text, record.error)
@@ -118,6 +120,14 @@ class Writer:
                 known.add(record.id)
                 fresh.append(record)
         return fresh
+
+    def _target_of(self, notice: Record) -> str:
+        journal = self._journal
+        if target := journal.id_of(notice.user, notice.message_id, notice.time, _RECALL_REACH):
+            return target
+        # The gateway stamps a notice with its own clock, which may be far from the one that stamps messages.
+        heard = last_steady_talk(journal).time
+        return journal.id_of(notice.user, notice.message_id, heard, LEAP) if abs(notice.time - heard) > LEAP else ""
 
     def _mark(self, notice: Record) -> bool:
         """Mark a notice's target. Returns False if that was already done, as when two accounts report it."""

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from ..dream.run import Report
 from ..errors import CeilingError, CreditError
+from ..journal.clocks import DAY
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP
 from ..workspace import Group
@@ -34,7 +35,7 @@ def alert_for(group: Group, report: Report, now: int) -> Alert | None:
     elif isinstance(error, CeilingError):
         scope = EVERY_GROUP if error.is_shared else group.id
         alert = Alert(scope, "ceiling", "", f"整理群 {group.id} 时，{reason}。剩下的消息会在之后补上。")
-        is_known = now - int(_told(group, scope, "ceiling") or 0) < _CEILING_IS_NEWS_AFTER
+        is_known = abs(now - int(_told(group, scope, "ceiling") or 0)) < _CEILING_IS_NEWS_AFTER
     else:
         with group.store.reading() as reader:
             failures = reader.standing().failures
@@ -70,9 +71,10 @@ def _rearm(group: Group, report: Report) -> None:
     if report.packets and _told(group, EVERY_GROUP, "failures"):
         if report.total("calls") or not group.settings.llm_model:
             _set_told(group, EVERY_GROUP, "failures", "")
-    # A call that was already under way when the credit ran out proves nothing.
-    if report.total("calls") and 0 < int(_told(group, EVERY_GROUP, "credit") or 0) < report.packets[0].started_at:
-        _set_told(group, EVERY_GROUP, "credit", "")
+    if report.total("calls") and (told := int(_told(group, EVERY_GROUP, "credit") or 0)):
+        # A call that was already under way when the credit ran out proves nothing. No run takes a day.
+        if not 0 <= told - report.packets[0].started_at < DAY:
+            _set_told(group, EVERY_GROUP, "credit", "")
 
 
 def _told(group: Group, scope: str, cause: str) -> str:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from contextlib import suppress
 
 import msgspec
 from msgspec import structs
@@ -10,6 +11,7 @@ from ..context import conversation
 from ..disk import replace_file
 from ..dream import folders
 from ..errors import EvidenceError, StorageError
+from ..journal.clocks import DAY, last_steady_talk, rewind_to_clock
 from ..journal.marks import EVERYONE, NAME_KEY, Mark, Marks, name_key
 from ..journal.records import MENTION, mention
 from ..journal.scrubbing import scrub_shards
@@ -20,7 +22,6 @@ from ..search.index import Index
 from ..workspace import Group
 
 _SCRUBBED = "scrubbed marks"
-_CLOCKS_DIFFER = 86_400
 
 
 def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None:
@@ -28,14 +29,16 @@ def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None
     journal = group.journal
     members = journal.roster().members
     whose = {member, *(user for user, known in members.items() if known.is_bot)}
-    # A message may carry a later time than this host's clock shows.
+    # Whatever is stored is covered, however it is dated. Once it is deleted, a time in the future is rewound.
     later = (record for shard in journal.shards(now) for record in journal.read(shard) if record.time > now)
-    ahead = [record for record in later if member == EVERYONE or record.user in whose]
-    until = max([now, *(record.time for record in ahead if record.time <= now + _CLOCKS_DIFFER)])
-    marks = [Mark("recall", now, record.id) for record in ahead if record.time > until]
+    ahead = {record.id: record.time for record in later if member == EVERYONE or record.user in whose}
+    heard = last_steady_talk(journal)
+    until = max(now, heard.time, _last_dated(group, member), *ahead.values())
+    # The gateway's history may bring these again after the rewind.
+    marks = [Mark("recall", now, record) for record, time in ahead.items() if time > max(now, heard.time) + DAY]
     # An export may give only a name for them.
     users = [member, *map(name_key, members[member].names if member in members else ())]
-    marks += [Mark("erase", until, user=user) for user in users]
+    marks += [Mark("erase", until, user=user, heard=heard.time, is_steady=heard.is_steady) for user in users]
     with journal.locked() as state:
         # While it is unknown who had opted out, an erasure may be the repeat of a member's own.
         opt_out = member != EVERYONE and (opt_out or bool(state.pause))
@@ -44,12 +47,23 @@ def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None
     try:
         # A database that outlived a restored journal may claim more progress than there are marks.
         _scrub_after(group, min(_progress(group), earlier), now)
+        _conclude(group, now)
     except (EvidenceError, OSError) as error:
         raise StorageError(
             f"The words are no longer used, but not all are deleted yet. {str(error).rstrip('.')}. "
             "Run this again, or the bot finishes it at its next start or night.",
             "这些内容已经不再使用，但磁盘上还没删干净，机器人会在夜间或重启后接着删",
         ) from error
+
+
+def _last_dated(group: Group, member: str) -> int:
+    """The latest time on anything in the database that the erasure must cover."""
+    with suppress(EvidenceError), group.store.reading() as reader:  # The tombstone must not wait for a database.
+        changes = reader.changes("fact", [fact.number for fact in reader.facts(ended=True)])
+        times = [change.said_at for change in changes if member in (EVERYONE, change.subject, change.author)]
+        runs = [packet.started_at for packet in reader.packets(1) if member == EVERYONE]
+        return max([0, *times, *runs])
+    return 0
 
 
 def has_opted_out(group: Group, member: str) -> bool:
@@ -70,6 +84,17 @@ def scrub(group: Group, now: int) -> None:
     """Remove from every file and row whatever a tombstone covers."""
     done = _progress(group)
     _scrub_after(group, done if done <= group.journal.mark_count() else 0, now)
+    _conclude(group, now)
+
+
+def _conclude(group: Group, now: int) -> None:
+    """Note which erasures are complete, after which their times can be corrected."""
+    journal, done = group.journal, _progress(group)
+    with journal.locked():
+        marks = journal.live_marks()
+        if marks.unscrubbed and not any(mark.kind == "erase" for mark in journal.marks_after(done)):
+            journal.add_marks([Mark("scrubbed", marks.erased[user], user=user) for user in sorted(marks.unscrubbed)])
+    rewind_to_clock(journal, now)
 
 
 def _progress(group: Group) -> int:
@@ -184,7 +209,10 @@ def _drop_rows(group: Group, packet: PacketRun, numbers: set[int], aliases: Coll
 def _render_again(group: Group, erased: dict[str, int], recalled: Collection[str]) -> None:
     """A diff shows its subject's other facts too, so every later one may hold the words."""
     with group.store.reading() as reader:
-        first = "" if erased else min((change.packet for change in reader.citing("record", recalled)), default=None)
+        citing = reader.citing("record", recalled)
+        # By the order of their changes too, since a wrong clock gives a run a name that is out of order.
+        later = reader.changes("id", range(citing[0].id, reader.standing().last_change + 1)) if citing else []
+        first = "" if erased else min((change.packet for change in later if change.packet), default=None)
         packets = [
             packet
             for packet in reader.packets()

@@ -5,17 +5,39 @@ from datetime import date, timedelta
 from ..context import conversation
 from ..dream import folders
 from ..dream.batches import read_up_to
+from ..journal.clocks import DAY, is_behind
 from ..journal.journal import day_of
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import lines_of, parse
 from ..memory.facts import Change, Fact
 from ..search.index import Index
 from ..workspace import Group
+from .wrong_clock import believed_time
 
 OVERDUE_DAYS = 14
 UNDATED_TODO_DAYS = 30
 ERROR_DAYS = 14
-_DAY = 86_400
+_BEARABLE_LEAP = 31 * DAY
+"""For facts, which can come back, and packets, which only explain a run. The journal waits after a smaller one."""
+
+
+def apply_lifetimes(group: Group, now: int) -> None:
+    _revive_facts(group, now)
+    expire_facts(group, _unless_far(now, believed_time(group, now)))
+    apply_retention(group, now)
+
+
+def _unless_far(now: int, believed: int) -> int:
+    return now if now - believed <= _BEARABLE_LEAP else believed
+
+
+def _revive_facts(group: Group, now: int) -> None:
+    """Take back the expiries that are dated in the future. What is stale all the same expires again."""
+    with group.store.reading() as reader:
+        early = [change for change in reader.changes("op", ["expire"]) if change.made_at > now + DAY]
+    if early and not is_behind(group.journal, now):
+        with group.store.writing() as ledger:
+            ledger.delete(early)
 
 
 def expire_facts(group: Group, now: int) -> None:
@@ -30,11 +52,13 @@ def _is_stale(fact: Fact, today: date, now: int) -> bool:
     if fact.kind == "待办" and fact.due:
         return fact.due < (today - timedelta(OVERDUE_DAYS)).isoformat()
     days = {"待办": UNDATED_TODO_DAYS, "错误": ERROR_DAYS}.get(fact.kind)
-    return days is not None and now - fact.said_at > days * _DAY
+    return days is not None and now - fact.said_at > days * DAY
 
 
 def apply_retention(group: Group, now: int) -> None:
-    settings = group.settings
+    settings, believed = group.settings, believed_time(group, now)
+    with group.store.reading() as reader:
+        started = {packet.name: _folder_day(group, packet.started_at) for packet in reader.packets()}
     lifetimes = {
         folders.PACKET: settings.packet_days,
         folders.SOURCE_MAP: settings.source_map_days,
@@ -42,13 +66,17 @@ def apply_retention(group: Group, now: int) -> None:
     }
     with group.journal.locked():
         for name, days in lifetimes.items():
-            oldest = day_of(max(now - days * _DAY, _DAY), settings.zone).replace("-", "")
+            oldest = _folder_day(group, _unless_far(now, believed) - days * DAY)
             for path in group.folder.glob(f"runs/*/{name}"):
-                if path.parent.name < oldest:
+                if started.get(path.parent.name, path.parent.name) < oldest:
                     path.unlink()
     conversation.drop_lapsed(group, now)
-    if settings.journal_days and _trim_journal(group, now - settings.journal_days * _DAY):
+    if settings.journal_days and _trim_journal(group, believed - settings.journal_days * DAY):
         Index(group.journal).drop()
+
+
+def _folder_day(group: Group, time: int) -> str:
+    return day_of(max(time, DAY), group.settings.zone).replace("-", "")
 
 
 def _trim_journal(group: Group, before: int) -> bool:

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
+from ..journal.clocks import DAY
 from ..memory.runs import Standing
 from ..memory.store import every_standing
 from ..search.index import Index
 from ..settings import Settings, next_fire
 from ..workspace import Group, Workspace
 from .erasure import scrub
-from .lifetimes import apply_retention, expire_facts
+from .lifetimes import apply_lifetimes
+from .wrong_clock import redate_runs
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,9 @@ def due_groups(workspace: Workspace, now: int) -> list[str]:
     for group_id in workspace.group_ids():
         standing = standings.get(group_id, Standing())
         since = standing.last_nightly or _first_time(workspace.group(group_id), now)
-        if (night := next_night(workspace.settings, since)) and night <= now:
+        # A night that lies in the future was dated by a wrong clock, and says nothing about this one.
+        night = next_night(workspace.settings, since if since <= now + DAY else now - 366 * DAY)
+        if night and night <= now:
             waiting.append((standing.last_success, group_id))
     return [group_id for _, group_id in sorted(waiting)]
 
@@ -40,7 +44,7 @@ def _first_time(group: Group, now: int) -> int:
         shards = group.journal.shards()[:1]
         return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
     except EvidenceError:
-        return now - 366 * 86_400  # Due at once, so that its run reports the trouble.
+        return now - 366 * DAY  # Due at once, so that its run reports the trouble.
 
 
 async def run_night(
@@ -94,8 +98,8 @@ def _tidy(group: Group, now: int) -> None:
     index = Index(group.journal)
     was_searched = index.exists
     scrub(group, now)
-    expire_facts(group, now)
-    apply_retention(group, now)
+    redate_runs(group, now)
+    apply_lifetimes(group, now)
     if was_searched:
         with index.opened():
             pass  # Catching up now spares the first search of the day.

@@ -41,13 +41,16 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
 def _standing_run(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
     """A run whose changes were all recalled or erased since has nothing left to undo."""
     packets = reader.packets()
-    runs = dict.fromkeys(packet.run for packet in packets if (packet.name == name if name else packet.applied))
+    runs = {packet.run for packet in packets if (packet.name == name if name else packet.applied)}
     if name and not runs:
         raise InputError(f"There is no run {name}. Runs are named as their folders under runs/.", "没有这一次整理")
-    for run in runs:
-        own = [packet for packet in packets if packet.run == run and packet.status == "done"]
-        if changes := [change for change in reader.changes("packet", [p.name for p in own]) if not change.revoked]:
-            return own, changes
+    done = [packet for packet in packets if packet.run in runs and packet.status == "done"]
+    if standing := [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]:
+        # Changes are numbered in the order they were made, whatever the clock showed.
+        last = next(packet.run for packet in done if packet.name == standing[-1].packet)
+        own = [packet for packet in done if packet.run == last]
+        names = {packet.name for packet in own}
+        return own, [change for change in standing if change.packet in names]
     if name:
         raise InputError(f"Run {name} has no changes left to undo.", "这一次整理没有可以撤销的改动")
     raise InputError("No run has changes left to undo.", "没有可以撤销的整理")

@@ -32,7 +32,8 @@ class Subscription(msgspec.Struct):
     """To-dos by number and date."""
 
     def owes(self, option: Option, morning: int) -> bool:
-        return self.since.get(option, morning) < morning
+        """A time well after the morning comes from a clock that was wrong."""
+        return not morning <= self.since.get(option, morning) <= morning + _DAY
 
 
 def subscription_of(group: Group) -> Subscription:
@@ -77,7 +78,7 @@ def take_digest(group: Group, morning: int, now: int) -> Card | None:
             return None
         since, subscription.since["digest"] = subscription.since["digest"], now
         _save(ledger, subscription)
-    card = digest_card(group, max(since, now - 7 * _DAY), now)
+    card = digest_card(group, max(since, now - 7 * _DAY) if since <= now else now - _DAY, now)
     return card if card.scanned or card.changes else None
 
 
@@ -90,15 +91,14 @@ def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
         subscription = _load(ledger)
         if not subscription.owes("remind", morning):
             return []
+        todos = {(fact.number, fact.due): fact for fact in ledger.facts([GROUP]) if fact.kind == "待办"}
         due = [
             fact
-            for fact in ledger.facts([GROUP])
-            if fact.kind == "待办"
-            and oldest <= fact.due <= today.isoformat()
-            and (fact.number, fact.due) not in subscription.reminded
+            for key, fact in todos.items()
+            if oldest <= fact.due <= today.isoformat() and key not in subscription.reminded
         ]
         subscription.since["remind"] = now
-        subscription.reminded = {(number, day) for number, day in subscription.reminded if day >= oldest}
+        subscription.reminded = {key for key in subscription.reminded if key[1] >= oldest or key in todos}
         subscription.reminded.update((fact.number, fact.due) for fact in due)
         _save(ledger, subscription)
     roster = group.journal.roster()
