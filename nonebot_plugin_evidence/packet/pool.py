@@ -26,6 +26,8 @@ class Pool:
         self._essence = snapshot.marks.essence
         self._tally = tally
         self._floor = 0.0
+        self._middle = 0.0
+        """Only the better part of the pool is likely to get a row, and so to need its replies."""
         self._candidates: dict[tuple[str, str], Candidate] = {}
         self._talk = list(earlier)[-_LOOK_BACK:]
         self.latest = [line for line in self._talk if not line.unfit]
@@ -93,7 +95,7 @@ class Pool:
             standing.append((candidate.rough / (1 + rank / _SPEAKER_PATIENCE), (user, words)))
             ranks[user] = rank + 1
         kept = sorted(standing, reverse=True)[: self._size]
-        self._floor = kept[-1][0]
+        self._floor, self._middle = kept[-1][0], kept[len(kept) // 3][0]
         self._candidates = {key: self._candidates[key] for _, key in kept}
 
     def _set_aside(self, block: list[Line]) -> None:
@@ -104,10 +106,11 @@ class Pool:
             if line.unfit == "重复" and (first := self._candidates.get((line.record.user, line.key))):
                 first.again = line
         kept = {candidate.line for candidate in self._candidates.values()}
+        likely = {candidate.line for candidate in self._candidates.values() if candidate.rough >= self._middle}
         repeats = {candidate.again for candidate in self._candidates.values()}
 
         def waits(line: Line, recent: Iterable[Line], replied: Line | None) -> bool:
-            if self._tally.scanned <= _BLOCK or line in repeats or replied in kept or not kept.isdisjoint(recent):
+            if self._tally.scanned <= _BLOCK or line in repeats or replied in kept or not likely.isdisjoint(recent):
                 return True
             self._tally.drop(line.record, line.unfit or "低分")
             return False
