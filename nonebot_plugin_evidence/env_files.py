@@ -113,7 +113,7 @@ def _one_spelling(text: str) -> str:
 
 
 def _misspelt(name: str, loosely: bool) -> str | None:
-    """EVIDENSE_GROUPS is a slip of the finger. ONEBOT_TOKEN and EVIDENCE_GROUP_IDS are loose guesses."""
+    """EVIDENSE_GROUPS is a slip of the finger. ONEBOT_TOKEN is a loose guess."""
     if name in _KNOWN or name.startswith("ONEBOT_V12_"):
         return None
     if close := get_close_matches(name, _KNOWN, n=1, cutoff=0.92):

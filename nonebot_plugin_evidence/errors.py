@@ -21,6 +21,10 @@ class StorageError(EvidenceError):
     """The data folder or the database cannot be read or written."""
 
 
+class LostMemoryError(StorageError):
+    """The database lacks changes that it once held."""
+
+
 class BusyError(EvidenceError):
     """Another run holds the group."""
 

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .errors import InputError, StorageError
+from .errors import InputError, LostMemoryError, StorageError
 from .files.shelf import Shelf
 from .journal.journal import Journal
 from .journal.records import Record
@@ -137,7 +137,7 @@ class Group:
         with self.store.reading() as reader:
             held = reader.standing().last_change
         if held < known and not accept:
-            raise StorageError(
+            raise LostMemoryError(
                 f"The database lacks memory that group {self.id} had: it was emptied, replaced or rolled back. "
                 "Bring it back with `evidence restore` or `evidence load-database`, "
                 "or go on without it with `evidence accept-database`.",

@@ -115,5 +115,5 @@ async def test_the_last_failure_of_a_group_is_shown(model_chat, endpoint):
 
 async def test_memory_left_behind_in_sqlite_is_pointed_out(chat, open_workspace, tmp_path):
     await with_liking(chat).dream()
-    (trouble,) = await troubles(open_workspace(database_url=f"sqlite:///{tmp_path.as_posix()}/new.db"))
-    assert "load-database" in trouble
+    found = await troubles(open_workspace(database_url=f"sqlite:///{tmp_path.as_posix()}/new.db"))
+    assert ["load-database" in trouble for trouble in found] == [True, True]

@@ -1,6 +1,8 @@
 """`/ask`, and questions put by replying to an answer or mentioning the bot."""
 
 import asyncio
+import math
+import time
 from dataclasses import dataclass, field
 
 from ..context.answers import Inquiry, Reply
@@ -17,7 +19,7 @@ _MAX_PENDING = 2
 
 @dataclass
 class _Asker:
-    free_at: int = 0
+    free_at: float = 0
     pending: int = 0
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A member's questions take turns, since each builds on the last."""
@@ -30,14 +32,15 @@ async def serve(request: Request) -> None:
     if not request.command.argument:
         raise InputError("No question.", request.spelt("想问什么？比如：§ask 例会是周几"))
     check_length(request.command.argument)
-    for key in [key for key, asker in _askers.items() if asker.free_at <= request.now and not asker.pending]:
+    now = time.monotonic()
+    for key in [key for key, asker in _askers.items() if asker.free_at <= now and not asker.pending]:
         del _askers[key]
     asker = _askers.setdefault((request.group.id, request.user), _Asker())
-    if (wait := asker.free_at - request.now) > 0:
+    if (wait := math.ceil(asker.free_at - now)) > 0:
         raise InputError("Cooling down.", f"问得太快了，请 {wait} 秒后再问")
     if asker.pending == _MAX_PENDING:
         raise InputError("Still answering.", "前面的问题还没答完，请稍等")
-    asker.free_at = request.now + request.group.settings.ask_cooldown
+    asker.free_at = now + request.group.settings.ask_cooldown
     asker.pending += 1
     try:
         async with asker.turn:

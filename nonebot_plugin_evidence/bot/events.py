@@ -58,7 +58,7 @@ def segments_of(message: Any) -> list[Segment]:
 
 def record_of(fields: Fields, now: int, bots: Collection[str], origin: Origin = "live") -> Record:
     record = _notice(fields) if fields.get("post_type") == "notice" else _message(fields, bots)
-    record.time = _seconds(fields.get("time"), now)
+    record.time = seconds_of(fields.get("time"), now)
     record.bot, record.origin = _text(fields.get("self_id")), origin
     if not record.user and record.kind != "essence":
         raise ValueError("the event names no sender")
@@ -70,7 +70,7 @@ def record_of(fields: Fields, now: int, bots: Collection[str], origin: Origin = 
 def is_placeholder(fields: Fields) -> bool:
     """History stands in for what QQ has deleted with an entry whose sender or time is 0."""
     user = fields.get("user_id") or (fields.get("sender") or {}).get("user_id")
-    return str(user or 0) == "0" or not _seconds(fields.get("time"), now=0)
+    return str(user or 0) == "0" or not seconds_of(fields.get("time"), now=0)
 
 
 def _message(fields: Fields, bots: Collection[str]) -> Record:
@@ -136,7 +136,7 @@ def _text(value: object) -> str:
     return "" if value is None else well_formed(str(value)[:200])
 
 
-def _seconds(value: Any, now: int) -> int:
+def seconds_of(value: Any, now: int) -> int:
     """NapCat sends milliseconds when QQ gives it no time."""
     seconds = int(value or 0)
     seconds = seconds // 1000 if seconds > LAST_SECOND else seconds

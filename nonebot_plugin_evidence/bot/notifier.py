@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 class Untold:
     group: Group
     alert: Alert
-    retry_at: int = 0
+    retry_at: float = 0
 
 
 class Notifier:
@@ -43,7 +43,7 @@ class Notifier:
                 self._untold = {key: old for key, old in self._untold.items() if old.group.id != group.id}
             if alert := await asyncio.to_thread(self._alert_for, group, report):
                 self._untold.setdefault((alert.cause, alert.reason or alert.scope), Untold(group, alert))
-            await self._deliver([untold for untold in self._untold.items() if untold[1].retry_at <= time.time()])
+            await self._deliver([untold for untold in self._untold.items() if untold[1].retry_at <= time.monotonic()])
 
     async def check_pause(self, group: Group) -> None:
         """A group that stopped recording by itself is told of once after each start, until an admin decides."""
@@ -79,7 +79,7 @@ class Notifier:
             reached = [user for user in superusers if await _send(user, untold.alert.text)]
             if not reached:
                 log.warning("No account can send a superuser a private message. Make them friends.")
-                untold.retry_at = int(time.time()) + _RETRY_SECONDS
+                untold.retry_at = time.monotonic() + _RETRY_SECONDS
                 continue
             del self._untold[key]
             with suppress(StorageError):  # At worst it is told again.

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -74,7 +75,7 @@ class Recorder:
                 self._waiting.setdefault(scope, []).append(record)
                 room -= 1
         for scope in list(self._waiting):
-            if retry or scope not in self.troubles or self._clock() >= self.troubles[scope].retry_at:
+            if retry or scope not in self.troubles or time.monotonic() >= self.troubles[scope].retry_at:
                 self._write(scope)
 
     def _read(self, scope: str, read: Callable[[], Record]) -> Record:
@@ -105,7 +106,7 @@ class Recorder:
             if scope not in self.troubles:
                 log.error("Group %s is held in memory until its journal can be written: %s", scope, known)
             trouble = self.troubles.setdefault(scope, Trouble(known, 0))
-            trouble.error, trouble.retry_at = known, self._clock() + _RETRY_SECONDS
+            trouble.error, trouble.retry_at = known, time.monotonic() + _RETRY_SECONDS
             return
         del self._waiting[scope]
         if over := self.troubles.pop(scope, None):

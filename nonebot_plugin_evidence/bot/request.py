@@ -18,6 +18,7 @@ from nonebot.adapters.onebot.v11 import (
 
 from ..journal.records import ADMIN_ROLES
 from ..workspace import Group
+from .events import seconds_of
 from .gateway import API_ERRORS, attempt
 from .parsing import Command
 from .service import Service
@@ -25,7 +26,6 @@ from .service import Service
 _PLAIN_CHARACTERS = 700
 _NODE_CHARACTERS = 1400
 _MAX_NODES = 30
-_CLOCKS_DIFFER = 3600
 _FALLBACK_CHARACTERS = 300
 log = logging.getLogger(__name__)
 
@@ -45,8 +45,8 @@ class Request:
 
     @property
     def said_at(self) -> int:
-        """By QQ's clock, which stamps the messages that a switch divides. One that is far off is not believed."""
-        return self.event.time if abs(self.event.time - self.now) < _CLOCKS_DIFFER else self.now
+        """By QQ's clock, which stamps the messages that a switch divides, and is right when this host's is not."""
+        return seconds_of(self.event.time, self.now)
 
     @property
     def is_superuser(self) -> bool:

@@ -95,7 +95,7 @@ def _read(group: Group, path: Path, now: int) -> Conversation | None:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         log.warning("%s is damaged, so that conversation starts afresh: %s", path, error)
         return None
-    return kept if kept and now - kept.updated <= group.settings.ask_idle_minutes * 60 else None
+    return kept if kept and abs(now - kept.updated) <= group.settings.ask_idle_minutes * 60 else None
 
 
 def _erasures(marks: Marks) -> int:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from ..dream.passage import CUT_PROMPT
 from ..dream.run import call_ceiling, packet_ceiling
-from ..errors import CeilingError, EvidenceError, StorageError
+from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
 from ..journal.state import explain_pause
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
@@ -156,16 +156,24 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
     if old_file.exists() and Path(database.url.database or "").resolve() != old_file.resolve():
         text = f"{old_file} is no longer used. Bring its memory over with `evidence load-database`, then delete it: erasures do not reach it."
         findings.append(Finding("warning", "database", text))
-    return findings + _runs(workspace)
+    return findings + _lost_memory(workspace) + _runs(workspace)
+
+
+def _lost_memory(workspace: Workspace) -> list[Finding]:
+    """The first group that lacks it, since one remedy serves all."""
+    for group in map(workspace.group, workspace.group_ids()):
+        try:
+            group.check_database()
+        except LostMemoryError as error:
+            return [Finding("failed", "database", str(error))]
+        except StorageError:
+            continue  # A damaged journal is named with the folder.
+    return []
 
 
 def _runs(workspace: Workspace) -> list[Finding]:
     findings = []
     for group in map(workspace.group, workspace.group_ids()):
-        try:
-            group.check_database()
-        except StorageError as error:
-            findings.append(Finding("failed", "database", str(error)))
         with group.store.reading() as reader:
             standing, latest = reader.standing(), reader.packets(1)
         if standing.last_error:

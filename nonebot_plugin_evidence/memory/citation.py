@@ -19,6 +19,7 @@ from .support import comparable
 
 MAX_FACT_TOKENS = 150
 _SUBSTANTIAL_TOKENS = 3
+_BORROWED_LETTERS = 5
 _QUOTE_TOKENS = 300
 _QUOTE_CHARACTERS = 4000
 
@@ -101,11 +102,20 @@ def quote_of(record: Record) -> str:
     return clip(one_line(without_credentials(said[:_QUOTE_CHARACTERS])), _QUOTE_TOKENS)
 
 
-def evidence_for(text: str, citation: Citation) -> tuple[Evidence, ...]:
-    """The quoted messages, and the other cited ones that the text draws on."""
-    together = support.share_from(text, citation.source)
+def _holds_any(row: Row, runs: list[str]) -> bool:
+    letters = comparable(row.text)
+    return any(run in letters for run in runs)
+
+
+def evidence_for(text: str, citation: Citation, packet: Packet) -> tuple[Evidence, ...]:
+    """The quoted messages, and the others that the text draws on. Taking one of those back must reach the fact."""
+    letters, cited = comparable(text), comparable(citation.source)
+    runs = (letters[start : start + _BORROWED_LETTERS] for start in range(len(letters) - _BORROWED_LETTERS + 1))
+    uncited = [run for run in runs if run not in cited and not run.isascii() and not re.search(r"\d|用户", run)]
+    rows = [row for row in packet.rows if row in citation.rows or (uncited and _holds_any(row, uncited))]
+    together = support.share_from(text, "\n".join(row.text for row in rows))
     found = []
-    for row in citation.rows:
+    for row in rows:
         for part in row.parts:
             authorises, share = part in citation.parts, support.share_from(text, part.text)
             if authorises or share or (len(row.parts) == 1 and row is not citation.row):

@@ -112,7 +112,7 @@ class Guards:
             said_at=citation.said_at,
             made_at=self._now,
             packet=self._name,
-            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation),
+            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._packet),
         )
         return Passed(proposal, change, old, citation)
 

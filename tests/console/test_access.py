@@ -1,5 +1,3 @@
-import secrets
-
 import pytest
 
 from nonebot_plugin_evidence.console import access
@@ -26,7 +24,12 @@ def test_a_weak_token_is_refused(token):
 
 
 @pytest.mark.parametrize(
-    "token", [secrets.token_urlsafe(), secrets.token_hex(16), "山雀栗子在三楼小会议室里吃了五百块的汤圆"]
+    "token",
+    [
+        "q56MZ0dgC07ErbIYWxKJsxUwF5MfOJa8xyFf5AIr_GM",
+        "688b1f359dbe88fd7c2db5ef7a6f9e0c",
+        "山雀栗子在三楼小会议室里吃了五百块的汤圆",
+    ],
 )
 def test_a_strong_token_logs_in(token):
     gate = Gate([token])

@@ -58,7 +58,7 @@ async def test_a_run_shows_its_diff_its_refusals_and_its_cost(model_chat, endpoi
     page = logged_in(model_chat).get(run_page(model_chat))
     assert re.search(f'class="added".*{ALLERGY}', page.text)
     assert f"{refusal.reason} 欠了五百块" in words_of(page)
-    assert "2,100" in words_of(page)
+    assert "4,200" in words_of(page)
 
 
 async def test_charts_count_each_day_and_group_apart(model_chat):

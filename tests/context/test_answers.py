@@ -60,11 +60,11 @@ async def test_the_request_holds_no_name_number_or_secret(chat, endpoint):
 
 
 async def test_another_members_profile_is_offered_to_admins_only(chat, endpoint):
-    note(chat, BOB, "在吃降压药")
+    note(chat, BOB, "在吃减脂餐")
     endpoint.otherwise = {"text": NO_EVIDENCE, "refs": []}
-    await ask(chat, "山雀在吃什么药，例会呢")
-    await ask(chat, "山雀在吃什么药，例会呢", sees_all=True)
-    assert ["降压药" in call.user for call in endpoint.calls] == [False, True]
+    await ask(chat, "山雀在吃什么餐，例会呢")
+    await ask(chat, "山雀在吃什么餐，例会呢", sees_all=True)
+    assert ["减脂餐" in call.user for call in endpoint.calls] == [False, True]
 
 
 async def test_an_answer_changes_no_profile(chat, endpoint):

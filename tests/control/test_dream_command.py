@@ -27,7 +27,7 @@ async def test_a_missing_role_is_looked_up(room):
 
 async def test_a_run_is_previewed_reported_logged_and_undone(room, endpoint):
     await room.say(ANN, SPICE)
-    assert "预计调用模型 1 次" in await room.ask(OWNER, "/做梦 预览")
+    assert "最多调用模型 2 次" in await room.ask(OWNER, "/做梦 预览")
     assert not endpoint.calls
     endpoint.then(adding(SPICE, kind="偏好"))
     report = await room.dream("/做梦")

@@ -26,7 +26,7 @@ SAID = f"我最喜欢{SECRET}"
 
 def quoting(call):
     """Stores both facts, and repeats the secret in a refused change and in the note."""
-    changes = [call.change(SAID), call.change(KEPT), call.change(KEPT, SAID + "第九十九号")]
+    changes = [call.change(SAID), call.change(KEPT), call.change(KEPT, SAID + "第99号")]
     return {"changes": changes, "note": SAID}
 
 

@@ -106,3 +106,13 @@ async def test_the_preview_bounds_both_calls(model_chat, endpoint):
     await model_chat.dream()
     assert (ceiling.calls, len(model_chat.facts())) == (2, 50)
     assert sum(tokens(call.system + call.user) for call in endpoint.calls + endpoint.checks) < ceiling.input_tokens
+
+
+async def test_words_borrowed_from_an_uncited_row_go_when_it_is_recalled(model_chat, endpoint):
+    lender = model_chat.say(ANN, "我最喜欢紫水晶葡萄")
+    model_chat.say(BOB, "我也喜欢吃这个")
+    endpoint.then(lambda call: [call.change("我也喜欢吃这个", "喜欢紫水晶葡萄")])
+    await model_chat.dream()
+    assert model_chat.texts() == ["喜欢紫水晶葡萄"]
+    model_chat.recall(lender)
+    assert model_chat.texts() == []

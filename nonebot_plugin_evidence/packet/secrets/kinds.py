@@ -25,7 +25,7 @@ class Kind(Enum):
     @property
     def is_credential(self) -> bool:
         """A credential is never shown again. The other kinds are kept only from models."""
-        return self in (Kind.PASSWORD, Kind.KEY, Kind.IDENTITY, Kind.BANK_CARD, Kind.SEGMENT)
+        return self in (Kind.PASSWORD, Kind.KEY, Kind.IDENTITY, Kind.BANK_CARD)
 
 
 Claim = tuple[int, int, Kind | None]
