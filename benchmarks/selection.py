@@ -54,6 +54,7 @@ def built_in(chat: Chat) -> Counter[str]:
     cited = {originals[words.record] for change in changes for words in change.evidence if words.authorises}
     return Counter(
         stored=sum(not cited.isdisjoint(evidence) for _, evidence in chat.facts),
+        lines=len(cited),
         traps=sum(chat.labels[record] == "X" for record in cited),
         unlabelled=sum(chat.labels[record] == "-" for record in cited),
     )
@@ -114,7 +115,8 @@ def main() -> None:
             f"{source}: kept {total['kept']}/{total['facts']}, in the right class {total['right_class']}, by message id {total['exact']}"
         )
         print(
-            f"  built-in updater: {total['stored']} facts, {total['traps']} traps, {total['unlabelled']} unlabelled lines"
+            f"  built-in updater: {total['stored']}/{total['facts']} clear facts; of the {total['lines']} lines that it"
+            f" stored, {total['traps']} are traps and {total['unlabelled']} unlabelled"
         )
         for name, shares in curves[source].items():
             print(

@@ -133,7 +133,7 @@ class Passage:
             if verdict:
                 guards.apply(verdict.proposals)
             elif not self.record.model:
-                guards.apply(builtin.propose(packet, guards.current, masker))
+                guards.apply(builtin.propose(packet, guards.current, masker, self._batch.earlier + self._batch.records))
             details = structs.replace(
                 self.record.details, refusals=[*(verdict.refusals if verdict else ()), *guards.refusals]
             )

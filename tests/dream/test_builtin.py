@@ -2,7 +2,7 @@ import pytest
 
 from training.chats import HELD_OUT, read_corpus
 
-from ..support import ANN, BOB, BOT, OWNER, Chat
+from ..support import ANN, BOB, BOT, OWNER, SAMPLES, Chat
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,8 @@ from ..support import ANN, BOB, BOT, OWNER, Chat
         ("我对芒果过敏", "背景"),
         ("我负责搞定服务器迁移", "待办"),
         ("我是一名护士", "背景"),
+        ("我在星云科技做后端", "背景"),
+        ("我不吃香菜", "偏好"),
         ("我对花生过敏", "背景"),
         ("我负责整理会议纪要", "待办"),
         ("图片上传失败 timeout", "错误"),
@@ -71,6 +73,15 @@ async def test_a_plain_statement_is_stored_in_its_own_words(chat, said, kind):
         "我喜欢吃辣个鬼",
         "安装失败",
         "我室友对花生过敏",
+        "我住在火星",
+        "我在床上工作",
+        "我周日交的表格。到现在都没回音",
+        "我周末寄的快递，还没到",
+        "我周一提的申请，还没批",
+        "我周六去了医院",
+        "我20号交的材料，还没消息",
+        "我周一说什么来着",
+        "我负责更新服务器，密码是 Kite#2031pw",
     ],
 )
 async def test_anything_else_is_not(chat, said):
@@ -96,8 +107,8 @@ async def test_filler_a_retraction_and_the_bots_words_add_nothing(chat):
         ("我喜欢吃辣", "我现在不吃辣了"),
         ("我喜欢喝咖啡", "我戒咖啡了"),
         ("I live in Berlin", "I moved to Paris"),
-        ("我住在杭州", "我搬到上海了", "我住在杭州"),
-        ("我在华为工作", "我在小米工作", "我在华为工作"),
+        ("我住在杭州", "我搬到上海了", "我搬回杭州了"),
+        ("我在华为工作", "我跳槽到小米了"),
     ],
 )
 async def test_the_last_word_stands(chat, sayings, dream_between):
@@ -150,6 +161,11 @@ async def test_unseen_chats_give_facts_and_no_traps(open_workspace):
     ("stated", "later"),
     [
         ("我在协和医院工作", "我对工作服的乳胶过敏"),
+        ("我住在杭州", "我搬到三楼的工位了"),
+        ("我住在杭州", "我住在公司了都快"),
+        ("我住在杭州", "我住在上海"),
+        ("我在腾讯工作", "我在床上工作"),
+        ("我喜欢喝咖啡", "我不喝酒了"),
         ("我负责续证书", "午饭搞定了"),
         ("我负责写报告", "报告写完了一半"),
         ("我负责写报告", "报告明天搞定"),
@@ -171,3 +187,29 @@ async def test_neighbouring_messages_can_disown_a_statement(chat, lines):
         chat.say(ANN, line, time=chat.now + 3)
     await chat.dream()
     assert chat.facts() == []
+
+
+async def talk(chat, script):
+    """Lines of `speaker text`, twenty seconds apart, where a blank line is an hour's pause. Speaker 1 is the owner."""
+    for line in script.strip().splitlines():
+        if line:
+            speaker, text = line.split(" ", 1)
+            chat.say(f"81000000{speaker}", text, time=chat.now + 20)
+        else:
+            chat.now += 3600
+    return (await chat.dream()).changes
+
+
+async def test_a_joking_group_leaves_nothing(chat):
+    await talk(chat, (SAMPLES / "joking-group.txt").read_text("utf-8"))
+    assert chat.texts() == []
+
+
+async def test_an_everyday_group_leaves_its_plain_facts_and_nothing_else(chat):
+    script = (SAMPLES / "everyday-group.txt").read_text("utf-8")
+    facts = {line.split(" ", 1)[1].removesuffix(" +") for line in script.splitlines() if line.endswith(" +")}
+    changes = await talk(chat, script.replace(" +", ""))
+    texts = {record.id: record.text for record in chat.records()}
+    stored = {texts[words.record] for change in changes for words in change.evidence}
+    assert stored <= facts
+    assert len(stored) >= len(facts) / 2
