@@ -114,11 +114,17 @@ class Group:
         return self.writer.append(records)
 
     def settle(self, now: int) -> None:
-        """Make the database obey the journal's tombstones. Every reader of facts does this first."""
-        from .memory.tombstones import obey
+        """Bring the database into line with the journal. Every reader and writer of facts does this first."""
+        from .memory.original_words import restore_once
 
         self.check_database()
         screen_stored(self.journal)
+        self._obey_tombstones(now)
+        restore_once(self.store, self.journal, self.id, self.settings.zone)
+
+    def _obey_tombstones(self, now: int) -> None:
+        from .memory.tombstones import obey
+
         journal, count = self.journal.state().id, self.journal.mark_count()
         if not count:
             return
