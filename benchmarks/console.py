@@ -23,13 +23,13 @@ from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.language.kinds import FACT_KINDS
+from nonebot_plugin_evidence.language.text import stamp
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.memory.facts import Change, Evidence, Fact
 from nonebot_plugin_evidence.memory.runs import Details, PacketRun
-from nonebot_plugin_evidence.packet.rows import FACT_KINDS
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.text import stamp
 from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import EVIDENCE, GROUP, fill, texts
@@ -50,8 +50,8 @@ def add_facts(group: Group, count: int, now: int) -> None:
         words = Evidence(record=f"{said_at}-{number:012x}", member=member, said_at=said_at, quote=text[:80])
         quotes.append({**structs.asdict(words), "change_id": number})
     insert(group, {tables.facts: facts, tables.changes: changes, tables.evidence: quotes})
-    with group.store.writing() as ledger:
-        ledger.set_standing(last_fact=count, last_change=count, last_attempt=now, last_success=now)
+    with group.store.writing() as transaction:
+        transaction.set_run_status(last_fact=count, last_change=count, last_attempt=now, last_success=now)
 
 
 def add_runs(group: Group, days: int, now: int) -> None:

@@ -11,11 +11,11 @@ import tempfile
 from itertools import islice, product
 from pathlib import Path
 
-from nonebot_plugin_evidence.context.answers import Inquiry
-from nonebot_plugin_evidence.context.budget import Shares, spoken
-from nonebot_plugin_evidence.context.conversation import Turn
+from nonebot_plugin_evidence.ask.answers import Inquiry
+from nonebot_plugin_evidence.ask.budget import Shares, spoken
+from nonebot_plugin_evidence.ask.conversation import Turn
+from nonebot_plugin_evidence.language.text import Masked, tokens
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.text import Masked, tokens
 from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests.endpoint import Call, MockEndpoint
 

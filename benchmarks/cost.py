@@ -10,9 +10,9 @@ from msgspec import structs
 
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.text import tokens
 from nonebot_plugin_evidence.workspace import Workspace
 from tests.endpoint import ROW, MockEndpoint
 from training.chats import read_corpus, read_set
@@ -37,14 +37,14 @@ def requests_for(records: list[Record], full: bool) -> list[str]:
         statements = (
             record.text for chat in read_corpus() * 9 for record in chat.records if chat.labels[record.id] in "PB"
         )
-        with group.store.writing() as ledger:
+        with group.store.writing() as transaction:
             for subject in [GROUP, *sorted({record.user for record in records})[:40]] * _FACTS_EACH * full:
                 fields = {
                     "subject": subject,
                     "author": records[0].user if subject == GROUP else subject,
                     "text": next(statements),
                 }
-                ledger.write(Change(**fields, op="add", kind="背景", source="model", said_at=0, made_at=0))
+                transaction.write(Change(**fields, op="add", kind="背景", source="model", said_at=0, made_at=0))
         asyncio.run(dream(group, records[-1].time, "cli"))
         workspace.close()
     endpoint.close()

@@ -11,10 +11,10 @@ from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.batches import read_up_to
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.manage.backup import load_database
-from nonebot_plugin_evidence.manage.erasure import erase, scrub
+from nonebot_plugin_evidence.ops.backup import load_database
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
 from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests.endpoint import ROW, Call, MockEndpoint
 from tests.support import files_holding

@@ -16,11 +16,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nonebot_plugin_evidence.context.retrieval import Hit, Retrieval
 from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.packet.render import FIELDS
+from nonebot_plugin_evidence.search.retrieval import Hit, Retrieval
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.text import tokens
 from nonebot_plugin_evidence.workspace import Group, Workspace
 
 FACT_BUDGET, QUESTION_BUDGET = 600, 1500

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from nonebot_plugin_evidence.context.block import context_block
-from nonebot_plugin_evidence.context.retrieval import Retrieval
-from nonebot_plugin_evidence.files.shelf import SUMMARY, Entry
+from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.files.upload_store import SUMMARY, UploadEntry
 from nonebot_plugin_evidence.memory.facts import GROUP as WHOLE_GROUP
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.search.index import Index
+from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Group, Workspace
 
@@ -28,19 +28,19 @@ FORMS = ("{}", "{}", "谁说过{}", "成员7号说的{}是什么", "昨天{}怎�
 
 
 def add_facts(group: Group) -> None:
-    with group.store.writing() as ledger:
+    with group.store.writing() as transaction:
         for number, text in enumerate(islice(texts(1), FACTS)):
             member = str(810_000_000 + number % 100)
             subject = member if number % 10 else WHOLE_GROUP
             stated = {"subject": subject, "text": text, "author": member, "said_at": END, "made_at": END}
-            ledger.write(Change(op="add", kind="背景", source="model", **stated))
+            transaction.write(Change(op="add", kind="背景", source="model", **stated))
 
 
 def add_files(group: Group) -> None:
     lines = texts(4)
     for number in range(FILES):
-        entry = Entry(record=f"{END}-{number}", user=MEMBER, time=END, name=f"资料{number}.pdf")
-        (content := group.files.workbench(entry)).mkdir(parents=True)
+        entry = UploadEntry(record=f"{END}-{number}", user=MEMBER, time=END, name=f"资料{number}.pdf")
+        (content := group.files.download_folder(entry)).mkdir(parents=True)
         outline = "\n- ".join(islice(lines, 12))
         (content / SUMMARY).write_text(f"# {entry.name}\n\n## 提纲\n\n- {outline}\n", "utf-8")
         group.files.finish(entry, "extracted", content, f"{number:012x}")

@@ -8,8 +8,8 @@ if "__plugin__" in globals():
     require("nonebot_plugin_apscheduler")
     require("nonebot_plugin_localstore")
 
-    from .bot.api import Context, Memory, SearchResult, get_context, get_profile, on_profile_change, search_memory
-    from .bot.plugin import USAGE
+    from .onebot.api import Context, Memory, SearchResult, get_context, get_profile, on_profile_change, search_memory
+    from .onebot.plugin import USAGE
     from .settings import Settings
 
     __all__ = ["Context", "Memory", "SearchResult", "get_context", "get_profile", "on_profile_change", "search_memory"]

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import InputError, LostMemoryError, StorageError
-from .files.shelf import Shelf
+from .files.upload_store import UploadStore
 from .journal.journal import Journal
 from .journal.records import Record
+from .journal.screening import mark_confidences, screen_stored
 from .journal.writer import Writer
 from .packet.rows import Known, Snapshot
-from .packet.screening import mark_confidences, screen_stored
 from .settings import SQLITE_FILE, Settings
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Group:
         self.folder = workspace.folder_of(group_id)
         self.journal = Journal(self.folder, self.settings.timezone)
         self.writer = Writer(self.journal, self.settings.shard_bytes, partial(mark_confidences, self.journal))
-        self.files = Shelf(self.journal)
+        self.files = UploadStore(self.journal)
 
     @property
     def store(self) -> "Store":
@@ -115,7 +115,7 @@ class Group:
 
     def settle(self, now: int) -> None:
         """Bring the database into line with the journal. Every reader and writer of facts does this first."""
-        from .memory.original_words import restore_once
+        from .upgrade.original_words import restore_once
 
         self.check_database()
         screen_stored(self.journal)
@@ -131,17 +131,17 @@ class Group:
         with self.store.reading() as reader:
             if reader.position(journal, _SETTLED) == str(count):
                 return
-        with self.store.writing() as ledger:
+        with self.store.writing() as transaction:
             marks = self.journal.marks()
             self.files.obey(marks)
-            obey(ledger, marks, now)
-            ledger.set_position(journal, _SETTLED, marks.count)
+            obey(transaction, marks, now)
+            transaction.set_position(journal, _SETTLED, marks.count)
 
     def check_database(self, *, accept: bool = False) -> None:
         """Refuse a database that has lost changes: whatever was forgotten or undone would be learnt again."""
         known = self._known_changes()
         with self.store.reading() as reader:
-            held = reader.standing().last_change
+            held = reader.run_status().last_change
         if held < known and not accept:
             raise LostMemoryError(
                 f"The database lacks memory that group {self.id} had: it was emptied, replaced or rolled back. "

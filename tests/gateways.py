@@ -22,7 +22,7 @@ from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, connected
 from .support import NAMES, OWNER
 
 IMPATIENT = f"""{LOAD_PLUGIN}
-from nonebot_plugin_evidence.bot import history, uploads
+from nonebot_plugin_evidence.onebot import history, uploads
 history.PAUSE_SECONDS = 0
 uploads.RETRY_SECONDS = dict.fromkeys(uploads.RETRY_SECONDS, (0.05,))
 """

@@ -66,7 +66,7 @@ def test_no_page_names_a_command_that_does_not_exist():
 
 @pytest.mark.parametrize("page", ["docs/commands.md", "README.zh-CN.md"])
 def test_every_chat_command_is_described(page):
-    from nonebot_plugin_evidence.bot import dream_command, memory_command
+    from nonebot_plugin_evidence.chat import dream_command, memory_command
 
     for command, module in (("dream", dream_command), ("memory", memory_command)):
         for word in filter(str.isascii, module._ACTIONS):

@@ -7,8 +7,9 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from nonebot_plugin_evidence.journal.marks import Marks
-from nonebot_plugin_evidence.journal.records import Record, mention, typed
+from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.roster import Roster
+from nonebot_plugin_evidence.language.markup import mention, typed
 from nonebot_plugin_evidence.packet.rows import Snapshot
 
 CORPUS = Path(__file__).with_name("corpus")

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from nonebot_plugin_evidence.language.cues import CUES
 from nonebot_plugin_evidence.packet import features
-from nonebot_plugin_evidence.packet.clean import sift
-from nonebot_plugin_evidence.packet.cues import CUES
+from nonebot_plugin_evidence.packet.clean import usable_lines
 from nonebot_plugin_evidence.packet.lines import Candidate
 from nonebot_plugin_evidence.packet.pool import NEIGHBOURS
 from nonebot_plugin_evidence.packet.rows import Tally
@@ -30,7 +30,7 @@ class Examples:
 
 
 def examples_of(chat: Chat) -> Examples:
-    lines = list(sift(chat.records, chat.snapshot(), Tally()))
+    lines = list(usable_lines(chat.records, chat.snapshot(), Tally()))
     candidates = [
         Candidate(line, lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS])
         for at, line in enumerate(lines)

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from ..config import open_workspace, read_config
 from ..errors import InputError, StorageError
-from ..journal.importers.entries import seconds_of
+from ..importers.entries import seconds_of
 from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window

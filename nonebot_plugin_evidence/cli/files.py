@@ -2,11 +2,11 @@
 
 import asyncio
 
-from ..context.summaries import summarise_file
+from ..ask.summaries import summarise_file
 from ..errors import InputError
-from ..files.shelf import STATUS_NAMES, SUMMARY, Entry
-from ..packet.mask import plain
-from ..text import size_text, stamp
+from ..files.upload_store import STATUS_NAMES, SUMMARY, UploadEntry
+from ..language.masking import plain
+from ..language.text import size_text, stamp
 from ..workspace import Group
 from .common import now, recorded_group, tell
 
@@ -29,14 +29,14 @@ def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) 
         print(f"{_line(group, entry)}\n\n{group.journal.roster().with_names(group.files.text(entry, SUMMARY))}".strip())
 
 
-def _line(group: Group, entry: Entry) -> str:
+def _line(group: Group, entry: UploadEntry) -> str:
     place = f"files/{entry.folder}" if entry.folder else "-"
     place += " (the quota dropped the original)" if entry.folder and not group.files.original(entry) else ""
     fields = (entry.record, stamp(entry.time, group.settings.zone), plain(entry.name), size_text(entry.size), place)
     return " | ".join((*fields, f"{entry.status} ({STATUS_NAMES[entry.status]})"))
 
 
-def _chosen(entries: list[Entry], wanted: str) -> Entry:
+def _chosen(entries: list[UploadEntry], wanted: str) -> UploadEntry:
     """Of several uploads with one name, the newest."""
     pieces = wanted.replace("\\", "/").split("/")
     exact = [

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
-from ..journal.importers.merge import merge
-from ..journal.importers.staging import Export
+from ..importers.merge import merge
+from ..importers.staging import Export
 from .common import progress, tell, workspace
 
 

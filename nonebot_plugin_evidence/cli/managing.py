@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from ..errors import InputError
-from ..journal.importers.entries import NUMBERLESS
+from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import explain_pause
-from ..manage import backup, doctor, erasure, restore
-from ..manage.undo import undo
 from ..memory.profiles import diff_between
+from ..ops import backup, doctor, restore
+from ..service.undo import undo
+from ..upkeep import erasure
 from .common import known_member, now, recorded_group, tell, workspace
 
 

@@ -1,10 +1,10 @@
 """`evidence search`."""
 
-from ..context.retrieval import Retrieval
 from ..errors import InputError
+from ..language.text import tokens
 from ..packet.render import FIELDS
 from ..search.index import Index
-from ..text import tokens
+from ..search.retrieval import Retrieval
 from .common import now, progress, recorded_group, tell
 
 

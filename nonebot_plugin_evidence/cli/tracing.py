@@ -3,11 +3,11 @@
 from ..errors import InputError
 from ..journal.records import Record
 from ..journal.roster import Roster
-from ..manage import tracing
+from ..language.masking import plain
+from ..language.text import stamp
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
-from ..packet.mask import plain
-from ..text import stamp
+from ..ops import tracing
 from ..workspace import Group
 from .common import now, recorded_group
 

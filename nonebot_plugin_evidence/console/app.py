@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
-from ..context import retrieval
 from ..errors import EvidenceError, InputError
+from ..search import retrieval
 from ..workspace import Workspace
 from .access import Gate, same
 from .pages import erasure, facts, files, login, messages, overview, runs

@@ -7,12 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from ..dream import notes
-from ..files import shelf
+from ..files import upload_store
+from ..language.kinds import FACT_KINDS
+from ..language.masking import plain
+from ..language.text import size_text
 from ..memory import profiles
 from ..memory.facts import GROUP, OPERATOR
-from ..packet.mask import plain
-from ..packet.rows import FACT_KINDS
-from ..text import size_text
 from ..workspace import PRIVATE
 
 _NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
@@ -65,5 +65,5 @@ templates.globals.update(
     OPS=notes.OP_NAMES,
     ORIGINS=notes.ORIGIN_NAMES,
     RUN_STATUSES=notes.STATUS_NAMES,
-    FILE_STATUSES=shelf.STATUS_NAMES,
+    FILE_STATUSES=upload_store.STATUS_NAMES,
 )

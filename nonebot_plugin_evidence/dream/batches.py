@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
-from ..memory.store import Ledger
+from ..memory.store import Transaction
 from ..workspace import Group
 
 MESSAGES_PER_PACKET = 1000
@@ -56,9 +56,9 @@ class Plan(ABC):
     @abstractmethod
     def batches(self) -> Iterator[Batch]: ...
 
-    def save(self, ledger: Ledger, batch: Batch) -> None:
+    def save(self, transaction: Transaction, batch: Batch) -> None:
         for name, value in batch.positions.items():
-            ledger.set_position(self._state.id, name, value)
+            transaction.set_position(self._state.id, name, value)
 
     def has_unlearnt_imports(self) -> bool:
         return self._state.last_import_seq > read_up_to(self._group).imported

@@ -6,20 +6,20 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 from ..journal.records import Record
+from ..language.masking import Masker
+from ..language.text import Masked, clip, stamp, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
-from ..packet.mask import Masker
 from ..packet.rows import Packet
-from ..text import Masked, clip, stamp, terms, tokens
-from .prompt import SYSTEM, UPDATE_PROFILES, Verdict
+from .prompt import SYSTEM, UPDATE_PROFILES, Proposed
 
 PROFILE_TOKENS = 3000
 HINT_TOKENS = 400
 _HEADING_TOKENS = 4
 
 
-def question(packet_text: Masked, max_tokens: int, background: str = "") -> Question[Verdict]:
+def question(packet_text: Masked, max_tokens: int, background: str = "") -> Question[Proposed]:
     return Question(SYSTEM, Masked(f"{background}# 证据包\n{packet_text}"), UPDATE_PROFILES, max_tokens)
 
 

@@ -4,17 +4,17 @@ import asyncio
 
 from ..errors import ModerationError
 from ..journal.records import Record
+from ..language.text import Masked, tokens
 from ..llm.client import Endpoint
-from ..memory.citation import Refused
-from ..memory.guards import Guards
 from ..memory.usage import Meter
 from ..packet.rows import Packet
 from ..settings import Settings
-from ..text import Masked, tokens
 from ..workspace import Group
 from . import briefing, second_opinion
+from .guards.citation import Refused
+from .guards.rules import Guards
 from .preparing import Prepared
-from .prompt import Verdict
+from .prompt import Proposed
 
 _SMALLEST_BUDGET = 1500
 
@@ -24,7 +24,7 @@ def check_budget(packet: Packet, settings: Settings) -> float:
     return min(_SMALLEST_BUDGET + 2 * tokens(packet.text), settings.packet_tokens + briefing.PROFILE_TOKENS)
 
 
-async def check(group: Group, prepared: Prepared, proposed: Verdict, meter: Meter, now: int) -> Verdict:
+async def check(group: Group, prepared: Prepared, proposed: Proposed, meter: Meter, now: int) -> Proposed:
     """The proposals that hold, in the order of their rows. Raises if the second opinion cannot be had."""
     if not proposed.proposals:
         return proposed
@@ -52,13 +52,13 @@ async def check(group: Group, prepared: Prepared, proposed: Verdict, meter: Mete
             guards.refuse(passed.proposal, Refused("check", "复核没有通过"), objection)
         else:
             holding.append(passed.proposal)
-    return Verdict(holding, [*proposed.refusals, *guards.refusals], proposed.note)
+    return Proposed(holding, [*proposed.refusals, *guards.refusals], proposed.note)
 
 
-def _rehearse(group: Group, prepared: Prepared, proposed: Verdict, now: int) -> Guards:
+def _rehearse(group: Group, prepared: Prepared, proposed: Proposed, now: int) -> Guards:
     group.settle(now)
-    with group.store.rehearsing() as ledger:
+    with group.store.rehearsing() as transaction:
         marks, zone = group.journal.marks(), group.settings.zone
-        guards = Guards(ledger, prepared.packet, prepared.masker, marks, zone, name="", source="model", now=now)
+        guards = Guards(transaction, prepared.packet, prepared.masker, marks, zone, name="", source="model", now=now)
         guards.apply(sorted(proposed.proposals, key=lambda proposal: max(proposal.lines, default=0)))
     return guards

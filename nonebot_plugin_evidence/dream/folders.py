@@ -11,11 +11,11 @@ import msgspec
 from ..disk import replace_file
 from ..journal.marks import EVERYONE, Marks
 from ..journal.records import time_of
+from ..language.text import stamp
 from ..memory.profiles import diff_of
 from ..memory.runs import PacketRun
 from ..packet.render import FILE_HEADING, source_map
 from ..packet.rows import Packet
-from ..text import stamp
 from ..workspace import Group
 from .notes import note_of
 
@@ -89,9 +89,9 @@ def render(group: Group, name: str) -> str:
         folder.mkdir(parents=True, exist_ok=True)
         replace_file(folder / DIFF, diff.encode())
         replace_file(folder / NOTE, note_of(packets[0], changes, roster, group.settings.zone).encode())
-    with group.store.writing() as ledger:
-        if ledger.packets(name=name) == packets:
-            ledger.save_packet(msgspec.structs.replace(packets[0], rendered=True))
+    with group.store.writing() as transaction:
+        if transaction.packets(name=name) == packets:
+            transaction.save_packet(msgspec.structs.replace(packets[0], rendered=True))
     return diff
 
 

@@ -7,11 +7,11 @@ from hashlib import blake2b
 from typing import TypeVar
 
 from ..errors import ModerationError
+from ..language.text import Masked
 from ..llm.client import Answer
 from ..memory.facts import Fact
 from ..packet.rows import Packet
-from ..text import Masked
-from .prompt import Verdict
+from .prompt import Proposed
 
 T = TypeVar("T")
 Piece = Fact | str
@@ -70,14 +70,14 @@ class Screening:
 
     packet: Packet
     pieces: Sequence[Piece]
-    ask: Callable[[Masked, Sequence[Piece] | None], Awaitable[Answer[Verdict]]]
+    ask: Callable[[Masked, Sequence[Piece] | None], Awaitable[Answer[Proposed]]]
     rows: list[int] = field(default_factory=list)
     """To be left out from now on, as are `hidden`."""
     hidden: list[Piece] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _passed: list[Verdict] = field(default_factory=list)
+    _passed: list[Proposed] = field(default_factory=list)
 
-    async def verdict(self) -> Verdict | None:
+    async def verdict(self) -> Proposed | None:
         """None if the provider refuses whatever it is sent."""
         everything = [row.number for row in self.packet.rows]
         has_more = self.pieces or any(row.category == "文件" for row in self.packet.rows)
@@ -96,7 +96,7 @@ class Screening:
         # Two rows may be refused only together, or the background as well. The probes' answers still hold.
         if rest and shown:
             self.warnings.append("这次没能把现有记忆给模型看，旧的记忆可能没有更新")
-        return Verdict(
+        return Proposed(
             [proposal for part in self._passed for proposal in part.proposals],
             [refusal for part in self._passed for refusal in part.refusals],
             "",
@@ -121,7 +121,7 @@ class Screening:
             self._passed.append(verdict)
         return verdict is not None
 
-    async def _try(self, numbers: list[int], pieces: Sequence[Piece] | None) -> Verdict | None:
+    async def _try(self, numbers: list[int], pieces: Sequence[Piece] | None) -> Proposed | None:
         try:
             return (await self.ask(self.packet.only(numbers), pieces)).value
         except ModerationError:

@@ -3,10 +3,10 @@
 from zoneinfo import ZoneInfo
 
 from ..journal.roster import Roster
+from ..language.text import inert, stamp
 from ..memory.facts import Change
 from ..memory.profiles import subject_name
 from ..memory.runs import PacketRun, Refusal
-from ..text import inert, stamp
 
 STATUS_NAMES = {"started": "进行中", "done": "完成", "failed": "失败", "interrupted": "中断", "undone": "已撤销"}
 ORIGIN_NAMES = {"chat": "群里的命令", "nightly": "夜间任务", "cli": "命令行"}

@@ -9,20 +9,21 @@ from msgspec import structs
 
 from ..errors import EvidenceError, ModerationError, StorageError
 from ..journal.marks import Mark
+from ..language.text import Masked
 from ..llm.client import Answer, Endpoint
 from ..memory.facts import Change, Source
-from ..memory.guards import Guards
 from ..memory.runs import Details, Origin, PacketRun
 from ..memory.tombstones import without_hidden_words, without_words
 from ..memory.usage import Meter
-from ..text import Masked
 from ..workspace import Group
-from . import briefing, builtin, folders
+from . import briefing, folders
 from .batches import Batch, Plan
+from .builtin import updater
 from .checking import check
+from .guards.rules import Guards
 from .moderation import Piece, Screening, digest
 from .preparing import HIDDEN, Prepared, prepare
-from .prompt import Verdict
+from .prompt import Proposed
 
 CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
 _MAX_HIDDEN = 2000
@@ -66,8 +67,8 @@ class Passage:
             prepared = prepare(group, self._batch, self._now)
             packet, tally = prepared.packet, prepared.packet.tally
             if tally.scanned == tally.dropped["空命令"] + tally.dropped["机器人"]:
-                with group.store.writing() as ledger:
-                    self._plan.save(ledger, self._batch)
+                with group.store.writing() as transaction:
+                    self._plan.save(transaction, self._batch)
                 return None
             name = folders.fresh_name(group, self._now)
             with group.journal.locked():
@@ -83,15 +84,15 @@ class Passage:
         )
         if self._batch.damage.lines:
             record.details.warnings.append(f"聊天记录里有{self._batch.damage.lines}行损坏，已跳过")
-        with group.store.writing() as ledger:
-            ledger.save_packet(record)
+        with group.store.writing() as transaction:
+            transaction.save_packet(record)
         return prepared
 
-    async def _consult(self, prepared: Prepared, meter: Meter) -> Verdict:
+    async def _consult(self, prepared: Prepared, meter: Meter) -> Proposed:
         settings = self._group.settings
         endpoint = Endpoint(settings, settings.llm_model, self._group.workspace.folder)
 
-        async def ask(text: Masked, pieces: Sequence[Piece] | None) -> Answer[Verdict]:
+        async def ask(text: Masked, pieces: Sequence[Piece] | None) -> Answer[Proposed]:
             background = "" if pieces is None else await asyncio.to_thread(prepared.background, pieces)
             return await endpoint.ask(briefing.question(text, settings.llm_max_tokens, background), meter)
 
@@ -115,47 +116,54 @@ class Passage:
         parts = [part for row in screening.packet.rows if row.number in screening.rows for part in row.parts]
         self._group.journal.add_marks([Mark("withhold", self._now, part.record.id) for part in parts])
         if screening.hidden:
-            with self._group.store.writing() as ledger:
-                hidden = [*ledger.position(*HIDDEN).split(), *map(digest, screening.hidden)]
-                ledger.set_position(*HIDDEN, " ".join(hidden[-_MAX_HIDDEN:]))
+            with self._group.store.writing() as transaction:
+                hidden = [*transaction.position(*HIDDEN).split(), *map(digest, screening.hidden)]
+                transaction.set_position(*HIDDEN, " ".join(hidden[-_MAX_HIDDEN:]))
         self.record.details.warnings += screening.warnings
 
-    def _commit(self, prepared: Prepared, verdict: Verdict | None, meter: Meter) -> None:
+    def _commit(self, prepared: Prepared, verdict: Proposed | None, meter: Meter) -> None:
         group, packet, masker = self._group, prepared.packet, prepared.masker
         group.settle(self._now)
-        with group.store.writing() as ledger:
+        with group.store.writing() as transaction:
             # Read inside the transaction: a later tombstone is obeyed only after it, and so sees these changes.
             marks = group.journal.marks()
             source: Source = "model" if self.record.model else "builtin"
             guards = Guards(
-                ledger, packet, masker, marks, group.settings.zone, name=self.record.name, source=source, now=self._now
+                transaction,
+                packet,
+                masker,
+                marks,
+                group.settings.zone,
+                name=self.record.name,
+                source=source,
+                now=self._now,
             )
             if verdict:
                 guards.apply(verdict.proposals)
             elif not self.record.model:
-                guards.apply(builtin.propose(packet, guards.current, masker, self._batch.earlier + self._batch.records))
+                guards.apply(updater.propose(packet, guards.current, masker, self._batch.earlier + self._batch.records))
             details = structs.replace(
                 self.record.details, refusals=[*(verdict.refusals if verdict else ()), *guards.refusals]
             )
             done = structs.replace(
                 self._measured(meter),
                 status="done",
-                applied=len(ledger.written),
+                applied=len(transaction.written),
                 note=verdict.note if verdict else "",
                 details=details,
             )
             erased_meanwhile = marks.erased != prepared.snapshot.marks.erased
             done = without_words(done) if erased_meanwhile else without_hidden_words(done, marks)
-            ledger.save_packet(done)
-            self._plan.save(ledger, self._batch)
-        self.record, self.changes, self.is_committed = done, ledger.written, True
+            transaction.save_packet(done)
+            self._plan.save(transaction, self._batch)
+        self.record, self.changes, self.is_committed = done, transaction.written, True
 
     def _fail(self, error: EvidenceError, meter: Meter) -> None:
         self.record = structs.replace(self._measured(meter), status="failed", error=error.chinese)
         # The first error is the one to report. The next run finishes whatever cannot be written now.
         with suppress(StorageError):
-            with self._group.store.writing() as ledger:
-                ledger.save_packet(self.record)
+            with self._group.store.writing() as transaction:
+                transaction.save_packet(self.record)
             folders.render(self._group, self.record.name)
 
     def _measured(self, meter: Meter) -> PacketRun:

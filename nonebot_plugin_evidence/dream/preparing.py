@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..journal.records import Record
+from ..language.masking import Masker
+from ..language.text import Masked
 from ..llm.dialects import Question
 from ..memory.facts import Fact
 from ..packet.build import build_packet
-from ..packet.mask import Masker
 from ..packet.rows import Packet, Snapshot
-from ..text import Masked
 from ..workspace import Group
 from . import briefing
 from .batches import Batch
 from .moderation import Piece, digest, shown_in
-from .prompt import Verdict
+from .prompt import Proposed
 
 HIDDEN = ("moderation", "background")
 """The position that lists the digests of what the model is no longer shown."""
@@ -27,7 +27,7 @@ class Prepared:
     packet: Packet
     snapshot: Snapshot
     masker: Masker
-    question: Question[Verdict]
+    question: Question[Proposed]
     pieces: list[Piece]
     background: Callable[[Sequence[Piece]], Masked]
 
@@ -35,7 +35,7 @@ class Prepared:
 def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     facts = group.facts(now)
     snapshot, settings = group.snapshot(facts), group.settings
-    masker = Masker(snapshot.roster, group.id)
+    masker = Masker(snapshot.roster.members, group.id)
     packet = build_packet(
         batch.records,
         snapshot,

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple, get_args
 
 from pydantic import ValidationError
 
+from ..language.kinds import FACT_KINDS
+from ..language.masking import plain
+from ..language.secrets import hide_secrets
+from ..language.text import Masked, clip
 from ..llm.dialects import Function, strict_object
-from ..memory.proposals import MAX_CHANGES, Proposal, ProposedOp
 from ..memory.runs import Refusal
-from ..packet.mask import plain
-from ..packet.rows import FACT_KINDS
-from ..packet.secrets import hide_secrets
-from ..text import Masked, clip
+from .proposals import MAX_CHANGES, Proposal, ProposedOp
 
 SYSTEM = Masked("""\
 你是一个 QQ 群的秘书，替它整理长期记忆。读「证据包」，对照「现有记忆」，提出改动。
@@ -61,13 +61,13 @@ _NOTE_TOKENS = 200
 _TEXT = {"type": "string"}
 
 
-class Verdict(NamedTuple):
+class Proposed(NamedTuple):
     proposals: list[Proposal]
     refusals: list[Refusal]
     note: str
 
 
-def _read(arguments: dict[str, Any]) -> Verdict:
+def _read(arguments: dict[str, Any]) -> Proposed:
     changes = arguments.get("changes")
     if not isinstance(changes, list):
         raise ValueError("缺少 changes 数组")
@@ -85,7 +85,7 @@ def _read(arguments: dict[str, Any]) -> Verdict:
             Refusal("format", f"一次最多{MAX_CHANGES}条改动，多出的{len(changes) - MAX_CHANGES}条没有处理")
         )
     note = clip(plain(hide_secrets(str(arguments.get("note") or "")[:2000])), _NOTE_TOKENS)
-    return Verdict(proposals, malformed, note)
+    return Proposed(proposals, malformed, note)
 
 
 UPDATE_PROFILES = Function(

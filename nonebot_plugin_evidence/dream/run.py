@@ -11,11 +11,11 @@ from msgspec import structs
 from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
 from ..journal.window import Window
+from ..language.text import Masked
 from ..llm.client import ESTIMATE_MARGIN, input_tokens
 from ..memory.facts import Change
 from ..memory.runs import Origin, PacketRun
 from ..settings import Settings
-from ..text import Masked
 from ..workspace import Group
 from . import briefing, folders, second_opinion
 from .batches import Plan, plan
@@ -167,18 +167,18 @@ def _unwritable(group: Group, error: OSError) -> StorageError:
 
 def _recover(group: Group) -> None:
     """Finish the paperwork of a run that was killed."""
-    with group.store.writing() as ledger:
-        for packet in ledger.packets(status="started"):
-            ledger.save_packet(structs.replace(packet, status="interrupted"))
+    with group.store.writing() as transaction:
+        for packet in transaction.packets(status="started"):
+            transaction.save_packet(structs.replace(packet, status="interrupted"))
     folders.render_pending(group)
 
 
 def _conclude(group: Group, report: Report, now: int, *, moved_cursor: bool) -> None:
     error = report.error
     try:
-        with group.store.writing() as ledger:
-            standing = ledger.standing()
-            ledger.set_standing(
+        with group.store.writing() as transaction:
+            standing = transaction.run_status()
+            transaction.set_run_status(
                 last_attempt=now,
                 last_success=now if moved_cursor and not error else standing.last_success,
                 failures=standing.failures + (not isinstance(error, CeilingError)) if error else 0,

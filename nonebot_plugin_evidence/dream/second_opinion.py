@@ -8,14 +8,14 @@ from typing import Any
 
 from ..journal.records import Record
 from ..journal.window import said_order
+from ..language.masking import Masker, plain
+from ..language.secrets import hide_secrets
+from ..language.text import Masked, clip, tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import ENDINGS, GROUP
-from ..memory.guards import Passed
 from ..packet.clean import is_bot
-from ..packet.mask import Masker, plain
 from ..packet.rows import Snapshot
-from ..packet.secrets import hide_secrets
-from ..text import Masked, clip, tokens
+from .guards.rules import Passed
 from .notes import OP_NAMES
 
 SYSTEM = Masked("""\

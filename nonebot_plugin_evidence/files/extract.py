@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..text import inert, size_text
+from ..language.text import inert, size_text
 from . import ceiling, worker
 from .parsers import parser_for
-from .shelf import EXTRACTED, STATUS_NAMES, SUMMARY
+from .upload_store import EXTRACTED, STATUS_NAMES, SUMMARY
 from .worker import Parsed
 
 TIME_LIMIT = 60.0

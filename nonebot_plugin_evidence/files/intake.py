@@ -10,16 +10,16 @@ from msgspec import structs
 from ..settings import Settings
 from .download import TOO_LARGE, NotFetched, download
 from .extract import extract
-from .shelf import Entry, Shelf, stored_name
+from .upload_store import UploadEntry, UploadStore, stored_name
 
 
-async def take_in(shelf: Shelf, entry: Entry, links: AsyncIterable[str], settings: Settings) -> Path | None:
+async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[str], settings: Settings) -> Path | None:
     """Returns the content's folder, or None if the upload was withdrawn or changed meanwhile. Raises NotFetched."""
     if entry.size > settings.file_max_bytes or not settings.file_max_bytes:
         raise NotFetched("oversized", TOO_LARGE)
     if not await asyncio.to_thread(shelf.begin, entry):
         return None
-    bench = shelf.workbench(entry)
+    bench = shelf.download_folder(entry)
     original = bench / stored_name(entry.name)
     try:
         digest, size = await _first_that_works(links, original, entry.size, settings)
@@ -27,7 +27,7 @@ async def take_in(shelf: Shelf, entry: Entry, links: AsyncIterable[str], setting
         done = structs.replace(entry, size=size, parser=found.parser, preview=found.preview)
         return await asyncio.to_thread(shelf.finish, done, found.status, bench, digest)
     except FileNotFoundError:
-        # A recall or an erasure removes the workbench at once.
+        # A recall or an erasure removes the download_folder at once.
         if await asyncio.to_thread(shelf.entry, entry.record):
             raise
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..decoding import decode, open_text
-from ..text import size_text
+from ..language.text import size_text
 from .ceiling import is_out_of_room
 
 ARCHIVES = ("zip", "tar")

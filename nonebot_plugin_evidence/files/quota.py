@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from .shelf import CONTENT_FOLDERS, originals_in
+from .upload_store import CONTENT_FOLDERS, originals_in
 
 log = logging.getLogger(__name__)
 

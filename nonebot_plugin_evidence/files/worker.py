@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..text import well_formed
+from ..language.text import well_formed
 from .ceiling import is_out_of_room, limit_this_process
 from .parsers import ARCHIVES, PARSERS, Unread
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..text import letters
+from ..language.text import letters
 from .records import SPOKEN, Record
 
 PAIRING_SECONDS = 120
@@ -24,7 +24,7 @@ Spelling = Literal["", "number", "name"]
 """How a message writes its mentions, if it has any."""
 
 
-class Entry(Struct, gc=False):
+class KnownMessage(Struct, gc=False):
     id: str
     time: int
     words: str | None
@@ -73,7 +73,7 @@ class DayIndex:
     """The messages of one day's shards."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._slots: dict[_Slot, list[Entry]] = {}
+        self._slots: dict[_Slot, list[KnownMessage]] = {}
         self.ids: set[str] = set()
         for record in records:
             if record.kind in SPOKEN:
@@ -85,7 +85,7 @@ class DayIndex:
                     if entry.id == record.target:
                         entry.claims[source_of(record)] = reference_of(record)
 
-    def add(self, record: Record, words: str | None) -> Entry:
+    def add(self, record: Record, words: str | None) -> KnownMessage:
         """Index a new message, giving it its id if it has none."""
         occurrence = 0
         while not record.id:
@@ -93,14 +93,14 @@ class DayIndex:
                 record.id = candidate
             occurrence += 1
         claims = {} if record.origin == "import" else {source_of(record): reference_of(record)}
-        entry = Entry(record.id, record.time, words, claims, _spelling_of(record), record.file is not None)
+        entry = KnownMessage(record.id, record.time, words, claims, _spelling_of(record), record.file is not None)
         self.ids.add(record.id)
         self._slots.setdefault((sys.intern(record.user), record.time), []).append(entry)
         if is_paired(record) or words is None:
             self._slots.setdefault((record.user, _bucket(record.time)), []).append(entry)
         return entry
 
-    def near(self, record: Record) -> list[Entry]:
+    def near(self, record: Record) -> list[KnownMessage]:
         """The stored messages that this one could be."""
         exact = self._slots.get((record.user, record.time), [])
         if not is_paired(record):
@@ -111,7 +111,7 @@ class DayIndex:
         return exact + sorted(close, key=lambda entry: abs(entry.time - record.time))
 
 
-def find_same(candidates: list[Entry], words: str, source: str, record: Record) -> Entry | None:
+def find_same(candidates: list[KnownMessage], words: str, source: str, record: Record) -> KnownMessage | None:
     """The stored message that a delivery repeats, if any."""
     reference = reference_of(record)
     unclaimed = []
@@ -129,7 +129,7 @@ def find_same(candidates: list[Entry], words: str, source: str, record: Record) 
     return next((entry for entry in unclaimed if _could_be(entry, words, record)), None)
 
 
-def _could_be(entry: Entry, words: str, record: Record) -> bool:
+def _could_be(entry: KnownMessage, words: str, record: Record) -> bool:
     if entry.words is None:
         return entry.time == record.time
     if record.file:

@@ -1,6 +1,5 @@
 """One line of the journal. `docs/formats.md` describes the fields."""
 
-import re
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -8,10 +7,6 @@ from msgspec import Raw, Struct
 FORMAT_VERSION = 1
 ANONYMOUS = "80000000"
 ADMIN_ROLES = ("owner", "admin")
-MENTION = re.compile(r"⟦@([^⟧]+)⟧")
-GUARDED = re.compile(r"⟦([^@:⟧]+):([^⟧]*)⟧")
-"""In a fact, ⟦电话:62345678⟧ is a value that people see and a model must not, though no pattern would find it there."""
-MARKUP = re.compile(r"(⟦[^⟧]+⟧)")
 LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
 NO_SEGMENTS = Raw()
 
@@ -54,20 +49,6 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     @property
     def by_admin(self) -> bool:
         return self.role in ADMIN_ROLES
-
-
-def mention(user: str) -> str:
-    """How normalised text and stored facts refer to a member."""
-    return f"⟦@{user}⟧"
-
-
-def guarded(label: str, value: str) -> str:
-    return f"⟦{label}:{value}⟧"
-
-
-def typed(text: str) -> str:
-    """Text as someone typed it, made unable to pass for a mention."""
-    return text.replace("⟦", "[").replace("⟧", "]")
 
 
 def time_of(record_id: str) -> int:

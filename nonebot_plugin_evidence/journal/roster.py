@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
-from string import ascii_uppercase
 
 from msgspec import Struct, structs
 
-from .records import GUARDED, MENTION, Record, mention
+from ..language.markup import GUARDED, MENTION, mention
+from ..language.names import Member
+from .records import Record
 
 ERASED_NAME = "已清除的成员"
 _NAMES_KEPT = 20
@@ -14,24 +15,6 @@ _TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DAY = 86_400
 _LEAP_DAYS = 7
-
-
-class Member(Struct, frozen=True, omit_defaults=True, gc=False):
-    number: int
-    name: str = ""
-    names: tuple[str, ...] = ()
-    last_day: int = 0
-    is_bot: bool = False
-    was_erased: bool = False
-
-    @property
-    def alias(self) -> str:
-        """用户A to 用户Z, then 用户AA."""
-        suffix, rest = "", self.number
-        while rest:
-            rest, letter = divmod(rest - 1, 26)
-            suffix = ascii_uppercase[letter] + suffix
-        return "用户" + suffix
 
 
 class Roster(Struct):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, structs
 
-from ..text import letters
+from ..language.text import letters
 from .journal import Journal
 from .marks import CLOCK_SLACK, Marks
 from .records import SPOKEN, Record, time_of

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from . import identity
 from .clocks import DAY, LEAP, last_steady_talk, rewind_to_talk
-from .identity import DayIndex, Entry
+from .identity import DayIndex, KnownMessage
 from .journal import Journal, day_of
 from .marks import Mark
 from .records import FORMAT_VERSION, SPOKEN, Record
@@ -73,7 +73,7 @@ class Writer:
         zone, marks = ZoneInfo(state.timezone), self._journal.live_marks()
         members, first = self._journal.live_roster().members, records[0].time if records else 0
         fresh: list[Record] = []
-        claimed: list[tuple[Entry, str]] = []
+        claimed: list[tuple[KnownMessage, str]] = []
         recalls: list[Mark] = []
         for position, record in enumerate(records):
             if record.origin == "import" and (sender := members.get(record.user)) and sender.is_bot:
@@ -100,7 +100,7 @@ class Writer:
         self._journal.add_marks(recalls)
         return fresh
 
-    def _near(self, record: Record, zone: ZoneInfo, first: int) -> list[Entry]:
+    def _near(self, record: Record, zone: ZoneInfo, first: int) -> list[KnownMessage]:
         """The two reports of a pair may fall on either side of midnight."""
         days = {day_of(record.time + step * identity.PAIRING_SECONDS, zone) for step in (-1, 1)}
         near = (entry for day in sorted(days) for entry in self._day(day).near(record))
@@ -189,7 +189,7 @@ class Writer:
         return self._shards.get(day, [])
 
 
-def _echo(record: Record, first: Entry) -> Record:
+def _echo(record: Record, first: KnownMessage) -> Record:
     """A second report of a message. It has no words, only the ids by which a recall or a download may name it."""
     return Record(
         id=identity.derive_id(record, first.id, identity.source_of(record), record.message_id),

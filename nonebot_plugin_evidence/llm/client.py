@@ -15,8 +15,8 @@ import msgspec
 from msgspec import structs
 
 from ..errors import ModelError
+from ..language.text import tokens
 from ..settings import Settings
-from ..text import tokens
 from . import dialects, replies
 from .dialects import Mode, Question
 from .failures import Rejected, failure
@@ -42,7 +42,7 @@ class Account(Protocol):
     def correct(self, input_tokens: int, output_tokens: int) -> None: ...
 
 
-class Manner(msgspec.Struct):
+class RequestStyle(msgspec.Struct):
     """What has worked for a URL and model."""
 
     mode: Mode
@@ -76,19 +76,19 @@ class Endpoint:
 
     async def ask(self, question: Question[T], account: Account) -> Answer[T]:
         remembered = await asyncio.to_thread(self._recall)
-        manner = structs.replace(remembered)
-        modes = [mode for mode in self._ladder if mode != manner.mode]
+        style = structs.replace(remembered)
+        modes = [mode for mode in self._ladder if mode != style.mode]
         waits = {"wait": list(BACKOFF_SECONDS), "wait_a_minute": list(THROTTLE_SECONDS)}
         answers, complaint = 0, ""
         async with await asyncio.to_thread(self._connect) as client:
             while True:
-                request = self._request(question, manner, complaint)
+                request = self._request(question, style, complaint)
                 try:
                     reply, was_cut = await self._call(client, request, question, account)
                 except Rejected as rejected:
                     if waits.get(rejected.cure) and rejected.retry_after <= _LONGEST_WAIT:
                         await asyncio.sleep(max(waits[rejected.cure].pop(0), rejected.retry_after))
-                    elif rejected.cure in waits or not self._adjust(manner, modes, rejected, request):
+                    elif rejected.cure in waits or not self._adjust(style, modes, rejected, request):
                         raise rejected.error from None
                     continue
                 try:
@@ -99,12 +99,12 @@ class Endpoint:
                     if answers >= MAX_ANSWERS or (complaint and (not modes or isinstance(problem, CutOff))):
                         raise _unusable(problem, was_cut) from None
                     if complaint:
-                        manner.mode = modes.pop(0)
+                        style.mode = modes.pop(0)
                     complaint = str(problem)
                     continue
-                if manner != remembered:
-                    await asyncio.to_thread(self._remember, manner)
-                return Answer(value, manner.mode, was_cut)
+                if style != remembered:
+                    await asyncio.to_thread(self._remember, style)
+                return Answer(value, style.mode, was_cut)
 
     async def context_size(self) -> int | None:
         """What a local server says of its context window: vLLM in its model list, llama.cpp and Ollama beside it."""
@@ -143,30 +143,30 @@ class Endpoint:
         finally:
             await asyncio.shield(asyncio.to_thread(account.correct, used[0] - sent, used[1] - allowed))
 
-    def _adjust(self, manner: Manner, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
+    def _adjust(self, style: RequestStyle, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
         """Change the request as a refusal suggests. False when nothing is left to try."""
-        has_switch = manner.thinking_switch and dialects.thinking_off(self._settings.llm_base_url, self.model)
-        if rejected.cure == "rename_limit" and manner.limit_name == "max_tokens":
-            manner.limit_name = "max_completion_tokens"
-        elif rejected.cure == "drop_temperature" and manner.temperature and "temperature" in request["extra_body"]:
-            manner.temperature = False
+        has_switch = style.thinking_switch and dialects.thinking_off(self._settings.llm_base_url, self.model)
+        if rejected.cure == "rename_limit" and style.limit_name == "max_tokens":
+            style.limit_name = "max_completion_tokens"
+        elif rejected.cure == "drop_temperature" and style.temperature and "temperature" in request["extra_body"]:
+            style.temperature = False
         elif rejected.cure == "drop_thinking_switch" and has_switch:
-            manner.thinking_switch = False
+            style.thinking_switch = False
         elif modes:
-            manner.mode = modes.pop(0)
+            style.mode = modes.pop(0)
         elif has_switch:
             # Every mode was refused, and SiliconFlow does not always say which field it minds.
-            manner.thinking_switch = False
-            manner.mode = self._ladder[0]
+            style.thinking_switch = False
+            style.mode = self._ladder[0]
             modes.extend(self._ladder[1:])
         else:
             return False
         return True
 
-    def _request(self, question: Question[Any], manner: Manner, complaint: str) -> dict[str, Any]:
+    def _request(self, question: Question[Any], style: RequestStyle, complaint: str) -> dict[str, Any]:
         repair = f"\n\n上一次的回答无法使用：{complaint}。请严格按格式重新回答，写得简短些。" if complaint else ""
-        extras = dialects.thinking_off(self._settings.llm_base_url, self.model) if manner.thinking_switch else {}
-        if manner.temperature and question.temperature is not None:
+        extras = dialects.thinking_off(self._settings.llm_base_url, self.model) if style.thinking_switch else {}
+        if style.temperature and question.temperature is not None:
             extras["temperature"] = question.temperature
         return {
             "model": self.model,
@@ -174,8 +174,8 @@ class Endpoint:
                 {"role": "system", "content": question.system},
                 {"role": "user", "content": question.user + repair},
             ],
-            manner.limit_name: question.max_tokens,
-            **dialects.fields_for(manner.mode, question.function),
+            style.limit_name: question.max_tokens,
+            **dialects.fields_for(style.mode, question.function),
             "extra_body": {**extras, **self._settings.llm_extra_body},
         }
 
@@ -235,16 +235,16 @@ class Endpoint:
         client.chat.completions.with_streaming_response  # noqa: B018 (the SDK imports its resources on first use)
         return client
 
-    def _recall(self) -> Manner:
+    def _recall(self) -> RequestStyle:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._memo.read_bytes(), type=Manner)
-        return Manner(self._ladder[0])
+            return msgspec.json.decode(self._memo.read_bytes(), type=RequestStyle)
+        return RequestStyle(self._ladder[0])
 
-    def _remember(self, manner: Manner) -> None:
+    def _remember(self, style: RequestStyle) -> None:
         # Only a shortcut is lost if this fails, while a paid answer would be lost by raising.
         with suppress(OSError):
             self._memo.parent.mkdir(parents=True, exist_ok=True)
-            self._memo.write_bytes(msgspec.json.encode(manner))
+            self._memo.write_bytes(msgspec.json.encode(style))
 
 
 def _unusable(problem: Exception, prompt_was_cut: bool) -> ModelError:

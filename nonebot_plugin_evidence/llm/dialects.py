@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from ..text import Masked
+from ..language.text import Masked
 
 T = TypeVar("T")
 Mode = Literal["json_schema", "named_tool", "any_tool", "json_object", "plain"]

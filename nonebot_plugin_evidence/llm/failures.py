@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 from ..errors import CreditError, ModelError, ModerationError
-from ..text import well_formed
+from ..language.text import well_formed
 
 Cure = Literal["wait", "wait_a_minute", "rename_limit", "drop_temperature", "drop_thinking_switch", "next_mode"]
 _MODERATION = re.compile(

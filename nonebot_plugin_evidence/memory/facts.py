@@ -6,12 +6,21 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from ..packet.confidences import is_confidence
-from ..packet.rows import FactKind
+from ..journal.records import Record
+from ..language.confidences import is_confidence
+from ..language.kinds import FactKind
+from ..language.masking import one_line, without_credentials
+from ..language.text import clip
 
 GROUP = "group"
 OPERATOR = "operator"
 """The author of what is entered through the console."""
+MAX_FACT_TOKENS = 150
+FACTS_PER_MEMBER = 60
+FACTS_PER_ADMIN = 300
+_QUOTE_TOKENS = 300
+_QUOTE_CHARACTERS = 4000
+
 Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
 State = Literal["current", "done", "superseded", "expired", "withdrawn"]
 Source = Literal["model", "builtin", "person", "clock"]
@@ -75,6 +84,12 @@ class Fact(Statement, frozen=True, kw_only=True):
 
     def is_overdue(self, today: date) -> bool:
         return self.state == "current" and self.kind == "待办" and "" < self.due < today.isoformat()
+
+
+def quote_of(record: Record) -> str:
+    """A message as it was said, on one line and without credentials."""
+    said = f"上传 {record.file.name}" if record.file else record.text
+    return clip(one_line(without_credentials(said[:_QUOTE_CHARACTERS])), _QUOTE_TOKENS)
 
 
 def replay(history: Iterable[Change]) -> Fact | None:

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from msgspec import structs
 
 from ..journal.roster import Roster
-from ..packet.rows import FACT_KINDS
-from ..text import inert, stamp
+from ..language.kinds import FACT_KINDS
+from ..language.text import inert, stamp
 from .facts import ENDINGS, GROUP, OPERATOR, Change, Fact, Statement, replay, standing_evidence
 from .store import Reader
 

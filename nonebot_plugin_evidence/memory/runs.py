@@ -53,7 +53,7 @@ class PacketRun(Struct, kw_only=True):
     rendered: bool = False
 
 
-class Standing(Struct):
+class RunStatus(Struct):
     """How a group's runs have been going."""
 
     last_fact: int = 0

@@ -13,7 +13,7 @@ from sqlalchemy.dialects import mysql, postgresql
 from . import tables
 from .database import Database
 from .facts import ENDINGS, Change, Evidence, Fact, Revocation, replay
-from .runs import PacketRun, Standing
+from .runs import PacketRun, RunStatus
 
 T = TypeVar("T")
 _IN_LIMIT = 500
@@ -39,9 +39,9 @@ def _without_nul(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value.replace("\0", "") if isinstance(value, str) else value for name, value in values.items()}
 
 
-def every_standing(connection: sa.Connection) -> dict[str, Standing]:
+def every_run_status(connection: sa.Connection) -> dict[str, RunStatus]:
     rows = connection.execute(sa.select(tables.groups))
-    return {row.group_id: msgspec.convert(row, Standing, from_attributes=True) for row in rows}
+    return {row.group_id: msgspec.convert(row, RunStatus, from_attributes=True) for row in rows}
 
 
 class Reader:
@@ -49,8 +49,8 @@ class Reader:
         self._connection = connection
         self._group = group
 
-    def standing(self) -> Standing:
-        return next(iter(self._load(Standing, self._select(tables.groups))), Standing())
+    def run_status(self) -> RunStatus:
+        return next(iter(self._load(RunStatus, self._select(tables.groups))), RunStatus())
 
     def position(self, journal: str, name: str) -> str:
         """How far some reader has come in a journal; empty if it never started."""
@@ -116,7 +116,7 @@ class Reader:
         return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
-class Ledger(Reader):
+class Transaction(Reader):
     """A transaction that holds the group, so that what it has read stays true."""
 
     def __init__(self, connection: sa.Connection, group: str) -> None:
@@ -125,11 +125,11 @@ class Ledger(Reader):
         self.changed: dict[int, Fact] = {}
         if not connection.execute(self._select(tables.groups).with_for_update()).first():
             connection.execute(
-                _group_if_absent(connection.dialect.name), {"group_id": group, **structs.asdict(Standing())}
+                _group_if_absent(connection.dialect.name), {"group_id": group, **structs.asdict(RunStatus())}
             )
             connection.execute(self._select(tables.groups).with_for_update())
 
-    def set_standing(self, **values: object) -> None:
+    def set_run_status(self, **values: object) -> None:
         self._update(tables.groups, {}, values)
 
     def set_position(self, journal: str, name: str, value: object) -> None:
@@ -141,9 +141,9 @@ class Ledger(Reader):
 
     def write(self, change: Change) -> Fact:
         """Add a change to the history, numbering it and, for a new fact, the fact."""
-        standing = self.standing()
+        standing = self.run_status()
         change = structs.replace(change, id=standing.last_change + 1, fact=change.fact or standing.last_fact + 1)
-        self.set_standing(last_change=change.id, last_fact=max(change.fact, standing.last_fact))
+        self.set_run_status(last_change=change.id, last_fact=max(change.fact, standing.last_fact))
         values = structs.asdict(change)
         for evidence in values.pop("evidence"):
             self._insert(tables.evidence, {**structs.asdict(evidence), "change_id": change.id})
@@ -223,16 +223,16 @@ class Store:
             yield Reader(connection, self._group)
 
     @contextmanager
-    def writing(self) -> Iterator[Ledger]:
+    def writing(self) -> Iterator[Transaction]:
         with self.database.writing() as connection:
-            ledger = Ledger(connection, self._group)
-            yield ledger
-        if ledger.changed and self._changed:
-            self._changed(self._group, list(ledger.changed.values()))
+            transaction = Transaction(connection, self._group)
+            yield transaction
+        if transaction.changed and self._changed:
+            self._changed(self._group, list(transaction.changed.values()))
 
     @contextmanager
-    def rehearsing(self) -> Iterator[Ledger]:
+    def rehearsing(self) -> Iterator[Transaction]:
         """A transaction that is always rolled back, for seeing what changes would come to."""
         with self.database.writing() as connection:
-            yield Ledger(connection, self._group)
+            yield Transaction(connection, self._group)
             connection.rollback()

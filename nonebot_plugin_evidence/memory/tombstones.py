@@ -5,24 +5,24 @@ from collections.abc import Collection
 from msgspec import structs
 
 from ..journal.marks import EVERYONE, Marks
-from ..text import terms
+from ..language.overlap import share_from
+from ..language.text import terms
 from .facts import ENDINGS, Change
 from .runs import PacketRun
-from .store import Ledger
-from .support import share_from
+from .store import Transaction
 
 _RESTATES = 0.5
 _EDITED = 0.3
 
 
-def obey(ledger: Ledger, marks: Marks, now: int) -> None:
-    _withdraw(ledger, ledger.citing("record", marks.recalled), marks.recalled, now)
-    _keep_private(ledger, marks, now)
+def obey(transaction: Transaction, marks: Marks, now: int) -> None:
+    _withdraw(transaction, transaction.citing("record", marks.recalled), marks.recalled, now)
+    _keep_private(transaction, marks, now)
     for member, until in marks.erased.items():
-        _erase(ledger, member, until, now)
-    for packet in ledger.packets():
+        _erase(transaction, member, until, now)
+    for packet in transaction.packets():
         if (cleaned := without_hidden_words(packet, marks)) != packet:
-            ledger.save_packet(structs.replace(cleaned, rendered=False))
+            transaction.save_packet(structs.replace(cleaned, rendered=False))
 
 
 def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
@@ -37,7 +37,7 @@ def without_words(packet: PacketRun) -> PacketRun:
     return structs.replace(packet, note="", details=structs.replace(packet.details, refusals=refusals))
 
 
-def _withdraw(ledger: Ledger, changes: list[Change], records: Collection[str], now: int) -> None:
+def _withdraw(transaction: Transaction, changes: list[Change], records: Collection[str], now: int) -> None:
     """Revoke each change that cannot stand without these records."""
     fallen = []
     for change in changes:
@@ -45,63 +45,63 @@ def _withdraw(ledger: Ledger, changes: list[Change], records: Collection[str], n
         if all(evidence.recalled for evidence in gone):
             continue
         for evidence in gone:
-            ledger.blank_quote(change, evidence.record)
+            transaction.blank_quote(change, evidence.record)
         if not any(e.suffices and not e.recalled for e in change.evidence if e not in gone):
             fallen.append(change)
     for change in fallen:
-        ledger.amend(change, text="", due="")
+        transaction.amend(change, text="", due="")
     # An undone change stays undone, which is what keeps its other messages from bringing it back.
-    ledger.revoke([change for change in fallen if not change.revoked], "recall", now)
+    transaction.revoke([change for change in fallen if not change.revoked], "recall", now)
 
 
-def _keep_private(ledger: Ledger, marks: Marks, now: int) -> None:
+def _keep_private(transaction: Transaction, marks: Marks, now: int) -> None:
     """No private message is quoted. What rests on a confidence is withdrawn, and keeps its text for the operator."""
-    for change in ledger.citing("record", marks.private):
+    for change in transaction.citing("record", marks.private):
         for evidence in change.evidence:
             if evidence.record in marks.private and evidence.quote:
-                ledger.set_quote(change, evidence.record, "")
+                transaction.set_quote(change, evidence.record, "")
         others = [e for e in change.evidence if e.record not in marks.confidences]
         rests_on_one = len(others) < len(change.evidence) and not any(e.suffices and not e.recalled for e in others)
         if rests_on_one and not change.revoked:
-            ledger.revoke([change], "confidence", now)
+            transaction.revoke([change], "confidence", now)
 
 
-def _erase(ledger: Ledger, member: str, until: int, now: int) -> None:
+def _erase(transaction: Transaction, member: str, until: int, now: int) -> None:
     if member == EVERYONE:
-        ledger.delete_until(until)
+        transaction.delete_until(until)
         return
     theirs = {
-        c.id: c for column in ("subject", "author") for c in ledger.changes(column, [member]) if c.said_at <= until
+        c.id: c for column in ("subject", "author") for c in transaction.changes(column, [member]) if c.said_at <= until
     }
     # Ending another's fact states nothing, and taking that back would revive what was done with or deleted.
     stated = [change for change in theirs.values() if change.op not in ENDINGS or change.subject == member]
-    ledger.delete(stated)
-    citing = ledger.citing("member", [member])
+    transaction.delete(stated)
+    citing = transaction.citing("member", [member])
     records = {e.record for change in citing for e in change.evidence if e.member == member and e.said_at <= until}
-    _withdraw(ledger, [change for change in citing if change.op not in ENDINGS], records, now)
+    _withdraw(transaction, [change for change in citing if change.op not in ENDINGS], records, now)
     for change in (change for change in citing if change.op in ENDINGS):
         for evidence in change.evidence:
             if evidence.record in records and not evidence.recalled:
-                ledger.blank_quote(change, evidence.record)
+                transaction.blank_quote(change, evidence.record)
     for number in {change.fact for change in stated}:
-        _drop_borrowed_words(ledger, number, terms(" ".join(c.text for c in stated if c.fact == number)))
+        _drop_borrowed_words(transaction, number, terms(" ".join(c.text for c in stated if c.fact == number)))
 
 
-def _drop_borrowed_words(ledger: Ledger, number: int, erased: set[str]) -> None:
+def _drop_borrowed_words(transaction: Transaction, number: int, erased: set[str]) -> None:
     """Others' updates and confirmations carry a fact's earlier wording. They keep only what their authors said."""
-    for change in ledger.changes("fact", [number]):
+    for change in transaction.changes("fact", [number]):
         said = " ".join(evidence.quote for evidence in change.evidence if evidence.authorises)
         borrowed = terms(change.text) & erased
         if change.source == "person":
             # A correction quotes itself, so only the overlap tells an edited sentence from a new one.
             if borrowed and len(borrowed) >= _EDITED * min(len(terms(change.text)), len(erased)):
-                ledger.delete([change])
+                transaction.delete([change])
         elif borrowed - terms(said):
             if said.strip() and (change.op != "confirm" or share_from(change.text, said) >= _RESTATES):
-                ledger.amend(change, text=said)
+                transaction.amend(change, text=said)
             else:
-                ledger.delete([change])
-    history = ledger.changes("fact", [number])
+                transaction.delete([change])
+    history = transaction.changes("fact", [number])
     if all(change.op in ENDINGS for change in history):
-        ledger.delete(history)
-    ledger.rebuild([number])
+        transaction.delete(history)
+    transaction.rebuild([number])

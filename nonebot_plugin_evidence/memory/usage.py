@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ..errors import CeilingError
 from ..settings import Settings
 from .database import Database
-from .store import Ledger
+from .store import Transaction
 from .tables import usage
 
 Purpose = Literal["dream", "ask", "summary", "file", "doctor"]
@@ -51,7 +51,7 @@ class Meter:
 
     def reserve(self, input_tokens: int, output_tokens: int) -> None:
         with self.database.writing() as connection:
-            Ledger(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.
+            Transaction(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.
             self._check(spending(connection, self.day, self.day), input_tokens + output_tokens)
             self._add(connection, 1, input_tokens, output_tokens)
 

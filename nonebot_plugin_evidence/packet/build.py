@@ -12,14 +12,14 @@ from msgspec import structs
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
-from ..text import Masked, clip, tokens
+from ..language.dates import annotate
+from ..language.masking import Masker
+from ..language.reasons import Reason
+from ..language.text import Masked, clip, tokens
 from .clean import read_lines
-from .dates import annotate
 from .judge import judge
 from .lines import NOTABLE, Candidate
-from .mask import Masker
 from .pool import Pool
-from .reasons import Reason
 from .render import FILE_HEADING, Renderer
 from .rows import Category, Drop, Packet, Part, Row, Snapshot, Tally
 from .select import Draft, Selection, Selector
@@ -51,7 +51,7 @@ def build_packet(
     pooled = pool.fill(read_lines(records, snapshot, tally, member))
     candidates = judge(pooled, pool.asides, snapshot)
 
-    masker = masker or Masker(snapshot.roster, snapshot.group)
+    masker = masker or Masker(snapshot.roster.members, snapshot.group)
     renderer = Renderer(snapshot, masker, window, damage.lines if damage else 0)
     room = budget - tokens(renderer.packet([], tally))
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..journal.records import ANONYMOUS, SPOKEN, Record
-from ..text import letters
+from ..language.kinds import FACT_KINDS
+from ..language.text import letters
 from .commands import is_command
 from .lines import Line
-from .rows import FACT_KINDS, Drop, Snapshot, Tally
+from .rows import Drop, Snapshot, Tally
 
 MAX_CHARACTERS = 2000
 _MIN_LETTERS = 3
@@ -29,7 +30,7 @@ _NOISE = re.compile(
 _FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
 
 
-def sift(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
+def usable_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
     """The lines that may be evidence by themselves."""
     for line in read_lines(records, snapshot, tally, member):
         if line.unfit:

@@ -2,7 +2,7 @@
 
 import re
 
-from . import cues
+from ..language import cues
 
 _START = re.compile(r"(?:⟦[^⟧]*⟧\s*)*([/／!！.#＃])(?=\w)")
 # /etc/hosts, /var 满了, /srv2 目录别动

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..journal.records import mention
-from . import cues
+from ..language import cues
+from ..language.kinds import FactKind
+from ..language.markup import mention
+from ..language.reasons import Reason
 from .clean import is_small_talk
 from .lines import NOTABLE, Candidate, Line
-from .reasons import Reason
-from .rows import FactKind
 
 SHORT_LETTERS = 12
 _QUESTION_LETTERS = 20

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..text import tokens
-from . import cues
+from ..language import cues
+from ..language.text import tokens
 from .lines import Candidate, Line
 
 BITS = 18

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..journal.records import MENTION
-from ..text import letters, terms
-from . import cues
+from ..language import cues
+from ..language.kinds import CLOSABLE_KINDS, FactKind
+from ..language.markup import MENTION
+from ..language.reasons import Reason
+from ..language.text import letters, terms
+from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair
 from .lines import NOTABLE, Candidate, Line
-from .reasons import Reason
-from .rows import CLOSABLE_KINDS, FactKind, Known, Snapshot
+from .rows import Known, Snapshot
 from .scorer import assess
-from .voice import is_framed, orders_the_bot, own_words
 
 SURE = 0.5
 """A line this likely to be a fact stands in a row of its own."""

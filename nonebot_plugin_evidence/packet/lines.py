@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from ..journal.records import Record
-from ..text import Masked
-from .reasons import Reason
-from .rows import Category, Drop, FactKind
+from ..language.kinds import FactKind
+from ..language.reasons import Reason
+from ..language.text import Masked
+from .rows import Category, Drop
 
 NOTABLE = 0.2
 _UNMASKED = Masked("")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from . import cues
+from ..language import cues
 from .lines import Candidate, Line
 from .rows import Snapshot, Tally
 from .scorer import rough_scores

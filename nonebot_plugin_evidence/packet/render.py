@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ..journal.window import Window
-from ..text import Masked, clip, size_text, stamp
-from .mask import Masker
+from ..language.masking import Masker
+from ..language.text import Masked, clip, size_text, stamp
 from .rows import Drop, Packet, Row, Snapshot, Tally
 
 _ALWAYS_SHOWN: tuple[Drop, ...] = ("空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分")

@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from ..files.upload_store import FileNote
 from ..journal.marks import Marks
 from ..journal.records import Record
 from ..journal.roster import Roster
-from ..text import Masked
+from ..language.kinds import FactKind
+from ..language.text import Masked
 
-FactKind = Literal["偏好", "背景", "待办", "决策", "错误", "文件"]
 Category = FactKind | Literal["上下文"]
-FACT_KINDS: tuple[FactKind, ...] = get_args(FactKind)
-CLOSABLE_KINDS: tuple[FactKind, ...] = ("待办", "错误")
-DATED_KINDS: tuple[FactKind, ...] = ("待办", "决策")
 Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密"]
 JOINER = " / "
 _HEADER_LINES = 5
@@ -27,18 +25,6 @@ class Known(NamedTuple):
     author: str
     kind: FactKind
     text: str
-
-
-class FileNote(NamedTuple):
-    """What is known of an upload's content."""
-
-    name: str = ""
-    path: str = ""
-    parser: str = ""
-    summary_path: str = ""
-    preview: str = ""
-    status: str = "未下载"
-    size: int = 0
 
 
 @dataclass(frozen=True)

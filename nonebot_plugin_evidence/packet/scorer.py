@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..language.kinds import FactKind
 from . import features
 from .features import Floats, Hashed
 from .lines import Candidate
-from .rows import FactKind
 
 KINDS: tuple[FactKind, ...] = ("偏好", "背景", "待办", "决策", "错误")
 WEIGHTS_FILE = "weights.npz"

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from ..text import terms, tokens
-from .cues import NEGATION
+from ..language.cues import NEGATION
+from ..language.reasons import Reason
+from ..language.text import terms, tokens
 from .exchanges import awaits
 from .judge import SURE, answered_by
 from .lines import NOTABLE, Candidate, Line
-from .reasons import Reason
 from .rows import JOINER
 
 _WORTH_A_ROW = 0.04

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ..dream.notes import OP_NAMES
 from ..journal.roster import Roster
+from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
-from ..text import stamp
 from ..workspace import Group
 
 _WEEKDAYS = "一二三四五六日"

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from ..memory.facts import GROUP
-from ..memory.store import Ledger, Reader
+from ..memory.store import Reader, Transaction
 from ..settings import Settings, next_fire
 from ..workspace import Group
 from .contents import Card, Item, digest_card, todo_item
@@ -42,14 +42,14 @@ def subscription_of(group: Group) -> Subscription:
 
 
 def switch(group: Group, option: Option, on: bool, now: int, account: str = "") -> None:
-    with group.store.writing() as ledger:
-        subscription = _load(ledger)
+    with group.store.writing() as transaction:
+        subscription = _load(transaction)
         if on:
             subscription.since.setdefault(option, now)
         else:
             subscription.since.pop(option, None)
         subscription.account = account or subscription.account
-        _save(ledger, subscription)
+        _save(transaction, subscription)
 
 
 def next_morning(settings: Settings, after: int) -> int | None:
@@ -72,12 +72,12 @@ def owed(group: Group, morning: int) -> Subscription | None:
 
 def take_digest(group: Group, morning: int, now: int) -> Card | None:
     """Book this morning's digest. None if it is not owed, or nothing has happened."""
-    with group.store.writing() as ledger:
-        subscription = _load(ledger)
+    with group.store.writing() as transaction:
+        subscription = _load(transaction)
         if not subscription.owes("digest", morning):
             return None
         since, subscription.since["digest"] = subscription.since["digest"], now
-        _save(ledger, subscription)
+        _save(transaction, subscription)
     card = digest_card(group, max(since, now - 7 * _DAY) if since <= now else now - _DAY, now)
     return card if card.scanned or card.changes else None
 
@@ -87,11 +87,11 @@ def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
     today = group.workspace.today(now)
     oldest = (today - timedelta(_OVERDUE_DAYS)).isoformat()
     group.settle(now)
-    with group.store.writing() as ledger:
-        subscription = _load(ledger)
+    with group.store.writing() as transaction:
+        subscription = _load(transaction)
         if not subscription.owes("remind", morning):
             return []
-        todos = {(fact.number, fact.due): fact for fact in ledger.facts([GROUP]) if fact.kind == "待办"}
+        todos = {(fact.number, fact.due): fact for fact in transaction.facts([GROUP]) if fact.kind == "待办"}
         due = [
             fact
             for key, fact in todos.items()
@@ -100,7 +100,7 @@ def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
         subscription.since["remind"] = now
         subscription.reminded = {key for key in subscription.reminded if key[1] >= oldest or key in todos}
         subscription.reminded.update((fact.number, fact.due) for fact in due)
-        _save(ledger, subscription)
+        _save(transaction, subscription)
     roster = group.journal.roster()
     return [todo_item(fact, roster, today) for fact in due]
 
@@ -109,5 +109,5 @@ def _load(reader: Reader) -> Subscription:
     return msgspec.json.decode(reader.position(*_PLACE) or "{}", type=Subscription)
 
 
-def _save(ledger: Ledger, subscription: Subscription) -> None:
-    ledger.set_position(*_PLACE, msgspec.json.encode(subscription).decode())
+def _save(transaction: Transaction, subscription: Subscription) -> None:
+    transaction.set_position(*_PLACE, msgspec.json.encode(subscription).decode())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..text import clip
+from ..language.text import clip
 from .contents import Card, Item
 
 _ITEMS_SHOWN = 5

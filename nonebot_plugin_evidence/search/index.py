@@ -20,7 +20,7 @@ from ..journal.marks import Marks
 from ..journal.records import Record
 from ..packet.clean import read_line
 from ..packet.lines import Line
-from .messages import SCHEMA, Messages, Said, Tail
+from .messages import SCHEMA, IndexedMessage, Messages, Tail
 from .words import ANALYZER
 
 T = TypeVar("T")
@@ -153,7 +153,7 @@ def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
     return None
 
 
-def _commit(index: tantivy.Index, new: Iterable[Said], progress: _Progress) -> None:
+def _commit(index: tantivy.Index, new: Iterable[IndexedMessage], progress: _Progress) -> None:
     writer, place = index.writer(_HEAP_BYTES, 1), progress.place
     try:
         for said in new:
@@ -169,10 +169,10 @@ def _commit(index: tantivy.Index, new: Iterable[Said], progress: _Progress) -> N
     index.reload()
 
 
-def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[Said]:
+def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
     for record in records:
         if record.kind in ("message", "file") and not marks.hides(record) and record.id not in marks.private:
             if isinstance(line := read_line(record, 2), Line):
                 place += 1
                 text = f"上传 {line.text}" if record.file else line.text
-                yield Said(record.id, place, record.time, record.user, text)
+                yield IndexedMessage(record.id, place, record.time, record.user, text)

@@ -12,7 +12,7 @@ from .spans import Span
 from .words import unstemmed, words
 
 
-class Said(msgspec.Struct, frozen=True, array_like=True):
+class IndexedMessage(msgspec.Struct, frozen=True, array_like=True):
     id: str
     place: int
     """Neighbours in the conversation differ by one."""
@@ -38,17 +38,17 @@ def _schema() -> tantivy.Schema:
 
 
 SCHEMA = _schema()
-_decode = msgspec.json.Decoder(Said).decode
+_decode = msgspec.json.Decoder(IndexedMessage).decode
 
 
 @dataclass
 class Tail:
     """The messages that are newer than the index."""
 
-    said: list[Said] = field(default_factory=list)
+    said: list[IndexedMessage] = field(default_factory=list)
     frequency: Counter[str] = field(default_factory=Counter)
 
-    def extend(self, new: Iterable[Said]) -> None:
+    def extend(self, new: Iterable[IndexedMessage]) -> None:
         for said in new:
             self.said.append(said)
             self.frequency.update(set(words(said.text)))
@@ -70,21 +70,21 @@ class Messages:
 
     def best(
         self, weights: Mapping[str, float], limit: int, users: Collection[str] = (), span: Span | None = None
-    ) -> list[Said]:
+    ) -> list[IndexedMessage]:
         terms = [(Occur.Should, Query.boost_query(_holding(term), weight)) for term, weight in weights.items()]
         return self._fetch([Query.boolean_query(terms), *_filters(users, span)], limit) if terms else []
 
     def latest(
         self, terms: Collection[str], limit: int, users: Collection[str] = (), span: Span | None = None
-    ) -> list[Said]:
+    ) -> list[IndexedMessage]:
         """The newest messages that hold all the terms."""
         clauses = [*map(_holding, terms), *_filters(users, span)]
         return self._fetch(clauses, limit, "time") if clauses else []
 
-    def at(self, places: Collection[int]) -> list[Said]:
+    def at(self, places: Collection[int]) -> list[IndexedMessage]:
         return self._fetch([Query.term_set_query(SCHEMA, "place", list(places))], len(places)) if places else []
 
-    def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[Said]:
+    def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
         clauses = [(Occur.Must, clause) for clause in required]
         clauses += [(Occur.MustNot, clause) for clause in _filters(self.muted, None)]
         query = Query.boolean_query(clauses) if len(clauses) > 1 else required[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from .messages import Messages, Said
+from .messages import IndexedMessage, Messages
 from .spans import span_of
 from .words import is_character, query_words, weighed, words
 
@@ -72,8 +72,8 @@ class Search:
         return score and score * (1 + _FRESH_BONUS / (1 + max(self._now - said_at, 0) / _FRESH_SECONDS))
 
     def ranked(
-        self, messages: Messages, is_visible: Callable[[Said], bool], is_bot: Callable[[str], bool]
-    ) -> list[tuple[float, Said]]:
+        self, messages: Messages, is_visible: Callable[[IndexedMessage], bool], is_bot: Callable[[str], bool]
+    ) -> list[tuple[float, IndexedMessage]]:
         """Each likely message with its score, in no order."""
         found = self._candidates(messages)
         if len(bots := [said.user for said in found if is_bot(said.user)]) > _CANDIDATES // 3:
@@ -89,7 +89,7 @@ class Search:
         scores = ((self.adjusted(own[p] + around.get(p, 0), said.user, said.time), said) for p, said in lines.items())
         return [item for item in scores if item[0]]
 
-    def _candidates(self, messages: Messages) -> list[Said]:
+    def _candidates(self, messages: Messages) -> list[IndexedMessage]:
         rarest = self._rarest()
         found = messages.best(rarest, _CANDIDATES)
         if len(found) == _CANDIDATES:
@@ -115,7 +115,7 @@ class Search:
         return chosen
 
 
-def _from_neighbours(lines: Mapping[int, Said], own: Mapping[int, float]) -> dict[int, float]:
+def _from_neighbours(lines: Mapping[int, IndexedMessage], own: Mapping[int, float]) -> dict[int, float]:
     gains: dict[int, float] = {}
     for place in filter(own.__getitem__, own):
         for step, share in _FROM_NEIGHBOURS.items():

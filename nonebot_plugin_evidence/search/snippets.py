@@ -5,9 +5,9 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar, cast
 
-from ..packet.mask import PLACEHOLDER
-from ..packet.secrets import URL
-from ..text import clip, tokens
+from ..language.masking import PLACEHOLDER
+from ..language.secrets import URL
+from ..language.text import clip, tokens
 
 T = TypeVar("T", bound=str)
 _SENTENCE_END = re.compile(r"[。！？；]|[.!?;] |$")

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, time, timedelta
 
-from ..packet.dates import times_in
+from ..language.dates import times_in
 
 Span = tuple[int, int]
 _JUST_NOW = re.compile("刚才|刚刚|just now", re.IGNORECASE)

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ..journal.records import MENTION
-from ..packet.cues import folded
-from ..text import well_formed
+from ..language.cues import folded
+from ..language.markup import MENTION
+from ..language.text import well_formed
 
 _RUNS = re.compile(r"[a-z0-9][a-z0-9+#]*|[^\W\x00-\x7f]+")
 _PLACEHOLDERS = re.compile(r"\[(?:图片|表情|文件|语音|视频|转发)\]")

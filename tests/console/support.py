@@ -13,7 +13,7 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from nonebot_plugin_evidence.console.app import PATH, create_console
-from nonebot_plugin_evidence.files.shelf import EXTRACTED, Entry, stored_name
+from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry, stored_name
 from nonebot_plugin_evidence.journal.records import Upload
 
 from ..support import ANN, BOB, CAT, GROUP, OWNER
@@ -74,7 +74,7 @@ async def talk_and_dream(chat):
 def upload(chat, user, name, text):
     """An upload as the shelf holds it once it is downloaded and read."""
     record, shelf = chat.say(user, "", kind="file", file=Upload(name, len(text))), chat.group.files
-    entry = Entry(record=record.id, user=user, time=record.time, name=name, status="extracted", preview=text)
+    entry = UploadEntry(record=record.id, user=user, time=record.time, name=name, status="extracted", preview=text)
     entry.folder = f"{record.time:012x}"
     contents = {
         f"uploads/{record.id}.json": msgspec.json.encode(entry),

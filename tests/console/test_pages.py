@@ -7,9 +7,9 @@ from nonebot_plugin_evidence.console.paging import PAGE_SIZE
 from nonebot_plugin_evidence.dream.folders import PACKET
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
-from nonebot_plugin_evidence.journal.records import mention
-from nonebot_plugin_evidence.manage import edits
+from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.overview import activity
+from nonebot_plugin_evidence.service import edits
 
 from ..endpoint import Raw
 from ..support import ANN, BOB, BOT, CAT, GROUP, Chat, files_holding

@@ -6,17 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nonebot_plugin_evidence.dream.guards import rules
+from nonebot_plugin_evidence.dream.guards.citation import Refused, cite
+from nonebot_plugin_evidence.dream.guards.speakers import check_voice
+from nonebot_plugin_evidence.dream.guards.wording import checked_text
 from nonebot_plugin_evidence.dream.prompt import SYSTEM
-from nonebot_plugin_evidence.journal.records import Record, Upload, mention
+from nonebot_plugin_evidence.dream.proposals import Proposal
+from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.manage import edits
-from nonebot_plugin_evidence.memory import guards
-from nonebot_plugin_evidence.memory.citation import Refused, cite
-from nonebot_plugin_evidence.memory.proposals import Proposal
-from nonebot_plugin_evidence.memory.speakers import check_voice
-from nonebot_plugin_evidence.memory.wording import checked_text
+from nonebot_plugin_evidence.language.markup import mention
+from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.packet.build import build_packet
-from nonebot_plugin_evidence.packet.mask import Masker
+from nonebot_plugin_evidence.service import edits
 from training.chats import Chat as LabelledChat
 
 from ..support import ANN, BOB, CAT, OWNER, at
@@ -247,7 +248,7 @@ async def test_a_forgotten_fact_comes_back_only_if_said_again(judge, model_chat)
 
 
 async def test_one_authors_facts_are_capped(judge, monkeypatch):
-    monkeypatch.setattr(guards, "FACTS_PER_MEMBER", 1)
+    monkeypatch.setattr(rules, "FACTS_PER_MEMBER", 1)
     assert await judge(ANN, "我喜欢喝乌龙茶") == []
     assert await judge(ANN, "我对花生过敏") == ["cap"]
 
@@ -278,7 +279,7 @@ def test_whatever_passes_is_quoted_from_its_subject(subject, text, quote, lines)
         try:
             citation = cite(proposal, subject, packet, snapshot.zone)
             check_voice(proposal, subject, citation)
-            stored = checked_text(proposal, citation, None, Masker(snapshot.roster, ""))
+            stored = checked_text(proposal, citation, None, Masker(snapshot.roster.members, ""))
         except Refused:
             continue
         assert re.sub(r"\W", "", attempt) in STATEMENTS[subject]

@@ -7,9 +7,9 @@ from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
-from nonebot_plugin_evidence.text import tokens
 from training.chats import HELD_OUT, read_corpus
 
 from ..endpoint import Raw
@@ -124,10 +124,10 @@ async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, 
     empty = input_tokens(
         prepare(model_chat.group, next(batches.plan(model_chat.group, None, None).batches()), model_chat.now).question
     )
-    with model_chat.group.store.writing() as ledger:
+    with model_chat.group.store.writing() as transaction:
         for number, user in enumerate(users):
             text = "养了蜥蜴" if number == 0 else f"编号{number}，" + "甲乙丙丁戊己庚辛壬癸" * 8
-            ledger.write(
+            transaction.write(
                 Change(
                     op="add",
                     subject=user,

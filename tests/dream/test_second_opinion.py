@@ -6,10 +6,10 @@ import pytest
 
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.journal.marks import Mark
-from nonebot_plugin_evidence.text import tokens
+from nonebot_plugin_evidence.language.text import tokens
 
-from ..control.room import adding
 from ..endpoint import Raw, approve_all
+from ..room import adding
 from ..support import ANN, BOB, CAT, SAMPLES, at
 
 CASES = [json.loads(line) for line in (SAMPLES / "proposals.jsonl").read_text("utf-8").splitlines()]

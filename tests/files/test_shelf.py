@@ -11,11 +11,11 @@ from pathvalidate import is_valid_filename
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.files.intake import take_in
 from nonebot_plugin_evidence.files.quota import Quota
-from nonebot_plugin_evidence.files.shelf import EXTRACTED, SUMMARY, Shelf, stored_name
+from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadStore, stored_name
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
-from nonebot_plugin_evidence.manage.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..gateways import Served
 from ..support import ANN, BOB, GROUP, Chat, evidence, files_holding
@@ -33,9 +33,9 @@ def shelve(chat, user, name, content):
     shelf, (record, entry) = chat.group.files, report(chat, user, name, len(content))
     shelf.begin(entry)
     for file in (stored_name(name), SUMMARY):
-        (shelf.workbench(entry) / file).write_bytes(content)
-        os.utime(shelf.workbench(entry) / file, (moment := next(_moments), moment))
-    return record, shelf.finish(entry, "extracted", shelf.workbench(entry), hashlib.sha256(content).hexdigest())
+        (shelf.download_folder(entry) / file).write_bytes(content)
+        os.utime(shelf.download_folder(entry) / file, (moment := next(_moments), moment))
+    return record, shelf.finish(entry, "extracted", shelf.download_folder(entry), hashlib.sha256(content).hexdigest())
 
 
 async def fetch(chat, host, user, name, content):
@@ -85,7 +85,7 @@ def test_an_upload_withdrawn_during_its_download_is_not_stored(chat):
     assert shelf.begin(entry)
     chat.recall(record)
     chat.group.settle(chat.now)
-    assert not shelf.workbench(entry).exists()
+    assert not shelf.download_folder(entry).exists()
     assert not shelf.begin(entry)
     shelf.finish(entry, "expired")
     assert shelf.entry(record.id) is None
@@ -104,8 +104,8 @@ def test_new_uploads_ordinary_recalls_and_the_index_do_not_read_every_entry(chat
     for entry in chat.group.files.catch_up():
         chat.group.files.finish(entry, "expired")
     assert not chat.group.files.catch_up()
-    read, entry_of = set(), Shelf._entry
-    monkeypatch.setattr(Shelf, "_entry", lambda self, record: read.add(record) or entry_of(self, record))
+    read, entry_of = set(), UploadStore._entry
+    monkeypatch.setattr(UploadStore, "_entry", lambda self, record: read.add(record) or entry_of(self, record))
     chat.recall(chat.say(BOB, "说错了"))
     chat.group.settle(chat.now)
     assert {report(chat, BOB, "new.txt")[0].id} == read

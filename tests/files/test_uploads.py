@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from nonebot_plugin_evidence.cli.loopback import running_bot
-from nonebot_plugin_evidence.files.shelf import EXTRACTED, PENDING, SUMMARY
+from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PENDING, SUMMARY
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace

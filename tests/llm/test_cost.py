@@ -7,10 +7,10 @@ from nonebot_plugin_evidence.dream.batches import plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.run import call_ceiling, preview
 from nonebot_plugin_evidence.errors import CeilingError
+from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN, input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.memory.usage import spending
-from nonebot_plugin_evidence.text import tokens
 
 from ..endpoint import completion
 from ..support import ANN, BOB, Chat
@@ -56,10 +56,10 @@ async def test_a_flood_gets_the_capped_calls_each_within_budget_and_the_rest_wai
 async def test_five_hundred_profiles_do_not_grow_the_request(model_chat, endpoint):
     members = [str(820_000_000 + number) for number in range(500)]
     model_chat.group.record([model_chat.message(user, f"我明天去检修{user[-3:]}号机柜的电源") for user in members])
-    with model_chat.group.store.writing() as ledger:
+    with model_chat.group.store.writing() as transaction:
         for user in members:
             stated = {"kind": "背景", "text": "负责机房里供电和制冷设备的日常巡检" * 4, "source": "model", "said_at": 1}
-            ledger.write(Change(op="add", subject=user, author=user, made_at=1, **stated))
+            transaction.write(Change(op="add", subject=user, author=user, made_at=1, **stated))
     await model_chat.dream()
     (call,) = endpoint.calls
     assert "日常巡检" in call.user
@@ -88,7 +88,7 @@ async def test_a_ceiling_stops_the_call_and_the_work_is_done_the_next_day(
     assert (type(report.error), report.error.is_shared, report.left, endpoint.calls) == (CeilingError, is_shared, 1, [])
     assert bool((await other.dream()).error) == is_shared
     with chat.group.store.reading() as reader:
-        assert (reader.standing().failures, reader.standing().backlog) == (0, 1)
+        assert (reader.run_status().failures, reader.run_status().backlog) == (0, 1)
     chat.now += DAY
     await chat.dream()
     assert chat.texts() == [LIKING[1:]]

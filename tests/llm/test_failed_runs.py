@@ -9,7 +9,7 @@ import pytest
 from benchmarks.common import EVIDENCE
 from nonebot_plugin_evidence.dream import folders, passage
 from nonebot_plugin_evidence.errors import BusyError, StorageError
-from nonebot_plugin_evidence.memory.store import Ledger
+from nonebot_plugin_evidence.memory.store import Transaction
 
 from ..endpoint import completion
 from ..support import BOB, GROUP, Chat, eventually
@@ -18,7 +18,7 @@ from .talk import LIKING, error, remember, with_liking
 
 def standing(chat):
     with chat.group.store.reading() as reader:
-        return reader.standing()
+        return reader.run_status()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ async def test_a_commit_that_fails_halfway_leaves_nothing_and_is_reported(model_
 
     endpoint.otherwise = remember
     with monkeypatch.context() as patch:
-        patch.setattr(Ledger, "set_position", full)
+        patch.setattr(Transaction, "set_position", full)
         report = await with_liking(model_chat).dream()
     assert (str(report.error), report.changes, model_chat.facts()) == ("full", [], [])
     assert (await model_chat.dream()).changes

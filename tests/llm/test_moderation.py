@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from nonebot_plugin_evidence.dream.moderation import MAX_PROBES, culprits
 from nonebot_plugin_evidence.errors import ModerationError
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.manage import edits
+from nonebot_plugin_evidence.service import edits
 
 from ..endpoint import ROW, completion
 from ..support import ANN, BOB

@@ -7,9 +7,9 @@ from msgspec import structs
 
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.packet.build import build_packet
 from nonebot_plugin_evidence.packet.lines import NOTABLE
-from nonebot_plugin_evidence.text import tokens
 from training.chats import HELD_OUT, read_corpus
 from training.chats import Chat as LabelledChat
 

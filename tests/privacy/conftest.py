@@ -4,8 +4,8 @@ from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
-from ..control.room import NEVER, SUPERUSER, entered
 from ..gateways import IMPATIENT
+from ..room import NEVER, SUPERUSER, entered
 
 
 @pytest.fixture(scope="package")

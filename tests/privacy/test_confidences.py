@@ -3,11 +3,11 @@
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.context.retrieval import Retrieval
+from nonebot_plugin_evidence.journal import screening
 from nonebot_plugin_evidence.journal.records import Upload
-from nonebot_plugin_evidence.packet import screening
+from nonebot_plugin_evidence.search.retrieval import Retrieval
 
-from ..control.room import ADMIN, adding, text
+from ..room import ADMIN, adding, text
 from ..support import ANN, BOB, CAT, GROUP, OWNER
 
 CONFIDENCE = "我最近抑郁症复发在吃药，可能会缺课，大家别外传"

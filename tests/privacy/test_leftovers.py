@@ -7,12 +7,13 @@ import pytest
 
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.records import Upload
-from nonebot_plugin_evidence.manage import edits, erasure
-from nonebot_plugin_evidence.manage.edits import AS_OPERATOR
 from nonebot_plugin_evidence.memory.facts import GROUP
+from nonebot_plugin_evidence.service import edits
+from nonebot_plugin_evidence.service.edits import AS_OPERATOR
+from nonebot_plugin_evidence.upkeep import erasure
 
-from ..control.room import ADMIN, adding, at_sign, text
 from ..gateways import GATEWAYS
+from ..room import ADMIN, adding, at_sign, text
 from ..support import ANN, BOB, NAMES, OWNER, eventually, evidence, files_holding
 
 
@@ -81,8 +82,8 @@ async def test_an_open_original_holds_up_nothing_else_and_is_retried(chat, monke
     shelf = chat.group.files
     (entry,) = shelf.catch_up()
     shelf.begin(entry)
-    (shelf.workbench(entry) / "a.txt").write_text("原件内容", "utf-8")
-    folder = shelf.finish(entry, "empty", shelf.workbench(entry), "a" * 64)
+    (shelf.download_folder(entry) / "a.txt").write_text("原件内容", "utf-8")
+    folder = shelf.finish(entry, "empty", shelf.download_folder(entry), "a" * 64)
     remove = shutil.rmtree
 
     def as_on_windows(path, **options):

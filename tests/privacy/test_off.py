@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.gaps import open_gaps
-from nonebot_plugin_evidence.manage import edits, erasure
-from nonebot_plugin_evidence.manage.backup import back_up
+from nonebot_plugin_evidence.ops.backup import back_up
+from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.upkeep import erasure
 from nonebot_plugin_evidence.workspace import Workspace
 
-from ..control.room import SUPERUSER
 from ..gateways import GATEWAYS, IMPATIENT, LLOneBot
+from ..room import SUPERUSER
 from ..support import ANN, BOB, GROUP, OWNER, Chat, eventually, evidence, files_holding
 
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.journal.records import mention
-from nonebot_plugin_evidence.manage import edits
-from nonebot_plugin_evidence.manage.edits import AS_OPERATOR
+from nonebot_plugin_evidence.language.markup import mention
+from nonebot_plugin_evidence.service import edits
+from nonebot_plugin_evidence.service.edits import AS_OPERATOR
 
-from ..control.room import adding
 from ..endpoint import ROW
-from ..packet.test_masking import masker_for
+from ..language.test_masking import masker_for
+from ..room import adding
 from ..support import ANN, BOB, CAT, OWNER, SAMPLES
 
 RESTORED = [

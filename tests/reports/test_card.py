@@ -13,7 +13,7 @@ from nonebot_plugin_evidence.reports.canvas import wrap
 from nonebot_plugin_evidence.reports.contents import Item
 from nonebot_plugin_evidence.reports.drawing import WIDTH, draw_card
 
-from ..control.room import NEVER, entered
+from ..room import NEVER, entered
 from ..support import ANN, BOB, OWNER
 from .sample import CARD
 

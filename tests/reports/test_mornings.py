@@ -5,22 +5,22 @@ from datetime import datetime
 import pytest
 
 from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, running_bot
-from nonebot_plugin_evidence.manage import edits
-from nonebot_plugin_evidence.manage.edits import Person
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.reports import subscriptions
 from nonebot_plugin_evidence.reports.subscriptions import switch, take_digest, take_reminders
 from nonebot_plugin_evidence.reports.wording import digest_text
+from nonebot_plugin_evidence.service import edits
+from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.settings import Settings
 
-from ..control.room import NEVER, adding, entered
+from ..room import NEVER, adding, entered
 from ..support import ANN, OWNER, Chat, at
 
 ADMIN, MORNING, DAY = Person(OWNER, True), at("2026-05-25 08:30"), 86_400
 # Lets a test fire the scheduled job by a message, and learn when the job is through.
 WITH_TRIGGER = f"""{LOAD_PLUGIN}
 from nonebot_plugin_apscheduler import scheduler
-from nonebot_plugin_evidence.bot import plugin
+from nonebot_plugin_evidence.onebot import plugin
 @nonebot.on_fullmatch("fire").handle()
 async def fire(matcher: nonebot.matcher.Matcher):
     await scheduler.get_job("nonebot_plugin_evidence.morning").func()

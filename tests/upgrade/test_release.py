@@ -6,12 +6,12 @@ import pytest
 
 from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.manage.alerts import alert_for
 from nonebot_plugin_evidence.memory.usage import spending
 from nonebot_plugin_evidence.reports.subscriptions import take_digest, take_reminders
+from nonebot_plugin_evidence.upkeep.alerts import alert_for
 
-from ..control.room import entered
 from ..endpoint import Raw
+from ..room import entered
 from ..support import ANN, BOB, CAT, GROUP, OWNER, Chat, at, evidence, files_holding
 
 OFF, BOOKMARKED, FAILING = "700000002", "700000003", "700000004"
@@ -120,7 +120,7 @@ async def test_a_bookmark_usage_and_told_alerts_carry_over(chat_in, endpoint):
     failing, endpoint.otherwise = chat_in(FAILING), Raw(401, {"error": {"message": "Invalid key"}})
     report = await failing.dream()
     with failing.group.store.reading() as reader:
-        assert reader.standing().failures == 4
+        assert reader.run_status().failures == 4
     assert report.error and not alert_for(failing.group, report, failing.now)
 
 
@@ -135,10 +135,10 @@ def test_only_real_references_follow_a_new_name_and_the_repair_runs_once(chat_in
     chat.facts()
     chat.say(COLA, "我改名啦", card="白开水", message_id="new-1")
     chat.say(BOB, "我也改名啦", card="云雀", message_id="new-2")
-    with chat.group.store.writing() as ledger:
-        (change,) = ledger.changes("fact", [4])
-        ledger.amend(change, text="会议号 [号码]")
-        ledger.rebuild([4])
+    with chat.group.store.writing() as transaction:
+        (change,) = transaction.changes("fact", [4])
+        transaction.amend(change, text="会议号 [号码]")
+        transaction.rebuild([4])
     shown = {fact.number: chat.group.journal.roster().with_names(fact.text) for fact in chat.facts()}
     assert shown == {**FACTS, 4: "会议号 [号码]", 8: "白开水 2026-05-25 负责订场地", 9: "以后账本归云雀 管"}
 

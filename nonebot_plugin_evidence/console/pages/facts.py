@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from ...journal.records import MENTION, mention, typed
 from ...journal.roster import Roster
-from ...manage import edits
-from ...manage.edits import AS_OPERATOR
-from ...manage.tracing import history_of
+from ...language.markup import MENTION, mention, typed
 from ...memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ...memory.profiles import by_subject, subject_name
+from ...ops.tracing import history_of
+from ...service import edits
+from ...service.edits import AS_OPERATOR
 from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from ...files.shelf import EXTRACTED, Entry, stored_name
-from ...packet.mask import plain
+from ...files.upload_store import EXTRACTED, UploadEntry, stored_name
+from ...language.masking import plain
 from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
@@ -42,7 +42,7 @@ def download(group: InGroup, record_id: str) -> Response:
     return FileResponse(original, media_type="application/octet-stream", filename=stored_name(plain(entry.name)))
 
 
-def _visible(group: Group, record_id: str) -> Entry:
+def _visible(group: Group, record_id: str) -> UploadEntry:
     if not (entry := next((entry for entry in group.files.entries() if entry.record == record_id), None)):
         raise HTTPException(404, "没有这个文件，它可能已经撤回或清除了")
     return entry

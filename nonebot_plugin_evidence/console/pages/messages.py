@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
-from ...context.retrieval import MAX_QUERY_CHARACTERS, Retrieval
 from ...journal.records import LAST_SECOND, time_of
-from ...manage import tracing
-from ...text import terms
+from ...language.text import terms
+from ...ops import tracing
+from ...search.retrieval import MAX_QUERY_CHARACTERS, Retrieval
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 

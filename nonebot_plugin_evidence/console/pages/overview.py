@@ -11,10 +11,10 @@ from ...errors import StorageError
 from ...journal.gaps import Gap, has_gaps, read_gaps
 from ...journal.journal import Journal
 from ...journal.state import explain_pause
-from ...manage.nightly import next_night
 from ...memory import overview
-from ...memory.runs import Standing, by_run
-from ...memory.store import every_standing
+from ...memory.runs import RunStatus, by_run
+from ...memory.store import every_run_status
+from ...upkeep.nightly import next_night
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visit, Visiting
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Health:
     id: str
-    standing: Standing
+    standing: RunStatus
     gaps: list[Gap] = field(default_factory=list)
     has_fresh_gap: bool = False
     is_recorded: bool = True
@@ -41,7 +41,7 @@ def all_groups(visit: Visiting, page: PageNumber = 1, days: Days = _WEEK, q: str
     groups = visit.workspace.group_ids()
     gapped = {group for group in groups if has_gaps(visit.workspace.folder_of(group))}
     with visit.workspace.database.reading() as connection:
-        standings = defaultdict(Standing, every_standing(connection))
+        standings = defaultdict(RunStatus, every_run_status(connection))
         failing = {group for group in groups if standings[group].last_error}
         groups.sort(key=lambda group: (group not in failing, group not in gapped))
         shown = Page([group for group in groups if q.strip() in group], page)
@@ -70,7 +70,7 @@ def all_groups(visit: Visiting, page: PageNumber = 1, days: Days = _WEEK, q: str
 @router.get("/groups/{group_id}")
 def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
     with group.store.reading() as reader:
-        standing, runs = reader.standing(), by_run(reader.packets())
+        standing, runs = reader.run_status(), by_run(reader.packets())
     with visit.workspace.database.reading() as connection:
         return visit.show(
             "group",
@@ -83,7 +83,7 @@ def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
         )
 
 
-def _health(visit: Visit, group_id: str, standing: Standing) -> Health:
+def _health(visit: Visit, group_id: str, standing: RunStatus) -> Health:
     # Opening a Group for each row would push the busy ones out of the bot's cache.
     journal = Journal(visit.workspace.folder_of(group_id), visit.settings.timezone)
     try:

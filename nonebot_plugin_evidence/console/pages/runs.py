@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
 
-from ...manage.tracing import packet_text
-from ...manage.undo import undo
 from ...memory.profiles import diff_of
 from ...memory.runs import by_run
+from ...ops.tracing import packet_text
 from ...packet.render import FILE_HEADING
+from ...service.undo import undo
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 

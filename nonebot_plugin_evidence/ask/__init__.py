@@ -1,0 +1,1 @@
+"""Answers to questions, and the conversations behind them."""

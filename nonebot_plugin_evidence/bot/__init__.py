@@ -1,1 +1,0 @@
-"""The NoneBot front: hooks, chat commands and the schedule."""

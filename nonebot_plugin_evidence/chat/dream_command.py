@@ -1,0 +1,135 @@
+"""`/dream`, for a group's owner and admins, and for superusers."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+
+from nonebot.adapters.onebot.v11 import MessageSegment
+
+from ..dream.run import Report, dream, preview
+from ..errors import InputError
+from ..journal.roster import Roster
+from ..journal.state import explain_pause
+from ..journal.window import Window
+from ..limits import MAX_WINDOW_HOURS
+from ..reports.contents import news_of, run_card
+from ..service.undo import undo
+from . import dream_reports, dream_switches
+from .cards import image_of
+from .request import Request
+
+HELP = """【记忆整理】群主和管理员可用：
+§dream 整理新消息
+§dream 24 重看最近 24 小时
+§dream preview 预览条数和花费
+§dream status 查看状态
+§dream log 最近几次整理
+§dream undo 撤销上一次整理
+§dream on/off 记录本群
+§dream card on/off 图片卡片
+§dream digest on/off 每日早报
+§dream remind on/off 待办提醒"""
+_running: set[str] = set()
+
+
+async def serve(request: Request) -> None:
+    if not await request.is_admin():
+        await request.say("只有群主和管理员能用这个命令。")
+        return
+    word, rest = request.words(_ACTIONS)
+    if switch := dream_switches.SWITCH.fullmatch(request.command.argument):
+        await dream_switches.serve(request, switch)
+    elif word:
+        await _ACTIONS[word](request, rest)
+    elif not rest or rest.lstrip("-")[:1].isdigit():
+        await _run(request, rest)
+    else:
+        await request.say(request.spelt(HELP))
+
+
+def _window(hours: str, now: int) -> Window | None:
+    if not hours:
+        return None
+    found = re.fullmatch(r"(\d{1,7})\s*(?:h|小时)?", hours, re.IGNORECASE)
+    if not found or not 1 <= int(found[1]) <= MAX_WINDOW_HOURS:
+        raise InputError("Bad hours.", f"小时数要写成 1 到 {MAX_WINDOW_HOURS} 的整数，比如 24")
+    return Window.last(int(found[1]), now)
+
+
+async def _run(request: Request, hours: str) -> None:
+    window = _window(hours, request.now)
+    if request.group.id in _running:
+        raise InputError("Already running.", "本群正在整理，请等这一次结束")
+    _running.add(request.group.id)
+    # The gateway may take its whole time-out to confirm the acknowledgement, and the run need not wait for that.
+    acknowledged = asyncio.create_task(request.say("收到，开始整理……"))
+    try:
+        await request.service.recorder.flush()
+        report = await dream(request.group, request.now, "chat", window)
+    finally:
+        _running.discard(request.group.id)
+        await acknowledged
+    await request.service.ran(request.group, report)
+    await request.service.recorder.flush()  # What was recalled meanwhile must not be read out.
+    text, notes, image = await asyncio.to_thread(_worded, request, report)
+    notes += _recording_trouble(request)
+    if not image or await request.send(image + MessageSegment.text(notes) if notes else image) is None:
+        await request.say(text + _recording_trouble(request))
+
+
+def _worded(request: Request, report: Report) -> tuple[str, str, MessageSegment | None]:
+    """The whole report as text, the warnings that go beside a card, and the card if one is to be sent."""
+    group, now = request.group, request.now
+    if report.error and not report.changes:
+        return dream_reports.run_report(report, [], Roster()), "", None  # The storage may be what failed.
+    news = news_of(group, report.changes, now)
+    image = image_of(group, run_card(group, report.packets, news, now)) if report.packets and not report.error else None
+    text = dream_reports.run_report(report, news, group.journal.roster())
+    if pause := group.journal.state().pause:
+        text += request.spelt(f"\n{explain_pause(group.id, pause).chinese}。")
+    elif not group.journal.state().recording:
+        text += request.spelt("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
+    return text, "\n".join(dream_reports.warnings_of(report)), image
+
+
+async def _preview(request: Request, hours: str) -> None:
+    window = _window(hours, request.now)
+    await request.service.recorder.flush()
+    result = await asyncio.to_thread(preview, request.group, request.now, window)
+    await request.say(dream_reports.preview_report(result, bool(request.group.settings.llm_model)))
+
+
+async def _status(request: Request, _rest: str) -> None:
+    await request.service.recorder.flush()
+    status = await asyncio.to_thread(dream_reports.status_report, request.group, request.now)
+    await request.say(request.spelt(status) + _recording_trouble(request))
+
+
+def _recording_trouble(request: Request) -> str:
+    recorder = request.service.recorder
+    trouble = recorder.troubles.get(request.group.id)
+    if not trouble:
+        return ""
+    return f"\n注意：{trouble.error.chinese}。{recorder.waiting(request.group.id)} 条暂存在内存里，{trouble.lost} 条已丢失。"
+
+
+async def _log(request: Request, _rest: str) -> None:
+    await request.say(await asyncio.to_thread(dream_reports.log_report, request.group))
+
+
+async def _undo(request: Request, run: str) -> None:
+    await request.service.recorder.flush()
+    undone = await asyncio.to_thread(undo, request.group, request.now, run)
+    await request.say(dream_reports.undo_report(undone, await asyncio.to_thread(request.group.journal.roster)))
+
+
+_ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
+    word: action
+    for words, action in (
+        ("preview 预览", _preview),
+        ("status 状态", _status),
+        ("log 记录 日志", _log),
+        ("undo 撤销", _undo),
+    )
+    for word in words.split()
+}

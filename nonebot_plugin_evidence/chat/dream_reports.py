@@ -1,0 +1,136 @@
+"""What `/dream` says, in Chinese."""
+
+from collections.abc import Sequence
+
+from ..dream.notes import OP_NAMES, STATUS_NAMES
+from ..dream.run import Preview, Report
+from ..journal.gaps import read_gaps
+from ..journal.roster import Roster
+from ..journal.state import explain_pause
+from ..language.text import stamp
+from ..memory.facts import Fact
+from ..memory.profiles import describe, subject_name
+from ..memory.runs import by_run
+from ..memory.usage import spending
+from ..reports.contents import News
+from ..reports.subscriptions import subscription_of
+from ..service.undo import Undone
+from ..upkeep.nightly import next_night
+from ..workspace import Group
+
+_GAPS_SHOWN = 3
+_GAP_NEWS_SECONDS = 14 * 86_400
+_RUNS_SHOWN = 6
+_OPTION_NAMES = {"card": "卡片", "digest": "早报", "remind": "提醒"}
+_IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
+
+
+def run_report(report: Report, news: Sequence[News], roster: Roster) -> str:
+    confirmed = sum(entry.op == "confirm" for entry in news)
+    scanned = f"看了 {report.total('scanned')} 条消息"
+    if report.error:
+        saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
+        lines = [f"【记忆整理】失败：{report.error.chinese}。", saved]
+    elif not report.packets:
+        lines = ["【记忆整理】没有新消息，证据不足，记忆没有变化。"]
+    elif not news:
+        lines = [f"【记忆整理】{scanned}，证据不足，记忆没有变化。"]
+    else:
+        lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(news)} 条记忆。"]
+    for op, name in OP_NAMES.items():
+        facts = [entry.fact for entry in news if entry.op == op]
+        if facts and op != "confirm":
+            lines += ["", f"{name}：", *(_fact_line(fact, roster) for fact in facts)]
+    # A window that is read again offers what was stored the first time, which is no fault.
+    refused = sum(refusal.guard != "counted" for packet in report.packets for refusal in packet.details.refusals)
+    notes = [
+        f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
+        f"{refused} 条改动没通过核对，没有写入。" if refused else "",
+        *warnings_of(report),
+        _cost(report),
+    ]
+    return "\n".join([*lines, *([""] if len(news) > confirmed else []), *filter(None, notes)]).strip()
+
+
+def warnings_of(report: Report) -> list[str]:
+    return [
+        *(warning + "。" for warning in report.warnings),
+        *([f"还有 {report.left} 条消息这次没有整理。"] if report.left else []),
+        *([_IMPORTS] if report.unlearnt_imports else []),
+    ]
+
+
+def _fact_line(fact: Fact, roster: Roster) -> str:
+    text = describe(fact, roster) if fact.state == "current" else roster.with_names(fact.text)
+    return f"#{fact.number} 〔{fact.kind}〕{subject_name(fact.subject, roster)}：{text}"
+
+
+def _cost(report: Report) -> str:
+    if calls := report.total("calls"):
+        return f"调用模型 {calls} 次，用了 {report.total('input_tokens') + report.total('output_tokens')} tokens。"
+    return "没有配置模型，只记了说得很直白的话，都标为未确认。" if report.changes else ""
+
+
+def preview_report(preview: Preview, has_model: bool) -> str:
+    lines = [f"【记忆预览】待整理 {preview.scanned} 条消息，会保留 {preview.kept} 行证据。"]
+    if preview.calls:
+        lines.append(
+            f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
+        )
+    else:
+        lines.append("不需要调用模型，花费 0 tokens。" if has_model else "没有配置模型，会用内置规则，花费 0 tokens。")
+    if preview.left:
+        lines.append(f"另有 {preview.left} 条超出单次上限。")
+    return "\n".join([*lines, *([_IMPORTS] if preview.unlearnt_imports else [])])
+
+
+def status_report(group: Group, now: int) -> str:
+    settings, zone, day = group.settings, group.settings.zone, group.workspace.today(now).isoformat()
+    state, facts = group.journal.state(), group.facts(now)
+    with group.store.reading() as reader:
+        standing = reader.run_status()
+    with group.workspace.database.reading() as connection:
+        spent = sum(row.tokens for row in spending(connection, day, day) if row.group == group.id)
+    night, options = next_night(settings, now), subscription_of(group).since
+    outcome = f"失败：{standing.last_error}" if standing.last_error else "成功"
+    lines = [
+        "【记忆状态】",
+        f"记录：{'开启' if state.recording else '已关闭'}",
+        f"注意：{explain_pause(group.id, state.pause).chinese}" if state.pause else "",
+        f"模型：{settings.llm_model or '未配置，使用内置规则'}",
+        f"现有记忆：{len(facts)} 条",
+        f"上次整理：{stamp(standing.last_attempt, zone)}，{outcome}" if standing.last_attempt else "上次整理：还没有",
+        f"已连续失败 {standing.failures} 次" if standing.failures > 1 else "",
+        f"积压：{standing.backlog} 条消息" if standing.backlog else "",
+        *(
+            f"缺口：{stamp(gap.since, zone)} 至 {stamp(gap.until, zone)} 的消息{'补不回来了' if gap.given_up else '还没补上'}"
+            for gap in read_gaps(group.journal)[-_GAPS_SHOWN:]
+            if now - gap.until < _GAP_NEWS_SECONDS
+        ),
+        f"下次整理：{stamp(night, zone)}" if night and state.recording else "下次整理：不会自动进行",
+        f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
+        "，".join(f"{name}：{'开' if option in options else '关'}" for option, name in _OPTION_NAMES.items()),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def log_report(group: Group) -> str:
+    with group.store.reading() as reader:
+        runs = by_run(reader.packets(1000))[:_RUNS_SHOWN]
+    lines = ["【记忆整理记录】" + ("" if runs else "还没有整理过。")]
+    for run in runs:
+        cost = f"，{run.input_tokens + run.output_tokens} tokens" if run.calls else ""
+        lines += [
+            f"{run.name} {STATUS_NAMES[run.status]}",
+            f"　{run.error or f'{run.scanned} 条消息，{run.applied} 处改动{cost}'}",
+        ]
+    return "\n".join(lines)
+
+
+def undo_report(undone: Undone, roster: Roster) -> str:
+    lines = [f"【记忆整理】已撤销 {undone.run} 那次的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
+    before, after = ({(fact.number, fact.text): fact for fact in side} for side in (undone.before, undone.after))
+    for title, facts, others in (("去掉了：", before, after), ("恢复了：", after, before)):
+        if listed := [fact for key, fact in facts.items() if key not in others]:
+            lines += ["", title, *(_fact_line(fact, roster) for fact in listed)]
+    return "\n".join(lines)

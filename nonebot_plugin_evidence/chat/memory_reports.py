@@ -1,0 +1,67 @@
+"""What `/memory` says, in pages that fit a phone's screen."""
+
+from collections.abc import Sequence
+
+from ..errors import InputError
+from ..files.upload_store import STATUS_NAMES, UploadEntry
+from ..journal.roster import Roster
+from ..language.masking import plain
+from ..language.text import clip, size_text, stamp
+from ..memory.facts import Evidence, Fact
+from ..memory.profiles import STATE_NAMES, author_name, describe, subject_name
+from ..search.retrieval import Hit, Retrieval
+from ..workspace import Group
+
+PAGE_LINES = 8
+_PAGE_CHARACTERS = 400
+_QUOTES = 3
+
+
+def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "") -> str:
+    """`command` shows a page when a number is added to it."""
+    if not lines:
+        return f"【记忆·{title}】还没有。{hint}"
+    pages: list[list[str]] = [[]]
+    for line in lines:
+        if pages[-1] and (len(pages[-1]) == PAGE_LINES or sum(map(len, pages[-1])) + len(line) > _PAGE_CHARACTERS):
+            pages.append([])
+        pages[-1].append(line)
+    if not 1 <= page <= len(pages):
+        raise InputError("No such page.", f"没有第 {page} 页，一共只有 {len(pages)} 页")
+    shown = [f"【记忆·{title}】共 {len(lines)} 条", *pages[page - 1]]
+    if len(pages) > 1:
+        shown.append(f"第 {page}/{len(pages)} 页" + (f"，下一页：{command} {page + 1}" if page < len(pages) else ""))
+    return "\n".join(shown)
+
+
+def fact_line(group: Group, fact: Fact, roster: Roster, now: int, *, named: bool = False) -> str:
+    owner = f"{subject_name(fact.subject, roster)}：" if named else ""
+    return f"#{fact.number} 〔{fact.kind}〕{owner}{describe(fact, roster, group.workspace.today(now))}"
+
+
+def file_line(group: Group, entry: UploadEntry, roster: Roster) -> str:
+    day = stamp(entry.time, group.settings.zone, "%m-%d")
+    return f"{day} {clip(plain(entry.name), 24) or '未命名文件'}（{roster.name_of(entry.user)}，{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+
+
+def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int) -> str:
+    roster = group.journal.roster()
+    ended = "" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"
+    lines = [f"【记忆·来源】{ended}", fact_line(group, fact, roster, now, named=True)]
+    for words in evidence[-_QUOTES:]:
+        verb = "说" if words.line else "手动记下"
+        lines.append(f"{author_name(words.member, roster)} 在 {stamp(words.said_at, group.settings.zone)} {verb}：")
+        lines.append(f"「{roster.with_names(words.quote)}」")
+    if not evidence:
+        lines.append("原话已经应本人的要求隐藏了。")
+    if len(evidence) > _QUOTES:
+        lines.append(f"更早还有 {len(evidence) - _QUOTES} 条原话。")
+    return "\n".join(lines)
+
+
+def hit_line(retrieval: Retrieval, hit: Hit) -> str:
+    who, when = author_name(hit.user, retrieval.snapshot.roster), stamp(hit.time, retrieval.snapshot.zone, "%Y-%m-%d")
+    text = hit.shown
+    if hit.fact:
+        return f"#{hit.fact} 〔{hit.category}〕{who} {when}：{text}"
+    return f"{who} {when}：" + (f"「{text}」" if hit.category == "上下文" else f"文件 {text}")

@@ -1,0 +1,1 @@
+"""The updater for groups without a model."""

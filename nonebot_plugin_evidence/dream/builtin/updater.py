@@ -1,0 +1,124 @@
+"""The updater for groups without a model: only plain statements, in the speaker's own words."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...journal.records import Record
+from ...language import cues
+from ...language.dates import ANNOTATION
+from ...language.kinds import CLOSABLE_KINDS
+from ...language.masking import Masker
+from ...language.overlap import comparable, content
+from ...language.text import terms
+from ...memory.facts import GROUP, Fact
+from ...packet.rows import Packet, Part, Row
+from ..proposals import Proposal, ProposedOp
+from .banter import Surroundings
+from .statements import is_meant, plainly_stated, stated_change, wording
+
+_HOME = re.compile(r"^我\w{0,4}?(?:住|搬)|^i\S* (?:have )?(?:live in|moved to)\b")
+_EMPLOYER = re.compile(r"^我\w{0,4}?(?:在.+(?:工作|上班|任职|实习|[做当])|跳槽|入职)")
+_NAME = re.compile("叫我")
+_ENDS = re.compile(r"不|戒|[离辞]职|n't|no longer")
+_STANCE = re.compile(r"现在|已经|以后|一直|从来|其实|特别|非常|真的|比较|过敏|[再太超挺只住]|longer|\bno\b")
+_PILE_ON_DOUBT = 0.02
+"""Members do answer a question in turn, so a pile-on may still hold a line that the scorer is all but sure of."""
+_NOT_YET = re.compile(
+    rf"[没未不]|快|才能|再|等|一半|部分|差点|not|n't|half|{cues.WHEN}[^，。,]{{0,4}}(?:搞定|弄好|done)(?!了)"
+)
+_VERDICT = re.compile(r"[改挪换][到在为成用]|定[在为]|推迟|提前|取消|moved|is on")
+
+
+def propose(
+    packet: Packet, current: Mapping[int, Fact], masker: Masker, records: Sequence[Record]
+) -> Iterator[Proposal]:
+    """Lazy on purpose: `current` changes as proposals are applied, so a later row can reverse an earlier one."""
+    around = Surroundings(records)
+    for row in packet.rows:
+        for part in row.parts:
+            if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
+                continue
+            is_copied = part.doubt > _PILE_ON_DOUBT and around.is_pile_on(part.record)
+            if not is_copied and not around.is_banter(part.record):
+                yield proposal
+
+
+def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker) -> Proposal | None:
+    said = cues.folded(ANNOTATION.sub("", part.text))
+    if not is_meant(said, part):
+        return None
+    own = [fact for fact in current.values() if fact.author == row.user and fact.source == "builtin"]
+
+    def change(op: ProposedOp, subject: str, kind: str, fact: int = 0) -> Proposal:
+        name = "群" if subject == GROUP else masker.alias(subject)
+        text = re.sub(r"\[图片\]|@全体成员|^大家好\W*", "", part.text).strip(" 。！!~")
+        return Proposal.model_validate(
+            {
+                "op": op,
+                "subject": name,
+                "kind": kind,
+                "fact": fact,
+                "text": text,
+                "lines": [row.number],
+                "quote": part.text,
+            }
+        )
+
+    if cues.RESOLVED.search(said):
+        finished = _finished(said, own)
+        return change("close", finished.subject, finished.kind, finished.number) if finished else None
+    if changed := stated_change(part):
+        reversed_facts = [
+            fact for fact in own if fact.kind == changed[0] and _reverses(wording(part), changed[1], fact)
+        ]
+        if reversed_facts:
+            return change("update", row.user, changed[0], reversed_facts[-1].number)
+    if not (kind := plainly_stated(part)):
+        return None
+    if kind == "决策":
+        moved = next((fact for fact in own if fact.kind == kind and _moves(said, fact)), None)
+        return change("update", GROUP, kind, moved.number) if moved else change("add", GROUP, kind)
+    return change("add", GROUP if kind == "待办" and _is_handed_out(wording(part), part) else row.user, kind)
+
+
+def _is_handed_out(said: str, part: Part) -> bool:
+    if said.startswith("⟦"):
+        return True
+    if cues.COMMITMENT.pattern.search(said):
+        return False
+    return bool(re.search("大家|各位|全体|所有人", said)) or (part.record.by_admin and "我" not in said)
+
+
+def _finished(said: str, own: list[Fact]) -> Fact | None:
+    """The open item that a report names; a bare 搞定了 counts only if there is just one."""
+    if _NOT_YET.search(said):
+        return None
+    rest = re.sub(r"已经|今天|终于|总算|全部|好的|[我的都了啦已]|it's|\ball\b", " ", cues.RESOLVED.sub(" ", said))
+    open_items = [fact for fact in own if fact.kind in CLOSABLE_KINDS]
+    matches = (
+        [fact for fact in open_items if terms(rest) & terms(cues.folded(fact.text))] if comparable(rest) else open_items
+    )
+    return matches[0] if len(matches) == 1 else None
+
+
+def _moves(said: str, fact: Fact) -> bool:
+    """例会改到周四 moves 例会定在周三. Another 例会定在… may be another meeting."""
+    stored = cues.folded(fact.text)
+    heads = [comparable(_VERDICT.split(text)[0]) for text in (said, stored)]
+    is_moved = re.search("[改挪换]|推迟|提前|取消|moved", said) and heads[0] and heads[0] == heads[1]
+    dropped = re.search(r"不用(\w+?)了", said)
+    return bool(is_moved or (dropped and dropped[1] in stored))
+
+
+def _reverses(said: str, what: str, fact: Fact) -> bool:
+    """Whether a stated change, whose object is `what`, ends the fact."""
+    stored = cues.folded(fact.text)
+    if re.search("[，,；;]", stored):
+        return False  # It says more than one thing, and replacing it would lose the rest.
+    if not _ENDS.search(said):
+        return any(slot.search(said) and slot.search(stored) for slot in (_HOME, _EMPLOYER, _NAME))
+    if _ENDS.search(stored):
+        return False
+    if re.search("[离辞]职", said):
+        return bool(_EMPLOYER.search(stored)) and what in stored
+    return content(what) == content(_STANCE.sub("", stored))

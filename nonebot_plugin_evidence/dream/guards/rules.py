@@ -1,0 +1,238 @@
+"""Judge each proposed change alone, and write those that pass."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from ...journal.marks import Marks
+from ...language.kinds import CLOSABLE_KINDS, FactKind
+from ...language.masking import Masker, plain
+from ...language.overlap import comparable
+from ...language.secrets import hide_secrets
+from ...language.text import clip
+from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, Change, Fact, Op, Source
+from ...memory.runs import Refusal
+from ...memory.store import Transaction
+from ...packet.rows import Packet
+from ..proposals import Proposal
+from .citation import Citation, Refused, cite, evidence_for
+from .concerns import concerns
+from .speakers import check_voice
+from .wording import checked_due, checked_text
+
+_CLOCKS_DIFFER = 86_400
+
+
+class _Effect(NamedTuple):
+    op: Op
+    old: Fact | None
+    kind: FactKind
+    text: str
+    due: str
+
+    @classmethod
+    def on(cls, fact: Fact, op: Op) -> "_Effect":
+        return cls(op, fact, fact.kind, fact.text, fact.due)
+
+
+class Passed(NamedTuple):
+    """A proposal that the guards let through, and what it came to."""
+
+    proposal: Proposal
+    change: Change
+    old: Fact | None
+    citation: Citation
+
+
+class Guards:
+    """Applies one packet's proposals inside its transaction."""
+
+    def __init__(
+        self,
+        transaction: Transaction,
+        packet: Packet,
+        masker: Masker,
+        marks: Marks,
+        zone: ZoneInfo,
+        *,
+        name: str,
+        source: Source,
+        now: int,
+    ) -> None:
+        self._ledger = transaction
+        self._packet = packet
+        self._masker = masker
+        self._marks = marks
+        self._zone = zone
+        self._name = name
+        self._source = source
+        self._now = now
+        self.current = {fact.number: fact for fact in transaction.facts()}
+        self.passed: list[Passed] = []
+        self.refusals: list[Refusal] = []
+        self._counted = transaction.citing("record", (part.record.id for row in packet.rows for part in row.parts))
+        self._pasts: dict[str, dict[int, list[Change]]] = {}
+
+    def apply(self, proposals: Iterable[Proposal]) -> None:
+        for proposal in proposals:
+            try:
+                passed = self._judge(proposal)
+            except Refused as refused:
+                self.refuse(proposal, refused)
+                continue
+            self.passed.append(passed)
+            fact = self._ledger.write(passed.change)
+            self.current[fact.number] = fact
+            if fact.state != "current":
+                del self.current[fact.number]
+
+    def _judge(self, proposal: Proposal) -> Passed:
+        subject = self._subject(proposal)
+        if not subject:
+            raise Refused("subject", "没有这个成员")
+        citation = cite(proposal, subject, self._packet, self._zone)
+        cited = [part.record for row in citation.rows for part in row.parts]
+        if any(self._marks.hides(record) or record.id in self._marks.private for record in cited):
+            raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
+        check_voice(proposal, subject, citation)
+        op, old, kind, text, due = self._effect(proposal, subject, citation)
+        self._check_history(op, subject, text, citation, old)
+        self._check_rights(op, citation, old)
+        change = Change(
+            fact=old.number if old else 0,
+            op=op,
+            subject=subject,
+            kind=kind,
+            text=text,
+            due=due,
+            author=citation.user,
+            by_admin=citation.parts[0].record.by_admin,
+            source=self._source,
+            said_at=citation.said_at,
+            made_at=self._now,
+            packet=self._name,
+            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._packet),
+        )
+        return Passed(proposal, change, old, citation)
+
+    def _effect(self, proposal: Proposal, subject: str, citation: Citation) -> _Effect:
+        """What a proposal comes to, given the facts that stand."""
+        old = self._unconfirmed(subject, citation) if proposal.op == "add" else self._target(proposal, subject)
+        if old and proposal.op != "add":
+            if not concerns(proposal.op, citation, old, self._masker.mask(old.text), self._packet):
+                raise Refused("unrelated", "所引的话说的不是这一条")
+            if proposal.op != "update":
+                return _Effect.on(old, proposal.op)
+        text = checked_text(proposal, citation, old, self._masker)
+        due = checked_due(proposal, citation, old)
+        if same := self._repeat_of(subject, text, due, old):
+            # Updating one fact into the words of another leaves only the other.
+            return _Effect.on(old, "remove") if old and same is not old else _Effect.on(same, "confirm")
+        return _Effect("update" if old else "add", old, proposal.kind, text, due)
+
+    def _subject(self, proposal: Proposal) -> str | None:
+        return GROUP if proposal.is_for_group else self._masker.user_of(proposal.subject.strip("〈〉<>"))
+
+    def _target(self, proposal: Proposal, subject: str) -> Fact:
+        fact = self.current.get(proposal.fact)
+        if not fact or fact.subject != subject:
+            raise Refused("fact", "这个对象名下没有这一条")
+        if proposal.op == "close" and fact.kind not in CLOSABLE_KINDS:
+            raise Refused("fact", "只有待办和错误可以完结")
+        return fact
+
+    def _unconfirmed(self, subject: str, citation: Citation) -> Fact | None:
+        """What the built-in updater took from the same message. A model's wording replaces it."""
+        records = {part.record.id for part in citation.parts}
+        for change in self._counted if self._source == "model" else ():
+            fact = self.current.get(change.fact)
+            if (
+                fact
+                and (fact.source, fact.subject) == ("builtin", subject)
+                and any(e.record in records for e in change.evidence)
+            ):
+                return fact
+        return None
+
+    def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
+        key = comparable(text).removeprefix("我")
+        for fact in self.current.values():
+            if fact.subject == subject and due in (fact.due, "") and comparable(fact.text).removeprefix("我") == key:
+                if fact is not old or due == fact.due:
+                    return fact
+        return None
+
+    def _check_rights(self, op: Op, citation: Citation, old: Fact | None) -> None:
+        by_admin = citation.parts[0].record.by_admin
+        if not old:
+            held = sum(fact.author == citation.user for fact in self.current.values())
+            if held >= (FACTS_PER_ADMIN if by_admin else FACTS_PER_MEMBER):
+                raise Refused("cap", f"这位成员已有{held}条记忆，到了上限")
+        elif op != "confirm":
+            if old.source == "person":
+                raise Refused("person", "这一条是人手动记的，只能由人来改")
+            if old.subject == GROUP and old.by_admin and not by_admin:
+                raise Refused("admin", "管理员定的事只能由管理员的话来改")
+            if citation.said_at < self._believable(old.said_at):
+                raise Refused("older", "证据比现有的记忆旧")
+
+    def _check_history(self, op: Op, subject: str, text: str, citation: Citation, old: Fact | None) -> None:
+        records = {part.record.id for part in citation.parts}
+        for change in self._counted:
+            if any(evidence.authorises and evidence.record in records for evidence in change.evidence):
+                if change.revoked == "undo":
+                    raise Refused("undone", "这条消息带来的改动已被撤销")
+                if not self._may_revisit(change, old) and change.revoked != "recall":
+                    raise Refused("counted", "这条消息已经用过")
+        if op == "confirm" and old:
+            if any(
+                c.fact == old.number and c.evidence and records >= {e.record for e in c.evidence if e.authorises}
+                for c in self._ledger.written
+            ):
+                raise Refused("counted", "这条消息已经用过")
+        elif op in ("add", "update"):
+            self._check_not_taken_back(subject, comparable(text), citation.said_at)
+
+    def _may_revisit(self, change: Change, old: Fact | None) -> bool:
+        """A model may confirm, reword or remove what the built-in updater took from the same message."""
+        fact = self.current.get(change.fact)
+        if self._source != "model" or change.source != "builtin" or not fact:
+            return False
+        # Once it has done so in this packet, the message may give further facts, as any new message may.
+        return any(written.fact == fact.number for written in self._ledger.written) or (
+            fact.source == "builtin" and old is fact
+        )
+
+    def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
+        """The same words from another old message must not bring back what has since ended."""
+        if subject not in self._pasts:
+            self._pasts[subject] = self._ledger.histories("subject", [subject])
+        for history in self._pasts[subject].values():
+            for change in (change for change in history if comparable(change.text) == key):
+                forgotten = max((self._believable(c.made_at) for c in history if c.op == "forget"), default=0)
+                if said_at <= forgotten or (
+                    change.revoked == "undo" and said_at <= self._believable(change.revoked_at)
+                ):
+                    raise Refused("undone", "这一条已被撤销或删除")
+                later = (c for c in history if c.id > change.id and c.op != "confirm" and not c.revoked)
+                if any(said_at < self._believable(c.said_at) for c in later):
+                    raise Refused("older", "证据比现有的记忆旧")
+
+    def _believable(self, time: int) -> int:
+        """A time that is still to come was read off a wrong clock, and must not make every later message old."""
+        return time if time <= self._now + _CLOCKS_DIFFER else 0
+
+    def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
+        rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
+        text = "" if refused.guard == "tombstone" else clip(plain(hide_secrets(proposal.text)), 60)
+        refusal = Refusal(
+            refused.guard,
+            str(refused),
+            proposal.op,
+            self._subject(proposal) or "",
+            text,
+            tuple(row.number for row in rows),
+            tuple(part.record.id for row in rows for part in row.parts),
+            why,
+        )
+        self.refusals.append(refusal)

@@ -1,0 +1,29 @@
+"""The guards on whose words a change rests on."""
+
+import re
+
+from ...language import cues
+from ...language.masking import ALIAS
+from ...language.overlap import comparable
+from ...language.voice import orders_the_bot
+from ...memory.facts import GROUP
+from ..proposals import Proposal
+from .citation import Citation, Refused
+
+_SHARED = re.compile(r"\[分享：[^\]]*\]?")
+
+
+def check_voice(proposal: Proposal, subject: str, citation: Citation) -> None:
+    """Only a member's own messages change their profile."""
+    # Text that instructs the first model would instruct the second too.
+    if orders_the_bot(cues.folded(citation.row.text)):
+        raise Refused("order", "这是在给机器人下指令，不算证据")
+    if subject == GROUP:
+        if proposal.kind in ("偏好", "背景") and ALIAS.search(proposal.text):
+            raise Refused("speaker", "成员的个人情况不能记在群名下")
+    elif citation.user != subject:
+        raise Refused("speaker", "不是本人说的")
+    elif citation.parts[0].record.file and proposal.kind != "文件":
+        raise Refused("speaker", "文件名不是本人的陈述")
+    elif any(comparable(citation.quote) in comparable(title) for title in _SHARED.findall(citation.row.text)):
+        raise Refused("speaker", "分享的标题不是本人的陈述")

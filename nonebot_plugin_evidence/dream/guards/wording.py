@@ -1,0 +1,69 @@
+"""The guards on what a change says, and the text and date that are stored."""
+
+from datetime import date
+
+from ...language import cues, overlap
+from ...language.dates import ANNOTATION, dates_in, deadline, pin
+from ...language.kinds import DATED_KINDS
+from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
+from ...language.numbers import days_in, has_unsupported_number
+from ...language.text import stamp, tokens
+from ...language.voice import orders_the_bot
+from ...memory.facts import MAX_FACT_TOKENS, Fact
+from ..proposals import Proposal
+from .citation import Citation, Refused
+
+
+def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, masker: Masker) -> str:
+    """The text to store: in the original words, with absolute dates. `old` is the fact being updated."""
+    text, old_text = one_line(proposal.text), masker.mask(old.text) if old else ""
+    if not overlap.comparable(text) or tokens(text) > MAX_FACT_TOKENS:
+        raise Refused("text", "内容为空或者太长")
+    if orders_the_bot(cues.folded(text)):
+        raise Refused("order", "内容是一条指令")
+    source = f"{citation.source}\n{old_text}"
+    members = {masker.alias(row.user) for row in citation.rows} | _aliases_in(source)
+    if not _aliases_in(text) <= members:
+        raise Refused("member", "提到的成员不在所引的行里")
+    if overlap.unsupported_link(text, source):
+        raise Refused("link", "有链接不在所引的行里")
+    _check_numbers(text, source, proposal, citation, days_in(old_text, citation.day))
+
+    text = pin(text, citation.day, proposal.kind, citation.readings())
+    said = [*(part.record.text for row in citation.rows for part in row.parts), old.text if old else ""]
+    # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
+    doer = ALIAS.match(text) if proposal.kind == "待办" and proposal.is_for_group else None
+    if doer:
+        return masker.restore(doer[0]) + masker.restore(text[doer.end() :], said)
+    return masker.restore(text, said)
+
+
+def _aliases_in(text: str) -> set[str]:
+    return {found[1] or found[2] for found in ALIAS.finditer(text)}
+
+
+def _check_numbers(text: str, source: str, proposal: Proposal, citation: Citation, old_days: set[date]) -> None:
+    if any(placeholder[0] not in source for placeholder in PLACEHOLDER.finditer(text)):
+        raise Refused("number", "有号码不在所引的行里")
+    clocks = (stamp(row.parts[0].record.time, citation.zone, "%H:%M") for row in citation.rows)
+    source = " ".join([source, *(clock for clock in clocks if clock in text)])
+    days = citation.days() | old_days
+    # A fact may say when it was reported. In a to-do, that day would read as its deadline.
+    if not (proposal.kind == "待办" and days):
+        days.add(citation.day)
+    if has_unsupported_number(text, source, citation.day, days):
+        raise Refused("number", "有数字或日期不在所引的行里")
+
+
+def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> str:
+    """A date that the rows do not give is ignored. A to-do whose words name one day gets it."""
+    if proposal.kind not in DATED_KINDS:
+        return ""
+    if given := {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days():
+        return min(given).isoformat()
+    if old and proposal.due == old.due:
+        return old.due
+    words = ANNOTATION.sub("", " ".join(part.text for part in citation.parts))
+    if proposal.kind == "待办" and (day := deadline(words, citation.day)):
+        return day.isoformat()
+    return old.due if old else ""

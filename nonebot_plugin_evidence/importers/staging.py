@@ -1,0 +1,109 @@
+"""Read a whole export into a scratch database first: a bad file then changes nothing, and any size can be sorted."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from ..errors import InputError, StorageError
+from ..journal.records import Record
+from ..journal.shards import encode
+from .entries import Chat, Unreadable
+from .formats import recognise
+
+MESSAGES_PER_SECOND = 3000
+_BATCH = 5000
+_decode = msgspec.json.Decoder(Record).decode
+
+
+class Export:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.messages: Counter[Chat] = Counter()
+        self.notices: Counter[Chat] = Counter()
+        self.unreadable = 0
+        self.first_unreadable: Unreadable | None = None
+        self._numbers: dict[Chat, int] = {}
+        self._database = sqlite3.connect("")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def load(self, zone: ZoneInfo, advance: Callable[[int], object]) -> None:
+        try:
+            self._database.execute("CREATE TABLE staged (chat INTEGER, time INTEGER, record BLOB)")
+            self._database.executemany("INSERT INTO staged VALUES (?, ?, ?)", self._rows(zone, advance))
+            self._database.execute("CREATE INDEX in_order ON staged (chat, time)")
+        except OSError as error:
+            raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from None
+        except UnicodeError as error:
+            raise InputError(f"{self.path.name} is cut off or damaged: {error}.") from None
+        except sqlite3.Error as error:
+            raise StorageError(f"Cannot sort the export in the temporary folder: {error}.") from None
+        crowded = "SELECT 1 FROM staged GROUP BY chat, time HAVING count(*) > ?"
+        if self._database.execute(crowded, (MESSAGES_PER_SECOND,)).fetchone():
+            raise InputError(
+                f"{self.path.name} has over {MESSAGES_PER_SECOND} messages in one second. Its times are wrong."
+            )
+
+    def choose(self, group: str, name: str) -> Chat:
+        """The one group chat that the options name."""
+        groups = [chat for chat in self.messages if chat.is_group]
+        if not groups:
+            raise InputError(f"{self.path.name} {self._why_no_group()}")
+        if name:
+            chosen = [chat for chat in groups if name in (chat.name, chat.id)]
+        else:
+            chosen = [chat for chat in groups if group and chat.id == group] or groups
+        if len(chosen) != 1:
+            listing = "; ".join(f"{chat}, {self.messages[chat]:,} messages" for chat in groups[:20])
+            listing += f"; and {len(groups) - 20} more" if len(groups) > 20 else ""
+            raise InputError(f"{self.path.name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.")
+        return chosen[0]
+
+    def problem(self) -> str:
+        assert self.first_unreadable
+        return f"The first unreadable record is {self.first_unreadable.place}: {self.first_unreadable.cause}."
+
+    def doubts(self) -> list[str]:
+        return list(dict.fromkeys(chat.doubt for chat in self.messages + self.notices if chat.doubt))
+
+    def batches(self, chat: Chat) -> Iterator[list[Record]]:
+        """Oldest first, never splitting a second."""
+        batch: list[Record] = []
+        query = "SELECT time, record FROM staged WHERE chat = ? ORDER BY time, rowid"
+        for time, line in self._database.execute(query, (self._numbers[chat],)):
+            if len(batch) >= _BATCH and time != batch[-1].time:
+                yield batch
+                batch = []
+            batch.append(_decode(line))
+        yield batch
+
+    def _why_no_group(self) -> str:
+        if doubts := self.doubts():
+            return f"holds {doubts[0]}."
+        if self.first_unreadable:
+            return f"has no readable message. {self.problem()}"
+        if any(chat.is_group for chat in self.notices):
+            return "holds only system notices and recalled messages of its groups."
+        if self.messages or self.notices:
+            return "holds only private chats, and those never enter a group."
+        return "holds no messages."
+
+    def _rows(self, zone: ZoneInfo, advance: Callable[[int], object]) -> Iterator[tuple[int, int, bytes]]:
+        reader, path = recognise(self.path)
+        for count, item in enumerate(reader(path, zone), 1):
+            if count % _BATCH == 0:
+                advance(_BATCH)
+            if isinstance(item, Unreadable):
+                self.unreadable += 1
+                self.first_unreadable = self.first_unreadable or item
+                continue
+            chat, record = item
+            (self.messages if record else self.notices)[chat] += 1
+            if record and chat.is_group:
+                record.origin = "import"
+                yield self._numbers.setdefault(chat, len(self._numbers)), record.time, encode(record)

@@ -1,0 +1,1 @@
+"""What is known about text: tokens, dates, numbers, names, secrets and cues."""

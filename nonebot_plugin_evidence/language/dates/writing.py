@@ -1,0 +1,76 @@
+"""Write absolute dates into text: beside a relative one in a packet, and in its place in a fact."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+
+from ..kinds import FactKind
+from .reader import Dated, dates_in, names_holiday, times_in
+
+# (05-25), (2027-01-01), (05-25起), (2026-06)
+ANNOTATION = re.compile(r"\((?:(?:\d{4}-)?\d\d-\d\d起?|\d{4}-\d\d)\)")
+_PINNED = re.compile(r"（\d{4}-\d\d-\d\d）")
+_ENDINGS = {"早": "早上", "晚": "晚上", "夜": "晚上", "内": "前"}
+
+
+def annotate(text: str, today: date) -> str:
+    """明天 becomes 明天(05-25). The year is written where it is not the message's own."""
+    pieces, at = [], 0
+    for dated in dates_in(text, today):
+        if dated.relative and not dated.is_doubtful and not ANNOTATION.match(text, dated.end):
+            pieces += [text[at : dated.end], _annotation(dated, today.year)]
+            at = dated.end
+    return "".join(pieces) + text[at:]
+
+
+def _annotation(dated: Dated, year: int) -> str:
+    if dated.form == "month":
+        return f"({dated.day:%Y-%m})"
+    day = dated.day.isoformat().removeprefix(f"{year}-")
+    return f"({day}起)" if dated.form == "week" else f"({day})"
+
+
+def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | None = None) -> str:
+    """Text that still reads right in a month. `readings` are what its words meant in the messages that it comes from.
+
+    A loose form is one day only in a to-do. A decision keeps the word beside the date, and elsewhere it is a habit.
+    Nothing changes but relative dates, and an annotation that a model copied with one.
+    """
+    for dated in reversed(times_in(text, today, "future" if kind == "待办" else None)):
+        before, word, after = text[: dated.start], text[dated.start : dated.end], text[dated.end :]
+        meant = (readings or {}).get(word, dated)
+        if not meant.relative or _PINNED.match(after):
+            continue
+        stays = meant.is_doubtful or (meant.form == "loose" and kind not in ("待办", "决策", "错误"))
+        if bracket := ANNOTATION.match(after):
+            agrees = bracket[0] in (_annotation(meant, meant.day.year), _annotation(meant, 0))
+            if not agrees or (stays and readings is None):
+                continue
+            after = after[bracket.end() :]
+        if stays:
+            text = before + word + after
+        elif names_holiday(word) or (meant.form == "loose" and kind != "待办"):
+            text = f"{before}{word}（{meant.day}）{after}"
+        else:
+            text = _joined(before, _absolute(word, meant), after)
+    return text
+
+
+def _absolute(word: str, dated: Dated) -> str:
+    day = dated.day
+    if dated.form == "year":
+        return f"in {day.year}" if word.isascii() else f"{day.year}年"
+    if dated.form == "month":
+        return f"{day:%Y-%m}" if word.isascii() else f"{day.year}年{day.month}月"
+    if dated.form == "week":
+        return f"the week of {day}" if word.isascii() else f"{day} 那周"
+    return f"{day} {_ENDINGS.get(word[-1], '')}".rstrip()
+
+
+def _joined(before: str, written: str, after: str) -> str:
+    """With a space wherever the date's digits would touch a word."""
+    if before[-1:].isalnum():
+        written = " " + written
+    if after[:1].isalnum() and written[-1].isdigit():
+        written += " "
+    return before + written + after

@@ -1,0 +1,1 @@
+"""All that knows NoneBot and the OneBot protocol."""

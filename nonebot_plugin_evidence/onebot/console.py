@@ -1,0 +1,32 @@
+"""Serve the console on the bot's own web server."""
+
+import logging
+
+from nonebot.drivers import Driver
+
+from ..errors import SettingsError
+from ..workspace import Workspace
+from .runtime import clock
+
+log = logging.getLogger(__name__)
+
+
+def mount_console(driver: Driver, workspace: Workspace) -> None:
+    """The bot goes on without a console that cannot start."""
+    if not (token := workspace.settings.console_token):
+        return
+    # A bot without a console does not pay for these imports.
+    from fastapi import FastAPI
+
+    from ..console.app import PATH, create_console, preload
+
+    if not isinstance(server := getattr(driver, "server_app", None), FastAPI):
+        log.warning("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
+        return
+    try:
+        server.mount(PATH, create_console(workspace, [token.get_secret_value()], clock))
+    except SettingsError as error:
+        log.error("%s", error)
+    else:
+        driver.on_startup(preload)  # NoneBot runs it in a thread.
+        log.info("The console is at %s/ on port %s", PATH, driver.config.port)

@@ -1,0 +1,74 @@
+"""Post the digests and reminders that groups have opted in to."""
+
+import asyncio
+import logging
+
+from nonebot.adapters.onebot.v11 import Bot, Message, MessageSegment
+
+from ..chat.cards import image_of
+from ..errors import EvidenceError
+from ..reports import subscriptions, wording
+from ..workspace import Group
+from .gateway import API_ERRORS, accounts, groups_of
+from .runtime import Service, clock
+
+_PAUSE_SECONDS = 1
+"""QQ restricts an account that posts to many groups at once."""
+log = logging.getLogger(__name__)
+
+
+class Mornings:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._turn = asyncio.Lock()
+
+    async def post(self) -> None:
+        """Runs on schedule, and whenever an account connects, since none may have been there on time."""
+        workspace = self._service.workspace
+        async with self._turn:
+            morning = await asyncio.to_thread(subscriptions.this_morning, workspace.settings, clock())
+            if not morning or not accounts():
+                return
+            await self._service.recorder.flush()  # A recall may still be waiting there.
+            joined: dict[Bot, set[str] | None] = {}
+            for group_id in await asyncio.to_thread(workspace.group_ids):
+                try:
+                    await self._serve(workspace.group(group_id), morning, joined)
+                except EvidenceError as error:
+                    log.error("Group %s gets no morning post: %s", group_id, error)
+                except Exception:
+                    log.exception("The morning post of group %s crashed", group_id)
+
+    async def _serve(self, group: Group, morning: int, joined: dict[Bot, set[str] | None]) -> None:
+        subscription = await asyncio.to_thread(subscriptions.owed, group, morning)
+        if not subscription or not (bot := await _account_in(group, subscription.account, joined)):
+            return
+        for compose in (self._digest, self._reminder):
+            if segment := await asyncio.to_thread(compose, group, morning):
+                try:
+                    await bot.send_group_msg(group_id=int(group.id), message=Message(segment))
+                except API_ERRORS as error:
+                    # It is not tried again: NapCat reports a time-out for messages that it delivered.
+                    log.warning("A morning post in %s could not be sent: %r", group.id, error)
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+    def _digest(self, group: Group, morning: int) -> MessageSegment | None:
+        if not (card := subscriptions.take_digest(group, morning, clock())):
+            return None
+        return image_of(group, card) or MessageSegment.text(wording.digest_text(card))
+
+    def _reminder(self, group: Group, morning: int) -> MessageSegment | None:
+        todos = subscriptions.take_reminders(group, morning, clock())
+        return MessageSegment.text(wording.reminder_text(todos, self._service.parser.prefix)) if todos else None
+
+
+async def _account_in(group: Group, preferred: str, joined: dict[Bot, set[str] | None]) -> Bot | None:
+    for bot in sorted(accounts(), key=lambda bot: bot.self_id != preferred):
+        if bot not in joined:
+            joined[bot] = await groups_of(bot)
+        groups = joined[bot]
+        # Where the gateway lists no groups, only the account that an admin spoke to is known to be there.
+        is_member = (bot.self_id == preferred) if groups is None else (group.id in groups)
+        if is_member:
+            return bot
+    return None

@@ -1,0 +1,110 @@
+"""Download a group's uploads in the background, soon after they appear and again after a restart."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from nonebot.adapters.onebot.v11 import ActionFailed
+
+from ..errors import EvidenceError
+from ..files.download import NotFetched
+from ..files.intake import take_in
+from ..files.quota import Quota
+from ..files.upload_store import PENDING, Report, UploadEntry
+from ..workspace import PRIVATE, Group, Workspace
+from .gateway import API_ERRORS, trusted_bots
+
+RETRY_SECONDS = {"unreachable": (2, 5, 60, 600), "expired": (2, 5), "mismatch": (2, 5)}
+"""The waits between attempts, by the status that the last one ended in."""
+_AT_ONCE = 3
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Job:
+    reports: list[Report]
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when another report or a new connection may bring a link."""
+
+
+class Uploads:
+    def __init__(self, workspace: Workspace) -> None:
+        self.quota = Quota(workspace.folder, workspace.settings.file_quota_bytes)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._jobs: dict[tuple[str, str], _Job] = {}
+
+    async def pending(self, group: Group) -> list[UploadEntry]:
+        """Oldest first."""
+        return await asyncio.to_thread(group.files.catch_up, group.settings.ignore_users)
+
+    async def fetch_pending(self, group: Group, *, reconnected: bool = False) -> None:
+        started = []
+        for entry in await self.pending(group):
+            if not (job := self._jobs.get((group.id, entry.record))):
+                job = self._jobs[group.id, entry.record] = _Job(entry.reports)
+                started.append(self._fetch(group, entry.record, job))
+            elif reconnected or job.reports != entry.reports:
+                job.reports = entry.reports
+                job.news.set()
+        await asyncio.gather(*started)
+
+    async def _fetch(self, group: Group, record: str, job: _Job) -> None:
+        failures = 0
+        try:
+            while True:
+                job.news.clear()
+                wait = await self._attempt(group, record, failures, job)
+                if wait is None and not job.news.is_set():
+                    return
+                with suppress(asyncio.TimeoutError):
+                    await asyncio.wait_for(job.news.wait(), wait)
+                failures = 0 if job.news.is_set() else failures + 1
+        except (EvidenceError, OSError) as error:
+            log.error("An upload in group %s waits for the next upload or connection: %s", group.id, error)
+        finally:
+            del self._jobs[group.id, record]
+
+    async def _attempt(self, group: Group, record: str, failures: int, job: _Job) -> float | None:
+        """Returns how long to wait for another attempt, or None if there is no use in one."""
+        async with self._slots:
+            entry = await asyncio.to_thread(group.files.entry, record)
+            if not entry or entry.status != PENDING:
+                return None
+            try:
+                if folder := await take_in(group.files, entry, _links(group, entry), group.settings):
+                    await asyncio.to_thread(self.quota.enforce, folder)
+            except NotFetched as failure:
+                waits = RETRY_SECONDS.get(failure.status, ())
+                if failures < len(waits):
+                    return waits[failures]
+                # While its account is away it stays pending, since the next connection may give a link.
+                if waits and (job.news.is_set() or not any(account in trusted_bots() for account, _ in entry.reports)):
+                    return None
+                log.warning("An upload in group %s was not fetched: %s.", group.id, failure)
+                await asyncio.to_thread(group.files.finish, entry, failure.status)
+            return None
+
+
+async def _links(group: Group, entry: UploadEntry) -> AsyncIterator[str]:
+    """Links that came with the upload, then fresh ones. `get_file` is never used: it gives a path on another machine."""
+    tried = dict.fromkeys(upload.url for _, upload in entry.reports if upload.url)
+    for link in tried:
+        yield link
+    named = dict.fromkeys((account, upload.id, upload.busid) for account, upload in entry.reports if upload.id)
+    for account, file_id, busid in named:
+        if not (bot := trusted_bots().get(account)):
+            continue
+        try:
+            if group.id.startswith(PRIVATE):
+                result = await bot.call_api("get_private_file_url", user_id=int(entry.user), file_id=file_id)
+            else:
+                result = await bot.call_api("get_group_file_url", group_id=int(group.id), file_id=file_id, busid=busid)
+        except ActionFailed:
+            continue
+        except API_ERRORS as error:
+            raise NotFetched("unreachable", "the gateway did not answer") from error
+        if isinstance(result, dict) and (link := str(result.get("url") or "")) and link not in tried:
+            tried[link] = None
+            yield link

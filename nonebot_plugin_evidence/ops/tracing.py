@@ -1,0 +1,116 @@
+"""Follow a fact back to its messages, and a message forward to its fate."""
+
+import re
+from dataclasses import dataclass, field
+
+import msgspec
+
+from ..dream import folders
+from ..errors import InputError
+from ..journal.records import SPOKEN, Record
+from ..journal.window import Window
+from ..memory.facts import Change, Fact
+from ..memory.runs import PacketRun, Refusal
+from ..packet.clean import usable_lines
+from ..packet.rows import Tally
+from ..workspace import Group
+
+MAX_MATCHES = 5
+
+
+@dataclass
+class Passing:
+    """A message's part in one packet."""
+
+    packet: PacketRun
+    row: int = 0
+    dropped: str = ""
+    refusals: list[Refusal] = field(default_factory=list)
+
+
+@dataclass
+class Fate:
+    record: Record
+    sifted: str
+    """Why every packet drops it, if so."""
+    passings: list[Passing]
+    changes: list[Change]
+
+
+def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]:
+    group.settle(now)
+    with group.store.reading() as reader:
+        if not (fact := reader.fact(number)):
+            raise InputError(f"Group {group.id} has no fact {number}.", f"没有第 {number} 条记忆")
+        return fact, reader.changes("fact", [number])
+
+
+def packet_text(group: Group, name: str) -> str:
+    """A packet as it was sent, without rows that were recalled or erased since. Empty once it has expired."""
+    with group.store.reading() as reader:
+        packets = reader.packets(name=name)
+    if not packets:
+        return ""
+    with group.journal.locked():
+        path, marks, roster = (
+            folders.folder_of(group, name) / folders.PACKET,
+            group.journal.marks(),
+            group.journal.roster(),
+        )
+        text = path.read_text("utf-8") if path.exists() else ""
+    erased = {roster.alias_of(user) for user, until in marks.erased.items() if packets[0].started_at <= until}
+    return folders.without_rows(text, folders.recalled_rows(packets[0], marks), erased)[0]
+
+
+def packet_row(group: Group, name: str, number: int) -> str:
+    return next((line for line in packet_text(group, name).splitlines() if line.startswith(f"{number} | ")), "")
+
+
+def neighbours(group: Group, record: Record, count: int) -> list[Record]:
+    """The message among those said around it, leaving out any that a tombstone covers."""
+    marks = group.journal.marks()
+    near = [
+        r
+        for r in Window(record.time - 3600, record.time + 3600).read(group.journal)
+        if r.kind in SPOKEN and not marks.hides(r)
+    ]
+    at = next((index for index, other in enumerate(near) if other.id == record.id), None)
+    return [] if at is None else near[max(at - count, 0) : at + count + 1]
+
+
+def find_messages(group: Group, wanted: str) -> list[Record]:
+    """By record id, OneBot message id, or a piece of the text. Newest first."""
+    journal, found = group.journal, list[Record]()
+    if re.fullmatch(r"\d{9,10}-[0-9a-f]{12}", wanted):
+        return list(filter(None, [journal.find(wanted)]))
+    marks = journal.marks()
+    for record in journal.search(reversed(journal.shards()), msgspec.json.encode(wanted).decode()[1:-1]):
+        if record.kind == "echo" and record.message_id == wanted:
+            found += filter(None, [journal.find(record.target)])
+        elif record.kind in SPOKEN and (
+            # The bot's replies repeat members' words, recalled ones too.
+            record.message_id == wanted or (wanted in record.text and record.kind != "self" and not marks.hides(record))
+        ):
+            found.append(record)
+        if len(found) >= MAX_MATCHES:
+            break
+    return list({record.id: record for record in found}.values())
+
+
+def fate_of(group: Group, record: Record, now: int) -> Fate:
+    group.settle(now)
+    tally = Tally(fates={})
+    list(usable_lines([record], group.snapshot(), tally))
+    with group.store.reading() as reader:
+        packets, changes = reader.packets(), reader.citing("record", [record.id])
+    passings = filter(None, (_passing(group, packet, record.id) for packet in reversed(packets)))
+    return Fate(record, (tally.fates or {}).get(record.id, ""), list(passings), changes)
+
+
+def _passing(group: Group, packet: PacketRun, record: str) -> Passing | None:
+    for number, records in enumerate(packet.details.rows, 1):
+        if record in records:
+            return Passing(packet, number, refusals=[r for r in packet.details.refusals if record in r.records])
+    path = folders.folder_of(group, packet.name) / folders.DROPPED
+    dropped = msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]]) if path.exists() else {}
+    return next((Passing(packet, dropped=reason) for reason, records in dropped.items() if record in records), None)

@@ -1,0 +1,1 @@
+"""What every front calls. It knows neither NoneBot nor HTTP."""

@@ -1,0 +1,200 @@
+"""Changes that people make by hand. Members act on their own facts, admins on any."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+from msgspec import json, structs
+
+from ..errors import InputError
+from ..journal.marks import Mark
+from ..language import cues
+from ..language.confidences import is_confidence
+from ..language.dates import corrected_deadline, typed_deadline
+from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
+from ..language.markup import MENTION, mention
+from ..language.masking import one_line, without_credentials
+from ..language.text import letters, tokens
+from ..memory.facts import (
+    FACTS_PER_ADMIN,
+    FACTS_PER_MEMBER,
+    GROUP,
+    MAX_FACT_TOKENS,
+    OPERATOR,
+    Change,
+    Evidence,
+    Fact,
+    Op,
+    Statement,
+    standing_evidence,
+)
+from ..memory.store import Reader, Transaction
+from ..workspace import PRIVATE, Group
+
+_KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    is_admin: bool
+
+    def sees(self, fact: Statement) -> bool:
+        return self.is_admin or fact.subject in (self.id, GROUP)
+
+    def owns(self, fact: Statement) -> bool:
+        return (
+            self.is_admin
+            or fact.subject == self.id
+            or (fact.subject == GROUP and fact.author == self.id and not fact.by_admin)
+        )
+
+    def is_assigned(self, fact: Statement) -> bool:
+        return fact.kind == "待办" and mention(self.id) in fact.text
+
+
+AS_OPERATOR = Person(OPERATOR, True)
+
+
+def add(group: Group, person: Person, subject: str, written: str, now: int, record: str = "") -> Fact:
+    """`written` may start with a kind. `record` is the message that asked, whose recall takes the fact back."""
+    if subject != person.id and not person.is_admin:
+        raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
+    named = _KIND_FIRST.fullmatch(written.strip())
+    cue = cues.cue_in(cues.folded(written))
+    default: FactKind = cue.kind if cue else "决策" if subject == GROUP else "背景"
+    kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
+    text = _accepted(group, named[2] if named else written)
+    due = _iso(typed_deadline(MENTION.sub(" ", text), group.workspace.today(now))) if kind in DATED_KINDS else ""
+    group.settle(now)
+    with group.store.writing() as transaction:
+        current = transaction.facts()
+        twin = next((fact for fact in current if fact.subject == subject and _key(fact.text) == _key(text)), None)
+        if twin and twin.source == "person":
+            raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
+        cap = FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
+        if not twin and sum(fact.author == person.id for fact in current) >= cap:
+            raise InputError(f"One author has at most {cap} facts.", f"每人最多记 {cap} 条，先删掉一些吧")
+        change = Change(
+            fact=twin.number if twin else 0,
+            op="update" if twin else "add",
+            subject=subject,
+            kind=kind,
+            text=text,
+            due=due,
+            author=person.id,
+            by_admin=person.is_admin,
+            source="person",
+            said_at=now,
+            made_at=now,
+        )
+        return _state(group, transaction, person, change, record)
+
+
+def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
+    group.settle(now)
+    with group.store.writing() as transaction:
+        fact = _changeable(transaction, person, number, "update")
+        text, due = _accepted(group, written), ""
+        if fact.kind in DATED_KINDS:
+            old_due = date.fromisoformat(fact.due) if fact.due else None
+            due = _iso(corrected_deadline(fact.text, old_due, text, group.workspace.today(now)))
+        return _state(
+            group, transaction, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), ""
+        )
+
+
+def finish(group: Group, person: Person, number: int, now: int) -> Fact:
+    group.settle(now)
+    with group.store.writing() as transaction:
+        return transaction.write(_by(person, _changeable(transaction, person, number, "close"), "close", now))
+
+
+def forget(group: Group, person: Person, number: int, now: int) -> Fact:
+    """Where the person's own words are behind the fact, nobody else is shown them again."""
+    group.settle(now)
+    with group.store.writing() as transaction:
+        fact = _changeable(transaction, person, number, "forget")
+        history = transaction.changes("fact", [number])
+        own = {e.record for change in history for e in change.evidence if e.member == person.id and e.line}
+        group.journal.add_marks([Mark("forget", now, record) for record in sorted(_with_repeats(group, own))])
+        return transaction.write(_by(person, fact, "forget", now))
+
+
+def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[Evidence]]:
+    group.settle(now)
+    with group.store.reading() as reader:
+        fact = _visible(reader, person, number)
+        return fact, standing_evidence(reader.changes("fact", [number]), fact)
+
+
+def _with_repeats(group: Group, records: set[str]) -> set[str]:
+    """A fact cites one message, though its speaker may have said the same several times."""
+    journal, found = group.journal, set(records)
+    for said in filter(None, map(journal.find, records)):
+        if said.text and not said.file:
+            holders = journal.search(journal.shards(), json.encode(said.text).decode()[1:-1])
+            found.update(record.id for record in holders if record.user == said.user and record.kind == "message")
+    return found
+
+
+def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
+    stated = fact.stated(author=person.id, by_admin=person.is_admin, source="person", said_at=now)
+    return Change(**stated, fact=fact.number, op=op, made_at=now)
+
+
+def _state(group: Group, transaction: Transaction, person: Person, change: Change, record: str) -> Fact:
+    marks = group.journal.marks()
+    if record in marks.recalled:
+        raise InputError("The message was recalled.", "这条消息撤回了，没有记")
+    if person.id in marks.opted_out:
+        raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没有记")
+    if change.subject in marks.opted_out:
+        raise InputError("That member has asked not to be recorded.", "这位成员要求过不被记录，所以没有记")
+    if marks.erases(change.subject, change.said_at) or marks.erases(person.id, change.said_at):
+        raise InputError("An erasure has just been made. Try again in a moment.", "刚刚删除过数据，请过一会儿再记")
+    words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
+    return transaction.write(structs.replace(change, evidence=(words,)))
+
+
+def _visible(reader: Reader, person: Person, number: int) -> Fact:
+    fact = reader.fact(number)
+    # Someone else's fact gets the same answer as a missing one.
+    if not fact or not person.sees(fact) or fact.state == "withdrawn":
+        raise InputError(f"There is no fact {number}.", f"没有第 {number} 条，或者它不归你看")
+    return fact
+
+
+def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
+    fact = _visible(reader, person, number)
+    if not (person.owns(fact) or (op == "close" and person.is_assigned(fact))):
+        raise InputError(f"Fact {number} is someone else's.", f"第 {number} 条只有说的人或管理员能改")
+    if op == "close" and fact.kind not in CLOSABLE_KINDS:
+        raise InputError(f"Fact {number} is not a to-do or an error.", f"第 {number} 条不是待办或错误")
+    if fact.state != "current" and op != "forget":
+        raise InputError(f"Fact {number} has ended.", f"第 {number} 条已经结束了")
+    return fact
+
+
+def _accepted(group: Group, written: str) -> str:
+    """The text as it was typed, on one line. What cannot be stored so is refused."""
+    if tokens(written) > MAX_FACT_TOKENS:
+        raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
+    text = one_line(written)
+    if not text:
+        raise InputError("The text is empty.", "要记什么？请把内容写在后面")
+    if without_credentials(text) != text:
+        raise InputError(
+            "The text holds a credential.", "里面像是有密码、密钥、证件号或卡号，记下来别人也能看到，所以没有记"
+        )
+    if is_confidence(text) and not group.id.startswith(PRIVATE):
+        raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
+    return group.journal.roster().link_typed(text)
+
+
+def _key(text: str) -> str:
+    return letters(text) or text
+
+
+def _iso(day: date | None) -> str:
+    return day.isoformat() if day else ""

@@ -1,0 +1,1 @@
+"""Repairs of what an earlier release stored, which need the journal."""

@@ -1,0 +1,1 @@
+"""The nightly run, erasure, retention and alerts."""

@@ -1,0 +1,109 @@
+"""Dream and tidy every group whose night has come."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from ..dream.run import Report, dream
+from ..errors import BusyError, EvidenceError
+from ..journal.clocks import DAY
+from ..memory.runs import RunStatus
+from ..memory.store import every_run_status
+from ..search.index import Index
+from ..settings import Settings, next_fire
+from ..workspace import Group, Workspace
+from .erasure import scrub
+from .retention import apply_lifetimes
+from .wrong_clock import redate_runs
+
+log = logging.getLogger(__name__)
+
+
+def next_night(settings: Settings, after: int) -> int | None:
+    return next_fire(settings.dream_cron, settings.zone, after)
+
+
+def due_groups(workspace: Workspace, now: int) -> list[str]:
+    """The groups for which a scheduled time has passed unserved, longest without a success first."""
+    with workspace.database.reading() as connection:
+        standings = every_run_status(connection)
+    waiting = []
+    for group_id in workspace.group_ids():
+        standing = standings.get(group_id, RunStatus())
+        since = standing.last_nightly or _first_time(workspace.group(group_id), now)
+        # A night that lies in the future was dated by a wrong clock, and says nothing about this one.
+        night = next_night(workspace.settings, since if since <= now + DAY else now - 366 * DAY)
+        if night and night <= now:
+            waiting.append((standing.last_success, group_id))
+    return [group_id for _, group_id in sorted(waiting)]
+
+
+def _first_time(group: Group, now: int) -> int:
+    try:
+        shards = group.journal.shards()[:1]
+        return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
+    except EvidenceError:
+        return now - 366 * DAY  # Due at once, so that its run reports the trouble.
+
+
+async def run_night(
+    workspace: Workspace, clock: Callable[[], int], served: Callable[[Group, Report], Awaitable[None]]
+) -> None:
+    """`served` hears how each group fared. One group's failure never stops the rest."""
+    if not (group_ids := await asyncio.to_thread(workspace.group_ids)):
+        return
+    try:
+        waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
+    except EvidenceError as error:
+        await served(workspace.group(group_ids[0]), Report(error=error))
+        return
+
+    async def work() -> None:
+        for group_id in waiting:
+            group, now, report = workspace.group(group_id), clock(), Report()
+            with _failure_into(report, group):
+                report = await _dream_if_recorded(group, now)
+            with _failure_into(report, group):
+                await asyncio.to_thread(_tidy, group, now)
+            try:
+                await served(group, report)
+            except Exception:
+                log.exception("The nightly run of group %s could not be reported", group_id)
+
+    await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
+
+
+@contextmanager
+def _failure_into(report: Report, group: Group) -> Iterator[None]:
+    try:
+        yield
+    except BusyError:
+        pass  # The run that holds the group reads the same messages.
+    except EvidenceError as error:
+        report.error = report.error or error
+    except Exception as error:
+        log.exception("The nightly run of group %s crashed", group.id)
+        report.error = report.error or EvidenceError(repr(error))
+
+
+async def _dream_if_recorded(group: Group, now: int) -> Report:
+    if group.workspace.serves(group.id) and (await asyncio.to_thread(group.journal.state)).recording:
+        return await dream(group, now, "nightly")
+    return Report()
+
+
+def _tidy(group: Group, now: int) -> None:
+    """Lifetimes apply even to a group that is no longer recorded."""
+    index = Index(group.journal)
+    was_searched = index.exists
+    scrub(group, now)
+    redate_runs(group, now)
+    apply_lifetimes(group, now)
+    if was_searched:
+        with index.opened():
+            pass  # Catching up now spares the first search of the day.
+    # Another process that shares the database may serve this group, and its night is still to come.
+    if group.workspace.serves(group.id):
+        with group.store.writing() as transaction:
+            transaction.set_run_status(last_nightly=now)

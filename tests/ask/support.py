@@ -1,0 +1,58 @@
+import re
+
+from nonebot_plugin_evidence.ask.answers import Inquiry
+from nonebot_plugin_evidence.files.upload_store import SUMMARY, UploadEntry
+from nonebot_plugin_evidence.journal.records import Upload
+from nonebot_plugin_evidence.search.retrieval import Retrieval
+from nonebot_plugin_evidence.service import edits
+
+from ..support import ANN, CAT, OWNER
+
+ADMIN = edits.Person(OWNER, True)
+
+
+def search(chat, query, budget=600, member=None, **options):
+    return Retrieval(chat.group, chat.now, member, **options).search(query, budget)
+
+
+def found(chat, query, *arguments, **options):
+    return [hit.text for hit in search(chat, query, *arguments, **options)]
+
+
+def chatter(chat, count, text="随便聊聊第{}件琐事", user=CAT):
+    chat.group.record([chat.message(user, text.format(number), time=chat.now + 700) for number in range(count)])
+    chat.now += 700
+
+
+def note(chat, subject, text):
+    return edits.add(chat.group, ADMIN, subject, text, chat.now)
+
+
+def upload(chat, user, name, summary):
+    record = chat.say(user, "[文件]", kind="file", file=Upload(name, 100))
+    entry = UploadEntry(record=record.id, user=user, time=record.time, name=name)
+    (content := chat.group.files.download_folder(entry)).mkdir(parents=True)
+    (content / SUMMARY).write_text(f"# {name}\n\n## 开头\n\n{summary}\n", "utf-8")
+    chat.group.files.finish(entry, "extracted", content, f"{record.seq:012x}")
+    return record
+
+
+async def ask(chat, question, member=ANN, **options):
+    chat.now += 30
+    inquiry = Inquiry(chat.group, member, question, chat.now, **options)
+    reply = await inquiry.answer()
+    await inquiry.tidy()
+    return reply
+
+
+def section(call, title):
+    return re.search(rf"^# {title}\n(.*?)^# ", call.user, re.DOTALL | re.MULTILINE)[1].strip()
+
+
+def citing(words, text):
+    """A step for the mock endpoint: an answer that cites the candidate holding `words`."""
+    return lambda call: {"text": text, "refs": [re.search(rf"^(\d+) \|.*{words}", call.user, re.MULTILINE)[1]]}
+
+
+def is_summary(call):
+    return "write_summary" in call.system

@@ -1,0 +1,25 @@
+import pytest
+
+from nonebot_plugin_evidence.cli.loopback import running_bot
+
+from ..room import NEVER, SUPERUSER, entered
+
+
+@pytest.fixture(scope="package")
+def bot(tmp_path_factory, shared_endpoint):
+    variables = {
+        "SUPERUSERS": f'["{SUPERUSER}"]',
+        "EVIDENCE_LLM_BASE_URL": shared_endpoint.url,
+        "EVIDENCE_LLM_MODEL": "mock",
+        "EVIDENCE_DREAM_CRON": NEVER,
+        "EVIDENCE_DIGEST_CRON": NEVER,
+        "EVIDENCE_ASK_COOLDOWN": "0",
+    }
+    with running_bot(tmp_path_factory.mktemp("bot"), variables) as running:
+        yield running
+
+
+@pytest.fixture
+async def room(bot, endpoint, group_number):
+    async with entered(bot, group_number) as opened:
+        yield opened
