@@ -46,7 +46,7 @@ class Call:
 
 
 def approve_all(call):
-    numbers = re.findall(r"(?m)^# 改动(\d+)：", call.user)
+    numbers = re.findall(r"(?m)^#(\d+) ", call.user)
     return {"verdicts": [{"change": int(number), "holds": True, "why": ""} for number in numbers]}
 
 

@@ -17,6 +17,7 @@ from .preparing import Prepared
 from .prompt import Proposed
 
 _SMALLEST_BUDGET = 1500
+_USUAL_PACKET = 4000
 
 
 def check_budget(packet: Packet, settings: Settings) -> float:
@@ -34,7 +35,8 @@ async def check(group: Group, prepared: Prepared, proposed: Proposed, meter: Met
     def describe(chat: list[Record]) -> list[Masked]:
         # A fresh snapshot, since a neighbour may have been recalled during the first call.
         budget = check_budget(prepared.packet, settings)
-        return second_opinion.describe(guards.passed, chat, group.snapshot(), prepared.masker, budget)
+        size = min(tokens(prepared.packet.text), _USUAL_PACKET)
+        return second_opinion.describe(guards.passed, chat, group.snapshot(), prepared.masker, budget, size)
 
     async def ask(chat: list[Record]) -> second_opinion.Verdicts:
         sections = await asyncio.to_thread(describe, chat)
