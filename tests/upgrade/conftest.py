@@ -10,7 +10,7 @@ from alembic import command, config
 
 import nonebot_plugin_evidence
 
-from ..memory.conftest import SERVERS
+from ..memory.conftest import SERVERS, database_url  # noqa: F401
 from ..support import SAMPLES
 
 RELEASE = SAMPLES / "release-0.1.0"
@@ -36,7 +36,7 @@ def install(folder, url):
 
 
 @pytest.fixture
-def database(database_url, tmp_path):
+def database(database_url, tmp_path):  # noqa: F811
     """The settings that name the database. SQLite's is the data folder's own memory.db."""
     url = None if database_url.startswith("sqlite") else database_url
     install(tmp_path / "data", url)
