@@ -18,11 +18,11 @@ from msgspec import structs
 
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.dream.batches import plan
-from nonebot_plugin_evidence.dream.checking import check
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.prompt import Proposed
 from nonebot_plugin_evidence.dream.proposals import Proposal
 from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.dream.updaters import ModelUpdater
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.workspace import Group, Workspace
@@ -84,8 +84,8 @@ async def review(group: Group, cases: list[dict]) -> tuple[Counter[str], list[st
         for row in prepared.packet.rows
         if row.user == record.user
     }
-    meter = group.meter("dream", now)
-    verdict = await check(group, prepared, Proposed(list(proposals.values()), [], ""), meter, now)
+    updater = ModelUpdater(group, now)
+    verdict, meter = await updater.check(prepared, Proposed(list(proposals.values()), [], "")), updater.meter
     counts, lines = Counter(input=meter.input_tokens, output=meter.output_tokens), []
     for record, case in zip(said, cases, strict=True):
         is_stored = proposals.get(record.user) in verdict.proposals

@@ -2,10 +2,11 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from .errors import InputError, LostMemoryError, StorageError
 from .files.upload_store import UploadStore
 from .journal.journal import Journal
 from .journal.records import Record
-from .journal.screening import mark_confidences, screen_stored
+from .journal.screening import screen_stored
 from .journal.writer import Writer
 from .packet.rows import Known, Snapshot
 from .settings import SQLITE_FILE, Settings
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 PRIVATE = "private-"
 _GROUP_ID = re.compile(rf"(?:{PRIVATE})?[0-9]{{1,20}}")
 _GROUPS_CACHED = 128
-_SETTLED = "settled marks"
 
 
 class Workspace:
@@ -96,11 +96,19 @@ class Group:
         self.id = group_id
         self.folder = workspace.folder_of(group_id)
         self.journal = Journal(self.folder, self.settings.timezone)
-        self.writer = Writer(self.journal, self.settings.shard_bytes, partial(mark_confidences, self.journal))
+        self.writer = Writer(self.journal, self.settings.shard_bytes)
         self.files = UploadStore(self.journal)
 
     @property
     def store(self) -> "Store":
+        """The group's memory. Each use first brings it into line with the journal, so nothing taken back is read."""
+        from .memory.store import Store
+
+        return Store(self.workspace.database, self.id, self._changed, self._follow_journal)
+
+    @property
+    def bookkeeping(self) -> "Store":
+        """The same without that step, for counters and settings, which must work while the journal is damaged."""
         from .memory.store import Store
 
         return Store(self.workspace.database, self.id, self._changed)
@@ -113,34 +121,29 @@ class Group:
     def record(self, records: Sequence[Record]) -> list[Record]:
         return self.writer.append(records)
 
-    def settle(self, now: int) -> None:
-        """Bring the database into line with the journal. Every reader and writer of facts does this first."""
-        from .upgrade.original_words import restore_once
+    def _follow_journal(self) -> None:
+        from .memory.rows import MarkProgress, PendingRepair
+        from .memory.tombstones import apply_tombstones
+        from .upgrade.original_words import restore_original_words
 
         self.check_database()
         screen_stored(self.journal)
-        self._obey_tombstones(now)
-        restore_once(self.store, self.journal, self.id, self.settings.zone)
-
-    def _obey_tombstones(self, now: int) -> None:
-        from .memory.tombstones import obey
-
-        journal, count = self.journal.state().id, self.journal.mark_count()
-        if not count:
-            return
-        with self.store.reading() as reader:
-            if reader.position(journal, _SETTLED) == str(count):
-                return
-        with self.store.writing() as transaction:
-            marks = self.journal.marks()
-            self.files.obey(marks)
-            obey(transaction, marks, now)
-            transaction.set_position(journal, _SETTLED, marks.count)
+        state = self.journal.state()
+        with self.bookkeeping.reading() as reader:
+            applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
+        if applied.marks != state.mark_count:
+            with self.bookkeeping.writing() as transaction:
+                marks = self.journal.marks()
+                self.files.remove_hidden(marks)
+                apply_tombstones(transaction, marks, int(time.time()))
+                transaction.save(MarkProgress(state.id, "facts", marks.count))
+        if repairs:
+            restore_original_words(self.bookkeeping, self.journal, self.id, self.settings.zone)
 
     def check_database(self, *, accept: bool = False) -> None:
         """Refuse a database that has lost changes: whatever was forgotten or undone would be learnt again."""
         known = self._known_changes()
-        with self.store.reading() as reader:
+        with self.bookkeeping.reading() as reader:
             held = reader.run_status().last_change
         if held < known and not accept:
             raise LostMemoryError(
@@ -166,10 +169,9 @@ class Group:
         if self.workspace.on_change:
             self.workspace.on_change(group_id, facts)
 
-    def facts(self, now: int, subjects: Sequence[str] | None = None) -> list["Fact"]:
+    def facts(self, subjects: Sequence[str] | None = None) -> list["Fact"]:
         if not self.workspace.has_database and not self._known_changes():
             return []
-        self.settle(now)
         with self.store.reading() as reader:
             return reader.facts(subjects)
 

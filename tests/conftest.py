@@ -3,11 +3,13 @@ from itertools import count
 import pytest
 from hypothesis import settings
 
+from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
 from .endpoint import MockEndpoint
+from .room import NEVER, SUPERUSER, entered
 from .support import Chat
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -64,3 +66,23 @@ def model_chat(open_workspace, model_settings):
 def group_number():
     """A group that no other test has used, for tests that share a running bot."""
     return next(_groups)
+
+
+@pytest.fixture(scope="session")
+def bot(tmp_path_factory, shared_endpoint):
+    variables = {
+        "SUPERUSERS": f'["{SUPERUSER}"]',
+        "EVIDENCE_LLM_BASE_URL": shared_endpoint.url,
+        "EVIDENCE_LLM_MODEL": "mock",
+        "EVIDENCE_DREAM_CRON": NEVER,
+        "EVIDENCE_DIGEST_CRON": NEVER,
+        "EVIDENCE_ASK_COOLDOWN": "0",
+    }
+    with running_bot(tmp_path_factory.mktemp("bot"), variables) as running:
+        yield running
+
+
+@pytest.fixture
+async def room(bot, endpoint, group_number):
+    async with entered(bot, group_number) as opened:
+        yield opened

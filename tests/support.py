@@ -61,7 +61,7 @@ class Chat:
         return await dream(self.group, self.now, "cli", window, **options)
 
     def facts(self):
-        return self.group.facts(self.now)
+        return self.group.facts()
 
     def texts(self):
         return [fact.text for fact in self.facts()]

@@ -63,7 +63,7 @@ def load(group: Group, member: str, now: int, marks: Marks, facts: Iterable[Fact
 
 def save(group: Group, member: str, conversation: Conversation, now: int) -> bool:
     """Returns whether it still stands. Nothing is kept of a member or a group that is not being recorded."""
-    facts, path = group.facts(now), _path(group, member)
+    facts, path = group.facts(), _path(group, member)
     with group.journal.locked() as state:
         marks = group.journal.live_marks()
         stands = conversation.stands(marks, facts)

@@ -13,7 +13,7 @@ from ..memory.profiles import describe, subject_name
 from ..memory.runs import by_run
 from ..memory.usage import spending
 from ..reports.contents import News
-from ..reports.subscriptions import subscription_of
+from ..reports.subscriptions import settings_of
 from ..service.undo import Undone
 from ..upkeep.nightly import next_night
 from ..workspace import Group
@@ -21,7 +21,6 @@ from ..workspace import Group
 _GAPS_SHOWN = 3
 _GAP_NEWS_SECONDS = 14 * 86_400
 _RUNS_SHOWN = 6
-_OPTION_NAMES = {"card": "卡片", "digest": "早报", "remind": "提醒"}
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
 
@@ -86,22 +85,23 @@ def preview_report(preview: Preview, has_model: bool) -> str:
 
 def status_report(group: Group, now: int) -> str:
     settings, zone, day = group.settings, group.settings.zone, group.workspace.today(now).isoformat()
-    state, facts = group.journal.state(), group.facts(now)
+    state, facts = group.journal.state(), group.facts()
     with group.store.reading() as reader:
-        standing = reader.run_status()
+        status = reader.run_status()
     with group.workspace.database.reading() as connection:
         spent = sum(row.tokens for row in spending(connection, day, day) if row.group == group.id)
-    night, options = next_night(settings, now), subscription_of(group).since
-    outcome = f"失败：{standing.last_error}" if standing.last_error else "成功"
+    night, options = next_night(settings, now), settings_of(group)
+    switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
+    outcome = f"失败：{status.last_error}" if status.last_error else "成功"
     lines = [
         "【记忆状态】",
         f"记录：{'开启' if state.recording else '已关闭'}",
         f"注意：{explain_pause(group.id, state.pause).chinese}" if state.pause else "",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
         f"现有记忆：{len(facts)} 条",
-        f"上次整理：{stamp(standing.last_attempt, zone)}，{outcome}" if standing.last_attempt else "上次整理：还没有",
-        f"已连续失败 {standing.failures} 次" if standing.failures > 1 else "",
-        f"积压：{standing.backlog} 条消息" if standing.backlog else "",
+        f"上次整理：{stamp(status.last_attempt, zone)}，{outcome}" if status.last_attempt else "上次整理：还没有",
+        f"已连续失败 {status.failures} 次" if status.failures > 1 else "",
+        f"积压：{status.backlog} 条消息" if status.backlog else "",
         *(
             f"缺口：{stamp(gap.since, zone)} 至 {stamp(gap.until, zone)} 的消息{'补不回来了' if gap.given_up else '还没补上'}"
             for gap in read_gaps(group.journal)[-_GAPS_SHOWN:]
@@ -109,7 +109,7 @@ def status_report(group: Group, now: int) -> str:
         ),
         f"下次整理：{stamp(night, zone)}" if night and state.recording else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
-        "，".join(f"{name}：{'开' if option in options else '关'}" for option, name in _OPTION_NAMES.items()),
+        "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),
     ]
     return "\n".join(filter(None, lines))
 

@@ -70,7 +70,7 @@ async def _listing(
 
     def lines() -> list[str]:
         roster = group.journal.roster()
-        return [reports.fact_line(group, fact, roster, now, named=named) for fact in choose(group.facts(now))]
+        return [reports.fact_line(group, fact, roster, now, named=named) for fact in choose(group.facts())]
 
     return reports.paged(
         title,

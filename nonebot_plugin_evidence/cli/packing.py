@@ -17,7 +17,7 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
             for shard in bar.track(window.shards_in(group.journal), description="Scanning shards"):
                 yield from window.read_shard(group.journal, shard, damage)
 
-        snapshot, budget = group.snapshot(group.facts(now())), budget or group.settings.packet_tokens
+        snapshot, budget = group.snapshot(group.facts()), budget or group.settings.packet_tokens
         packet = build_packet(
             records(), snapshot, budget, window=window, member=known_member(group, member), damage=damage
         )

@@ -10,7 +10,7 @@ from .common import known_member, now, recorded_group, tell
 
 def print_profile(group_id: str, member: str, as_json: bool) -> None:
     with recorded_group(group_id) as group:
-        facts, roster = group.facts(now(), [known_member(group, member)] if member else None), group.journal.roster()
+        facts, roster = group.facts([known_member(group, member)] if member else None), group.journal.roster()
         if as_json:
             with group.store.reading() as reader:
                 print(json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2))
@@ -22,7 +22,6 @@ def print_profile(group_id: str, member: str, as_json: bool) -> None:
 
 def export_profiles(group_id: str, member: str, as_json: bool, output: Path | None) -> None:
     with recorded_group(group_id) as group:
-        group.settle(now())
         roster, subjects = group.journal.roster(), [known_member(group, member)] if member else None
         with group.store.reading() as reader:
             facts = [fact for fact in reader.facts(subjects, ended=True) if fact.state != "withdrawn"]

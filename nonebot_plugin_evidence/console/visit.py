@@ -59,14 +59,12 @@ class Visit:
 Visiting = Annotated[Visit, Depends(Visit)]
 
 
-def _settled_group(visit: Visiting, group_id: str) -> Group:
-    """Every page about a group starts here, so none can show what a tombstone covers."""
+def _recorded_group(visit: Visiting, group_id: str) -> Group:
     try:
         group = visit.workspace.recorded(group_id)
     except InputError as error:
         raise HTTPException(404, error.chinese) from None
-    group.settle(visit.now)
     return group
 
 
-InGroup = Annotated[Group, Depends(_settled_group)]
+InGroup = Annotated[Group, Depends(_recorded_group)]

@@ -6,14 +6,16 @@ from array import array
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import structs
 
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
-from ..memory.store import Transaction
+from ..memory.rows import Bookmark, Cursor, Row
 from ..workspace import Group
 
 MESSAGES_PER_PACKET = 1000
@@ -28,7 +30,7 @@ class Batch:
     earlier: list[Record]
     damage: Damage
     window: Window | None = None
-    positions: dict[str, object] = field(default_factory=dict)
+    progress: list[Row] = field(default_factory=list)
     """To be saved in the transaction that commits the batch."""
 
     @property
@@ -49,27 +51,19 @@ class Plan(ABC):
     def __init__(self, group: Group) -> None:
         self._journal = group.journal
         self._state = group.journal.state()
-        self._updater = _updater(group)
+        self._start = read_up_to(group)
         self._group = group
-        self._imports = f"{self._updater} imports"
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]: ...
 
-    def save(self, transaction: Transaction, batch: Batch) -> None:
-        for name, value in batch.positions.items():
-            transaction.set_position(self._state.id, name, value)
-
     def has_unlearnt_imports(self) -> bool:
         return self._state.last_import_seq > read_up_to(self._group).imported
 
-    def _position(self, name: str) -> str:
-        with self._group.store.reading() as reader:
-            return reader.position(self._state.id, name)
-
     def _cut(self, total: int, cap: int, largest: int) -> int:
         """Set the counts, and return the size of a batch."""
-        self.packets = min(max(round(total / MESSAGES_PER_PACKET), min(total, 1)), cap or total)
+        wanted = max(round(total / MESSAGES_PER_PACKET), 1) if total else 0
+        self.packets = min(wanted, cap) if cap else wanted
         size = min(math.ceil(total / max(self.packets, 1)), largest)
         self.messages = min(total, size * self.packets)
         self.left = total - self.messages
@@ -81,7 +75,7 @@ class CursorPlan(Plan):
 
     def __init__(self, group: Group, cap: int) -> None:
         super().__init__(group)
-        self._cursor = read_up_to(group).live
+        self._cursor = self._start.live
         self._spans: dict[Shard, tuple[int, int]] = {}
         arrivals = array("q")
         for shard in self._journal.arrived_after(self._cursor):
@@ -102,7 +96,9 @@ class CursorPlan(Plan):
                 records = sorted(
                     (r for shard in shards for r in self._new_in(shard, start, end, damage)), key=said_order
                 )
-                yield Batch(records, self._before(records, start), damage, positions={self._updater: end})
+                yield Batch(
+                    records, self._before(records, start), damage, progress=[structs.replace(self._start, live=end)]
+                )
             start = end
 
     def _new_in(self, shard: Shard, start: int, end: int, damage: Damage | None = None) -> list[Record]:
@@ -127,9 +123,10 @@ class WindowPlan(Plan):
         super().__init__(group)
         self._window = window
         key = blake2b(repr((window, self._state.last_import_seq)).encode(), digest_size=8).hexdigest()
-        self._bookmark = f"{self._updater} bookmark {key}"
-        self._after = tuple(map(int, self._position(self._bookmark).split()))
-        self.resumed = bool(self._after)
+        self._bookmark = partial(Bookmark, self._start.journal, self._start.updater, key)
+        with group.bookkeeping.reading() as reader:
+            last = reader.load(self._bookmark())
+        self._after, self.resumed = (last.day, last.part, last.time, last.seq), bool(last.seq)
         total = sum(1 for _ in self._messages())
         self._size = self._cut(total, cap, _STRETCHED if window.hours else MESSAGES_PER_PACKET * 3 // 2)
 
@@ -149,9 +146,9 @@ class WindowPlan(Plan):
             batch = Batch(records, list(recent), Damage(damage.lines), self._window if is_whole else None)
             is_last = number == self.packets and not self.left
             if not self._window.hours and not is_whole:
-                batch.positions[self._bookmark] = "" if is_last else " ".join(map(str, placed[-1][0]))
+                batch.progress.append(self._bookmark() if is_last else self._bookmark(*placed[-1][0]))
             if is_last and self._covers_imports():
-                batch.positions[self._imports] = self._state.last_import_seq
+                batch.progress.append(structs.replace(self._start, imported=self._state.last_import_seq))
             yield batch
             recent.extend(records)
             damage.lines = 0
@@ -166,7 +163,7 @@ class WindowPlan(Plan):
                     yield place, record
 
     def _covers_imports(self) -> bool:
-        learnt = read_up_to(self._group).imported
+        learnt = self._start.imported
         if self._window == Window() or self._state.last_import_seq <= learnt:
             return True
         inside = set(self._window.shards_in(self._journal))
@@ -184,20 +181,8 @@ def plan(group: Group, window: Window | None, cap: int | None) -> Plan:
     return WindowPlan(group, window, cap) if window else CursorPlan(group, cap)
 
 
-class Judged(NamedTuple):
-    """The arrival numbers up to which records have been judged."""
-
-    live: int
-    imported: int
-
-
-def read_up_to(group: Group) -> Judged:
-    journal = group.journal.state().id
-    with group.store.reading() as reader:
-        live, imported = (int(reader.position(journal, _updater(group) + suffix) or 0) for suffix in ("", " imports"))
-    return Judged(live, imported)
-
-
-def _updater(group: Group) -> str:
-    """Each has positions of its own, so that a model set up later still judges what the built-in updater has read."""
-    return "model" if group.settings.llm_base_url else "builtin"
+def read_up_to(group: Group) -> Cursor:
+    """Each updater has its own, so that a model set up later still judges what the built-in updater has read."""
+    unread = Cursor(group.journal.state().id, "model" if group.settings.llm_base_url else "builtin")
+    with group.bookkeeping.reading() as reader:
+        return reader.load(unread)

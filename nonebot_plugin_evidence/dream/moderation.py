@@ -3,13 +3,13 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import TypeVar
 
 from ..errors import ModerationError
 from ..language.text import Masked
 from ..llm.client import Answer
 from ..memory.facts import Fact
+from ..memory.rows import Moderated
 from ..packet.rows import Packet
 from .prompt import Proposed
 
@@ -59,9 +59,8 @@ async def culprits(items: Sequence[T], passes: Callable[[list[T]], Awaitable[boo
     return [[items[place] for place in places] for places in (*refused, untried) if places]
 
 
-def digest(piece: Piece) -> str:
-    """Names a piece without keeping its words. A fact whose text changes gets a new chance."""
-    return blake2b((piece if isinstance(piece, str) else piece.text).encode(), digest_size=6).hexdigest()
+def moderated(piece: Piece) -> Moderated:
+    return Moderated.of(piece if isinstance(piece, str) else piece.text)
 
 
 @dataclass

@@ -8,16 +8,14 @@ from ..language.masking import Masker
 from ..language.text import Masked
 from ..llm.dialects import Question
 from ..memory.facts import Fact
+from ..memory.rows import Moderated
 from ..packet.build import build_packet
 from ..packet.rows import Packet, Snapshot
 from ..workspace import Group
 from . import briefing
 from .batches import Batch
-from .moderation import Piece, digest, shown_in
+from .moderation import Piece, moderated, shown_in
 from .prompt import Proposed
-
-HIDDEN = ("moderation", "background")
-"""The position that lists the digests of what the model is no longer shown."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Prepared:
 
 
 def prepare(group: Group, batch: Batch, now: int) -> Prepared:
-    facts = group.facts(now)
+    facts = group.facts()
     snapshot, settings = group.snapshot(facts), group.settings
     masker = Masker(snapshot.roster.members, group.id)
     packet = build_packet(
@@ -56,12 +54,12 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
         )
 
     with group.store.reading() as reader:
-        hidden = set(reader.position(*HIDDEN).split())
+        hidden = {row.digest for row in reader.load_all(Moderated)}
     pieces: list[Piece] = [
         *(fact for fact in facts if not fact.is_confidence),
         *group.files.index_lines(group.settings.ignore_users),
     ]
-    pieces = [piece for piece in pieces if digest(piece) not in hidden] if hidden else pieces
+    pieces = [piece for piece in pieces if moderated(piece).digest not in hidden] if hidden else pieces
     question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
     return Prepared(
         [*batch.earlier, *batch.records],

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from filelock import FileLock, Timeout
 from msgspec import structs
@@ -14,17 +14,17 @@ from ..journal.window import Window
 from ..language.text import Masked
 from ..llm.client import ESTIMATE_MARGIN, input_tokens
 from ..memory.facts import Change
-from ..memory.runs import Origin, PacketRun
+from ..memory.runs import Details, Origin, PacketRun
 from ..settings import Settings
 from ..workspace import Group
-from . import briefing, folders, second_opinion
+from . import briefing, folders
 from .batches import Plan, plan
-from .checking import check_budget
-from .passage import Passage
 from .preparing import prepare
+from .steps import Outcome, dream_batch
+from .updaters import most_tokens
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
     packets: list[PacketRun] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -79,11 +79,10 @@ def preview(group: Group, now: int, window: Window | None = None, cap: int | Non
         result.scanned += prepared.packet.tally.scanned
         result.kept += len(prepared.packet.rows)
         if group.settings.llm_base_url and prepared.packet.has_evidence:
-            check = input_tokens(second_opinion.question(Masked(""), 0))
-            check += round(ESTIMATE_MARGIN * check_budget(prepared.packet, group.settings))
+            most_in, most_out = most_tokens(prepared, group.settings)
             result.calls += 2
-            result.input_tokens += input_tokens(prepared.question) + check
-            result.output_tokens += 2 * prepared.question.max_tokens
+            result.input_tokens += most_in
+            result.output_tokens += most_out
     return result
 
 
@@ -98,39 +97,36 @@ async def dream(
     advance: Callable[[int], object] = lambda _messages: None,
 ) -> Report:
     """Raises if the group's lock cannot be taken. Any later failure is in the report, beside what was done."""
-    report = Report()
+    outcomes: list[Outcome] = []
+    left, unlearnt_imports, error = 0, False, None
     async with _locked(group):
         try:
             await asyncio.to_thread(_recover, group)
             work = await asyncio.to_thread(plan, group, window, cap)
-            report.left = work.messages + work.left
+            left, batches = work.messages + work.left, work.batches()
             started(work)
-            batches = work.batches()
-            while batch := await asyncio.to_thread(next, batches, None):
-                passage = Passage(
-                    group, work, batch, run=report.packets[0].run if report.packets else "", origin=origin, now=now
+            while not error and (batch := await asyncio.to_thread(next, batches, None)):
+                run = next((outcome.packet.run for outcome in outcomes if outcome.packet), "")
+                blank = PacketRun(
+                    name="", run=run, origin=origin, started_at=now, model=group.settings.llm_model, details=Details()
                 )
-                try:
-                    await passage.travel()
-                finally:
-                    if passage.record.name:
-                        report.packets.append(passage.record)
-                    report.changes += passage.changes
-                    if passage.is_committed:
-                        report.left -= batch.messages
-                report.diff += passage.diff
-                advance(batch.messages)
-            report.unlearnt_imports = await asyncio.to_thread(work.has_unlearnt_imports)
-        except EvidenceError as error:
-            report.error = error
-        except OSError as error:
-            report.error = _unwritable(group, error)
-        except Exception as error:
-            report.error = EvidenceError(repr(error))
-            await asyncio.to_thread(_conclude, group, report, now, moved_cursor=window is None)
+                outcomes.append(outcome := await dream_batch(group, batch, blank))
+                error = outcome.error
+                if not outcome.packet or outcome.packet.status == "done":
+                    left -= batch.messages
+                    advance(batch.messages)
+            unlearnt_imports = not error and await asyncio.to_thread(work.has_unlearnt_imports)
+        except EvidenceError as failure:
+            error = failure
+        except OSError as failure:
+            error = _unwritable(group, failure)
+        except Exception as bug:
+            await asyncio.to_thread(_conclude, group, Report(left=left, error=EvidenceError(repr(bug))), now, window)
             raise  # A bug keeps its traceback, and still counts as a failure.
-        await asyncio.to_thread(_conclude, group, report, now, moved_cursor=window is None)
-    return report
+        packets = [outcome.packet for outcome in outcomes if outcome.packet]
+        changes = [change for outcome in outcomes for change in outcome.changes]
+        report = Report(packets, changes, "".join(outcome.diff for outcome in outcomes), left, unlearnt_imports, error)
+        return await asyncio.to_thread(_conclude, group, report, now, window)
 
 
 @contextmanager
@@ -173,20 +169,21 @@ def _recover(group: Group) -> None:
     folders.render_pending(group)
 
 
-def _conclude(group: Group, report: Report, now: int, *, moved_cursor: bool) -> None:
-    error = report.error
+def _conclude(group: Group, report: Report, now: int, window: Window | None) -> Report:
+    error, moved_cursor = report.error, window is None
     try:
-        with group.store.writing() as transaction:
-            standing = transaction.run_status()
+        with group.bookkeeping.writing() as transaction:
+            status = transaction.run_status()
             transaction.set_run_status(
                 last_attempt=now,
-                last_success=now if moved_cursor and not error else standing.last_success,
-                failures=standing.failures + (not isinstance(error, CeilingError)) if error else 0,
+                last_success=now if moved_cursor and not error else status.last_success,
+                failures=status.failures + (not isinstance(error, CeilingError)) if error else 0,
                 last_error=error.chinese if error else "",
-                backlog=report.left if moved_cursor else standing.backlog,
+                backlog=report.left if moved_cursor else status.backlog,
             )
-        report.is_noted = True
+        report = replace(report, is_noted=True)
         if isinstance(error, ModelError):
             group.record([Record(kind="error", time=now, error=f"model call: {error.chinese}")])
     except StorageError as unnoted:
-        report.error = error or unnoted
+        return replace(report, error=error or unnoted)
+    return report

@@ -32,6 +32,7 @@ SYSTEM = Masked("""\
 
 _BOTH_CALLS_TOKENS = 5300
 """Neighbours are added only while the packet and the changes together stay below this."""
+_LEAST_ROOM = 1300
 _NEIGHBOUR_TOKENS = 24
 _NEIGHBOUR_SECONDS = 600
 _NEAR = 6
@@ -111,7 +112,7 @@ def describe(
     # Each change gets its most telling neighbour before any gets a second.
     for section, record in (pair for turn in zip_longest(*wanted) for pair in turn if pair):
         line = f"{_speaker(record, masker)}：{clip(masker.mask(record.text[:1000]), _NEIGHBOUR_TOKENS)}\n"
-        if spent + tokens(line) <= min(budget, _BOTH_CALLS_TOKENS - packet_tokens):
+        if spent + tokens(line) <= min(budget, max(_BOTH_CALLS_TOKENS - packet_tokens, _LEAST_ROOM)):
             spent += tokens(line)
             section.lines.append((record, line))
     return [Masked(section.text) for section in sections]

@@ -103,7 +103,7 @@ class UploadStore:
         self._journal = journal
         self.folder = journal.folder / "files"
         self._entries = self.folder / "uploads"
-        self._erasures_obeyed: tuple[dict[str, int], set[str]] = ({}, set())
+        self._erasures_applied: tuple[dict[str, int], set[str]] = ({}, set())
 
     def entry(self, record_id: str) -> UploadEntry | None:
         with self._journal.locked():
@@ -164,7 +164,7 @@ class UploadStore:
                     waiting.add(self._note(record, record.file))
             if reports:
                 # A recall that came early finds its upload only when the message brings the id.
-                self.obey(self._journal.live_marks())
+                self.remove_hidden(self._journal.live_marks())
             pending = [entry for entry in map(self.entry, sorted(waiting)) if entry and entry.status == PENDING]
             new = _Progress(journal, max(last, old.seq), [entry.record for entry in pending])
             if new != old:
@@ -209,14 +209,14 @@ class UploadStore:
             if summary := self.text(entry, SUMMARY).partition(_MODEL_HEADING)[0]:
                 replace_file(self.folder / entry.folder / SUMMARY, f"{summary}{_MODEL_HEADING}\n{text}\n".encode())
 
-    def obey(self, marks: Marks) -> list[OSError]:
+    def remove_hidden(self, marks: Marks) -> list[OSError]:
         """Remove recalled and erased uploads. Content stays while someone else's upload shares it.
 
         Returns the failures, which the next call retries: Windows keeps a file that another program has open.
         """
         with self._journal.locked():
             erasures = dict(marks.erased), marks.opted_out
-            if erasures == self._erasures_obeyed and marks.recalled.isdisjoint(self._ids()):
+            if erasures == self._erasures_applied and marks.recalled.isdisjoint(self._ids()):
                 return []  # Most recalls are of ordinary messages, and need no entry read.
             entries, failures = list(self._all()), []
             owners = {entry.folder: entry for entry in entries if not _is_hidden(entry, marks)}
@@ -229,7 +229,7 @@ class UploadStore:
                 except OSError as error:
                     failures.append(error)
             if not failures:
-                self._erasures_obeyed = erasures
+                self._erasures_applied = erasures
             return failures
 
     def _remove(self, entry: UploadEntry, heir: UploadEntry | None) -> None:

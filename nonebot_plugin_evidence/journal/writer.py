@@ -1,6 +1,6 @@
 """Append records to a journal, each once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from .identity import DayIndex, KnownMessage
 from .journal import Journal, day_of
 from .marks import Mark
 from .records import FORMAT_VERSION, SPOKEN, Record
+from .screening import mark_confidences
 from .shards import Shard, append_to_day, list_shards
 from .state import State
 
@@ -21,9 +22,7 @@ _THIS_CALL = "history"
 
 
 class Writer:
-    def __init__(self, journal: Journal, shard_bytes: int, screen: Callable[[list[Record]], None]) -> None:
-        """`screen` marks new messages before they are written, so that no reader meets one unmarked."""
-        self._screen = screen
+    def __init__(self, journal: Journal, shard_bytes: int) -> None:
         self._journal = journal
         self._shard_bytes = shard_bytes
         self._days: dict[str, DayIndex] = {}
@@ -43,7 +42,7 @@ class Writer:
             wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
             messages = self._new_messages(state, [r for r in wanted if r.kind in SPOKEN])
-            self._screen(messages)
+            mark_confidences(self._journal, messages)  # First, so that no reader meets one unmarked.
             stored = self._write(state, messages)
             stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in SPOKEN)))
             # An import never returns to an earlier day.

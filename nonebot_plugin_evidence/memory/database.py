@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sa
@@ -72,8 +73,14 @@ class Database:
         self._preparing = threading.Lock()
 
     @classmethod
-    def of_file(cls, file: Path) -> "Database":
-        return cls(sa.URL.create("sqlite", database=str(file.resolve())), file.parent)
+    @contextmanager
+    def copy_of(cls, file: Path) -> Iterator["Database"]:
+        """Opening the file itself would migrate it, and the release that made the backup could no longer read it."""
+        with TemporaryDirectory() as folder:
+            with closing(sqlite3.connect(file)) as old, closing(sqlite3.connect(Path(folder, SQLITE_FILE))) as new:
+                old.backup(new)
+            with closing(cls(None, Path(folder))) as copy:
+                yield copy
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

@@ -31,7 +31,7 @@ class Details(Struct):
 
 
 class PacketRun(Struct, kw_only=True):
-    """One packet's passage. `name` is its folder; a run's packets share `run`, the name of its first."""
+    """What became of one packet. `name` is its folder; a run's packets share `run`, the name of its first."""
 
     name: str
     run: str

@@ -13,9 +13,11 @@ from sqlalchemy.dialects import mysql, postgresql
 from . import tables
 from .database import Database
 from .facts import ENDINGS, Change, Evidence, Fact, Revocation, replay
+from .rows import Row
 from .runs import PacketRun, RunStatus
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Row)
 _IN_LIMIT = 500
 _BLANK: dict[str, Any] = {"subject": "", "kind": "背景", "text": "", "author": "", "source": "clock", "said_at": 0}
 
@@ -39,6 +41,10 @@ def _without_nul(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value.replace("\0", "") if isinstance(value, str) else value for name, value in values.items()}
 
 
+def _key_of(row: Row) -> dict[str, Any]:
+    return {column.name: getattr(row, column.name) for column in row.table.primary_key if column.name != "group_id"}
+
+
 def every_run_status(connection: sa.Connection) -> dict[str, RunStatus]:
     rows = connection.execute(sa.select(tables.groups))
     return {row.group_id: msgspec.convert(row, RunStatus, from_attributes=True) for row in rows}
@@ -52,10 +58,13 @@ class Reader:
     def run_status(self) -> RunStatus:
         return next(iter(self._load(RunStatus, self._select(tables.groups))), RunStatus())
 
-    def position(self, journal: str, name: str) -> str:
-        """How far some reader has come in a journal; empty if it never started."""
-        row = self._connection.execute(self._select(tables.positions).filter_by(journal=journal, name=name)).first()
-        return str(row.value) if row else ""
+    def load(self, default: R) -> R:
+        """The stored row with the same key, or else `default`."""
+        query = self._select(default.table).filter_by(**_key_of(default))
+        return next(iter(self._load(type(default), query)), default)
+
+    def load_all(self, kind: type[R]) -> list[R]:
+        return self._load(kind, self._select(kind.table))
 
     def facts(self, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
         """The current facts, and with `ended` also the others, by number."""
@@ -132,8 +141,13 @@ class Transaction(Reader):
     def set_run_status(self, **values: object) -> None:
         self._update(tables.groups, {}, values)
 
-    def set_position(self, journal: str, name: str, value: object) -> None:
-        self._put(tables.positions, {"journal": journal, "name": name}, {"value": str(value)})
+    def save(self, *rows: Row) -> None:
+        for row in rows:
+            self.remove(row)
+            self._insert(row.table, structs.asdict(row))
+
+    def remove(self, row: Row) -> None:
+        self._delete(row.table, **_key_of(row))
 
     def save_packet(self, packet: PacketRun) -> None:
         values = {**structs.asdict(packet), "details": msgspec.json.encode(packet.details).decode()}
@@ -141,9 +155,9 @@ class Transaction(Reader):
 
     def write(self, change: Change) -> Fact:
         """Add a change to the history, numbering it and, for a new fact, the fact."""
-        standing = self.run_status()
-        change = structs.replace(change, id=standing.last_change + 1, fact=change.fact or standing.last_fact + 1)
-        self.set_run_status(last_change=change.id, last_fact=max(change.fact, standing.last_fact))
+        status = self.run_status()
+        change = structs.replace(change, id=status.last_change + 1, fact=change.fact or status.last_fact + 1)
+        self.set_run_status(last_change=change.id, last_fact=max(change.fact, status.last_fact))
         values = structs.asdict(change)
         for evidence in values.pop("evidence"):
             self._insert(tables.evidence, {**structs.asdict(evidence), "change_id": change.id})
@@ -173,7 +187,7 @@ class Transaction(Reader):
         self.rebuild({change.fact for change in changes})
 
     def delete_until(self, time: int) -> None:
-        """Counters, positions and usage stay: they hold no words, and numbers must not be reused."""
+        """Counters, cursors and usage stay: they hold no words, and numbers must not be reused."""
         old = self._select(tables.changes).where(tables.changes.c.said_at <= time)
         self.delete(self._load(Change, old))
         packets = tables.packets.delete().filter_by(group_id=self._group)
@@ -210,20 +224,27 @@ class Transaction(Reader):
 
 class Store:
     def __init__(
-        self, database: Database, group: str, changed: Callable[[str, list[Fact]], object] | None = None
+        self,
+        database: Database,
+        group: str,
+        changed: Callable[[str, list[Fact]], object] | None = None,
+        prepare: Callable[[], None] = lambda: None,
     ) -> None:
-        """`changed` hears of the facts that each transaction touched, once it has committed."""
+        """`prepare` runs before each use. `changed` hears of the facts that each transaction touched, once it has committed."""
         self.database = database
         self._changed = changed
+        self._prepare = prepare
         self._group = group
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
+        self._prepare()
         with self.database.reading() as connection:
             yield Reader(connection, self._group)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
+        self._prepare()
         with self.database.writing() as connection:
             transaction = Transaction(connection, self._group)
             yield transaction
@@ -233,6 +254,7 @@ class Store:
     @contextmanager
     def rehearsing(self) -> Iterator[Transaction]:
         """A transaction that is always rolled back, for seeing what changes would come to."""
+        self._prepare()
         with self.database.writing() as connection:
             yield Transaction(connection, self._group)
             connection.rollback()

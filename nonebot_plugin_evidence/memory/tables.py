@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "1"
+REVISION = "2"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -38,7 +38,6 @@ groups = _table(
     *_columns(BigInteger, "last_attempt", "last_success", "last_nightly"),
     *_columns(Text, "last_error"),
 )
-positions = _table("positions", _key("journal", String(16)), _key("name", String(100)), *_columns(Text, "value"))
 facts = _table("facts", _key("number", Integer), *_columns(String(16), "state"), *_statement())
 changes = _table(
     "changes",
@@ -80,3 +79,27 @@ usage = _table(
     *_columns(BigInteger, "calls", "input_tokens", "output_tokens"),
     UniqueConstraint("day", "group_id", "purpose", name="evidence_usage_by_day"),
 )
+
+_JOURNAL, _NAME = String(16), String(16)
+cursors = _table(
+    "cursors", _key("journal", _JOURNAL), _key("updater", _NAME), *_columns(BigInteger, "live", "imported")
+)
+bookmarks = _table(
+    "bookmarks",
+    _key("updater", _NAME),
+    _key("window_key", _NAME),
+    _key("journal", _JOURNAL),
+    *_columns(BigInteger, "day", "part", "time", "seq"),
+)
+mark_progress = _table("mark_progress", _key("journal", _JOURNAL), _key("step", _NAME), *_columns(Integer, "marks"))
+settings = _table(
+    "settings",
+    *_columns(Boolean, "card"),
+    *_columns(BigInteger, "digest_since", "remind_since"),
+    *_columns(String(100), "account"),
+)
+reminders = _table("reminders", _key("fact", Integer), _key("due", String(16)))
+alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at"), *_columns(Text, "reason"))
+moderated = _table("moderated", _key("digest", _NAME))
+clock_readings = _table("clock_readings", *_columns(BigInteger, "believed", "latest", "leapt_at", "leapt_seq"))
+pending_repairs = _table("pending_repairs", _key("name", _NAME))

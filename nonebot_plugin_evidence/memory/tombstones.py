@@ -15,7 +15,7 @@ _RESTATES = 0.5
 _EDITED = 0.3
 
 
-def obey(transaction: Transaction, marks: Marks, now: int) -> None:
+def apply_tombstones(transaction: Transaction, marks: Marks, now: int) -> None:
     _withdraw(transaction, transaction.citing("record", marks.recalled), marks.recalled, now)
     _keep_private(transaction, marks, now)
     for member, until in marks.erased.items():

@@ -49,6 +49,11 @@ class Meter:
     input_tokens: int = 0
     output_tokens: int = 0
 
+    def require(self, wanted: int) -> None:
+        """Raise unless this much more would stay under the ceilings."""
+        with self.database.reading() as connection:
+            self._check(spending(connection, self.day, self.day), wanted)
+
     def reserve(self, input_tokens: int, output_tokens: int) -> None:
         with self.database.writing() as connection:
             Transaction(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.

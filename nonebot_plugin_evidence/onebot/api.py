@@ -77,7 +77,7 @@ async def get_profile(group: int | str, member: int | str | None = None) -> list
     """A member's current facts, or without a member the group's own."""
     subject = GROUP if member is None else _number(member)
     opened = await _recorded(group)
-    return await asyncio.to_thread(lambda: _memories(opened, opened.facts(clock(), [subject]))) if opened else []
+    return await asyncio.to_thread(lambda: _memories(opened, opened.facts([subject]))) if opened else []
 
 
 async def search_memory(

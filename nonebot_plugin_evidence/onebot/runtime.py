@@ -163,7 +163,7 @@ class Service:
 
     def _stored(self, group: Group, records: list[Record]) -> None:
         if any(record.kind == "recall" for record in records):
-            self.spawn(asyncio.to_thread(group.settle, clock()))
+            self.spawn(asyncio.to_thread(group.facts))
         if any(record.file for record in records):
             self.spawn(self._uploads.fetch_pending(group))
 

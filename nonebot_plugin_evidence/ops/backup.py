@@ -69,7 +69,7 @@ def load_database(workspace: Workspace, file: Path) -> int:
     """Copy a SQLite file's rows into the configured database. Returns the number of rows."""
     if not is_memory_file(file):
         raise InputError(f"{file} is not a memory.db of this plugin.")
-    with closing(Database.of_file(file)) as source:
-        if source.url == workspace.database.url:
-            raise InputError(f"{file} is the configured database itself. Set EVIDENCE_DATABASE_URL to the new one.")
+    if workspace.database.is_sqlite and Path(workspace.database.url.database or "").resolve() == file.resolve():
+        raise InputError(f"{file} is the configured database itself. Set EVIDENCE_DATABASE_URL to the new one.")
+    with Database.copy_of(file) as source:
         return copy_rows(source, workspace.database)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..dream.passage import CUT_PROMPT
 from ..dream.run import call_ceiling, packet_ceiling
+from ..dream.updaters import CUT_PROMPT
 from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
 from ..journal.state import explain_pause
 from ..language.text import Masked, stamp
@@ -174,15 +174,13 @@ def _lost_memory(workspace: Workspace) -> list[Finding]:
 def _runs(workspace: Workspace) -> list[Finding]:
     findings = []
     for group in map(workspace.group, workspace.group_ids()):
-        with group.store.reading() as reader:
-            standing, latest = reader.run_status(), reader.packets(1)
-        if standing.last_error:
-            findings.append(
-                Finding("warning", "runs", f"The last run of group {group.id} failed: {standing.last_error}")
-            )
-        elif standing.backlog:
+        with group.bookkeeping.reading() as reader:
+            status, latest = reader.run_status(), reader.packets(1)
+        if status.last_error:
+            findings.append(Finding("warning", "runs", f"The last run of group {group.id} failed: {status.last_error}"))
+        elif status.backlog:
             text = (
-                f"{standing.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
+                f"{status.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
             )
             findings.append(Finding("warning", "runs", text))
         if latest and CUT_PROMPT in latest[0].details.warnings:

@@ -1,7 +1,7 @@
 """Put a backup's groups into the data folder, keeping what members and admins have taken back since."""
 
 import shutil
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -41,7 +41,7 @@ def restore(workspace: Workspace, backup: Path, now: int) -> list[Group]:
         shutil.rmtree(drafts, ignore_errors=True)
         for group_id in group_ids:
             _draft(workspace.group(group_id), backup / "groups" / group_id, drafts / group_id)
-        with closing(Database.of_file(backup / SQLITE_FILE)) as source:
+        with Database.copy_of(backup / SQLITE_FILE) as source:
             with source.reading():
                 workspace.database.discard_if_damaged()
             copy_rows(source, workspace.database, group_ids, overwrite=True)

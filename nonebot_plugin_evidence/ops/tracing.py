@@ -38,7 +38,6 @@ class Fate:
 
 
 def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]:
-    group.settle(now)
     with group.store.reading() as reader:
         if not (fact := reader.fact(number)):
             raise InputError(f"Group {group.id} has no fact {number}.", f"没有第 {number} 条记忆")
@@ -98,7 +97,6 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
 
 
 def fate_of(group: Group, record: Record, now: int) -> Fate:
-    group.settle(now)
     tally = Tally(fates={})
     list(usable_lines([record], group.snapshot(), tally))
     with group.store.reading() as reader:

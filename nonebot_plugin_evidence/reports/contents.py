@@ -55,19 +55,18 @@ def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
     """One entry per fact, without whatever was recalled, erased or deleted since the changes were made."""
     if not changes:
         return []
-    group.settle(now)
     with group.store.reading() as reader:
         return _news(reader, reader.changes("id", [change.id for change in changes]))
 
 
 def run_card(group: Group, packets: Sequence[PacketRun], news: Sequence[News], now: int) -> Card:
     period = f"{stamp(now, group.settings.zone)} 周{_WEEKDAYS[group.workspace.today(now).weekday()]}"
-    return _card(group, "记忆整理", period, packets, news, group.facts(now), now)
+    return _card(group, "记忆整理", period, packets, news, group.facts(), now)
 
 
 def digest_card(group: Group, since: int, now: int) -> Card:
     """Nobody asked for it, so it holds only the group's own facts. Members' profiles appear only as a count."""
-    facts, zone = group.facts(now, [GROUP]), group.settings.zone
+    facts, zone = group.facts([GROUP]), group.settings.zone
     with group.store.reading() as reader:
         packets = [packet for packet in reader.packets() if since < packet.started_at <= now]
         news = _news(reader, (change for change in reader.changes("subject", [GROUP]) if since < change.made_at <= now))

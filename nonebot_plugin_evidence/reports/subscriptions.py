@@ -6,10 +6,10 @@ A post is booked in the database before it is sent. A crash may lose one, and no
 from datetime import timedelta
 from typing import Literal
 
-import msgspec
+from msgspec import structs
 
 from ..memory.facts import GROUP
-from ..memory.store import Reader, Transaction
+from ..memory.rows import GroupSettings, SentReminder
 from ..settings import Settings, next_fire
 from ..workspace import Group
 from .contents import Card, Item, digest_card, todo_item
@@ -20,36 +20,24 @@ LATE_HOURS = 4
 _OVERDUE_DAYS = 3
 """A to-do that was learnt too late for its own morning still gets a reminder, up to this long after its date."""
 _DAY = 86_400
-_PLACE = "reports", "subscription"
 
 
-class Subscription(msgspec.Struct):
-    since: dict[Option, int] = {}
-    """For each option that is on, when it was switched on or last served."""
-    account: str = ""
-    """The account that an admin last spoke to, which posts if it can."""
-    reminded: set[tuple[int, str]] = set()
-    """To-dos by number and date."""
-
-    def owes(self, option: Option, morning: int) -> bool:
-        """A time well after the morning comes from a clock that was wrong."""
-        return not morning <= self.since.get(option, morning) <= morning + _DAY
-
-
-def subscription_of(group: Group) -> Subscription:
-    with group.store.reading() as reader:
-        return _load(reader)
+def settings_of(group: Group) -> GroupSettings:
+    with group.bookkeeping.reading() as reader:
+        return reader.load(GroupSettings())
 
 
 def switch(group: Group, option: Option, on: bool, now: int, account: str = "") -> None:
-    with group.store.writing() as transaction:
-        subscription = _load(transaction)
-        if on:
-            subscription.since.setdefault(option, now)
+    with group.bookkeeping.writing() as transaction:
+        settings = transaction.load(GroupSettings())
+        if option == "card":
+            settings.card = on
+        elif option == "digest":
+            settings.digest_since = (settings.digest_since or now) if on else 0
         else:
-            subscription.since.pop(option, None)
-        subscription.account = account or subscription.account
-        _save(transaction, subscription)
+            settings.remind_since = (settings.remind_since or now) if on else 0
+        settings.account = account or settings.account
+        transaction.save(settings)
 
 
 def next_morning(settings: Settings, after: int) -> int | None:
@@ -64,20 +52,19 @@ def this_morning(settings: Settings, now: int) -> int | None:
     return latest
 
 
-def owed(group: Group, morning: int) -> Subscription | None:
-    subscription = subscription_of(group)
-    is_owed = subscription.owes("digest", morning) or subscription.owes("remind", morning)
-    return subscription if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
+def owed(group: Group, morning: int) -> GroupSettings | None:
+    settings = settings_of(group)
+    is_owed = _is_owed(settings.digest_since, morning) or _is_owed(settings.remind_since, morning)
+    return settings if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
 
 
 def take_digest(group: Group, morning: int, now: int) -> Card | None:
     """Book this morning's digest. None if it is not owed, or nothing has happened."""
     with group.store.writing() as transaction:
-        subscription = _load(transaction)
-        if not subscription.owes("digest", morning):
+        settings = transaction.load(GroupSettings())
+        if not _is_owed(since := settings.digest_since, morning):
             return None
-        since, subscription.since["digest"] = subscription.since["digest"], now
-        _save(transaction, subscription)
+        transaction.save(structs.replace(settings, digest_since=now))
     card = digest_card(group, max(since, now - 7 * _DAY) if since <= now else now - _DAY, now)
     return card if card.scanned or card.changes else None
 
@@ -86,28 +73,21 @@ def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
     """Book the group's own to-dos that have come due. Each is announced once per date."""
     today = group.workspace.today(now)
     oldest = (today - timedelta(_OVERDUE_DAYS)).isoformat()
-    group.settle(now)
     with group.store.writing() as transaction:
-        subscription = _load(transaction)
-        if not subscription.owes("remind", morning):
+        settings, sent = transaction.load(GroupSettings()), transaction.load_all(SentReminder)
+        if not _is_owed(settings.remind_since, morning):
             return []
-        todos = {(fact.number, fact.due): fact for fact in transaction.facts([GROUP]) if fact.kind == "待办"}
-        due = [
-            fact
-            for key, fact in todos.items()
-            if oldest <= fact.due <= today.isoformat() and key not in subscription.reminded
+        transaction.save(structs.replace(settings, remind_since=now))
+        todos = [
+            fact for fact in transaction.facts([GROUP]) if fact.kind == "待办" and oldest <= fact.due <= str(today)
         ]
-        subscription.since["remind"] = now
-        subscription.reminded = {key for key in subscription.reminded if key[1] >= oldest or key in todos}
-        subscription.reminded.update((fact.number, fact.due) for fact in due)
-        _save(transaction, subscription)
+        due = [fact for fact in todos if SentReminder(fact.number, fact.due) not in sent]
+        for fact in due:
+            transaction.save(SentReminder(fact.number, fact.due))
     roster = group.journal.roster()
     return [todo_item(fact, roster, today) for fact in due]
 
 
-def _load(reader: Reader) -> Subscription:
-    return msgspec.json.decode(reader.position(*_PLACE) or "{}", type=Subscription)
-
-
-def _save(transaction: Transaction, subscription: Subscription) -> None:
-    transaction.set_position(*_PLACE, msgspec.json.encode(subscription).decode())
+def _is_owed(since: int, morning: int) -> bool:
+    """A time well after the morning comes from a clock that was wrong."""
+    return since > 0 and not morning <= since <= morning + _DAY

@@ -70,7 +70,7 @@ class Retrieval:
         self._now = datetime.fromtimestamp(now, group.settings.zone)
         self._for_model = for_model
         self._skip = skip
-        facts = group.facts(now, None if member is None else [GROUP, member])
+        facts = group.facts(None if member is None else [GROUP, member])
         self.facts = [fact for fact in facts if not (for_model and fact.is_confidence)]
         self.too_long = 0
         """How many matches of the last search were passed over, because their rows did not fit the budget."""

@@ -66,7 +66,6 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
     kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
     text = _accepted(group, named[2] if named else written)
     due = _iso(typed_deadline(MENTION.sub(" ", text), group.workspace.today(now))) if kind in DATED_KINDS else ""
-    group.settle(now)
     with group.store.writing() as transaction:
         current = transaction.facts()
         twin = next((fact for fact in current if fact.subject == subject and _key(fact.text) == _key(text)), None)
@@ -92,7 +91,6 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
 
 
 def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
-    group.settle(now)
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "update")
         text, due = _accepted(group, written), ""
@@ -105,14 +103,12 @@ def correct(group: Group, person: Person, number: int, written: str, now: int) -
 
 
 def finish(group: Group, person: Person, number: int, now: int) -> Fact:
-    group.settle(now)
     with group.store.writing() as transaction:
         return transaction.write(_by(person, _changeable(transaction, person, number, "close"), "close", now))
 
 
 def forget(group: Group, person: Person, number: int, now: int) -> Fact:
     """Where the person's own words are behind the fact, nobody else is shown them again."""
-    group.settle(now)
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "forget")
         history = transaction.changes("fact", [number])
@@ -122,7 +118,6 @@ def forget(group: Group, person: Person, number: int, now: int) -> Fact:
 
 
 def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[Evidence]]:
-    group.settle(now)
     with group.store.reading() as reader:
         fact = _visible(reader, person, number)
         return fact, standing_evidence(reader.changes("fact", [number]), fact)

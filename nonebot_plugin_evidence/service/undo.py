@@ -25,7 +25,6 @@ class Undone:
 def undo(group: Group, now: int, name: str = "") -> Undone:
     """The named run, or the last one that changed something. Later changes, by people or by runs, stay."""
     with run_lock(group):
-        group.settle(now)
         with group.store.writing() as transaction:
             packets, changes = _standing_run(transaction, name)
             touched = {change.fact for change in changes}

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from hashlib import blake2b
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -17,13 +16,12 @@ from ..language.kinds import FACT_KINDS
 from ..language.markup import MENTION, guarded
 from ..language.masking import Masker, one_line, plain, without_credentials
 from ..memory.facts import GROUP, Change, Evidence, quote_of
+from ..memory.rows import Moderated, PendingRepair
 from ..memory.store import Reader, Store, Transaction
 from ..packet.clean import read_line
 from ..packet.lines import Line
 from .alignment import STAND_IN, TYPED_ALIAS, Place, originals, places_in
 
-_DONE = "upgrade", "original words"
-_REFUSED = "moderation", "background"
 _DAY = 86_400
 # /memory add 群 待办：
 _COMMAND = re.compile(
@@ -42,20 +40,16 @@ class Reading(NamedTuple):
     """Masking still hides these words in their message."""
 
 
-def restore_once(store: Store, journal: Journal, group: str, zone: ZoneInfo) -> None:
-    """Every writer of facts comes here first, so whatever is stored by then is an earlier release's."""
+def restore_original_words(store: Store, journal: Journal, group: str, zone: ZoneInfo) -> None:
+    """It precedes every other use of the store, so whatever is stored by then is an earlier release's."""
     with store.reading() as reader:
-        if reader.position(*_DONE):
-            return
         cited = {e.record for history in _histories(reader) for change in history for e in change.evidence if e.quote}
     # Reading the journal takes longest, and other groups may be waiting for the database.
     records = _records(journal, cited - {""})
     with store.writing() as transaction:
-        if transaction.position(*_DONE):
-            return
-        if records:
+        for repair in transaction.load_all(PendingRepair):
             _Restorer(transaction, journal, group, zone, records).restore()
-        transaction.set_position(*_DONE, "done")
+            transaction.remove(repair)
 
 
 def _histories(reader: Reader) -> list[list[Change]]:
@@ -78,31 +72,30 @@ class _Restorer:
         self._records = {r.id: r for r in records.values() if not (marks.hides(r) or marks.takes_back(r.id))}
         self._roster = journal.roster()
         self._masker = Masker(self._roster.members, group)
-        self._ledger = transaction
+        self._transaction = transaction
         self._zone = zone
 
     def restore(self) -> None:
-        runs, refused = set[str](), self._ledger.position(*_REFUSED).split()
-        for history in _histories(self._ledger):
+        runs, refused = set[str](), self._transaction.load_all(Moderated)
+        for history in _histories(self._transaction):
             texts = self._texts(history)
             # A fact that a provider's moderation refused is known by its text, and must stay hidden from it.
-            refused += [_digest(new) for old, new in texts.items() if new != old and _digest(old) in refused]
+            for new in (new for old, new in texts.items() if Moderated.of(old) in refused):
+                self._transaction.save(Moderated.of(new))
             if any([self._rewrite(change, texts.get(change.text, change.text)) for change in history]):  # noqa: C419
-                self._ledger.rebuild([history[0].fact])
+                self._transaction.rebuild([history[0].fact])
                 runs.update(change.packet for change in history)
-        if refused:
-            self._ledger.set_position(*_REFUSED, " ".join(refused))
         # A run's diff and note repeat the facts, so they are written again. Its packet stays as the model saw it.
-        for packet in self._ledger.packets():
+        for packet in self._transaction.packets():
             if packet.name in runs:
-                self._ledger.save_packet(structs.replace(packet, rendered=False))
+                self._transaction.save_packet(structs.replace(packet, rendered=False))
 
     def _rewrite(self, change: Change, text: str) -> bool:
         quotes = {e.record: quote for e in change.evidence if (quote := self._quote(change, e, text)) != e.quote}
         for record, quote in quotes.items():
-            self._ledger.set_quote(change, record, quote)
+            self._transaction.set_quote(change, record, quote)
         if text != change.text:
-            self._ledger.amend(change, text=text)
+            self._transaction.amend(change, text=text)
         return bool(quotes) or text != change.text
 
     def _quote(self, change: Change, evidence: Evidence, text: str) -> str:
@@ -206,7 +199,3 @@ def _with_typed_signs(text: str, said: str) -> str:
     if "¦" not in said:
         text = text.replace("¦", "｜" if "｜" in said and "|" not in said else "|")
     return text if TYPED_ALIAS.search(said) else TYPED_ALIAS.sub("", text)
-
-
-def _digest(text: str) -> str:
-    return blake2b(text.encode(), digest_size=6).hexdigest()

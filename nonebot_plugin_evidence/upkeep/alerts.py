@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from ..dream.run import Report
 from ..errors import CeilingError, CreditError
 from ..journal.clocks import DAY
+from ..memory.rows import SentAlert
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP
 from ..workspace import Group
@@ -12,7 +13,6 @@ from ..workspace import Group
 REPEATED = 3
 _CEILING_IS_NEWS_AFTER = 36 * 3600
 """A ceiling that is reached night after night is one trouble, though every morning starts with successes."""
-_TOLD = "alerts"
 
 
 class Alert(NamedTuple):
@@ -31,21 +31,21 @@ def alert_for(group: Group, report: Report, now: int) -> Alert | None:
     reason = error.chinese
     if isinstance(error, CreditError):
         alert = Alert(EVERY_GROUP, "credit", "", f"{reason}。充值之后，没整理的消息会自动补上。")
-        is_known = bool(_told(group, EVERY_GROUP, "credit"))
+        is_known = bool(_told(group, EVERY_GROUP, "credit").told_at)
     elif isinstance(error, CeilingError):
         scope = EVERY_GROUP if error.is_shared else group.id
         alert = Alert(scope, "ceiling", "", f"整理群 {group.id} 时，{reason}。剩下的消息会在之后补上。")
-        is_known = abs(now - int(_told(group, scope, "ceiling") or 0)) < _CEILING_IS_NEWS_AFTER
+        is_known = abs(now - _told(group, scope, "ceiling").told_at) < _CEILING_IS_NEWS_AFTER
     else:
-        with group.store.reading() as reader:
+        with group.bookkeeping.reading() as reader:
             failures = reader.run_status().failures
-        if failures < REPEATED or _told(group, group.id, "failures"):
+        if failures < REPEATED or _told(group, group.id, "failures").told_at:
             return None
         text = f"群 {group.id} 已连续 {failures} 次整理失败：{reason}。运行 evidence doctor 可以检查原因和其他群。"
         alert = Alert(group.id, "failures", reason, text)
         # A dead endpoint fails every group, and is worth one message.
-        if _told(group, EVERY_GROUP, "failures") == reason:
-            _set_told(group, group.id, "failures", now)
+        if _told(group, EVERY_GROUP, "failures").reason == reason:
+            _set_told(group, group.id, SentAlert("failures", now))
             return None
         return alert
     if is_known:
@@ -60,28 +60,28 @@ def storage_alert(group: Group) -> Alert:
 
 
 def mark_told(group: Group, alert: Alert, now: int) -> None:
-    _set_told(group, alert.scope, alert.cause, now)
+    _set_told(group, alert.scope, SentAlert(alert.cause, now))
     if alert.cause == "failures":
-        _set_told(group, EVERY_GROUP, "failures", alert.reason)
+        _set_told(group, EVERY_GROUP, SentAlert("failures", now, alert.reason))
 
 
 def _rearm(group: Group, report: Report) -> None:
-    if _told(group, group.id, "failures"):
-        _set_told(group, group.id, "failures", "")
-    if report.packets and _told(group, EVERY_GROUP, "failures"):
+    if _told(group, group.id, "failures").told_at:
+        _set_told(group, group.id, SentAlert("failures"))
+    if report.packets and _told(group, EVERY_GROUP, "failures").told_at:
         if report.total("calls") or not group.settings.llm_model:
-            _set_told(group, EVERY_GROUP, "failures", "")
-    if report.total("calls") and (told := int(_told(group, EVERY_GROUP, "credit") or 0)):
+            _set_told(group, EVERY_GROUP, SentAlert("failures"))
+    if report.total("calls") and (told := _told(group, EVERY_GROUP, "credit").told_at):
         # A call that was already under way when the credit ran out proves nothing. No run takes a day.
         if not 0 <= told - report.packets[0].started_at < DAY:
-            _set_told(group, EVERY_GROUP, "credit", "")
+            _set_told(group, EVERY_GROUP, SentAlert("credit"))
 
 
-def _told(group: Group, scope: str, cause: str) -> str:
+def _told(group: Group, scope: str, cause: str) -> SentAlert:
     with Store(group.workspace.database, scope).reading() as reader:
-        return reader.position(_TOLD, cause)
+        return reader.load(SentAlert(cause))
 
 
-def _set_told(group: Group, scope: str, cause: str, value: object) -> None:
+def _set_told(group: Group, scope: str, told: SentAlert) -> None:
     with Store(group.workspace.database, scope).writing() as transaction:
-        transaction.set_position(_TOLD, cause, value)
+        transaction.save(told)

@@ -15,13 +15,12 @@ from ..journal.clocks import DAY, last_steady_talk, rewind_to_clock
 from ..journal.marks import EVERYONE, NAME_KEY, Mark, Marks, name_key
 from ..journal.scrubbing import scrub_shards
 from ..language.markup import MENTION, mention
+from ..memory.rows import MarkProgress
 from ..memory.runs import PacketRun
 from ..memory.tombstones import without_words
 from ..packet.render import Source
 from ..search.index import Index
 from ..workspace import Group
-
-_SCRUBBED = "scrubbed marks"
 
 
 def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None:
@@ -100,14 +99,13 @@ def _conclude(group: Group, now: int) -> None:
 def _progress(group: Group) -> int:
     journal_id = group.journal.state().id
     with group.store.reading() as reader:
-        return int(reader.position(journal_id, _SCRUBBED) or 0)
+        return reader.load(MarkProgress(journal_id, "files")).marks
 
 
 def _scrub_after(group: Group, done: int, now: int) -> None:
     journal, journal_id = group.journal, group.journal.state().id
     if not (new := journal.marks_after(done)):
         return
-    group.settle(now)
     marks = journal.marks()
     erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
     recalled = {mark.target: mark.time for mark in new if mark.kind == "recall" and mark.target}
@@ -119,7 +117,7 @@ def _scrub_after(group: Group, done: int, now: int) -> None:
         _scrub_runs(group, marks, erased, recalled)
         scrub_shards(journal, marks, erased, recalled)
         _scrub_roster(group, erased)
-        failures = group.files.obey(marks)
+        failures = group.files.remove_hidden(marks)
         conversation.drop_all(group)
         Index(journal).drop()
         _render_again(group, erased, recalled)
@@ -132,7 +130,7 @@ def _scrub_after(group: Group, done: int, now: int) -> None:
             "有群文件正被别的程序占用，还没删掉，之后会再试",
         )
     with group.store.writing() as transaction:
-        transaction.set_position(journal_id, _SCRUBBED, done + len(new))
+        transaction.save(MarkProgress(journal_id, "files", done + len(new)))
 
 
 def _drop_notes(group: Group) -> None:

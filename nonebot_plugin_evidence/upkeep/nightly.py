@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
@@ -30,12 +30,12 @@ def due_groups(workspace: Workspace, now: int) -> list[str]:
         standings = every_run_status(connection)
     waiting = []
     for group_id in workspace.group_ids():
-        standing = standings.get(group_id, RunStatus())
-        since = standing.last_nightly or _first_time(workspace.group(group_id), now)
+        status = standings.get(group_id, RunStatus())
+        since = status.last_nightly or _first_time(workspace.group(group_id), now)
         # A night that lies in the future was dated by a wrong clock, and says nothing about this one.
         night = next_night(workspace.settings, since if since <= now + DAY else now - 366 * DAY)
         if night and night <= now:
-            waiting.append((standing.last_success, group_id))
+            waiting.append((status.last_success, group_id))
     return [group_id for _, group_id in sorted(waiting)]
 
 
@@ -61,11 +61,10 @@ async def run_night(
 
     async def work() -> None:
         for group_id in waiting:
-            group, now, report = workspace.group(group_id), clock(), Report()
-            with _failure_into(report, group):
-                report = await _dream_if_recorded(group, now)
-            with _failure_into(report, group):
-                await asyncio.to_thread(_tidy, group, now)
+            group, now = workspace.group(group_id), clock()
+            report = await _reported(group, _dream_if_recorded(group, now)) or Report()
+            if tidying := await _reported(group, asyncio.to_thread(_tidy, group, now)):
+                report = replace(report, error=report.error or tidying.error)
             try:
                 await served(group, report)
             except Exception:
@@ -74,17 +73,16 @@ async def run_night(
     await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
 
 
-@contextmanager
-def _failure_into(report: Report, group: Group) -> Iterator[None]:
+async def _reported(group: Group, work: Awaitable[Report | None]) -> Report | None:
     try:
-        yield
+        return await work
     except BusyError:
-        pass  # The run that holds the group reads the same messages.
+        return None  # The run that holds the group reads the same messages.
     except EvidenceError as error:
-        report.error = report.error or error
+        return Report(error=error)
     except Exception as error:
         log.exception("The nightly run of group %s crashed", group.id)
-        report.error = report.error or EvidenceError(repr(error))
+        return Report(error=EvidenceError(repr(error)))
 
 
 async def _dream_if_recorded(group: Group, now: int) -> Report:
@@ -105,5 +103,5 @@ def _tidy(group: Group, now: int) -> None:
             pass  # Catching up now spares the first search of the day.
     # Another process that shares the database may serve this group, and its night is still to come.
     if group.workspace.serves(group.id):
-        with group.store.writing() as transaction:
+        with group.bookkeeping.writing() as transaction:
             transaction.set_run_status(last_nightly=now)

@@ -42,7 +42,7 @@ def _revive_facts(group: Group, now: int) -> None:
 
 def expire_facts(group: Group, now: int) -> None:
     today = group.workspace.today(now)
-    if any(_is_stale(fact, today, now) for fact in group.facts(now)):
+    if any(_is_stale(fact, today, now) for fact in group.facts()):
         with group.store.writing() as transaction:
             for fact in (fact for fact in transaction.facts() if _is_stale(fact, today, now)):
                 transaction.write(Change(**fact.stated(source="clock"), fact=fact.number, op="expire", made_at=now))
@@ -81,10 +81,10 @@ def _folder_day(group: Group, time: int) -> str:
 
 def _trim_journal(group: Group, before: int) -> bool:
     """Delete the shards that are wholly old and wholly read. Returns whether there were any."""
-    journal, (live, imported), trimmed = group.journal, read_up_to(group), False
+    journal, read, trimmed = group.journal, read_up_to(group), False
 
     def may_go(record: Record) -> bool:
-        is_read = record.kind not in SPOKEN or record.seq <= (imported if record.origin == "import" else live)
+        is_read = record.kind not in SPOKEN or record.seq <= (read.imported if record.origin == "import" else read.live)
         return is_read and record.time < before
 
     for shard in journal.shards(0, before):

@@ -1,25 +1,15 @@
 """Doubt a host clock that has leapt ahead, and mend what one left behind."""
 
-import msgspec
 from msgspec import structs
 
 from ..journal.clocks import DAY, LEAP, is_behind, last_steady_talk, talk_times
 from ..journal.journal import Journal
 from ..journal.records import time_of
+from ..memory.rows import ClockReadings
 from ..workspace import Group
 
-_PLACE = "clock", "readings"
 _LONGEST_PAUSE = 32 * DAY
 """Between two readings of the same clock, under a monthly schedule."""
-
-
-class _Readings(msgspec.Struct):
-    believed: int
-    last: int
-    leapt_at: int = 0
-    """The first reading after a leap that is still in doubt."""
-    leapt_seq: int = 0
-    """The journal's last arrival at that moment."""
 
 
 def believed_time(group: Group, now: int) -> int:
@@ -27,26 +17,25 @@ def believed_time(group: Group, now: int) -> int:
 
     It is borne out once members' messages agree with it, or once it has run on for a week in a silent group.
     """
-    with group.store.reading() as reader:
-        stored = reader.position(*_PLACE)
     heard = last_steady_talk(group.journal)
     start = heard.time or now
-    readings = msgspec.json.decode(stored, type=_Readings) if stored else _Readings(start, start)
+    with group.bookkeeping.reading() as reader:
+        readings = reader.load(ClockReadings(start, start))
     if heard.is_steady:
         readings.believed = max(readings.believed, heard.time)
     if now - readings.believed <= LEAP:
         readings.believed, readings.leapt_at = now, 0
-    elif not readings.leapt_at or abs(now - readings.last) > _LONGEST_PAUSE:
+    elif not readings.leapt_at or abs(now - readings.latest) > _LONGEST_PAUSE:
         readings.leapt_at, readings.leapt_seq = now, group.journal.state().last_seq
     elif _is_borne_out(group.journal, readings, now):
         readings.believed, readings.leapt_at = now, 0
-    readings.last = now
-    with group.store.writing() as transaction:
-        transaction.set_position(*_PLACE, msgspec.json.encode(readings).decode())
+    readings.latest = now
+    with group.bookkeeping.writing() as transaction:
+        transaction.save(readings)
     return readings.believed
 
 
-def _is_borne_out(journal: Journal, readings: _Readings, now: int) -> bool:
+def _is_borne_out(journal: Journal, readings: ClockReadings, now: int) -> bool:
     held = now - readings.leapt_at
     if any(talk_times(journal, readings.leapt_at - DAY, now)):
         return held >= DAY // 2

@@ -31,7 +31,7 @@ async def test_a_run_is_previewed_reported_logged_and_undone(room, endpoint):
     assert not endpoint.calls
     endpoint.then(adding(SPICE, kind="偏好"))
     report = await room.dream("/做梦")
-    assert f"新增：\n#1 〔偏好〕白鹭：{SPICE}" in report and "2100 tokens" in report
+    assert f"新增：\n#1 〔偏好〕白鹭：{SPICE}" in report and "4200 tokens" in report
     assert "证据不足" in await room.dream()
     assert len(endpoint.calls) == 1
     assert "现有记忆：1 条" in await room.ask(OWNER, "/DREAM Status")

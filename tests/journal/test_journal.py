@@ -212,7 +212,7 @@ from pathlib import Path
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.writer import Writer
-writer = Writer(Journal(Path(sys.argv[1]), "UTC"), 2000, lambda _records: None)
+writer = Writer(Journal(Path(sys.argv[1]), "UTC"), 2000)
 print(flush=True)
 input()
 for number in range(60):
@@ -241,9 +241,9 @@ SOURCES = st.sampled_from([("live", BOT), ("live", OTHER_BOT), ("backfill", BOT)
 def test_however_often_and_by_whatever_route_a_chat_arrives_it_is_stored_once(messages, deliveries, chance):
     with TemporaryDirectory() as folder:
         journal = Journal(Path(folder), "Asia/Shanghai")
-        writer = Writer(journal, 512, lambda _records: None)
+        writer = Writer(journal, 512)
         for (origin, bot), restarts in deliveries:
-            writer = Writer(journal, 512, lambda _records: None) if restarts else writer
+            writer = Writer(journal, 512) if restarts else writer
             batch = [
                 said(text, f"{bot}-{number}" if bot else "", NOON + offset, user, origin=origin, bot=bot)
                 for number, (user, offset, text) in enumerate(messages)

@@ -3,16 +3,14 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import fill
-from nonebot_plugin_evidence.dream.batches import plan
-from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.run import call_ceiling, preview
 from nonebot_plugin_evidence.errors import CeilingError
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN, input_tokens
+from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.memory.usage import spending
 
-from ..endpoint import completion
+from ..endpoint import Raw, completion
 from ..support import ANN, BOB, Chat
 from .talk import LIKING, remember, with_liking
 
@@ -96,9 +94,9 @@ async def test_a_ceiling_stops_the_call_and_the_work_is_done_the_next_day(
 
 async def test_the_ceiling_is_checked_before_a_repair_too(open_workspace, model_settings, endpoint):
     chat = with_liking(Chat(open_workspace(**model_settings)))
-    question = prepare(chat.group, next(plan(chat.group, None, None).batches()), chat.now).question
-    endpoint.otherwise = completion("嗯")
-    tight = Chat(open_workspace(**model_settings, daily_tokens=input_tokens(question) + question.max_tokens + 500))
+    planned = preview(chat.group, chat.now)
+    endpoint.otherwise = Raw(200, {**completion("嗯").body, "usage": {"prompt_tokens": 9000, "completion_tokens": 1}})
+    tight = Chat(open_workspace(**model_settings, daily_tokens=planned.input_tokens + planned.output_tokens + 500))
     assert isinstance((await tight.dream()).error, CeilingError)
     assert len(endpoint.calls) == 1
 

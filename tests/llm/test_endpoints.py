@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nonebot_plugin_evidence.dream.passage import CUT_PROMPT
+from nonebot_plugin_evidence.dream.updaters import CUT_PROMPT
 from nonebot_plugin_evidence.errors import CreditError, ModelError, ModerationError
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.llm.client import Endpoint

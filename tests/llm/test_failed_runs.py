@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from benchmarks.common import EVIDENCE
-from nonebot_plugin_evidence.dream import folders, passage
+from nonebot_plugin_evidence.dream import folders, steps
 from nonebot_plugin_evidence.errors import BusyError, StorageError
 from nonebot_plugin_evidence.memory.store import Transaction
 
@@ -95,7 +95,7 @@ async def test_a_commit_that_fails_halfway_leaves_nothing_and_is_reported(model_
 
     endpoint.otherwise = remember
     with monkeypatch.context() as patch:
-        patch.setattr(Transaction, "set_position", full)
+        patch.setattr(Transaction, "save", full)
         report = await with_liking(model_chat).dream()
     assert (str(report.error), report.changes, model_chat.facts()) == ("full", [], [])
     assert (await model_chat.dream()).changes
@@ -122,7 +122,7 @@ async def test_a_diff_that_could_not_be_written_is_reported_and_written_next_tim
 
 async def test_a_bug_counts_as_a_failure_and_frees_the_group(chat, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(passage, "prepare", lambda *_: 1 / 0)
+        patch.setattr(steps, "prepare", lambda *_: 1 / 0)
         await with_liking(chat).dream()
     assert standing(chat).failures == 1
     assert not (await chat.dream()).error

@@ -71,7 +71,7 @@ async def test_what_was_stored_before_screening_is_screened_once(chat, open_work
     with chat.group.journal.locked() as state:
         chat.group.journal.save_state(structs.replace(state, is_screened=False))
     group = open_workspace().group(GROUP)
-    assert [fact.text for fact in group.facts(chat.now)] == ["我对花生过敏"]
+    assert [fact.text for fact in group.facts()] == ["我对花生过敏"]
     assert not Retrieval(group, chat.now).search("糖尿病", 600)
 
 

@@ -72,7 +72,7 @@ async def test_an_erased_members_sentence_goes_even_after_an_edit(room, group, e
     edits.correct(group, AS_OPERATOR, 1, corrected, int(time.time()))
     await room.ask(OWNER, "/memory forget me")
     await room.ask(OWNER, "/memory forget me confirm")
-    assert [fact.text for fact in group.facts(int(time.time()))] == left
+    assert [fact.text for fact in group.facts()] == left
 
 
 async def test_an_open_original_holds_up_nothing_else_and_is_retried(chat, monkeypatch):

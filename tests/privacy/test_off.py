@@ -183,7 +183,7 @@ async def test_restore_keeps_the_erasures_and_opt_outs_made_since(chat, open_wor
         (tmp_path / "data" / "memory.db").write_bytes(database)
     assert "1 kept all" in evidence(tmp_path, "restore", "backup", "--yes").stdout
     group = open_workspace().group(GROUP)
-    assert [fact.text for fact in group.facts(chat.now)] == ["我喜欢喝乌龙茶"]
+    assert [fact.text for fact in group.facts()] == ["我喜欢喝乌龙茶"]
     assert group.journal.state().recording
     assert erasure.has_opted_out(group, ANN)
     assert not files_holding(tmp_path / "data", "花生")

@@ -62,7 +62,7 @@ async def test_a_digest_shows_only_standing_facts_of_the_group(model_chat, endpo
     edits.forget(chat.group, ADMIN, edits.add(chat.group, ADMIN, GROUP, "写错的话", chat.now).number, chat.now)
     card = take_digest(chat.group, MORNING, MORNING)
     text = digest_text(card)
-    assert "例会改到线上开" in text and "〔今天〕" in text and "2,100 tokens" in text
+    assert "例会改到线上开" in text and "〔今天〕" in text and "4,200 tokens" in text
     assert not any(words in repr(card) for words in ("香菜", "看牙", "白鹭", "黄山", "写错"))
     assert take_digest(chat.group, MORNING + DAY, MORNING + DAY) is None, "a quiet day gets no digest"
 

@@ -11,6 +11,7 @@ from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.facts import GROUP
+from nonebot_plugin_evidence.memory.rows import MarkProgress
 from nonebot_plugin_evidence.ops import tracing
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -124,7 +125,7 @@ async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_works
 
 async def test_erasure_is_not_skipped_when_the_database_is_newer_than_the_journal(busy):
     with busy.group.store.writing() as transaction:
-        transaction.set_position(busy.group.journal.state().id, "scrubbed marks", 50)
+        transaction.save(MarkProgress(busy.group.journal.state().id, "files", 50))
     erasure.erase(busy.group, ANN, busy.now)
     assert_gone(busy)
 
@@ -228,14 +229,14 @@ async def test_the_command_line_erases_beside_a_dreaming_bot_and_an_import_resto
 async def test_a_restarted_bot_finishes_an_erasure_that_was_cut_short(busy, tmp_path):
     busy.group.journal.add_marks([Mark("erase", busy.now, user=ANN)])
     with running_bot(tmp_path, {"EVIDENCE_DREAM_CRON": NEVER}):
-        await eventually(lambda: scrubbed_marks(busy) == "1")
+        await eventually(lambda: scrubbed_marks(busy) == 1)
     assert_gone(busy)
 
 
 def scrubbed_marks(chat):
     journal = chat.group.journal.state().id
     with chat.group.store.reading() as reader:
-        return reader.position(journal, "scrubbed marks")
+        return reader.load(MarkProgress(journal, "files")).marks
 
 
 async def test_the_database_is_never_entered_under_the_journals_lock(chat, monkeypatch):

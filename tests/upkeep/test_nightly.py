@@ -126,7 +126,7 @@ async def test_no_failure_of_one_group_stops_the_rest(open_workspace, model_sett
 
 
 async def test_groups_that_a_ceiling_defers_go_first_on_later_nights(open_workspace, model_settings, endpoint):
-    workspace, told = open_workspace(**model_settings, dream_concurrency=1, daily_tokens=9000), []
+    workspace, told = open_workspace(**model_settings, dream_concurrency=1, daily_tokens=18_000), []
     chats = groups_in(workspace)
     endpoint.otherwise = remember
     for day in range(3):
@@ -206,7 +206,7 @@ FIRE_SOON = """
 assert nonebot.load_plugin("nonebot_plugin_evidence")
 from pathlib import Path
 from nonebot_plugin_apscheduler import scheduler
-from nonebot_plugin_evidence.onebot import service
+from nonebot_plugin_evidence.onebot import runtime as service
 import datetime
 
 @nonebot.get_driver().on_bot_connect

@@ -22,7 +22,7 @@ router = APIRouter(prefix="/groups/{group_id}")
 @router.get("/profiles")
 def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
     """Members without facts are listed too, since their messages can be erased."""
-    roster, facts = group.journal.roster(), by_subject(group.facts(visit.now))
+    roster, facts = group.journal.roster(), by_subject(group.facts())
     named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
     subjects = [
         subject

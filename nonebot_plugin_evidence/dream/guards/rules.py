@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from ...journal.marks import Marks
 from ...language.kinds import CLOSABLE_KINDS, FactKind
-from ...language.masking import Masker, plain
+from ...language.masking import plain
 from ...language.overlap import comparable
 from ...language.secrets import hide_secrets
 from ...language.text import clip
 from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, Change, Fact, Op, Source
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
-from ...packet.rows import Packet
+from ..preparing import Prepared
 from ..proposals import Proposal
 from .citation import Citation, Refused, cite, evidence_for
 from .concerns import concerns
@@ -48,22 +47,14 @@ class Guards:
     """Applies one packet's proposals inside its transaction."""
 
     def __init__(
-        self,
-        transaction: Transaction,
-        packet: Packet,
-        masker: Masker,
-        marks: Marks,
-        zone: ZoneInfo,
-        *,
-        name: str,
-        source: Source,
-        now: int,
+        self, transaction: Transaction, prepared: Prepared, marks: Marks, source: Source, now: int, name: str = ""
     ) -> None:
-        self._ledger = transaction
-        self._packet = packet
-        self._masker = masker
+        """`name` is the packet's folder."""
+        self._transaction = transaction
+        self._packet = packet = prepared.packet
+        self._masker = prepared.masker
         self._marks = marks
-        self._zone = zone
+        self._zone = prepared.snapshot.zone
         self._name = name
         self._source = source
         self._now = now
@@ -81,7 +72,7 @@ class Guards:
                 self.refuse(proposal, refused)
                 continue
             self.passed.append(passed)
-            fact = self._ledger.write(passed.change)
+            fact = self._transaction.write(passed.change)
             self.current[fact.number] = fact
             if fact.state != "current":
                 del self.current[fact.number]
@@ -187,7 +178,7 @@ class Guards:
         if op == "confirm" and old:
             if any(
                 c.fact == old.number and c.evidence and records >= {e.record for e in c.evidence if e.authorises}
-                for c in self._ledger.written
+                for c in self._transaction.written
             ):
                 raise Refused("counted", "这条消息已经用过")
         elif op in ("add", "update"):
@@ -199,14 +190,14 @@ class Guards:
         if self._source != "model" or change.source != "builtin" or not fact:
             return False
         # Once it has done so in this packet, the message may give further facts, as any new message may.
-        return any(written.fact == fact.number for written in self._ledger.written) or (
+        return any(written.fact == fact.number for written in self._transaction.written) or (
             fact.source == "builtin" and old is fact
         )
 
     def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
         """The same words from another old message must not bring back what has since ended."""
         if subject not in self._pasts:
-            self._pasts[subject] = self._ledger.histories("subject", [subject])
+            self._pasts[subject] = self._transaction.histories("subject", [subject])
         for history in self._pasts[subject].values():
             for change in (change for change in history if comparable(change.text) == key):
                 forgotten = max((self._believable(c.made_at) for c in history if c.op == "forget"), default=0)

@@ -1,30 +1,12 @@
 """The first tables."""
 
-from typing import Any
-
 import sqlalchemy as sa
-from alembic import op
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
+
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "1"
 down_revision = None
-
-
-def _create(name: str, keys: dict[str, Any], columns: dict[str, Any], *constraints: sa.Constraint) -> None:
-    op.create_table(
-        f"evidence_{name}",
-        *(
-            sa.Column(key, kind, primary_key=True, autoincrement=False)
-            for key, kind in {"group_id": sa.String(40), **keys}.items()
-        ),
-        *(sa.Column(column, kind, nullable=False) for names, kind in columns.items() for column in names.split()),
-        *constraints,
-        if_not_exists=True,
-        mysql_charset="utf8mb4",
-        mysql_collate="utf8mb4_bin",
-        mariadb_charset="utf8mb4",
-        mariadb_collate="utf8mb4_bin",
-    )
 
 
 def upgrade() -> None:
@@ -35,7 +17,7 @@ def upgrade() -> None:
         "by_admin": sa.Boolean,
         "said_at": sa.BigInteger,
     }
-    _create(
+    create(
         "groups",
         {},
         {
@@ -44,9 +26,9 @@ def upgrade() -> None:
             "last_error": sa.Text,
         },
     )
-    _create("positions", {"journal": sa.String(16), "name": sa.String(100)}, {"value": sa.Text})
-    _create("facts", {"number": sa.Integer}, {"state": sa.String(16), **statement})
-    _create(
+    create("positions", {"journal": sa.String(16), "name": sa.String(100)}, {"value": sa.Text})
+    create("facts", {"number": sa.Integer}, {"state": sa.String(16), **statement})
+    create(
         "changes",
         {"id": sa.Integer},
         {
@@ -58,7 +40,7 @@ def upgrade() -> None:
         },
         sa.UniqueConstraint("group_id", "fact", "id", name="evidence_changes_by_fact"),
     )
-    _create(
+    create(
         "quotes",
         {"change_id": sa.Integer, "record": sa.String(40)},
         {
@@ -70,7 +52,7 @@ def upgrade() -> None:
         },
         sa.UniqueConstraint("group_id", "record", "change_id", name="evidence_quotes_by_record"),
     )
-    _create(
+    create(
         "packets",
         {"name": sa.String(40)},
         {
@@ -84,7 +66,7 @@ def upgrade() -> None:
             "rendered": sa.Boolean,
         },
     )
-    _create(
+    create(
         "usage",
         {"day": sa.String(10), "purpose": sa.String(16)},
         {"calls input_tokens output_tokens": sa.BigInteger},

@@ -1,0 +1,123 @@
+"""One batch of a dream: prepare, propose, check, commit, outcome."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ..errors import EvidenceError, StorageError
+from ..memory.facts import Change
+from ..memory.runs import Details, PacketRun
+from ..memory.tombstones import without_hidden_words, without_words
+from ..workspace import Group
+from . import folders
+from .batches import Batch
+from .guards.rules import Guards
+from .preparing import Prepared, prepare
+from .prompt import Proposed
+from .updaters import Updater, updater_for
+
+
+class Outcome(NamedTuple):
+    packet: PacketRun | None = None
+    """None if the batch held nothing but commands and the bot's own talk."""
+    changes: Sequence[Change] = ()
+    diff: str = ""
+    error: EvidenceError | None = None
+    """It may have come after the commit."""
+
+
+async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
+    """`blank` says which run the packet belongs to, and when that began."""
+    began = time.monotonic()
+    if not (opened := await asyncio.to_thread(_open, group, batch, blank)):
+        return Outcome()
+    prepared, started = opened
+    updater = updater_for(group, blank.started_at)
+    try:
+        proposed = await updater.propose(prepared)
+        checked = await updater.check(prepared, proposed)
+        done, changes = await asyncio.to_thread(
+            _commit, group, batch, prepared, checked, _with_cost(started, updater, began)
+        )
+    except EvidenceError as error:
+        failed = structs.replace(_with_cost(started, updater, began), status="failed", error=error.chinese)
+        await asyncio.to_thread(_note_failure, group, failed)
+        return Outcome(failed, error=error)
+    try:
+        return Outcome(done, changes, await asyncio.to_thread(folders.render, group, done.name))
+    except EvidenceError as error:
+        return Outcome(done, changes, error=error)
+
+
+def _open(group: Group, batch: Batch, blank: PacketRun) -> tuple[Prepared, PacketRun] | None:
+    """Prepare the packet, and put it on disk and in the database before any call is paid for."""
+    while True:
+        marks_before = group.journal.mark_count()
+        prepared = prepare(group, batch, blank.started_at)
+        packet, tally = prepared.packet, prepared.packet.tally
+        if tally.scanned == tally.dropped["空命令"] + tally.dropped["机器人"]:
+            with group.store.writing() as transaction:
+                transaction.save(*batch.progress)
+            return None
+        name = folders.fresh_name(group, blank.started_at)
+        with group.journal.locked():
+            # Something recalled or erased while the packet was built must reach neither the disk nor the model.
+            if group.journal.mark_count() == marks_before:
+                folders.write_packet(group, name, packet)
+                break
+    details = Details(
+        {str(reason): count for reason, count in (+tally.dropped).items()},
+        [[part.record.id for part in row.parts] for row in packet.rows],
+        warnings=[f"聊天记录里有{batch.damage.lines}行损坏，已跳过"] if batch.damage.lines else [],
+    )
+    started = structs.replace(
+        blank, name=name, run=blank.run or name, scanned=tally.scanned, kept=len(packet.rows), details=details
+    )
+    with group.store.writing() as transaction:
+        transaction.save_packet(started)
+    return prepared, started
+
+
+def _commit(
+    group: Group, batch: Batch, prepared: Prepared, checked: Proposed, packet: PacketRun
+) -> tuple[PacketRun, list[Change]]:
+    """The changes, their evidence and the cursor, in one transaction. The guards run again, as facts may have changed."""
+    with group.store.writing() as transaction:
+        # Read inside the transaction: a later tombstone is applied only after it, and so sees these changes.
+        marks = group.journal.marks()
+        guards = Guards(
+            transaction, prepared, marks, "model" if packet.model else "builtin", packet.started_at, packet.name
+        )
+        guards.apply(checked.proposals)
+        details = structs.replace(packet.details, refusals=[*checked.refusals, *guards.refusals])
+        done = structs.replace(
+            packet, status="done", applied=len(transaction.written), note=checked.note, details=details
+        )
+        erased_meanwhile = marks.erased != prepared.snapshot.marks.erased
+        done = without_words(done) if erased_meanwhile else without_hidden_words(done, marks)
+        transaction.save_packet(done)
+        transaction.save(*batch.progress)
+    return done, transaction.written
+
+
+def _note_failure(group: Group, failed: PacketRun) -> None:
+    # The first error is the one to report. The next run finishes whatever cannot be written now.
+    with suppress(StorageError):
+        with group.bookkeeping.writing() as transaction:
+            transaction.save_packet(failed)
+        folders.render(group, failed.name)
+
+
+def _with_cost(packet: PacketRun, updater: Updater, began: float) -> PacketRun:
+    return structs.replace(
+        packet,
+        seconds=time.monotonic() - began,
+        calls=updater.meter.calls,
+        input_tokens=updater.meter.input_tokens,
+        output_tokens=updater.meter.output_tokens,
+        details=structs.replace(packet.details, warnings=[*packet.details.warnings, *updater.warnings]),
+    )

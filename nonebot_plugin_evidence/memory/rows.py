@@ -1,0 +1,98 @@
+"""The small rows that a group keeps beside its facts. `Reader.load` and `Transaction.save` take them."""
+
+from hashlib import blake2b
+from typing import ClassVar
+
+from msgspec import Struct
+from sqlalchemy import Table
+
+from . import tables
+
+
+class Row(Struct):
+    table: ClassVar[Table]
+
+
+class Cursor(Row):
+    """The arrival numbers up to which an updater has judged a journal."""
+
+    table = tables.cursors
+    journal: str
+    updater: str
+    live: int = 0
+    imported: int = 0
+
+
+class Bookmark(Row):
+    """The last message that an unfinished window has read: its shard, time and arrival number."""
+
+    table = tables.bookmarks
+    journal: str
+    updater: str
+    window_key: str
+    day: int = 0
+    part: int = 0
+    time: int = 0
+    seq: int = 0
+
+
+class MarkProgress(Row):
+    """How many of a journal's marks one step of forgetting has dealt with."""
+
+    table = tables.mark_progress
+    journal: str
+    step: str
+    marks: int = 0
+
+
+class GroupSettings(Row):
+    """What admins have switched on. Recording is not here: it must work while the database does not."""
+
+    table = tables.settings
+    card: bool = False
+    digest_since: int = 0
+    """When the digest was switched on or last served; 0 while it is off. Likewise for reminders."""
+    remind_since: int = 0
+    account: str = ""
+    """The account that an admin last spoke to, which posts if it can."""
+
+
+class SentReminder(Row):
+    table = tables.reminders
+    fact: int
+    due: str
+
+
+class SentAlert(Row):
+    table = tables.alerts
+    cause: str
+    told_at: int = 0
+    reason: str = ""
+
+
+class Moderated(Row):
+    """A fact or a file name that a provider's moderation refused. One whose text changes gets a new chance."""
+
+    table = tables.moderated
+    digest: str
+
+    @classmethod
+    def of(cls, text: str) -> "Moderated":
+        return cls(blake2b(text.encode(), digest_size=6).hexdigest())
+
+
+class ClockReadings(Row):
+    table = tables.clock_readings
+    believed: int
+    latest: int
+    leapt_at: int = 0
+    """The first reading after a leap that is still in doubt."""
+    leapt_seq: int = 0
+    """The journal's last arrival at that moment."""
+
+
+class PendingRepair(Row):
+    """Left by a migration for work that needs the journal."""
+
+    table = tables.pending_repairs
+    name: str
