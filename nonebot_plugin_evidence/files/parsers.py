@@ -5,10 +5,11 @@ import sys
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..decoding import decode, open_text
+from ..decoding import decode_names, open_text
 from ..language.text import size_text
 from .ceiling import is_out_of_room
 
@@ -217,22 +218,18 @@ def _zip(path: Path) -> Iterator[str]:
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
     # Without its UTF-8 flag, a name is in the packer's own encoding, which zipfile reads as CP437.
-    legacy = _names([member.orig_filename.encode("cp437") for member in members if not member.flag_bits & 0x800])
+    legacy = iter(decode_names([one.orig_filename.encode("cp437") for one in members if not one.flag_bits & 0x800]))
     for member in members:
-        name = member.filename if member.flag_bits & 0x800 else next(legacy, "")
+        name = member.filename if member.flag_bits & 0x800 else next(legacy)
         yield _row([name, size_text(member.file_size), "已加密" if member.flag_bits & 1 else ""])
 
 
 def _tar(path: Path) -> Iterator[str]:
     with tarfile.open(path, encoding="utf-8") as archive:
-        for member in _at_most(MAX_TAR_ENTRIES, archive):
-            if not member.isdir():
-                yield _row([decode(member.name.encode("utf-8", "surrogateescape")), size_text(member.size)])
-
-
-def _names(names: list[bytes]) -> Iterator[str]:
-    """Decoded together, since one name is too short to tell its encoding by."""
-    return iter(decode(b"\n".join(name.replace(b"\n", b" ") for name in names)).split("\n"))
+        members = (member for member in _at_most(MAX_TAR_ENTRIES, archive) if not member.isdir())
+        while batch := list(islice(members, 100)):
+            names = decode_names([member.name.encode("utf-8", "surrogateescape") for member in batch])
+            yield from (_row([name, size_text(member.size)]) for name, member in zip(names, batch, strict=True))
 
 
 PARSERS: dict[str, Callable[[Path], Iterable[str]]] = {
