@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import nonebot
 from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
-from nonestorage import user_data_dir
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
 from .env_files import check_lines, check_protections
@@ -20,14 +20,6 @@ from .workspace import Workspace
 
 PLUGIN = "nonebot_plugin_evidence"
 log = logging.getLogger(__name__)
-
-
-class _Localstore(BaseModel):
-    """The settings of nonebot-plugin-localstore, which cannot be imported without a running driver."""
-
-    localstore_use_cwd: bool = False
-    localstore_data_dir: Path | None = None
-    localstore_plugin_data_dir: dict[str, Path] = {}
 
 
 class _Credentials(BaseModel):
@@ -53,7 +45,7 @@ def read_config() -> Config:
 def open_workspace(config: Config) -> Workspace:
     try:
         settings = _settings(config)
-        return Workspace(settings, _data_folder(settings, config))
+        return Workspace(settings, (settings.data_dir or _localstore_folder()).resolve())
     except ValidationError as error:
         raise _one_line(error) from None
     except NoneBotSettingsError as error:
@@ -113,12 +105,16 @@ def _doors(config: Config) -> Doors:
     return Doors(str(config.host), token, secret)
 
 
-def _data_folder(settings: Settings, config: Config) -> Path:
-    if settings.data_dir:
-        return settings.data_dir.resolve()
-    store = _Localstore.model_validate({**_environment(_Localstore, config), **config.model_dump()})
-    base = store.localstore_data_dir or (Path("data") if store.localstore_use_cwd else user_data_dir("nonebot2"))
-    return store.localstore_plugin_data_dir.get(PLUGIN, base / PLUGIN).resolve()
+def _localstore_folder() -> Path:
+    try:
+        nonebot.get_driver()
+    except ValueError:  # The command line has none, and localstore reads its settings from one.
+        nonebot.logger.disable("nonebot")
+        nonebot.init(driver="~none")
+    import nonebot_plugin_localstore as store
+
+    # get_plugin_data_dir() would create the folder, and answers only a loaded plugin.
+    return store.plugin_config.localstore_plugin_data_dir.get(PLUGIN, store.BASE_DATA_DIR / PLUGIN)
 
 
 def _one_line(error: ValidationError) -> SettingsError:

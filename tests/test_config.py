@@ -20,6 +20,7 @@ def read(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("EVIDENCE_", "LOCALSTORE_", "ONEBOT_", "ENVIRONMENT")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home"))
 
     def read_(content, encoding="utf-8"):
         (tmp_path / ".env").write_bytes(content.encode(encoding))
@@ -105,7 +106,6 @@ def test_arguments_of_nonebot_init_outrank_the_files(read):
         ("ONEBOT_TOKEN=hunter2", "Did you mean ONEBOT_ACCESS_TOKEN"),
         ("SUPERUSERS=1,2", "superusers"),
         ("PORT=eighty", "PORT"),
-        ("LOCALSTORE_USE_CWD=maybe", "LOCALSTORE_USE_CWD"),
     ],
 )
 def test_a_bad_setting_is_named_in_one_line_without_any_secret(read, content, cause):
@@ -158,7 +158,12 @@ def test_a_misspelt_setting_gets_a_suggestion(read, caplog):
 def test_the_data_folder_is_the_one_that_localstore_gives_a_plugin_of_this_name(read, tmp_path, monkeypatch, content):
     for name in ("HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
-    ours = read(content).folder
+    (tmp_path / ".env").write_text(content, "utf-8")
+    # localstore reads its settings once a process.
+    script = "from nonebot_plugin_evidence.config import *; print(open_workspace(read_config()).folder)"
+    (printed,) = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], encoding="utf-8").splitlines()
+    ours = Path(printed)
+    assert not ours.exists()
     plugin = "import nonebot_plugin_localstore as store\nprint(store.get_plugin_data_dir())"
     (tmp_path / "nonebot_plugin_evidence.py").write_text(plugin, "utf-8")
     script = "import nonebot; nonebot.init(driver='~none', log_level='ERROR'); "
@@ -179,6 +184,7 @@ def test_the_command_line_exits_with_one_line(tmp_path):
     [
         ("EVIDENCE_GROUPS=[]", "EVIDENCE_GROUPS"),
         ("SUPERUSERS=1,2", "superusers"),
+        ("LOCALSTORE_USE_CWD=maybe", "LOCALSTORE_USE_CWD"),
         ("ONEBOT_ACCESS_TOKEN＝abc", "ONEBOT_ACCESS_TOKEN"),
         ('A="a\nEVIDENCE_GROUPS=1\nB="b"', "EVIDENCE_GROUPS"),
     ],

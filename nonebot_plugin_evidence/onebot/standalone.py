@@ -21,8 +21,7 @@ def prepare() -> None:
     """All that comes before `nonebot.run()`. A mistake ends the process with one line."""
     create_privately()
     try:
-        folder = _checked_folder()
-        nonebot.init()
+        folder = _init_quietly()
         nonebot.get_driver().register_adapter(Adapter)
         _require_token(nonebot.get_adapter(Adapter), folder / TOKEN_FILE)
     except EvidenceError as error:
@@ -30,19 +29,24 @@ def prepare() -> None:
     except ValueError as error:
         sys.exit(f"Error: A setting of NoneBot's own is wrong: {' '.join(str(error).splitlines()[:2])}")
     Door.turns_strangers_away = True
-    del sys.modules[PLUGIN]  # NoneBot takes a package for a plugin only if it runs the import itself.
+    for name in (PLUGIN, "nonebot_plugin_localstore"):
+        sys.modules.pop(name, None)  # NoneBot takes a package for a plugin only if it runs the import itself.
     if not nonebot.load_plugin(PLUGIN):
         sys.exit("Error: The plugin did not load. The last line above says why.")
     keep_chat_out_of_the_log()
 
 
-def _checked_folder() -> Path:
-    """NoneBot would bury a bad setting in a traceback. Warnings wait for the plugin to load."""
+def _init_quietly() -> Path:
+    """Returns the data folder. NoneBot would bury a bad setting in its log. Warnings wait for the plugin to load."""
     logging.disable(logging.WARNING)
+    nonebot.logger.disable("nonebot")
     try:
-        return open_workspace(read_config()).folder
+        config = read_config()
+        nonebot.init()
+        return open_workspace(config).folder
     finally:
         logging.disable(logging.NOTSET)
+        nonebot.logger.enable("nonebot")
 
 
 def _require_token(adapter: Adapter, file: Path) -> None:
