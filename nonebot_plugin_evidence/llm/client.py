@@ -23,7 +23,7 @@ from .failures import Rejected, failure
 from .replies import CutOff, Unusable
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from openai import AsyncAPIResponse, AsyncOpenAI
 
 T = TypeVar("T")
 ESTIMATE_MARGIN = 1.15
@@ -180,17 +180,11 @@ class Endpoint:
         }
 
     async def _post(self, client: "AsyncOpenAI", request: dict[str, Any]) -> str:
-        import httpx2
         import openai
 
         try:
             async with client.chat.completions.with_streaming_response.create(**request) as response:
-                body = bytearray()
-                async for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > _MAX_REPLY_BYTES:
-                        raise ModelError("The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常")
-                text = body.decode("utf-8", "replace")
+                text = await _read(response)
                 # A placeholder key such as "ollama" may be a word of the answer.
                 return (
                     self._without_key(text) if len(self._key) >= _SHORTEST_SECRET or '"choices"' not in text else text
@@ -199,7 +193,7 @@ class Endpoint:
             after = error.response.headers.get("retry-after", "")
             seconds = float(after) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", after) else 0
             raise failure(error.status_code, self._without_key(error.response.text), seconds) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+        except openai.APIConnectionError as error:
             cause = self._without_key(repr(error.__cause__ or error))
             unreachable = ModelError(f"Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.", "连不上模型服务")
             raise Rejected("wait", unreachable) from None
@@ -226,7 +220,7 @@ class Endpoint:
             api_key=self._key or "none",
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
-            default_headers={name: own.get(name.lower(), openai.omit) for name in names},
+            default_headers={name: own.get(name.lower(), openai.Omit()) for name in names},
             # A system proxy would apply even to 127.0.0.1.
             http_client=openai.DefaultAsyncHttpxClient(
                 trust_env=False, follow_redirects=False, proxy=proxy.get_secret_value() if proxy else None
@@ -245,6 +239,22 @@ class Endpoint:
         with suppress(OSError):
             self._memo.parent.mkdir(parents=True, exist_ok=True)
             self._memo.write_bytes(msgspec.json.encode(style))
+
+
+async def _read(response: "AsyncAPIResponse[Any]") -> str:
+    import openai
+
+    body = bytearray()
+    try:
+        async for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > _MAX_REPLY_BYTES:
+                break
+        else:
+            return body.decode("utf-8", "replace")
+    except Exception as error:  # The SDK wraps what its HTTP library raises only until the headers have come.
+        raise openai.APIConnectionError(request=response.http_request) from error
+    raise ModelError("The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常")
 
 
 def _unusable(problem: Exception, prompt_was_cut: bool) -> ModelError:
