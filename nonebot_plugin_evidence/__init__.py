@@ -18,7 +18,6 @@ if "__plugin__" in globals():
         description="低成本的群聊长期记忆：每条记忆都能追溯到本人原话，也都能撤销",
         usage=USAGE,
         type="application",
-        homepage="https://github.com/search?q=nonebot-plugin-evidence",
         config=Settings,
         supported_adapters={"~onebot.v11"},
     )

@@ -45,6 +45,7 @@ class Member(Struct, frozen=True, omit_defaults=True, gc=False):
 
 @cache
 def common_words() -> frozenset[str]:
+    """Words that no member's card can own. A fixed list, whose origin is in training/README.md."""
     return frozenset((files(__package__) / "common_words.txt").read_text("utf-8").split())
 
 
