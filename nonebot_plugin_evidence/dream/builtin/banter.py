@@ -25,16 +25,17 @@ class Surroundings:
         self._laughs = [_says(record, _LAUGHTER, _DISBELIEF, cues.JOKING) for record in self._records]
         self._places = {record.id: place for place, record in enumerate(self._records)}
 
-    def is_banter(self, record: Record) -> bool:
-        """It is laughed at, disbelieved or taken back, or everyone around it is laughing."""
-        _, after = self._around(record)
+    def is_banter(self, record: Record, is_clear: bool) -> bool:
+        """It is laughed at, disbelieved or taken back, or the room jokes. A clear line outlives an earlier joke."""
+        before, after = self._around(record)
         reactions = [other for other in after[:_REACTION_LINES] if other.time - record.time <= _REACTION_SECONDS]
         reactions += [other for other in after if other.reply_to and other.reply_to == record.message_id]
         afterthoughts = [other for other in after if other.user == record.user][:2]
+        is_calm = not any(self._laughs[self._places[other.id]] for other in before + after)
         return (
             any(_says(other, _LAUGHTER, _DISBELIEF) for other in (record, *reactions))
             or any(_says(other, _RETRACTION, cues.JOKING) for other in afterthoughts)
-            or self._is_joking_room(record)
+            or (self._is_joking_room(record) and not (is_clear and is_calm))
         )
 
     def is_pile_on(self, record: Record) -> bool:

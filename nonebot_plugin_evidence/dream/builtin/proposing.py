@@ -21,6 +21,7 @@ _EMPLOYER = re.compile(r"^我\w{0,4}?(?:在.+(?:工作|上班|任职|实习|[做
 _NAME = re.compile("叫我")
 _ENDS = re.compile(r"不|戒|[离辞]职|n't|no longer")
 _STANCE = re.compile(r"现在|已经|以后|一直|从来|其实|特别|非常|真的|比较|过敏|[再太超挺只住]|longer|\bno\b")
+_CLEAR = 0.7
 _PILE_ON_DOUBT = 0.02
 """Members do answer a question in turn, so a pile-on may still hold a line that the scorer is all but sure of."""
 _NOT_YET = re.compile(
@@ -39,7 +40,7 @@ def propose(
             if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
                 continue
             is_copied = part.doubt > _PILE_ON_DOUBT and around.is_pile_on(part.record)
-            if not is_copied and not around.is_banter(part.record):
+            if not is_copied and not around.is_banter(part.record, part.score - part.doubt >= _CLEAR):
                 yield proposal
 
 
