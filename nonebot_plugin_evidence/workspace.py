@@ -133,10 +133,10 @@ class Group:
             applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
         if applied.marks != state.mark_count:
             with self.bookkeeping.writing() as transaction:
-                marks = self.journal.marks()
-                self.files.remove_hidden(marks)
-                apply_tombstones(transaction, marks, int(time.time()))
-                transaction.save(MarkProgress(state.id, "facts", marks.count))
+                gone = self.journal.taken_back(applied.marks)
+                self.files.remove_hidden(gone.marks)
+                apply_tombstones(transaction, gone, int(time.time()))
+                transaction.save(MarkProgress(state.id, "facts", gone.marks.count))
         if repairs:
             restore_original_words(self.bookkeeping, self.journal, self.id, self.settings.zone)
 

@@ -31,8 +31,8 @@ def background(
     masker: Masker,
     today: date,
     zone: ZoneInfo,
-) -> Masked:
-    """`files` are lines of the file index, and `errors` the error records among the new ones."""
+) -> tuple[Masked, list[Fact]]:
+    """Also returns the facts that had room. `files` are lines of the file index, and `errors` the new error records."""
     speakers = {GROUP, *(row.user for row in packet.rows)}
     relevant = [fact for fact in facts if fact.subject in speakers]
     shown = _nearest(relevant, packet, masker, today, zone)
@@ -51,7 +51,7 @@ def background(
     # Only the kind of error: its message may quote anything.
     for cause, count in Counter(record.error.partition(":")[0] for record in errors).most_common(3):
         lines.append(f"这段时间机器人出错{count}次：{clip(masker.mask(cause), 24)}")
-    return Masked("\n".join(lines) + "\n\n")
+    return Masked("\n".join(lines) + "\n\n"), shown
 
 
 def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:

@@ -1,26 +1,27 @@
 """A packet's folder under `runs/`: what the model saw, and what came of it."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ..disk import replace_file
-from ..journal.marks import EVERYONE, Marks
+from ..journal.clocks import DAY
+from ..journal.marks import EVERYONE, Marks, TakenBack
 from ..journal.records import time_of
 from ..language.text import stamp
-from ..memory.profiles import diff_of
+from ..memory.profiles import before_and_after, diff_between
 from ..memory.runs import PacketRun
-from ..packet.render import FILE_HEADING, source_map
+from ..packet.render import Source, source_map
 from ..packet.rows import Packet
 from ..workspace import Group
+from .layout import Layout, read_first_release
 from .notes import note_of
 
 PACKET, SOURCE_MAP, DROPPED, DIFF, NOTE = "packet.txt", "source-map.jsonl", "dropped.json", "profile.diff", "note.md"
-_ROW = re.compile(r"(\d+) \| (\S+) \| [^|]+ \| (\S+) \| ")
+LAYOUT = "packet.json"
 
 
 def folder_of(group: Group, name: str) -> Path:
@@ -36,7 +37,7 @@ def fresh_name(group: Group, now: int) -> str:
     return next(name for name in names if name not in taken and not folder_of(group, name).exists())
 
 
-def write_packet(group: Group, name: str, packet: Packet) -> None:
+def write_packet(group: Group, name: str, packet: Packet, layout: Layout) -> None:
     """The caller holds the journal's lock, so that an erasure sees these files or precedes them."""
     folder = folder_of(group, name)
     folder.mkdir(parents=True)
@@ -45,35 +46,55 @@ def write_packet(group: Group, name: str, packet: Packet) -> None:
         dropped[reason].append(record)
     replace_file(folder / SOURCE_MAP, b"".join(source_map(packet)))
     replace_file(folder / DROPPED, msgspec.json.encode(dropped))
+    replace_file(folder / LAYOUT, msgspec.json.encode(layout))
     replace_file(folder / PACKET, packet.text.encode())
 
 
-def recalled_rows(packet: PacketRun, marks: Marks) -> set[int]:
-    """The rows that hold a recalled or private message, or one from before the whole group was erased."""
-    wiped = marks.erased.get(EVERYONE, -1)
-    return {
-        number
-        for number, records in enumerate(packet.details.rows, 1)
-        if any(marks.takes_back(record) or time_of(record) <= wiped for record in records)
-    }
+def read_layout(group: Group, packet: PacketRun, marks: Marks, erased: Collection[str]) -> Layout:
+    """Without the rows of `erased` members, or that were taken back. Empty once the packet has expired."""
+    folder = folder_of(group, packet.name)
+    with group.journal.locked():
+        if not (folder / PACKET).exists():
+            return Layout()
+        aliases = set(map(group.journal.live_roster().alias_of, erased))
+        try:
+            layout = msgspec.json.decode((folder / LAYOUT).read_bytes(), type=Layout)
+        except (FileNotFoundError, msgspec.DecodeError):
+            layout = read_first_release((folder / PACKET).read_text("utf-8"))
+    shown = (row for row in layout.rows if row.alias not in aliases)
+    return Layout(layout.header, [row for row in shown if _stands(packet.details.rows[row.number - 1], marks)])
 
 
-def without_rows(text: str, numbers: Collection[int], aliases: Collection[str] = ()) -> tuple[str, set[int]]:
-    """A packet's text without some rows, some speakers, and their files. Also returns the numbers that went."""
-    head, heading, table = text.partition(FILE_HEADING)
-    lines, gone, uploads = [], set(numbers), []
-    for line in head.splitlines(keepends=True):
-        if row := _ROW.match(line):
-            number = int(row[1])
-            if row[2] == "文件":
-                uploads.append(number)
-            if row[3] in aliases:
-                gone.add(number)
-            if number in gone:
-                continue
-        lines.append(line)
-    files = [line for line, number in zip(table.splitlines(keepends=True), uploads, strict=False) if number not in gone]
-    return "".join([*lines, heading if files else "", *files]), gone
+def _stands(records: list[str], marks: Marks) -> bool:
+    return not any(marks.takes_back(record) or time_of(record) <= marks.erased.get(EVERYONE, -1) for record in records)
+
+
+def drop_rows(group: Group, packet: PacketRun, gone: TakenBack) -> None:
+    folder = folder_of(group, packet.name)
+    with group.journal.locked():
+        if (layout := read_layout(group, packet, gone.marks, gone.erased)).header:
+            replace_file(folder / LAYOUT, msgspec.json.encode(layout))
+            replace_file(folder / PACKET, layout.text.encode())
+        else:
+            (folder / LAYOUT).unlink(missing_ok=True)
+        if (folder / SOURCE_MAP).exists():
+            sources = msgspec.json.Decoder(Source).decode_lines((folder / SOURCE_MAP).read_bytes())
+            kept = [s for s in sources if s.user not in gone.erased and _stands(s.records, gone.marks)]
+            replace_file(folder / SOURCE_MAP, msgspec.json.Encoder().encode_lines(kept))
+
+
+def expire(group: Group, now: int) -> None:
+    """The folders are listed, since a run that died has no row. Only those that still hold a file are looked up."""
+    packet_days, map_days, zone = group.settings.packet_days, group.settings.source_map_days, group.settings.zone
+    for name, days in {PACKET: packet_days, LAYOUT: packet_days, SOURCE_MAP: map_days, DROPPED: map_days}.items():
+        paths, oldest = list(group.folder.glob(f"runs/*/{name}")), stamp(max(now - days * DAY, DAY), zone, "%Y%m%d")
+        with group.store.reading() as reader:
+            packets = [packet for path in paths for packet in reader.packets(name=path.parent.name)]
+        started = {packet.name: stamp(max(packet.started_at, DAY), zone, "%Y%m%d") for packet in packets}
+        with group.journal.locked():
+            for path in paths:
+                if started.get(path.parent.name, path.parent.name) < oldest:
+                    path.unlink(missing_ok=True)
 
 
 def render(group: Group, name: str) -> str:
@@ -84,7 +105,7 @@ def render(group: Group, name: str) -> str:
         if not packets:
             return ""
         roster, changes = group.journal.roster(), reader.changes("packet", [name])
-        diff = diff_of(reader, changes, roster)
+        diff = diff_between(*before_and_after(reader, changes), roster)
         folder = folder_of(group, name)
         folder.mkdir(parents=True, exist_ok=True)
         replace_file(folder / DIFF, diff.encode())
@@ -93,6 +114,13 @@ def render(group: Group, name: str) -> str:
         if transaction.packets(name=name) == packets:
             transaction.save_packet(msgspec.structs.replace(packets[0], rendered=True))
     return diff
+
+
+def render_again(group: Group, names: Iterable[str]) -> None:
+    for name in names:
+        if (folder_of(group, name) / NOTE).exists():
+            render(group, name)
+    render_pending(group)
 
 
 def render_pending(group: Group) -> None:

@@ -1,6 +1,5 @@
 """Get a verdict past a provider's moderation. Its error never names the text that it objects to."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -125,12 +124,6 @@ class Screening:
             return (await self.ask(self.packet.only(numbers), pieces)).value
         except ModerationError:
             return None
-
-
-def shown_in(request: str, pieces: Sequence[Piece]) -> list[Piece]:
-    """A request has room for only some of the facts, each on a line that starts with its number."""
-    numbers = set(map(int, re.findall(r"(?m)^#(\d+) ", request)))
-    return [piece for piece in pieces if isinstance(piece, str) or piece.number in numbers]
 
 
 def _ranges(numbers: list[int]) -> str:

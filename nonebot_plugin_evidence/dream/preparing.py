@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 from ..journal.records import Record
 from ..language.masking import Masker
-from ..language.text import Masked
+from ..language.text import Masked, stamp
 from ..llm.dialects import Question
 from ..memory.facts import Fact
 from ..memory.rows import Moderated
 from ..packet.build import build_packet
+from ..packet.render import Renderer
 from ..packet.rows import Packet, Snapshot
 from ..workspace import Group
 from . import briefing
 from .batches import Batch
-from .moderation import Piece, moderated, shown_in
+from .layout import Layout, ShownRow
+from .moderation import Piece, moderated
 from .prompt import Proposed
 
 
@@ -23,6 +25,7 @@ class Prepared:
     chat: list[Record]
     """The batch's records, after some that came before them."""
     packet: Packet
+    layout: Layout
     snapshot: Snapshot
     masker: Masker
     question: Question[Proposed]
@@ -47,7 +50,7 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     errors = [record for record in batch.records if record.kind == "error"]
     today = group.workspace.today(now)
 
-    def background(pieces: Sequence[Piece]) -> Masked:
+    def background(pieces: Sequence[Piece]) -> tuple[Masked, list[Fact]]:
         files = [piece for piece in pieces if isinstance(piece, str)]
         return briefing.background(
             packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today, settings.zone
@@ -60,13 +63,24 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
         *group.files.index_lines(group.settings.ignore_users),
     ]
     pieces = [piece for piece in pieces if moderated(piece).digest not in hidden] if hidden else pieces
-    question = briefing.question(packet.text, settings.llm_max_tokens, background(pieces))
+    text, shown = background(pieces)
     return Prepared(
         [*batch.earlier, *batch.records],
         packet,
+        _layout(packet, snapshot, masker),
         snapshot,
         masker,
-        question,
-        shown_in(question.user, pieces),
-        background,
+        briefing.question(packet.text, settings.llm_max_tokens, text),
+        [piece for piece in pieces if isinstance(piece, str) or piece in shown],
+        lambda pieces: background(pieces)[0],
     )
+
+
+def _layout(packet: Packet, snapshot: Snapshot, masker: Masker) -> Layout:
+    layout, renderer = Layout(packet.only([])), Renderer(snapshot, masker, None, 0)
+    for row in packet.rows:
+        record = row.parts[0].record
+        time, alias = stamp(record.time, snapshot.zone, "%m-%d %H:%M"), masker.alias(row.user)
+        file = renderer.file_row(row, packet.rows) if record.file else ""
+        layout.rows.append(ShownRow(row.number, row.category, time, alias, row.text, row.reason, file))
+    return layout

@@ -67,7 +67,7 @@ def _open(group: Group, batch: Batch, blank: PacketRun) -> tuple[Prepared, Packe
         with group.journal.locked():
             # Something recalled or erased while the packet was built must reach neither the disk nor the model.
             if group.journal.mark_count() == marks_before:
-                folders.write_packet(group, name, packet)
+                folders.write_packet(group, name, packet, prepared.layout)
                 break
     details = Details(
         {str(reason): count for reason, count in (+tally.dropped).items()},

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from ..disk import append_lines, replace_file
 from ..errors import StorageError
-from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, count_lines, read_marks
+from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
 from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
@@ -84,6 +84,13 @@ class Journal:
     def marks_after(self, count: int) -> list[Mark]:
         with self.locked():
             return read_marks(self.marks_file)[count:]
+
+    def taken_back(self, done: int) -> TakenBack:
+        """Since the first `done` marks. A database that outlived a restored journal may claim more than there are."""
+        with self.locked():
+            every = self.marks_after(0)
+            moved_up = sum(mark.kind == "lost" for mark in every)
+            return TakenBack(self.marks(), every[max(done - moved_up, 0) if done <= len(every) else 0 :])
 
     def mark_count(self) -> int:
         with self.locked():

@@ -1,6 +1,6 @@
 """Tombstones and other marks on records. They are written before what they concern is touched."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -168,6 +168,16 @@ class Marks:
 
     def copy(self) -> "Marks":
         return Marks(**{name: copy(value) for name, value in vars(self).items()})
+
+
+class TakenBack:
+    """What the marks that a store has not yet dealt with ask it to forget."""
+
+    def __init__(self, marks: Marks, new: Sequence[Mark]) -> None:
+        self.marks = marks
+        self.recalled = {mark.target: mark.time for mark in new if mark.kind == "recall" and mark.target}
+        self.private = {mark.target for mark in new if mark.kind in ("confidence", "forget")}
+        self.erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
 
 
 def read_marks(path: Path) -> list[Mark]:

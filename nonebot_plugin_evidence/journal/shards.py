@@ -1,8 +1,10 @@
 """Shard files: their names, their order, and reading their lines."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +37,7 @@ class Damage:
     lines: int = 0
 
 
+@lru_cache(8192)
 def shard_named(name: str) -> Shard | None:
     match = _NAME.fullmatch(name)
     return Shard(match[1], int(match[2] or 0)) if match else None
@@ -43,7 +46,7 @@ def shard_named(name: str) -> Shard | None:
 def list_shards(folder: Path) -> list[Shard]:
     if not folder.is_dir():
         return []
-    return sorted(shard for path in folder.iterdir() if (shard := shard_named(path.name)))
+    return sorted(filter(None, map(shard_named, os.listdir(folder))))  # noqa: PTH208 (paths are ten times slower)
 
 
 def parse(lines: Iterable[bytes], damage: Damage | None = None) -> Iterator[Record]:

@@ -119,11 +119,13 @@ class Database:
                 with suppress(SQLAlchemyError):
                     connection.scalar(sa.select(release))
 
-    def purge(self) -> None:
-        """Leave no deleted row in SQLite's file or its write-ahead log."""
+    def purge(self, *, vacuum: bool) -> None:
+        """Empty SQLite's write-ahead log. Deleted rows are overwritten anyway, and `vacuum` makes doubly sure."""
         if self.is_sqlite:
             with self.reading() as connection:
-                connection.execution_options(bare=True).exec_driver_sql("VACUUM")
+                connection.execution_options(bare=True)
+                if vacuum:
+                    connection.exec_driver_sql("VACUUM")
                 if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                     raise StorageError("Another program keeps the database open for reading.", "数据库被其他程序占用")
 

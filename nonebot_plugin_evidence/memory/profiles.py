@@ -103,10 +103,10 @@ def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str,
     ]
 
 
-def diff_of(reader: Reader, changes: list[Change], roster: Roster) -> str:
-    """A unified diff of the profiles just before and just after one packet's changes, from the history alone."""
+def before_and_after(reader: Reader, changes: list[Change]) -> tuple[list[Fact], list[Fact]]:
+    """The profiles that one packet's changes touched, from the history alone."""
     if not changes:
-        return ""
+        return [], []
     histories = reader.histories("subject", {change.subject for change in changes}).values()
 
     def as_it_was(change: Change) -> Change:
@@ -120,7 +120,7 @@ def diff_of(reader: Reader, changes: list[Change], roster: Roster) -> str:
         facts = (replay(as_it_was(change) for change in history if change.id <= last_id) for history in histories)
         return [fact for fact in facts if fact and fact.state == "current"]
 
-    return diff_between(facts_up_to(changes[0].id - 1), facts_up_to(changes[-1].id), roster)
+    return facts_up_to(changes[0].id - 1), facts_up_to(changes[-1].id)
 
 
 def diff_between(old_facts: Iterable[Fact], new_facts: Iterable[Fact], roster: Roster) -> str:

@@ -113,6 +113,13 @@ class Reader:
         rows = self._rows(query)
         return [msgspec.convert({**row, "details": msgspec.json.decode(row["details"])}, PacketRun) for row in rows]
 
+    def packets_showing(self, records: Iterable[str]) -> list[PacketRun]:
+        names: set[str] = set()
+        for chunk in _chunks(records):
+            query = self._select(tables.packet_records).where(tables.packet_records.c.record.in_(chunk))
+            names.update(row.packet for row in self._connection.execute(query))
+        return [packet for name in sorted(names) for packet in self.packets(name=name)]
+
     def _select(self, table: sa.Table) -> Any:
         return sa.select(table).where(table.c.group_id == self._group)
 
@@ -151,7 +158,12 @@ class Transaction(Reader):
 
     def save_packet(self, packet: PacketRun) -> None:
         values = {**structs.asdict(packet), "details": msgspec.json.encode(packet.details).decode()}
-        self._put(tables.packets, {"name": values.pop("name")}, values)
+        if self._update(tables.packets, {"name": packet.name}, values):
+            return
+        self._insert(tables.packets, values)
+        if shown := [{"record": record} for record in set().union(*packet.details.rows)]:
+            insert = tables.packet_records.insert().values(group_id=self._group, packet=packet.name)
+            self._connection.execute(insert, shown)
 
     def write(self, change: Change) -> Fact:
         """Add a change to the history, numbering it and, for a new fact, the fact."""
@@ -192,6 +204,9 @@ class Transaction(Reader):
         self.delete(self._load(Change, old))
         packets = tables.packets.delete().filter_by(group_id=self._group)
         self._connection.execute(packets.where(tables.packets.c.started_at <= time))
+        left = sa.select(tables.packets.c.name).filter_by(group_id=self._group)
+        shown = tables.packet_records.delete().filter_by(group_id=self._group)
+        self._connection.execute(shown.where(tables.packet_records.c.packet.not_in(left)))
 
     def rebuild(self, numbers: Collection[int]) -> list[Fact]:
         """Bring facts into line with their histories."""
@@ -213,10 +228,6 @@ class Transaction(Reader):
     def _update(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> int:
         update = table.update().filter_by(group_id=self._group, **key)
         return self._connection.execute(update.values(_without_nul(values))).rowcount
-
-    def _put(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> None:
-        if not self._update(table, key, values):
-            self._insert(table, {**key, **values})
 
     def _delete(self, table: sa.Table, **key: object) -> None:
         self._connection.execute(table.delete().filter_by(group_id=self._group, **key))

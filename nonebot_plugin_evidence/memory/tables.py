@@ -72,6 +72,7 @@ packets = _table(
     *_columns(Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"), "details"),
     *_columns(Boolean, "rendered"),
 )
+packet_records = _table("packet_records", _key("record", String(40)), _key("packet", String(40)))
 usage = _table(
     "usage",
     _key("day", String(10)),

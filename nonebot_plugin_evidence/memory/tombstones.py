@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from ..journal.marks import EVERYONE, Marks
+from ..journal.marks import EVERYONE, Marks, TakenBack
 from ..language.overlap import share_from
 from ..language.text import terms
 from .facts import ENDINGS, Change
@@ -15,12 +15,15 @@ _RESTATES = 0.5
 _EDITED = 0.3
 
 
-def apply_tombstones(transaction: Transaction, marks: Marks, now: int) -> None:
-    _withdraw(transaction, transaction.citing("record", marks.recalled), marks.recalled, now)
-    _keep_private(transaction, marks, now)
-    for member, until in marks.erased.items():
+def apply_tombstones(transaction: Transaction, gone: TakenBack, now: int) -> None:
+    marks, records = gone.marks, {*gone.recalled, *gone.private}
+    _withdraw(transaction, transaction.citing("record", gone.recalled), marks.recalled, now)
+    _keep_private(transaction, records, marks, now)
+    for member, until in gone.erased.items():
         _erase(transaction, member, until, now)
-    for packet in transaction.packets():
+    if gone.erased:
+        _keep_private(transaction, marks.private, marks, now)  # A confidence may be all that a change has left.
+    for packet in transaction.packets() if gone.erased else transaction.packets_showing(records):
         if (cleaned := without_hidden_words(packet, marks)) != packet:
             transaction.save_packet(structs.replace(cleaned, rendered=False))
 
@@ -54,9 +57,9 @@ def _withdraw(transaction: Transaction, changes: list[Change], records: Collecti
     transaction.revoke([change for change in fallen if not change.revoked], "recall", now)
 
 
-def _keep_private(transaction: Transaction, marks: Marks, now: int) -> None:
+def _keep_private(transaction: Transaction, records: Collection[str], marks: Marks, now: int) -> None:
     """No private message is quoted. What rests on a confidence is withdrawn, and keeps its text for the operator."""
-    for change in transaction.citing("record", marks.private):
+    for change in transaction.citing("record", records):
         for evidence in change.evidence:
             if evidence.record in marks.private and evidence.quote:
                 transaction.set_quote(change, evidence.record, "")

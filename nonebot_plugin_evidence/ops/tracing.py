@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ..dream import folders
+from ..dream.layout import Layout
 from ..errors import InputError
 from ..journal.records import SPOKEN, Record
 from ..journal.window import Window
@@ -44,25 +45,22 @@ def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]
         return fact, reader.changes("fact", [number])
 
 
-def packet_text(group: Group, name: str) -> str:
+def packet_layout(group: Group, name: str) -> Layout:
     """A packet as it was sent, without rows that were recalled or erased since. Empty once it has expired."""
     with group.store.reading() as reader:
-        packets = reader.packets(name=name)
-    if not packets:
-        return ""
-    with group.journal.locked():
-        path, marks, roster = (
-            folders.folder_of(group, name) / folders.PACKET,
-            group.journal.marks(),
-            group.journal.roster(),
-        )
-        text = path.read_text("utf-8") if path.exists() else ""
-    erased = {roster.alias_of(user) for user, until in marks.erased.items() if packets[0].started_at <= until}
-    return folders.without_rows(text, folders.recalled_rows(packets[0], marks), erased)[0]
+        if not (packets := reader.packets(name=name)):
+            return Layout()
+    marks = group.journal.marks()
+    erased = [user for user, until in marks.erased.items() if packets[0].started_at <= until]
+    return folders.read_layout(group, packets[0], marks, erased)
+
+
+def packet_text(group: Group, name: str) -> str:
+    return packet_layout(group, name).text
 
 
 def packet_row(group: Group, name: str, number: int) -> str:
-    return next((line for line in packet_text(group, name).splitlines() if line.startswith(f"{number} | ")), "")
+    return next((row.line.rstrip("\n") for row in packet_layout(group, name).rows if row.number == number), "")
 
 
 def neighbours(group: Group, record: Record, count: int) -> list[Record]:

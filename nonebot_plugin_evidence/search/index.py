@@ -2,8 +2,9 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
@@ -17,11 +18,10 @@ from tantivy import Document, Query
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Marks
-from ..journal.records import Record
+from ..journal.records import Record, time_of
 from ..packet.clean import read_line
 from ..packet.lines import Line
-from .messages import SCHEMA, IndexedMessage, Messages, Tail
-from .words import ANALYZER
+from .messages import SCHEMA, TEXTS, IndexedMessage, Messages, Tail
 
 T = TypeVar("T")
 UNINDEXED = 300
@@ -29,7 +29,7 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 3
+_VERSION = 4
 _PROGRESS = "*progress"
 _HEAP_BYTES = 48_000_000
 log = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ class Index:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._folder = journal.folder / "search"
+        self._open = ExitStack()
 
     @property
     def exists(self) -> bool:
@@ -80,6 +81,12 @@ class Index:
         with self._locked(_KEEPER_WAIT_SECONDS):
             yield self._mending(lambda: self._catch_up(0))
 
+    def forget(self, records: Collection[str]) -> None:
+        """Their text is overwritten. The engine keeps hashes of their terms until it next merges that part."""
+        with self._locked(_KEEPER_WAIT_SECONDS):
+            if records and self.exists:
+                self._mending(lambda: self._forget(records))
+
     def drop(self) -> None:
         with self._locked(_KEEPER_WAIT_SECONDS):
             self._remove()
@@ -87,7 +94,7 @@ class Index:
     @contextmanager
     def _locked(self, seconds: float) -> Iterator[None]:
         try:
-            with FileLock(self._journal.folder / "search.lock").acquire(seconds, poll_interval=0.005):
+            with FileLock(self._journal.folder / "search.lock").acquire(seconds, poll_interval=0.005), self._open:
                 yield
         except Timeout:
             raise BusyError(
@@ -105,34 +112,55 @@ class Index:
         return _watched(use)
 
     def _remove(self) -> None:
+        self._open.close()
         _read.pop(self._journal, None)
         if self.exists:
             shutil.rmtree(self._folder)
 
-    def _catch_up(self, unindexed: int) -> Messages:
+    def _connect(self) -> tuple[tantivy.Index, sqlite3.Connection]:
         self._folder.mkdir(exist_ok=True)
         index = tantivy.Index(SCHEMA, str(self._folder))
         index.config_reader("manual")
-        index.register_tokenizer("words", ANALYZER)
+        texts = self._open.enter_context(closing(sqlite3.connect(self._folder / "messages.db")))
+        texts.executescript(TEXTS)
+        return index, texts
+
+    def _forget(self, records: Collection[str]) -> None:
+        index, texts = self._connect()
+        query = "SELECT place FROM messages WHERE time = ? AND id = ?"
+        places = [place for record in records for (place,) in texts.execute(query, (time_of(record), record))]
+        # The bot's accounts hear each other, and may have repeated the words. What they say is never shown anyway.
+        for bot in (user for user, member in self._journal.roster().members.items() if member.is_bot):
+            places += [place for (place,) in texts.execute("SELECT place FROM messages WHERE user = ?", [bot])]
+        if places:
+            with _writing(index) as writer:
+                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "place", places))
+            with texts:
+                texts.executemany("DELETE FROM messages WHERE place = ?", zip(places))
+
+    def _catch_up(self, unindexed: int) -> Messages:
+        index, texts = self._connect()
         searcher = index.searcher()
         with self._journal.locked():
             state, marks, epoch = self._journal.state(), self._journal.marks(), self._journal.epoch
         progress = _progress_of(searcher) or _Progress(state.id)
         if (progress.journal, progress.version) != (state.id, _VERSION) or progress.seq > state.last_seq:
             raise _UnusableError("it belongs to another journal or release")
+        with texts:  # They are committed before the index is, so a crash may have left some over.
+            texts.execute("DELETE FROM messages WHERE place > ?", [progress.place])
         # It is put back only on success, so that a failure cannot leave half a tail.
         read, basis = _read.pop(self._journal, None), (progress, epoch)
         read = read if read and read.basis == basis else _Read(basis, progress.seq)
         arrivals = self._journal.arrivals(read.seq, state.last_seq)
         new = _cleaned(arrivals, marks, progress.place + len(read.tail.said))
         if state.last_seq - progress.seq > unindexed:
-            _commit(index, chain(read.tail.said, new), msgspec.structs.replace(progress, seq=state.last_seq))
-            return Messages(index.searcher(), Tail())
+            _commit(index, texts, chain(read.tail.said, new), msgspec.structs.replace(progress, seq=state.last_seq))
+            return Messages(index.searcher(), texts, Tail())
         with self._journal.locked():  # Taken once here, and not for each step of the reading.
             read.tail.extend(new)
         read.seq = state.last_seq
         _read[self._journal] = read
-        return Messages(searcher, read.tail)
+        return Messages(searcher, texts, read.tail)
 
 
 def _watched(use: Callable[[], T]) -> T:
@@ -140,7 +168,10 @@ def _watched(use: Callable[[], T]) -> T:
         return use()
     except BaseException as error:
         # Tantivy has one error, and panics on some damage. The class of a panic cannot be imported.
-        if isinstance(error, ValueError | msgspec.DecodeError) or type(error).__name__ == "PanicException":
+        if (
+            isinstance(error, ValueError | msgspec.DecodeError | sqlite3.DatabaseError)
+            or type(error).__name__ == "PanicException"
+        ):
             raise _UnusableError(str(error)[:300]) from None
         raise
 
@@ -153,20 +184,30 @@ def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
     return None
 
 
-def _commit(index: tantivy.Index, new: Iterable[IndexedMessage], progress: _Progress) -> None:
-    writer, place = index.writer(_HEAP_BYTES, 1), progress.place
+@contextmanager
+def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
+    writer = index.writer(_HEAP_BYTES, 1)
     try:
+        yield writer
+        writer.commit()
+    finally:
+        writer.wait_merging_threads()  # This also frees the writer's lock.
+    index.reload()
+
+
+def _commit(
+    index: tantivy.Index, texts: sqlite3.Connection, new: Iterable[IndexedMessage], progress: _Progress
+) -> None:
+    place = progress.place
+    with _writing(index) as writer, texts:
         for said in new:
             writer.add_document(said.document())
+            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", said)
             place = said.place
         # The progress is a document, so that it commits together with what it describes.
         writer.delete_documents_by_term("user", _PROGRESS)
         stored = msgspec.json.encode(msgspec.structs.replace(progress, place=place))
         writer.add_document(Document(user=_PROGRESS, stored=stored))
-        writer.commit()
-    finally:
-        writer.wait_merging_threads()  # This also frees the writer's lock.
-    index.reload()
 
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:

@@ -1,18 +1,20 @@
 """What the index holds of a message, and the questions that an open index answers."""
 
+import json
+import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import msgspec
 import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
 from .spans import Span
-from .words import unstemmed, words
+from .words import hashed, hashed_words, words
 
 
-class IndexedMessage(msgspec.Struct, frozen=True, array_like=True):
+class IndexedMessage(NamedTuple):
     id: str
     place: int
     """Neighbours in the conversation differ by one."""
@@ -21,7 +23,7 @@ class IndexedMessage(msgspec.Struct, frozen=True, array_like=True):
     text: str
 
     def document(self) -> Document:
-        document = Document(user=self.user, words=unstemmed(self.text), stored=msgspec.json.encode(self))
+        document = Document(user=self.user, words=hashed_words(self.text))
         document.add_integer("place", self.place)
         document.add_integer("time", self.time)
         return document
@@ -29,16 +31,22 @@ class IndexedMessage(msgspec.Struct, frozen=True, array_like=True):
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    builder.add_text_field("words", tokenizer_name="words", index_option="freq")
+    builder.add_text_field("words", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("user", tokenizer_name="raw", index_option="basic")
-    builder.add_integer_field("place", indexed=True)
+    builder.add_integer_field("place", indexed=True, stored=True)
     builder.add_integer_field("time", fast=True)
     builder.add_bytes_field("stored", stored=True)
     return builder.build()
 
 
 SCHEMA = _schema()
-_decode = msgspec.json.Decoder(IndexedMessage).decode
+TEXTS = """
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS messages (id TEXT, place INTEGER PRIMARY KEY, time INTEGER, user TEXT, text TEXT);
+CREATE INDEX IF NOT EXISTS by_time ON messages (time);
+CREATE INDEX IF NOT EXISTS by_user ON messages (user);
+"""
+"""The words themselves are kept in SQLite, which overwrites a row that it deletes."""
 
 
 @dataclass
@@ -57,7 +65,8 @@ class Tail:
 class Messages:
     """An open index and its tail. The queries cover the index only."""
 
-    def __init__(self, searcher: tantivy.Searcher, tail: Tail) -> None:
+    def __init__(self, searcher: tantivy.Searcher, texts: sqlite3.Connection, tail: Tail) -> None:
+        self._texts = texts
         self._searcher = searcher
         self._tail = tail
         self.newest = tail.said
@@ -66,7 +75,7 @@ class Messages:
         """Speakers to leave out. It slows the engine, so it is for when they crowd out everyone else."""
 
     def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("words", term) + self._tail.frequency[term]
+        return self._searcher.doc_freq("words", hashed(term)) + self._tail.frequency[term]
 
     def best(
         self, weights: Mapping[str, float], limit: int, users: Collection[str] = (), span: Span | None = None
@@ -82,20 +91,24 @@ class Messages:
         return self._fetch(clauses, limit, "time") if clauses else []
 
     def at(self, places: Collection[int]) -> list[IndexedMessage]:
-        return self._fetch([Query.term_set_query(SCHEMA, "place", list(places))], len(places)) if places else []
+        query = "SELECT * FROM messages WHERE place IN (SELECT value FROM json_each(?))"
+        return [IndexedMessage(*row) for row in self._texts.execute(query, [json.dumps(list(places))])]
 
     def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
         clauses = [(Occur.Must, clause) for clause in required]
         clauses += [(Occur.MustNot, clause) for clause in _filters(self.muted, None)]
         query = Query.boolean_query(clauses) if len(clauses) > 1 else required[0]
         hits = self._searcher.search(query, limit, count=False, order_by_field=order).hits
-        # Stored text is compressed in blocks, so neighbours are read together.
+        # Stored fields are compressed in blocks, so neighbours are read together.
         addresses = sorted((address for _, address in hits), key=lambda address: (address.segment_ord, address.doc))
-        return [_decode(self._searcher.doc(address)["stored"][0]) for address in addresses]
+        found = self.at([self._searcher.doc(address)["place"][0] for address in addresses])
+        if len(found) != len(hits):
+            raise ValueError("some messages have lost their text")
+        return found
 
 
 def _holding(term: str) -> Query:
-    return Query.term_query(SCHEMA, "words", term, "freq")
+    return Query.term_query(SCHEMA, "words", hashed(term), "freq")
 
 
 def _filters(users: Collection[str], span: Span | None) -> list[Query]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from zlib import crc32
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -46,6 +47,16 @@ def _stemmed(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return _stemmed(text).split()
+
+
+@lru_cache(65_536)
+def hashed(term: str) -> str:
+    """What the engine holds in place of a term, since it only marks a deleted message and keeps its terms."""
+    return f"{crc32(term.encode()):x}"
+
+
+def hashed_words(text: str) -> str:
+    return " ".join(map(hashed, ANALYZER.analyze(unstemmed(text))))
 
 
 def is_character(term: str) -> bool:

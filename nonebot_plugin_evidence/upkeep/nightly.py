@@ -10,7 +10,6 @@ from ..errors import BusyError, EvidenceError
 from ..journal.clocks import DAY
 from ..memory.runs import RunStatus
 from ..memory.store import every_run_status
-from ..search.index import Index
 from ..settings import Settings, next_fire
 from ..workspace import Group, Workspace
 from .erasure import scrub
@@ -93,14 +92,9 @@ async def _dream_if_recorded(group: Group, now: int) -> Report:
 
 def _tidy(group: Group, now: int) -> None:
     """Lifetimes apply even to a group that is no longer recorded."""
-    index = Index(group.journal)
-    was_searched = index.exists
     scrub(group, now)
     redate_runs(group, now)
     apply_lifetimes(group, now)
-    if was_searched:
-        with index.opened():
-            pass  # Catching up now spares the first search of the day.
     # Another process that shares the database may serve this group, and its night is still to come.
     if group.workspace.serves(group.id):
         with group.bookkeeping.writing() as transaction:

@@ -2,16 +2,13 @@
 
 from datetime import date, timedelta
 
-from ..ask import conversation
-from ..dream import folders
 from ..dream.batches import read_up_to
 from ..journal.clocks import DAY, is_behind
-from ..journal.journal import day_of
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import lines_of, parse
 from ..memory.facts import Change, Fact
-from ..search.index import Index
 from ..workspace import Group
+from .derived import STORES
 from .wrong_clock import believed_time
 
 OVERDUE_DAYS = 14
@@ -56,32 +53,16 @@ def _is_stale(fact: Fact, today: date, now: int) -> bool:
 
 
 def apply_retention(group: Group, now: int) -> None:
-    settings, believed = group.settings, believed_time(group, now)
-    with group.store.reading() as reader:
-        started = {packet.name: _folder_day(group, packet.started_at) for packet in reader.packets()}
-    lifetimes = {
-        folders.PACKET: settings.packet_days,
-        folders.SOURCE_MAP: settings.source_map_days,
-        folders.DROPPED: settings.source_map_days,
-    }
-    with group.journal.locked():
-        for name, days in lifetimes.items():
-            oldest = _folder_day(group, _unless_far(now, believed) - days * DAY)
-            for path in group.folder.glob(f"runs/*/{name}"):
-                if started.get(path.parent.name, path.parent.name) < oldest:
-                    path.unlink()
-    conversation.drop_lapsed(group, now)
-    if settings.journal_days and _trim_journal(group, believed - settings.journal_days * DAY):
-        Index(group.journal).drop()
+    believed = believed_time(group, now)
+    if days := group.settings.journal_days:
+        _trim_journal(group, believed - days * DAY)
+    for store in STORES:
+        store(group).catch_up(now, _unless_far(now, believed))
 
 
-def _folder_day(group: Group, time: int) -> str:
-    return day_of(max(time, DAY), group.settings.zone).replace("-", "")
-
-
-def _trim_journal(group: Group, before: int) -> bool:
-    """Delete the shards that are wholly old and wholly read. Returns whether there were any."""
-    journal, read, trimmed = group.journal, read_up_to(group), False
+def _trim_journal(group: Group, before: int) -> None:
+    """Delete the shards that are wholly old and wholly read."""
+    journal, read = group.journal, read_up_to(group)
 
     def may_go(record: Record) -> bool:
         is_read = record.kind not in SPOKEN or record.seq <= (read.imported if record.origin == "import" else read.live)
@@ -91,7 +72,9 @@ def _trim_journal(group: Group, before: int) -> bool:
         with journal.locked():
             # The last arrival is the likeliest to be unread. A shard that nothing can parse has not been read either.
             verdicts = map(may_go, parse(reversed(lines_of(journal.content(shard)))))
-            if next(verdicts, False) and all(verdicts):
-                journal.rewrite(shard, lambda _record: None, keep_damaged=False)
-                trimmed = True
-    return trimmed
+            if not (next(verdicts, False) and all(verdicts)):
+                continue
+            records = {record.id for record in journal.read(shard)}
+            journal.rewrite(shard, lambda _record: None, keep_damaged=False)
+        for store in STORES:
+            store(group).trim(records)

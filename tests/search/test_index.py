@@ -87,7 +87,7 @@ DAMAGE = {
 def test_a_damaged_index_is_built_again(chat, damage):
     chat.say(ANN, "例会改到周四晚上")
     chatter(chat, 5)
-    for pattern in ("meta.json", ".managed.json", "*.idx", "*.term", "*.store", "*.fast", "*.fieldnorm"):
+    for pattern in ("meta.json", ".managed.json", "*.idx", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.db"):
         Index(chat.group.journal).drop()
         index_all(chat)
         DAMAGE[damage](next((chat.group.folder / "search").glob(pattern)))

@@ -19,6 +19,7 @@ from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.upkeep import erasure
+from nonebot_plugin_evidence.upkeep.derived import STORES
 
 from ..room import NEVER, Pause, adding
 from ..support import ANN, BOB, BOT, CAT, OWNER, Chat, eventually, evidence, files_holding
@@ -109,13 +110,13 @@ async def test_erasing_a_group_leaves_the_others_byte_for_byte(busy, endpoint):
     assert busy.texts() == ["我养了一只橘猫"]
 
 
-@pytest.mark.parametrize("step", ["_drop_notes", "scrub_shards", "_render_again", "_drop_drafts"])
-async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_workspace, monkeypatch, step):
+@pytest.mark.parametrize("store", STORES)
+async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_workspace, monkeypatch, store):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(StorageError, match="not all are deleted yet"):
-        patch.setattr(erasure, step, full_disk)
+        patch.setattr(store, "rebuild", full_disk)
         erasure.erase(busy.group, ANN, busy.now)
     assert busy.texts() == [KEPT]
     assert SECRET not in busy.packet().text + tracing.packet_text(busy.group, busy.runs()[0].name)
@@ -125,7 +126,7 @@ async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_works
 
 async def test_erasure_is_not_skipped_when_the_database_is_newer_than_the_journal(busy):
     with busy.group.store.writing() as transaction:
-        transaction.save(MarkProgress(busy.group.journal.state().id, "files", 50))
+        transaction.save(*(MarkProgress(busy.group.journal.state().id, store.name, 50) for store in STORES))
     erasure.erase(busy.group, ANN, busy.now)
     assert_gone(busy)
 
@@ -236,7 +237,7 @@ async def test_a_restarted_bot_finishes_an_erasure_that_was_cut_short(busy, tmp_
 def scrubbed_marks(chat):
     journal = chat.group.journal.state().id
     with chat.group.store.reading() as reader:
-        return reader.load(MarkProgress(journal, "files")).marks
+        return reader.load(MarkProgress(journal, STORES[-1].name)).marks
 
 
 async def test_the_database_is_never_entered_under_the_journals_lock(chat, monkeypatch):

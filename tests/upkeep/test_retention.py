@@ -83,7 +83,8 @@ async def test_by_default_only_source_maps_and_packets_are_removed(chat):
     for days in (7, 1, 22, 1, 3000):
         await night(chat, days)
         files.append({path.name for path in run.iterdir()} - {"profile.diff", "note.md", "dropped.json"})
-    assert files == [{"packet.txt", "source-map.jsonl"}, {"packet.txt"}, {"packet.txt"}, set(), set()]
+    packet = {"packet.txt", "packet.json"}
+    assert files == [{*packet, "source-map.jsonl"}, packet, packet, set(), set()]
     assert {path.name for path in run.iterdir()} == {"profile.diff", "note.md"}
     assert len(said(chat)) == len(chat.facts()) == 1
 

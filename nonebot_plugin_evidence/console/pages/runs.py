@@ -1,31 +1,20 @@
 """A group's runs, one packet beside what came of it, and undo."""
 
-import re
-from collections import defaultdict
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
 
-from ...memory.profiles import diff_of
+from ...journal.roster import Roster
+from ...memory.facts import GROUP, Fact
+from ...memory.profiles import before_and_after, by_subject, describe
 from ...memory.runs import by_run
-from ...ops.tracing import packet_text
-from ...packet.render import FILE_HEADING
+from ...ops.tracing import packet_layout
 from ...service.undo import undo
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
-_FACT_LINE = re.compile(r"([-+ ])- #(\d+) (.*)")
-_MARKDOWN_ESCAPE = re.compile(r"\\([<(\[:\\])")
 router = APIRouter(prefix="/groups/{group_id}/runs")
-
-
-class Row(NamedTuple):
-    number: int
-    kind: str
-    time: str
-    alias: str
-    text: str
-    reason: str
 
 
 class DiffLine(NamedTuple):
@@ -50,20 +39,20 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         of_run = reader.changes("packet", [sibling.name for sibling in siblings])
         changes = [change for change in of_run if change.packet == name]
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
-        diff = diff_of(reader, changes, roster)
-    text = packet_text(group, name)
+        diff = _diff(*before_and_after(reader, changes), roster)
+    layout = packet_layout(group, name)
     return visit.show(
         "run",
         group=group,
         packet=packet,
         siblings=siblings,
         undoable=sum(not change.revoked for change in of_run),
-        text=text,
-        rows=_rows(text),
+        text=layout.text,
+        rows=layout.rows,
         users={member.alias: user for user, member in roster.members.items()},
         changes=changes,
         cited={e.line: e.record for change in changes for e in change.evidence if e.authorises and e.quote},
-        diff=_by_profile(diff),
+        diff=diff,
     )
 
 
@@ -74,17 +63,14 @@ def undo_run(visit: Visiting, group: InGroup, name: str) -> Response:
     )
 
 
-def _rows(text: str) -> list[Row]:
-    lines = (line.split(" | ") for line in text.partition(FILE_HEADING)[0].split("\n"))
-    return [Row(int(first), *rest) for first, *rest in lines if first.isdecimal()]
-
-
-def _by_profile(diff: str) -> dict[str, list[DiffLine]]:
-    """A unified diff's facts, under the name of their file: an alias, or `group`."""
-    profiles, name = defaultdict(list), ""
-    for line in diff.split("\n"):
-        if line.startswith("+++ "):
-            name = line.rpartition("/")[2].removesuffix(".md")
-        elif found := _FACT_LINE.fullmatch(line):
-            profiles[name].append(DiffLine(found[1], int(found[2]), _MARKDOWN_ESCAPE.sub(r"\1", found[3])))
-    return profiles
+def _diff(before: list[Fact], after: list[Fact], roster: Roster) -> dict[str, list[DiffLine]]:
+    """By subject, the facts that changed, and a few around them."""
+    sides, diff = (by_subject(before), by_subject(after)), dict[str, list[DiffLine]]()
+    for subject in sorted({*sides[0], *sides[1]}, key=lambda subject: (subject != GROUP, subject)):
+        old, new = ([(f.number, f"〔{f.kind}〕{describe(f, roster)}") for f in side.get(subject, ())] for side in sides)
+        for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes():
+            lines = diff.setdefault(subject, [])
+            for tag, old_start, old_end, new_start, new_end in hunk:
+                lines += [DiffLine(" " if tag == "equal" else "-", *fact) for fact in old[old_start:old_end]]
+                lines += [DiffLine("+", *fact) for fact in new[new_start:new_end] if tag != "equal"]
+    return diff

@@ -13,6 +13,7 @@ from nonebot_plugin_evidence.memory.migrations.creating import create
 revision = "2"
 down_revision = "1"
 _SHORT = sa.String(16)
+_SCRUBBED = ("names", "journal", "conversations", "search", "runs", "database", "uploads")
 _TABLES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "cursors": ({"journal": _SHORT, "updater": _SHORT}, {"live imported": sa.BigInteger}),
     "bookmarks": ({"updater": _SHORT, "window_key": _SHORT, "journal": _SHORT}, {"day part time seq": sa.BigInteger}),
@@ -22,6 +23,7 @@ _TABLES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "alerts": ({"cause": _SHORT}, {"told_at": sa.BigInteger, "reason": sa.Text}),
     "moderated": ({"digest": _SHORT}, {}),
     "clock_readings": ({}, {"believed latest leapt_at leapt_seq": sa.BigInteger}),
+    "packet_records": ({"record": sa.String(40), "packet": sa.String(40)}, {}),
     "pending_repairs": ({"name": _SHORT}, {}),
 }
 
@@ -38,6 +40,12 @@ def upgrade() -> None:
     rows = [(table, {"group_id": group, **row}) for group, own in positions.items() for table, row in _rows(own)]
     for (group,) in connection.exec_driver_sql("SELECT DISTINCT group_id FROM evidence_changes").all():
         rows.append(("pending_repairs", {"group_id": group, "name": "original words"}))
+    connection.execute(tables["packet_records"].delete())
+    for group, packet, details in connection.exec_driver_sql(
+        "SELECT group_id, name, details FROM evidence_packets"
+    ).all():
+        if shown := [{"record": record} for record in set().union(*json.loads(details)["rows"])]:
+            connection.execute(tables["packet_records"].insert().values(group_id=group, packet=packet), shown)
     for name, row in rows:
         key = {column.name: row[column.name] for column in tables[name].primary_key}
         connection.execute(tables[name].delete().filter_by(**key))
@@ -61,8 +69,8 @@ def _rows(positions: dict[tuple[str, str], str]) -> Iterator[tuple[str, dict[str
                 yield "settings", {"card": "card" in since, "account": account, **times}
                 yield from (("reminders", {"fact": fact, "due": due}) for fact, due in reminded)
             case journal, [step, "marks"]:
-                step = {"settled": "facts", "scrubbed": "files"}[step]
-                yield "mark_progress", {"journal": journal, "step": step, "marks": int(value)}
+                for store in ["facts"] if step == "settled" else _SCRUBBED:
+                    yield "mark_progress", {"journal": journal, "step": store, "marks": int(value)}
             case journal, [updater, "bookmark", key]:
                 last = dict(zip(("day", "part", "time", "seq"), map(int, value.split()), strict=True))
                 yield "bookmarks", {"journal": journal, "updater": updater, "window_key": key, **last}

@@ -1,0 +1,166 @@
+"""Everything that holds words from messages. Recall, erasure and retention go through `STORES` and name none."""
+
+import shutil
+from collections.abc import Collection
+
+from msgspec import structs
+
+from ..ask import conversation
+from ..dream import folders
+from ..errors import StorageError
+from ..journal.marks import EVERYONE, TakenBack
+from ..journal.scrubbing import scrub_shards
+from ..language.markup import MENTION, mention
+from ..memory.tombstones import without_words
+from ..search.index import Index
+from ..workspace import Group
+
+
+class Derived:
+    """One store of one group. Every method is safe to repeat. `name` is the step of its `MarkProgress` row."""
+
+    name: str
+
+    def __init__(self, group: Group) -> None:
+        self.group = group
+
+    def catch_up(self, now: int, believed: int) -> None:
+        """Each night: take in what is new, and let go of what has lapsed. `believed` doubts a clock that has leapt."""
+
+    def forget(self, gone: TakenBack) -> None:
+        """After recalls: remove these records, without reading the others."""
+
+    def rebuild(self, gone: TakenBack) -> None:
+        """After an erasure, whose member may be named anywhere: go through everything. It covers the recalls too."""
+        self.forget(gone)
+
+    def trim(self, records: Collection[str]) -> None:
+        """Retention has deleted these records. What was learnt from them stays, but a mere copy goes."""
+
+
+class Names(Derived):
+    """Facts are withdrawn before any read, by `Group.store`. This is what an erasure leaves in the other rows."""
+
+    name = "names"
+
+    def rebuild(self, gone: TakenBack) -> None:
+        roster, erased = self.group.journal.roster(), gone.erased
+        with self.group.store.writing() as transaction:
+            # Of every run, since one may have begun between the tombstone's time and its writing.
+            for packet in transaction.packets():
+                if (cleaned := without_words(packet)) != packet:
+                    transaction.save_packet(structs.replace(cleaned, rendered=False))
+            # Where others' facts and quotes spell out the member, leave a reference, which shows no name.
+            for change in transaction.changes("fact", [fact.number for fact in transaction.facts(ended=True)]):
+                text = roster.link_typed(change.text, erased)
+                if text != change.text:
+                    transaction.amend(change, text=text)
+                    transaction.rebuild([change.fact])
+                # A bare name may be an ordinary word, unless the fact shows that it meant the member.
+                named = [user for user in MENTION.findall(text) if user in erased and user in roster.members]
+                for evidence in change.evidence:
+                    quote = roster.link_typed(evidence.quote, erased)
+                    for user in named:
+                        for name in sorted(roster.members[user].names, key=len, reverse=True):
+                            quote = quote.replace(name, mention(user)) if not name.isdecimal() else quote
+                    if quote != evidence.quote:
+                        transaction.set_quote(change, evidence.record, quote)
+
+
+class Shards(Derived):
+    """The journal itself, with the bot's replies that repeat a message, and the roster."""
+
+    name = "journal"
+
+    def forget(self, gone: TakenBack) -> None:
+        scrub_shards(self.group.journal, gone.marks, gone.erased, gone.recalled)
+
+    def rebuild(self, gone: TakenBack) -> None:
+        self.forget(gone)
+        with self.group.journal.locked() as state:
+            roster = self.group.journal.live_roster()
+            self.group.journal.save_state(state)
+            roster.erase(roster.members if EVERYONE in gone.erased else gone.erased)
+            self.group.journal.save_roster()
+            # What a crash left of a half-made rewrite. A member's upload may be named like a draft, and stays.
+            for pattern in ("*.tmp", "journal/*.tmp", "runs/*/*.tmp", "files/uploads/*.tmp", "files/*/summary.md.tmp"):
+                for draft in self.group.folder.glob(pattern):
+                    draft.unlink()
+
+
+class Conversations(Derived):
+    name = "conversations"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        conversation.drop_lapsed(self.group, now)
+
+    def forget(self, gone: TakenBack) -> None:
+        """All of them: they are few and short-lived, and any question may repeat the words."""
+        conversation.drop_all(self.group)
+
+
+class SearchIndex(Derived):
+    name = "search"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        if (index := Index(self.group.journal)).exists:
+            with index.opened():
+                pass  # This spares the first search of the day.
+
+    def forget(self, gone: TakenBack) -> None:
+        self.trim(gone.recalled)
+
+    def rebuild(self, gone: TakenBack) -> None:
+        Index(self.group.journal).drop()
+
+    def trim(self, records: Collection[str]) -> None:
+        Index(self.group.journal).forget(records)
+
+
+class RunFolders(Derived):
+    name = "runs"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        folders.expire(self.group, believed)
+
+    def forget(self, gone: TakenBack) -> None:
+        with self.group.store.reading() as reader:
+            packets, citing = reader.packets_showing(gone.recalled), reader.citing("record", gone.recalled)
+            # A diff shows its subject's other facts too, so that subject's later ones may hold the words.
+            related = reader.changes("subject", {change.subject for change in citing})
+        for packet in packets:
+            folders.drop_rows(self.group, packet, gone)
+        folders.render_again(self.group, {c.packet for c in related if c.packet and c.id >= citing[0].id})
+
+    def rebuild(self, gone: TakenBack) -> None:
+        with self.group.store.reading() as reader:
+            packets = {packet.name: packet for packet in reader.packets()}
+        for folder in self.group.folder.glob("runs/*"):
+            if folder.name in packets:
+                folders.drop_rows(self.group, packets[folder.name], gone)
+            elif folder.is_dir():
+                with self.group.journal.locked():
+                    shutil.rmtree(folder)  # Its group was erased, or its run died before it was noted.
+        folders.render_again(self.group, [name for name, packet in packets.items() if packet.status != "started"])
+
+
+class DatabaseFile(Derived):
+    name = "database"
+
+    def forget(self, gone: TakenBack) -> None:
+        self.group.workspace.database.purge(vacuum=bool(gone.erased))
+
+
+class Uploads(Derived):
+    name = "uploads"
+
+    def forget(self, gone: TakenBack) -> None:
+        if failures := self.group.files.remove_hidden(gone.marks):
+            raise StorageError(
+                f"Everything else is deleted, but an upload is in use or protected: {failures[0]}.",
+                "有群文件正被别的程序占用，还没删掉，之后会再试",
+            )
+
+
+STORES: list[type[Derived]] = [Names, Shards, Conversations, SearchIndex, RunFolders, DatabaseFile, Uploads]
+"""Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""
