@@ -8,10 +8,14 @@ if "__plugin__" in globals():
     require("nonebot_plugin_apscheduler")
     require("nonebot_plugin_localstore")
 
-    from .onebot.api import Context, Memory, SearchResult, get_context, get_profile, on_profile_change, search_memory
-    from .onebot.plugin import USAGE
+    from .api import Api, Context, Memory, SearchResult
+    from .chat.commands import USAGE
+    from .onebot import plugin
     from .settings import Settings
 
+    _api = Api(plugin.service)
+    get_context, get_profile = _api.get_context, _api.get_profile
+    search_memory, on_profile_change = _api.search_memory, _api.on_profile_change
     __all__ = ["Context", "Memory", "SearchResult", "get_context", "get_profile", "on_profile_change", "search_memory"]
     __plugin_meta__ = PluginMetadata(
         name="群聊证据记忆",

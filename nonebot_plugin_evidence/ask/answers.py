@@ -71,6 +71,8 @@ class Reply:
     text: Masked
     """Empty when no model is set, and `cited` is then the best search results."""
     cited: list[Hit]
+    retrieval: Retrieval
+    """Knows the names and the placeholders in both."""
 
 
 class Inquiry:
@@ -134,8 +136,8 @@ class Inquiry:
         """`flush` writes out the events that came while the model was thinking, since one may be a recall."""
         settings = self._group.settings
         if not settings.llm_model:
-            return Reply(Masked("" if self.hits else NO_EVIDENCE), self.hits)
-        reply = Reply(Masked(NO_EVIDENCE), [])
+            return Reply(Masked("" if self.hits else NO_EVIDENCE), self.hits, self.retrieval)
+        reply = Reply(Masked(NO_EVIDENCE), [], self.retrieval)
         if self.hits or self._dialogue.cost:
             endpoint = Endpoint(settings, settings.llm_fast_model or settings.llm_model, self._group.workspace.folder)
             meter = await asyncio.to_thread(self._group.meter, "ask", self._now)
@@ -171,8 +173,10 @@ class Inquiry:
         text: str = masker.remask(offered_only)
         is_grounded = cited or (self._dialogue.cost and _DIALOGUE in draft.refs)
         if not is_grounded or letters(text) in ("", NO_EVIDENCE):
-            return Reply(Masked(NO_EVIDENCE), [])
-        return Reply(Masked(clip(without_links(text, shown, "[链接已略去]"), self._shares.output)), cited)
+            return Reply(Masked(NO_EVIDENCE), [], self.retrieval)
+        return Reply(
+            Masked(clip(without_links(text, shown, "[链接已略去]"), self._shares.output)), cited, self.retrieval
+        )
 
     def _remember(self, reply: Reply) -> Reply:
         conversation = self._conversation

@@ -4,18 +4,16 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
-from nonebot.adapters.onebot.v11 import MessageSegment
-
-from ..dream.run import Report, dream, preview
 from ..errors import InputError
 from ..journal.roster import Roster
 from ..journal.state import explain_pause
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
+from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
+from ..service.jobs import Report, preview
 from ..service.undo import undo
 from . import dream_reports, dream_switches
-from .cards import image_of
 from .request import Request
 
 HELP = """【记忆整理】群主和管理员可用：
@@ -29,14 +27,13 @@ HELP = """【记忆整理】群主和管理员可用：
 §dream card on/off 图片卡片
 §dream digest on/off 每日早报
 §dream remind on/off 待办提醒"""
-_running: set[str] = set()
 
 
 async def serve(request: Request) -> None:
-    if not await request.is_admin():
+    if not request.person.is_admin:
         await request.say("只有群主和管理员能用这个命令。")
         return
-    word, rest = request.words(_ACTIONS)
+    word, rest = request.split_action(_ACTIONS)
     if switch := dream_switches.SWITCH.fullmatch(request.command.argument):
         await dream_switches.serve(request, switch)
     elif word:
@@ -44,7 +41,7 @@ async def serve(request: Request) -> None:
     elif not rest or rest.lstrip("-")[:1].isdigit():
         await _run(request, rest)
     else:
-        await request.say(request.spelt(HELP))
+        await request.say(request.with_prefix(HELP))
 
 
 def _window(hours: str, now: int) -> Window | None:
@@ -57,27 +54,16 @@ def _window(hours: str, now: int) -> Window | None:
 
 
 async def _run(request: Request, hours: str) -> None:
-    window = _window(hours, request.now)
-    if request.group.id in _running:
-        raise InputError("Already running.", "本群正在整理，请等这一次结束")
-    _running.add(request.group.id)
-    # The gateway may take its whole time-out to confirm the acknowledgement, and the run need not wait for that.
-    acknowledged = asyncio.create_task(request.say("收到，开始整理……"))
-    try:
-        await request.service.recorder.flush()
-        report = await dream(request.group, request.now, "chat", window)
-    finally:
-        _running.discard(request.group.id)
-        await acknowledged
-    await request.service.ran(request.group, report)
-    await request.service.recorder.flush()  # What was recalled meanwhile must not be read out.
+    running = request.service.start_dream(request.group, request.now, _window(hours, request.now))
+    await request.say("收到，开始整理……")
+    report = await running
     text, notes, image = await asyncio.to_thread(_worded, request, report)
     notes += _recording_trouble(request)
-    if not image or await request.send(image + MessageSegment.text(notes) if notes else image) is None:
+    if not image or not await request.show(image, notes):
         await request.say(text + _recording_trouble(request))
 
 
-def _worded(request: Request, report: Report) -> tuple[str, str, MessageSegment | None]:
+def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
     """The whole report as text, the warnings that go beside a card, and the card if one is to be sent."""
     group, now = request.group, request.now
     if report.error and not report.changes:
@@ -86,23 +72,21 @@ def _worded(request: Request, report: Report) -> tuple[str, str, MessageSegment 
     image = image_of(group, run_card(group, report.packets, news, now)) if report.packets and not report.error else None
     text = dream_reports.run_report(report, news, group.journal.roster())
     if pause := group.journal.state().pause:
-        text += request.spelt(f"\n{explain_pause(group.id, pause).chinese}。")
+        text += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
     elif not group.journal.state().recording:
-        text += request.spelt("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
+        text += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
     return text, "\n".join(dream_reports.warnings_of(report)), image
 
 
 async def _preview(request: Request, hours: str) -> None:
     window = _window(hours, request.now)
-    await request.service.recorder.flush()
     result = await asyncio.to_thread(preview, request.group, request.now, window)
     await request.say(dream_reports.preview_report(result, bool(request.group.settings.llm_model)))
 
 
 async def _status(request: Request, _rest: str) -> None:
-    await request.service.recorder.flush()
     status = await asyncio.to_thread(dream_reports.status_report, request.group, request.now)
-    await request.say(request.spelt(status) + _recording_trouble(request))
+    await request.say(request.with_prefix(status) + _recording_trouble(request))
 
 
 def _recording_trouble(request: Request) -> str:
@@ -118,7 +102,6 @@ async def _log(request: Request, _rest: str) -> None:
 
 
 async def _undo(request: Request, run: str) -> None:
-    await request.service.recorder.flush()
     undone = await asyncio.to_thread(undo, request.group, request.now, run)
     await request.say(dream_reports.undo_report(undone, await asyncio.to_thread(request.group.journal.roster)))
 

@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 
 from ..dream.notes import OP_NAMES, STATUS_NAMES
-from ..dream.run import Preview, Report
-from ..journal.gaps import read_gaps
+from ..errors import StorageError
 from ..journal.roster import Roster
-from ..journal.state import explain_pause
 from ..language.text import stamp
 from ..memory.facts import Fact
 from ..memory.profiles import describe, subject_name
-from ..memory.runs import by_run
-from ..memory.usage import spending
 from ..reports.contents import News
 from ..reports.subscriptions import settings_of
+from ..service.jobs import Preview, Report
+from ..service.status import health_of, next_night, recent_runs, tokens_spent
 from ..service.undo import Undone
-from ..upkeep.nightly import next_night
 from ..workspace import Group
 
 _GAPS_SHOWN = 3
@@ -84,30 +81,28 @@ def preview_report(preview: Preview, has_model: bool) -> str:
 
 
 def status_report(group: Group, now: int) -> str:
-    settings, zone, day = group.settings, group.settings.zone, group.workspace.today(now).isoformat()
-    state, facts = group.journal.state(), group.facts()
-    with group.store.reading() as reader:
-        status = reader.run_status()
-    with group.workspace.database.reading() as connection:
-        spent = sum(row.tokens for row in spending(connection, day, day) if row.group == group.id)
+    settings, zone, health = group.settings, group.settings.zone, health_of(group, now)
+    if health.unreadable:
+        raise StorageError(f"Group {group.id} cannot be read.", health.unreadable)
+    status, spent = health.runs, tokens_spent(group, group.workspace.today(now))
     night, options = next_night(settings, now), settings_of(group)
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
     outcome = f"失败：{status.last_error}" if status.last_error else "成功"
     lines = [
         "【记忆状态】",
-        f"记录：{'开启' if state.recording else '已关闭'}",
-        f"注意：{explain_pause(group.id, state.pause).chinese}" if state.pause else "",
+        f"记录：{'开启' if health.is_recorded else '已关闭'}",
+        f"注意：{health.pause}" if health.pause else "",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
-        f"现有记忆：{len(facts)} 条",
+        f"现有记忆：{len(group.facts())} 条",
         f"上次整理：{stamp(status.last_attempt, zone)}，{outcome}" if status.last_attempt else "上次整理：还没有",
         f"已连续失败 {status.failures} 次" if status.failures > 1 else "",
         f"积压：{status.backlog} 条消息" if status.backlog else "",
         *(
             f"缺口：{stamp(gap.since, zone)} 至 {stamp(gap.until, zone)} 的消息{'补不回来了' if gap.given_up else '还没补上'}"
-            for gap in read_gaps(group.journal)[-_GAPS_SHOWN:]
+            for gap in health.gaps[-_GAPS_SHOWN:]
             if now - gap.until < _GAP_NEWS_SECONDS
         ),
-        f"下次整理：{stamp(night, zone)}" if night and state.recording else "下次整理：不会自动进行",
+        f"下次整理：{stamp(night, zone)}" if night and health.is_recorded else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),
     ]
@@ -115,8 +110,7 @@ def status_report(group: Group, now: int) -> str:
 
 
 def log_report(group: Group) -> str:
-    with group.store.reading() as reader:
-        runs = by_run(reader.packets(1000))[:_RUNS_SHOWN]
+    runs = recent_runs(group, _RUNS_SHOWN)
     lines = ["【记忆整理记录】" + ("" if runs else "还没有整理过。")]
     for run in runs:
         cost = f"，{run.input_tokens + run.output_tokens} tokens" if run.calls else ""

@@ -5,10 +5,10 @@ import re
 
 from ..errors import InputError
 from ..language.text import stamp
-from ..onebot.backfill import Fetched
 from ..reports import subscriptions
 from ..reports.fonts import find_typeface
 from ..reports.subscriptions import Option
+from ..service.recorder import Fetched
 from ..workspace import PRIVATE, Group
 from .request import Request
 
@@ -31,7 +31,7 @@ async def serve(request: Request, switch: re.Match[str]) -> None:
     if switch["group"] not in (None, group.id):
         if not request.is_superuser:
             raise InputError("Not a superuser.", "只有机器人的超级用户能开关别的群")
-        group = await asyncio.to_thread(group.workspace.recorded, switch["group"])
+        group = await request.service.recorded_group(switch["group"])
     where = "本群" if group.id == request.group.id else f"群 {group.id} "
     if switch["option"]:
         await request.say(
@@ -43,14 +43,13 @@ async def serve(request: Request, switch: re.Match[str]) -> None:
 
 async def _recording(request: Request, group: Group, on: bool, where: str) -> None:
     hours, fetches = group.settings.window_hours, group.settings.backfill_messages and not group.id.startswith(PRIVATE)
-    await request.service.recorder.flush()
     await asyncio.to_thread(group.journal.set_recording, on, request.said_at)
     if not on:
         await request.say(f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。关闭期间的消息，以后也不会补记。")
         return
     await request.say(f"已开始记录{where}的消息。")
     if fetches:
-        fetched = await request.service.fetch_recent(request.bot, group, request.now - hours * 3600)
+        fetched = await request.fetch_history(group, request.now - hours * 3600)
         if fetched is None:
             await request.say("没能取到之前的聊天记录，只能从现在记起。")
         elif fetched.added or fetched.leaves_gap:
@@ -71,7 +70,7 @@ def _fetch_report(fetched: Fetched, group: Group) -> str:
 def _option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:
     if option != "card" and group.id.startswith(PRIVATE):
         raise InputError("Not a group.", "早报和提醒只能在群里开")
-    subscriptions.switch(group, option, on, request.now, request.bot.self_id if group.id == request.group.id else "")
+    subscriptions.switch(group, option, on, request.now, request.account if group.id == request.group.id else "")
     if option == "card":
         if on and not find_typeface(group.settings.card_font):
             return "已开启卡片，但没找到能用的中文字体，暂时还是发文字。请机器人的主人把 EVIDENCE_CARD_FONT 设成一个中文字体文件。"

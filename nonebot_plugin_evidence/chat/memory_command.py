@@ -7,10 +7,9 @@ from collections.abc import Awaitable, Callable
 from ..errors import InputError
 from ..language.markup import MENTION
 from ..memory.facts import GROUP, Fact
-from ..search.retrieval import Retrieval
-from ..service import edits
-from ..service.edits import Person
-from ..upkeep import erasure
+from ..service import edits, reading
+from ..service.jobs import erasure
+from ..service.search import search
 from . import memory_reports as reports
 from .request import Request
 
@@ -29,20 +28,16 @@ HELP = """【记忆·用法】
 管理员还可以：
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条"""
-CONFIRM_SECONDS = 300
 _SEARCH_TOKENS = 600
 _SEARCH_HITS = 5
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
-_asked_to_forget: dict[tuple[str, str], int] = {}
 
 
 async def serve(request: Request) -> None:
-    person = Person(request.user, await request.is_admin())
-    word, rest = request.words(_ACTIONS)
+    word, rest = request.split_action(_ACTIONS)
     action = _ACTIONS.get(word) or (_profile if not rest or rest.isdecimal() or rest.startswith("⟦") else None)
-    await request.service.recorder.flush()
-    await request.say(await action(request, person, rest) if action else request.spelt(HELP))
+    await request.say(await action(request, rest) if action else request.with_prefix(HELP))
 
 
 def _number(written: str, default: int | None = None) -> int:
@@ -59,125 +54,109 @@ def _addressee(text: str) -> tuple[str, str]:
 
 
 async def _listing(
-    request: Request,
-    title: str,
-    command: str,
-    page: str,
-    choose: Callable[[list[Fact]], list[Fact]],
-    named: bool = False,
+    request: Request, title: str, command: str, page: str, facts: list[Fact], named: bool = False
 ) -> str:
-    group, now = request.group, request.now
-
-    def lines() -> list[str]:
-        roster = group.journal.roster()
-        return [reports.fact_line(group, fact, roster, now, named=named) for fact in choose(group.facts())]
-
-    return reports.paged(
-        title,
-        await asyncio.to_thread(lines),
-        _number(page, 1),
-        request.spelt(f"§memory{command}"),
-        request.spelt(_HINT),
+    roster = await asyncio.to_thread(request.group.journal.roster)
+    lines = await asyncio.to_thread(
+        lambda: [reports.fact_line(request.group, fact, roster, request.now, named=named) for fact in facts]
     )
+    command, hint = request.with_prefix(f"§memory{command}"), request.with_prefix(_HINT)
+    return reports.paged(title, lines, _number(page, 1), command, hint)
 
 
-async def _profile(request: Request, person: Person, rest: str) -> str:
+async def _profile(request: Request, rest: str) -> str:
     member, page = _addressee(rest)
-    if member not in ("", person.id) and not person.is_admin:
-        raise InputError("Not an admin.", "只有管理员能看别人的记忆")
+    facts = await asyncio.to_thread(reading.profile, request.group, request.person, member or request.person.id)
     roster = await asyncio.to_thread(request.group.journal.roster)
     # In a busy group, a reply must say whose memory it shows.
-    title, command = roster.name_of(member or person.id), " @成员" if member else ""
-    if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, person.id):
-        return request.spelt(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
-    return await _listing(
-        request, title, command, page, lambda facts: [f for f in facts[::-1] if f.subject == (member or person.id)]
-    )
+    title, command = roster.name_of(member or request.person.id), " @成员" if member else ""
+    if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, request.person.id):
+        return request.with_prefix(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
+    return await _listing(request, title, command, page, facts[::-1])
 
 
-async def _group(request: Request, _person: Person, page: str) -> str:
-    return await _listing(
-        request, "本群", " group", page, lambda facts: [fact for fact in facts[::-1] if fact.subject == GROUP]
-    )
+async def _group(request: Request, page: str) -> str:
+    facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
+    return await _listing(request, "本群", " group", page, facts[::-1])
 
 
-async def _todo(request: Request, person: Person, page: str) -> str:
-    def by_date(facts: list[Fact]) -> list[Fact]:
-        return sorted(
-            (fact for fact in facts if fact.kind == "待办" and person.sees(fact)), key=lambda fact: fact.due or "~"
-        )
-
-    return await _listing(request, "待办", " todo", page, by_date, named=True)
+async def _todo(request: Request, page: str) -> str:
+    facts = await asyncio.to_thread(reading.todos, request.group, request.person)
+    return await _listing(request, "待办", " todo", page, facts, named=True)
 
 
-async def _files(request: Request, _person: Person, page: str) -> str:
+async def _files(request: Request, page: str) -> str:
     def lines() -> list[str]:
         roster = request.group.journal.roster()
         return [reports.file_line(request.group, entry, roster) for entry in request.group.files.entries()]
 
-    return reports.paged("文件", await asyncio.to_thread(lines), _number(page, 1), request.spelt("§memory files"))
+    return reports.paged("文件", await asyncio.to_thread(lines), _number(page, 1), request.with_prefix("§memory files"))
 
 
-async def _search(request: Request, person: Person, query: str) -> str:
+async def _search(request: Request, query: str) -> str:
     if not query:
         raise InputError("No query.", "要搜什么？请把关键词写在后面")
 
     def lines() -> list[str]:
-        retrieval = Retrieval(request.group, request.now, None if person.is_admin else person.id)
-        return [reports.hit_line(retrieval, hit) for hit in retrieval.search(query, _SEARCH_TOKENS)[:_SEARCH_HITS]]
+        hits, retrieval = search(
+            request.group, query, _SEARCH_TOKENS, request.now, None if request.person.is_admin else request.person.id
+        )
+        return [reports.hit_line(retrieval, hit) for hit in hits[:_SEARCH_HITS]]
 
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
 
 
-async def _why(request: Request, person: Person, number: str) -> str:
-    fact, evidence = await asyncio.to_thread(edits.explain, request.group, person, _number(number), request.now)
+async def _why(request: Request, number: str) -> str:
+    fact, evidence = await asyncio.to_thread(edits.explain, request.group, request.person, _number(number), request.now)
     return await asyncio.to_thread(reports.why_report, request.group, fact, evidence, request.now)
 
 
-async def _add(request: Request, person: Person, rest: str) -> str:
+async def _add(request: Request, rest: str) -> str:
     member, text = _addressee(rest)
     if for_group := re.match(r"(?:本?群|group)(?:[\s:：]+|$)", text, re.IGNORECASE):
         member, text = GROUP, text[for_group.end() :]
     fact = await asyncio.to_thread(
-        edits.add, request.group, person, member or person.id, text, request.now, await request.record_id()
+        edits.add,
+        request.group,
+        request.person,
+        member or request.person.id,
+        text,
+        request.now,
+        await asyncio.to_thread(request.record_id),
     )
     roster = await asyncio.to_thread(request.group.journal.roster)
     return f"【记忆】记下了：\n{reports.fact_line(request.group, fact, roster, request.now, named=bool(member))}"
 
 
-async def _done(request: Request, person: Person, number: str) -> str:
-    fact = await asyncio.to_thread(edits.finish, request.group, person, _number(number), request.now)
+async def _done(request: Request, number: str) -> str:
+    fact = await asyncio.to_thread(edits.finish, request.group, request.person, _number(number), request.now)
     roster = await asyncio.to_thread(request.group.journal.roster)
     return f"【记忆】第 {fact.number} 条已完成：{roster.with_names(fact.text)}"
 
 
-async def _forget(request: Request, person: Person, rest: str) -> str:
+async def _forget(request: Request, rest: str) -> str:
     if found := re.fullmatch(r"(?:me|我)\s*(confirm|yes|确认)?", rest, re.IGNORECASE):
         return await _forget_me(request, confirmed=bool(found[1]))
-    fact = await asyncio.to_thread(edits.forget, request.group, person, _number(rest), request.now)
+    fact = await asyncio.to_thread(edits.forget, request.group, request.person, _number(rest), request.now)
     return f"【记忆】第 {fact.number} 条已删除，不会再从以前的消息里记回来。"
 
 
 async def _forget_me(request: Request, confirmed: bool) -> str:
-    for key in [key for key, asked in _asked_to_forget.items() if request.now - asked > CONFIRM_SECONDS]:
-        del _asked_to_forget[key]
-    if not (confirmed and _asked_to_forget.pop((request.group.id, request.user), 0)):
-        _asked_to_forget[request.group.id, request.user] = request.now
-        return request.spelt(
+    if not await request.service.forget_member(request.group, request.person.id, request.now, confirmed=confirmed):
+        return request.with_prefix(
             "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
         )
-    await asyncio.to_thread(erasure.erase, request.group, request.user, request.now, opt_out=True)
-    return request.spelt(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}")
+    return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}")
 
 
-async def _remember(request: Request, _person: Person, rest: str) -> str:
+async def _remember(request: Request, rest: str) -> str:
     if rest.lower() not in ("me", "我"):
-        return request.spelt(HELP)
-    was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.user, request.said_at)
+        return request.with_prefix(HELP)
+    was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.person.id, request.said_at)
     return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
 
-_ACTIONS: dict[str, Callable[[Request, Person, str], Awaitable[str]]] = {
+_ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
     word: action
     for words, action in (
         ("group 群 本群", _group),

@@ -9,7 +9,7 @@ from ..language.masking import plain
 from ..language.text import clip, size_text, stamp
 from ..memory.facts import Evidence, Fact
 from ..memory.profiles import STATE_NAMES, author_name, describe, subject_name
-from ..search.retrieval import Hit, Retrieval
+from ..service.search import Hit, Retrieval
 from ..workspace import Group
 
 PAGE_LINES = 8

@@ -14,8 +14,9 @@ from starlette.routing import Mount, Route
 
 from ..console.app import PATH, create_console, preload
 from ..errors import InputError
+from ..service.core import Service
 from ..workspace import Workspace
-from .common import now, tell, workspace
+from .common import tell, workspace
 
 _HOST = "127.0.0.1"
 
@@ -28,7 +29,7 @@ def run_console(port: int) -> None:
 def serve(opened: Workspace, port: int = 0) -> None:
     """Until interrupted. The link's token ends with the process, so the configured one is never printed."""
     made_up, configured = secrets.token_urlsafe(), opened.settings.console_token
-    console = create_console(opened, [made_up, *([configured.get_secret_value()] if configured else [])], now)
+    console = create_console(Service(opened), [made_up, *([configured.get_secret_value()] if configured else [])])
     site = Starlette(
         routes=[Route("/", RedirectResponse(f"{PATH}/")), Mount(PATH, console)],
         # A web page can point its own name at loopback, but its requests still carry that name.

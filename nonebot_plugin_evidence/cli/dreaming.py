@@ -5,7 +5,7 @@ from functools import partial
 
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
-from ..dream.run import Preview, Report, dream, packet_ceiling, preview
+from ..service.jobs import Preview, Report, dream, packet_ceiling, preview
 from ..workspace import Group
 from .common import WindowOptions, now, progress, recorded_group, tell
 

@@ -9,9 +9,8 @@ from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import explain_pause
 from ..memory.profiles import diff_between
-from ..ops import backup, doctor, restore
+from ..service.jobs import backup, doctor, erasure, restore
 from ..service.undo import undo
-from ..upkeep import erasure
 from .common import known_member, now, recorded_group, tell, workspace
 
 

@@ -1,38 +1,31 @@
 """`evidence profile` and `evidence export`."""
 
-import json
 from pathlib import Path
 
-from ..memory.profiles import as_data, markdown, markdown_with_quotes
+from ..memory.profiles import markdown
 from ..ownership import write_privately
+from ..service.reading import export
 from .common import known_member, now, recorded_group, tell
 
 
 def print_profile(group_id: str, member: str, as_json: bool) -> None:
     with recorded_group(group_id) as group:
-        facts, roster = group.facts([known_member(group, member)] if member else None), group.journal.roster()
+        known_member(group, member)
         if as_json:
-            with group.store.reading() as reader:
-                print(json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2))
-        elif facts:
-            print(markdown(facts, roster, group.workspace.today(now())), end="")
+            print(export(group, member, as_json=True, with_ended=False)[0], end="")
+        elif facts := group.facts([member] if member else None):
+            print(markdown(facts, group.journal.roster(), group.workspace.today(now())), end="")
         else:
             tell("No facts yet.")
 
 
 def export_profiles(group_id: str, member: str, as_json: bool, output: Path | None) -> None:
     with recorded_group(group_id) as group:
-        roster, subjects = group.journal.roster(), [known_member(group, member)] if member else None
-        with group.store.reading() as reader:
-            facts = [fact for fact in reader.facts(subjects, ended=True) if fact.state != "withdrawn"]
-            if as_json:
-                text = json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2) + "\n"
-            else:
-                text = markdown_with_quotes(reader, facts, roster, group.settings.zone)
+        text, count = export(group, known_member(group, member), as_json=as_json, with_ended=True)
     if output:
         write_privately(output, text)
-        tell(f"Wrote {len(facts)} fact(s) to {output}.")
+        tell(f"Wrote {count} fact(s) to {output}.")
     else:
         print(text, end="")
-        if not facts:
+        if not count:
             tell("No facts yet.")

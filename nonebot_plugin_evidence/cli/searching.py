@@ -4,7 +4,7 @@ from ..errors import InputError
 from ..language.text import tokens
 from ..packet.render import FIELDS
 from ..search.index import Index
-from ..search.retrieval import Retrieval
+from ..service.search import search
 from .common import now, progress, recorded_group, tell
 
 
@@ -13,8 +13,7 @@ def print_results(group_id: str, query: str, budget: int) -> None:
         raise InputError("The query is empty.")
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
-        retrieval = Retrieval(group, now())
-        hits = retrieval.search(query, budget - tokens(FIELDS))
+        hits, retrieval = search(group, query, budget - tokens(FIELDS), now())
     if hits:
         print(retrieval.table(hits), end="")
     elif retrieval.too_long:

@@ -7,7 +7,7 @@ from ..language.masking import plain
 from ..language.text import stamp
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
-from ..ops import tracing
+from ..service.jobs import tracing
 from ..workspace import Group
 from .common import now, recorded_group
 
@@ -39,7 +39,7 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
             _print_fate(group, record)
 
 
-def _said(group: Group, record: Record) -> str:
+def _message_line(group: Group, record: Record) -> str:
     roster = group.journal.roster()
     text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.with_names(record.text))
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
@@ -64,7 +64,9 @@ def _print_fact(group: Group, number: int) -> None:
                 )
             if words.record:
                 record = group.journal.find(words.record)
-                print(f"  record: {_said(group, record) if record else f'{words.record}, no longer in the journal'}")
+                print(
+                    f"  record: {_message_line(group, record) if record else f'{words.record}, no longer in the journal'}"
+                )
 
 
 def _step(change: Change, roster: Roster) -> str:
@@ -85,7 +87,7 @@ def _step(change: Change, roster: Roster) -> str:
 
 def _print_fate(group: Group, record: Record) -> None:
     fate = tracing.fate_of(group, record, now())
-    print(f"Message {_said(group, record)}")
+    print(f"Message {_message_line(group, record)}")
     for passing in fate.passings:
         name, how = passing.packet.name, "sent to the model" if passing.packet.calls else "kept"
         if passing.dropped:

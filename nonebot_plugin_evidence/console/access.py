@@ -58,7 +58,7 @@ class Session:
     notice: Notice = field(default_factory=Notice)
 
 
-class Gate:
+class Logins:
     """Sessions live in memory: a cookie says nothing about the token, and logging out or restarting ends it."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
@@ -69,7 +69,7 @@ class Gate:
         self._guesses: deque[tuple[int, str]] = deque()
         self._lock = threading.Lock()
 
-    def enter(self, token: str, address: str, now: int) -> Session:
+    def log_in(self, token: str, address: str, now: int) -> Session:
         with self._lock:
             self._check_guesses(address, now)
             if not sum(same(token, expected) for expected in self._tokens):
@@ -85,7 +85,7 @@ class Gate:
         session = self._sessions.get(session_id)
         return session if session and now < session.expires else None
 
-    def leave(self, session: Session) -> None:
+    def log_out(self, session: Session) -> None:
         with self._lock:
             self._sessions.pop(session.id, None)
 

@@ -13,16 +13,16 @@ from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from ..errors import EvidenceError, InputError
-from ..search import retrieval
-from ..workspace import Workspace
-from .access import Gate, same
+from ..service import search
+from ..service.core import Service
+from .access import Logins, same
 from .pages import erasure, facts, files, login, messages, overview, runs
 from .rendering import templates
-from .visit import Visit, Visiting
+from .visit import PageVisit, Visiting
 
 PATH = "/evidence"
 MAX_FORM_BYTES = 16_384
-# The types are spelt out because Windows' registry may call a script text/plain.
+# The types are written out because Windows' registry may call a script text/plain.
 _ASSETS = {"console.css": "text/css", "login.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _OPEN_PATHS = {"/login", *(f"/static/{name}" for name in _ASSETS)}
 _HEADERS = {
@@ -36,15 +36,15 @@ _HEADERS = {
 log = logging.getLogger(__name__)
 
 
-def create_console(workspace: Workspace, tokens: Sequence[str], clock: Callable[[], int]) -> FastAPI:
+def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     """An application to mount at PATH. Any of the tokens logs in; a weak one raises SettingsError."""
     app = FastAPI(openapi_url=None)
-    app.state.workspace, app.state.gate, app.state.clock = workspace, Gate(tokens), clock
+    app.state.service, app.state.logins = service, Logins(tokens)
     app.middleware("http")(_guard)
     app.exception_handler(HTTPException)(_explain_status)
     app.exception_handler(RequestValidationError)(_explain_parameters)
     app.get("/static/{name}")(_asset)
-    app.include_router(login.entrance)
+    app.include_router(login.open_router)
     for part in (login, overview, runs, facts, messages, files, erasure):
         app.include_router(part.router, dependencies=[Depends(_check_form)])
     return app
@@ -54,11 +54,11 @@ def preload() -> None:
     """Do at the start what would slow the first visits. It blocks."""
     for name in templates.list_templates():
         templates.get_template(name)
-    retrieval.preload()
+    search.preload()
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
-    visit = Visit(request)
+    visit = PageVisit(request)
     try:
         response = _turn_away(visit) or await call_next(request)
     except InputError as error:
@@ -73,7 +73,7 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
     return response
 
 
-def _turn_away(visit: Visit) -> Response | None:
+def _turn_away(visit: PageVisit) -> Response | None:
     """Runs before any route and before a body is read, so a new page is closed unless it is listed as open."""
     request = visit.request
     is_stranger = not visit.session and visit.path not in _OPEN_PATHS
@@ -103,8 +103,8 @@ def _asset(name: str) -> Response:
 
 def _explain_status(request: Request, error: HTTPException) -> Response:
     is_stock = error.detail == HTTPStatus(error.status_code).phrase
-    return Visit(request).refuse(error.status_code, "没有这个页面" if is_stock else error.detail)
+    return PageVisit(request).refuse(error.status_code, "没有这个页面" if is_stock else error.detail)
 
 
 def _explain_parameters(request: Request, _error: RequestValidationError) -> Response:
-    return Visit(request).refuse(400, "链接或表单里有不对的参数")
+    return PageVisit(request).refuse(400, "链接或表单里有不对的参数")

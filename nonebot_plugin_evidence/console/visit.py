@@ -8,24 +8,26 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ..errors import BusyError, InputError
-from ..workspace import Group, Workspace
-from .access import Gate, Notice
+from ..service.core import Service
+from ..workspace import Group
+from .access import Logins, Notice
 from .rendering import templates
 
 
-class Visit:
+class PageVisit:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.workspace: Workspace = request.app.state.workspace
-        self.gate: Gate = request.app.state.gate
-        self.now: int = request.app.state.clock()
+        self.service: Service = request.app.state.service
+        self.workspace = self.service.workspace
+        self.logins: Logins = request.app.state.logins
+        self.now = self.service.clock()
         self.settings = self.workspace.settings
         self.today = self.workspace.today(self.now)
         self.root: str = request.scope["root_path"]
         self.path: str = request.scope["path"].removeprefix(self.root)
         # Browsers share cookies among ports, and `evidence console` may run beside the bot's console.
         self.cookie = f"evidence_{request.url.port or 'session'}"
-        self.session = self.gate.session(request.cookies.get(self.cookie, ""), self.now)
+        self.session = self.logins.session(request.cookies.get(self.cookie, ""), self.now)
 
     def show(self, template: str, status: int = 200, *, group: Group | None = None, **values: object) -> Response:
         shared: dict[str, object] = {"visit": self, "root": self.root, "group": group, "notice": Notice()}
@@ -56,15 +58,14 @@ class Visit:
         return "?" + urlencode({**self.request.query_params, **changed})
 
 
-Visiting = Annotated[Visit, Depends(Visit)]
+Visiting = Annotated[PageVisit, Depends(PageVisit)]
 
 
-def _recorded_group(visit: Visiting, group_id: str) -> Group:
+async def _recorded_group(visit: Visiting, group_id: str) -> Group:
     try:
-        group = visit.workspace.recorded(group_id)
+        return await visit.service.recorded_group(group_id)
     except InputError as error:
         raise HTTPException(404, error.chinese) from None
-    return group
 
 
 InGroup = Annotated[Group, Depends(_recorded_group)]

@@ -4,14 +4,14 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
 
 from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from ..journal.marks import CLOCK_SLACK, EVERYONE, Mark
 from ..journal.records import SPOKEN, Record
 from ..journal.window import Window
+from ..service.recorder import Ending, Fetched
 from ..workspace import PRIVATE, Group
-from .history import LAGRANGE, NAPCAT, Ending, History, Walk
+from .history import LAGRANGE, NAPCAT, History, Walk
 
 _TRIES = 3
 _DAY = 86_400
@@ -23,13 +23,6 @@ _CAUSES: dict[Ending, str] = {
 }
 log = logging.getLogger(__name__)
 Keep = Callable[[Group, list[Record]], Awaitable[list[Record]]]
-
-
-class Fetched(NamedTuple):
-    added: int
-    ending: Ending
-    oldest: int
-    leaves_gap: bool
 
 
 class Backfill:

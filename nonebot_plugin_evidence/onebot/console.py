@@ -5,15 +5,14 @@ import logging
 from nonebot.drivers import Driver
 
 from ..errors import SettingsError
-from ..workspace import Workspace
-from .runtime import clock
+from ..service.core import Service
 
 log = logging.getLogger(__name__)
 
 
-def mount_console(driver: Driver, workspace: Workspace) -> None:
+def mount_console(driver: Driver, service: Service) -> None:
     """The bot goes on without a console that cannot start."""
-    if not (token := workspace.settings.console_token):
+    if not (token := service.settings.console_token):
         return
     # A bot without a console does not pay for these imports.
     from fastapi import FastAPI
@@ -24,7 +23,7 @@ def mount_console(driver: Driver, workspace: Workspace) -> None:
         log.warning("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
         return
     try:
-        server.mount(PATH, create_console(workspace, [token.get_secret_value()], clock))
+        server.mount(PATH, create_console(service, [token.get_secret_value()]))
     except SettingsError as error:
         log.error("%s", error)
     else:

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from nonebot import get_bots
 from nonebot.adapters.onebot.v11 import ActionFailed, Bot, NetworkError
 
 from ..journal.marks import CLOCK_SLACK
 from ..journal.records import LAST_SECOND, Record
+from ..service.recorder import Ending
 from .events import Fields, is_placeholder
 from .gateway import API_ERRORS, attempt
 
@@ -23,8 +24,6 @@ _LARGEST_PAGE = 5000
 _UNKNOWN_ACTION = (404, 1404)
 log = logging.getLogger(__name__)
 
-Ending = Literal["reached", "exhausted", "capped", "stalled", "refused"]
-"""Only the first two mean that the gateway gave all that it has of the span."""
 _Anchor = Callable[[Fields], dict[str, Any]]
 
 

@@ -5,35 +5,34 @@ import logging
 
 from nonebot.adapters.onebot.v11 import Bot, Message, MessageSegment
 
-from ..chat.cards import image_of
 from ..errors import EvidenceError
 from ..reports import subscriptions, wording
+from ..reports.cards import image_of
+from ..service.core import Service
 from ..workspace import Group
 from .gateway import API_ERRORS, accounts, groups_of
-from .runtime import Service, clock
 
 _PAUSE_SECONDS = 1
 """QQ restricts an account that posts to many groups at once."""
 log = logging.getLogger(__name__)
 
 
-class Mornings:
-    def __init__(self, service: Service) -> None:
+class MorningPoster:
+    def __init__(self, service: Service, command_prefix: str) -> None:
+        self._command_prefix = command_prefix
         self._service = service
         self._turn = asyncio.Lock()
 
     async def post(self) -> None:
         """Runs on schedule, and whenever an account connects, since none may have been there on time."""
-        workspace = self._service.workspace
         async with self._turn:
-            morning = await asyncio.to_thread(subscriptions.this_morning, workspace.settings, clock())
+            morning = await asyncio.to_thread(subscriptions.this_morning, self._service.settings, self._service.clock())
             if not morning or not accounts():
                 return
-            await self._service.recorder.flush()  # A recall may still be waiting there.
             joined: dict[Bot, set[str] | None] = {}
-            for group_id in await asyncio.to_thread(workspace.group_ids):
+            for group_id in await self._service.group_ids():
                 try:
-                    await self._serve(workspace.group(group_id), morning, joined)
+                    await self._serve(await self._service.group(group_id), morning, joined)
                 except EvidenceError as error:
                     log.error("Group %s gets no morning post: %s", group_id, error)
                 except Exception:
@@ -53,13 +52,14 @@ class Mornings:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
     def _digest(self, group: Group, morning: int) -> MessageSegment | None:
-        if not (card := subscriptions.take_digest(group, morning, clock())):
+        if not (card := subscriptions.take_digest(group, morning, self._service.clock())):
             return None
-        return image_of(group, card) or MessageSegment.text(wording.digest_text(card))
+        image = image_of(group, card)
+        return MessageSegment.image(image) if image else MessageSegment.text(wording.digest_text(card))
 
     def _reminder(self, group: Group, morning: int) -> MessageSegment | None:
-        todos = subscriptions.take_reminders(group, morning, clock())
-        return MessageSegment.text(wording.reminder_text(todos, self._service.parser.prefix)) if todos else None
+        todos = subscriptions.take_reminders(group, morning, self._service.clock())
+        return MessageSegment.text(wording.reminder_text(todos, self._command_prefix)) if todos else None
 
 
 async def _account_in(group: Group, preferred: str, joined: dict[Bot, set[str] | None]) -> Bot | None:

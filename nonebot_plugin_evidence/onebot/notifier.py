@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Untold:
+class PendingAlert:
     group: Group
     alert: Alert
     retry_at: float = 0
@@ -33,17 +33,19 @@ class Notifier:
     def __init__(self, command_prefix: str) -> None:
         self._command_prefix = command_prefix
         self._paused: set[str] = set()
-        self._untold: dict[tuple[str, str], Untold] = {}
+        self._pending: dict[tuple[str, str], PendingAlert] = {}
         self._unwritable: set[str] = set()
         self._turn = asyncio.Lock()
 
     async def after_run(self, group: Group, report: Report) -> None:
         async with self._turn:
             if not report.error and report.packets:
-                self._untold = {key: old for key, old in self._untold.items() if old.group.id != group.id}
+                self._pending = {key: old for key, old in self._pending.items() if old.group.id != group.id}
             if alert := await asyncio.to_thread(self._alert_for, group, report):
-                self._untold.setdefault((alert.cause, alert.reason or alert.scope), Untold(group, alert))
-            await self._deliver([untold for untold in self._untold.items() if untold[1].retry_at <= time.monotonic()])
+                self._pending.setdefault((alert.cause, alert.reason or alert.scope), PendingAlert(group, alert))
+            await self._deliver(
+                [pending for pending in self._pending.items() if pending[1].retry_at <= time.monotonic()]
+            )
 
     async def check_pause(self, group: Group) -> None:
         """A group that stopped recording by itself is told of once after each start, until an admin decides."""
@@ -56,13 +58,13 @@ class Notifier:
             log.error("%s", explanation.english)
             text = f"群 {group.id}：{explanation.chinese.replace('§', self._command_prefix)}。evidence doctor 会列出所有暂停的群。"
             if len(self._paused) == 1:
-                self._untold["pause", ""] = Untold(group, Alert(group.id, "pause", "", text))
+                self._pending["pause", ""] = PendingAlert(group, Alert(group.id, "pause", "", text))
                 await self.deliver()
 
     async def deliver(self) -> None:
         """Alerts wait while no account is connected, or none can reach a superuser."""
         async with self._turn:
-            await self._deliver(list(self._untold.items()))
+            await self._deliver(list(self._pending.items()))
 
     def _alert_for(self, group: Group, report: Report) -> Alert | None:
         if report.is_noted or not isinstance(report.error, StorageError):
@@ -72,18 +74,18 @@ class Notifier:
         self._unwritable.add(group.id)
         return storage_alert(group) if is_news else None
 
-    async def _deliver(self, waiting: list[tuple[tuple[str, str], Untold]]) -> None:
+    async def _deliver(self, waiting: list[tuple[tuple[str, str], PendingAlert]]) -> None:
         names = (name.removeprefix("onebot:") for name in get_driver().config.superusers)
         superusers = sorted({int(name) for name in names if name.isdecimal()})
-        for key, untold in waiting if superusers and accounts() else ():
-            reached = [user for user in superusers if await _send(user, untold.alert.text)]
+        for key, pending in waiting if superusers and accounts() else ():
+            reached = [user for user in superusers if await _send(user, pending.alert.text)]
             if not reached:
                 log.warning("No account can send a superuser a private message. Make them friends.")
-                untold.retry_at = time.monotonic() + _RETRY_SECONDS
+                pending.retry_at = time.monotonic() + _RETRY_SECONDS
                 continue
-            del self._untold[key]
+            del self._pending[key]
             with suppress(StorageError):  # At worst it is told again.
-                await asyncio.to_thread(mark_told, untold.group, untold.alert, int(time.time()))
+                await asyncio.to_thread(mark_told, pending.group, pending.alert, int(time.time()))
 
 
 async def _send(user: int, text: str) -> bool:

@@ -126,10 +126,10 @@ def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, 
 def _with_repeats(group: Group, records: set[str]) -> set[str]:
     """A fact cites one message, though its speaker may have said the same several times."""
     journal, found = group.journal, set(records)
-    for said in filter(None, map(journal.find, records)):
-        if said.text and not said.file:
-            holders = journal.search(journal.shards(), json.encode(said.text).decode()[1:-1])
-            found.update(record.id for record in holders if record.user == said.user and record.kind == "message")
+    for cited in filter(None, map(journal.find, records)):
+        if cited.text and not cited.file:
+            holders = journal.search(journal.shards(), json.encode(cited.text).decode()[1:-1])
+            found.update(record.id for record in holders if record.user == cited.user and record.kind == "message")
     return found
 
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from ..errors import EvidenceError
 from ..journal.records import Record
@@ -17,10 +18,21 @@ MAX_WAITING = 100_000
 """Records kept in memory while the disk refuses them. Beyond it, new messages are counted and lost."""
 _RETRY_SECONDS = 5
 log = logging.getLogger(__name__)
+Ending = Literal["reached", "exhausted", "capped", "stalled", "refused"]
+"""Why a walk through a group's history ended. Only the first two mean that the gateway gave all."""
+
+
+class Fetched(NamedTuple):
+    """What came of fetching a group's history."""
+
+    added: int
+    ending: Ending
+    oldest: int
+    leaves_gap: bool
 
 
 @dataclass
-class Trouble:
+class WriteFailure:
     error: EvidenceError
     retry_at: float
     lost: int = 0
@@ -37,7 +49,7 @@ class Recorder:
         self._inbox: deque[tuple[str, Callable[[], Record]]] = deque()
         self._waiting: dict[str, list[Record]] = {}
         self._thread = ThreadPoolExecutor(1, "evidence-journal")
-        self.troubles: dict[str, Trouble] = {}
+        self.troubles: dict[str, WriteFailure] = {}
 
     def add(self, scope: str, read: Callable[[], Record]) -> None:
         """`read` runs later, in the writer's thread."""
@@ -105,7 +117,7 @@ class Recorder:
             known = error if isinstance(error, EvidenceError) else EvidenceError(repr(error))
             if scope not in self.troubles:
                 log.error("Group %s is held in memory until its journal can be written: %s", scope, known)
-            trouble = self.troubles.setdefault(scope, Trouble(known, 0))
+            trouble = self.troubles.setdefault(scope, WriteFailure(known, 0))
             trouble.error, trouble.retry_at = known, time.monotonic() + _RETRY_SECONDS
             return
         del self._waiting[scope]

@@ -26,7 +26,7 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
     """The named run, or the last one that changed something. Later changes, by people or by runs, stay."""
     with run_lock(group):
         with group.store.writing() as transaction:
-            packets, changes = _standing_run(transaction, name)
+            packets, changes = _run_to_undo(transaction, name)
             touched = {change.fact for change in changes}
             before = [fact for fact in transaction.facts() if fact.number in touched]
             transaction.revoke(changes, "undo", now)
@@ -37,19 +37,19 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
     return Undone(packets[0].run, len(changes), before, after)
 
 
-def _standing_run(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
+def _run_to_undo(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
     """A run whose changes were all recalled or erased since has nothing left to undo."""
     packets = reader.packets()
     runs = {packet.run for packet in packets if (packet.name == name if name else packet.applied)}
     if name and not runs:
         raise InputError(f"There is no run {name}. Runs are named as their folders under runs/.", "没有这一次整理")
     done = [packet for packet in packets if packet.run in runs and packet.status == "done"]
-    if standing := [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]:
+    if in_force := [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]:
         # Changes are numbered in the order they were made, whatever the clock showed.
-        last = next(packet.run for packet in done if packet.name == standing[-1].packet)
+        last = next(packet.run for packet in done if packet.name == in_force[-1].packet)
         own = [packet for packet in done if packet.run == last]
         names = {packet.name for packet in own}
-        return own, [change for change in standing if change.packet in names]
+        return own, [change for change in in_force if change.packet in names]
     if name:
         raise InputError(f"Run {name} has no changes left to undo.", "这一次整理没有可以撤销的改动")
     raise InputError("No run has changes left to undo.", "没有可以撤销的整理")

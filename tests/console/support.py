@@ -15,6 +15,7 @@ from starlette.testclient import TestClient
 from nonebot_plugin_evidence.console.app import PATH, create_console
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry, stored_name
 from nonebot_plugin_evidence.journal.records import Upload
+from nonebot_plugin_evidence.service.core import Service
 
 from ..support import ANN, BOB, CAT, GROUP, OWNER
 
@@ -25,7 +26,7 @@ ALLERGY, TODO, PREFERENCE = "我对花生过敏", "明天我去续证书", "以�
 
 class Operator(TestClient):
     def __init__(self, chat, **options):
-        console = create_console(chat.workspace, [TOKEN], lambda: chat.now)
+        console = create_console(Service(chat.workspace, lambda: chat.now), [TOKEN])
         super().__init__(Starlette(routes=[Mount(PATH, console)]), **options)
 
     def log_in(self, token=TOKEN, **fields):

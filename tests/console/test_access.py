@@ -1,7 +1,7 @@
 import pytest
 
 from nonebot_plugin_evidence.console import access
-from nonebot_plugin_evidence.console.access import Gate, TooManyGuessesError, check_token
+from nonebot_plugin_evidence.console.access import Logins, TooManyGuessesError, check_token
 from nonebot_plugin_evidence.console.app import MAX_FORM_BYTES, PATH
 from nonebot_plugin_evidence.errors import InputError, SettingsError
 
@@ -32,9 +32,9 @@ def test_a_weak_token_is_refused(token):
     ],
 )
 def test_a_strong_token_logs_in(token):
-    gate = Gate([token])
-    session = gate.enter(token, "here", 0)
-    assert gate.session(session.id, 1) is session
+    logins = Logins([token])
+    session = logins.log_in(token, "here", 0)
+    assert logins.session(session.id, 1) is session
 
 
 def test_no_page_or_download_shows_without_logging_in(chat, said, operator):
@@ -78,14 +78,14 @@ def test_wrong_tokens_lock_the_door_for_a_while(chat, stranger):
 
 
 def test_guesses_are_limited_across_addresses_too():
-    gate = Gate([TOKEN])
+    logins = Logins([TOKEN])
     for number in range(access.GUESSES_IN_ALL):
-        session = gate.enter(TOKEN, "operator", 0)
+        session = logins.log_in(TOKEN, "operator", 0)
         with pytest.raises(InputError):
-            gate.enter("wrong", f"guesser {number}", 0)
+            logins.log_in("wrong", f"guesser {number}", 0)
     with pytest.raises(TooManyGuessesError):
-        gate.enter("wrong", "another", 0)
-    assert gate.session(session.id, 1)
+        logins.log_in("wrong", "another", 0)
+    assert logins.session(session.id, 1)
 
 
 def test_a_session_expires(chat, operator):

@@ -293,7 +293,7 @@ async def test_an_import_beside_the_bot_loses_and_repeats_nothing(bot, peer, gro
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal that asks a child process to stop")
 async def test_shutdown_writes_what_is_still_queued(tmp_path):
-    never_flush = "\nimport nonebot_plugin_evidence.onebot.recorder as recorder\nrecorder.FLUSH_SECONDS = 3600"
+    never_flush = "\nimport nonebot_plugin_evidence.service.recorder as recorder\nrecorder.FLUSH_SECONDS = 3600"
     with running_bot(tmp_path, {"EVIDENCE_PRIVATE_CHATS": "true"}, LOAD_PLUGIN + never_flush + NEIGHBOUR) as bot:
         async with connected(bot) as peer:
             await peer.say(int(GROUP), int(ANN), "私下说", message_type="private")

@@ -24,7 +24,7 @@ from nonebot_plugin_evidence.onebot import plugin
 @nonebot.on_fullmatch("fire").handle()
 async def fire(matcher: nonebot.matcher.Matcher):
     await scheduler.get_job("nonebot_plugin_evidence.morning").func()
-    await plugin.mornings.post()
+    await plugin.morning_poster.post()
     await matcher.send("fired")
 """
 

@@ -206,7 +206,7 @@ FIRE_SOON = """
 assert nonebot.load_plugin("nonebot_plugin_evidence")
 from pathlib import Path
 from nonebot_plugin_apscheduler import scheduler
-from nonebot_plugin_evidence.onebot import runtime as service
+from nonebot_plugin_evidence.onebot.plugin import service
 import datetime
 
 @nonebot.get_driver().on_bot_connect

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from ...journal.marks import EVERYONE
-from ...upkeep import erasure
+from ...service.jobs import erasure
 from ...workspace import Group
 from ..access import Notice
 from ..visit import InGroup, Visiting

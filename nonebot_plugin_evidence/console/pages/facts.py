@@ -6,11 +6,11 @@ from fastapi import APIRouter, Form, HTTPException, Response
 
 from ...journal.roster import Roster
 from ...language.markup import MENTION, mention, typed
-from ...memory.facts import GROUP, Evidence, Fact, standing_evidence
+from ...memory.facts import GROUP
 from ...memory.profiles import by_subject, subject_name
-from ...ops.tracing import history_of
-from ...service import edits
+from ...service import edits, reading
 from ...service.edits import AS_OPERATOR
+from ...service.jobs import tracing
 from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
@@ -36,10 +36,10 @@ def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "")
 @router.get("/profiles/{subject}")
 def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1, ended: bool = False) -> Response:
     _check_subject(group, subject)
-    with group.store.reading() as reader:
-        facts = by_subject(reader.facts([subject], ended=ended)).get(subject, [])
-    shown = Page(_ended(facts) if ended else facts, page)
-    return visit.show("profile", group=group, subject=subject, page=shown, ended=ended, sources=_sources(group, shown))
+    facts = reading.profile(group, AS_OPERATOR, subject, ended=ended)
+    shown = Page(facts if ended else by_subject(facts).get(subject, []), page)
+    sources = reading.sources(group, shown.items)
+    return visit.show("profile", group=group, subject=subject, page=shown, ended=ended, sources=sources)
 
 
 @router.post("/profiles/{subject}")
@@ -55,15 +55,13 @@ def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Te
 
 @router.get("/todos")
 def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
-    with group.store.reading() as reader:
-        facts = [fact for fact in reader.facts(ended=ended) if fact.kind == "待办"]
-    shown = Page(_ended(facts) if ended else sorted(facts, key=lambda fact: (not fact.due, fact.due)), page)
-    return visit.show("todos", group=group, page=shown, ended=ended, sources=_sources(group, shown))
+    shown = Page(reading.todos(group, AS_OPERATOR, ended=ended), page)
+    return visit.show("todos", group=group, page=shown, ended=ended, sources=reading.sources(group, shown.items))
 
 
 @router.get("/facts/{number}")
 def fact(visit: Visiting, group: InGroup, number: int) -> Response:
-    found, history = history_of(group, number, visit.now)
+    found, history = tracing.history_of(group, number, visit.now)
     editable = _editable(found.text, group.journal.roster())
     return visit.show("fact", group=group, fact=found, history=history, editable=editable)
 
@@ -71,7 +69,7 @@ def fact(visit: Visiting, group: InGroup, number: int) -> Response:
 @router.post("/facts/{number}/correct")
 def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Response:
     roster, written = group.journal.roster(), typed(text)
-    mentioned = MENTION.findall(history_of(group, number, visit.now)[0].text)
+    mentioned = MENTION.findall(tracing.history_of(group, number, visit.now)[0].text)
     for user in sorted(mentioned, key=lambda user: -len(roster.name_of(user))):
         written = written.replace(_editable(mention(user), roster), mention(user))
     return visit.change(
@@ -106,21 +104,3 @@ def _check_subject(group: Group, subject: str) -> None:
     roster = group.journal.roster()
     if subject != GROUP and (subject not in roster.members or roster.is_erased(subject)):
         raise HTTPException(404, "这个群里没有这位成员")
-
-
-def _ended(facts: list[Fact]) -> list[Fact]:
-    """Newest first. A fact that was recalled or undone has no words left to list."""
-    return sorted((fact for fact in facts if fact.state != "current" and fact.text), key=lambda fact: -fact.said_at)
-
-
-def _sources(group: Group, page: Page[Fact]) -> dict[int, tuple[str, Evidence]]:
-    """For each fact that came from a run, the packet and the words that last stated it."""
-    with group.store.reading() as reader:
-        histories = reader.histories("fact", [fact.number for fact in page.items])
-    return {
-        fact.number: (change.packet, words)
-        for fact in page.items
-        for change in histories.get(fact.number, ())
-        for words in standing_evidence([change], fact)
-        if change.packet and words.authorises
-    }

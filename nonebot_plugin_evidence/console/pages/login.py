@@ -8,20 +8,20 @@ from ...errors import InputError
 from ..access import SESSION_SECONDS, TooManyGuessesError
 from ..visit import Visiting
 
-entrance = APIRouter()
+open_router = APIRouter()
 router = APIRouter()
 
 
-@entrance.get("/login")
+@open_router.get("/login")
 def login_form(visit: Visiting, then: str = "/") -> Response:
     return visit.show("login", then=then, problem="")
 
 
-@entrance.post("/login")
+@open_router.post("/login")
 def log_in(visit: Visiting, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
     client = visit.request.client
     try:
-        session = visit.gate.enter(token.strip(), client.host if client else "", visit.now)
+        session = visit.logins.log_in(token.strip(), client.host if client else "", visit.now)
     except InputError as error:
         return visit.show("login", 401, then=then, problem=error.chinese)
     except TooManyGuessesError as error:
@@ -39,7 +39,7 @@ def log_in(visit: Visiting, token: Annotated[str, Form()] = "", then: Annotated[
 @router.post("/logout")
 def log_out(visit: Visiting) -> Response:
     assert visit.session
-    visit.gate.leave(visit.session)
+    visit.logins.log_out(visit.session)
     response = visit.go("/login")
     response.delete_cookie(visit.cookie, visit.root)
     return response

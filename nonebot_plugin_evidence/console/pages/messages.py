@@ -7,8 +7,8 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 
 from ...journal.records import LAST_SECOND, time_of
 from ...language.text import terms
-from ...ops import tracing
-from ...search.retrieval import MAX_QUERY_CHARACTERS, Retrieval
+from ...service.jobs import tracing
+from ...service.search import MAX_QUERY_CHARACTERS, search
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/groups/{group_id}")
 
 
 @router.get("/search")
-def search(
+def search_page(
     visit: Visiting,
     group: InGroup,
     q: Annotated[str, Query(max_length=MAX_QUERY_CHARACTERS)] = "",
@@ -27,10 +27,9 @@ def search(
 ) -> Response:
     found = []
     if query := q.strip():
-        retrieval = Retrieval(group, visit.now)
         # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
         words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
-        hits = retrieval.search(query, _SEARCH_TOKENS)
+        hits = search(group, query, _SEARCH_TOKENS, visit.now).hits
         found = [(hit, words.split(hit.shown)) for hit in hits]
     return visit.show("search", group=group, query=query, page=Page(found, page), longest=MAX_QUERY_CHARACTERS)
 

@@ -1,0 +1,136 @@
+"""What other plugins get from `require("nonebot_plugin_evidence")`. No function here calls a model."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from .errors import InputError
+from .language.masking import Masker
+from .memory.facts import GROUP, Fact
+from .service.core import Service
+from .service.search import context_block, search
+from .workspace import Group
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A fact, with real names in its text. `subject` is a QQ number, or "group"."""
+
+    id: int
+    subject: str
+    kind: str
+    text: str
+    due: str | None
+    state: str
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class Context:
+    """Masked rows for a prompt. `text` is empty when nothing is known."""
+
+    text: str
+    question: str
+    """The question, masked in the same way, so that a member it names is the 用户A of the rows."""
+    with_names: Callable[[str], str]
+    """Turns 用户A in a model's reply back into the member's name, and [电话1] into the number."""
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """`text` is masked. `fact` is 0 for a message or a file summary."""
+
+    user: str
+    time: int
+    kind: str
+    text: str
+    fact: int
+
+
+Hook = Callable[[str, list[Memory]], Awaitable[object]]
+H = TypeVar("H", bound=Hook)
+MIN_BUDGET, MAX_BUDGET = 100, 100_000
+
+
+class Api:
+    """The package offers these methods as its functions."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def get_context(
+        self, group: int | str, member: int | str, question: str = "", *, budget: int = 600
+    ) -> Context:
+        """The member's and the group's facts, and what was said about the question, within `budget` tokens."""
+        _check(budget)
+        user = _number(member)
+        if not (opened := await self._recorded(group)):
+            return Context("", await asyncio.to_thread(Masker({}, str(group)).mask, question), str)
+
+        def build() -> Context:
+            text, retrieval, hits = context_block(opened, user, question, budget, self._service.clock())
+            return Context(text, retrieval.masker.mask(question), partial(retrieval.restore, hits=hits))
+
+        return await asyncio.to_thread(build)
+
+    async def get_profile(self, group: int | str, member: int | str | None = None) -> list[Memory]:
+        """A member's current facts, or without a member the group's own."""
+        subject = GROUP if member is None else _number(member)
+        opened = await self._recorded(group)
+        return await asyncio.to_thread(lambda: _memories(opened, opened.facts([subject]))) if opened else []
+
+    async def search_memory(
+        self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600
+    ) -> list[SearchResult]:
+        """Best first, among messages, file summaries, the group's facts and those of `member`."""
+        _check(budget)
+        reader = GROUP if member is None else _number(member)
+        if not (opened := await self._recorded(group)):
+            return []
+        hits, _ = await asyncio.to_thread(search, opened, query, budget, self._service.clock(), reader, for_model=True)
+        return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact) for hit in hits]
+
+    def on_profile_change(self, hook: H) -> H:
+        """Decorates an async function, which then gets the group and the facts as they are after each change."""
+        is_async: bool = inspect.iscoroutinefunction(hook)
+        if not is_async:
+            raise TypeError("on_profile_change needs an async function.")
+
+        async def announce(group_id: str, facts: list[Fact]) -> None:
+            await hook(group_id, await asyncio.to_thread(_memories, self._service.workspace.group(group_id), facts))
+
+        self._service.on_change(announce)
+        return hook
+
+    async def _recorded(self, group_id: int | str) -> Group | None:
+        group = await self._service.group(str(group_id))
+        return (
+            group
+            if await asyncio.to_thread(lambda: self._service.workspace.serves(group.id) and group.journal.exists)
+            else None
+        )
+
+
+def _number(member: int | str) -> str:
+    if not re.fullmatch(r"[0-9]{1,20}", str(member)):
+        raise InputError(f"{str(member)[:40]!r} is not a QQ number.", "QQ 号应该是一串数字")
+    return str(member)
+
+
+def _check(budget: int) -> None:
+    if not MIN_BUDGET <= budget <= MAX_BUDGET:
+        raise InputError(f"A budget is {MIN_BUDGET} to {MAX_BUDGET:,} tokens.", "token 预算超出了范围")
+
+
+def _memories(group: Group, facts: list[Fact]) -> list[Memory]:
+    roster = group.journal.roster()
+
+    def memory(fact: Fact) -> Memory:
+        text, due = ("", "") if fact.state == "withdrawn" else (roster.with_names(fact.text), fact.due)
+        return Memory(fact.number, fact.subject, fact.kind, text, due or None, fact.state, fact.source != "builtin")
+
+    return list(map(memory, facts))

@@ -1,0 +1,91 @@
+"""A command that came over OneBot: its sender's role, and how a reply is sent."""
+
+import logging
+import textwrap
+from dataclasses import dataclass
+
+from nonebot.adapters.onebot.v11 import Bot, GroupMessageEvent, Message, MessageEvent, MessageSegment
+
+from ..chat.request import Request
+from ..journal.records import ADMIN_ROLES
+from ..service.recorder import Fetched
+from ..workspace import Group
+from .gateway import API_ERRORS, attempt
+from .runtime import Runtime
+
+_PLAIN_CHARACTERS = 700
+_NODE_CHARACTERS = 1400
+_MAX_NODES = 30
+_FALLBACK_CHARACTERS = 300
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OneBotRequest(Request):
+    runtime: Runtime
+    bot: Bot
+    event: MessageEvent
+
+    async def say(self, text: str, *, forward: bool = True) -> None:
+        """Long text goes as a merged forward, or failing that as its beginning."""
+        if len(text) <= _PLAIN_CHARACTERS or not forward or not isinstance(self.event, GroupMessageEvent):
+            await self._send(
+                MessageSegment.text(text if len(text) <= _NODE_CHARACTERS else text[:_NODE_CHARACTERS] + "……")
+            )
+        elif not await self._forward(text):
+            beginning = text[:_FALLBACK_CHARACTERS].rpartition("\n")[0] or text[:_FALLBACK_CHARACTERS]
+            await self._send(MessageSegment.text(f"{beginning}\n……内容太长，合并转发没发出去，只显示了开头。"))
+
+    async def show(self, image: bytes, caption: str) -> bool:
+        picture = MessageSegment.image(image)
+        return await self._send(picture + MessageSegment.text(caption) if caption else picture)
+
+    async def fetch_history(self, group: Group, since: int) -> Fetched | None:
+        return await self.runtime.backfill_of(self.bot).recent(group, since)
+
+    async def _send(self, message: Message | MessageSegment) -> bool:
+        """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""
+        try:
+            await self.bot.send(self.event, message)
+        except API_ERRORS as error:
+            log.warning("A reply in %s could not be sent: %r", self.group.id, error)
+            return False
+        return True
+
+    async def _forward(self, text: str) -> bool:
+        nodes = Message(
+            MessageSegment.node_custom(int(self.bot.self_id), "群记忆", Message(MessageSegment.text(page)))
+            for page in _pages(text)
+        )
+        try:
+            await self.bot.call_api("send_group_forward_msg", group_id=int(self.group.id), messages=nodes)
+        except API_ERRORS as error:
+            log.warning("A merged forward in %s could not be sent: %r", self.group.id, error)
+            return False
+        return True
+
+
+def is_superuser(bot: Bot, user: str) -> bool:
+    return bool({user, f"onebot:{user}"} & bot.config.superusers)
+
+
+async def is_admin(bot: Bot, event: MessageEvent) -> bool:
+    if is_superuser(bot, str(event.user_id)) or not isinstance(event, GroupMessageEvent):
+        return True
+    role = event.sender.role
+    if role not in (*ADMIN_ROLES, "member") and not event.anonymous:
+        # NapCat leaves the role out when its own lookup fails.
+        member = await attempt(bot, "get_group_member_info", group_id=event.group_id, user_id=event.user_id)
+        role = member.get("role") if isinstance(member, dict) else None
+    return role in ADMIN_ROLES
+
+
+def _pages(text: str) -> list[str]:
+    pages = [""]
+    for line in (piece for whole in text.split("\n") for piece in textwrap.wrap(whole, _NODE_CHARACTERS) or [""]):
+        if len(pages[-1]) + len(line) > _NODE_CHARACTERS:
+            pages.append("")
+        pages[-1] += line + "\n"
+    if len(pages) > _MAX_NODES:
+        pages[_MAX_NODES:] = ["……后面还有，没有列出。"]
+    return [page.strip() for page in pages]

@@ -1,0 +1,161 @@
+"""The service of a running process: its workspace, its recorder, its background work and its limits."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any
+
+from ..ask.answers import Inquiry, Reply
+from ..dream.run import Report, dream
+from ..errors import EvidenceError, InputError
+from ..journal.records import Record
+from ..journal.window import Window
+from ..memory.facts import Fact
+from ..search.retrieval import check_length
+from ..upkeep.erasure import erase
+from ..upkeep.nightly import run_night
+from ..workspace import Group, Workspace
+from .edits import Person
+from .limits import Confirmations, QuestionLimit
+from .recorder import Recorder
+
+Work = Coroutine[Any, Any, object]
+ChangeHook = Callable[[str, list[Fact]], Awaitable[object]]
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """Queued events are written before a group is handed out and after a model call, as one may be a recall."""
+
+    def __init__(self, workspace: Workspace, clock: Callable[[], int] = lambda: int(time.time())) -> None:
+        self.workspace = workspace
+        self.settings = workspace.settings
+        self.clock = clock
+        self.recorder = Recorder(workspace, clock, lambda group, new: self.from_thread(self._stored, group, new))
+        self.after_run: list[Callable[[Group, Report], Work]] = []
+        self.after_upload: list[Callable[[Group], Work]] = []
+        self._change_hooks: list[tuple[ChangeHook, asyncio.Lock]] = []
+        self._questions = QuestionLimit(self.settings.ask_cooldown)
+        self._erasures = Confirmations()
+        self._dreaming: set[str] = set()
+        self._night = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    async def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.spawn(self.recorder.run())
+
+    async def stop(self) -> None:
+        self._loop = None
+        for task in self._tasks:
+            task.cancel()
+        await self.recorder.close()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.to_thread(self.workspace.close)
+
+    def spawn(self, work: Work) -> None:
+        task = asyncio.create_task(logged(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def from_thread(self, call: Callable[..., object], *arguments: object) -> None:
+        if loop := self._loop:
+            loop.call_soon_threadsafe(call, *arguments)
+
+    async def group(self, group_id: str) -> Group:
+        await self.recorder.flush()
+        return self.workspace.group(group_id)
+
+    async def recorded_group(self, group_id: str) -> Group:
+        """Refuses a group that has no journal."""
+        return await asyncio.to_thread(self.workspace.recorded, (await self.group(group_id)).id)
+
+    async def group_ids(self) -> list[str]:
+        await self.recorder.flush()
+        return await asyncio.to_thread(self.workspace.group_ids)
+
+    async def record_history(self, group: Group, records: list[Record]) -> list[Record]:
+        """Returns the records that were new. What also came live is stored as live."""
+        await self.recorder.flush()
+        stored = await asyncio.to_thread(group.record, records)
+        self._stored(group, stored)
+        return stored
+
+    def start_dream(self, group: Group, now: int, window: Window | None) -> asyncio.Task[Report]:
+        """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
+        if group.id in self._dreaming:
+            raise InputError("Already running.", "本群正在整理，请等这一次结束")
+        self._dreaming.add(group.id)
+        return asyncio.create_task(self._dream(group, now, window))
+
+    async def night(self) -> None:
+        async with self._night:
+            await self.recorder.flush()
+            await run_night(self.workspace, self.clock, self._ran)
+
+    @asynccontextmanager
+    async def ask(
+        self, group: Group, person: Person, question: str, now: int, record_id: Callable[[], str] = str
+    ) -> AsyncIterator[Reply]:
+        """Send the reply inside the block. `record_id` finds the question's own message, and may block."""
+        check_length(question)
+        async with self._questions.turn(group.id, person.id):
+            await self.recorder.flush()
+            inquiry = await asyncio.to_thread(
+                lambda: Inquiry(group, person.id, question, now, sees_all=person.is_admin, record=record_id())
+            )
+            yield await inquiry.answer(self.recorder.flush)
+            await inquiry.tidy()
+
+    async def forget_member(self, group: Group, member: str, now: int, *, confirmed: bool) -> bool:
+        """Erase a member at their own wish and stop recording them. False until they have asked and then confirmed."""
+        if is_sure := self._erasures.confirm(group.id, member, now, confirmed):
+            await asyncio.to_thread(erase, group, member, now, opt_out=True)
+        return is_sure
+
+    def on_change(self, hook: ChangeHook) -> None:
+        """`hook` gets the group's id and the touched facts after each commit, in order."""
+        self._change_hooks.append((hook, asyncio.Lock()))
+        self.workspace.on_change = lambda group_id, facts: self.from_thread(self._changed, group_id, facts)
+
+    async def _dream(self, group: Group, now: int, window: Window | None) -> Report:
+        try:
+            report = await dream(group, now, "chat", window)
+        finally:
+            self._dreaming.discard(group.id)
+        await self._ran(group, report)
+        await self.recorder.flush()
+        return report
+
+    async def _ran(self, group: Group, report: Report) -> None:
+        if report.error:
+            log.error("The run of group %s failed: %s", group.id, report.error)
+        for listener in self.after_run:
+            await logged(listener(group, report))
+
+    def _stored(self, group: Group, records: list[Record]) -> None:
+        if any(record.kind == "recall" for record in records):
+            self.spawn(asyncio.to_thread(group.facts))  # Reading withdraws what was recalled, and tells the hooks.
+        if any(record.file for record in records):
+            for listener in self.after_upload:
+                self.spawn(listener(group))
+
+    def _changed(self, group_id: str, facts: list[Fact]) -> None:
+        async def call(hook: ChangeHook, in_order: asyncio.Lock) -> None:
+            async with in_order:
+                await hook(group_id, facts)
+
+        for hook, in_order in self._change_hooks:
+            self.spawn(call(hook, in_order))
+
+
+async def logged(work: Work) -> None:
+    try:
+        await work
+    except EvidenceError as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("A background task crashed")

@@ -1,0 +1,57 @@
+"""How often a member may ask, and how long a request waits for its confirmation."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from ..errors import InputError
+
+_MAX_PENDING = 2
+_CONFIRM_SECONDS = 300
+
+
+@dataclass
+class _Asker:
+    free_at: float = 0
+    pending: int = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class QuestionLimit:
+    def __init__(self, cooldown: float) -> None:
+        self._cooldown = cooldown
+        self._askers: dict[tuple[str, str], _Asker] = {}
+
+    @asynccontextmanager
+    async def turn(self, group_id: str, member: str) -> AsyncIterator[None]:
+        """A member's questions take turns, since each builds on the last."""
+        now = time.monotonic()
+        self._askers = {key: asker for key, asker in self._askers.items() if asker.free_at > now or asker.pending}
+        asker = self._askers.setdefault((group_id, member), _Asker())
+        if (wait := math.ceil(asker.free_at - now)) > 0:
+            raise InputError("Cooling down.", f"问得太快了，请 {wait} 秒后再问")
+        if asker.pending == _MAX_PENDING:
+            raise InputError("Still answering.", "前面的问题还没答完，请稍等")
+        asker.free_at = now + self._cooldown
+        asker.pending += 1
+        try:
+            async with asker.turn:
+                yield
+        finally:
+            asker.pending -= 1
+
+
+class Confirmations:
+    def __init__(self) -> None:
+        self._asked_at: dict[tuple[str, str], int] = {}
+
+    def confirm(self, group_id: str, member: str, now: int, confirmed: bool) -> bool:
+        """A confirmation that follows no recent request counts as the request."""
+        self._asked_at = {key: asked for key, asked in self._asked_at.items() if now - asked <= _CONFIRM_SECONDS}
+        if confirmed and self._asked_at.pop((group_id, member), 0):
+            return True
+        self._asked_at[group_id, member] = now
+        return False

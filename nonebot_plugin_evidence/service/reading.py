@@ -1,0 +1,53 @@
+"""Profiles, to-dos and exports, as one person may see them."""
+
+import json
+
+from ..errors import InputError
+from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
+from ..memory.profiles import as_data, markdown_with_quotes
+from ..workspace import Group
+from .edits import Person
+
+
+def profile(group: Group, person: Person, subject: str, *, ended: bool = False) -> list[Fact]:
+    """The current facts of a member or the group, oldest first, or those that have ended."""
+    if subject not in (GROUP, person.id) and not person.is_admin:
+        raise InputError("Not an admin.", "只有管理员能看别人的记忆")
+    return _ended(group, [subject]) if ended else group.facts([subject])
+
+
+def todos(group: Group, person: Person, *, ended: bool = False) -> list[Fact]:
+    """The open ones by date, the undated last, or those that have ended."""
+    facts = _ended(group, None) if ended else sorted(group.facts(), key=lambda fact: (not fact.due, fact.due))
+    return [fact for fact in facts if fact.kind == "待办" and person.sees(fact)]
+
+
+def sources(group: Group, facts: list[Fact]) -> dict[int, tuple[str, Evidence]]:
+    """For each fact that came from a run, the packet and the words that last stated it."""
+    with group.store.reading() as reader:
+        histories = reader.histories("fact", [fact.number for fact in facts])
+    return {
+        fact.number: (change.packet, words)
+        for fact in facts
+        for change in histories.get(fact.number, ())
+        for words in standing_evidence([change], fact)
+        if change.packet and words.authorises
+    }
+
+
+def export(group: Group, member: str, *, as_json: bool, with_ended: bool) -> tuple[str, int]:
+    """A member's facts or everyone's, with the words behind them, and how many they are."""
+    roster = group.journal.roster()
+    with group.store.reading() as reader:
+        stored = reader.facts([member] if member else None, ended=with_ended)
+        facts = [fact for fact in stored if fact.state != "withdrawn"]
+        if as_json:
+            return json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2) + "\n", len(facts)
+        return markdown_with_quotes(reader, facts, roster, group.settings.zone), len(facts)
+
+
+def _ended(group: Group, subjects: list[str] | None) -> list[Fact]:
+    """Newest first. A fact that was recalled or undone has no words left to list."""
+    with group.store.reading() as reader:
+        facts = reader.facts(subjects, ended=True)
+    return sorted((fact for fact in facts if fact.state != "current" and fact.text), key=lambda fact: -fact.said_at)
