@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 import psutil
 
-from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, Json, Peer, RunningBot, connected, running_bot
+from nonebot_plugin_evidence.cli.loopback import Json, RunningBot
+from tests.loopback import LOAD_PLUGIN, Peer, connected, running_bot
 
 from .common import GROUP, records
 

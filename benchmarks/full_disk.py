@@ -9,9 +9,9 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, Peer, connected, running_bot
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.window import Window
+from tests.loopback import LOAD_PLUGIN, Peer, connected, running_bot
 
 from .common import GROUP
 from .fault_scenes import Scene, expect, opened, scenes

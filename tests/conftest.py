@@ -3,12 +3,12 @@ from itertools import count
 import pytest
 from hypothesis import settings
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
 from .endpoint import MockEndpoint
+from .loopback import running_bot
 from .room import NEVER, SUPERUSER, entered
 from .support import Chat
 

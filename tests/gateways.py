@@ -17,8 +17,9 @@ from itertools import count
 
 from nonebot.adapters.onebot.v11.utils import escape
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, connected
+from nonebot_plugin_evidence.cli.loopback import BOT_ID
 
+from .loopback import LOAD_PLUGIN, connected
 from .support import NAMES, OWNER
 
 IMPATIENT = f"""{LOAD_PLUGIN}

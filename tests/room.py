@@ -6,8 +6,7 @@ import time
 from contextlib import asynccontextmanager
 from itertools import count
 
-from nonebot_plugin_evidence.cli.loopback import connected
-
+from .loopback import connected
 from .support import NAMES, OWNER
 
 ADMIN, SUPERUSER = "810000005", "810000006"

@@ -1,4 +1,4 @@
-"""A real bot in a child process, and a OneBot client to talk to it. The demo, tests and benchmarks use them."""
+"""The demo's real bot in a child process, and the OneBot client that talks to it."""
 
 import asyncio
 import json
@@ -22,15 +22,14 @@ from websockets.exceptions import ConnectionClosed
 from ..errors import EvidenceError
 
 BOT_ID = 900000001
-LAUNCHER = """\
+SCRIPT = """\
 import nonebot
 from nonebot.adapters.onebot.v11 import Adapter
 nonebot.init()
 nonebot.get_driver().register_adapter(Adapter)
-{plugins}
+assert nonebot.load_plugin("nonebot_plugin_evidence")
 nonebot.run()
 """
-LOAD_PLUGIN = 'assert nonebot.load_plugin("nonebot_plugin_evidence")'
 _START_SECONDS = 120
 _INHERITED = ("EVIDENCE_", "LOCALSTORE_", "ONEBOT_", "COMMAND_START", "ENVIRONMENT", "SUPERUSERS", "DRIVER")
 Json = dict[str, Any]
@@ -46,9 +45,7 @@ class RunningBot:
 
 
 @contextmanager
-def running_bot(
-    folder: Path, variables: Mapping[str, str], plugins: str = LOAD_PLUGIN, launcher: str = LAUNCHER
-) -> Iterator[RunningBot]:
+def running_bot(folder: Path, variables: Mapping[str, str], script: str = SCRIPT) -> Iterator[RunningBot]:
     """Start a bot whose only settings are `variables`, and whose files stay in `folder`."""
     port = free_port()
     token, data, log = secrets.token_hex(16), folder / "data", folder / "bot.log"
@@ -56,8 +53,9 @@ def running_bot(
     environment |= {"HOST": "127.0.0.1", "PORT": str(port), "ONEBOT_ACCESS_TOKEN": f"t{token}", "PYTHONUTF8": "1"}
     environment |= {"EVIDENCE_DATA_DIR": str(data), "LOCALSTORE_USE_CWD": "true", **variables}
     with log.open("ab") as output:
-        command = [sys.executable, "-c", launcher.format(plugins=plugins)]
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            [sys.executable, "-c", script], cwd=folder, env=environment, stdout=output, stderr=output
+        )
     try:
         await_port(process, port, log)
         yield RunningBot(process, port, f"t{token}", data, log)
@@ -84,15 +82,11 @@ def await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
 
 
 class Peer:
-    """Plays the QQ gateway. `handlers` answer API calls by name; one that raises LookupError makes the call fail."""
+    """Plays the QQ gateway. It takes what the bot sends and answers `get_msg`. Other calls fail."""
 
     def __init__(self, connection: ClientConnection, self_id: int) -> None:
         self.self_id = self_id
-        self.calls: list[tuple[str, Json]] = []
         self.sent: asyncio.Queue[Json] = asyncio.Queue()
-        self.handlers: dict[str, Callable[[Json], object]] = {
-            "get_msg": lambda params: self._messages[params["message_id"]]
-        }
         self._connection = connection
         self._messages: dict[int, Json] = {}
         self._ids = count(secrets.randbelow(10**9))
@@ -137,26 +131,18 @@ class Peer:
         with suppress(ConnectionClosed):
             async for frame in self._connection:
                 call = json.loads(frame)
-                self.calls.append((call["action"], call["params"]))
-                await self._connection.send(
-                    json.dumps({**self._result(call["action"], call["params"]), "echo": call["echo"]})
-                )
+                result = self.result_of(call["action"], call["params"])
+                await self._connection.send(json.dumps({**result, "echo": call["echo"]}))
 
-    def _result(self, action: str, params: Json) -> Json:
-        try:
-            if action.startswith("send_") and action not in self.handlers:
-                message_id = next(self._ids)
-                self.sent.put_nowait({**params, "message_id": message_id})
-                self.message(params.get("group_id", 0), self.self_id, params.get("message", []), message_id=message_id)
-                return {"status": "ok", "retcode": 0, "data": {"message_id": message_id}}
-            return {"status": "ok", "retcode": 0, "data": self.handlers[action](params)}
-        except LookupError as error:
-            return {
-                "status": "failed",
-                "retcode": 1200 if action in self.handlers else 1404,
-                "data": None,
-                "message": str(error),
-            }
+    def result_of(self, action: str, params: Json) -> Json:
+        if action.startswith("send_"):
+            message_id = next(self._ids)
+            self.sent.put_nowait({**params, "message_id": message_id})
+            self.message(params.get("group_id", 0), self.self_id, params.get("message", []), message_id=message_id)
+            return {"status": "ok", "retcode": 0, "data": {"message_id": message_id}}
+        if action == "get_msg" and params["message_id"] in self._messages:
+            return {"status": "ok", "retcode": 0, "data": self._messages[params["message_id"]]}
+        return {"status": "failed", "retcode": 1200 if action == "get_msg" else 1404, "data": None, "message": action}
 
 
 def _text_in(segments: list[Json]) -> str:
@@ -168,14 +154,11 @@ def _text_in(segments: list[Json]) -> str:
 
 
 @asynccontextmanager
-async def connected(
-    bot: RunningBot, self_id: int = BOT_ID, handlers: Mapping[str, Callable[[Json], object]] | None = None
-) -> AsyncIterator[Peer]:
+async def connected(bot: RunningBot, self_id: int = BOT_ID, make: Callable[..., Peer] = Peer) -> AsyncIterator[Peer]:
     headers = {"X-Self-ID": str(self_id), "Authorization": f"Bearer {bot.token}"}
     url = f"ws://127.0.0.1:{bot.port}/onebot/v11/ws"
     async with connect(url, additional_headers=headers, proxy=None, max_size=None, ping_interval=None) as connection:
-        peer = Peer(connection, self_id)
-        peer.handlers.update(handlers or {})
+        peer = make(connection, self_id)
         answering = asyncio.create_task(peer.answer_calls())
         try:
             yield peer

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, connected, running_bot
+from nonebot_plugin_evidence.cli.loopback import BOT_ID
 
 from ..endpoint import Raw, completion
+from ..loopback import LOAD_PLUGIN, connected, running_bot
 from ..support import ANN, BOB, NAMES, OWNER, eventually, files_holding
 from .support import citing, section
 

@@ -1,8 +1,7 @@
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
-
 from ..endpoint import Raw
+from ..loopback import running_bot
 from ..room import ADMIN, NEVER, SUPERUSER, Pause, Room, adding, entered, refuse
 from ..support import ANN, BOB, OWNER, eventually, files_holding
 

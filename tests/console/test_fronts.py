@@ -7,12 +7,12 @@ import httpx2
 import pytest
 
 from nonebot_plugin_evidence.cli import console
-from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, connected, running_bot
 from nonebot_plugin_evidence.console.app import preload
 from nonebot_plugin_evidence.console.rendering import templates
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.language import names, text
 
+from ..loopback import LOAD_PLUGIN, connected, running_bot
 from ..support import ANN, GROUP, eventually, evidence
 from .support import TOKEN, served
 

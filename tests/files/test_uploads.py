@@ -4,13 +4,13 @@ import threading
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PENDING, SUMMARY
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import GATEWAYS, IMPATIENT, File, FileHost, Lagrange, LagrangeStrings, LLOneBot, NapCat, Served
+from ..loopback import running_bot
 from ..support import ANN, BOB, eventually, files_holding
 from . import documents
 from .bombs import BOMBS

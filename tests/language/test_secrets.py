@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, running_bot
 from nonebot_plugin_evidence.language.dates import ANNOTATION
 from nonebot_plugin_evidence.language.secrets import Kind, find_secrets, hide_secrets
 
+from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import entered
 from ..support import ANN, BOB
 from .test_masking import masker_for

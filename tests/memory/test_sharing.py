@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import connected, running_bot
 from nonebot_plugin_evidence.dream.run import run_lock
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
 from ..llm.talk import LIKING, remember, with_liking
+from ..loopback import connected, running_bot
 from ..support import ANN, GROUP, Chat, eventually
 
 HOLDER = """

@@ -2,7 +2,6 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from nonebot_plugin_evidence.journal.records import SPOKEN
 from nonebot_plugin_evidence.journal.window import Window
@@ -24,6 +23,7 @@ from ..gateways import (
     Stuck,
     renamed,
 )
+from ..loopback import running_bot
 from ..support import ANN, BOB, BOT, OWNER, eventually
 
 CAP = 250

@@ -8,10 +8,11 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, connected, running_bot
+from nonebot_plugin_evidence.cli.loopback import BOT_ID
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.window import Window
 
+from ..loopback import LOAD_PLUGIN, connected, running_bot
 from ..support import ANN, BOT, GROUP, OWNER, SAMPLES, eventually, evidence, files_holding
 
 NEIGHBOUR = """

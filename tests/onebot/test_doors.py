@@ -14,9 +14,10 @@ import pytest
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID, LOAD_PLUGIN, Peer, connected, running_bot
+from nonebot_plugin_evidence.cli.loopback import BOT_ID
 
 from ..llm.talk import error, with_liking
+from ..loopback import LOAD_PLUGIN, Peer, connected, running_bot
 from ..room import NEVER, entered
 from ..support import ANN, GROUP, OWNER, eventually, evidence, files_holding
 

@@ -1,10 +1,10 @@
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import IMPATIENT
+from ..loopback import running_bot
 from ..room import NEVER, SUPERUSER, entered
 
 

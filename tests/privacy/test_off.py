@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.gaps import open_gaps
 from nonebot_plugin_evidence.ops.backup import back_up
@@ -20,6 +19,7 @@ from nonebot_plugin_evidence.upkeep import erasure
 from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import GATEWAYS, IMPATIENT, LLOneBot
+from ..loopback import running_bot
 from ..room import SUPERUSER
 from ..support import ANN, BOB, GROUP, OWNER, Chat, eventually, evidence, files_holding
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFont
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.reports import fonts
 from nonebot_plugin_evidence.reports.canvas import wrap
 from nonebot_plugin_evidence.reports.contents import Item
 from nonebot_plugin_evidence.reports.drawing import WIDTH, draw_card
 
+from ..loopback import running_bot
 from ..room import NEVER, entered
 from ..support import ANN, BOB, OWNER
 from .sample import CARD

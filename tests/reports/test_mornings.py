@@ -4,7 +4,6 @@ from datetime import datetime
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import LOAD_PLUGIN, running_bot
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.reports import subscriptions
 from nonebot_plugin_evidence.reports.subscriptions import switch, take_digest, take_reminders
@@ -13,6 +12,7 @@ from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.settings import Settings
 
+from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, adding, entered
 from ..support import ANN, OWNER, Chat, at
 

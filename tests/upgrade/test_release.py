@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.usage import spending
 from nonebot_plugin_evidence.reports.subscriptions import take_digest, take_reminders
 from nonebot_plugin_evidence.upkeep.alerts import alert_for
 
 from ..endpoint import Raw
+from ..loopback import running_bot
 from ..room import entered
 from ..support import ANN, BOB, CAT, GROUP, OWNER, Chat, at, evidence, files_holding
 

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from nonebot_plugin_evidence.ask import conversation
-from nonebot_plugin_evidence.cli.loopback import running_bot
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.files.extract import extract
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
@@ -21,6 +20,7 @@ from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.upkeep import erasure
 from nonebot_plugin_evidence.upkeep.derived import STORES
 
+from ..loopback import running_bot
 from ..room import NEVER, Pause, adding
 from ..support import ANN, BOB, BOT, CAT, OWNER, Chat, eventually, evidence, files_holding
 

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import connected, running_bot
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.upkeep import nightly
@@ -14,6 +13,7 @@ from nonebot_plugin_evidence.upkeep.alerts import alert_for, mark_told
 from nonebot_plugin_evidence.upkeep.nightly import next_night, run_night
 
 from ..llm.talk import LIKING, error, remember, with_liking
+from ..loopback import connected, running_bot
 from ..support import ANN, BOB, GROUP, OWNER, Chat, at, eventually
 
 NIGHT, DAY = at("2026-05-25 03:00"), 86_400

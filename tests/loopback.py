@@ -1,0 +1,35 @@
+"""The demo's bot and gateway, with what tests and benchmarks add: other plugins, and answers to API calls."""
+
+from functools import partial
+
+from nonebot_plugin_evidence.cli import loopback
+from nonebot_plugin_evidence.cli.loopback import BOT_ID
+
+LOAD_PLUGIN = 'assert nonebot.load_plugin("nonebot_plugin_evidence")'
+LAUNCHER = loopback.SCRIPT.replace(LOAD_PLUGIN, "{plugins}")
+
+
+class Peer(loopback.Peer):
+    """`handlers` answer API calls by name; one that raises LookupError makes the call fail."""
+
+    def __init__(self, connection, self_id, handlers=None):
+        super().__init__(connection, self_id)
+        self.calls = []
+        self.handlers = dict(handlers or {})
+
+    def result_of(self, action, params):
+        self.calls.append((action, params))
+        if action not in self.handlers:
+            return super().result_of(action, params)
+        try:
+            return {"status": "ok", "retcode": 0, "data": self.handlers[action](params)}
+        except LookupError as error:
+            return {"status": "failed", "retcode": 1200, "data": None, "message": str(error)}
+
+
+def running_bot(folder, variables, plugins=LOAD_PLUGIN, launcher=LAUNCHER):
+    return loopback.running_bot(folder, variables, launcher.format(plugins=plugins))
+
+
+def connected(bot, self_id=BOT_ID, handlers=None):
+    return loopback.connected(bot, self_id, partial(Peer, handlers=handlers))
