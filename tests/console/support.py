@@ -66,7 +66,7 @@ def links_of(response):
 async def talk_and_dream(chat):
     """Leaves facts 1 to 3, in this order, and returns their messages."""
     chat.say(CAT, "中午吃啥")
-    said = [chat.say(BOB, ALLERGY), chat.say(ANN, TODO), chat.say(OWNER, PREFERENCE)]
+    said = [chat.say(BOB, ALLERGY), chat.say(ANN, TODO, time=chat.now + 620), chat.say(OWNER, PREFERENCE)]
     await chat.dream()
     assert [fact.subject for fact in chat.facts()] == [BOB, ANN, OWNER]
     return said
