@@ -138,7 +138,7 @@ class Service:
 
     def _stored(self, group: Group, records: list[Record]) -> None:
         if any(record.kind == "recall" for record in records):
-            self.spawn(asyncio.to_thread(group.facts))  # Reading withdraws what was recalled, and tells the hooks.
+            self.spawn(asyncio.to_thread(_apply_recalls, group))
         if any(record.file for record in records):
             for listener in self.after_upload:
                 self.spawn(listener(group))
@@ -150,6 +150,12 @@ class Service:
 
         for hook, in_order in self._change_hooks:
             self.spawn(call(hook, in_order))
+
+
+def _apply_recalls(group: Group) -> None:
+    """An upload goes even if the group has no database yet. Reading the facts withdraws them, and tells the hooks."""
+    group.files.remove_hidden(group.journal.marks())
+    group.facts()
 
 
 async def logged(work: Work) -> None:
