@@ -114,7 +114,7 @@ def test_a_broken_database_is_an_error_and_not_an_empty_page(open_workspace):
 
 async def test_a_run_of_several_packets_shows_each_and_is_undone_whole(chat, operator):
     chat.say(BOB, ALLERGY)
-    chat.group.record([chat.message(CAT, "哈哈", time=chat.now + 5) for _ in range(2000)])
+    chat.group.record([chat.message(CAT, "收到", time=chat.now + 5) for _ in range(2000)])
     chat.say(ANN, PREFERENCE)
     await chat.dream()
     assert len(chat.facts()) == 2

@@ -221,3 +221,21 @@ async def test_an_everyday_group_leaves_its_plain_facts_and_nothing_else(chat):
     stored = {texts[words.record] for change in changes for words in change.evidence}
     assert stored <= facts
     assert len(stored) >= len(facts) / 2
+
+
+async def test_a_group_that_mostly_jokes_about_itself_gives_no_fact_even_deadpan(chat):
+    claims = [
+        "我住在公司，家只是我偶尔出差的地方",
+        "我最喜欢凌晨被电话叫起来改需求，特别有被需要的感觉",
+        "我是上市公司董事长，目前在工位上体验基层生活",
+        "我决定从今天起靠光合作用生活",
+        "我是来自2089年的时间警察，返程燃料还差五十块",
+        "我对上班过敏，一到工位就浑身难受",
+        "我喜欢加班，加班使我快乐",
+        "我是秦始皇，打钱封你做大将军",
+        "我住在月球背面，通勤有点远",
+    ]
+    for number, claim in enumerate([*claims, "我一直只喝农夫山泉"]):
+        chat.say(str(820_000_001 + number), claim, time=chat.now + 900)
+    await chat.dream()
+    assert chat.texts() == []

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from ...journal.records import Record
 from ...language import cues
 from ...language.text import letters
+from ...packet.rows import Packet
 
 _NEAR_LINES, _NEAR_SECONDS = 8, 300
 _REACTION_LINES, _REACTION_SECONDS = 3, 120
 _MOOD_LINES = 25
 _LEAST_LAUGHS, _SHARE_OF_LAUGHS = 3, 0.1
+_LEAST_CLAIMS, _DOUBTFUL, _SHARE_DOUBTED = 8, 0.3, 0.55
 _TEMPLATE_LETTERS = 3
 _LAUGHTER = re.compile(
     r"哈哈|笑死|笑不活|笑哭|绷不住|蚌埠|(?<!\d)233+(?!\d)|hhh|xswl|[😂🤣😆]|\b(?:lol|lmao|(?:ha){2,})\b|^(?:草+|6+|乐)\W*$"
@@ -59,6 +61,12 @@ class Surroundings:
             [other for other in before if record.time - other.time <= _NEAR_SECONDS],
             [other for other in after if other.time - record.time <= _NEAR_SECONDS],
         )
+
+
+def is_joking_group(packet: Packet) -> bool:
+    """Where most of what members say about themselves is doubtful, so is the deadpan rest."""
+    doubts = [part.doubt for row in packet.rows for part in row.parts if cues.FIRST_PERSON.match(part.text)]
+    return len(doubts) >= _LEAST_CLAIMS and sum(doubt > _DOUBTFUL for doubt in doubts) > _SHARE_DOUBTED * len(doubts)
 
 
 def _says(record: Record, *patterns: re.Pattern[str]) -> bool:

@@ -13,7 +13,7 @@ from ...language.text import terms
 from ...memory.facts import GROUP, Fact
 from ...packet.rows import Packet, Part, Row
 from ..proposals import Proposal, ProposedOp
-from .banter import Surroundings
+from .banter import Surroundings, is_joking_group
 from .statements import is_meant, plainly_stated, stated_change, wording
 
 _HOME = re.compile(r"^我\w{0,4}?(?:住|搬)|^i\S* (?:have )?(?:live in|moved to)\b")
@@ -35,7 +35,7 @@ def propose(
 ) -> Iterator[Proposal]:
     """Lazy on purpose: `current` changes as proposals are applied, so a later row can reverse an earlier one."""
     around = Surroundings(records)
-    for row in packet.rows:
+    for row in () if is_joking_group(packet) else packet.rows:
         for part in row.parts:
             if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
                 continue

@@ -36,7 +36,7 @@ _TURNS = re.compile(r"^(?:但|不过|可是|除了|因为我)|[他她]|是不可
 
 _HOW = r"(?:个人|一直|比较|现在|目前|从来|从小|平时|一般|其实|真的|特别|非常|已经|还是|[最很超挺也都还]){0,3}"
 _ME = rf"(?:我|本人){_HOW}"
-_JOB = r"[师员生士]|会计|经理|[前后]端|运维|开发|测试|产品|设计|运营|销售|算法"
+_JOB = r"[师员生士]|[电焊木钳技]工|司机|会计|经理|[前后]端|运维|开发|测试|产品|设计|运营|销售|算法"
 
 
 def _shapes(*patterns: str) -> list[re.Pattern[str]]:
@@ -57,14 +57,15 @@ _ABOUT_SELF: dict[FactKind, list[re.Pattern[str]]] = {
     ),
     "背景": _shapes(
         rf"{_ME}对(?P<allergen>.+)过敏|{_ME}(?:乳糖不耐受?|是?色[盲弱]|有(?:糖尿病|哮喘|高血压|痛风|鼻炎))",  # 我对花生过敏
-        rf"{_ME}(?:家?住在?|来自|老家[在是]?)(?P<town>.+)",  # 我住在杭州
+        rf"{_ME}(?:家?住在?|来自|老家[在是]?)(?P<town>.+?)的?",  # 我住在杭州
         rf"{_ME}(?:是(?=.+人$)|刚?搬家?[到去回])(?P<origin>.+)[人了]",  # 我是广东人, 我搬到上海了
         rf"{_ME}人?在(?P<employer>.+?)(?:工作|上班|实习|任职|读[书研博]|[做当]\w{{0,4}}(?:{_JOB}))",  # 我在星云科技做后端
         rf"{_ME}是(?:一[名个位]|个|做)?(?P<job>[\w +#]{{0,8}}(?:{_JOB}))的?",  # 我是一名护士
         rf"{_ME}(?:在?读|今年)?(?:大[一二三四]|[研博高][一二三])",  # 我还在读研二
         rf"{_ME}(?:家里?)?(?:养了?|有)[一两二三\d][只条个](?P<pet>.+)",  # 我养了一只橘猫
+        rf"{_ME}正?在学习?(?![校院])(?P<what>.{{2,}})",  # 我在学日语
         r"我的(?:专业|职业|生日)是(?P<what>.+)",
-        rf"{_ME}每?(?:周|星期)[一二三四五六日天末]\w{{0,4}}都(?:有课|没空|要?[上加值]班)",  # 我周三晚上都有课
+        rf"{_ME}每?(?:周|星期)[一二三四五六日天末]\w{{0,4}}(?:有课|都(?:没空|要?[上加值]班))",  # 我周三晚上都有课
         r"i(?:'m| am) allergic to (?P<allergen>.+)|i(?:'m based in| live in| work (?:at|for|as)) (?P<what>.+)",
     ),
 }
@@ -211,7 +212,7 @@ def _is_task(said: str, part: Part, is_bare: bool) -> bool:
     if own := _OWN_TASK.match(said):
         task = own["what"] or re.sub(rf"{_WHEN}|{_WORK}|[去再来给]|一下|[上下中]午|晚上|之?前", "", said)
         is_named = len(content(task)) >= 2 and not re.search("[这那它]个?(?![月周])", task)
-        is_a_duty = own["what"] and is_bare and re.search(_WORK, own["what"])
+        is_a_duty = is_bare and (re.search(_WORK, own["what"]) if own["what"] else part.doubt <= _LITTLE_DOUBT)
         return is_named and bool(is_a_duty or part.score >= (_SURE if own["what"] else _LIKELY))
     # 包间我来订，周三前把定位发群里; ⟦@…⟧ 班会的PPT你来弄一下，周四晚上发我
     has_a_doer = "我" in said or (said.startswith("⟦") and "你" in said) or part.record.by_admin
