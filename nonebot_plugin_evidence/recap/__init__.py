@@ -1,0 +1,1 @@
+"""What a group talked about, for a member who was away."""
