@@ -97,12 +97,16 @@ def packet(
     more_shards: MoreShards = None,
     budget: Budget = None,
     member: Member = "",
+    topics: Annotated[
+        bool, Option("--topics", help="The topic packet instead. Its default budget is 4 tokens a message.")
+    ] = False,
 ) -> None:
     """Print the evidence packet of a window. Default: the last EVIDENCE_WINDOW_HOURS."""
     from .common import WindowOptions
     from .packing import print_packet
 
-    print_packet(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), budget, member)
+    options = WindowOptions(hours, since, until, everything, shards or [], more_shards or [])
+    print_packet(group, options, budget, member, topics)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..errors import InputError
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
@@ -9,7 +10,9 @@ from ..packet.build import build_packet
 from .common import WindowOptions, known_member, now, progress, recorded_group, tell
 
 
-def print_packet(group_id: str, options: WindowOptions, budget: int | None, member: str) -> None:
+def print_packet(group_id: str, options: WindowOptions, budget: int | None, member: str, topics: bool) -> None:
+    if topics and member:
+        raise InputError("--topics covers whole conversations, so it cannot be limited with --member.")
     with recorded_group(group_id) as group, progress() as bar:
         window, damage = options.window(group) or Window.last(group.settings.window_hours, now()), Damage()
 
@@ -17,10 +20,18 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
             for shard in bar.track(window.shards_in(group.journal), description="Scanning shards"):
                 yield from window.read_shard(group.journal, shard, damage)
 
-        snapshot, budget = group.snapshot(group.facts()), budget or group.settings.packet_tokens
-        packet = build_packet(
-            records(), snapshot, budget, window=window, member=known_member(group, member), damage=damage
-        )
-    print(packet.text, end="")
-    if not packet.tally.scanned and not options.everything:
+        snapshot = group.snapshot(group.facts())
+        if topics:
+            from ..service.jobs import build_topic_packet  # The jobs are slow to import.
+
+            topic_packet = build_topic_packet(records(), snapshot, budget)
+            text, scanned = topic_packet.text, topic_packet.scanned
+        else:
+            budget, member = budget or group.settings.packet_tokens, known_member(group, member)
+            packet = build_packet(records(), snapshot, budget, window=window, member=member, damage=damage)
+            text, scanned = packet.text, packet.tally.scanned
+    print(text, end="")
+    if topics and damage.lines:
+        tell(f"Skipped {damage.lines} damaged line(s) of the journal.")
+    if not scanned and not options.everything:
         tell("No message lies in this window. For older history, add --all or --since.")

@@ -6,4 +6,5 @@ from ..ask.answers import Reply
 from ..ask.summaries import summarise_file
 from ..dream.run import Preview, Report, dream, packet_ceiling, preview
 from ..ops import backup, doctor, restore, tracing
+from ..recap.topic_packet import build_topic_packet
 from ..upkeep import erasure

@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.recap.topic_packet import build_topic_packet, topic
 from training.chats import HELD_OUT, read_corpus
 from training.chats import Chat as LabelledChat
 
-from ..support import ANN, BOB, BOT, CAT, GROUP, NAMES, OWNER, at
+from ..support import ANN, BOB, BOT, CAT, GROUP, NAMES, OWNER, at, evidence
 
 CHATS = {chat.name: chat for chat in read_corpus(HELD_OUT)}
 IDLE = [record.text for chat in CHATS.values() for record in chat.records if chat.labels[record.id] == "-"]
@@ -142,8 +142,21 @@ def test_the_decisions_of_unseen_chats_are_kept():
     for chat in CHATS.values():
         lines = build_topic_packet(chat.records, chat.snapshot()).lines.values()
         shown = {record.id for line in lines for record in line.records}
-        kept += [evidence[0] in shown for letter, evidence in chat.facts if letter == "D"]
+        kept += [ids[0] in shown for letter, ids in chat.facts if letter == "D"]
     assert sum(kept) >= 0.9 * len(kept) > 0
+
+
+def test_the_command_prints_the_packet(chat, tmp_path):
+    talk(chat, DEBATE)
+
+    def run(*options):
+        return evidence(tmp_path, "packet", "--group", GROUP, "--all", "--topics", *options)
+
+    assert run().stdout == packet_of(chat, 4 * len(DEBATE)).text
+    assert run("--budget", 250).stdout == packet_of(chat, 250).text
+    refused = run("--member", ANN)
+    assert refused.returncode
+    assert "cannot be limited with --member" in refused.stderr
 
 
 @given(
