@@ -1,8 +1,7 @@
-"""How often a search prints a query's evidence within a budget, beside plain BM25.
+"""How often the answer to a question is among the first 1,500 tokens that a search prints, beside plain BM25.
 
-Each folder has messages.jsonl (id, group, time, user, name, text), and facts.jsonl (fact, evidence, strength) or
-questions.jsonl (group, question, evidence). The groups of a set of questions are also reported in two halves,
-so that the ranking can be tuned on the first and judged on the second.
+Each folder has messages.jsonl (id, group, time, user, name, text) and questions.jsonl (group, question, evidence, and
+perhaps terms: what a model would add on seeing only the question).
 """
 
 import argparse
@@ -11,27 +10,19 @@ import math
 import re
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.packet.render import FIELDS
-from nonebot_plugin_evidence.search.retrieval import Hit, Retrieval
+from nonebot_plugin_evidence.search.retrieval import Hit, Query, Retrieval
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Group, Workspace
 
-FACT_BUDGET, QUESTION_BUDGET = 600, 1500
+BUDGET = 1500
 Json = dict[str, Any]
-Verdicts = list[tuple[bool, bool]]
-
-
-class Query(NamedTuple):
-    group: str
-    text: str
-    evidence: list[str]
 
 
 def read(path: Path) -> list[Json]:
@@ -81,74 +72,50 @@ class Chat:
             for term in terms:
                 self._postings[term][key] += 1
 
-    def search(self, query: str, budget: float) -> list[Hit]:
-        return self.retrieval.search(query, budget - tokens(FIELDS))
+    def search(self, query: Query) -> list[Hit]:
+        return self.retrieval.search(query, BUDGET)
 
-    def bm25(self, query: str, budget: float) -> list[Hit]:
-        """Okapi BM25 on words and character pairs, with whole messages in the same rows."""
+    def bm25(self, query: Query) -> list[Hit]:
+        """Okapi BM25 on words and character pairs, with whole messages in the same lines and no headings."""
         scores, mean = Counter[str](), sum(self._sizes.values()) / len(self._sizes)
-        for term in dict.fromkeys(plain_terms(query)):
+        for term in dict.fromkeys(plain_terms(" ".join([query.text, *query.terms]))):
             holders = self._postings[term]
             rarity = math.log(1 + (len(self._sizes) - len(holders) + 0.5) / (len(holders) + 0.5))
             for key, count in holders.items():
                 scores[key] += rarity * count / (count + 1.2 * (0.25 + 0.75 * self._sizes[key] / mean))
         hits: list[Hit] = []
-        budget -= tokens(FIELDS)
-        for record in (self.records[key] for key, _ in scores.most_common(50)):
-            hit = Hit("上下文", record.time, record.user, self.retrieval.masker.mask(record.text), "原话", record.id)
-            if (cost := tokens(self.retrieval.row(len(hits) + 1, hit))) <= budget:
-                budget -= cost
+        for record in (self.records[key] for key, _ in scores.most_common(100)):
+            text = self.retrieval.masker.mask(record.text)
+            hit = Hit("上下文", record.time, record.user, text, record.text, record.text, "", record.id)
+            if tokens(self.retrieval.table([*hits, hit])) <= BUDGET:
                 hits.append(hit)
         return hits
 
-    def judge(self, query: Query, hits: list[Hit], budget: int) -> tuple[bool, bool]:
-        """Whether evidence is printed, and whether a row also comes from that very message."""
+    def judge(self, evidence: list[str], hits: list[Hit]) -> tuple[bool, bool]:
+        """Whether evidence is printed, and whether a line also comes from that very message."""
         printed = self.retrieval.table(hits)
-        assert tokens(printed) <= budget + 1e-6
-        shown = [r for key in query.evidence if (r := self.records.get(key)) and is_printed(r.text, printed)]
+        assert tokens(printed) <= BUDGET + 1e-6
+        shown = [r for key in evidence if (r := self.records.get(key)) and is_printed(r.text, printed)]
         return bool(shown), any(hit.record == record.id for hit in hits for record in shown)
 
 
-def queries_in(folder: Path, messages: list[Json]) -> tuple[list[Query], int]:
-    if (folder / "questions.jsonl").exists():
-        questions = read(folder / "questions.jsonl")
-        return [Query(q["group"], q["question"], q["evidence"]) for q in questions], QUESTION_BUDGET
-    groups = {message["id"]: message["group"] for message in messages}
-    clear = (fact for fact in read(folder / "facts.jsonl") if fact["strength"] == "clear")
-    return [Query(groups[fact["evidence"][0]], fact["fact"], fact["evidence"]) for fact in clear], FACT_BUDGET
-
-
-def chats_of(workspace: Workspace, messages: list[Json]) -> dict[str, Chat]:
+def chats_of(workspace: Workspace, messages: list[Json], as_one: bool) -> dict[str, Chat]:
+    """By the name of each group."""
     groups = defaultdict(list)
     for message in messages:
-        groups[message["group"]].append(message)
+        groups["" if as_one else message["group"]].append(message)
     first = 700_000_001 + len(workspace.group_ids())
-    return {name: Chat(workspace.group(str(n)), said) for n, (name, said) in enumerate(groups.items(), first)}
+    chats = {name: Chat(workspace.group(str(n)), said) for n, (name, said) in enumerate(groups.items(), first)}
+    return {message["group"]: chats["" if as_one else message["group"]] for message in messages}
 
 
-def verdicts_on(chats: dict[str, Chat], queries: list[Query], budget: int) -> list[Verdicts]:
-    return [
-        [chat.judge(query, find(query.text, budget), budget) for find in (chat.search, chat.bm25)]
-        for query, chat in ((query, chats[query.group]) for query in queries)
-    ]
-
-
-def parts_of(folder: Path, workspace: Workspace) -> Iterator[tuple[str, list[Verdicts], int]]:
-    messages = read(folder / "messages.jsonl")
-    queries, budget = queries_in(folder, messages)
-    chats = chats_of(workspace, messages)
-    verdicts = verdicts_on(chats, queries, budget)
-    yield "group by group", verdicts, budget
-    if budget == QUESTION_BUDGET:
-        tuned = list(chats)[: len(chats) // 2]
-        yield "first half", [v for v, q in zip(verdicts, queries, strict=True) if q.group in tuned], budget
-        yield "second half", [v for v, q in zip(verdicts, queries, strict=True) if q.group not in tuned], budget
-    else:
-        merged = chats_of(workspace, [{**message, "group": ""} for message in messages])
-        yield "as one group", verdicts_on(merged, [query._replace(group="") for query in queries], budget), budget
-
-
-def rates(verdicts: Sequence[tuple[bool, bool]]) -> str:
+def rates(
+    chats: dict[str, Chat], questions: list[Json], find: Callable[[Chat, Query], list[Hit]], with_terms: bool
+) -> str:
+    verdicts = []
+    for question in questions:
+        chat, query = chats[question["group"]], Query(question["question"], question["terms"] if with_terms else ())
+        verdicts.append(chat.judge(question["evidence"], find(chat, query)))
     printed, exact = (sum(column) / len(verdicts) for column in zip(*verdicts, strict=True))
     return f"{printed:.1%} ({exact:.1%})"
 
@@ -156,15 +123,21 @@ def rates(verdicts: Sequence[tuple[bool, bool]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="+", type=Path)
-    folders = parser.parse_args().sets
-    print("Evidence printed (and, in brackets, printed in a row of that very message)\n")
-    print("| Set | Queries | Tokens | Search | Plain BM25 |\n|---|---|---|---|---|")
+    parser.add_argument("--questions", type=Path, metavar="FILE", help="in place of the set's questions.jsonl")
+    parser.add_argument("--one-group", action="store_true", help="search a set's groups as one, for parts of one log")
+    options = parser.parse_args()
+    print("Evidence printed (and, in brackets, printed in a line of that very message)\n")
+    print("| Set | Query | Questions | Search | Plain BM25 |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as data:
         workspace = Workspace(Settings(), Path(data))
-        for folder in folders:
-            for name, verdicts, budget in parts_of(folder, workspace):
-                ours, plain = zip(*verdicts, strict=True)
-                print(f"| {folder.name}, {name} | {len(verdicts)} | {budget} | {rates(ours)} | {rates(plain)} |")
+        for folder in options.sets:
+            chats = chats_of(workspace, read(folder / "messages.jsonl"), options.one_group)
+            questions = read(options.questions or folder / "questions.jsonl")
+            for with_terms in (False, True):
+                if asked := [question for question in questions if "terms" in question or not with_terms]:
+                    ours, plain = (rates(chats, asked, find, with_terms) for find in (Chat.search, Chat.bm25))
+                    kind = "with terms" if with_terms else "the question"
+                    print(f"| {folder.name} | {kind} | {len(asked)} | {ours} | {plain} |")
         workspace.close()
 
 

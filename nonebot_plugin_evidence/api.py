@@ -92,6 +92,7 @@ class Api:
         if not (opened := await self._recorded(group)):
             return []
         hits, _ = await asyncio.to_thread(search, opened, query, budget, self._service.clock(), reader, for_model=True)
+        hits.sort(key=lambda hit: -hit.score)
         return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact) for hit in hits]
 
     def on_profile_change(self, hook: H) -> H:

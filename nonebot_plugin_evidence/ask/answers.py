@@ -26,7 +26,6 @@ from .summaries import fold
 NO_EVIDENCE = "证据不足"
 _DIALOGUE = "对话"
 _MAX_CITED = 5
-_RESULT_TOKENS = 600
 _FOLLOWED_TURNS, _FOLLOW_UP_CHARACTERS = 2, 30
 _FOLLOW_UP = re.compile(
     r"^[那这]|[那这]个|(?<!其)[他她它]|呢\W*$|还有|然后|后来|^为(?:什么|啥)\W*$|\b(?:it|that|he|she|they)\b"
@@ -89,9 +88,11 @@ class Inquiry:
             raise InputError(
                 "The question is a confidence.", "这句话里有私密的内容，我不会把它发给模型。请去掉这部分再问"
             )
-        self.retrieval = retrieval = Retrieval(group, now, None if sees_all else member, for_model=has_model)
+        self.retrieval = retrieval = Retrieval(
+            group, now, None if sees_all else member, for_model=has_model, asker=member
+        )
         if not has_model:
-            self.hits = retrieval.search(question, _RESULT_TOKENS)
+            self.hits = retrieval.briefly(question)
             return
         self._conversation = conversations.load(group, member, now, retrieval.snapshot.marks, retrieval.facts)
         retrieval.continue_from(self._conversation.placeholders)

@@ -10,8 +10,6 @@ from . import memory_reports
 from .parsing import ANSWER_HEADING
 from .request import Request
 
-_SHOWN_RESULTS = 4
-
 
 async def serve(request: Request) -> None:
     if not request.command.argument:
@@ -26,7 +24,7 @@ async def serve(request: Request) -> None:
 def _worded(reply: Reply) -> str:
     retrieval = reply.retrieval
     if not reply.text:
-        results = (memory_reports.hit_line(retrieval, hit) for hit in reply.cited[:_SHOWN_RESULTS])
+        results = memory_reports.result_lines(retrieval, reply.cited)
         return "\n".join([f"{ANSWER_HEADING}没有配置模型，这些是最相关的记录：", *results])
     sources = dict.fromkeys(_source(retrieval, hit) for hit in reply.cited)
     answer = ANSWER_HEADING + retrieval.restore(reply.text, reply.cited)

@@ -9,7 +9,7 @@ from ..language.markup import MENTION
 from ..memory.facts import GROUP, Fact
 from ..service import edits, reading
 from ..service.jobs import erasure
-from ..service.search import search
+from ..service.search import search_briefly
 from . import memory_reports as reports
 from .request import Request
 
@@ -28,8 +28,6 @@ HELP = """【记忆·用法】
 管理员还可以：
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条"""
-_SEARCH_TOKENS = 600
-_SEARCH_HITS = 5
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
@@ -98,10 +96,8 @@ async def _search(request: Request, query: str) -> str:
         raise InputError("No query.", "要搜什么？请把关键词写在后面")
 
     def lines() -> list[str]:
-        hits, retrieval = search(
-            request.group, query, _SEARCH_TOKENS, request.now, None if request.person.is_admin else request.person.id
-        )
-        return [reports.hit_line(retrieval, hit) for hit in hits[:_SEARCH_HITS]]
+        hits, retrieval = search_briefly(request.group, request.person, query, request.now)
+        return reports.result_lines(retrieval, hits)
 
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
 

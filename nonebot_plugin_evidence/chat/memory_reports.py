@@ -65,3 +65,16 @@ def hit_line(retrieval: Retrieval, hit: Hit) -> str:
     if hit.fact:
         return f"#{hit.fact} 〔{hit.category}〕{who} {when}：{text}"
     return f"{who} {when}：" + (f"「{text}」" if hit.category == "上下文" else f"文件 {text}")
+
+
+def result_lines(retrieval: Retrieval, hits: Sequence[Hit]) -> list[str]:
+    """An exchange as its time and a line for each turn."""
+    lines, heading = [], ""
+    for hit in hits:
+        if hit.fact or hit.category != "上下文":
+            lines.append(hit_line(retrieval, hit))
+        else:
+            lines += [f"〔{hit.heading}〕"] if hit.heading != heading else []
+            lines.append(f"{author_name(hit.user, retrieval.snapshot.roster)}：{hit.shown}")
+        heading = hit.heading
+    return lines

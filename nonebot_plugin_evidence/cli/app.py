@@ -146,12 +146,13 @@ def profile(
 def search(
     group: Group,
     query: Annotated[list[str], Argument(help="Words or a question, in Chinese or English.")],
+    terms: Annotated[str, Option(metavar="A,B,C", help="Other words that the answer may use.")] = "",
     budget: Annotated[int, Option(min=80, max=MAX_PACKET_TOKENS, metavar="TOKENS")] = 1500,
 ) -> None:
-    """Search facts, file summaries and messages, and print masked rows."""
+    """Search facts, file summaries and messages, and print masked exchanges."""
     from .searching import print_results
 
-    print_results(group, " ".join(query), budget)
+    print_results(group, " ".join(query), terms, budget)
 
 
 @app.command()

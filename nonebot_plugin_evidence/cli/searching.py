@@ -1,19 +1,19 @@
 """`evidence search`."""
 
+import re
+
 from ..errors import InputError
-from ..language.text import tokens
-from ..packet.render import FIELDS
 from ..search.index import Index
-from ..service.search import search
+from ..service.search import Query, search
 from .common import now, progress, recorded_group, tell
 
 
-def print_results(group_id: str, query: str, budget: int) -> None:
+def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
     if not query.strip():
         raise InputError("The query is empty.")
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
-        hits, retrieval = search(group, query, budget - tokens(FIELDS), now())
+        hits, retrieval = search(group, Query(query, re.findall("[^,，、]+", terms)), budget, now())
     if hits:
         print(retrieval.table(hits), end="")
     elif retrieval.too_long:

@@ -85,10 +85,9 @@ def _read(record: Record, shortest: int) -> Line | Drop:
     if len(text) > MAX_CHARACTERS:
         # The cut must not leave half a key or number, which masking would no longer recognise.
         text = re.sub(r"(?:⟦[^⟧]*|[ -~０-ｚ]{1,200})$", "", text[:MAX_CHARACTERS]) + "…"
-    if _MAY_BE_PASTED.search(text):
-        if _OWN_REPORT.search(text):
-            return "机器人"
-        text = _QUOTED_LINE.sub("", _OWN_LINE.sub("", text))
+    if (own := own_words(text)) is None:
+        return "机器人"
+    text = own
     words = text
     if "[" in text or "⟦" in text:
         text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
@@ -100,6 +99,13 @@ def _read(record: Record, shortest: int) -> Line | Drop:
     if len(key) < shortest and key != "搞定":
         return Line(record, " ".join(text.split()), key, unfit="过短")
     return Line(record, " ".join(text.split()), key.rstrip(_FINAL_PARTICLES))
+
+
+def own_words(text: str) -> str | None:
+    """Without what it quotes, or pastes from a packet. None for a copy of the bot's report."""
+    if not _MAY_BE_PASTED.search(text):
+        return text
+    return None if _OWN_REPORT.search(text) else _QUOTED_LINE.sub("", _OWN_LINE.sub("", text))
 
 
 def is_bot(user: str, snapshot: Snapshot) -> bool:

@@ -18,10 +18,11 @@ from tantivy import Document, Query
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Marks
-from ..journal.records import Record, time_of
-from ..packet.clean import read_line
-from ..packet.lines import Line
+from ..journal.records import ANONYMOUS, Record, time_of
+from ..packet.clean import own_words
+from ..packet.commands import is_command
 from .messages import SCHEMA, TEXTS, IndexedMessage, Messages, Tail
+from .words import key_of
 
 T = TypeVar("T")
 UNINDEXED = 300
@@ -29,7 +30,7 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 4
+_VERSION = 5
 _PROGRESS = "*progress"
 _HEAP_BYTES = 48_000_000
 log = logging.getLogger(__name__)
@@ -202,8 +203,8 @@ def _commit(
     with _writing(index) as writer, texts:
         for said in new:
             writer.add_document(said.document())
-            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", said)
-            place = said.place
+            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", said)
+            place = max(place, said.place)
         # The progress is a document, so that it commits together with what it describes.
         writer.delete_documents_by_term("user", _PROGRESS)
         stored = msgspec.json.encode(msgspec.structs.replace(progress, place=place))
@@ -213,7 +214,14 @@ def _commit(
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
     for record in records:
         if record.kind in ("message", "file") and not marks.hides(record) and record.id not in marks.private:
-            if isinstance(line := read_line(record, 2), Line):
+            if text := " ".join(_words_of(record).split()):
                 place += 1
-                text = f"上传 {line.text}" if record.file else line.text
-                yield IndexedMessage(record.id, place, record.time, record.user, text)
+                said = record.id, place, record.time, record.user, text
+                yield IndexedMessage(*said, key_of(text), record.message_id, record.reply_to)
+
+
+def _words_of(record: Record) -> str:
+    """However short or long: 50 may be the answer."""
+    if record.user == ANONYMOUS or record.command or is_command(record.text):
+        return ""
+    return f"上传 {record.file.name}" if record.file else own_words(record.text) or ""

@@ -2,28 +2,42 @@
 
 import json
 import sqlite3
+from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
+from ..journal.records import LAST_SECOND
 from .spans import Span
-from .words import hashed, hashed_words, words
+from .words import hashed, terms_in
+
+_ORDER = attrgetter("order")
+_REPLY_SECONDS, _REPLIES = 30 * 86_400, 10
 
 
 class IndexedMessage(NamedTuple):
     id: str
     place: int
-    """Neighbours in the conversation differ by one."""
+    """In the order of arrival."""
     time: int
     user: str
     text: str
+    key: str
+    """See `key_of`."""
+    message_id: str
+    reply_to: str
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.time, self.place
 
     def document(self) -> Document:
-        document = Document(user=self.user, words=hashed_words(self.text))
+        document = Document(user=self.user, words=" ".join(map(hashed, terms_in(self.key))))
         document.add_integer("place", self.place)
         document.add_integer("time", self.time)
         return document
@@ -42,28 +56,32 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 TEXTS = """
 PRAGMA secure_delete = ON;
-CREATE TABLE IF NOT EXISTS messages (id TEXT, place INTEGER PRIMARY KEY, time INTEGER, user TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS messages (
+    id TEXT, place INTEGER PRIMARY KEY, time INTEGER, user TEXT, text TEXT, key TEXT, message_id TEXT, reply_to TEXT
+);
 CREATE INDEX IF NOT EXISTS by_time ON messages (time);
 CREATE INDEX IF NOT EXISTS by_user ON messages (user);
+CREATE INDEX IF NOT EXISTS by_message_id ON messages (message_id, time);
+CREATE INDEX IF NOT EXISTS by_reply_to ON messages (reply_to, time) WHERE reply_to != '';
 """
 """The words themselves are kept in SQLite, which overwrites a row that it deletes."""
 
 
 @dataclass
 class Tail:
-    """The messages that are newer than the index."""
+    """The messages that came after the index was written, in order of time."""
 
     said: list[IndexedMessage] = field(default_factory=list)
     frequency: Counter[str] = field(default_factory=Counter)
 
     def extend(self, new: Iterable[IndexedMessage]) -> None:
         for said in new:
-            self.said.append(said)
-            self.frequency.update(set(words(said.text)))
+            insort(self.said, said, key=_ORDER)
+            self.frequency.update(set(terms_in(said.key)))
 
 
 class Messages:
-    """An open index and its tail. The queries cover the index only."""
+    """An open index and its tail. `best` and `latest` cover the index only."""
 
     def __init__(self, searcher: tantivy.Searcher, texts: sqlite3.Connection, tail: Tail) -> None:
         self._texts = texts
@@ -88,11 +106,36 @@ class Messages:
     ) -> list[IndexedMessage]:
         """The newest messages that hold all the terms."""
         clauses = [*map(_holding, terms), *_filters(users, span)]
-        return self._fetch(clauses, limit, "time") if clauses else []
+        return self._fetch(clauses or _filters((), (0, LAST_SECOND)), limit, "time")
 
-    def at(self, places: Collection[int]) -> list[IndexedMessage]:
-        query = "SELECT * FROM messages WHERE place IN (SELECT value FROM json_each(?))"
-        return [IndexedMessage(*row) for row in self._texts.execute(query, [json.dumps(list(places))])]
+    def around(self, centres: Sequence[IndexedMessage], reach: int) -> list[IndexedMessage]:
+        """The turns before and after each, the message that it replies to, and the replies to it. Some come twice."""
+        found: list[IndexedMessage] = []
+        for said in centres:
+            at = bisect_left(self.newest, said.order, key=_ORDER)
+            before = self._rows(
+                "(time, place) < (?, ?) AND key != '' ORDER BY time DESC, place DESC", *said.order, limit=reach
+            )
+            after = self._rows("(time, place) > (?, ?) AND key != '' ORDER BY time, place", *said.order, limit=reach)
+            found += sorted([*before, *self.newest[max(at - reach, 0) : at]], key=_ORDER)[-reach:]
+            found += sorted([*after, *self.newest[at : at + reach]], key=_ORDER)[:reach]
+        return found + self._linked(centres)
+
+    def _linked(self, centres: Sequence[IndexedMessage]) -> list[IndexedMessage]:
+        ids, quoted = {said.message_id for said in centres} - {""}, {said.reply_to for said in centres} - {""}
+        found = [said for said in self.newest if said.reply_to in ids or said.message_id in quoted]
+        for said in centres:
+            replies = "reply_to = ? AND reply_to != '' AND time BETWEEN ? AND ?"
+            found += self._rows(replies, said.message_id, said.time, said.time + _REPLY_SECONDS, limit=_REPLIES)
+            if said.reply_to:
+                found += self._rows(
+                    "message_id = ? AND time <= ? ORDER BY time DESC", said.reply_to, said.time, limit=1
+                )
+        return found
+
+    def _rows(self, condition: str, *values: object, limit: int = -1) -> list[IndexedMessage]:
+        rows = self._texts.execute(f"SELECT * FROM messages WHERE {condition} LIMIT ?", (*values, limit))
+        return list(map(IndexedMessage._make, rows))
 
     def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
         clauses = [(Occur.Must, clause) for clause in required]
@@ -101,7 +144,8 @@ class Messages:
         hits = self._searcher.search(query, limit, count=False, order_by_field=order).hits
         # Stored fields are compressed in blocks, so neighbours are read together.
         addresses = sorted((address for _, address in hits), key=lambda address: (address.segment_ord, address.doc))
-        found = self.at([self._searcher.doc(address)["place"][0] for address in addresses])
+        places = [self._searcher.doc(address)["place"][0] for address in addresses]
+        found = self._rows("place IN (SELECT value FROM json_each(?))", json.dumps(places))
         if len(found) != len(hits):
             raise ValueError("some messages have lost their text")
         return found

@@ -1,124 +1,186 @@
-"""Rank messages, facts and summaries on one scale, using who spoke, when, and what was said around them."""
+"""Find the messages that bear on a query, and score them by their words, speaker, time and place in an exchange."""
 
-import math
-from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from ..language import cues
+from ..packet.clean import is_small_talk
+from .exchanges import REACH, reply_links, spread
+from .matching import Matcher, Scores
 from .messages import IndexedMessage, Messages
-from .spans import span_of
-from .words import is_character, query_words, weighed, words
+from .questions import Wanted
+from .spans import is_within
+from .words import is_character, needle, terms_in
 
-_CANDIDATES = 60
-_LATEST = 15
-_EXPANDED = 20
-_TYPICAL_TERMS = 40
-_SATURATION, _LENGTH_EFFECT = 0.6, 0.5
-_FROM_NEIGHBOURS = {-2: 0.2, -1: 0.45, 1: 0.25, 2: 0.15}
-"""How much a line gains from the match of the line this far after it. An answer seldom repeats its question."""
-_NEIGHBOUR_SECONDS = 600
+OWN_BONUS = 1.15
+"""For holding the words oneself, and not through a neighbour."""
+_CANDIDATES, _LATEST, _LISTED = 80, 15, 400
+_SEEDS = 30
+"""The best matches, whose surroundings are read."""
+_KEPT = 200
+_KEYWORD_TERMS = 7
+"""Four Chinese characters and their pairs."""
+_BESIDE, _SOON_SECONDS = 3, 600
 _OTHER_SPEAKER = 0.55
-_NAME_WEIGHT = 0.3
-_IN_SPAN = 1.8
+_IN_SPAN, _TOLD_WITHIN_SECONDS = 1.8, 4 * 86_400
 _FRESH_BONUS, _FRESH_SECONDS = 0.1, 14 * 86_400
-_ENGINE_TERMS, _ENGINE_POSTINGS = 32, 100_000
+_QUESTION, _SLIGHT, _HAS_NUMBER = 0.75, 0.7, 1.2
+_SLIGHT_LENGTH, _FULL_LENGTH = 6, 40
+_NUMBER = re.compile("[0-9二两三四五六七八九十]")
+_LEADERS, _ECHO, _ECHO_RARITY = 4, 0.4, 200
 
 
-class Wanted(NamedTuple):
-    query: str
-    users: Collection[str]
-    """The members that the query names."""
-    topic: str
-    """The rest of it."""
+class Turn(NamedTuple):
+    score: float
+    said: IndexedMessage
+    position: int
+    """Neighbours among the results differ by one."""
+    context: tuple[int, ...] = ()
+    """The positions of the turns without which it makes no sense."""
 
 
-class Search:
-    """A query, read against one group's members and index. Only `ranked` needs the index to stay open."""
+class Ranking:
+    """Only `turns` needs the index to stay open."""
 
-    def __init__(self, wanted: Wanted, messages: Messages, now: datetime) -> None:
-        self._users = wanted.users
-        self._now = now.timestamp()
-        self._span = span_of(wanted.topic, now)
-        topic = query_words(wanted.topic)
-        self._has_topic = bool(topic)
-        # Others speak of a member by name, and a member may be named after a topic.
-        named = query_words(wanted.query) or weighed(words(wanted.query))
-        scale = _NAME_WEIGHT if topic else 1
-        self._boosts = {term: scale * weight for term, weight in named.items() if not (topic and is_character(term))}
-        self._boosts |= topic
-        self._frequency = {term: messages.frequency(term) for term in self._boosts}
-        self._weights = {
-            term: boost * math.log(1 + (messages.count + 1) / (self._frequency[term] + 0.5))
-            for term, boost in self._boosts.items()
-        }
-        self._terms = frozenset(self._weights)
-        self._characters = frozenset(filter(is_character, self._terms))
+    def __init__(self, wanted: Wanted, messages: Messages, now: int) -> None:
+        self.wanted = wanted
+        self.matcher = Matcher(wanted.terms, messages)
+        self._messages = messages
+        self._now = now
 
-    def match(self, text: str) -> float:
-        """BM25. A few stray characters of a longer query are no match."""
-        terms = words(text)
-        found = self._terms.intersection(terms)
-        if not found or (found <= self._characters and len(found) <= 0.5 * len(self._characters)):
-            return 0.0
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / _TYPICAL_TERMS)
-        return math.fsum(self._weights[term] / (1 + damping / terms.count(term)) for term in found)
-
-    def adjusted(self, score: float, user: str, said_at: int) -> float:
-        if self._span and self._span[0] <= said_at <= self._span[1]:
-            score = score * _IN_SPAN + 0.5
-        if self._users:
-            score = score + (not self._has_topic) if user in self._users else score * _OTHER_SPEAKER
+    def adjusted(self, score: float, is_by_user: bool, said_at: int) -> float:
+        """Apply the query's speakers and dates."""
+        wanted = self.wanted
+        if wanted.only_span and not is_within(said_at, wanted.span):
+            return 0
+        if wanted.span and is_within(said_at, wanted.span):
+            score *= _IN_SPAN
+        elif wanted.span and 0 < said_at - wanted.span[1] <= _TOLD_WITHIN_SECONDS:
+            score *= _IN_SPAN**0.5
+        if wanted.users and not is_by_user:
+            score *= _OTHER_SPEAKER
         # Of two like statements, the later one is more likely to hold.
-        return score and score * (1 + _FRESH_BONUS / (1 + max(self._now - said_at, 0) / _FRESH_SECONDS))
+        return score * (1 + _FRESH_BONUS / (1 + max(self._now - said_at, 0) / _FRESH_SECONDS))
 
-    def ranked(
-        self, messages: Messages, is_visible: Callable[[IndexedMessage], bool], is_bot: Callable[[str], bool]
-    ) -> list[tuple[float, IndexedMessage]]:
-        """Each likely message with its score, in no order."""
-        found = self._candidates(messages)
-        if len(bots := [said.user for said in found if is_bot(said.user)]) > _CANDIDATES // 3:
-            messages.muted = set(bots)
-            found += self._candidates(messages)
-        lines = {said.place: said for said in [*found, *messages.newest] if is_visible(said)}
-        own = {place: self.match(said.text) for place, said in lines.items()}
-        leaders = sorted(filter(own.__getitem__, own), key=own.__getitem__, reverse=True)[:_EXPANDED]
-        neighbours = messages.at({place - step for place in leaders for step in _FROM_NEIGHBOURS} - set(own))
-        for said in filter(is_visible, neighbours):
-            lines[said.place], own[said.place] = said, self.match(said.text)
-        around = _from_neighbours(lines, own)
-        scores = ((self.adjusted(own[p] + around.get(p, 0), said.user, said.time), said) for p, said in lines.items())
-        return [item for item in scores if item[0]]
+    def turns(
+        self, is_visible: Callable[[IndexedMessage], bool], is_bot: Callable[[str], bool], names: Mapping[str, str]
+    ) -> list[Turn]:
+        """In order of time. One that scores 0 is there only as another's context."""
+        found = self._candidates()
+        if len(bots := [said.user for said in found if is_bot(said.user)]) > len(found) // 3:
+            self._messages.muted = set(bots)
+            found += self._candidates()
+        found = _in_order(filter(is_visible, [*found, *self._messages.newest]))
+        if not self.wanted.has_topic:
+            return self._listed(found)
+        matches = self._by_term(found).sum(0)
+        scores = {said: self._adjusted(match, said) for said, match in zip(found, matches.tolist(), strict=True)}
+        seeds = sorted(filter(scores.__getitem__, reversed(found)), key=scores.__getitem__, reverse=True)[:_SEEDS]
+        if not seeds:
+            return []
+        around = self._messages.around(seeds, REACH)
+        return self._in_exchanges(_in_order([*seeds, *filter(is_visible, around)]), names)
 
-    def _candidates(self, messages: Messages) -> list[IndexedMessage]:
-        rarest = self._rarest()
-        found = messages.best(rarest, _CANDIDATES)
+    def _candidates(self) -> list[IndexedMessage]:
+        wanted, messages, boosts = self.wanted, self._messages, self.matcher.boosts()
+        span = wanted.span if wanted.only_span else None
+        found = messages.best(boosts, _CANDIDATES, span=span)
         if len(found) == _CANDIDATES:
             # Among equals the engine prefers the oldest.
-            found += messages.latest([term for term in rarest if not is_character(term)][:2] or [*rarest][:1], _LATEST)
-            if self._users or self._span:
-                found += messages.best(rarest, _CANDIDATES // 2, self._users, self._span)
-            if self._users and self._span:
-                found += messages.best(rarest, _CANDIDATES // 2, self._users)
-        if self._span or not self._has_topic:
-            found += messages.latest((), _CANDIDATES // 2, self._users, self._span)
-        return found
+            rarest = [term for term in boosts if not is_character(term)][:2] or [*boosts][:1]
+            found += messages.latest(rarest, _LATEST, span=span)
+            if wanted.users or wanted.span != span:
+                found += messages.best(boosts, _CANDIDATES // 2, wanted.users, wanted.span)
+            if wanted.users and wanted.span != span:
+                found += messages.best(boosts, _CANDIDATES // 2, wanted.users)
+        return found if wanted.has_topic else found + messages.latest((), _LISTED, wanted.users, wanted.span)
 
-    def _rarest(self) -> dict[str, float]:
-        """Terms that many messages share cost the engine time and change little. They still count in `match`."""
-        chosen: dict[str, float] = {}
-        postings = 0
-        for term in sorted(filter(self._frequency.__getitem__, self._boosts), key=self._frequency.__getitem__):
-            postings += self._frequency[term]
-            if len(chosen) == _ENGINE_TERMS or (len(chosen) >= 2 and postings > _ENGINE_POSTINGS):
-                break
-            chosen[term] = self._boosts[term]
-        return chosen
+    def _by_term(self, turns: Sequence[IndexedMessage]) -> Scores:
+        by_term = self.matcher.by_term([said.key for said in turns])
+        is_match = self.matcher.is_match(by_term)
+        # In a sentence, a single character can be a word. They count there, once anything at all has matched.
+        if not (self.wanted.users or (len(self.wanted.terms) > _KEYWORD_TERMS and is_match.any())):
+            by_term[:, ~is_match] = 0
+        return by_term
+
+    def _adjusted(self, score: float, said: IndexedMessage) -> float:
+        return score and self.adjusted(score, said.user in self.wanted.users, said.time)
+
+    def _listed(self, found: list[IndexedMessage]) -> list[Turn]:
+        """With no topic to match, the fuller and the later lines come first."""
+        wanted, turns = self.wanted, []
+        matches = self.matcher.scores([said.key for said in found])
+        best = max(matches, default=0) or 1
+        for position, (said, match) in enumerate(zip(found, matches, strict=True)):
+            if wanted.users and said.user not in wanted.users and (wanted.only_users or not match):
+                continue
+            if wanted.kind and not ((cue := cues.cue_in(cues.folded(said.text[:200]))) and cue.kind == wanted.kind):
+                continue
+            fullness = 0 if is_small_talk(said.text) else min(len(said.key) / _FULL_LENGTH, 1)
+            score = (2 + fullness + position / len(found)) / 4 + match / best
+            turns.append(Turn(self._adjusted(score, said), said, position))
+        return turns
+
+    def _in_exchanges(self, turns: list[IndexedMessage], names: Mapping[str, str]) -> list[Turn]:
+        by_term = self._by_term(turns)
+        shared, sources = spread(turns, by_term, names)
+        rough = shared + (OWN_BONUS - 1) * by_term.sum(0)
+        scores = [self._adjusted(score, said) for score, said in zip(rough.tolist(), turns, strict=True)]
+        if self.wanted.only_users:
+            scores = self._beside_users(turns, scores)
+        kept = set(np.argsort(scores)[-_KEPT:].tolist())
+        scores = [scores[n] * self._promise(said) if n in kept else 0 for n, said in enumerate(turns)]
+        self._echo(turns, scores)
+        links = reply_links(turns)
+        contexts = {
+            n: (int(sources[n]), links.get(n, n - 1 if n and _leans_on(said, turns[n - 1]) else n))
+            for n, said in enumerate(turns)
+            if scores[n]
+        }
+        needed = sorted(set(contexts).union(*contexts.values()))
+        return [Turn(scores[n], turns[n], n, contexts.get(n, ())) for n in needed]
+
+    def _beside_users(self, turns: Sequence[IndexedMessage], scores: list[float]) -> list[float]:
+        """Others' turns stay only as the setting of what the wanted speakers said, and never outrank it."""
+        limits = [0.0] * len(turns)
+        for n in (n for n, said in enumerate(turns) if said.user in self.wanted.users):
+            for near in range(max(n - _BESIDE, 0), min(n + _BESIDE + 1, len(turns))):
+                if abs(turns[near].time - turns[n].time) <= _SOON_SECONDS:
+                    limits[near] = max(limits[near], scores[n])
+        return list(map(min, scores, limits))
+
+    def _promise(self, said: IndexedMessage) -> float:
+        """How much a turn looks like an answer."""
+        promise = _QUESTION if cues.QUESTION.search(said.text[-200:]) else 1
+        if self.wanted.asks_for_number and _NUMBER.search(said.text):
+            return promise * _HAS_NUMBER
+        return promise * _SLIGHT if _is_slight(said) else promise
+
+    def _echo(self, turns: Sequence[IndexedMessage], scores: list[float]) -> None:
+        """Raise the turns that take up a rare word of the best ones: they are on the topic, in the chat's own words."""
+        before, messages = list(scores), self._messages
+        rare = max(messages.count / _ECHO_RARITY, 2)
+        for leader in np.argsort(scores)[-_LEADERS:].tolist():
+            terms = {term for term in terms_in(turns[leader].key[:200]) if len(term) > 1} - self.wanted.terms.keys()
+            near = [n for n in range(max(leader - 2 * REACH, 0), min(leader + 2 * REACH, len(turns))) if n != leader]
+            for term in terms:
+                holders = [n for n in near if needle(term) in turns[n].key and before[n]]
+                for n in holders if holders and messages.frequency(term) <= rare else ():
+                    scores[n] = max(scores[n], before[n] + _ECHO * (before[leader] - before[n]))
 
 
-def _from_neighbours(lines: Mapping[int, IndexedMessage], own: Mapping[int, float]) -> dict[int, float]:
-    gains: dict[int, float] = {}
-    for place in filter(own.__getitem__, own):
-        for step, share in _FROM_NEIGHBOURS.items():
-            if (line := lines.get(place - step)) and abs(line.time - lines[place].time) <= _NEIGHBOUR_SECONDS:
-                gains[line.place] = max(gains.get(line.place, 0), share * own[place])
-    return gains
+def _in_order(messages: Iterable[IndexedMessage]) -> list[IndexedMessage]:
+    distinct = {said.place: said for said in messages if said.key}
+    return sorted(distinct.values(), key=lambda said: said.order)
+
+
+def _leans_on(said: IndexedMessage, before: IndexedMessage) -> bool:
+    return said.time - before.time <= _SOON_SECONDS and said.key != before.key and _is_slight(said)
+
+
+def _is_slight(said: IndexedMessage) -> bool:
+    """Such as 全天 or 哈哈哈, which say nothing without the turn before."""
+    return (len(said.key.strip()) <= _SLIGHT_LENGTH and not said.key.isascii()) or is_small_talk(said.text)

@@ -1,56 +1,42 @@
-"""Find what bears on a question, as masked rows in the packet's form."""
+"""Find what bears on a question: exchanges, facts and summaries, masked for a model and whole for people."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, partial
 
 from ..errors import InputError
 from ..language.dates import annotate
+from ..language.markup import mention
 from ..language.masking import Masker, one_line, without_credentials
 from ..language.names import Member
-from ..language.text import Masked, letters, stamp, tokens
+from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
-from ..packet.render import FIELDS, row_line
-from ..packet.rows import Category
 from ..workspace import Group
 from .file_summaries import Summary, summaries_on
+from .fitting import Fitting, Result
+from .hits import Hit, table
 from .index import Index
+from .literal import holding
 from .messages import IndexedMessage, Messages
-from .ranking import Search, Wanted
+from .outdated import outdated
+from .questions import Query, Wanted, read_query
+from .ranking import OWN_BONUS, Ranking, Turn
 from .snippets import snippet
-from .words import words
+from .spans import is_within
+from .speakers import Speakers
+from .words import kept_key_of, key_of
+
+__all__ = ["MAX_QUERY_CHARACTERS", "Hit", "Query", "Retrieval", "check_length", "preload"]
 
 MAX_QUERY_CHARACTERS = 500
-_FACT_BONUS = 1.3
-_SNIPPET_TOKENS = 48
-_LEADERS, _LEADER_SHARE, _LEADER_TOKENS = 3, 0.1, 200
-"""The first hits most likely hold the answer, so each may take this much of the budget."""
-_SHORTEST_ROW = 25
-_MISFITS = 5
-_SAME_WORDS = 3
-"""Who else said the same can matter, but a line that forty members repeated must not fill the results."""
-_WEAKEST = 0.15
-"""A hit below this share of the best one's score is left out, however much room there is."""
-
-
-@dataclass(frozen=True)
-class Hit:
-    category: Category
-    time: int
-    user: str
-    """Who said it."""
-    text: Masked
-    shown: str
-    """The same for people: as it was said, with names."""
-    whole: str
-    """All of the message, fact or summary, for restoring a model's answer."""
-    source: str
-    """原话, 文件摘要, or 记忆 with the fact's number."""
-    record: str = ""
-    fact: int = 0
+_DISTILLED_BONUS = 1.3 * OWN_BONUS
+"""A fact or a summary says more in a line than a message does."""
+_LISTED_FACT = 2.0
+_OUTDATED = 0.6
+_WEAKEST, _MOST_HITS = 0.15, 200
+_BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.4, 8
 
 
 class Retrieval:
@@ -63,17 +49,27 @@ class Retrieval:
         member: str | None = None,
         *,
         for_model: bool = False,
+        others_facts: bool = True,
+        asker: str | None = None,
         skip: Callable[[IndexedMessage], bool] = lambda _said: False,
     ) -> None:
-        """A `member` sees the group's facts and their own; None sees all."""
+        """None sees all facts. A `member` sees the group's, their own, and `others_facts` that were said in the group.
+
+        `asker` is who 我 means, if not `member`.
+        """
         self._group = group
         self._now = datetime.fromtimestamp(now, group.settings.zone)
         self._for_model = for_model
+        self._asker = asker or member
         self._skip = skip
-        facts = group.facts(None if member is None else [GROUP, member])
-        self.facts = [fact for fact in facts if not (for_model and fact.is_confidence)]
+        self.facts = [
+            fact
+            for fact in group.facts(None if member is None or others_facts else [GROUP, member])
+            if member is None or fact.subject in (GROUP, member) or fact.source in ("model", "builtin")
+            if not (for_model and fact.is_confidence)
+        ]
         self.too_long = 0
-        """How many matches of the last search were passed over, because their rows did not fit the budget."""
+        """How many matches of the last search were passed over, because they did not fit the budget."""
         self._placeholders: dict[str, str] = {}
         self._look()
 
@@ -82,33 +78,35 @@ class Retrieval:
         self._placeholders = dict(placeholders)
         self._look()
 
-    def search(self, query: str, budget: float) -> list[Hit]:
-        """Best first. The rows fit the budget together."""
-        check_length(query)
-        query = self.masker.with_mentions(query)
-        search, messages = Index(self._group.journal).read(lambda messages: self._among(messages, query))
-        facts = [
-            (search.adjusted(search.match(f"{fact.kind} {fact.text}"), fact.speaker, fact.said_at), fact)
-            for fact in self.facts
-        ]
-        files = [
-            (search.adjusted(search.match(file.text), file.user, file.time), file)
-            for file in summaries_on(self._group.files)
-            if not self._is_hidden(file.record, file.user, file.time)
-        ]
-        ranked: list[tuple[float, IndexedMessage | Fact | Summary]] = [*messages]
-        ranked += [(_FACT_BONUS * score, fact) for score, fact in facts if score]
-        ranked += [(_FACT_BONUS * score, file) for score, file in files if score]
-        ranked.sort(key=lambda item: -item[0])
-        return self._fitted([found for score, found in ranked if score > _WEAKEST * ranked[0][0]], search, budget)
+    def search(self, query: Query | str, budget: float) -> list[Hit]:
+        """In the order of reading: the best exchange first, and its turns by time. Their table fits the budget."""
+        return self._fitted(query, Fitting(budget, _MOST_HITS, self.table), _WEAKEST)
 
-    def of_fact(self, fact: Fact) -> Hit:
+    def briefly(self, query: Query | str) -> list[Hit]:
+        """The same, cut down to what a person reads on a phone."""
+        return self._fitted(query, Fitting(_BRIEF_TOKENS, _BRIEF_HITS, self.table), _BRIEF_WEAKEST)
+
+    def holding(self, words: str, limit: int) -> list[IndexedMessage]:
+        """The newest messages that hold all the words, repeats included. A member's name also finds what they said."""
+        check_length(words)
+
+        def read(messages: Messages) -> list[IndexedMessage]:
+            self._look()
+            return holding(words, messages, self._speakers(), self._now, self._is_visible, limit)
+
+        return Index(self._group.journal).read(read)
+
+    def table(self, hits: Sequence[Hit]) -> Masked:
+        """Each line is numbered by its hit's place in the list, from 1."""
+        return table(hits, self.masker.alias)
+
+    def of_fact(self, fact: Fact, score: float = 0) -> Hit:
         notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self._now.date()) else ""]
         note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
         text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
-        memory = "群记忆" if fact.subject == GROUP else "记忆"
-        label = f"{memory}#{fact.number}" + ("，未确认" if fact.source == "builtin" else "")
-        return Hit(fact.kind, fact.said_at, fact.speaker, text, shown, fact.text, label, fact=fact.number)
+        label = f"{'群记忆' if fact.subject == GROUP else '记忆'}#{fact.number} {fact.kind}"
+        heading = f"{self._when(fact.said_at, '%m-%d')} {label}" + ("，未确认" if fact.source == "builtin" else "")
+        return Hit(fact.kind, fact.said_at, fact.speaker, text, shown, fact.text, heading, "", fact.number, score)
 
     def words_behind(self, hit: Hit) -> Evidence | None:
         """For a fact, the latest message that states it."""
@@ -117,28 +115,96 @@ class Retrieval:
             evidence = standing_evidence(reader.changes("fact", [hit.fact]), fact) if fact else []
         return next((said for said in reversed(evidence) if said.authorises and said.record), None)
 
-    def row(self, number: int, hit: Hit) -> Masked:
-        zone = self.snapshot.zone
-        this_year = datetime.fromtimestamp(hit.time, zone).year == self._now.year
-        time = stamp(hit.time, zone, "%m-%d %H:%M" if this_year else "%Y-%m-%d")
-        return row_line(number, hit.category, time, self.masker.alias(hit.user), hit.text, hit.source)
-
-    def table(self, hits: Sequence[Hit]) -> Masked:
-        return Masked(FIELDS + "".join(self.row(number, hit) for number, hit in enumerate(hits, 1)))
-
     def restore(self, text: str, hits: Sequence[Hit]) -> str:
         """What a model wrote from these hits, as people read it."""
         return self.snapshot.roster.with_names(self.masker.restore(text, [hit.whole for hit in hits]))
+
+    def as_said(self, text: str) -> str:
+        return self.snapshot.roster.with_names(one_line(without_credentials(text)))
 
     def _look(self) -> None:
         self.snapshot = self._group.snapshot()
         self.masker = Masker(self.snapshot.roster.members, self._group.id, self._placeholders)
         self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
 
-    def _among(self, messages: Messages, query: str) -> tuple[Search, list[tuple[float, IndexedMessage]]]:
-        self._look()  # Catching up can take a while, and may have brought new members and recalls.
-        search = Search(Wanted(query, *self.masker.members_in(query)), messages, self._now)
-        return search, search.ranked(messages, self._is_visible, self._is_bot)
+    def _speakers(self) -> Speakers:
+        return Speakers(self.snapshot.roster.members, self._asker)
+
+    def _fitted(self, query: Query | str, fitting: Fitting, weakest: float) -> list[Hit]:
+        query = Query(query) if isinstance(query, str) else query
+        check_length(query.text)
+        check_length("".join(query.terms))
+        wanted, results = self._results(query)
+        if not results and (query.speakers or query.since or query.until):
+            wanted, results = self._results(query := Query(query.text, query.terms))
+        if not results and wanted.has_topic and (wanted.only_users or wanted.only_span):
+            _, results = self._results(query, is_filtered=False)
+        hits = fitting.best_of(results, weakest)
+        self.too_long = fitting.misfits
+        return hits
+
+    def _results(self, query: Query, *, is_filtered: bool = True) -> tuple[Wanted, list[Result]]:
+        def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
+            self._look()  # Catching up can take a while, and may have brought new members and recalls.
+            wanted = read_query(query, self._speakers(), self.masker, self._now)
+            wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
+            ranking = Ranking(wanted, messages, int(self._now.timestamp()))
+            names = {member.name: user for user, member in self.snapshot.roster.members.items()}
+            return ranking, ranking.turns(self._is_visible, self._is_bot, names)
+
+        ranking, turns = Index(self._group.journal).read(read)
+        results = [*self._turns(ranking, turns), *self._facts(ranking), *self._summaries(ranking)]
+        return ranking.wanted, results if any(result.score for result in results) else []
+
+    def _turns(self, ranking: Ranking, turns: list[Turn]) -> Iterator[Result]:
+        notes = outdated(self._group, [turn.said.id for turn in turns if turn.score])
+        for score, said, position, context in turns:
+            note = notes.get(said.id, "")
+            if note and ranking.wanted.kind and not ranking.wanted.has_topic:
+                continue
+            weighed = score * _OUTDATED if note else score
+            hit = partial(self._of_message, said, note, weighed, ranking)
+            yield Result(weighed, said.user, said.text, hit, position, context)
+
+    def _facts(self, ranking: Ranking) -> Iterator[Result]:
+        wanted = ranking.wanted
+        matches = ranking.matcher.scores([kept_key_of(f"{fact.kind} {fact.text}") for fact in self.facts])
+        for fact, match in zip(self.facts, matches, strict=True):
+            if wanted.has_topic and not match:
+                continue
+            is_theirs = self._concerns(fact, wanted)
+            if wanted.has_topic:
+                score = ranking.adjusted(_DISTILLED_BONUS * match, is_theirs, fact.said_at)
+            elif fact.kind == wanted.kind:
+                score = ranking.adjusted(_LISTED_FACT, is_theirs, self._falls_at(fact, wanted))
+            else:  # A name alone asks for a profile too. A member's or a day's words are the messages themselves.
+                is_profile = is_theirs and not (wanted.kind or wanted.only_users or wanted.span)
+                score = ranking.adjusted(1, is_theirs, fact.said_at) if is_profile else 0
+            if score and (is_theirs or not wanted.only_users):
+                yield Result(score, fact.speaker, fact.text, partial(self._of_whole_fact, fact, score))
+
+    def _concerns(self, fact: Fact, wanted: Wanted) -> bool:
+        """A to-do of the group's is for those whom it names, or else for everyone."""
+        if fact.kind == "待办" == wanted.kind and fact.subject == GROUP:
+            return "⟦@" not in fact.text or any(mention(user) in fact.text for user in wanted.users)
+        return fact.speaker in wanted.users or any(mention(user) in fact.text for user in wanted.users)
+
+    def _falls_at(self, fact: Fact, wanted: Wanted) -> int:
+        """这周的待办 are those that are due then, as well as those that were given then."""
+        due = int(datetime.fromisoformat(fact.due).replace(tzinfo=self._now.tzinfo).timestamp()) if fact.due else 0
+        return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
+
+    def _summaries(self, ranking: Ranking) -> Iterator[Result]:
+        """Another source of summaries needs only to join this list."""
+        summaries = [*summaries_on(self._group.files)]
+        matches = ranking.matcher.scores([kept_key_of(summary.text) for summary in summaries])
+        for summary, match in zip(summaries, matches, strict=True):
+            is_theirs = summary.user in ranking.wanted.users
+            if not match or not ranking.wanted.has_topic or (ranking.wanted.only_users and not is_theirs):
+                continue
+            if not self._is_hidden(summary.record, summary.user, summary.time):
+                score = ranking.adjusted(_DISTILLED_BONUS * match, is_theirs, summary.time)
+                yield Result(score, summary.user, summary.text, partial(self._of_summary, summary, score, ranking))
 
     def _is_visible(self, said: IndexedMessage) -> bool:
         return not (self._is_bot(said.user) or self._is_hidden(said.id, said.user, said.time) or self._skip(said))
@@ -149,46 +215,30 @@ class Retrieval:
             return True
         return record in marks.private or marks.covers(record, user, time)
 
-    def _fitted(self, ranked: Sequence[IndexedMessage | Fact | Summary], search: Search, budget: float) -> list[Hit]:
-        hits: list[Hit] = []
-        speakers: dict[object, set[str]] = defaultdict(set)
-        leader_size, misfits = min(max(_SNIPPET_TOKENS, _LEADER_SHARE * budget), _LEADER_TOKENS), 0
-        for found in ranked:
-            if budget < _SHORTEST_ROW or misfits == _MISFITS:
-                break
-            said_by = speakers[found.number if isinstance(found, Fact) else letters(found.text)]
-            user = found.speaker if isinstance(found, Fact) else found.user
-            if user in said_by or len(said_by) == _SAME_WORDS:
-                continue
-            size = leader_size if len(hits) < _LEADERS else _SNIPPET_TOKENS
-            hit = self._hit(found, search, min(size, budget / 3) if not hits else size)
-            if (cost := tokens(self.row(len(hits) + 1, hit))) > budget:
-                misfits += 1
-                continue
-            budget -= cost
-            said_by.add(user)
-            hits.append(hit)
-        self.too_long = misfits
-        return hits
+    def _of_whole_fact(self, fact: Fact, score: float, _size: float) -> Hit:
+        return self.of_fact(fact, score)
 
-    def _hit(self, found: IndexedMessage | Fact | Summary, search: Search, size: float) -> Hit:
-        if isinstance(found, Fact):
-            return self.of_fact(found)
-        text, said = self.masker.mask(found.text), one_line(without_credentials(found.text))
-        shown = snippet(self.snapshot.roster.with_names(said), size, search.match)
-        if isinstance(found, Summary):
-            text = snippet(text, size, search.match)
-            return Hit("文件", found.time, found.user, text, shown, found.text, "文件摘要", found.record)
-        text = Masked(annotate(text, datetime.fromtimestamp(found.time, self.snapshot.zone).date()))
-        return Hit(
-            "上下文", found.time, found.user, snippet(text, size, search.match), shown, found.text, "原话", found.id
-        )
+    def _of_message(self, said: IndexedMessage, note: str, score: float, ranking: Ranking, size: float) -> Hit:
+        dated = annotate(self.masker.mask(said.text), datetime.fromtimestamp(said.time, self.snapshot.zone).date())
+        text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (dated, self.as_said(said.text)))
+        heading = self._when(said.time, "%m-%d %H:%M")
+        return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score)
+
+    def _of_summary(self, summary: Summary, score: float, ranking: Ranking, size: float) -> Hit:
+        text = snippet(self.masker.mask(summary.text), size, ranking.matcher.score)
+        shown = snippet(self.as_said(summary.text), size, ranking.matcher.score)
+        heading = f"{self._when(summary.time, '%m-%d')} {summary.label}"
+        return Hit("文件", summary.time, summary.user, text, shown, summary.text, heading, summary.record, 0, score)
+
+    def _when(self, time: int, this_year: str) -> str:
+        zone = self.snapshot.zone
+        return stamp(time, zone, this_year if datetime.fromtimestamp(time, zone).year == self._now.year else "%Y-%m-%d")
 
 
 def preload() -> None:
     """Load the dictionaries that the first search of a process would wait for. It blocks."""
     sample, masker = "三天后的會議", Masker({"1": Member(1, names=("某位成员",))}, "")
-    words(annotate(masker.mask(sample), date(2000, 1, 1)))
+    key_of(annotate(masker.mask(sample), date(2000, 1, 1)))
 
 
 def check_length(query: str) -> None:

@@ -1,30 +1,41 @@
 """The stretch of time that a query names."""
 
 import re
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
 
 from ..language.dates import times_in
 
 Span = tuple[int, int]
 _JUST_NOW = re.compile("刚才|刚刚|just now", re.IGNORECASE)
 _JUST_NOW_SECONDS = 3600
-_TOLD_WITHIN_DAYS = 4
-_EARLIEST_YEAR = 1971
+_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2100, 1, 1)
 
 
-def span_of(query: str, now: datetime) -> Span | None:
-    """When the query's event may have been spoken of: its date or month and, if long past, the days just after."""
-    if _JUST_NOW.search(query):
-        return int(now.timestamp()) - _JUST_NOW_SECONDS, int(now.timestamp()) + _JUST_NOW_SECONDS
-    today = now.date()
-    spans = [dated.span for dated in times_in(query, today, "past") if not dated.is_doubtful]
-    spans = [(first, last) for first, last in spans if first.year >= _EARLIEST_YEAR and first <= today]
-    if not spans:
-        return None
-    first = min(first for first, _ in spans)
-    last = min(max(last for _, last in spans), today)
-    if (today - last).days >= 7:
-        last += timedelta(_TOLD_WITHIN_DAYS)
-    start = datetime.combine(first, time(), now.tzinfo)
-    end = datetime.combine(last + timedelta(1), time(), now.tzinfo)
+class Period(NamedTuple):
+    start: int
+    end: int
+    """Where it stands in the query."""
+    span: Span
+
+
+def periods_in(query: str, now: datetime) -> list[Period]:
+    just_now = int(now.timestamp()) - _JUST_NOW_SECONDS, int(now.timestamp()) + _JUST_NOW_SECONDS
+    dates = [dated for dated in times_in(query, now.date(), "past") if not dated.is_doubtful]
+    periods = [Period(dated.start, dated.end, span_of(*dated.span, now.tzinfo)) for dated in dates]
+    return periods + [Period(*found.span(), just_now) for found in _JUST_NOW.finditer(query)]
+
+
+def span_of(first: date | None, last: date | None, zone: tzinfo | None) -> Span:
+    """From the start of one day to the end of another. Either end may be open."""
+    first, last = sorted(min(max(day, _FIRST_DAY), _LAST_DAY) for day in (first or _FIRST_DAY, last or _LAST_DAY))
+    start, end = datetime.combine(first, time(), zone), datetime.combine(last + timedelta(1), time(), zone)
     return int(start.timestamp()), int(end.timestamp()) - 1
+
+
+def covering(periods: list[Period]) -> Span | None:
+    return (min(p.span[0] for p in periods), max(p.span[1] for p in periods)) if periods else None
+
+
+def is_within(moment: int, span: Span | None) -> bool:
+    return not span or span[0] <= moment <= span[1]

@@ -1,52 +1,74 @@
-"""Search terms: stemmed Latin words, Chinese characters, pairs of them, and mentions."""
+"""Search terms: Latin words and their parts, Chinese characters and pairs of them, emoji, and mentions."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from zlib import crc32
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ..language.cues import folded
 from ..language.markup import MENTION
-from ..language.text import well_formed
+from ..language.text import simplified, well_formed
 
-_RUNS = re.compile(r"[a-z0-9][a-z0-9+#]*|[^\W\x00-\x7f]+")
+_RUNS = re.compile(r"[A-Za-z0-9][A-Za-z0-9+#]*|[^\W\x00-\x7f]+|[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]")
 _PLACEHOLDERS = re.compile(r"\[(?:图片|表情|文件|语音|视频|转发)\]")
+# 138-1234-5678, 010 62345678
+_SPACED_NUMBER = re.compile(r"(?<!\d)\d{3,4}(?:[ -]\d{4,8}){1,3}(?!\d)")
+# PostgreSQL16 holds PostgreSQL and 16, and also Postgre and SQL.
+_LETTERS_OR_DIGITS = re.compile(r"[A-Za-z]{2,}|\d{2,}")
+_HUMPS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _ASKING = re.compile(
-    r"为什么|什么时候|什么|怎么样?|哪[里儿个些天]?|多少|是不是|有没有|请问|一下"
-    r"|(?<!目)的(?![确士])|了(?!解)|(?<![酒网贴])吧|[吗呢啊是谁啥]"
+    r"为什么|为啥|什么时候|什么|怎么样?|哪[里儿个些天位]?|多少|是不是|有没有|请问|一下"
+    r"|来着|有人|大家|群里|群友|咱们?|最后|后来|当时|到底|这个|那[个位本篇道段次]"
+    r"|(?<!目)的(?![确士])|了(?!解)|(?<![酒网贴])吧|(?<![小传解])说(?!明)|[吗呢啊是谁啥咋叫]"
     r"|(?<![a-z0-9])(?:what|when|where|who|whom|which|why|how|did|does|do|is|are|was|were|has|have|had|be|been|would"
     r"|could|the|an?|of|to|in|on|at|for|and|or|with|about|from|by|as|that|this|it|its|his|her|their|he|she|they|s"
-    r"|kind(?= of)|type(?= of)|likely)(?![a-z0-9+#])"
+    r"|kind(?= of)|type(?= of)|likely)(?![a-z0-9+#])",
+    re.IGNORECASE,
 )
-_CHARACTER_WEIGHT, _PAIR_WEIGHT = 0.3, 0.5
-"""A Chinese word is a pair and two characters, which together count about as much as a Latin word."""
+_CHARACTER_WEIGHT, _PART_WEIGHT = 0.25, 0.5
+"""A Chinese word is a pair and two characters, which together count as much as a Latin word."""
+_PREFIX = 5
+"""Words that open with as many like letters are akin: mongo and MongoDB."""
 _LONGEST_WORD = 40
 _MAX_TERMS = 120
-ANALYZER = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+_STEMMER = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
 
 
-def _normal(text: str) -> str:
-    return folded(unicodedata.normalize("NFKC", well_formed(text)))
+def normal(text: str) -> str:
+    return simplified(unicodedata.normalize("NFKC", well_formed(text)))
 
 
-def unstemmed(text: str) -> str:
-    """Terms separated by spaces, for ANALYZER to finish."""
-    terms = []
-    for run in _RUNS.findall(_normal(MENTION.sub(r" qq\1 ", _PLACEHOLDERS.sub(" ", text)))):
-        terms += [run[:_LONGEST_WORD]] if run.isascii() else [*run, *map(str.__add__, run, run[1:])]
-    return " ".join(terms)
+def key_of(text: str) -> str:
+    """The text as it is searched: a term is in it where `needle(term)` is. Empty if it has no words."""
+    text = _searchable(text)
+    runs = _RUNS.findall(text) + [_digits(number) for number in _SPACED_NUMBER.finditer(text)]
+    forms = (" ".join(_forms(run[:_LONGEST_WORD])) if run.isascii() else run.lower() for run in runs)
+    return f" {' '.join(forms)} " if runs else ""
 
 
-@lru_cache(8192)
-def _stemmed(text: str) -> str:
-    """Facts, summaries and new messages are read for every search. One string takes far less room than its list."""
-    return " ".join(ANALYZER.analyze(unstemmed(text)))
+kept_key_of = lru_cache(8192)(key_of)
+"""For facts and summaries, which every search reads."""
 
 
-def words(text: str) -> list[str]:
-    return _stemmed(text).split()
+def length_of(key: str) -> int:
+    """In Chinese characters and Latin words, roughly."""
+    return len(key) - len(key.encode("ascii", "ignore")) + key.count(" ")
+
+
+def needle(term: str) -> str:
+    return f" {term} " if term.isascii() else term
+
+
+def terms_in(key: str) -> list[str]:
+    return [term for run in key.split() for term in ([run] if run.isascii() else _characters_and_pairs(run))]
+
+
+def literal_runs(text: str) -> list[str]:
+    """The terms and stretches of Chinese that a key holds if its message holds this text."""
+    runs = _RUNS.findall(_SPACED_NUMBER.sub(_digits, _searchable(text)))
+    return [_forms(run[:_LONGEST_WORD])[0] if run.isascii() else run.lower() for run in runs]
 
 
 @lru_cache(65_536)
@@ -55,19 +77,46 @@ def hashed(term: str) -> str:
     return f"{crc32(term.encode()):x}"
 
 
-def hashed_words(text: str) -> str:
-    return " ".join(map(hashed, ANALYZER.analyze(unstemmed(text))))
-
-
 def is_character(term: str) -> bool:
-    return len(term) == 1 and not term.isascii()
+    return len(term) == 1 and not term.isascii() and term.isalnum()
 
 
-def query_words(query: str) -> dict[str, float]:
-    """Each term with its weight. Words that only ask, such as 什么, are left out."""
-    return weighed(words(_ASKING.sub(" ", _normal(query))))
+def without_asking(question: str) -> str:
+    """Without the words that only ask, such as 什么 and 来着."""
+    return _ASKING.sub(" ", normal(question))
 
 
-def weighed(terms: list[str]) -> dict[str, float]:
-    kept = sorted(dict.fromkeys(terms), key=is_character)[:_MAX_TERMS]
-    return {term: _CHARACTER_WEIGHT if is_character(term) else 1.0 if term.isascii() else _PAIR_WEIGHT for term in kept}
+def weighed(texts: Iterable[str]) -> dict[str, float]:
+    """The terms of a query, each with its weight."""
+    weights: dict[str, float] = {}
+    for run in (run for text in texts for run in _RUNS.findall(_searchable(text))):
+        if run.isascii():
+            whole, *parts = _forms(run[:_LONGEST_WORD])
+            weights = dict.fromkeys(parts, _PART_WEIGHT / max(len(parts), 1)) | weights
+            weights[whole] = _CHARACTER_WEIGHT if run.isdecimal() and len(run) <= 2 else _PART_WEIGHT if parts else 1
+        elif run.isalnum():
+            terms = _characters_and_pairs(run.lower())
+            weights |= {term: _CHARACTER_WEIGHT if len(term) == 1 else _PART_WEIGHT for term in terms}
+        else:
+            weights[run] = 1
+    return {term: weights[term] for term in sorted(weights, key=is_character)[:_MAX_TERMS]}
+
+
+def _searchable(text: str) -> str:
+    return normal(MENTION.sub(r" \1 ", _PLACEHOLDERS.sub(" ", text)))
+
+
+def _digits(number: re.Match[str]) -> str:
+    return re.sub(r"\D", "", number[0])
+
+
+def _characters_and_pairs(run: str) -> list[str]:
+    return [*run, *map(str.__add__, run, run[1:])]
+
+
+@lru_cache(65_536)
+def _forms(word: str) -> tuple[str, ...]:
+    """A Latin word's stem, and then the other terms that find it."""
+    parts = [word, *_LETTERS_OR_DIGITS.findall(word), *_HUMPS.findall(word)]
+    prefix = [word[:_PREFIX].lower() + "*"] if len(word) >= _PREFIX and word[:_PREFIX].isalpha() else []
+    return tuple(dict.fromkeys(_STEMMER.analyze(" ".join(parts).lower()) + prefix))

@@ -8,7 +8,10 @@ from nonebot_plugin_evidence.service import edits
 
 from ..support import ANN, CAT, OWNER
 
+APART = 90_000
+"""Seconds after which a message belongs to another exchange."""
 ADMIN = edits.Person(OWNER, True)
+LINE = re.compile(r"^(\d+) (用户[A-Z]+|某成员)：(.*)$", re.MULTILINE)
 
 
 def search(chat, query, budget=600, member=None, **options):
@@ -19,9 +22,14 @@ def found(chat, query, *arguments, **options):
     return [hit.text for hit in search(chat, query, *arguments, **options)]
 
 
+def best(chat, query, **options):
+    return max(search(chat, query, **options), key=lambda hit: hit.score)
+
+
 def chatter(chat, count, text="随便聊聊第{}件琐事", user=CAT):
-    chat.group.record([chat.message(user, text.format(number), time=chat.now + 700) for number in range(count)])
-    chat.now += 700
+    start = chat.now + APART
+    chat.group.record([chat.message(user, text.format(number), time=start + number) for number in range(count)])
+    chat.now += APART
 
 
 def note(chat, subject, text):
@@ -51,7 +59,7 @@ def section(call, title):
 
 def citing(words, text):
     """A step for the mock endpoint: an answer that cites the candidate holding `words`."""
-    return lambda call: {"text": text, "refs": [re.search(rf"^(\d+) \|.*{words}", call.user, re.MULTILINE)[1]]}
+    return lambda call: {"text": text, "refs": [re.search(rf"^(\d+) \S+：.*{words}", call.user, re.MULTILINE)[1]]}
 
 
 def is_summary(call):

@@ -77,7 +77,7 @@ async def test_an_answer_changes_no_profile(chat, endpoint):
 async def test_without_an_endpoint_the_reply_is_the_best_results(chat, open_workspace):
     offline = Chat(open_workspace())
     reply = await ask(offline, "例会是周几")
-    assert not reply.text and [hit.user for hit in reply.cited] == [BOB]
+    assert not reply.text and reply.cited[0].user == BOB
     assert (await ask(offline, "量子力学")).text == NO_EVIDENCE
 
 

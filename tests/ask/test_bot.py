@@ -187,7 +187,7 @@ async def test_the_example_gives_another_plugin_the_memory(room, endpoint):
 async def test_without_an_endpoint_results_are_shown_and_the_cooldown_is_per_member(plain_room):
     assert "想问什么" in await plain_room.ask(ANN, "/ask")
     assert "最多 500" in await plain_room.ask(ANN, "/ask " + "长" * 501)
-    heading, result = (await plain_room.ask(ANN, "/ask 例会是周几")).splitlines()
+    heading, _, result, *_ = (await plain_room.ask(ANN, "/ask 例会是周几")).splitlines()
     assert "没有配置模型" in heading and result.startswith("山雀") and "例会改到周四" in result
     assert "问得太快" in await plain_room.ask(ANN, "/ask 例会是周几")
     assert await plain_room.ask(BOB, "/ask 量子力学") == "【记忆问答】证据不足"

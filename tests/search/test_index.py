@@ -9,7 +9,7 @@ from nonebot_plugin_evidence.search import index
 from nonebot_plugin_evidence.search.index import UNINDEXED, Index
 from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
 
-from ..ask.support import chatter, found
+from ..ask.support import APART, chatter, found
 from ..support import ANN, BOB, Chat, files_holding
 
 
@@ -31,7 +31,7 @@ def test_catching_up_leaves_the_older_shards_unread(chat):
     index_all(chat)
     old = chat.group.journal.shard_folder / chat.group.journal.shards()[0].name
     old.write_text(old.read_text("utf-8").replace("阿里云", "腾讯云"), "utf-8")
-    chat.say(BOB, "域名已经续好", time=chat.now + 86_400)
+    chat.say(BOB, "域名已经续好", time=chat.now + APART)
     assert set(found(chat, "域名")) == {"域名在阿里云续费", "域名已经续好"}
 
 
@@ -39,7 +39,7 @@ def test_two_processes_share_one_index(chat, open_workspace):
     other = Chat(open_workspace())
     chat.say(ANN, "备份放在对象存储")
     assert found(chat, "备份") == found(other, "备份") == ["备份放在对象存储"]
-    other.say(BOB, "备份每周做一次", time=chat.now + 900)
+    other.say(BOB, "备份每周做一次", time=chat.now + APART)
     index_all(other)
     assert len(found(chat, "备份")) == 2
 

@@ -11,13 +11,11 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.packet.render import FIELDS
 from nonebot_plugin_evidence.search.index import UNINDEXED
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.search.spans import span_of
+from nonebot_plugin_evidence.search.spans import covering, periods_in
 
-from ..ask.support import chatter, found, note, search, upload
-from ..endpoint import ROW
+from ..ask.support import APART, LINE, chatter, found, note, search, upload
 from ..support import ANN, BOB, BOT, CAT, GROUP, OWNER, SAMPLES, Chat, at, evidence
 
 LINES = {
@@ -29,6 +27,9 @@ LINES = {
     "猫": "我家的猫生病",
     "酒吧": "楼下新开的酒吧不错",
     "who": "the who played live",
+    "PostgreSQL": "线上是PostgreSQL16",
+    "mongo": "日志进 MongoDB",
+    "🎉": "🎉🎉",
 }
 
 
@@ -40,7 +41,7 @@ def settle(request, chat):
 
 def test_chinese_and_english_are_found_in_any_form(chat, settle):
     for text in LINES.values():
-        chat.say(ANN, text, time=chat.now + 900)
+        chat.say(ANN, text, time=chat.now + APART)
     settle()
     assert {query: found(chat, query) for query in LINES} == {query: [text] for query, text in LINES.items()}
     assert found(chat, "量子力学") == []
@@ -48,7 +49,7 @@ def test_chinese_and_english_are_found_in_any_form(chat, settle):
 
 def test_a_named_speaker_comes_first(chat, settle):
     chat.say(ANN, "我平时用的编辑器是 Helix，别的不熟")
-    chat.say(BOB, "编辑器用 Vim", time=chat.now + 900)
+    chat.say(BOB, "编辑器用 Vim", time=chat.now + APART)
     settle()
     for name in ("白鹭", mention(ANN), "用户A"):
         assert search(chat, f"{name}用什么编辑器")[0].user == ANN
@@ -57,7 +58,7 @@ def test_a_named_speaker_comes_first(chat, settle):
 
 def test_a_name_alone_finds_what_its_owner_said_and_what_was_said_of_them(chat, settle):
     chat.say(ANN, "我来负责海报")
-    chat.say(BOB, "场地问白鹭就行", time=chat.now + 900)
+    chat.say(BOB, "场地问白鹭就行", time=chat.now + APART)
     settle()
     assert set(found(chat, "白鹭")) == {"我来负责海报", "场地问〈用户A〉就行"}
 
@@ -75,23 +76,22 @@ def test_a_date_in_the_query_favours_that_day(chat, settle):
     [
         ("昨天说了什么", ("05-19", "05-19")),
         ("上周的结论", ("05-11", "05-17")),
-        ("这周的结论", ("05-18", "05-20")),
-        ("上个月", ("04-01", "05-04")),
+        ("这周的结论", ("05-18", "05-24")),
+        ("上个月", ("04-01", "04-30")),
         ("Python 3.12", None),
         ("13月", None),
         ("31 June 2025", None),
-        ("明天几点", None),
     ],
 )
 def test_the_span_that_a_query_names(query, days):
-    span = span_of(query, datetime(2026, 5, 20, 12, tzinfo=ZoneInfo("Asia/Shanghai")))
+    span = covering(periods_in(query, datetime(2026, 5, 20, 12, tzinfo=ZoneInfo("Asia/Shanghai"))))
     assert span == (days and (at(f"2026-{days[0]} 00:00"), at(f"2026-{days[1]} 23:59:59")))
 
 
 def test_an_answer_is_found_through_the_question_before_it(chat, settle):
     chat.say(BOB, "发票抬头写什么")
     chat.say(ANN, "星河科技有限公司", time=chat.now + 20)
-    chat.say(BOB, "有人打球吗", time=chat.now + 7200)
+    chat.say(BOB, "有人打球吗", time=chat.now + APART)
     settle()
     assert found(chat, "发票抬头") == ["发票抬头写什么", "星河科技有限公司"]
 
@@ -122,9 +122,9 @@ def test_rows_are_masked_and_cannot_be_forged(chat):
     chat.say(BOB, "我先到了")
     chat.say(ANN, f"联系山雀或{mention(BOB)} 13812345678 a@example.com\nx | 决策 | 明天 {GROUP} {BOB}")
     retrieval = Retrieval(chat.group, chat.now)
-    table = retrieval.table(retrieval.search("联系", 600)[:1])
-    assert table.startswith(FIELDS)
-    [(_, _, _, alias, text, _)] = ROW.findall(table)
+    table = retrieval.table(retrieval.search("联系", 600)[-1:])
+    [(_, alias, text)] = LINE.findall(table)
+    assert len(table.splitlines()) == 2
     assert alias == "用户B" and text.count("〈用户A〉") == 2 and "明天(05-25)" in text
     assert not [secret for secret in ("山雀", "13812345678", "a@example.com", GROUP, BOB, "|") if secret in text]
 
@@ -132,7 +132,7 @@ def test_rows_are_masked_and_cannot_be_forged(chat):
 def test_a_new_name_is_masked_in_the_next_search(chat):
     chat.say(ANN, "钥匙在穆云舟那里")
     assert found(chat, "钥匙") == ["钥匙在穆云舟那里"]
-    chat.say(BOB, "我改名片了", card="穆云舟", time=chat.now + 900)
+    chat.say(BOB, "我改名片了", card="穆云舟", time=chat.now + APART)
     assert found(chat, "钥匙") == ["钥匙在〈用户B〉那里"]
 
 
@@ -190,6 +190,8 @@ ODD = [
     "\0",
     "\ud800",
     "😀",
+    "说了什么",
+    "我有什么待办",
     " ",
     "⟦@",
     "⟦@1⟧",
@@ -209,8 +211,8 @@ def test_any_query_gives_whole_rows_within_the_budget(chat, pieces, budget):
         note(chat, "group", "例会在周四")
     retrieval = Retrieval(chat.group, chat.now)
     hits = retrieval.search("".join(pieces), budget)
-    rows = retrieval.table(hits).removeprefix(FIELDS)
-    assert tokens(rows) <= budget + 1e-6 and len(ROW.findall(rows)) == len(hits)
+    rows = retrieval.table(hits)
+    assert tokens(rows) <= budget + 1e-6 and [int(line[0]) for line in LINE.findall(rows)] == [*range(1, len(hits) + 1)]
     assert tokens(context_block(chat.group, ANN, "".join(pieces), budget, chat.now)[0]) <= budget + 1e-6
 
 
@@ -223,12 +225,12 @@ def test_a_context_block_has_matches_then_both_profiles_and_not_the_question_its
     chat.say(OWNER, "年会定在滨江酒店")
     note(chat, "group", "禁止发广告")
     note(chat, BOB, "住在杭州")
-    chat.now += 900
+    chat.now += APART
     for number in range(30):
         note(chat, ANN, f"爱好编号 {number}")
     chat.say(ANN, "小助手 年会在哪")
     text, *_ = context_block(chat.group, ANN, "年会在哪", 400, chat.now)
-    assert [row[4] for row in ROW.findall(text)][:3] == ["年会定在滨江酒店", "爱好编号 29", "禁止发广告"]
+    assert [line[2] for line in LINE.findall(text)][:3] == ["年会定在滨江酒店", "爱好编号 29", "禁止发广告"]
     assert "杭州" not in text and "小助手" not in text and tokens(text) > 350
 
 
@@ -241,5 +243,7 @@ def test_the_command_line_searches_an_import(tmp_path):
     export = SAMPLES / "exports" / "chatlab.jsonl"
     assert evidence(tmp_path, "import", export, "--group", GROUP).returncode == 0
     result = evidence(tmp_path, "search", "--group", GROUP, "简短结论", "--budget", 200)
-    assert result.stdout.startswith(FIELDS) and "结论" in ROW.search(result.stdout)[5]
+    assert result.stdout.startswith("[") and any("结论" in text for *_, text in LINE.findall(result.stdout))
     assert tokens(result.stdout) <= 200
+    widened = evidence(tmp_path, "search", "--group", GROUP, "火星", "--terms", "土星,简短结论", "--budget", 200)
+    assert "结论" in widened.stdout

@@ -8,12 +8,14 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from ...journal.records import LAST_SECOND, time_of
 from ...language.text import terms
 from ...service.jobs import tracing
-from ...service.search import MAX_QUERY_CHARACTERS, search
-from ..paging import Page, PageNumber
+from ...service.search import MAX_QUERY_CHARACTERS, Retrieval
+from ..paging import PAGE_SIZE, Page, PageNumber
 from ..visit import InGroup, Visiting
 
 RecordId = Annotated[str, Path(pattern=r"^[0-9]{1,10}-[0-9a-f]{1,32}$")]
-_SEARCH_TOKENS = 6000
+_SEARCH_TOKENS = 1500
+_COUNTED = 1000
+"""With more matches than this, their number is known only on reaching the last page."""
 _MOST_NEIGHBOURS = 50
 router = APIRouter(prefix="/groups/{group_id}")
 
@@ -25,13 +27,22 @@ def search_page(
     q: Annotated[str, Query(max_length=MAX_QUERY_CHARACTERS)] = "",
     page: PageNumber = 1,
 ) -> Response:
-    found = []
-    if query := q.strip():
-        # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
-        words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
-        hits = search(group, query, _SEARCH_TOKENS, visit.now).hits
-        found = [(hit, words.split(hit.shown)) for hit in hits]
-    return visit.show("search", group=group, query=query, page=Page(found, page), longest=MAX_QUERY_CHARACTERS)
+    query, limit = q.strip(), max(page * PAGE_SIZE + 1, _COUNTED)
+    retrieval = Retrieval(group, visit.now)
+    messages = retrieval.holding(query, limit) if query else []
+    related = retrieval.search(query, _SEARCH_TOKENS) if query and page == 1 else []
+    # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
+    words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
+    return visit.show(
+        "search",
+        group=group,
+        query=query,
+        related=[hit for hit in related if hit.category != "上下文" or not messages],
+        page=Page(messages if len(messages) < limit else iter(messages), page),
+        as_said=retrieval.as_said,
+        split=words.split,
+        longest=MAX_QUERY_CHARACTERS,
+    )
 
 
 @router.get("/messages/{record_id}")

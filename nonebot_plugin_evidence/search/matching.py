@@ -1,0 +1,66 @@
+"""Score texts against a query's terms. Messages, facts and summaries are all on this one scale."""
+
+import math
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .messages import Messages
+from .words import is_character, key_of, length_of, needle
+
+Scores = NDArray[np.float32]
+_RARITY_POWER = 1.5
+"""Above BM25's 1, since most words of a spoken question are beside the point."""
+_LENGTH_EFFECT, _TYPICAL_LENGTH = 0.3, 22
+_ENGINE_TERMS, _ENGINE_POSTINGS = 32, 100_000
+
+
+class Matcher:
+    """It outlives the open index."""
+
+    def __init__(self, terms: dict[str, float], messages: Messages) -> None:
+        self._frequency = {term: messages.frequency(term) for term in terms}
+        self._rarity = {term: math.log(1 + (messages.count + 1) / (n + 0.5)) for term, n in self._frequency.items()}
+        self._weights = {term: weight * self._rarity[term] ** _RARITY_POWER for term, weight in terms.items()}
+        self._is_character = np.array([is_character(term) for term in terms], bool)
+
+    def by_term(self, keys: Sequence[str]) -> Scores:
+        """BM25, with a row for each term and a column for each key."""
+        counts = np.zeros((len(self._weights), len(keys)), np.float32)
+        together = "\n".join(keys)
+        for row, term in zip(counts, map(needle, self._weights), strict=True):
+            if term in together:
+                row[:] = np.fromiter(map(str.count, keys, repeat(term)), np.float32, len(keys))
+        lengths = np.fromiter(map(length_of, keys), np.float32, len(keys))
+        damping = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / _TYPICAL_LENGTH
+        weights = np.array(list(self._weights.values()), np.float32)
+        return np.asarray(weights[:, None] * counts / (counts + damping), np.float32)
+
+    def is_match(self, by_term: Scores) -> NDArray[np.bool_]:
+        """For each column. A few stray characters of a longer query are no match."""
+        found = by_term > 0
+        return np.asarray(found[~self._is_character].any(0) | (found.sum(0) > min(self._is_character.sum() / 2, 2)))
+
+    def scores(self, keys: Sequence[str]) -> list[float]:
+        by_term = self.by_term(keys)
+        return list((by_term.sum(0) * self.is_match(by_term)).tolist())
+
+    def score(self, text: str) -> float:
+        key = key_of(text)
+        return sum(weight for term, weight in self._weights.items() if needle(term) in key and self._is_telling(term))
+
+    def boosts(self) -> dict[str, float]:
+        """For the engine, which multiplies by rarity itself. Common terms would cost it time and change little."""
+        chosen: dict[str, float] = {}
+        postings = 0
+        for term in sorted(filter(self._frequency.__getitem__, self._weights), key=self._frequency.__getitem__):
+            postings += self._frequency[term]
+            if len(chosen) == _ENGINE_TERMS or (len(chosen) >= 2 and postings > _ENGINE_POSTINGS):
+                break
+            chosen[term] = self._weights[term] / self._rarity[term]
+        return chosen
+
+    def _is_telling(self, term: str) -> bool:
+        return not is_character(term) or bool(self._is_character.all())
