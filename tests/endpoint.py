@@ -50,6 +50,11 @@ def approve_all(call):
     return {"verdicts": [{"change": int(number), "holds": True, "why": ""} for number in numbers]}
 
 
+def first_lines(call):
+    """For `summarize_topics`: one topic, which cites the packet's first two lines."""
+    return {"topics": [{"title": "模拟话题", "text": "模拟摘要", "lines": [1, 2]}]}
+
+
 def completion(content=None, *, finish="stop", usage=True, **message):
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": content, **message}}
     counts = {"usage": {"prompt_tokens": 2000, "completion_tokens": 100}} if usage else {}
@@ -70,6 +75,7 @@ class MockEndpoint:
 
     A step is a Raw, a dict of arguments, a list of changes, or a function from the Call to one of those.
     A second opinion is listed in `checks` instead of `calls`, and takes the step `check`.
+    A recap's call is listed in `summaries`, and takes the step `summarise`.
     """
 
     def __init__(self):
@@ -78,6 +84,8 @@ class MockEndpoint:
         self.otherwise = []
         self.checks = []
         self.check = approve_all
+        self.summaries = []
+        self.summarise = first_lines
         endpoint = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -108,6 +116,8 @@ class MockEndpoint:
         self.script.clear()
         self.checks.clear()
         self.check = approve_all
+        self.summaries.clear()
+        self.summarise = first_lines
         self.otherwise = []
 
     def close(self):
@@ -118,6 +128,9 @@ class MockEndpoint:
         if "check_changes" in call.system:
             self.checks.append(call)
             step = self.check
+        elif "summarize_topics" in call.system:
+            self.summaries.append(call)
+            step = self.summarise
         else:
             self.calls.append(call)
             step = self.script.popleft() if self.script else self.otherwise

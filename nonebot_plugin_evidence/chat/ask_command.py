@@ -6,7 +6,7 @@ from ..errors import InputError
 from ..language.text import stamp
 from ..service.jobs import Reply
 from ..service.search import Hit, Retrieval
-from . import memory_reports
+from . import memory_reports, recap_command
 from .parsing import ANSWER_HEADING
 from .request import Request
 
@@ -14,6 +14,8 @@ from .request import Request
 async def serve(request: Request) -> None:
     if not request.command.argument:
         raise InputError("No question.", request.with_prefix("想问什么？比如：§ask 例会是周几"))
+    if await recap_command.serve_question(request):
+        return
     asking = request.service.ask(
         request.group, request.person, request.command.argument, request.now, request.record_id
     )

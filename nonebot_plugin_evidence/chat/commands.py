@@ -3,11 +3,16 @@
 import logging
 
 from ..errors import EvidenceError, InputError
-from . import ask_command, dream_command, memory_command
+from . import ask_command, dream_command, memory_command, recap_command
 from .request import Request
 
 USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
-_COMMANDS = {"dream": dream_command.serve, "memory": memory_command.serve, "ask": ask_command.serve}
+_COMMANDS = {
+    "dream": dream_command.serve,
+    "memory": memory_command.serve,
+    "ask": ask_command.serve,
+    "recap": recap_command.serve,
+}
 log = logging.getLogger(__name__)
 
 

@@ -25,6 +25,7 @@ HELP = """【记忆·用法】
 §memory forget 3 删掉一条
 §memory forget me 彻底忘掉我
 §ask 问题 根据记忆回答
+§recap 回顾错过的聊天
 管理员还可以：
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条"""

@@ -8,6 +8,7 @@ from ..language.markup import MENTION
 from ..packet.clean import is_small_talk
 
 NAMES = {"dream": "dream", "做梦": "dream", "memory": "memory", "记忆": "memory", "ask": "ask", "问": "ask"}
+NAMES |= {"recap": "recap", "回顾": "recap"}
 ANSWER_HEADING = "【记忆问答】"
 
 

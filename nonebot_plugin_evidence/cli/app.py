@@ -50,7 +50,7 @@ class Form(str, Enum):
 def demo(
     console: Annotated[bool, Option("--console", help="Then open the web console on the demo's data.")] = False,
 ) -> None:
-    """Play an invented chat to a real bot, and show the packet, the reply and the diff."""
+    """Play an invented chat to a real bot, and show the packet, the diff, an answer and a recap."""
     from .demo import run_demo
 
     run_demo(console)
@@ -153,6 +153,24 @@ def search(
     from .searching import print_results
 
     print_results(group, " ".join(query), terms, budget)
+
+
+@app.command()
+def recap(
+    group: Group,
+    hours: Hours = None,
+    since: Since = "",
+    until: Until = "",
+    everything: Everything = False,
+    shards: Shards = None,
+    more_shards: MoreShards = None,
+    member: Annotated[str, Option(metavar="QQ", help="Lead with what concerns this member.", show_default=False)] = "",
+) -> None:
+    """Print the announcements and topics of a window, as /recap does. Default: the last 24 hours."""
+    from .common import WindowOptions
+    from .recapping import print_recap
+
+    print_recap(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), member)
 
 
 @app.command()

@@ -20,6 +20,7 @@ from .loopback import Json, Peer, RunningBot, connected, running_bot
 
 GROUP = 700000001
 _CAST = {"青柠": "owner", "白鹭": "admin", "栗子": "member", "阿澈": "member", "山雀": "member", "汤圆": "member"}
+_QUESTIONS = {"栗子": "/ask 例会是周几", "阿澈": "/recap 昨天"}
 _NUMBERS = {name: 810000001 + index for index, name in enumerate(_CAST)}
 
 
@@ -39,7 +40,8 @@ def run_demo(with_console: bool) -> None:
                 serve(played)
 
 
-def _show(bot: RunningBot, reply: str) -> None:
+def _show(bot: RunningBot, replies: dict[str, str]) -> None:
+    reply = replies.pop("/dream")
     runs = sorted((bot.data / "groups" / str(GROUP)).glob("runs/*"))
     _section(
         "The packet: all that a model sees of the chat",
@@ -50,6 +52,8 @@ def _show(bot: RunningBot, reply: str) -> None:
         cause = re.findall(r"failed: (.*)", bot.log.read_text("utf-8", "replace"))
         raise EvidenceError(cause[-1] if cause else "The run failed.")
     _section("profile.diff", "".join((run / "profile.diff").read_text("utf-8") for run in runs))
+    for command, answer in replies.items():
+        _section(f"The bot's reply to {command}", answer)
 
 
 def _section(title: str, body: str) -> None:
@@ -67,7 +71,7 @@ def _variables(settings: Settings) -> dict[str, str]:
     return variables
 
 
-async def _play(bot: RunningBot, settings: Settings) -> str:
+async def _play(bot: RunningBot, settings: Settings) -> dict[str, str]:
     async with connected(bot) as peer:
         events = list(_script(peer, datetime.fromtimestamp(now(), settings.zone)))
         tell(f"Playing {len(events)} events from three invented days, then /dream.")
@@ -76,7 +80,12 @@ async def _play(bot: RunningBot, settings: Settings) -> str:
         await asyncio.sleep(1)  # A reply waits for its get_msg round trip, and would be overtaken.
         await peer.say(GROUP, _NUMBERS["青柠"], "/dream", name="青柠", role="owner")
         await peer.reply()
-        return await peer.reply(settings.llm_timeout * 4 + 60)
+        patience = settings.llm_timeout * 4 + 60
+        replies = {"/dream": await peer.reply(patience)}
+        for name, command in _QUESTIONS.items():
+            await peer.say(GROUP, _NUMBERS[name], command, name=name, role=_CAST[name])
+            replies[command] = await peer.reply(patience)
+        return replies
 
 
 def _script(peer: Peer, today: datetime) -> Iterator[Json]:

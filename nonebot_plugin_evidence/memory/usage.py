@@ -11,9 +11,9 @@ from .database import Database
 from .store import Transaction
 from .tables import usage
 
-Purpose = Literal["dream", "ask", "summary", "file", "doctor"]
+Purpose = Literal["dream", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
-_ANSWERING = ("ask", "summary")
+_ANSWERING = ("ask", "summary", "recap")
 
 
 class Spent(NamedTuple):

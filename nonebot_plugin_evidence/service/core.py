@@ -13,12 +13,14 @@ from ..errors import EvidenceError, InputError
 from ..journal.records import Record
 from ..journal.window import Window
 from ..memory.facts import Fact
+from ..recap.contents import Recap, missed_by
 from ..search.retrieval import check_length
 from ..upkeep.erasure import erase
 from ..upkeep.nightly import run_night
 from ..workspace import Group, Workspace
 from .edits import Person
 from .limits import Confirmations, QuestionLimit
+from .recaps import Recaps
 from .recorder import Recorder
 
 Work = Coroutine[Any, Any, object]
@@ -34,6 +36,7 @@ class Service:
         self.settings = workspace.settings
         self.clock = clock
         self.recorder = Recorder(workspace, clock, lambda group, new: self.from_thread(self._stored, group, new))
+        self.recaps = Recaps(self.recorder.flush)
         self.after_run: list[Callable[[Group, Report], Work]] = []
         self.after_upload: list[Callable[[Group], Work]] = []
         self._change_hooks: list[tuple[ChangeHook, asyncio.Lock]] = []
@@ -109,6 +112,14 @@ class Service:
             )
             yield await inquiry.answer(self.recorder.flush)
             await inquiry.tidy()
+
+    async def recap(self, group: Group, person: Person, window: Window | None, now: int) -> Recap:
+        """Without a window, what the person missed. It counts as one of their questions."""
+        if not (await asyncio.to_thread(group.journal.state)).recording:
+            raise InputError("Recording is off.", "本群已经关闭记录，没法回顾")
+        async with self._questions.turn(group.id, person.id):
+            window = window or await asyncio.to_thread(missed_by, group, person.id, now)
+            return await self.recaps.of(group, window, now, person.id)
 
     async def forget_member(self, group: Group, member: str, now: int, *, confirmed: bool) -> bool:
         """Erase a member at their own wish and stop recording them. False until they have asked and then confirmed."""

@@ -6,5 +6,8 @@ from ..ask.answers import Reply
 from ..ask.summaries import summarise_file
 from ..dream.run import Preview, Report, dream, packet_ceiling, preview
 from ..ops import backup, doctor, restore, tracing
+from ..recap.contents import FEW_MESSAGES
+from ..recap.spans import asks_for_recap, span_asked, span_in
 from ..recap.topic_packet import build_topic_packet
+from ..recap.wording import label_of, recap_text
 from ..upkeep import erasure

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from msgspec import structs
 
+from .. import topic_index
 from ..ask import conversation
 from ..dream import folders
 from ..errors import StorageError
@@ -117,6 +118,21 @@ class SearchIndex(Derived):
         Index(self.group.journal).forget(records)
 
 
+class Topics(Derived):
+    """Its readers check the marks too, which covers the words behind a forgotten fact."""
+
+    name = "topics"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        topic_index.sweep(self.group)
+
+    def forget(self, gone: TakenBack) -> None:
+        topic_index.sweep(self.group)
+
+    def trim(self, records: Collection[str]) -> None:
+        topic_index.drop_covering(self.group, records)
+
+
 class RunFolders(Derived):
     name = "runs"
 
@@ -162,5 +178,5 @@ class Uploads(Derived):
             )
 
 
-STORES: list[type[Derived]] = [Names, Shards, Conversations, SearchIndex, RunFolders, DatabaseFile, Uploads]
+STORES: list[type[Derived]] = [Names, Shards, Conversations, SearchIndex, Topics, RunFolders, DatabaseFile, Uploads]
 """Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""

@@ -7,14 +7,17 @@ from nonebot_plugin_evidence.ask import conversation
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.layout import read_first_release
 from nonebot_plugin_evidence.journal.marks import Mark
+from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.ops import tracing
 from nonebot_plugin_evidence.search.index import Index
+from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.upkeep import erasure
 from nonebot_plugin_evidence.upkeep.derived import STORES
 from nonebot_plugin_evidence.upkeep.retention import apply_retention
 
 from ..ask.support import chatter, found
+from ..recap.support import line_of
 from ..room import adding
 from ..support import ANN, BOB, BOT, Chat, files_holding
 from .test_erasure import upload
@@ -55,6 +58,9 @@ async def spread(model_chat, endpoint):
     await chat.dream()
     talk = conversation.Conversation(updated=chat.now, turns=[conversation.Turn("她喜欢什么", SAID)])
     conversation.save(chat.group, BOB, talk, chat.now)
+    endpoint.summarise = lambda call: {"topics": [{"title": "喜好", "text": SAID, "lines": [line_of(call, SAID)]}]}
+    await Service(chat.workspace).recaps.of(chat.group, Window.last(24, chat.now), chat.now)
+    assert files_holding(chat.group.folder / "topics", SAID)
     assert found(chat, "紫水晶")
     catch_up(chat)
     assert holders(chat) >= {
@@ -85,7 +91,7 @@ async def test_no_file_or_row_holds_a_word_that_was_taken_back(spread, take_back
     assert KEPT in (spread.runs()[0] / folders.PACKET).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["journal", "conversations", "search", "runs", "database"])
+@pytest.mark.parametrize("name", ["journal", "conversations", "search", "topics", "runs", "database"])
 async def test_a_store_that_does_not_forget_is_noticed(spread, monkeypatch, name):
     monkeypatch.setattr(next(store for store in STORES if store.name == name), "forget", lambda *_: None)
     recall(spread)

@@ -1,0 +1,22 @@
+"""`evidence recap`."""
+
+import asyncio
+
+from ..journal.window import Window
+from ..service.core import Service
+from ..service.jobs import label_of, recap_text
+from .common import WindowOptions, known_member, now, recorded_group, tell
+
+
+def print_recap(group_id: str, options: WindowOptions, member: str) -> None:
+    with recorded_group(group_id) as group:
+        window, zone = options.window(group) or Window.last(24, now()), group.settings.zone
+        if not window.hours:
+            times = [record.time for record in window.read(group.journal)] or [min(window.until, now())]
+            window = Window(*window.span(times[0], times[-1]))
+        recap = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), known_member(group, member)))
+    print(recap_text(recap, label_of(recap, now(), zone), zone))
+    if not recap.messages and not options.everything:
+        tell("No message lies in this window. For older history, add --all or --since.")
+    if recap.failure:
+        raise recap.failure

@@ -1,0 +1,116 @@
+"""The group's topic index: what a model made of each stretch of talk, kept so that it is paid for once."""
+
+import logging
+import re
+from collections.abc import Collection
+from hashlib import blake2b
+from pathlib import Path
+
+import msgspec
+
+from .disk import replace_file
+from .journal.marks import Marks
+from .journal.records import LAST_SECOND, time_of
+from .workspace import Group
+
+_FILE = re.compile(r"(\d+)-(\d+)-\w+\.json")
+log = logging.getLogger(__name__)
+
+
+class Topic(msgspec.Struct, frozen=True, kw_only=True):
+    """Its words are unmasked, with members written as in the journal."""
+
+    title: str
+    """Empty when `text` is a member's own words."""
+    text: str
+    first: int
+    last: int
+    participants: tuple[str, ...]
+    records: tuple[str, ...]
+    is_notice: bool = False
+    is_excerpt: bool = False
+    """`text` is a few lines, each with its speaker. Such a topic is never stored."""
+    messages: int = 1
+    """Its share of the conversations that it comes from."""
+
+
+class Period(msgspec.Struct, kw_only=True):
+    """One call's work. Any topic may repeat any line that was shown, so it all goes when one is taken back."""
+
+    made_at: int
+    covered: set[str]
+    """The messages that were scanned. One that arrives later, by import or backfill, is thus seen to be new."""
+    shown: dict[str, str]
+    """The speaker of each record that the model saw."""
+    erasures: int
+    topics: list[Topic]
+
+    def stands(self, marks: Marks, ignored: Collection[str]) -> bool:
+        return self.erasures == erasures_in(marks) and not any(
+            marks.takes_back(record) or marks.erases(user, time_of(record)) or user in ignored
+            for record, user in self.shown.items()
+        )
+
+
+def erasures_in(marks: Marks) -> int:
+    """Changes with every erasure, whose member may be named in anyone's line."""
+    return sum(marks.erased.values())
+
+
+def periods(group: Group, since: int = 0, until: int = LAST_SECOND) -> list[Period]:
+    """Those that reach into the span and still stand. The others are deleted on the way."""
+    return [period for path in _paths(group, since, until) if (period := _standing(group, path))]
+
+
+def topics_between(group: Group, since: int = 0, until: int = LAST_SECOND) -> list[Topic]:
+    """Oldest first. It never calls a model."""
+    topics = (topic for period in periods(group, since, until) for topic in period.topics)
+    return sorted((topic for topic in topics if topic.last >= since and topic.first <= until), key=lambda t: t.first)
+
+
+def save(group: Group, period: Period) -> None:
+    """Unless a line was taken back meanwhile, or another process was quicker."""
+    times = [time_of(record) for record in period.covered]
+    first, last, content = min(times), max(times), msgspec.json.encode(period, order="sorted")
+    path = group.folder / "topics" / f"{first}-{last}-{blake2b(content, digest_size=4).hexdigest()}.json"
+    with group.journal.locked():
+        is_new = all(period.covered.isdisjoint(kept.covered) for kept in periods(group, first, last))
+        if is_new and period.stands(group.journal.live_marks(), group.settings.ignore_users):
+            path.parent.mkdir(exist_ok=True)
+            replace_file(path, content)
+
+
+def sweep(group: Group) -> None:
+    """Delete what no longer stands, and what a crash left half written."""
+    for path in _paths(group):
+        _standing(group, path)
+    with group.journal.locked():
+        for draft in list(group.folder.glob("topics/*.tmp")):
+            draft.unlink()
+
+
+def drop_covering(group: Group, records: Collection[str]) -> None:
+    times = [time_of(record) for record in records]
+    for path in _paths(group, min(times), max(times)) if times else ():
+        with group.journal.locked():
+            if (period := _standing(group, path)) and not period.covered.isdisjoint(records):
+                path.unlink()
+
+
+def _paths(group: Group, since: int = 0, until: int = LAST_SECOND) -> list[Path]:
+    names = ((path, _FILE.fullmatch(path.name)) for path in group.folder.glob("topics/*.json"))
+    return sorted(path for path, name in names if name and int(name[2]) >= since and int(name[1]) <= until)
+
+
+def _standing(group: Group, path: Path) -> Period | None:
+    with group.journal.locked():
+        try:
+            period = msgspec.json.decode(path.read_bytes(), type=Period)
+            if period.stands(group.journal.live_marks(), group.settings.ignore_users):
+                return period
+        except FileNotFoundError:
+            return None
+        except (msgspec.DecodeError, ValueError) as error:
+            log.warning("%s is damaged, so its messages will be summarised again when asked for: %s", path, error)
+        path.unlink()
+        return None
