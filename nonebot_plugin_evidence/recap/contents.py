@@ -15,6 +15,7 @@ from ..journal.records import ANONYMOUS, SPOKEN, Record, time_of
 from ..journal.roster import Roster
 from ..journal.window import Window
 from ..language.markup import mention
+from ..language.text import tokens
 from ..memory.facts import GROUP, Fact
 from ..packet.clean import is_bot, is_small_talk
 from ..packet.commands import is_command
@@ -29,6 +30,8 @@ FEW_MESSAGES = 4
 MAX_ORIGINALS = 15
 _MENTIONS, _TASKS, _NOTICES, _TOPICS = 4, 3, 6, 6
 _KEY_LINES = 2
+_SHORTEST_KEY_LINE = 3.5
+"""In tokens. 没问题 means nothing by itself."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,8 @@ def _key_lines(records: Sequence[Record], snapshot: Snapshot) -> list[Topic]:
     for talk in packet.conversations:
         notices = [number for number in talk.lines if lines[number].is_notice]
         topics += [topic_of(packet, [number], "", words_of(lines[number].records)) for number in notices]
-        if best := sorted([number for number in talk.lines if number not in notices][:_KEY_LINES]):
+        others = [n for n in talk.lines if n not in notices and tokens(lines[n].text) >= _SHORTEST_KEY_LINE]
+        if best := sorted(others[:_KEY_LINES]):
             said = [f"{mention(lines[n].records[0].user)}：{words_of(lines[n].records)}" for n in best]
             topic = topic_of(packet, best, "", "\n".join(said))
             following = talk.record_ids[talk.record_ids.index(topic.records[0]) :]

@@ -7,6 +7,7 @@ from ..errors import CeilingError
 from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.text import clip, stamp
+from ..memory.facts import Fact
 from ..topic_index import Topic
 from .contents import MAX_ORIGINALS, Recap
 from .summaries import words_of
@@ -24,10 +25,7 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
     if failure := recap.failure:
         cause = failure.chinese if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.chinese}）"
         lines.append(f"{cause}，没整理的部分直接摘了原话。")
-    tasks = [
-        f"待办：{clip(roster.with_names(fact.text), _QUOTE_TOKENS)}（{f'{fact.due[5:]} 到期，' if fact.due else ''}#{fact.number}）"
-        for fact in recap.tasks
-    ]
+    tasks = [_task(fact, roster) for fact in recap.tasks]
     number = 0
     for title, topics in {"和你有关": recap.mentions, "通知和决定": recap.notices, "聊了什么": recap.topics}.items():
         more = tasks if title == "和你有关" else []
@@ -41,6 +39,11 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
     if recap.left_out:
         lines.append(f"……另有 {recap.left_out} 条没列出，把时间段缩短些可以看到。")
     return "\n".join(lines)
+
+
+def _task(fact: Fact, roster: Roster) -> str:
+    due = "" if fact.due in fact.text else f"{fact.due[5:]} 到期，"
+    return f"待办：{clip(roster.with_names(fact.text), _QUOTE_TOKENS)}（{due}#{fact.number}）"
 
 
 def topic_text(topic: Topic, roster: Roster) -> str:

@@ -46,6 +46,10 @@ def test_the_demo_prints_a_packet_a_reply_and_a_diff_and_keeps_nothing(tmp_path)
     assert "| 我对花生过敏，宫保鸡丁那种一口都不能碰 |" in done.stdout
     assert "【记忆整理】" in done.stdout
     assert "+# 山雀" in done.stdout
+    assert (
+        "【记忆问答】" in done.stdout
+        and "白鹭：记得下周一前把接口文档补完" in done.stdout.partition("【记忆·回顾】")[2]
+    )
     for hidden in ("Kite#2031pw", "13800138000", "辞职"):
         assert hidden not in done.stdout
     assert list(tmp_path.iterdir()) == []
