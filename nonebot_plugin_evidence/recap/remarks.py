@@ -27,14 +27,14 @@ _TURN_SECONDS = 120
 _LONG_PAUSE_SECONDS = 3600
 
 # These were set with benchmarks/topics.py.
-_FULL_TOKENS = 28
+_FULL_TOKENS = 21
 _SIZE_POWER = 1.5
 _PAUSE_POWER = 0.2
 _STIR_POWER = 0.5
 _STIR_LINES, _STIR_SECONDS = 20, 1800
 _ASKING, _NAMING, _SHARING = 1.3, 2.0, 2.0
 _NEWS = 40.0
-_PERSONAL_NEWS = 0.2
+_PERSONAL_NEWS = 0.1
 """What a member says of themselves matters more to their profile than to a recap."""
 
 
