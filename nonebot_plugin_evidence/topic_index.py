@@ -3,7 +3,9 @@
 import logging
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -68,6 +70,11 @@ def topics_between(group: Group, since: int = 0, until: int = LAST_SECOND) -> li
     return sorted((topic for topic in topics if topic.last >= since and topic.first <= until), key=lambda t: t.first)
 
 
+def newest_topics(group: Group, count: int) -> list[Topic]:
+    """For search, which cannot afford to read the index each time."""
+    return _newest(group, tuple(_paths(group)), group.journal.mark_count(), count)
+
+
 def save(group: Group, period: Period) -> None:
     """Unless a line was taken back meanwhile, or another process was quicker."""
     times = [time_of(record) for record in period.covered]
@@ -95,6 +102,13 @@ def drop_covering(group: Group, records: Collection[str]) -> None:
         with group.journal.locked():
             if (period := _standing(group, path)) and not period.covered.isdisjoint(records):
                 path.unlink()
+
+
+@lru_cache(16)
+def _newest(group: Group, paths: tuple[Path, ...], _marks: int, count: int) -> list[Topic]:
+    """A file's name changes with its content, and only a new mark can end it."""
+    standing = filter(None, (_standing(group, path) for path in reversed(paths)))
+    return list(islice((topic for period in standing for topic in period.topics if topic.title), count))
 
 
 def _paths(group: Group, since: int = 0, until: int = LAST_SECOND) -> list[Path]:

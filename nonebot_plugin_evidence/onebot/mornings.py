@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from nonebot.adapters.onebot.v11 import Bot, Message, MessageSegment
 
 from ..errors import EvidenceError
+from ..recap.contents import Recap
 from ..reports import subscriptions, wording
 from ..reports.cards import image_of
 from ..service.core import Service
@@ -42,7 +44,10 @@ class MorningPoster:
         subscription = await asyncio.to_thread(subscriptions.owed, group, morning)
         if not subscription or not (bot := await _account_in(group, subscription.account, joined)):
             return
-        for compose in (self._digest, self._reminder):
+        now = self._service.clock()
+        window = subscriptions.digest_window(subscription, morning, now)
+        recap = await self._service.recaps.of(group, window, now) if window else None
+        for compose in (partial(self._digest, recap=recap), self._reminder):
             if segment := await asyncio.to_thread(compose, group, morning):
                 try:
                     await bot.send_group_msg(group_id=int(group.id), message=Message(segment))
@@ -51,8 +56,8 @@ class MorningPoster:
                     log.warning("A morning post in %s could not be sent: %r", group.id, error)
                 await asyncio.sleep(_PAUSE_SECONDS)
 
-    def _digest(self, group: Group, morning: int) -> MessageSegment | None:
-        if not (card := subscriptions.take_digest(group, morning, self._service.clock())):
+    def _digest(self, group: Group, morning: int, recap: Recap | None) -> MessageSegment | None:
+        if not (card := subscriptions.take_digest(group, morning, self._service.clock(), recap)):
             return None
         image = image_of(group, card)
         return MessageSegment.image(image) if image else MessageSegment.text(wording.digest_text(card))

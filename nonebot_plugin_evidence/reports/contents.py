@@ -1,9 +1,10 @@
 """What a card or a digest says. It is read from the store just before it is shown, so tombstones apply."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from ..dream.notes import OP_NAMES
 from ..journal.roster import Roster
@@ -12,6 +13,8 @@ from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
+from ..recap.contents import Recap
+from ..recap.wording import people
 from ..workspace import Group
 
 _WEEKDAYS = "一二三四五六日"
@@ -25,6 +28,7 @@ class News(NamedTuple):
 
 class Item(NamedTuple):
     number: int
+    """The fact's. A topic has 0."""
     tag: str
     text: str
     who: str
@@ -45,10 +49,14 @@ class Card:
     changes: Sequence[Item]
     decisions: Sequence[Item]
     todos: Sequence[Item]
+    topics: Sequence[Item] = ()
+    topics_note: str = ""
+    """Why some are missing."""
 
     @property
     def cost(self) -> str:
-        return f"调用模型 {self.calls} 次，用了 {self.tokens:,} tokens" if self.calls else "整理时没有调用模型"
+        cost = f"调用模型 {self.calls} 次，用了 {self.tokens:,} tokens" if self.calls else "整理时没有调用模型"
+        return f"{cost}（不含话题摘要）" if self.topics else cost
 
 
 def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
@@ -72,6 +80,22 @@ def digest_card(group: Group, since: int, now: int) -> Card:
         news = _news(reader, (change for change in reader.changes("subject", [GROUP]) if since < change.made_at <= now))
     period = " 至 ".join(stamp(moment, zone, "%m-%d %H:%M") for moment in (since, now))
     return _card(group, "记忆早报", period, packets, news, facts, now)
+
+
+def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
+    """Announcements and summaries. Unasked, the bot does not repeat a member's casual lines."""
+    topics = [
+        Item(
+            0,
+            "通知" if topic.is_notice else stamp(topic.first, zone, "%H:%M"),
+            recap.roster.with_names("：".join(filter(None, (topic.title, topic.text)))),
+            people(topic, recap.roster),
+        )
+        for topic in recap.items
+        if not topic.is_excerpt
+    ]
+    note = f"话题没能整理完：{recap.failure.chinese}" if recap.failure else ""
+    return replace(card, topics=topics, topics_note=note)
 
 
 def todo_item(fact: Fact, roster: Roster, today: date) -> Item:

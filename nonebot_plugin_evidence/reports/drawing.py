@@ -21,7 +21,7 @@ _PAPER, _WHITE, _NIGHT, _HAZE, _MOON = "#f1f2f8", "#ffffff", "#232a5c", "#b4bbea
 _INK, _GREY, _RULE = "#20243a", "#70768f", "#eaecf4"
 _GREEN, _BLUE, _AMBER = ("#16805a", "#dff5ea"), ("#3b4fc4", "#e5e9ff"), ("#a35f00", "#fff0d2")
 _RED, _SLATE = ("#c23648", "#fde5e8"), ("#5c627c", "#eceef5")
-_TAG_COLOURS = {"新增": _GREEN, "更新": _BLUE, "完成": _AMBER, "今天": _AMBER, "逾期": _RED}
+_TAG_COLOURS = {"新增": _GREEN, "更新": _BLUE, "完成": _AMBER, "今天": _AMBER, "通知": _AMBER, "逾期": _RED}
 _STARS = ((690, 74, 3), (760, 168, 2), (812, 58, 2), (1012, 180, 3), (1030, 52, 2), (612, 128, 2))
 
 
@@ -53,10 +53,16 @@ def draw_card(card: Card, typeface: Typeface) -> bytes:
         *([_panel(typeface, "最近的决定", _BLUE[0], card.decisions, 3, "")] if card.decisions else []),
         _panel(typeface, "未完成的待办", "#e39a1c", card.todos, 5, "眼下没有待办"),
     ]
-    top = _FUNNEL_TOP + _FUNNEL_HEIGHT + _GAP
+    topics = _panel(typeface, "群里聊了什么", _BLUE[0], card.topics, 12, "")
+    if card.topics_note:
+        topics = topics._replace(last_line=wrap(typeface, card.topics_note, 28, _TEXT_WIDTH, 1)[0])
+    lead = topics.height + _GAP if card.topics or card.topics_note else 0
+    top = _FUNNEL_TOP + lead + _FUNNEL_HEIGHT + _GAP
     canvas = Canvas(typeface, WIDTH, top + sum(panel.height + _GAP for panel in panels) + _FOOTER, _PAPER)
     _draw_header(canvas, card)
-    _draw_funnel(canvas, card)
+    if lead:
+        _draw_panel(canvas, topics, _FUNNEL_TOP)
+    _draw_funnel(canvas, card, _FUNNEL_TOP + lead)
     for panel in panels:
         _draw_panel(canvas, panel, top)
         top += panel.height + _GAP
@@ -69,7 +75,7 @@ def _panel(typeface: Typeface, title: str, colour: str, items: Sequence[Item], l
     rows = []
     for item in items[:limit]:
         who = wrap(typeface, item.who, _SMALL_SIZE, _TEXT_WIDTH // 2, 1)[0]
-        byline = " · ".join(filter(None, (f"#{item.number}", who, item.note)))
+        byline = " · ".join(filter(None, (f"#{item.number}" if item.number else "", who, item.note)))
         rows.append(_Row(item.tag, wrap(typeface, item.text, _TEXT_SIZE, _TEXT_WIDTH, _MAX_LINES), byline))
     rest = f"还有 {len(items) - limit} 条没有列出" if len(items) > limit else ""
     return _Panel(title, colour, len(items), rows, rest if items else empty)
@@ -85,9 +91,9 @@ def _draw_header(canvas: Canvas, card: Card) -> None:
     canvas.text(_LEFT + _PADDING, 172, card.period, 30, _HAZE)
 
 
-def _draw_funnel(canvas: Canvas, card: Card) -> None:
+def _draw_funnel(canvas: Canvas, card: Card, upper: int) -> None:
     """The shape is fixed, since to scale its last stage would be a hairline."""
-    canvas.box((_LEFT, _FUNNEL_TOP, _RIGHT, _FUNNEL_TOP + _FUNNEL_HEIGHT), _WHITE, 28)
+    canvas.box((_LEFT, upper, _RIGHT, upper + _FUNNEL_HEIGHT), _WHITE, 28)
     kept = f"占消息的 {card.kept / card.scanned:.1%}" if card.scanned else "没有新消息"
     checked = f"另有 {card.refused} 处没通过核对" if card.refused else "都核对过原话" if card.applied else "证据不足"
     stages = (
@@ -97,7 +103,7 @@ def _draw_funnel(canvas: Canvas, card: Card) -> None:
     )
     middle = _LEFT + _PADDING + 270
     for index, (count, unit, remark, colour) in enumerate(stages):
-        top, half = _FUNNEL_TOP + _PADDING + index * _STAGE + 4, 270 - 62 * index
+        top, half = upper + _PADDING + index * _STAGE + 4, 270 - 62 * index
         bottom, narrower, centre = top + _STAGE - 8, half - 57, top + _STAGE / 2 - 4
         corners = [(middle - half, top), (middle + half, top), (middle + narrower, bottom), (middle - narrower, bottom)]
         canvas.polygon(corners, colour)

@@ -8,11 +8,13 @@ from typing import Literal
 
 from msgspec import structs
 
+from ..journal.window import Window
 from ..memory.facts import GROUP
 from ..memory.rows import GroupSettings, SentReminder
+from ..recap.contents import Recap
 from ..settings import Settings, next_fire
 from ..workspace import Group
-from .contents import Card, Item, digest_card, todo_item
+from .contents import Card, Item, digest_card, todo_item, with_topics
 
 Option = Literal["card", "digest", "remind"]
 LATE_HOURS = 4
@@ -58,15 +60,23 @@ def owed(group: Group, morning: int) -> GroupSettings | None:
     return settings if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
 
 
-def take_digest(group: Group, morning: int, now: int) -> Card | None:
+def digest_window(settings: GroupSettings, morning: int, now: int) -> Window | None:
+    """What this morning's digest covers, if one is owed."""
+    if not _is_owed(since := settings.digest_since, morning):
+        return None
+    return Window(max(since, now - 7 * _DAY) if since <= now else now - _DAY, now)
+
+
+def take_digest(group: Group, morning: int, now: int, recap: Recap | None = None) -> Card | None:
     """Book this morning's digest. None if it is not owed, or nothing has happened."""
     with group.store.writing() as transaction:
         settings = transaction.load(GroupSettings())
-        if not _is_owed(since := settings.digest_since, morning):
+        if not (window := digest_window(settings, morning, now)):
             return None
         transaction.save(structs.replace(settings, digest_since=now))
-    card = digest_card(group, max(since, now - 7 * _DAY) if since <= now else now - _DAY, now)
-    return card if card.scanned or card.changes else None
+    card = digest_card(group, window.since, now)
+    card = with_topics(card, recap, group.settings.zone) if recap else card
+    return card if card.scanned or card.changes or card.topics else None
 
 
 def take_reminders(group: Group, morning: int, now: int) -> list[Item]:

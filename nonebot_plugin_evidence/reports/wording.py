@@ -7,14 +7,15 @@ from .contents import Card, Item
 
 _ITEMS_SHOWN = 5
 _REMINDERS_SHOWN = 12
-_ITEM_TOKENS = 45
+_ITEM_TOKENS, _TOPIC_TOKENS = 45, 70
 
 
 def digest_text(card: Card) -> str:
-    lines = [
-        f"【{card.title}】{card.period}",
-        f"看了 {card.scanned} 条消息，挑出 {card.kept} 行证据，改动 {card.applied} 处。",
-    ]
+    lines = [f"【{card.title}】{card.period}"]
+    if card.topics or card.topics_note:
+        topics = [f"〔{item.tag}〕{clip(item.text, _TOPIC_TOKENS)}（{item.who}）" for item in card.topics]
+        lines += ["", "群里聊了什么：", *topics, *filter(None, [card.topics_note]), ""]
+    lines.append(f"看了 {card.scanned} 条消息，挑出 {card.kept} 行证据，改动 {card.applied} 处。")
     changed = {item.number for item in card.changes}
     decisions = [item for item in card.decisions[:3] if item.number not in changed]
     for title, items in (("群记忆的变化", card.changes), ("之前的决定", decisions), ("未完成的群待办", card.todos)):

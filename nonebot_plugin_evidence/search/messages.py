@@ -12,7 +12,7 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
-from ..journal.records import LAST_SECOND
+from ..journal.records import LAST_SECOND, time_of
 from .spans import Span
 from .words import hashed, terms_in
 
@@ -107,6 +107,10 @@ class Messages:
         """The newest messages that hold all the terms."""
         clauses = [*map(_holding, terms), *_filters(users, span)]
         return self._fetch(clauses or _filters((), (0, LAST_SECOND)), limit, "time")
+
+    def with_ids(self, ids: Collection[str]) -> list[IndexedMessage]:
+        indexed = [said for record in ids for said in self._rows("time = ? AND id = ?", time_of(record), record)]
+        return sorted([*indexed, *(said for said in self.newest if said.id in ids)], key=_ORDER)
 
     def around(self, centres: Sequence[IndexedMessage], reach: int) -> list[IndexedMessage]:
         """The turns before and after each, the message that it replies to, and the replies to it. Some come twice."""

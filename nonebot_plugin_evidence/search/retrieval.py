@@ -26,6 +26,7 @@ from .ranking import OWN_BONUS, Ranking, Turn
 from .snippets import snippet
 from .spans import is_within
 from .speakers import Speakers
+from .topics import with_topics
 from .words import kept_key_of, key_of
 
 __all__ = ["MAX_QUERY_CHARACTERS", "Hit", "Query", "Retrieval", "check_length", "preload"]
@@ -150,7 +151,8 @@ class Retrieval:
             wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
             ranking = Ranking(wanted, messages, int(self._now.timestamp()))
             names = {member.name: user for user, member in self.snapshot.roster.members.items()}
-            return ranking, ranking.turns(self._is_visible, self._is_bot, names)
+            turns = ranking.turns(self._is_visible, self._is_bot, names)
+            return ranking, with_topics(self._group, ranking, messages, turns, self._is_visible)
 
         ranking, turns = Index(self._group.journal).read(read)
         results = [*self._turns(ranking, turns), *self._facts(ranking), *self._summaries(ranking)]

@@ -1,6 +1,7 @@
 """Recaps in a running bot and through the service, with the real client against the mock endpoint."""
 
 import asyncio
+import time
 from datetime import datetime
 
 import pytest
@@ -12,12 +13,16 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.recap import indexing, spans
 from nonebot_plugin_evidence.recap.wording import recap_text
+from nonebot_plugin_evidence.reports.subscriptions import switch
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.upkeep.derived import Topics
 
+from ..ask.support import found
+from ..console.support import HOME, Operator
 from ..endpoint import Raw
-from ..room import Pause, at_sign, text
+from ..loopback import running_bot
+from ..room import NEVER, Pause, at_sign, entered, text
 from ..support import ANN, BOB, CAT, OWNER, Chat, at, evidence, files_holding
 from .support import topic
 
@@ -148,6 +153,47 @@ async def test_a_busy_week_stays_under_the_ceiling(model_chat, endpoint, monkeyp
     chat.group.record([chat.message(BOB, f"第{n}号仓库的货架要重新盘点一遍", time=chat.now + 1000) for n in range(500)])
     await recap(chat, 168)
     assert 500 < sum(tokens(call.user) for call in endpoint.summaries) < 1050
+
+
+async def test_search_finds_lines_by_their_topic_until_one_is_recalled(model_chat, endpoint):
+    said = talk(model_chat)
+    assert found(model_chat, "户外活动") == []
+    endpoint.summarise = lambda call: {"topics": [topic(call, "户外活动", "周六出发", "西湖", "两顶帐篷")]}
+    await recap(model_chat)
+    hits = found(model_chat, "户外活动")
+    assert len(hits) == 2 and "西湖" in hits[0] and "[电话1]" in hits[1]
+    model_chat.recall(said[0])
+    assert found(model_chat, "户外活动") == []
+
+
+async def test_the_console_shows_topics_by_day_and_calls_no_model(model_chat, endpoint):
+    talk(model_chat)
+    endpoint.summarise = camping
+    with Operator(model_chat) as operator:
+        operator.log_in()
+        assert "还没有话题" in operator.read(f"{HOME}/topics") and not endpoint.summaries
+        await recap(model_chat)
+        page = operator.read(f"{HOME}/topics")
+    assert all(words in page for words in ("2026-05-24 周日", "周末露营", "周六出发", "山雀", "例会改到"))
+
+
+async def test_only_a_group_with_the_digest_on_is_summarised_unasked(open_workspace, endpoint, tmp_path):
+    workspace, now = open_workspace(), int(time.time())
+    for number in ("700000001", "700000002"):
+        chat = Chat(workspace, number)
+        chat.now = now - 8000
+        talk(chat)
+    switch(chat.group, "digest", True, now - 9000)
+    due = datetime.fromtimestamp(now - 3600, workspace.settings.zone)
+    variables = {"EVIDENCE_DIGEST_CRON": f"{due.minute} {due.hour} * * *", "EVIDENCE_DREAM_CRON": NEVER}
+    endpoint.summarise = camping
+    with running_bot(
+        tmp_path, {**variables, "EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock"}
+    ) as bot:
+        async with entered(bot, 700000002) as room:
+            digest = await room.peer.reply()
+    assert digest.index("例会改到") < digest.index("周末露营：周六出发（山雀、阿澈）") < digest.index("看了")
+    assert len(endpoint.summaries) == 1
 
 
 def test_the_command_line_recaps_old_history(chat, tmp_path):
