@@ -30,6 +30,8 @@ class Topic(msgspec.Struct, frozen=True, kw_only=True):
     participants: tuple[str, ...]
     records: tuple[str, ...]
     is_notice: bool = False
+    by_admin: bool = False
+    """It is a notice that an admin gave."""
     is_excerpt: bool = False
     """`text` is a few lines, each with its speaker. Such a topic is never stored."""
     messages: int = 1

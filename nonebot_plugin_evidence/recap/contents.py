@@ -15,14 +15,13 @@ from ..journal.records import ANONYMOUS, SPOKEN, Record, time_of
 from ..journal.roster import Roster
 from ..journal.window import Window
 from ..language.markup import mention
-from ..language.text import tokens
 from ..memory.facts import GROUP, Fact
 from ..packet.clean import is_bot, is_small_talk
 from ..packet.commands import is_command
 from ..packet.rows import Snapshot
 from ..topic_index import Period, Topic
 from ..workspace import Group
-from .summaries import topic_of, words_of
+from .summaries import is_slight, notices_in, topic_of, words_of
 from .topic_packet import build_topic_packet
 
 FEW_MESSAGES = 4
@@ -30,8 +29,6 @@ FEW_MESSAGES = 4
 MAX_ORIGINALS = 15
 _MENTIONS, _TASKS, _NOTICES, _TOPICS = 4, 3, 6, 6
 _KEY_LINES = 2
-_SHORTEST_KEY_LINE = 3.5
-"""In tokens. 没问题 means nothing by itself."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def compose(
     mentions = _mentions(group, member, talk, snapshot) if member else []
     told = {record for topic in mentions[-_MENTIONS:] for record in topic.records}
     found = [topic for topic in found if topic.title or not told.issuperset(topic.records)]
-    notices = sorted((topic for topic in found if topic.is_notice), key=lambda topic: -topic.last)
+    notices = sorted((topic for topic in found if topic.is_notice), key=lambda t: (not t.by_admin, -t.last))
     topics = sorted((topic for topic in found if not topic.is_notice), key=lambda topic: -topic.messages)
     shown = [
         sorted(part, key=lambda t: t.first) for part in (mentions[-_MENTIONS:], notices[:_NOTICES], topics[:_TOPICS])
@@ -118,12 +115,10 @@ def _key_lines(records: Sequence[Record], snapshot: Snapshot) -> list[Topic]:
     """Topics without a model: each notice, and the most telling lines of each conversation."""
     if not records:
         return []
-    packet, topics = build_topic_packet(records, snapshot), []
-    lines = packet.lines
+    packet = build_topic_packet(records, snapshot)
+    lines, topics = packet.lines, list(notices_in(packet))
     for talk in packet.conversations:
-        notices = [number for number in talk.lines if lines[number].is_notice]
-        topics += [topic_of(packet, [number], "", words_of(lines[number].records)) for number in notices]
-        others = [n for n in talk.lines if n not in notices and tokens(lines[n].text) >= _SHORTEST_KEY_LINE]
+        others = [n for n in talk.lines if not (lines[n].is_notice or is_slight(lines[n]))]
         if best := sorted(others[:_KEY_LINES]):
             said = [f"{mention(lines[n].records[0].user)}：{words_of(lines[n].records)}" for n in best]
             topic = topic_of(packet, best, "", "\n".join(said))

@@ -2,24 +2,28 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from ..ask.links import without_links
 from ..journal.records import Record
 from ..language.markup import typed
 from ..language.masking import PLACEHOLDER, Masker, one_line, without_credentials
-from ..language.text import Masked, clip
+from ..language.text import Masked, clip, tokens
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
+from ..packet.clean import is_small_talk
 from ..packet.rows import JOINER, Snapshot
 from ..topic_index import Period, Topic, erasures_in
 from ..workspace import Group
-from .topic_packet import TopicPacket, build_topic_packet
+from .topic_packet import TopicLine, TopicPacket, build_topic_packet
 
 _TITLE_TOKENS, _TEXT_TOKENS = 18, 75
 _FEWEST_TOPICS, _MOST_TOPICS, _LINES_PER_TOPIC = 6, 20, 5
 _OUTPUT_PER_TOPIC = 130
+_SLIGHT_TOKENS = 3.5
 _SYSTEM = Masked(
     "你为没看群的成员写 QQ 群聊回顾。摘录每行是「序号 发言人：内容」，[时间] 表示一段新的对话。\n"
     "- 一件事一个话题，不跨天合并。每条通知和决定各写一个，不要漏；寒暄和刷屏不写。\n"
@@ -79,9 +83,7 @@ class Summary:
             topics.append(topic_of(self.packet, draft.lines, title, self._restored(draft.text, _TEXT_TOKENS, sources)))
         # An admin's announcement is too important to depend on the model.
         cited = {number for draft in drafts for number in draft.lines}
-        for number, line in lines.items():
-            if line.is_notice and line.records[0].by_admin and number not in cited:
-                topics.append(topic_of(self.packet, [number], "", words_of(line.records)))
+        topics += [notice for notice in notices_in(self.packet, cited) if notice.by_admin]
         return Period(
             made_at=now,
             covered={record.id for record in self._records},
@@ -109,8 +111,28 @@ def topic_of(packet: TopicPacket, numbers: Sequence[int], title: str, text: str)
         participants=tuple(user for user, _ in Counter(record.user for record in records).most_common()),
         records=tuple(record.id for record in records),
         is_notice=any(packet.lines[number].is_notice for number in numbers),
+        by_admin=any(packet.lines[n].is_notice and packet.lines[n].records[0].by_admin for n in numbers),
         messages=sum(talk.messages * len(set(talk.lines) & set(numbers)) // len(talk.lines) for talk in talks),
     )
+
+
+def notices_in(packet: TopicPacket, told: Collection[int] = ()) -> Iterator[Topic]:
+    """In their speakers' words, except those already `told`. A 收到 or 就这么定 joins the line that it answers."""
+    for talk in packet.conversations:
+        notices: list[list[int]] = []
+        for number in sorted(number for number in talk.lines if packet.lines[number].is_notice):
+            if not is_slight(packet.lines[number]):
+                notices.append([number])
+            elif notices:
+                notices[-1].append(number)
+        for numbers in (numbers for numbers in notices if numbers[0] not in told):
+            said = packet.lines[numbers[0]].records
+            yield structs.replace(topic_of(packet, numbers, "", words_of(said)), participants=(said[0].user,))
+
+
+def is_slight(line: TopicLine) -> bool:
+    """Such as 没问题, which means nothing by itself."""
+    return tokens(line.text) < _SLIGHT_TOKENS or is_small_talk(line.text)
 
 
 def words_of(records: Iterable[Record]) -> str:

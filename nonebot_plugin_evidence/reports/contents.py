@@ -92,7 +92,7 @@ def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
             people(topic, recap.roster),
         )
         for topic in recap.items
-        if not topic.is_excerpt
+        if topic.title or topic.by_admin
     ]
     note = f"话题没能整理完：{recap.failure.chinese}" if recap.failure else ""
     return replace(card, topics=topics, topics_note=note)

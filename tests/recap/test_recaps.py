@@ -131,6 +131,13 @@ async def test_without_a_model_secrets_and_confidences_stay_out(chat):
     assert "Hunter2" not in reply and "离职" not in reply
 
 
+async def test_an_acknowledgement_is_no_notice_of_its_own(chat):
+    chat.say(OWNER, "新版本就放这周四晚上十点发吧")
+    chat.say(BOB, "收到", time=chat.now + 20)
+    reply = await recap(chat)
+    assert "周四晚上十点" in reply and "收到" not in reply
+
+
 @pytest.mark.parametrize("how", ["forget", "retention", "damage"])
 async def test_the_index_lets_go(model_chat, endpoint, how):
     talk(model_chat)
