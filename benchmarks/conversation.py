@@ -72,7 +72,8 @@ async def converse(group: Group, endpoint: MockEndpoint, length: int) -> None:
         endpoint.calls.clear()
         inquiry = Inquiry(group, MEMBER, question, now)
         turns.append(Turn(Masked(question), (await inquiry.answer()).text))
-        await inquiry.tidy()
+        if inquiry.needs_summary:
+            await inquiry.summarise()
         for call in endpoint.calls:
             sent["summary" if "write_summary" in call.system else "answer"].append(tokens(call.system + call.user))
     print(

@@ -1,5 +1,6 @@
 """Judge the configured model: what it learns from labelled chats, and which proposals its second opinion lets through.
 
+With --answers it judges instead how the model answers questions about such chats (see benchmarks/answers.py).
 Run it in the bot's folder, or with the EVIDENCE_LLM_* variables set. It uses a temporary data folder, and spends real tokens.
 """
 
@@ -27,6 +28,8 @@ from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.workspace import Group, Workspace
 from training.chats import HELD_OUT, Chat, read_corpus, read_set
+
+from .answers import measure_answers
 
 PROPOSALS = Path(__file__).parents[1] / "tests" / "samples" / "proposals.jsonl"
 _PROPOSALS_A_CALL = 10
@@ -136,13 +139,21 @@ def main() -> None:
     parser.add_argument("--proposals", type=Path, default=PROPOSALS, help="lines of said, proposed, kind and holds")
     parser.add_argument("--facts", action="store_true", help="print every stored fact, not only the doubtful ones")
     parser.add_argument("--at-once", type=int, default=2, help="calls in flight")
+    parser.add_argument("--answers", nargs="+", type=Path, metavar="SET", help="ask these sets' questions instead")
+    parser.add_argument("--questions", nargs="+", type=Path, metavar="FILE", help="instead of a set's questions.jsonl")
+    parser.add_argument("--one-group", action="store_true", help="ask about all of a set's messages as one group")
+    parser.add_argument("--limit", type=int, default=0, metavar="N", help="ask a fixed sample of N questions a set")
+    parser.add_argument("--replies", action="store_true", help="print every reply, not only the misses")
     options = parser.parse_args()
+    if options.at_once < 1 or options.limit < 0:
+        parser.error("--at-once and --limit must be positive")
     configured = open_workspace(read_config()).settings
     if not configured.llm_model:
         parser.error("set EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL")
     apart = {"database_url": None, "daily_tokens": _UNLIMITED, "group_daily_tokens": _UNLIMITED}
+    apart |= {"ask_cooldown": 0, "ask_daily_percent": 100}
     with TemporaryDirectory() as folder, closing(Workspace(configured.model_copy(update=apart), Path(folder))) as space:
-        asyncio.run(measure(space, options))
+        asyncio.run((measure_answers if options.answers else measure)(space, options))
 
 
 if __name__ == "__main__":

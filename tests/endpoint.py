@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from nonebot_plugin_evidence.language.dates import ANNOTATION
 
 ROW = re.compile(r"^(\d+) \| (\S+) \| (\d\d-\d\d \d\d:\d\d) \| (用户[A-Z]+) \| (.*) \| (.*)$", re.MULTILINE)
+EMPTY_PLAN = {"terms": [], "speakers": [], "since": "", "until": ""}
 
 
 @dataclass
@@ -76,9 +77,12 @@ class MockEndpoint:
     A step is a Raw, a dict of arguments, a list of changes, or a function from the Call to one of those.
     A second opinion is listed in `checks` instead of `calls`, and takes the step `check`.
     A recap's call is listed in `summaries`, and takes the step `summarise`.
+    Likewise a search plan is listed in `plans`, and takes the step `plan`.
     """
 
     def __init__(self):
+        self.plans = []
+        self.plan = EMPTY_PLAN
         self.calls = []
         self.script = deque()
         self.otherwise = []
@@ -112,6 +116,8 @@ class MockEndpoint:
         self.script.extend(steps)
 
     def reset(self):
+        self.plans.clear()
+        self.plan = EMPTY_PLAN
         self.calls.clear()
         self.script.clear()
         self.checks.clear()
@@ -125,7 +131,10 @@ class MockEndpoint:
         self._server.server_close()
 
     def _respond(self, call):
-        if "check_changes" in call.system:
+        if "plan_search" in call.system:
+            self.plans.append(call)
+            step = self.plan
+        elif "check_changes" in call.system:
             self.checks.append(call)
             step = self.check
         elif "summarize_topics" in call.system:

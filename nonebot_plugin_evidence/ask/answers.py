@@ -5,27 +5,31 @@ import json
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..errors import BusyError, EvidenceError, InputError
 from ..language.confidences import is_confidence
 from ..language.masking import PLACEHOLDER
 from ..language.text import Masked, clip, letters, tokens
-from ..llm.client import Endpoint
+from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
-from ..search.retrieval import Hit, Retrieval, check_length
+from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, check_length
 from ..workspace import Group
 from . import conversation as conversations
-from .budget import Dialogue, Shares, fit_dialogue
+from .budget import Dialogue, Shares, fit_dialogue, question_tokens
 from .context_block import long_term
 from .conversation import Turn, wording
 from .links import without_links
+from .planning import Plan, make_plan, plan_request
 from .summaries import fold
 
 NO_EVIDENCE = "证据不足"
 _DIALOGUE = "对话"
 _MAX_CITED = 5
+_SECOND_LOOK_SHARE = 0.3
+"""Of a question's tokens, what the first answer leaves for another."""
 _FOLLOWED_TURNS, _FOLLOW_UP_CHARACTERS = 2, 30
 _FOLLOW_UP = re.compile(
     r"^[那这]|[那这]个|(?<!其)[他她它]|呢\W*$|还有|然后|后来|^为(?:什么|啥)\W*$|\b(?:it|that|he|she|they)\b"
@@ -34,6 +38,7 @@ _FOOTNOTE = re.compile(r"(?<![A-Za-z0-9_)])[\[【]\d{1,2}(?:[,，] ?\d{1,2})*[\]
 _NONE = Masked("（无）\n")
 _SYSTEM = Masked(
     "你回答 QQ 群成员的提问，只能依据「候选证据」和你们之前的对话。\n"
+    "- 证据按 [时间] 分段，一段是一次对话，答案常在提问之后的回复里。\n"
     f"- refs 列出所依据的候选序号，只能从给出的序号里选；依据之前的对话时写「{_DIALOGUE}」。不要编造序号或链接。\n"
     f"- 证据答不了就把 text 写成「{NO_EVIDENCE}」，refs 留空。说法有冲突时以较晚的为准。\n"
     "- text 用提问者的语言，两三句话，不用 Markdown，成员写成〈用户A〉，[电话1] 这类代号照抄。\n"
@@ -72,6 +77,8 @@ class Reply:
     cited: list[Hit]
     retrieval: Retrieval
     """Knows the names and the placeholders in both."""
+    calls: int = 0
+    input_tokens: int = 0
 
 
 class Inquiry:
@@ -82,15 +89,14 @@ class Inquiry:
     ) -> None:
         """`record` is the question's own message, whose recall ends the conversation."""
         check_length(question)
-        self._group, self._member, self._now = group, member, now
+        self._group, self._member, self._now, self._words = group, member, now, question
+        self._reader = None if sees_all else member
         has_model = bool(group.settings.llm_model)
         if has_model and is_confidence(question):
             raise InputError(
                 "The question is a confidence.", "这句话里有私密的内容，我不会把它发给模型。请去掉这部分再问"
             )
-        self.retrieval = retrieval = Retrieval(
-            group, now, None if sees_all else member, for_model=has_model, asker=member
-        )
+        self.retrieval = retrieval = Retrieval(group, now, self._reader, for_model=has_model, asker=member)
         if not has_model:
             self.hits = retrieval.briefly(question)
             return
@@ -98,66 +104,109 @@ class Inquiry:
         retrieval.continue_from(self._conversation.placeholders)
         self._asked = retrieval.masker.mask(question)
         self._conversation.records.update(filter(None, [record]))
-        self._shares = Shares.of(group.settings)
-        self.hits, self._dialogue = self._fit(self._query(question))
-        user = self._message(self._dialogue, retrieval.table(self.hits) if self.hits else "")
-        self._question = Question(_SYSTEM, user, _ANSWER, self._shares.output)
-
-    def _query(self, question: str) -> str:
-        """那后来呢 finds nothing without the questions that it follows."""
-        chain = [question]
-        for turn in reversed(self._conversation.turns[-_FOLLOWED_TURNS:]):
-            if len(chain[-1]) > _FOLLOW_UP_CHARACTERS or not _FOLLOW_UP.search(chain[-1].lower()):
-                break
-            chain.append(self.retrieval.masker.restore(turn.question))
-        return " ".join(chain)
-
-    def _fit(self, query: str) -> tuple[list[Hit], Dialogue]:
-        """The dialogue lends what it does not need to the evidence, and then takes what that leaves."""
-        shares, schema = self._shares, json.dumps(_ANSWER.schema, ensure_ascii=False)
-        frame = _SYSTEM + schema + self._message(Dialogue(_NONE, _NONE), _NONE)
-        room = sum(shares) - shares.output - tokens(frame)
-        if room < 0:
+        self._shares, self._today = Shares.of(group.settings), group.workspace.today(now)
+        self._planning = plan_request(
+            self._asked, retrieval.masker.alias(member), self._conversation.turns, self._today
+        )
+        self._tokens_left = question_tokens(group.settings) - input_tokens(self._planning)
+        self._first_room = self._room(self._tokens_left - _SECOND_LOOK_SHARE * question_tokens(group.settings))
+        if self._first_room < 0:
             raise InputError(
                 "EVIDENCE_ASK_TOKENS and EVIDENCE_ASK_SHARES leave no room for the question.",
                 "问答的 token 预算放不下这个问题，请把问题写短些，或让机器人的主人调大预算",
             )
-        dialogue = fit_dialogue(self._conversation, room - shares.retrieved, shares.summary)
-        hits = long_term(self.retrieval, self._member, query, room - dialogue.cost)
-        room -= tokens(self.retrieval.table(hits)) if hits else 0
-        return hits, max(dialogue, fit_dialogue(self._conversation, room, room), key=lambda fitted: fitted.cost)
 
-    def _message(self, dialogue: Dialogue, table: str) -> Masked:
-        asker, today = self.retrieval.masker.alias(self._member), self._group.workspace.today(self._now)
-        sections = {"更早的对话": dialogue.summary, "最近的对话": dialogue.recent, "候选证据": table}
-        body = "".join(f"# {title}\n{text or _NONE}\n" for title, text in sections.items())
-        return Masked(f"{body}# 〈{asker}〉在 {today} 提问\n{self._asked}\n{_REMINDER}")
-
-    async def answer(self, flush: Callable[[], Awaitable[None]] | None = None) -> Reply:
+    async def answer(self, flush: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)) -> Reply:
         """`flush` writes out the events that came while the model was thinking, since one may be a recall."""
         settings = self._group.settings
         if not settings.llm_model:
             return Reply(Masked("" if self.hits else NO_EVIDENCE), self.hits, self.retrieval)
+        endpoint = Endpoint(settings, settings.llm_fast_model or settings.llm_model, self._group.workspace.folder)
+        meter = await asyncio.to_thread(self._group.meter, "ask", self._now)
+        plan = await make_plan(endpoint, self._planning, meter, self.retrieval.masker, self._today)
+        await flush()
         reply = Reply(Masked(NO_EVIDENCE), [], self.retrieval)
-        if self.hits or self._dialogue.cost:
-            endpoint = Endpoint(settings, settings.llm_fast_model or settings.llm_model, self._group.workspace.folder)
-            meter = await asyncio.to_thread(self._group.meter, "ask", self._now)
+        for look in (self._first_look, self._second_look):
+            if reply.text != NO_EVIDENCE or not await asyncio.to_thread(look, plan):
+                break
+            user = self._message(self._dialogue, self.retrieval.table(self.hits) if self.hits else "")
+            self._question, calls = Question(_SYSTEM, user, _ANSWER, self._shares.output), meter.calls
             reply = self._checked((await endpoint.ask(self._question, meter)).value)
-        if flush:
+            self._tokens_left -= (meter.calls - calls) * input_tokens(self._question)
             await flush()
-        return await asyncio.to_thread(self._remember, reply)
+        await asyncio.to_thread(self._remember, reply)
+        return replace(reply, calls=meter.calls, input_tokens=meter.input_tokens)
 
-    async def tidy(self) -> None:
-        """Summarise older turns. It comes after the reply is sent, so that nobody waits for it."""
+    @property
+    def needs_summary(self) -> bool:
+        """Questions that got no answer hold nothing worth a call."""
         settings = self._group.settings
-        if settings.llm_model and len(self._conversation.turns) > settings.ask_summary_turns:
-            try:
-                await fold(self._group, self._conversation, self.retrieval.masker, self._now)
-                await asyncio.to_thread(conversations.save, self._group, self._member, self._conversation, self._now)
-            except EvidenceError as error:
-                log.warning(
-                    "A conversation in %s keeps its turns, as it could not be summarised: %s", self._group.id, error
-                )
+        turns = self._conversation.turns if settings.llm_model else []
+        return sum(turn.answer != NO_EVIDENCE for turn in turns) > settings.ask_summary_turns
+
+    async def summarise(self) -> None:
+        """Fold the older turns. The member may ask on meanwhile."""
+        try:
+            folded = await fold(self._group, self._conversation, self.retrieval.masker, self._now)
+            await asyncio.to_thread(conversations.add_summary, self._group, self._member, folded, self._now)
+        except EvidenceError as error:
+            log.warning(
+                "A conversation in %s keeps its turns, as it could not be summarised: %s", self._group.id, error
+            )
+
+    def _first_look(self, plan: Plan) -> bool:
+        """The dialogue lends what it does not need to the evidence, and then takes what that leaves."""
+        self._catch_up()
+        room, shares = self._first_room, self._shares
+        dialogue = fit_dialogue(self._conversation, room - min(shares.retrieved, 0.7 * room), shares.summary)
+        self.hits = long_term(self.retrieval, self._member, self._query(plan), room - dialogue.cost)
+        room -= tokens(self.retrieval.table(self.hits)) if self.hits else 0
+        self._dialogue = max(dialogue, fit_dialogue(self._conversation, room, room), key=lambda fitted: fitted.cost)
+        return bool(self.hits or self._dialogue.cost)
+
+    def _second_look(self, plan: Plan) -> bool:
+        """What the model has not seen yet, whoever said it and whenever. False if there is nothing."""
+        self._catch_up()
+        room = self._room(self._tokens_left)
+        self._dialogue = fit_dialogue(self._conversation, room / 5, 0)
+        room -= self._dialogue.cost
+        seen = {(hit.record, hit.fact) for hit in self.hits}
+        found = self.retrieval.search(self._query(Plan(plan.terms)), self._first_room + room)
+        new = [hit for hit in found if (hit.record, hit.fact) not in seen]
+        # A reply means little without the turn before it, even if that was seen.
+        leads = [hit for hit, following in pairwise(found) if following in new and following.heading == hit.heading]
+        self.hits = [hit for hit in found if hit in new or hit in leads]
+        while self.hits and (self.hits[-1] not in new or tokens(self.retrieval.table(self.hits)) > room):
+            self.hits.pop()
+        return bool(self.hits)
+
+    def _catch_up(self) -> None:
+        """What was taken back during one call must not go out with the next."""
+        placeholders = self.retrieval.masker.placeholders
+        self.retrieval = Retrieval(self._group, self._now, self._reader, for_model=True, asker=self._member)
+        self.retrieval.continue_from(placeholders)
+        if not self._conversation.stands(self.retrieval.snapshot.marks, self.retrieval.facts):
+            raise _taken_back()
+
+    def _query(self, plan: Plan) -> Query:
+        """Where the plan names no topic, 那后来呢 finds nothing without the questions that it follows."""
+        chain = [self._words]
+        for turn in reversed(self._conversation.turns[-_FOLLOWED_TURNS:]):
+            if plan.terms or len(chain[-1]) > _FOLLOW_UP_CHARACTERS or not _FOLLOW_UP.search(chain[-1].lower()):
+                break
+            chain.append(self.retrieval.masker.restore(turn.question))
+        return Query(" ".join(chain)[:MAX_QUERY_CHARACTERS], plan.terms, plan.speakers, plan.since, plan.until)
+
+    def _room(self, allowed: float) -> float:
+        """For dialogue and evidence, in a request that may be billed this many input tokens."""
+        frame = _SYSTEM + json.dumps(_ANSWER.schema, ensure_ascii=False) + self._message(Dialogue(_NONE, _NONE), _NONE)
+        return min(sum(self._shares) - self._shares.output, allowed // ESTIMATE_MARGIN) - tokens(frame)
+
+    def _message(self, dialogue: Dialogue, table: str) -> Masked:
+        asker = self.retrieval.masker.alias(self._member)
+        sections = {"更早的对话": dialogue.summary, "最近的对话": dialogue.recent, "候选证据": table}
+        body = "".join(f"# {title}\n{text or _NONE}\n" for title, text in sections.items())
+        return Masked(f"{body}# 〈{asker}〉在 {self._today} 提问\n{self._asked}\n{_REMINDER}")
 
     def _checked(self, draft: _Draft) -> Reply:
         offered = {str(number): hit for number, hit in enumerate(self.hits, 1)}
@@ -179,17 +228,18 @@ class Inquiry:
             Masked(clip(without_links(text, shown, "[链接已略去]"), self._shares.output)), cited, self.retrieval
         )
 
-    def _remember(self, reply: Reply) -> Reply:
+    def _remember(self, reply: Reply) -> None:
         conversation = self._conversation
         if reply.text != NO_EVIDENCE:
             shown = {hit.fact for hit in self.hits}
             conversation.records.update(hit.record for hit in self.hits if hit.record)
             conversation.facts.update(wording(fact) for fact in self.retrieval.facts if fact.number in shown)
-        conversation.turns.append(Turn(self._asked, reply.text))
-        kept = conversation.summary + "".join(turn.question + turn.answer for turn in conversation.turns)
-        placeholders = self.retrieval.masker.placeholders
-        conversation.placeholders = {name: value for name, value in placeholders.items() if name in kept}
-        conversation.updated = self._now
-        if not conversations.save(self._group, self._member, conversation, self._now):
-            raise BusyError("A source was taken back meanwhile.", "相关的记录刚被撤回或改动，请再问一次")
-        return reply
+        conversation.placeholders = self.retrieval.masker.placeholders
+        if not conversations.add_turn(
+            self._group, self._member, conversation, Turn(self._asked, reply.text), self._now
+        ):
+            raise _taken_back()
+
+
+def _taken_back() -> BusyError:
+    return BusyError("A source was taken back meanwhile.", "相关的记录刚被撤回或改动，请再问一次")

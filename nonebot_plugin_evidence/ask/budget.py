@@ -1,4 +1,4 @@
-"""Share one request's fixed budget among the tiers."""
+"""Share a question's fixed budget among its calls, and one request's among the tiers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,12 @@ from .conversation import Conversation, Turn
 
 VERBATIM_TURNS = 4
 _GIST_TOKENS = 30
+_QUESTION_TOKENS = 5000
+
+
+def question_tokens(settings: Settings) -> int:
+    """The input of all of one question's calls. It grows with a budget that is raised above the default."""
+    return max(_QUESTION_TOKENS, settings.ask_tokens * 5 // 4)
 
 
 class Shares(NamedTuple):

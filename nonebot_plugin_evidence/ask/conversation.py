@@ -5,17 +5,18 @@ import shutil
 from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ..disk import replace_file
 from ..journal.marks import Marks
 from ..language.text import Masked
-from ..memory.facts import Fact
+from ..memory.facts import OPERATOR, Fact
 from ..workspace import Group
 
 MAX_TURNS = 40
-"""Reached only while the summariser keeps failing."""
+"""Reached only while the summariser keeps failing, or no question finds an answer."""
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +48,14 @@ class Conversation(msgspec.Struct):
         )
 
 
+class Folded(NamedTuple):
+    """A new summary, and what it stands for."""
+
+    summary: Masked
+    old_summary: Masked
+    turns: list[Turn]
+
+
 def wording(fact: Fact) -> str:
     """The number alone would not do: it stays when a correction or a recall changes the text."""
     return f"{fact.number}:{blake2b(f'{fact.text} {fact.due}'.encode(), digest_size=6).hexdigest()}"
@@ -61,19 +70,35 @@ def load(group: Group, member: str, now: int, marks: Marks, facts: Iterable[Fact
     return Conversation(erasures=_erasures(marks))
 
 
-def save(group: Group, member: str, conversation: Conversation, now: int) -> bool:
-    """Returns whether it still stands. Nothing is kept of a member or a group that is not being recorded."""
+def add_turn(group: Group, member: str, conversation: Conversation, turn: Turn, now: int) -> bool:
+    """Returns whether it still stands. Nothing is kept of the operator, or of those who are not being recorded."""
     facts, path = group.facts(), _path(group, member)
     with group.journal.locked() as state:
+        if kept := _read(group, path, now):  # Its older turns may have been folded since it was loaded.
+            conversation.summary, conversation.turns = kept.summary, kept.turns
+        conversation.turns, conversation.updated = [*conversation.turns, turn][-MAX_TURNS:], now
+        text = conversation.summary + "".join(turn.question + turn.answer for turn in conversation.turns)
+        conversation.placeholders = {name: value for name, value in conversation.placeholders.items() if name in text}
         marks = group.journal.live_marks()
         stands = conversation.stands(marks, facts)
-        if stands and state.recording and member not in marks.opted_out:
-            del conversation.turns[:-MAX_TURNS]
+        if stands and state.recording and member != OPERATOR and member not in marks.opted_out:
             path.parent.mkdir(exist_ok=True)
             replace_file(path, msgspec.json.encode(conversation))
         else:
             path.unlink(missing_ok=True)
     return stands
+
+
+def add_summary(group: Group, member: str, folded: Folded, now: int) -> None:
+    """Turns that were added meanwhile stay, and a conversation that has ended meanwhile gets no summary."""
+    facts, path, count = group.facts(), _path(group, member), len(folded.turns)
+    with group.journal.locked():
+        kept = _read(group, path, now)
+        if not kept or not kept.stands(group.journal.live_marks(), facts):
+            path.unlink(missing_ok=True)
+        elif (kept.summary, kept.turns[:count]) == (folded.old_summary, folded.turns):
+            kept.summary, kept.turns = folded.summary, kept.turns[count:]
+            replace_file(path, msgspec.json.encode(kept))
 
 
 def drop_all(group: Group) -> None:
@@ -103,4 +128,4 @@ def _erasures(marks: Marks) -> int:
 
 
 def _path(group: Group, member: str) -> Path:
-    return group.folder / "conversations" / f"{int(member)}.json"
+    return group.folder / "conversations" / f"{member if member == OPERATOR else int(member)}.json"

@@ -11,7 +11,7 @@ from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..workspace import Group
 from .budget import spoken
-from .conversation import Conversation
+from .conversation import Conversation, Folded
 from .links import without_links
 
 KEPT_TURNS = 3
@@ -46,13 +46,13 @@ async def _summary(group: Group, question: Question[str], masker: Masker, now: i
     return Masked(clip(without_links(text, question.user, ""), _SUMMARY_TOKENS))
 
 
-async def fold(group: Group, conversation: Conversation, masker: Masker, now: int) -> None:
-    """Fold all but the last turns into the summary. If the model fails, this raises and the turns stay."""
+async def fold(group: Group, conversation: Conversation, masker: Masker, now: int) -> Folded:
+    """Summarise all but the last turns."""
     count = min(len(conversation.turns) - KEPT_TURNS, group.settings.ask_summary_turns + 1)
     user = Masked(f"# 旧摘要\n{conversation.summary or '（无）'}\n\n# 较早的对话\n{spoken(conversation.turns[:count])}")
     question = Question(_OF_CONVERSATION, user, _WRITE_SUMMARY, min(group.settings.llm_max_tokens, 1024), _TEMPERATURE)
-    conversation.summary = await _summary(group, question, masker, now, is_file=False)
-    del conversation.turns[:count]
+    summary = await _summary(group, question, masker, now, is_file=False)
+    return Folded(summary, conversation.summary, conversation.turns[:count])
 
 
 async def summarise_file(group: Group, entry: UploadEntry, budget: int, now: int) -> tuple[str, bool]:

@@ -28,9 +28,13 @@ def _worded(reply: Reply) -> str:
     if not reply.text:
         results = memory_reports.result_lines(retrieval, reply.cited)
         return "\n".join([f"{ANSWER_HEADING}没有配置模型，这些是最相关的记录：", *results])
-    sources = dict.fromkeys(_source(retrieval, hit) for hit in reply.cited)
+    sources = sources_of(reply)
     answer = ANSWER_HEADING + retrieval.restore(reply.text, reply.cited)
     return "\n".join([answer, "依据：", *sources]) if sources else answer
+
+
+def sources_of(reply: Reply) -> list[str]:
+    return list(dict.fromkeys(_source(reply.retrieval, hit) for hit in reply.cited))
 
 
 def _source(retrieval: Retrieval, hit: Hit) -> str:

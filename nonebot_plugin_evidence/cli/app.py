@@ -156,6 +156,14 @@ def search(
 
 
 @app.command()
+def ask(group: Group, question: Annotated[list[str], Argument(help="A question, in Chinese or English.")]) -> None:
+    """Answer a question from the memory, with the words behind the answer. Without a model, print the evidence."""
+    from .asking import print_answer
+
+    print_answer(group, " ".join(question))
+
+
+@app.command()
 def recap(
     group: Group,
     hours: Hours = None,

@@ -43,6 +43,7 @@ class Service:
         self._questions = QuestionLimit(self.settings.ask_cooldown)
         self._erasures = Confirmations()
         self._dreaming: set[str] = set()
+        self._summarising: set[tuple[str, str]] = set()
         self._night = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -111,7 +112,9 @@ class Service:
                 lambda: Inquiry(group, person.id, question, now, sees_all=person.is_admin, record=record_id())
             )
             yield await inquiry.answer(self.recorder.flush)
-            await inquiry.tidy()
+            if inquiry.needs_summary and (group.id, person.id) not in self._summarising:
+                self._summarising.add((group.id, person.id))
+                self.spawn(self._summarise(inquiry, (group.id, person.id)))
 
     async def recap(self, group: Group, person: Person, window: Window | None, now: int) -> Recap:
         """Without a window, what the person missed. It counts as one of their questions."""
@@ -140,6 +143,13 @@ class Service:
         await self._ran(group, report)
         await self.recorder.flush()
         return report
+
+    async def _summarise(self, inquiry: Inquiry, asker: tuple[str, str]) -> None:
+        """In the background, so that the member's next answer does not wait for it."""
+        try:
+            await inquiry.summarise()
+        finally:
+            self._summarising.discard(asker)
 
     async def _ran(self, group: Group, report: Report) -> None:
         if report.error:

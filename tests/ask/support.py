@@ -49,7 +49,8 @@ async def ask(chat, question, member=ANN, **options):
     chat.now += 30
     inquiry = Inquiry(chat.group, member, question, chat.now, **options)
     reply = await inquiry.answer()
-    await inquiry.tidy()
+    if inquiry.needs_summary:
+        await inquiry.summarise()
     return reply
 
 

@@ -39,7 +39,7 @@ async def test_an_answer_without_offered_evidence_becomes_no_evidence(chat, endp
     assert (reply.text, reply.cited) == (NO_EVIDENCE, [])
 
 
-async def test_no_model_is_called_when_nothing_is_found(chat, endpoint):
+async def test_no_answer_is_asked_for_when_nothing_is_found(chat, endpoint):
     assert (await ask(chat, "量子力学")).text == NO_EVIDENCE
     assert not endpoint.calls
 
@@ -54,7 +54,7 @@ async def test_the_request_holds_no_name_number_or_secret(chat, endpoint):
     endpoint.otherwise = citing("周四", "〈用户A〉说是周四")
     for _ in range(2):
         await ask(chat, f"山雀说例会是周几？我电话 13812345678，群 {GROUP}")
-    sent = endpoint.calls[-1].user
+    sent = endpoint.plans[-1].user + endpoint.calls[-1].user
     assert section(endpoint.calls[-1], "最近的对话").startswith("问：〈用户A〉说例会是周几")
     assert not [secret for secret in ("山雀", "白鹭", "13812345678", GROUP, ANN, BOB) if secret in sent]
 
@@ -98,25 +98,25 @@ async def test_answers_use_the_fast_model_and_usage_is_kept_by_purpose(chat, ope
     for _ in range(4):
         await ask(fast, "例会是周几")
     assert [call.body["model"] for call in endpoint.calls] == ["mock", *["quick"] * 4, "mock"]
-    assert is_summary(endpoint.calls[-1])
+    assert [call.body["model"] for call in endpoint.plans] == ["quick"] * 4 and is_summary(endpoint.calls[-1])
     with fast.workspace.database.reading() as connection:
         spent = {row.purpose: (row.calls, row.tokens) for row in spending(connection, "2026", "2027")}
-    assert spent == {"dream": (1, 2100), "ask": (4, 8400), "summary": (1, 2100)}
+    assert spent == {"dream": (1, 2100), "ask": (8, 16_800), "summary": (1, 2100)}
 
 
 async def test_questions_stop_at_their_share_of_the_ceiling_and_dreams_go_on(
     chat, open_workspace, model_settings, endpoint
 ):
-    capped = Chat(open_workspace(**model_settings, group_daily_tokens=50_000, ask_daily_percent=5))
+    capped = Chat(open_workspace(**model_settings, group_daily_tokens=50_000, ask_daily_percent=9))
     capped.now = chat.now
     endpoint.then(citing("周四", "周四"))
     await ask(capped, "例会是周几")
     with pytest.raises(CeilingError, match="EVIDENCE_ASK_DAILY_PERCENT"):
         await ask(capped, "例会是周几")
-    assert not (await capped.dream()).error and len(endpoint.calls) == 2
+    assert not (await capped.dream()).error and len(endpoint.calls) == 2 and len(endpoint.plans) == 1
 
 
 async def test_shares_that_cannot_hold_the_question_are_refused(chat, open_workspace, model_settings, endpoint):
     with pytest.raises(InputError, match="EVIDENCE_ASK_SHARES"):
         await ask(Chat(open_workspace(**model_settings, ask_shares="1,1,1,1,96")), "例会是周几")
-    assert not endpoint.calls
+    assert not endpoint.calls and not endpoint.plans

@@ -193,7 +193,8 @@ async def test_no_request_passes_the_budget(open_workspace, model_settings, endp
     for call in (call for call in endpoint.calls if not is_summary(call)):
         schema = json.dumps(call.body["response_format"]["json_schema"]["schema"])
         spent = ESTIMATE_MARGIN * tokens(call.system + call.user + schema) + call.body["max_tokens"]
-        assert 0.85 * budget < spent <= budget  # The lower bound shows that unused shares are lent.
+        # The lower bound shows that unused shares are lent. The plan and a second look have 2,500 of 5,000 tokens.
+        assert min(0.85 * budget, 2500) < spent <= budget
 
 
 async def test_the_dialogue_borrows_what_the_evidence_leaves(chat, endpoint):

@@ -100,6 +100,7 @@ def test_an_announced_password_is_found_whole(word, sentence, value, is_wide):
 
 async def test_the_samples_through_a_real_bot(tmp_path, endpoint, group_number):
     variables = {"EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock", "EVIDENCE_ASK_COOLDOWN": "0"}
+    variables |= {"EVIDENCE_DAILY_TOKENS": "10000000", "EVIDENCE_GROUP_DAILY_TOKENS": "10000000"}
     endpoint.otherwise = {"text": "", "refs": []}
     with running_bot(tmp_path, variables, LOAD_PLUGIN) as bot:
         async with entered(bot, group_number) as room:

@@ -1,0 +1,44 @@
+"""`evidence ask`."""
+
+import asyncio
+from datetime import datetime
+
+from ..chat.ask_command import sources_of
+from ..chat.memory_reports import result_lines
+from ..errors import InputError
+from ..journal.window import Window
+from ..service.core import Service
+from ..service.edits import AS_OPERATOR
+from ..service.jobs import Reply, asks_for_recap, label_of, recap_text, span_asked
+from ..workspace import Group
+from .common import now, recorded_group, tell
+
+
+def print_answer(group_id: str, question: str) -> None:
+    if not question.strip():
+        raise InputError("The question is empty.")
+    with recorded_group(group_id) as group:
+        moment = datetime.fromtimestamp(now(), group.settings.zone)
+        if asks_for_recap(question, moment):
+            _print_recap(group, span_asked(question, moment) or Window.last(24, now()))
+            return
+        reply = asyncio.run(_ask(group, question))
+        if reply.text:
+            print(reply.retrieval.restore(reply.text, reply.cited), *sources_of(reply), sep="\n")
+        else:
+            tell("No model is set, so these are the records that bear on the question.")
+            print(*result_lines(reply.retrieval, reply.cited), sep="\n")
+    if reply.calls:
+        tell(f"Model calls: {reply.calls}. Input tokens: {reply.input_tokens:,}.")
+
+
+def _print_recap(group: Group, window: Window) -> None:
+    recap, zone = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), "")), group.settings.zone
+    print(recap_text(recap, label_of(recap, now(), zone), zone))
+    if recap.failure:
+        raise recap.failure
+
+
+async def _ask(group: Group, question: str) -> Reply:
+    async with Service(group.workspace).ask(group, AS_OPERATOR, question, now()) as reply:
+        return reply
