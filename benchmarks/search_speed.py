@@ -24,7 +24,7 @@ MEMBER = "810000001"
 FACTS, FILES = 1000, 50
 ARRIVALS = 5
 """New messages before each query."""
-FORMS = ("{}", "{}", "谁说过{}", "成员7号说的{}是什么", "昨天{}怎么样了", "上周成员2号{}")
+FORMS = ("{}", "{}", "谁说过{}", "成员7号说的{}是什么", "昨天{}怎么样了", "上周成员2号{}", "成员3号昨天说了什么")
 
 
 def add_facts(group: Group) -> None:
@@ -87,6 +87,7 @@ def main() -> None:
             f"{options.messages:,} messages, {FACTS:,} facts, {FILES} files: indexed in {seconds:.0f} s, {size / 1e6:.0f} MB"
         )
         measure("Search, all facts", group, lambda q: Retrieval(group, END).search(q, 600), options.queries, 2)
+        measure("At 1,500 tokens", group, lambda q: Retrieval(group, END).search(q, 1500), options.queries, 4)
         measure("Context block", group, lambda q: context_block(group, MEMBER, q, 600, END), options.queries, 3)
         workspace.close()
 

@@ -35,25 +35,26 @@ def spread(
     users = np.array([numbers[turn.user] for turn in turns])
     addressed = np.array([numbers.get(_addressee(turn.text, users_by_name), -1) for turn in turns])
     best, owed, sources = by_term.copy(), own.copy(), np.arange(count)
+    positions = np.arange(count)
 
-    def lend(givers: NDArray[np.intp], takers: NDArray[np.intp] | slice, shares: Scores) -> None:
-        best[:, takers] = np.maximum(best[:, takers], by_term[:, givers] * shares)
-        sources[takers] = np.where(own[givers] * shares > owed[takers], givers, sources[takers])
-        owed[takers] = np.maximum(owed[takers], own[givers] * shares)
+    def lend(givers: slice, takers: slice, shares: Scores) -> None:
+        np.maximum(best[:, takers], by_term[:, givers] * shares, out=best[:, takers])
+        lent = own[givers] * shares
+        np.copyto(sources[takers], positions[givers], where=lent > owed[takers])
+        np.maximum(owed[takers], lent, out=owed[takers])
 
-    everyone = np.arange(count)
     for step in range(1, min(REACH, count - 1) + 1):
         earlier, later = slice(None, -step), slice(step, None)
         pause = times[later] - times[earlier]
         nearness = ((pause <= LONGEST_PAUSE) / (1 + pause / _HALVING_SECONDS)).astype(np.float32)
         onward = np.maximum(_NEXT / (1 + (step - 1) / _HALVED_AFTER), _SAME_SPEAKER * (users[later] == users[earlier]))
         onward = np.where(addressed[later] == users[earlier], _NEXT, onward).astype(np.float32)
-        lend(everyone[earlier], later, onward * nearness)
-        lend(everyone[later], earlier, np.float32(_PREVIOUS / (1 + (step - 1) / _HALVED_BEFORE)) * nearness)
+        lend(earlier, later, onward * nearness)
+        lend(later, earlier, np.float32(_PREVIOUS / (1 + (step - 1) / _HALVED_BEFORE)) * nearness)
     for reply, original in reply_links(turns).items():
         if own[original] or own[reply]:
-            lend(np.array([original]), np.array([reply]), np.ones(1, np.float32))
-            lend(np.array([reply]), np.array([original]), np.full(1, _PREVIOUS, np.float32))
+            lend(slice(original, original + 1), slice(reply, reply + 1), np.ones(1, np.float32))
+            lend(slice(reply, reply + 1), slice(original, original + 1), np.full(1, _PREVIOUS, np.float32))
     return best.sum(0), sources
 
 

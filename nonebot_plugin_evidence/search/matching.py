@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +28,13 @@ class Matcher:
     def by_term(self, keys: Sequence[str]) -> Scores:
         """BM25, with a row for each term and a column for each key."""
         counts = np.zeros((len(self._weights), len(keys)), np.float32)
+        # One pass over all the keys for each term is several times faster than a look into each key.
         together = "\n".join(keys)
+        ends = np.cumsum(np.fromiter(map(len, keys), np.intp, len(keys)) + 1)
         for row, term in zip(counts, map(needle, self._weights), strict=True):
-            if term in together:
-                row[:] = np.fromiter(map(str.count, keys, repeat(term)), np.float32, len(keys))
+            if before := together.split(term)[:-1]:
+                found_at = np.cumsum(np.fromiter(map(len, before), np.intp, len(before)) + len(term))
+                row[:] = np.bincount(np.searchsorted(ends, found_at), minlength=len(keys))
         lengths = np.fromiter(map(length_of, keys), np.float32, len(keys))
         damping = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / _TYPICAL_LENGTH
         weights = np.array(list(self._weights.values()), np.float32)

@@ -7,10 +7,10 @@ from ..workspace import Group
 
 
 def outdated(group: Group, records: Collection[str]) -> dict[str, str]:
-    """A note to put after each such message, by record."""
+    """A note to put after each such message, by record. The caller has just read the facts, and so brought them up to date."""
     if not records or not group.workspace.has_database:
         return {}
-    with group.store.reading() as reader:
+    with group.bookkeeping.reading() as reader:
         histories = reader.histories("fact", {change.fact for change in reader.citing("record", records)})
     notes: dict[str, str] = {}
     for history in histories.values():

@@ -20,7 +20,7 @@ OWN_BONUS = 1.15
 _CANDIDATES, _LATEST, _LISTED = 80, 15, 400
 _SEEDS = 30
 """The best matches, whose surroundings are read."""
-_KEPT = 200
+_KEPT = 150
 _KEYWORD_TERMS = 7
 """Four Chinese characters and their pairs."""
 _BESIDE, _SOON_SECONDS = 3, 600
@@ -73,7 +73,7 @@ class Ranking:
         if len(bots := [said.user for said in found if is_bot(said.user)]) > len(found) // 3:
             self._messages.muted = set(bots)
             found += self._candidates()
-        found = _in_order(filter(is_visible, [*found, *self._messages.newest]))
+        found = list(filter(is_visible, _in_order([*found, *self._messages.newest])))
         if not self.wanted.has_topic:
             return self._listed(found)
         matches = self._by_term(found).sum(0)
@@ -82,7 +82,7 @@ class Ranking:
         if not seeds:
             return []
         around = self._messages.around(seeds, REACH)
-        return self._in_exchanges(_in_order([*seeds, *filter(is_visible, around)]), names)
+        return self._in_exchanges(list(filter(is_visible, _in_order([*seeds, *around]))), names)
 
     def _candidates(self) -> list[IndexedMessage]:
         wanted, messages, boosts = self.wanted, self._messages, self.matcher.boosts()
