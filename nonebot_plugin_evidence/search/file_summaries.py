@@ -20,7 +20,6 @@ class Summary(NamedTuple):
     time: int
     user: str
     text: str
-    label: str = "文件摘要"
 
 
 _kept: WeakKeyDictionary[UploadStore, tuple[dict[str, float], list[Summary]]] = WeakKeyDictionary()

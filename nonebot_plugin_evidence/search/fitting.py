@@ -35,7 +35,7 @@ class Fitting:
         self._budget, self._most, self._table = budget, most, table
         self.misfits = 0
 
-    def best_of(self, results: Sequence[Result], weakest: float) -> list[Hit]:
+    def best_of(self, results: Sequence[Result], weakest: float, *, by_time: bool) -> list[Hit]:
         """One below the `weakest` share of the best score is left out, however much room there is."""
         turns = {result.position: result for result in results if result.position is not None}
         ranked = sorted(results, key=lambda result: result.score)[::-1]
@@ -59,7 +59,7 @@ class Fitting:
                 continue
             chosen, room = trial, room - cost
             said_by.append(result.user)
-        while tokens(self._table(hits := _arranged(chosen))) > max(self._budget, 0):
+        while tokens(self._table(hits := _arranged(chosen, by_time))) > max(self._budget, 0):
             chosen.popitem()  # The headings were only estimated.
         return hits
 
@@ -78,8 +78,8 @@ class Fitting:
         return min(size, self._budget / 3) if rank < _LEADERS else _SNIPPET_TOKENS
 
 
-def _arranged(chosen: Mapping[Result, Hit]) -> list[Hit]:
-    """The best exchange, fact or summary first, and the turns of an exchange in their order."""
+def _arranged(chosen: Mapping[Result, Hit], by_time: bool) -> list[Hit]:
+    """The best exchange, fact or summary first, or else the earliest, and the turns of an exchange in their order."""
     blocks = [[hit] for result, hit in chosen.items() if result.position is None]
     turns = {result.position: (result, hit) for result, hit in chosen.items() if result.position is not None}
     block_at: dict[int, list[Hit]] = {}
@@ -93,7 +93,7 @@ def _arranged(chosen: Mapping[Result, Hit]) -> list[Hit]:
         block_at[position] = block_at[joined[-1]] if joined else blocks[-1]
         block_at[position].append(hit)
         last = position
-    blocks.sort(key=lambda block: -max(hit.score for hit in block))
+    blocks.sort(key=lambda block: block[0].time if by_time else -max(hit.score for hit in block))
     return [hit for block in blocks for hit in _under_headings(block)]
 
 

@@ -73,7 +73,7 @@ class Wanted:
 def read_query(query: Query, speakers: Speakers, masker: Masker, now: datetime) -> Wanted:
     text = normal(masker.with_mentions(query.text))
     subjects, rest = _subjects(text, speakers, periods_in(text, now))
-    named, rest = masker.members_in(rest)
+    named, rest = (alone, "") if (alone := speakers.called(text.strip())) else masker.members_in(rest)
     periods = periods_in(rest, now)
     bare = _blanked(rest, [(period.start, period.end) for period in periods])
     kind = next((kind for kind, words in _KINDS.items() if re.search(words, bare, re.IGNORECASE)), None)

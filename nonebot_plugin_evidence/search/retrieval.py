@@ -37,7 +37,7 @@ _DISTILLED_BONUS = 1.3 * OWN_BONUS
 _LISTED_FACT = 2.0
 _OUTDATED = 0.6
 _WEAKEST, _MOST_HITS = 0.15, 200
-_BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.4, 8
+_BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.5, 8
 
 
 class Retrieval:
@@ -140,7 +140,7 @@ class Retrieval:
             wanted, results = self._results(query := Query(query.text, query.terms))
         if not results and wanted.has_topic and (wanted.only_users or wanted.only_span):
             _, results = self._results(query, is_filtered=False)
-        hits = fitting.best_of(results, weakest)
+        hits = fitting.best_of(results, weakest, by_time=not wanted.has_topic)
         self.too_long = fitting.misfits
         return hits
 
@@ -155,7 +155,10 @@ class Retrieval:
             return ranking, with_topics(self._group, ranking, messages, turns, self._is_visible)
 
         ranking, turns = Index(self._group.journal).read(read)
-        results = [*self._turns(ranking, turns), *self._facts(ranking), *self._summaries(ranking)]
+        facts = list(self._facts(ranking))
+        if facts and ranking.wanted.kind and not ranking.wanted.has_topic:
+            turns = []  # Lines that merely sound like to-dos or decisions are for when the memory has none.
+        results = [*self._turns(ranking, turns), *facts, *self._summaries(ranking)]
         return ranking.wanted, results if any(result.score for result in results) else []
 
     def _turns(self, ranking: Ranking, turns: list[Turn]) -> Iterator[Result]:
@@ -197,8 +200,7 @@ class Retrieval:
         return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
 
     def _summaries(self, ranking: Ranking) -> Iterator[Result]:
-        """Another source of summaries needs only to join this list."""
-        summaries = [*summaries_on(self._group.files)]
+        summaries = summaries_on(self._group.files)
         matches = ranking.matcher.scores([kept_key_of(summary.text) for summary in summaries])
         for summary, match in zip(summaries, matches, strict=True):
             is_theirs = summary.user in ranking.wanted.users
@@ -229,7 +231,7 @@ class Retrieval:
     def _of_summary(self, summary: Summary, score: float, ranking: Ranking, size: float) -> Hit:
         text = snippet(self.masker.mask(summary.text), size, ranking.matcher.score)
         shown = snippet(self.as_said(summary.text), size, ranking.matcher.score)
-        heading = f"{self._when(summary.time, '%m-%d')} {summary.label}"
+        heading = f"{self._when(summary.time, '%m-%d')} 文件摘要"
         return Hit("文件", summary.time, summary.user, text, shown, summary.text, heading, summary.record, 0, score)
 
     def _when(self, time: int, this_year: str) -> str:

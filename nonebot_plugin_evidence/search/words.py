@@ -15,11 +15,13 @@ _RUNS = re.compile(r"[A-Za-z0-9][A-Za-z0-9+#]*|[^\W\x00-\x7f]+|[\u2600-\u27bf\u2
 _PLACEHOLDERS = re.compile(r"\[(?:图片|表情|文件|语音|视频|转发)\]")
 # 138-1234-5678, 010 62345678
 _SPACED_NUMBER = re.compile(r"(?<!\d)\d{3,4}(?:[ -]\d{4,8}){1,3}(?!\d)")
+# 7.10 in ghc7.10.3
+_VERSION = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}(?!\d)")
 # PostgreSQL16 holds PostgreSQL and 16, and also Postgre and SQL.
 _LETTERS_OR_DIGITS = re.compile(r"[A-Za-z]{2,}|\d{2,}")
 _HUMPS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _ASKING = re.compile(
-    r"为什么|为啥|什么时候|什么|怎么样?|哪[里儿个些天位]?|多少|是不是|有没有|请问|一下"
+    r"为什么|为啥|(?:什么|啥)时候|什么|怎么样?|在?哪[里儿个些天位]?|多少|是不是|有没有|请问|一下"
     r"|来着|有人|大家|群里|群友|咱们?|最后|后来|当时|到底|这个|那[个位本篇道段次]"
     r"|(?<!目)的(?![确士])|了(?!解)|(?<![酒网贴])吧|(?<![小传解])说(?!明)|[吗呢啊是谁啥咋叫]"
     r"|(?<![a-z0-9])(?:what|when|where|who|whom|which|why|how|did|does|do|is|are|was|were|has|have|had|be|been|would"
@@ -43,7 +45,7 @@ def normal(text: str) -> str:
 def key_of(text: str) -> str:
     """The text as it is searched: a term is in it where `needle(term)` is. Empty if it has no words."""
     text = _searchable(text)
-    runs = _RUNS.findall(text) + [_digits(number) for number in _SPACED_NUMBER.finditer(text)]
+    runs = _RUNS.findall(text) + _VERSION.findall(text) + [_digits(number) for number in _SPACED_NUMBER.finditer(text)]
     forms = (" ".join(_forms(run[:_LONGEST_WORD])) if run.isascii() else run.lower() for run in runs)
     return f" {' '.join(forms)} " if runs else ""
 
@@ -89,7 +91,7 @@ def without_asking(question: str) -> str:
 def weighed(texts: Iterable[str]) -> dict[str, float]:
     """The terms of a query, each with its weight."""
     weights: dict[str, float] = {}
-    for run in (run for text in texts for run in _RUNS.findall(_searchable(text))):
+    for run in (run for text in map(_searchable, texts) for run in _RUNS.findall(text) + _VERSION.findall(text)):
         if run.isascii():
             whole, *parts = _forms(run[:_LONGEST_WORD])
             weights = dict.fromkeys(parts, _PART_WEIGHT / max(len(parts), 1)) | weights

@@ -146,6 +146,14 @@ def test_search_leads_to_facts_and_messages(said, operator):
     assert "<mark>花生</mark>" in page.text
 
 
+def test_search_lists_every_match_in_pages_as_it_was_said(chat, operator):
+    chat.group.record([chat.message(ANN, "值班电话 13812345678") for _ in range(2 * PAGE_SIZE + 1)])
+    for query in ("值班", "13812345678", "白鹭"):
+        pages = [operator.get(f"{HOME}/search", params={"q": query, "page": number}) for number in (1, 2, 3)]
+        assert len({link for page in pages for link in links_of(page) if "/messages/" in link}) == 2 * PAGE_SIZE + 1
+        assert "共 49 条" in pages[0].text and "13812345678" in pages[2].text
+
+
 @pytest.mark.parametrize(
     "path",
     [

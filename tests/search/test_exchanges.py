@@ -92,6 +92,7 @@ def test_a_speaker_is_a_filter_whatever_they_are_called(chat, card, called):
     chat.now = at("2026-05-20 09:00")
     assert {hit.user for hit in search(chat, f"{called}说了什么")} == {ANN}
     assert found(chat, f"{called}昨天说了什么") == found(chat, f"昨天{called}都说了啥") == ["带上计算器"]
+    assert "作业周五交" in found(chat, card)
     assert found(chat, f"{called}今天说了什么") == []
     assert best(chat, f"{called}关于计算器说了什么").shown == "带上计算器"
 
@@ -165,11 +166,12 @@ def test_to_dos_and_decisions_are_asked_for_by_kind_person_and_time(chat):
     learn(chat, old, "交报告", "待办", subject=ANN, due="2026-05-21")
     learn(chat, old, f"{mention(ANN)}订场地", "待办", subject="group")
     learn(chat, old, f"{mention(BOB)}买水", "待办", subject="group")
+    chat.say(ANN, "我明天去交水费", time=at("2026-05-03 12:00"))
     chat.say(BOB, "我的待办软件坏了", time=at("2026-05-20 12:00"))
     chat.now = at("2026-05-20 13:00")
 
     def facts(question):
-        return {hit.fact for hit in search(chat, question, member=ANN)} - {0}
+        return {hit.fact for hit in search(chat, question, member=ANN)}
 
     assert facts("上周定了什么") == {2}
     assert facts("我有什么待办") == {3, 4}
