@@ -80,7 +80,8 @@ def hashed(term: str) -> str:
 
 
 def is_character(term: str) -> bool:
-    return len(term) == 1 and not term.isascii() and term.isalnum()
+    """Or a small number, which tells as little."""
+    return len(term) <= 2 if term.isdecimal() else len(term) == 1 and not term.isascii() and term.isalnum()
 
 
 def without_asking(question: str) -> str:
@@ -95,7 +96,7 @@ def weighed(texts: Iterable[str]) -> dict[str, float]:
         if run.isascii():
             whole, *parts = _forms(run[:_LONGEST_WORD])
             weights = dict.fromkeys(parts, _PART_WEIGHT / max(len(parts), 1)) | weights
-            weights[whole] = _CHARACTER_WEIGHT if run.isdecimal() and len(run) <= 2 else _PART_WEIGHT if parts else 1
+            weights[whole] = _CHARACTER_WEIGHT if is_character(run) else _PART_WEIGHT if parts else 1
         elif run.isalnum():
             terms = _characters_and_pairs(run.lower())
             weights |= {term: _CHARACTER_WEIGHT if len(term) == 1 else _PART_WEIGHT for term in terms}

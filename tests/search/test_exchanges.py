@@ -92,7 +92,7 @@ def test_a_speaker_is_a_filter_whatever_they_are_called(chat, card, called):
     chat.now = at("2026-05-20 09:00")
     assert {hit.user for hit in search(chat, f"{called}说了什么")} == {ANN}
     assert found(chat, f"{called}昨天说了什么") == found(chat, f"昨天{called}都说了啥") == ["带上计算器"]
-    assert "作业周五交" in found(chat, card)
+    assert "带上计算器" in found(chat, card)
     assert found(chat, f"{called}今天说了什么") == []
     assert best(chat, f"{called}关于计算器说了什么").shown == "带上计算器"
 

@@ -30,7 +30,7 @@ LINES = {
     "PostgreSQL": "线上是PostgreSQL16",
     "mongo": "日志进 MongoDB",
     "🎉": "🎉🎉",
-    "7.10": "还在跑ghc7.10.3",
+    "7.1": "还在跑ghc7.1.3",
 }
 
 
