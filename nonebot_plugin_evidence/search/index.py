@@ -203,7 +203,7 @@ def _commit(
     with _writing(index) as writer, texts:
         for said in new:
             writer.add_document(said.document())
-            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", said)
+            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(said))
             place = max(place, said.place)
         # The progress is a document, so that it commits together with what it describes.
         writer.delete_documents_by_term("user", _PROGRESS)

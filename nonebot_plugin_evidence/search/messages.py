@@ -6,21 +6,22 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from operator import attrgetter
-from typing import NamedTuple
 
 import tantivy
+from msgspec import Struct
 from tantivy import Document, FieldType, Occur, Query
 
 from ..journal.records import LAST_SECOND, time_of
 from .spans import Span
 from .words import hashed, terms_in
 
-_ORDER = attrgetter("order")
+_ORDER = attrgetter("time", "place")
 _REPLY_SECONDS, _REPLIES = 30 * 86_400, 10
 
 
-class IndexedMessage(NamedTuple):
+class IndexedMessage(Struct, frozen=True, gc=False):
     id: str
     place: int
     """In the order of arrival."""
@@ -139,7 +140,7 @@ class Messages:
 
     def _rows(self, condition: str, *values: object, limit: int = -1) -> list[IndexedMessage]:
         rows = self._texts.execute(f"SELECT * FROM messages WHERE {condition} LIMIT ?", (*values, limit))
-        return list(map(IndexedMessage._make, rows))
+        return list(starmap(IndexedMessage, rows))
 
     def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
         clauses = [(Occur.Must, clause) for clause in required]

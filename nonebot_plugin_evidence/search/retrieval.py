@@ -1,5 +1,6 @@
 """Find what bears on a question: exchanges, facts and summaries, masked for a model and whole for people."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -36,6 +37,7 @@ _DISTILLED_BONUS = 1.3 * OWN_BONUS
 """A fact or a summary says more in a line than a message does."""
 _LISTED_FACT = 2.0
 _OUTDATED = 0.6
+_MAY_NAME_A_DAY = re.compile("[今明昨天日周週月号號早晚期拜节節]|day|morrow|night|week|month", re.IGNORECASE)
 _WEAKEST, _MOST_HITS = 0.15, 200
 _BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.5, 8
 
@@ -223,8 +225,12 @@ class Retrieval:
         return self.of_fact(fact, score)
 
     def _of_message(self, said: IndexedMessage, note: str, score: float, ranking: Ranking, size: float) -> Hit:
-        dated = annotate(self.masker.mask(said.text), datetime.fromtimestamp(said.time, self.snapshot.zone).date())
-        text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (dated, self.as_said(said.text)))
+        masked: str = self.masker.mask(said.text)
+        # Masking leaves a bracket for each secret. Most lines have none and name no day, and skip the slow steps.
+        whole = self.as_said(said.text) if "[" in masked else self.snapshot.roster.with_names(one_line(said.text))
+        if _MAY_NAME_A_DAY.search(masked):
+            masked = annotate(masked, datetime.fromtimestamp(said.time, self.snapshot.zone).date())
+        text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (masked, whole))
         heading = self._when(said.time, "%m-%d %H:%M")
         return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score)
 
