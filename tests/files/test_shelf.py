@@ -73,7 +73,7 @@ def test_shared_content_outlives_one_uploader_but_not_under_their_name(chat):
     first, folder = shelve(chat, ANN, "白鹭的私货.txt", b"shared")
     assert shelve(chat, BOB, "公开.txt", b"shared")[1] == folder
     chat.recall(first)
-    chat.group.facts()
+    chat.group.files.remove_hidden(chat.group.journal.marks())
     assert names_in(folder) == {"公开.txt", SUMMARY}
     erase(chat.group, BOB, chat.now)
     assert not folder.exists()
@@ -84,7 +84,7 @@ def test_an_upload_withdrawn_during_its_download_is_not_stored(chat):
     shelf, (record, entry) = chat.group.files, report(chat, ANN, "a.txt")
     assert shelf.begin(entry)
     chat.recall(record)
-    chat.group.facts()
+    chat.group.files.remove_hidden(chat.group.journal.marks())
     assert not shelf.download_folder(entry).exists()
     assert not shelf.begin(entry)
     shelf.finish(entry, "expired")
@@ -107,7 +107,7 @@ def test_new_uploads_ordinary_recalls_and_the_index_do_not_read_every_entry(chat
     read, entry_of = set(), UploadStore._entry
     monkeypatch.setattr(UploadStore, "_entry", lambda self, record: read.add(record) or entry_of(self, record))
     chat.recall(chat.say(BOB, "说错了"))
-    chat.group.facts()
+    chat.group.files.remove_hidden(chat.group.journal.marks())
     assert {report(chat, BOB, "new.txt")[0].id} == read
     assert len(chat.group.files.index_lines()) == 8
     assert len(read) < 40
@@ -142,7 +142,7 @@ def test_the_quota_drops_nothing_for_a_recalled_file_or_one_that_could_never_fit
     recalled, folder = shelve(chat, ANN, "b.txt", b"b" * 100)
     quota.enforce(folder)
     chat.recall(recalled)
-    chat.group.facts()
+    chat.group.files.remove_hidden(chat.group.journal.marks())
     quota.enforce(shelve(chat, ANN, "c.txt", b"c" * 100)[1])
     quota.enforce(huge := shelve(chat, ANN, "d.txt", b"d" * 300)[1])
     assert (names_in(oldest), names_in(huge)) == ({SUMMARY, "a.txt"}, {SUMMARY})

@@ -200,7 +200,7 @@ async def test_restore_into_an_empty_folder_pauses_and_a_bad_backup_changes_noth
 
 def delete_rows(file):
     with closing(sqlite3.connect(file, isolation_level=None)) as database:
-        for table in ("facts", "changes", "quotes", "groups", "positions"):
+        for table in ("facts", "changes", "quotes", "groups", "cursors"):
             database.execute(f"DELETE FROM evidence_{table}")
 
 
