@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from ..errors import BusyError, EvidenceError, InputError
 from ..language.confidences import is_confidence
-from ..language.masking import PLACEHOLDER
+from ..language.masking import ALIAS, PLACEHOLDER
 from ..language.text import Masked, clip, letters, tokens
 from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, check_length
+from ..search.speakers import Speakers
 from ..workspace import Group
 from . import conversation as conversations
 from .budget import Dialogue, Shares, fit_dialogue, question_tokens
@@ -27,7 +28,7 @@ from .summaries import fold
 
 NO_EVIDENCE = "证据不足"
 _DIALOGUE = "对话"
-_MAX_CITED = 5
+_MAX_CITED, _MAX_HINTS = 5, 3
 _SECOND_LOOK_SHARE = 0.3
 """Of a question's tokens, what the first answer leaves for another."""
 _FOLLOWED_TURNS, _FOLLOW_UP_CHARACTERS = 2, 30
@@ -103,6 +104,7 @@ class Inquiry:
         self._conversation = conversations.load(group, member, now, retrieval.snapshot.marks, retrieval.facts)
         retrieval.continue_from(self._conversation.placeholders)
         self._asked = retrieval.masker.mask(question)
+        self._hints = self._name_hints()
         self._conversation.records.update(filter(None, [record]))
         self._shares, self._today = Shares.of(group.settings), group.workspace.today(now)
         self._planning = plan_request(
@@ -206,7 +208,14 @@ class Inquiry:
         asker = self.retrieval.masker.alias(self._member)
         sections = {"更早的对话": dialogue.summary, "最近的对话": dialogue.recent, "候选证据": table}
         body = "".join(f"# {title}\n{text or _NONE}\n" for title, text in sections.items())
-        return Masked(f"{body}# 〈{asker}〉在 {self._today} 提问\n{self._asked}\n{_REMINDER}")
+        return Masked(f"{body}# 〈{asker}〉在 {self._today} 提问\n{self._asked}\n{self._hints}{_REMINDER}")
+
+    def _name_hints(self) -> str:
+        """Masking knows whole names only, and a model cannot tell that 一枝花 is 用户C."""
+        words = PLACEHOLDER.sub(" ", ALIAS.sub(" ", self._asked))
+        names = Speakers(self.retrieval.snapshot.roster.members, self._member).shortened(words)
+        alias = self.retrieval.masker.alias
+        return "".join(f"「{name}」可能指〈{alias(user)}〉。\n" for name, user in list(names.items())[:_MAX_HINTS])
 
     def _checked(self, draft: _Draft) -> Reply:
         offered = {str(number): hit for number, hit in enumerate(self.hits, 1)}

@@ -101,7 +101,8 @@ class Summary:
 
 def topic_of(packet: TopicPacket, numbers: Sequence[int], title: str, text: str) -> Topic:
     """Its time and its people are those of the lines."""
-    records = [record for number in numbers for record in packet.lines[number].records]
+    lines = [packet.lines[number] for number in numbers]
+    records = [record for line in lines for record in line.records]
     talks = [talk for talk in packet.conversations if not set(talk.lines).isdisjoint(numbers)]
     return Topic(
         title=title,
@@ -110,8 +111,8 @@ def topic_of(packet: TopicPacket, numbers: Sequence[int], title: str, text: str)
         last=max(record.time for record in records),
         participants=tuple(user for user, _ in Counter(record.user for record in records).most_common()),
         records=tuple(record.id for record in records),
-        is_notice=any(packet.lines[number].is_notice for number in numbers),
-        by_admin=any(packet.lines[n].is_notice and packet.lines[n].records[0].by_admin for n in numbers),
+        is_notice=any(line.is_notice for line in lines),
+        by_admin=any(line.is_notice and line.records[0].by_admin and not is_slight(line) for line in lines),
         messages=sum(talk.messages * len(set(talk.lines) & set(numbers)) // len(talk.lines) for talk in talks),
     )
 

@@ -12,6 +12,8 @@ from .words import normal
 _PIECES = re.compile(r"[^\W_丶丨]+")
 # 小王, 王老师, 王总
 _BY_SURNAME = re.compile(r"[小老](\w)|(\w)(?:老师|同学|医生|师傅|教练|经理|总|工|哥|姐)")
+# Each Latin word, and the few Chinese characters from each place on.
+_WORDS = re.compile(r"(?=((?<![A-Za-z])[A-Za-z]{2,}|[\u4e00-\u9fff]{2,6}))")
 _ONESELF = ("我", "我自己", "i", "my")
 _LONGEST_NAME, _LONGEST_NICKNAME = 60, 4
 
@@ -51,6 +53,24 @@ class Speakers:
             surname = titled[1] or titled[2]
             users = {user for card, owners in self._owners.items() if card[0] == surname for user in owners}
         return users if len(users) == 1 and len(name) >= 2 else set()
+
+    def shortened(self, text: str) -> dict[str, str]:
+        """Words that may be short for one member's name, and whose: 一枝花 for 网前一枝花, Leo for Leo陈, 郑哥 for 老郑."""
+        cards, found = "\n".join(self._owners), dict[str, str]()
+        for word in _WORDS.finditer(text):
+            options = [word[1]] if word[1].isascii() else [word[1][:size] for size in range(len(word[1]), 1, -1)]
+            for name in options:
+                is_new = not any(name in longer for longer in found) and name.lower() not in common_words()
+                if is_new and (users := self._short_for(name.lower(), cards)):
+                    found[name] = users.pop()
+        return found
+
+    def _short_for(self, name: str, cards: str) -> set[str]:
+        """`cards` holds every name, and spares most words the search."""
+        if titled := _BY_SURNAME.fullmatch(name):
+            familiar = self.called(f"老{titled[2]}") | self.called(f"小{titled[2]}")
+            return familiar if len(familiar) == 1 else self.resembling(name)
+        return self.resembling(name) if name in cards else set()
 
     def _with_card_holding(self, words: str) -> set[str]:
         return {user for card, owners in self._owners.items() if words in card for user in owners}

@@ -7,7 +7,7 @@ from argparse import Namespace
 import pytest
 
 from benchmarks.answers import measure_answers
-from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE
+from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE, Inquiry
 from nonebot_plugin_evidence.ask.planning import MAX_TERM_CHARACTERS, MAX_TERMS, Plan, make_plan, plan_request
 from nonebot_plugin_evidence.errors import BusyError, ModelError
 from nonebot_plugin_evidence.language.masking import Masker
@@ -199,3 +199,22 @@ async def test_the_benchmark_tells_right_wrong_and_declined_apart(model_chat, en
     assert "2 questions with an answer, 1 right, 1 wrong, 0 declined, 0 failed; 2 cite" in report
     assert "2 questions without one, 0 right, 1 wrong, 1 declined" in report
     assert "1.75 calls (at most 2) and 3,500 input tokens (at most 4,000)" in report
+
+
+@pytest.mark.parametrize(
+    ("card", "question", "short"),
+    [
+        ("北岸一棵松", "一棵松说例会改到哪天", "一棵松"),
+        ("Kevin赵", "Kevin说例会改到哪天", "Kevin"),
+        ("老韩", "韩哥说例会改到哪天", "韩哥"),
+        ("今天不想上班", "今天的例会改到哪天", None),
+    ],
+)
+async def test_the_model_is_told_whom_a_shortened_name_may_mean(chat, endpoint, card, question, short):
+    chat.say(CAT, "例会改到周五了", card=card)
+    endpoint.then(DECLINED, DECLINED)
+    await Inquiry(chat.group, ANN, question, chat.now).answer()
+    sent = json.dumps([call.body for call in endpoint.calls], ensure_ascii=False)
+    alias = chat.group.journal.roster().members[CAT].alias
+    assert f"「{short}」可能指〈{alias}〉" in sent if short else "可能指" not in sent
+    assert card not in sent

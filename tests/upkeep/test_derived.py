@@ -56,8 +56,8 @@ async def spread(model_chat, endpoint):
     chat.say(ANN, LATER)
     endpoint.then(adding(LATER))
     await chat.dream()
-    talk = conversation.Conversation(updated=chat.now, turns=[conversation.Turn("她喜欢什么", SAID)])
-    conversation.save(chat.group, BOB, talk, chat.now)
+    talk = conversation.load(chat.group, BOB, chat.now, chat.group.journal.marks(), chat.facts())
+    assert conversation.add_turn(chat.group, BOB, talk, conversation.Turn("她喜欢什么", SAID), chat.now)
     endpoint.summarise = lambda call: {"topics": [{"title": "喜好", "text": SAID, "lines": [line_of(call, SAID)]}]}
     await Service(chat.workspace).recaps.of(chat.group, Window.last(24, chat.now), chat.now)
     assert files_holding(chat.group.folder / "topics", SAID)
