@@ -173,8 +173,11 @@ class Inquiry:
         self._dialogue = fit_dialogue(self._conversation, room / 5, 0)
         room -= self._dialogue.cost
         seen = {(hit.record, hit.fact) for hit in self.hits}
-        found = self.retrieval.search(self._query(Plan(plan.terms)), self._first_room + room)
-        new = [hit for hit in found if (hit.record, hit.fact) not in seen]
+        # The question's own wording may be a filter too, as in 我有什么事没做.
+        for query in (self._query(Plan(plan.terms)), Query(" ".join(plan.terms)[:MAX_QUERY_CHARACTERS])):
+            found = self.retrieval.search(query, self._first_room + room) if query.text else []
+            if new := [hit for hit in found if (hit.record, hit.fact) not in seen]:
+                break
         # A reply means little without the turn before it, even if that was seen.
         leads = [hit for hit, following in pairwise(found) if following in new and following.heading == hit.heading]
         self.hits = [hit for hit in found if hit in new or hit in leads]

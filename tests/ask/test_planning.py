@@ -218,3 +218,12 @@ async def test_the_model_is_told_whom_a_shortened_name_may_mean(chat, endpoint, 
     alias = chat.group.journal.roster().members[CAT].alias
     assert f"「{short}」可能指〈{alias}〉" in sent if short else "可能指" not in sent
     assert card not in sent
+
+
+async def test_a_second_look_is_not_bound_by_a_filter_in_the_question(chat, endpoint):
+    chat.say(ANN, "明天我去续证书", time=chat.now + 9000)
+    chat.say(ANN, "海报归我，画完给你们瞧", time=chat.now + 90_000)
+    endpoint.plan = plan("归我", "交给")
+    endpoint.then(DECLINED, DECLINED)
+    await Inquiry(chat.group, ANN, "我有什么事没做", chat.now).answer()
+    assert ["海报" in call.user for call in endpoint.calls] == [False, True]

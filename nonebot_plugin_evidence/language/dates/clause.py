@@ -43,7 +43,9 @@ _HABIT_BEFORE = re.compile(
     r"每(?!个?[人位组])|逢|固定|一般|平时|通常|以后|今后|[周例]会|喜欢|入群|进群|收到货|\b(?:every|each|never|always|usually)\b"
 )
 # 周三晚上都有课, 周末喜欢爬山, Friday nights
-_HABIT_AFTER = re.compile(r".{0,5}(?:(?<![成首])都|喜欢|一般|通常|从不|不[接动]|才能)| (?:morning|night|evening)s")
+_HABIT_AFTER = re.compile(
+    r".{0,5}(?:(?<![成首])都|喜欢|一般|通常|从不|从来|向来|总是|经常|不[接动]|才能)| (?:morning|night|evening)s"
+)
 
 # 升级到 3.11, 绩点3.5, python 3.12, 习题3.2
 _NUMBER_BEFORE = re.compile(
