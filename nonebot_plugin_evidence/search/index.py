@@ -186,7 +186,7 @@ def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
 
 
 @contextmanager
-def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
+def _writing(index: tantivy.Index) -> Iterator["tantivy.IndexWriter"]:  # Older releases do not export the class.
     writer = index.writer(_HEAP_BYTES, 1)
     try:
         yield writer
