@@ -1,6 +1,10 @@
 """The demo's bot and gateway, with what tests and benchmarks add: other plugins, and answers to API calls."""
 
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+
+from websockets.exceptions import InvalidStatus
 
 from nonebot_plugin_evidence.cli import loopback
 from nonebot_plugin_evidence.cli.loopback import BOT_ID
@@ -31,5 +35,18 @@ def running_bot(folder, variables, plugins=LOAD_PLUGIN, launcher=LAUNCHER):
     return loopback.running_bot(folder, variables, launcher.format(plugins=plugins))
 
 
-def connected(bot, self_id=BOT_ID, handlers=None):
-    return loopback.connected(bot, self_id, partial(Peer, handlers=handlers))
+@asynccontextmanager
+async def connected(bot, self_id=BOT_ID, handlers=None):
+    """It tries again, as a gateway does: the adapter refuses an account until it has let go of its last connection."""
+    async with AsyncExitStack() as stack:
+        for tries_left in reversed(range(100)):
+            try:
+                peer = await stack.enter_async_context(
+                    loopback.connected(bot, self_id, partial(Peer, handlers=handlers))
+                )
+                break
+            except InvalidStatus:
+                if not tries_left:
+                    raise
+                await asyncio.sleep(0.05)
+        yield peer

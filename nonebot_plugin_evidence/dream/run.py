@@ -131,7 +131,7 @@ async def dream(
 
 @contextmanager
 def run_lock(group: Group) -> Iterator[None]:
-    lock = FileLock(group.folder / "dream.lock", thread_local=False)
+    lock = FileLock(group.folder / "dream.lock", mode=0o600, thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:

@@ -39,7 +39,7 @@ class Journal:
         self.shard_folder = folder / "journal"
         self.marks_file = folder / "marks.jsonl"
         self._timezone = timezone
-        self._lock = FileLock(folder / "journal.lock")
+        self._lock = FileLock(folder / "journal.lock", mode=0o600)
         self._state: State | None = None
         self._roster: Roster | None = None
         self._marks: Marks | None = None

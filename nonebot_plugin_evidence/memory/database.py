@@ -203,7 +203,7 @@ class Database:
             return
         try:
             Path(self.url.database or "").parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{self.url.database}.lock", _WAIT_SECONDS):
+            with FileLock(f"{self.url.database}.lock", _WAIT_SECONDS, mode=0o600):
                 yield
         except OSError as error:
             raise self._unusable(str(error.strerror or error)) from error

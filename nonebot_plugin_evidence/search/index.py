@@ -95,7 +95,8 @@ class Index:
     @contextmanager
     def _locked(self, seconds: float) -> Iterator[None]:
         try:
-            with FileLock(self._journal.folder / "search.lock").acquire(seconds, poll_interval=0.005), self._open:
+            lock = FileLock(self._journal.folder / "search.lock", mode=0o600)
+            with lock.acquire(seconds, poll_interval=0.005), self._open:
                 yield
         except Timeout:
             raise BusyError(

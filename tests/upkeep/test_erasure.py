@@ -64,9 +64,8 @@ async def busy(model_chat, endpoint):
     assert (await chat.dream()).refused == 1
     edits.add(group, Person(ANN, False), ANN, f"待办 去买{SECRET}", chat.now)
     assert Retrieval(group, chat.now).search(SECRET, 600)
-    talk = conversation.Conversation(updated=chat.now)
-    talk.turns.append(conversation.Turn("她喜欢什么", SAID))
-    conversation.save(group, BOB, talk, chat.now)
+    talk = conversation.load(group, BOB, chat.now, group.journal.marks(), group.facts())
+    assert conversation.add_turn(group, BOB, talk, conversation.Turn("她喜欢什么", SAID), chat.now)
     (group.journal.shard_folder / "2026-05-24.jsonl.tmp").write_text(SAID, "utf-8")
     with (group.journal.shard_folder / "2026-05-24.jsonl").open("a", encoding="utf-8") as shard:
         shard.write('{"torn":"' + SAID)
