@@ -7,10 +7,13 @@ from nonebot import get_bots
 from nonebot.adapters import Bot as AnyBot
 from nonebot.adapters.onebot.v11 import ActionFailed, Bot, NetworkError
 from nonebot.exception import ApiNotAvailable
+from starlette.websockets import WebSocketDisconnect
+from websockets.exceptions import ConnectionClosed
 
 from .credentials import is_trusted
 
-API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable)
+# The adapter passes on the server's own error for a call that meets a closing connection.
+API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable, ConnectionClosed, WebSocketDisconnect)
 log = logging.getLogger(__name__)
 
 
