@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from .text import simplified
 
-_PIECES = re.compile(r"[^\W_丶丨]+")
+NAME_PIECE = re.compile(r"[^\W_丶丨]+")
 _RUNS = re.compile(r"[a-z]+|[\u4e00-\u9fff]+")
 _CLASS = re.compile(r"^.*[班级届系院组部栋室]")
 _TITLE = re.compile(r"的?(?:妈妈?|爸爸?|家长|爷爷|奶奶|姥姥|姥爷|外公|外婆|老师|同学|医生|律师|师傅|教练)$")
@@ -54,7 +54,7 @@ def spellings(name: str) -> frozenset[str]:
     """For a lower-case name: the whole, its first piece, and any personal name inside, with or without its surname."""
     found: set[str] = set()
     for written in {name, simplified(name)}:
-        pieces = _PIECES.findall(written)
+        pieces = NAME_PIECE.findall(written)
         personal = [name for run in _RUNS.findall(written) for name in _personal_names(run) if _is_distinctive(name)]
         given = [name[-2:] for name in personal if len(name) >= 3 and name[0] not in _FAMILIAR]
         found.update([written, *pieces[:1], *personal, *given])

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from ..language.markup import MENTION
-from ..language.names import Member, common_words, spellings
+from ..language.names import NAME_PIECE, Member, common_words, spellings
 from .words import normal
 
-_PIECES = re.compile(r"[^\W_丶丨]+")
 # 小王, 王老师, 王总
 _BY_SURNAME = re.compile(r"[小老](\w)|(\w)(?:老师|同学|医生|师傅|教练|经理|总|工|哥|姐)")
 # Each Latin word, and the few Chinese characters from each place on.
@@ -91,7 +90,7 @@ def _owners_of(members: tuple[tuple[str, Member], ...]) -> dict[str, set[str]]:
     for user, member in members:
         for name in (normal(name).lower().strip() for name in member.names if not member.is_bot):
             wholes[name].add(user)
-            for part in {*spellings(name), *_PIECES.findall(name)}:
+            for part in {*spellings(name), *NAME_PIECE.findall(name)}:
                 parts[part].add(user)
         wholes[user].add(user)
     return {name: users for name, users in (parts | wholes).items() if name}
