@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..errors import StorageError
 from ..journal.roster import Roster
+from ..journal.unread import list_unread
 from ..language.text import stamp
 from ..memory.facts import Fact
 from ..memory.profiles import describe, subject_name
@@ -102,6 +103,7 @@ def status_report(group: Group, now: int) -> str:
             for gap in health.gaps[-_GAPS_SHOWN:]
             if now - gap.until < _GAP_NEWS_SECONDS
         ),
+        *(unread.explanation.chinese for unread in list_unread(group.journal, now)),
         f"下次整理：{stamp(night, zone)}" if night and health.is_recorded else "下次整理：不会自动进行",
         f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),

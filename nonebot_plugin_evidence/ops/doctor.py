@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from ..dream.run import call_ceiling, packet_ceiling
 from ..dream.updaters import CUT_PROMPT
 from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
 from ..journal.state import explain_pause
+from ..journal.unread import list_unread
 from ..language.text import Masked, stamp
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
@@ -43,6 +45,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
         "folder": _folder,
         "database": _database,
         "privacy": _privacy,
+        "reading": _reading,
     }
     findings = []
     for topic, check in checks.items():
@@ -137,6 +140,15 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
                 findings.append(Finding("failed", "folder", explain_pause(group_id, pause).english))
         except EvidenceError as error:
             findings.append(Finding("failed", "folder", str(error)))
+    return findings
+
+
+def _reading(workspace: Workspace, now: int) -> list[Finding]:
+    findings = []
+    for group in map(workspace.group, workspace.group_ids()):
+        with suppress(StorageError):  # A damaged journal is named with the folder.
+            for unread in list_unread(group.journal, now):
+                findings.append(Finding("warning", "reading", f"Group {group.id}: {unread.explanation.english}"))
     return findings
 
 
