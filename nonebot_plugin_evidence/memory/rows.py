@@ -1,7 +1,7 @@
 """The small rows that a group keeps beside its facts. `Reader.load` and `Transaction.save` take them."""
 
 from hashlib import blake2b
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 from sqlalchemy import Table
@@ -46,7 +46,7 @@ class MarkProgress(Row):
 
 
 class GroupSettings(Row):
-    """What admins have switched on. Recording is not here: it must work while the database does not."""
+    """What admins have set. Recording is not here: it must work while the database does not."""
 
     table = tables.settings
     card: bool = False
@@ -55,6 +55,18 @@ class GroupSettings(Row):
     remind_since: int = 0
     account: str = ""
     """The account that an admin last spoke to, which posts if it can."""
+    focus: str = ""
+    """What the group cares about, in an admin's words."""
+    never: str = ""
+    """Topics that are not to be remembered, joined by 、."""
+    digest_at: str = ""
+    """HH:MM in the bot's zone; empty for the operator's schedule. Likewise for reminders."""
+    remind_at: str = ""
+    pictures: Literal["admins", "all", "none"] = "admins"
+    """Whose pictures are read."""
+    daily_tokens: int | None = None
+    """It counts only while it is below the operator's ceiling for a group."""
+    welcome: bool = False
 
 
 class SentReminder(Row):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "2"
+REVISION = "3"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -95,9 +95,12 @@ bookmarks = _table(
 mark_progress = _table("mark_progress", _key("journal", _JOURNAL), _key("step", _NAME), *_columns(Integer, "marks"))
 settings = _table(
     "settings",
-    *_columns(Boolean, "card"),
+    *_columns(Boolean, "card", "welcome"),
     *_columns(BigInteger, "digest_since", "remind_since"),
     *_columns(String(100), "account"),
+    *_columns(String(1000), "focus", "never"),
+    *_columns(String(16), "digest_at", "remind_at", "pictures"),
+    Column("daily_tokens", BigInteger),
 )
 reminders = _table("reminders", _key("fact", Integer), _key("due", String(16)))
 alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at"), *_columns(Text, "reason"))
