@@ -1,6 +1,7 @@
 """`evidence why`."""
 
 from ..errors import InputError
+from ..journal.readings import words_in
 from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.masking import plain
@@ -41,7 +42,7 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
 
 def _message_line(group: Group, record: Record) -> str:
     roster = group.journal.roster()
-    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.with_names(record.text))
+    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.with_names(words_in(record)))
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
 
 

@@ -8,6 +8,7 @@ from jinja2.runtime import Context
 
 from ..dream import notes
 from ..files import upload_store
+from ..journal.readings import words_in
 from ..language.kinds import FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
@@ -53,6 +54,7 @@ templates.filters.update(
     group_name=_group_name,
     size=size_text,
     plain=plain,
+    words=words_in,
     segment=lambda text: quote(text, safe=""),
     subject=profiles.subject_name,
     author=profiles.author_name,

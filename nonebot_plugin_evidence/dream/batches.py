@@ -12,7 +12,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from ..journal.records import SPOKEN, Record
+from ..journal.records import READABLE, Record
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
 from ..memory.rows import Bookmark, Cursor, Row
@@ -35,7 +35,7 @@ class Batch:
 
     @property
     def messages(self) -> int:
-        return sum(record.kind in SPOKEN for record in self.records)
+        return sum(record.kind in READABLE for record in self.records)
 
 
 class Plan(ABC):
@@ -81,7 +81,7 @@ class CursorPlan(Plan):
         for shard in self._journal.arrived_after(self._cursor):
             if new := self._new_in(shard, self._cursor, self._state.last_seq):
                 self._spans[shard] = new[0].seq, new[-1].seq
-                arrivals.extend(record.seq for record in new if record.kind in SPOKEN)
+                arrivals.extend(record.seq for record in new if record.kind in READABLE)
         size = self._cut(len(arrivals), cap, _STRETCHED)
         in_order = sorted(arrivals)
         self._ends = in_order[size - 1 : self.messages - 1 : size] if size else []
@@ -159,7 +159,7 @@ class WindowPlan(Plan):
             where = int(shard.day.replace("-", "")), shard.part
             for record in self._window.read_shard(self._journal, shard, damage) if where >= self._after[:2] else ():
                 place = (*where, *said_order(record))
-                if record.kind in SPOKEN and record.seq <= self._state.last_seq and place > self._after:
+                if record.kind in READABLE and record.seq <= self._state.last_seq and place > self._after:
                     yield place, record
 
     def _covers_imports(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from .records import Record
+from .records import Record, reading_id
 from .shards import lines_of
 
 EVERYONE = "*"
@@ -53,6 +53,11 @@ class Mark(msgspec.Struct, omit_defaults=True, frozen=True):
     heard: int = 0
     """For an erasure, the last talk that preceded it: no right clock shows an earlier time."""
     is_steady: bool = False
+
+    @property
+    def records(self) -> tuple[str, ...]:
+        """Its target, with whatever was or will be read from it."""
+        return (self.target, reading_id(self.target)) if self.target else ()
 
 
 @dataclass
@@ -104,20 +109,20 @@ class Marks:
                     period = self.off_since.pop(mark.user), mark.time
                     self.off_periods[mark.user] = (*self.off_periods.get(mark.user, ()), period)
                 case "confidence":
-                    self.confidences[mark.target] = mark.message_id
-                    self.private.add(mark.target)
+                    self.confidences.update(dict.fromkeys(mark.records, mark.message_id))
+                    self.private.update(mark.records)
                 case "secrecy":
                     self.secrecy_requests[mark.user] = (*self.secrecy_requests.get(mark.user, ()), mark.time)
                 case "forget":
-                    self.private.add(mark.target)
+                    self.private.update(mark.records)
                 case "withhold":
                     self.withheld.add(mark.target)
                 case "essence":
-                    self.essence.add(mark.target)
+                    self.essence.update(mark.records)
                 case "plain":
-                    self.essence.discard(mark.target)
+                    self.essence.difference_update(mark.records)
                 case "recall" if mark.target:
-                    self.recalled.add(mark.target)
+                    self.recalled.update(mark.records)
                 case "recall":
                     self.awaited[mark.user, mark.message_id] = mark.time
 
@@ -175,8 +180,8 @@ class TakenBack:
 
     def __init__(self, marks: Marks, new: Sequence[Mark]) -> None:
         self.marks = marks
-        self.recalled = {mark.target: mark.time for mark in new if mark.kind == "recall" and mark.target}
-        self.private = {mark.target for mark in new if mark.kind in ("confidence", "forget")}
+        self.recalled = {record: mark.time for mark in new if mark.kind == "recall" for record in mark.records}
+        self.private = {record for mark in new if mark.kind in ("confidence", "forget") for record in mark.records}
         self.erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
 
 

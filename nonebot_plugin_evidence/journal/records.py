@@ -10,10 +10,13 @@ ADMIN_ROLES = ("owner", "admin")
 LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
 NO_SEGMENTS = Raw()
 
-Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error"]
+Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error", "reading"]
+Medium = Literal["", "announcement", "card", "voice", "picture", "forward"]
 Origin = Literal["live", "backfill", "import"]
 SPOKEN: frozenset[Kind] = frozenset({"message", "self", "file", "recalled"})
 """The kinds that stand for one message in the chat window."""
+READABLE: frozenset[Kind] = SPOKEN | {"reading"}
+"""With the text that was read from their voice, pictures and forwards."""
 
 
 class Upload(Struct, omit_defaults=True, frozen=True, gc=False):
@@ -35,6 +38,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     nickname: str = ""
     role: str = ""
     text: str = ""
+    medium: Medium = ""
     message_id: str = ""
     reply_to: str = ""
     target: str = ""
@@ -54,3 +58,8 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
 def time_of(record_id: str) -> int:
     """An id starts with its record's time, so the record is found without an index."""
     return int(record_id.partition("-")[0])
+
+
+def reading_id(record_id: str) -> str:
+    """A message has one reading at most. Its id follows from the message's, so that one mark covers both."""
+    return f"{record_id}0"

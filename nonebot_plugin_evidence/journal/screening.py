@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..language.confidences import is_bare_request, is_confidence
 from .journal import Journal
 from .marks import Mark
+from .readings import words_in
 from .records import Record
 from .window import said_order
 
@@ -18,7 +19,7 @@ def mark_confidences(journal: Journal, records: Sequence[Record]) -> None:
     with journal.locked():
         marks = journal.live_marks()
         messages = [record for record in records if _is_talk(record) and record.id not in marks.confidences]
-        held = {record.id for record in messages if is_confidence(record.text)}
+        held = {record.id for record in messages if is_confidence(words_in(record))}
         if not (held or marks.confidences):
             return
         requests = [record for record in messages if record.id in held and is_bare_request(record.text)]
@@ -50,7 +51,7 @@ def screen_stored(journal: Journal) -> None:
 
 
 def _is_talk(record: Record) -> bool:
-    return record.kind in ("message", "file") and not record.command
+    return record.kind in ("message", "file", "reading") and not record.command
 
 
 def _stored_around(journal: Journal, requests: list[Record]) -> list[Record]:

@@ -9,6 +9,7 @@ from msgspec import Raw, structs
 from ..language.text import letters
 from .journal import Journal
 from .marks import CLOCK_SLACK, Marks
+from .readings import words_in
 from .records import SPOKEN, Record, time_of
 from .roster import Roster
 
@@ -50,7 +51,7 @@ def _wordless(record: Record) -> Record:
 
 
 def _runs(record: Record) -> set[str]:
-    text = letters(record.file.name if record.file else record.text)
+    text = letters(record.file.name if record.file else words_in(record))
     return {text[start : start + _RUN] for start in range(max(len(text) - _RUN, 0) + 1)} - {""}
 
 

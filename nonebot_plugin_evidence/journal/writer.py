@@ -10,7 +10,7 @@ from .clocks import DAY, LEAP, last_steady_talk, rewind_to_talk
 from .identity import DayIndex, KnownMessage
 from .journal import Journal, day_of
 from .marks import Mark
-from .records import FORMAT_VERSION, SPOKEN, Record
+from .records import FORMAT_VERSION, READABLE, SPOKEN, Record
 from .screening import mark_confidences
 from .shards import Shard, append_to_day, list_shards
 from .state import State
@@ -42,9 +42,10 @@ class Writer:
             wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
             messages = self._new_messages(state, [r for r in wanted if r.kind in SPOKEN])
+            messages += self._new_readings(state, [r for r in wanted if r.kind == "reading"])
             mark_confidences(self._journal, messages)  # First, so that no reader meets one unmarked.
             stored = self._write(state, messages)
-            stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in SPOKEN)))
+            stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in READABLE)))
             # An import never returns to an earlier day.
             kept = 1 if records and records[-1].origin == "import" else _DAYS_CACHED
             self._days = dict(list(self._days.items())[-kept:])
@@ -97,6 +98,16 @@ class Writer:
         for entry, source in claimed:
             entry.claims = {other: reference for other, reference in entry.claims.items() if other != source}
         self._journal.add_marks(recalls)
+        return fresh
+
+    def _new_readings(self, state: State, readings: Sequence[Record]) -> list[Record]:
+        fresh = []
+        for reading in readings:
+            known = self._day(day_of(reading.time, ZoneInfo(state.timezone))).ids
+            is_wanted = state.recording and reading.text and not self._journal.live_marks().hides(reading)
+            if is_wanted and reading.target in known and reading.id not in known:
+                known.add(reading.id)
+                fresh.append(reading)
         return fresh
 
     def _near(self, record: Record, zone: ZoneInfo, first: int) -> list[KnownMessage]:

@@ -18,6 +18,8 @@ class Reason(Enum):
     FAILURE = "故障报告"
     UPLOAD = "文件事件"
     ESSENCE = "群精华"
+    ANNOUNCEMENT = "群公告"
+    POSTED_NOTICE = "贴出的通知"
     ADMIN_NOTICE = "管理员通知"
     SETTLED_PROPOSAL = "被拍板的提议"
     REVERSAL = "改了说法"

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language.confidences import is_confidence
 from ..language.kinds import FactKind
@@ -88,7 +89,7 @@ class Fact(Statement, frozen=True, kw_only=True):
 
 def quote_of(record: Record) -> str:
     """A message as it was said, on one line and without credentials."""
-    said = f"上传 {record.file.name}" if record.file else record.text
+    said = f"上传 {record.file.name}" if record.file else words_in(record)
     return clip(one_line(without_credentials(said[:_QUOTE_CHARACTERS])), _QUOTE_TOKENS)
 
 

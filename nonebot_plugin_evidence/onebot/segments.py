@@ -1,6 +1,5 @@
 """Turn OneBot message segments into normalised text."""
 
-import html
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Raw
 from msgspec.json import Encoder
 
+from ..journal.cards import CARD_TYPES, read_card
 from ..journal.records import Upload
 from ..language.markup import mention, typed
 from ..language.text import well_formed
@@ -25,9 +25,12 @@ _PLACEHOLDERS = {
     "forward": "[转发]",
     "node": "[转发]",
     "redbag": "[红包]",
+    "location": "[位置]",
+    "contact": "[名片]",
+    "music": "[音乐]",
+    "poke": "[戳一戳]",
 }
 _encode = Encoder(enc_hook=str).encode
-_CARD_TITLE = re.compile(r'(?:"prompt"\s*:\s*|brief=)"([^"]{1,200})"')
 
 
 class Content(NamedTuple):
@@ -82,14 +85,13 @@ def _as_text(kind: str, data: Mapping[str, Any]) -> str:
     if kind == "image":
         sticker = data.get("emoji_id") or str(data.get("sub_type", data.get("subType"))) == "1"
         return "[表情]" if sticker else "[图片]"
-    if kind in ("json", "xml"):
-        card = str(data.get("data"))
-        if "com.tencent.multimsg" in card:
+    if kind in CARD_TYPES:
+        card = read_card(kind, data)
+        if card and card.medium == "forward":
             return "[转发]"
-        found = _CARD_TITLE.search(card)
-        title = re.sub(r"\[分享]|[\[\]⟦⟧]", "", html.unescape(found[1])).strip() if found else ""
+        title = re.sub(r"[\[\]]", "", card.title)[:200] if card else ""
         return f"[分享：{title}]" if title else "[分享]"
-    return _PLACEHOLDERS.get(kind, "")
+    return _PLACEHOLDERS.get(kind, "[其他消息]")
 
 
 def _as_json(segments: list[Segment]) -> bytes:

@@ -8,7 +8,7 @@ import msgspec
 from ..dream import folders
 from ..dream.layout import Layout
 from ..errors import InputError
-from ..journal.records import SPOKEN, Record
+from ..journal.records import READABLE, Record
 from ..journal.window import Window
 from ..memory.facts import Change, Fact
 from ..memory.runs import PacketRun, Refusal
@@ -69,7 +69,7 @@ def neighbours(group: Group, record: Record, count: int) -> list[Record]:
     near = [
         r
         for r in Window(record.time - 3600, record.time + 3600).read(group.journal)
-        if r.kind in SPOKEN and not marks.hides(r)
+        if r.kind in READABLE and not marks.hides(r)
     ]
     at = next((index for index, other in enumerate(near) if other.id == record.id), None)
     return [] if at is None else near[max(at - count, 0) : at + count + 1]
@@ -78,13 +78,13 @@ def neighbours(group: Group, record: Record, count: int) -> list[Record]:
 def find_messages(group: Group, wanted: str) -> list[Record]:
     """By record id, OneBot message id, or a piece of the text. Newest first."""
     journal, found = group.journal, list[Record]()
-    if re.fullmatch(r"\d{9,10}-[0-9a-f]{12}", wanted):
+    if re.fullmatch(r"\d{9,10}-[0-9a-f]{12,13}", wanted):
         return list(filter(None, [journal.find(wanted)]))
     marks = journal.marks()
     for record in journal.search(reversed(journal.shards()), msgspec.json.encode(wanted).decode()[1:-1]):
         if record.kind == "echo" and record.message_id == wanted:
             found += filter(None, [journal.find(record.target)])
-        elif record.kind in SPOKEN and (
+        elif record.kind in READABLE and (
             # The bot's replies repeat members' words, recalled ones too.
             record.message_id == wanted or (wanted in record.text and record.kind != "self" and not marks.hides(record))
         ):

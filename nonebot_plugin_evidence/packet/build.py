@@ -9,6 +9,7 @@ from datetime import datetime
 
 from msgspec import structs
 
+from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
@@ -17,7 +18,7 @@ from ..language.masking import Masker
 from ..language.reasons import Reason
 from ..language.text import Masked, clip, tokens
 from .clean import read_lines
-from .judge import judge
+from .judge import SURE, judge
 from .lines import NOTABLE, Candidate
 from .pool import Pool
 from .render import FILE_HEADING, Renderer
@@ -28,6 +29,8 @@ _DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
 _WEAK_TEXT_TOKENS = 64
+_NOTICE_TOKENS = 700
+"""An announcement lists many rules, and a screenshot may give its deadline last."""
 _GUESSES: dict[Category, str] = {"背景": "自述", "决策": "决定", "错误": "故障"}
 
 
@@ -63,6 +66,8 @@ def build_packet(
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
         limit = _TEXT_TOKENS if candidate.score >= NOTABLE else _WEAK_TEXT_TOKENS
+        if candidate.score >= SURE and is_quoted(record):
+            limit = _NOTICE_TOKENS
         candidate.text = Masked(
             clip(annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day), min(limit, room / 2))
         )

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..journal.records import ANONYMOUS, SPOKEN, Record
+from ..journal.readings import shortened, words_in
+from ..journal.records import ANONYMOUS, READABLE, Record
 from ..language.kinds import FACT_KINDS
 from ..language.text import letters
 from .commands import is_command
@@ -21,7 +22,7 @@ _OWN_LINE = re.compile(
 )
 _QUOTED_LINE = re.compile(r"^\s*> .*", re.MULTILINE)
 _MAY_BE_PASTED = re.compile(r"[\n|｜¦〔【>]|^(?:字段顺序|窗口|丢弃|管理员)：")
-_NOT_WORDS = re.compile(r"⟦[^⟧]*⟧|\[(?:分享：[^\]]*|[^\[\]\x00-\x7f]{1,5}|doge)\]")
+_NOT_WORDS = re.compile(r"⟦[^⟧]*⟧|\[(?:[^\[\]\x00-\x7f]{1,5}|doge)\]")
 _PICTURES = re.compile(r"\[表情\]|(?<=\[图片\])(?:\s*\[图片\])+")
 _NOISE = re.compile(
     r"(?:[哈呵嘿嘻啊哦噢嗯额呃草艹呜嘤喵哇嗷好对是的了呀吧啦嘛6h+1w]|233+|收到|谢谢|多谢|感谢|晚安|早安|早上好|笑死我?|卧槽|我靠"
@@ -44,7 +45,7 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
     marks = snapshot.marks
     bots: dict[str, bool] = {}
     for record in records:
-        if record.kind not in SPOKEN:
+        if record.kind not in READABLE or (record.kind == "reading" and marks.hides(record)):
             continue
         tally.scanned += 1
         if not tally.first or record.time < tally.first:
@@ -79,13 +80,10 @@ def _read(record: Record, shortest: int) -> Line | Drop:
         return "噪声"
     if record.file:
         return Line(record, record.file.name, record.id)
-    text = record.text
+    text = words_in(record)
     if not text or record.command or is_command(text):
         return "空命令"
-    if len(text) > MAX_CHARACTERS:
-        # The cut must not leave half a key or number, which masking would no longer recognise.
-        text = re.sub(r"(?:⟦[^⟧]*|[ -~０-ｚ]{1,200})$", "", text[:MAX_CHARACTERS]) + "…"
-    if (own := own_words(text)) is None:
+    if (own := own_words(shortened(text, MAX_CHARACTERS))) is None:
         return "机器人"
     text = own
     words = text

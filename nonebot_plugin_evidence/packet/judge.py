@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..journal.readings import is_quoted, medium_of
 from ..language import cues
 from ..language.kinds import CLOSABLE_KINDS, FactKind
 from ..language.markup import MENTION
@@ -24,6 +25,12 @@ _ANSWER_SECONDS = 600
 _LEAD_IN_SECONDS = 60
 _BARE_LETTERS = 5
 _COMPARED = 400
+_QUOTED_TALK = 0.1
+"""The most that a shared video or a screenshot of a chat scores: a row when there is room, and never a call of its own."""
+_NOTICE = re.compile(
+    "通知|公告|须知|安排|规定|要求|作业|考试|报名|登记|填写|收集|问卷|提交|缴|截止|集合|放假|时间[：:]|地点"
+)
+_DATED = re.compile(rf"{cues.WHEN}|\d[:：]\d\d|\d点")
 _STATED = {cue.reason for cue in cues.CUES} - {Reason.DONE, Reason.AGREED}
 _TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就是 还是 没有 什么 今天 明天 the a to i is and of it in")
 
@@ -38,10 +45,13 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
         if record.file:
             _lift(candidate, SURE, Reason.UPLOAD, "文件")
             continue
-        _weigh_wording(candidate, text)
-        known.weigh(candidate, text)
-        if candidate.score >= SURE or candidate.reason in _STATED:
-            known.add(Known(candidate.user, candidate.kind, candidate.line.text))
+        if is_quoted(record):
+            _weigh_quotation(candidate, text)
+        else:
+            _weigh_wording(candidate, text)
+            known.weigh(candidate, text)
+            if candidate.score >= SURE or candidate.reason in _STATED:
+                known.add(Known(candidate.user, candidate.kind, candidate.line.text))
         if record.id in snapshot.marks.essence:
             _lift(candidate, 1.0, Reason.ESSENCE)
     by_id = {candidate.line.record.id: candidate for candidate in (*candidates, *asides)}
@@ -75,6 +85,23 @@ def answered_by(candidate: Candidate) -> Line | None:
 
 def _lift(candidate: Candidate, score: float, reason: Reason, kind: FactKind | None = None) -> None:
     candidate.score, candidate.reason, candidate.kind = max(candidate.score, score), reason, kind or candidate.kind
+
+
+def _weigh_quotation(candidate: Candidate, text: str) -> None:
+    """The scorer learnt from typed chat, and would take a pasted 我 for the poster. Only a notice counts here."""
+    record, cue = candidate.line.record, cues.cue_in(text)
+    is_task = bool(cues.ASSIGNMENT.pattern.search(text))
+    is_worded, is_dated = is_task or cue is cues.DECISION or _NOTICE.search(text), _DATED.search(text)
+    candidate.score, candidate.doubt = min(candidate.score, _QUOTED_TALK), 0.0
+    kind: FactKind = "待办" if is_task else "决策"
+    if orders_the_bot(text):
+        candidate.score, candidate.doubt = 0.0, 1.0
+    elif medium_of(record) == "announcement":
+        _lift(candidate, 1.0, Reason.ANNOUNCEMENT, kind)
+    elif record.by_admin and (is_worded or is_dated):
+        _lift(candidate, SURE, Reason.POSTED_NOTICE, kind)
+    elif is_worded and is_dated:
+        _lift(candidate, NOTABLE, Reason.POSTED_NOTICE, kind)
 
 
 def _weigh_wording(candidate: Candidate, text: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from ..journal.readings import is_quoted
 from ..language import cues
 from .lines import Candidate, Line
 from .rows import Snapshot, Tally
@@ -78,7 +79,7 @@ class Pool:
         for at, rough in enumerate(rough_scores([line.text for line in fit]), len(self.latest)):
             line = lines[at]
             record = line.record
-            if record.file or record.id in self._essence:
+            if record.file or record.id in self._essence or (record.by_admin and is_quoted(record)):
                 rough = 1.0
             if rough > self._floor:
                 before, after = lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS]

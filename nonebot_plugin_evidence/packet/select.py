@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from ..journal.readings import is_quoted
+from ..journal.records import Record
 from ..language.cues import NEGATION
 from ..language.reasons import Reason
 from ..language.text import terms, tokens
@@ -170,11 +172,15 @@ class Selector:
 
     def _offer_neighbours(self, candidate: Candidate) -> None:
         draft, record = self._drafts[candidate], candidate.line.record
-        if draft.context or record.file:
+        if draft.context or _is_material(record):
             return
         for side in (reversed(candidate.before), candidate.after):
             line = next((line for line in side if line.record.user == record.user), None)
-            if line and abs(line.record.time - record.time) <= _TURN_SECONDS and not (line.record.file or line.judged):
+            if (
+                line
+                and abs(line.record.time - record.time) <= _TURN_SECONDS
+                and not (_is_material(line.record) or line.judged)
+            ):
                 neighbour = self._candidate(line)
                 self._next_to[neighbour].append(draft)
                 if self._joinable(neighbour):
@@ -189,6 +195,11 @@ class Selector:
         self._drafts[candidate] = Draft([])
         self._selection.duplicates.append(candidate)
         return True
+
+
+def _is_material(record: Record) -> bool:
+    """It has a row to itself, so that it is not taken for its poster's words."""
+    return bool(record.file) or is_quoted(record)
 
 
 def _stands_alone(candidate: Candidate) -> bool:

@@ -118,8 +118,10 @@ def _news(candidate: Candidate) -> float:
 
 
 def _is_notice(candidate: Candidate) -> bool:
-    if candidate.reason is Reason.ESSENCE:
+    if candidate.reason in (Reason.ESSENCE, Reason.ANNOUNCEMENT):
         return True
+    if candidate.reason is Reason.POSTED_NOTICE:
+        return candidate.line.record.by_admin
     if candidate.doubt >= 1:
         return False
     if candidate.settles:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from ..ask.links import without_links
+from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language.markup import typed
 from ..language.masking import PLACEHOLDER, Masker, one_line, without_credentials
@@ -78,7 +79,7 @@ class Summary:
     def _period(self, drafts: list[_Draft], now: int) -> Period:
         lines, topics = self.packet.lines, []
         for draft in drafts:
-            sources = [record.text for number in draft.lines for record in lines[number].records]
+            sources = [words_in(record) for number in draft.lines for record in lines[number].records]
             title = self._restored(draft.title, _TITLE_TOKENS, sources)
             topics.append(topic_of(self.packet, draft.lines, title, self._restored(draft.text, _TEXT_TOKENS, sources)))
         # An admin's announcement is too important to depend on the model.
@@ -138,5 +139,5 @@ def is_slight(line: TopicLine) -> bool:
 
 def words_of(records: Iterable[Record]) -> str:
     """As people may be shown them."""
-    said = (f"[文件] {typed(record.file.name)}" if record.file else record.text for record in records)
+    said = (f"[文件] {typed(record.file.name)}" if record.file else words_in(record) for record in records)
     return JOINER.join(one_line(without_credentials(text)) for text in said)

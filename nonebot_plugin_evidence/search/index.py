@@ -18,6 +18,7 @@ from tantivy import Document, Query
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Marks
+from ..journal.readings import words_in
 from ..journal.records import ANONYMOUS, Record, time_of
 from ..packet.clean import own_words
 from ..packet.commands import is_command
@@ -30,7 +31,7 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 5
+_VERSION = 6
 _PROGRESS = "*progress"
 _HEAP_BYTES = 48_000_000
 log = logging.getLogger(__name__)
@@ -214,7 +215,7 @@ def _commit(
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
     for record in records:
-        if record.kind in ("message", "file") and not marks.hides(record) and record.id not in marks.private:
+        if record.kind in ("message", "file", "reading") and not marks.hides(record) and record.id not in marks.private:
             if text := " ".join(_words_of(record).split()):
                 place += 1
                 said = record.id, place, record.time, record.user, text
@@ -223,6 +224,6 @@ def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[In
 
 def _words_of(record: Record) -> str:
     """However short or long: 50 may be the answer."""
-    if record.user == ANONYMOUS or record.command or is_command(record.text):
+    if record.user == ANONYMOUS or record.command or is_command(words_in(record)):
         return ""
-    return f"上传 {record.file.name}" if record.file else own_words(record.text) or ""
+    return f"上传 {record.file.name}" if record.file else own_words(words_in(record)) or ""

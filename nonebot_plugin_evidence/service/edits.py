@@ -8,6 +8,7 @@ from msgspec import json, structs
 
 from ..errors import InputError
 from ..journal.marks import Mark
+from ..journal.readings import is_quoted
 from ..language import cues
 from ..language.confidences import is_confidence
 from ..language.dates import corrected_deadline, typed_deadline
@@ -127,7 +128,7 @@ def _with_repeats(group: Group, records: set[str]) -> set[str]:
     """A fact cites one message, though its speaker may have said the same several times."""
     journal, found = group.journal, set(records)
     for cited in filter(None, map(journal.find, records)):
-        if cited.text and not cited.file:
+        if cited.text and not (cited.file or is_quoted(cited)):
             holders = journal.search(journal.shards(), json.encode(cited.text).decode()[1:-1])
             found.update(record.id for record in holders if record.user == cited.user and record.kind == "message")
     return found

@@ -16,6 +16,7 @@ from ..preparing import Prepared
 from ..proposals import Proposal
 from .citation import Citation, Refused, cite, evidence_for
 from .concerns import concerns
+from .quotations import without_source
 from .speakers import check_voice
 from .wording import checked_due, checked_text
 
@@ -146,9 +147,9 @@ class Guards:
         return None
 
     def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
-        key = comparable(text).removeprefix("我")
+        key = _gist(text)
         for fact in self.current.values():
-            if fact.subject == subject and due in (fact.due, "") and comparable(fact.text).removeprefix("我") == key:
+            if fact.subject == subject and due in (fact.due, "") and _gist(fact.text) == key:
                 if fact is not old or due == fact.due:
                     return fact
         return None
@@ -227,3 +228,7 @@ class Guards:
             why,
         )
         self.refusals.append(refusal)
+
+
+def _gist(text: str) -> str:
+    return comparable(without_source(text)).removeprefix("我")

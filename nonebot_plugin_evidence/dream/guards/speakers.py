@@ -1,16 +1,12 @@
 """The guards on whose words a change rests on."""
 
-import re
-
 from ...language import cues
 from ...language.masking import ALIAS
-from ...language.overlap import comparable
 from ...language.voice import orders_the_bot
 from ...memory.facts import GROUP
 from ..proposals import Proposal
 from .citation import Citation, Refused
-
-_SHARED = re.compile(r"\[分享：[^\]]*\]?")
+from .quotations import quotation_behind
 
 
 def check_voice(proposal: Proposal, subject: str, citation: Citation) -> None:
@@ -25,5 +21,5 @@ def check_voice(proposal: Proposal, subject: str, citation: Citation) -> None:
         raise Refused("speaker", "不是本人说的")
     elif citation.parts[0].record.file and proposal.kind != "文件":
         raise Refused("speaker", "文件名不是本人的陈述")
-    elif any(comparable(citation.quote) in comparable(title) for title in _SHARED.findall(citation.row.text)):
-        raise Refused("speaker", "分享的标题不是本人的陈述")
+    elif quotation_behind(proposal.text, citation):
+        raise Refused("speaker", "分享、图片、转发和公告里的文字不是本人的陈述")

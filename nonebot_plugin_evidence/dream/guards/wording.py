@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from ...journal.readings import words_in
 from ...language import cues, overlap
 from ...language.dates import ANNOTATION, dates_in, deadline, pin
 from ...language.kinds import DATED_KINDS
@@ -12,11 +13,12 @@ from ...language.voice import orders_the_bot
 from ...memory.facts import MAX_FACT_TOKENS, Fact
 from ..proposals import Proposal
 from .citation import Citation, Refused
+from .quotations import source_note, without_source
 
 
 def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, masker: Masker) -> str:
     """The text to store: in the original words, with absolute dates. `old` is the fact being updated."""
-    text, old_text = one_line(proposal.text), masker.mask(old.text) if old else ""
+    text, old_text = without_source(one_line(proposal.text)), masker.mask(old.text) if old else ""
     if not overlap.comparable(text) or tokens(text) > MAX_FACT_TOKENS:
         raise Refused("text", "内容为空或者太长")
     if orders_the_bot(cues.folded(text)):
@@ -29,8 +31,8 @@ def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, maske
         raise Refused("link", "有链接不在所引的行里")
     _check_numbers(text, source, proposal, citation, days_in(old_text, citation.day))
 
-    text = pin(text, citation.day, proposal.kind, citation.readings())
-    said = [*(part.record.text for row in citation.rows for part in row.parts), old.text if old else ""]
+    text = pin(text, citation.day, proposal.kind, citation.readings()) + source_note(text, citation)
+    said = [*(words_in(part.record) for row in citation.rows for part in row.parts), old.text if old else ""]
     # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
     doer = ALIAS.match(text) if proposal.kind == "待办" and proposal.is_for_group else None
     if doer:
