@@ -44,13 +44,14 @@ def read_segments(segments: Sequence[Segment]) -> Content:
     """Forwards and cards become placeholders, because their text is not the sender's own."""
     parts: list[str] = []
     reply_to, file = "", None
+    has_text = any(segment.get("type") == "text" for segment in segments)
     for segment in segments:
         kind, data = segment.get("type"), segment.get("data") or {}
         if kind == "reply":
             reply_to = str(data.get("id") or "")
         elif kind == "file":
             file = read_upload(data)
-        else:
+        elif not (kind == "markdown" and has_text):  # A gateway repeats markdown as plain text.
             parts.append(_as_text(str(kind), data))
     raw = _as_json([_storable(segment) for segment in segments])
     text = well_formed("".join(parts)).strip() or ("[文件]" if file else "")

@@ -256,7 +256,7 @@ async def test_bad_events_are_reported_and_cost_nothing_else(bot, peer, group_nu
     await peer.say(group_number, int(ANN), "ping")
     assert await peer.reply() == "pong"
     records = await settled(bot, peer, group_number)
-    assert sorted(r.text for r in records if r.kind == "message") == ["ping", "半个?"]
+    assert sorted(r.text for r in records if r.kind == "message") == ["ping", "半个?[其他消息]"]
     assert sorted(r.error for r in records if r.error.startswith("parse")) == [
         "parse: AttributeError",
         "parse: ValueError",

@@ -60,7 +60,7 @@ async def test_past_the_memory_limit_losses_are_counted_and_recalls_are_kept(cha
         "recall",
         "journal full: 2 records lost",
     ]
-    assert chat.group.journal.marks().recalled == {first.id}
+    assert chat.group.journal.marks().hides(first)
 
 
 async def test_what_shutdown_could_not_write_is_reported(chat, recorder, caplog):

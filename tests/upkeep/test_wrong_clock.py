@@ -120,7 +120,7 @@ def test_a_recall_stamped_by_a_wrong_clock_finds_its_message(chat, days):
     record = chat.say(ANN, SECRET)
     chat.now += days * DAY
     chat.recall(record)
-    assert chat.group.journal.marks().recalled == {record.id}
+    assert chat.group.journal.marks().hides(record)
 
 
 async def test_remember_me_leaves_the_notes_of_later_runs(model_chat, endpoint):
