@@ -1,4 +1,4 @@
-"""Keep an extraction process under 500 MB, and tell when a file needed more."""
+"""Keep a process under a memory limit, 500 MB for extraction, and tell when a file needed more."""
 
 import errno
 import sys
@@ -16,28 +16,28 @@ _EXPAT_CODES = (1, 43)  # NO_MEMORY, AMPLIFICATION_LIMIT_BREACH
 _LXML_CODES = (2, 114)  # ERR_NO_MEMORY, ERR_RESOURCE_LIMIT
 
 
-def limit_this_process() -> None:
+def limit_this_process(allocated_bytes: int) -> None:
     if sys.platform == "win32":
-        _join_limited_job()
+        _join_limited_job(allocated_bytes)
     elif sys.platform != "darwin":
         import resource
 
         # Not RLIMIT_AS, which also counts address space that is only reserved, such as 64 MB for each thread.
         inherited, _ = resource.getrlimit(resource.RLIMIT_DATA)
-        limit = ALLOCATED_BYTES if inherited == resource.RLIM_INFINITY else min(inherited, ALLOCATED_BYTES)
+        limit = allocated_bytes if inherited == resource.RLIM_INFINITY else min(inherited, allocated_bytes)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the file's text.
 
 
 if sys.platform == "win32":
 
-    def _join_limited_job() -> None:
+    def _join_limited_job(allocated_bytes: int) -> None:
         import win32api
         import win32job
 
         job: Any = win32job.CreateJobObject(None, "")  # type: ignore[func-returns-value]  # The stub is wrong.
         limits = win32job.QueryInformationJobObject(job, win32job.JobObjectExtendedLimitInformation)
-        limits["ProcessMemoryLimit"] = ALLOCATED_BYTES
+        limits["ProcessMemoryLimit"] = allocated_bytes
         limits["BasicLimitInformation"]["LimitFlags"] = (
             win32job.JOB_OBJECT_LIMIT_PROCESS_MEMORY | win32job.JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION
         )

@@ -3,10 +3,8 @@
 import asyncio
 import io
 import logging
-import os
 import re
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +16,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..language.text import inert, size_text
-from . import ceiling, worker
+from . import ceiling, child, worker
 from .parsers import parser_for
 from .upload_store import EXTRACTED, STATUS_NAMES, SUMMARY
 from .worker import Parsed
@@ -49,7 +47,6 @@ async def extract(original: Path) -> Extraction:
 
 
 async def _in_own_process(original: Path, parser: str) -> Parsed:
-    # Not asyncio's subprocess, which needs an event loop that uvicorn does not always choose on Windows.
     abandoned = threading.Event()
     try:
         parsed = await asyncio.get_running_loop().run_in_executor(_WATCHERS, _run, original, parser, abandoned)
@@ -62,7 +59,7 @@ async def _in_own_process(original: Path, parser: str) -> Parsed:
 
 def _run(original: Path, parser: str, abandoned: threading.Event) -> Parsed:
     deadline, peak, output = time.monotonic() + TIME_LIMIT, 0, None
-    with _start(original, parser) as process:
+    with child.start(worker.__name__, str(original), parser, str(TIME_LIMIT)) as process:
         try:
             while output is None:
                 peak = max(peak, ceiling.resident_bytes(process.pid))
@@ -82,16 +79,6 @@ def _run(original: Path, parser: str, abandoned: threading.Event) -> Parsed:
     if parsed.status in ("crashed", "corrupt") and peak > ceiling.RESIDENT_BYTES / 2:
         return Parsed("oversized")
     return parsed
-
-
-def _start(original: Path, parser: str) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-m", worker.__name__, str(original), parser, str(TIME_LIMIT)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # The libraries' warnings quote the file, and there may be no end of them.
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},  # A bot may have added to the path.
-    )
 
 
 def _write(original: Path, parser: str, parsed: Parsed) -> None:

@@ -2,7 +2,6 @@
 
 import faulthandler
 import re
-import signal
 import sys
 import time
 from contextlib import redirect_stdout
@@ -11,7 +10,8 @@ from pathlib import Path
 import msgspec
 
 from ..language.text import well_formed
-from .ceiling import is_out_of_room, limit_this_process
+from .ceiling import ALLOCATED_BYTES, is_out_of_room
+from .child import settle_in
 from .parsers import ARCHIVES, PARSERS, Unread
 
 MAX_CHARACTERS = 2_000_000
@@ -52,11 +52,8 @@ def parse(path: Path, parser: str, seconds: float) -> Parsed:
 
 
 def main(path: str, parser: str, time_limit: str) -> None:
-    # A signal that stops the bot must not pass for a bad file. The bot ends this process, or else the timer does.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
+    settle_in(ALLOCATED_BYTES)
     faulthandler.dump_traceback_later(float(time_limit) + 5, exit=True)
-    limit_this_process()
     # openpyxl imports numpy if it can, and numpy allocates a buffer and a thread for each core.
     sys.modules["numpy"] = None  # type: ignore[assignment]
     with redirect_stdout(sys.stderr):

@@ -1,0 +1,110 @@
+"""Find the pieces of text in a picture and read them, with the two models in RapidOCR's wheel."""
+
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import rapidocr
+from PIL import Image
+
+from .ocr_layout import Box, Piece
+
+MAX_CHARACTERS = 10_000
+_MIN_SIDE = 12
+_MIN_CONFIDENCE = 0.7
+_SURE = 0.9
+# Text is found in a smaller copy, one band at a time, since that model needs 200 bytes a pixel.
+_FINDING_SHORT_SIDE = 900
+_FINDING_WIDTH = 1920
+_BAND_PIXELS = 700_000
+_BAND_HEIGHT = 1280
+_EDGE = 8
+
+
+def pieces_in(picture: Image.Image) -> tuple[list[Piece], int]:
+    """The pieces, and the width of the picture when its text is upright."""
+    boxes = _boxes_in(picture)
+    if sum(box.height for box in boxes) > sum(box.width for box in boxes):
+        picture = picture.transpose(Image.Transpose.ROTATE_90)
+        boxes = _boxes_in(picture)
+    if _is_upside_down(picture, boxes):
+        picture = picture.transpose(Image.Transpose.ROTATE_180)
+        boxes = _boxes_in(picture)
+    pieces, characters = [], 0
+    for box in boxes:
+        text, confidence = _read(_cut_out(picture, box))
+        if text and confidence >= _MIN_CONFIDENCE:
+            pieces.append(Piece(text, box))
+            characters += len(text)
+        if characters > MAX_CHARACTERS:
+            break
+    return pieces, picture.width
+
+
+@cache
+def _models() -> Any:
+    onnxruntime.disable_telemetry_events()
+    folder = Path(rapidocr.__file__).with_name("models")
+    return rapidocr.RapidOCR(
+        params={
+            # Given a path, RapidOCR never downloads a model.
+            "Det.model_path": str(folder / "PP-OCRv6_det_small.onnx"),
+            "Rec.model_path": str(folder / "PP-OCRv6_rec_small.onnx"),
+            "Det.limit_type": "max",
+            "Det.limit_side_len": _FINDING_WIDTH,
+            "Global.use_cls": False,
+            "Global.use_preprocess_img": False,
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            "EngineConfig.onnxruntime.inter_op_num_threads": 1,
+        }
+    )
+
+
+def _boxes_in(picture: Image.Image) -> list[Box]:
+    scale = min(1, _FINDING_SHORT_SIDE / min(picture.size), _FINDING_WIDTH / picture.width)
+    width, height = round(picture.width * scale), round(picture.height * scale)
+    if min(width, height) < _MIN_SIDE:
+        return []
+    small, band_height = picture.resize((width, height)), min(_BAND_PIXELS // width, _BAND_HEIGHT)
+    boxes: list[Box] = []
+    above: list[Box] = []
+    top = bottom = 0
+    while bottom < height:
+        bottom = min(top + band_height, height)
+        band = small.crop((0, top, max(width, 32), max(bottom, top + 32)))
+        found = _models()(band, use_det=True, use_rec=False)
+        inside = [Box.of(corners + np.array([0, top])) for corners in _corners(found)]
+        # The next band starts above the lines that this one cuts through.
+        cut = [box for box in inside if bottom < height and box.bottom > bottom - _EDGE and box.top > top + 8 * _EDGE]
+        above = [box for box in inside if box not in cut and not any(other.holds(box.centre) for other in above)]
+        boxes += above
+        top = int(min((box.top for box in cut), default=bottom - 2 * _EDGE)) - 2 * _EDGE
+    return [box.scaled(1 / scale) for box in boxes]
+
+
+def _corners(found: Any) -> Any:
+    return () if found.boxes is None else found.boxes
+
+
+def _is_upside_down(picture: Image.Image, boxes: list[Box]) -> bool:
+    samples = [_cut_out(picture, box) for box in sorted(boxes, key=lambda box: box.width)[-2:]]
+    if not samples or (upright := mean(_read(sample)[1] for sample in samples)) >= _SURE:
+        return False
+    return mean(_read(sample.rotate(180))[1] for sample in samples) > max(upright, _MIN_CONFIDENCE)
+
+
+def _cut_out(picture: Image.Image, box: Box) -> Image.Image:
+    corners = (box.top_left, box.bottom_left, box.bottom_right, box.top_right)
+    quad = [value for corner in corners for value in (corner.real, corner.imag)]
+    size = (max(1, round(box.width)), max(1, round(box.height)))
+    return picture.transform(size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
+
+
+def _read(line: Image.Image) -> tuple[str, float]:
+    if line.height > 2.5 * line.width:  # Written downwards.
+        line = line.transpose(Image.Transpose.ROTATE_90)
+    found = _models()(line, use_det=False, use_rec=True)
+    return (found.txts[0].strip(), found.scores[0]) if found.txts else ("", 0.0)
