@@ -90,6 +90,8 @@ class Settings(BaseModel):
     file_max_bytes: ByteSize = Field(default=ByteSize(50 * 2**20), ge=0, le=2**31)
     file_quota_bytes: ByteSize = Field(default=ByteSize(2 * 2**30), ge=0)
     file_private_hosts: Annotated[tuple[str, ...], BeforeValidator(_hosts)] = ()
+    read_media: bool = True
+    pictures_per_day: int = Field(default=100, ge=0, le=2000)
     packet_days: int = Field(default=30, ge=1)
     source_map_days: int = Field(default=7, ge=1)
     journal_days: int = Field(default=0, ge=0, le=36_500)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..errors import BusyError, EvidenceError, InputError
+from ..journal.records import Record
 from ..language.confidences import is_confidence
 from ..language.masking import ALIAS, PLACEHOLDER
 from ..language.text import Masked, clip, letters, tokens
@@ -24,6 +25,7 @@ from .context_block import long_term
 from .conversation import Turn, wording
 from .links import without_links
 from .planning import Plan, make_plan, plan_request
+from .replied import replied_hit
 from .summaries import fold
 
 NO_EVIDENCE = "证据不足"
@@ -31,6 +33,8 @@ _DIALOGUE = "对话"
 _MAX_CITED, _MAX_HINTS = 5, 3
 _SECOND_LOOK_SHARE = 0.3
 """Of a question's tokens, what the first answer leaves for another."""
+_REPLIED_SHARE = 0.7
+"""Of the room for evidence, the most that goes to the message that a question replies to."""
 _FOLLOWED_TURNS, _FOLLOW_UP_CHARACTERS = 2, 30
 _FOLLOW_UP = re.compile(
     r"^[那这]|[那这]个|(?<!其)[他她它]|呢\W*$|还有|然后|后来|^为(?:什么|啥)\W*$|\b(?:it|that|he|she|they)\b"
@@ -86,11 +90,20 @@ class Inquiry:
     """One question of one member. Creating it blocks."""
 
     def __init__(
-        self, group: Group, member: str, question: str, now: int, *, sees_all: bool = False, record: str = ""
+        self,
+        group: Group,
+        member: str,
+        question: str,
+        now: int,
+        *,
+        sees_all: bool = False,
+        record: str = "",
+        about: Record | None = None,
     ) -> None:
-        """`record` is the question's own message, whose recall ends the conversation."""
+        """`record` is the question's own message, whose recall ends the conversation. `about` is what it replies to."""
         check_length(question)
         self._group, self._member, self._now, self._words = group, member, now, question
+        self._about = about
         self._reader = None if sees_all else member
         has_model = bool(group.settings.llm_model)
         if has_model and is_confidence(question):
@@ -99,7 +112,7 @@ class Inquiry:
             )
         self.retrieval = retrieval = Retrieval(group, now, self._reader, for_model=has_model, asker=member)
         if not has_model:
-            self.hits = retrieval.briefly(question)
+            self.hits = _after(self._replied(Plan(), 0), retrieval.briefly(question))
             return
         self._conversation = conversations.load(group, member, now, retrieval.snapshot.marks, retrieval.facts)
         retrieval.continue_from(self._conversation.placeholders)
@@ -161,7 +174,9 @@ class Inquiry:
         self._catch_up()
         room, shares = self._first_room, self._shares
         dialogue = fit_dialogue(self._conversation, room - min(shares.retrieved, 0.7 * room), shares.summary)
-        self.hits = long_term(self.retrieval, self._member, self._query(plan), room - dialogue.cost)
+        replied = self._replied(plan, (room - dialogue.cost) * _REPLIED_SHARE)
+        left = room - dialogue.cost - self._cost(replied)
+        self.hits = _after(replied, long_term(self.retrieval, self._member, self._query(plan), left))
         room -= tokens(self.retrieval.table(self.hits)) if self.hits else 0
         self._dialogue = max(dialogue, fit_dialogue(self._conversation, room, room), key=lambda fitted: fitted.cost)
         return bool(self.hits or self._dialogue.cost)
@@ -172,6 +187,8 @@ class Inquiry:
         room = self._room(self._tokens_left)
         self._dialogue = fit_dialogue(self._conversation, room / 5, 0)
         room -= self._dialogue.cost
+        replied = self._replied(plan, room * _REPLIED_SHARE / 2)
+        room -= self._cost(replied)
         seen = {(hit.record, hit.fact) for hit in self.hits}
         # The question's own wording may be a filter too, as in 我有什么事没做.
         for query in (self._query(Plan(plan.terms)), Query(" ".join(plan.terms)[:MAX_QUERY_CHARACTERS])):
@@ -183,7 +200,16 @@ class Inquiry:
         self.hits = [hit for hit in found if hit in new or hit in leads]
         while self.hits and (self.hits[-1] not in new or tokens(self.retrieval.table(self.hits)) > room):
             self.hits.pop()
+        self.hits = self.hits and _after(replied, self.hits)
         return bool(self.hits)
+
+    def _replied(self, plan: Plan, budget: float) -> list[Hit]:
+        hit = replied_hit(self.retrieval, self._about, " ".join([self._words, *plan.terms]), budget)
+        return [hit] if hit else []
+
+    def _cost(self, replied: list[Hit]) -> float:
+        """With room for the longer numbers of the hits that follow it."""
+        return tokens(self.retrieval.table(replied)) + 2 if replied else 0
 
     def _catch_up(self) -> None:
         """What was taken back during one call must not go out with the next."""
@@ -251,6 +277,10 @@ class Inquiry:
             self._group, self._member, conversation, Turn(self._asked, reply.text), self._now
         ):
             raise _taken_back()
+
+
+def _after(replied: list[Hit], hits: list[Hit]) -> list[Hit]:
+    return [*replied, *(hit for hit in hits if not replied or hit.record != replied[0].record)]
 
 
 def _taken_back() -> BusyError:

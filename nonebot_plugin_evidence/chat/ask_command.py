@@ -8,6 +8,7 @@ from ..service.jobs import Reply
 from ..service.search import Hit, Retrieval
 from . import memory_reports, recap_command
 from .parsing import ANSWER_HEADING
+from .replied import replied_words
 from .request import Request
 
 
@@ -16,11 +17,13 @@ async def serve(request: Request) -> None:
         raise InputError("No question.", request.with_prefix("想问什么？比如：§ask 例会是周几"))
     if await recap_command.serve_question(request):
         return
+    about, trouble = await replied_words(request)
     asking = request.service.ask(
-        request.group, request.person, request.command.argument, request.now, request.record_id
+        request.group, request.person, request.command.argument, request.now, request.record_id, about
     )
     async with asking as reply:
-        await request.say(await asyncio.to_thread(_worded, reply), forward=False)
+        answer = await asyncio.to_thread(_worded, reply)
+        await request.say(f"{answer}\n{trouble}".strip(), forward=False)
 
 
 def _worded(reply: Reply) -> str:

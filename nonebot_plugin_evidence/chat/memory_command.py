@@ -11,6 +11,7 @@ from ..service import edits, reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
 from . import memory_reports as reports
+from .replied import replied_words
 from .request import Request
 
 HELP = """【记忆·用法】
@@ -30,6 +31,7 @@ HELP = """【记忆·用法】
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条"""
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
+_READ = "你回复的那条消息已经读成文字，可以搜索和提问了。"
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 
@@ -112,6 +114,10 @@ async def _add(request: Request, rest: str) -> str:
     member, text = _addressee(rest)
     if for_group := re.match(r"(?:本?群|group)(?:[\s:：]+|$)", text, re.IGNORECASE):
         member, text = GROUP, text[for_group.end() :]
+    about, trouble = await replied_words(request)
+    note = trouble or (_READ if about and about.kind == "reading" else "")
+    if note and not text:
+        return request.with_prefix(f"【记忆】{note}\n想单独记成一条，请发送：§memory add 内容")
     fact = await asyncio.to_thread(
         edits.add,
         request.group,
@@ -122,7 +128,7 @@ async def _add(request: Request, rest: str) -> str:
         await asyncio.to_thread(request.record_id),
     )
     roster = await asyncio.to_thread(request.group.journal.roster)
-    return f"【记忆】记下了：\n{reports.fact_line(request.group, fact, roster, request.now, named=bool(member))}"
+    return f"【记忆】记下了：\n{reports.fact_line(request.group, fact, roster, request.now, named=bool(member))}\n{note}".strip()
 
 
 async def _done(request: Request, number: str) -> str:

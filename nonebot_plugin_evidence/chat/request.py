@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ..journal.records import Record
 from ..service.core import Service
 from ..service.edits import Person
 from ..service.recorder import Fetched
@@ -39,6 +40,14 @@ class Request(ABC):
     @abstractmethod
     async def fetch_history(self, group: Group, since: int) -> Fetched | None:
         """Record what the group said before. None if the protocol gives no history."""
+
+    @abstractmethod
+    async def replied_to(self) -> Record | None:
+        """The recorded message that the command replies to. `replied.replied_words` reads its media too."""
+
+    @abstractmethod
+    async def read_media(self, message: Record | None) -> Record | None:
+        """The reading of what `replied_to` gave, or None if it has no media. It waits a while, or raises NotRead."""
 
     def split_action(self, actions: Collection[str]) -> tuple[str, str]:
         """The action that the argument starts with, if any, and the rest. 完成3 and 忘记我 need no space."""

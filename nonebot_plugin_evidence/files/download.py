@@ -65,7 +65,9 @@ async def download(
 
 @cache
 def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context(trust_env=False)
+    context = httpx2.create_ssl_context(trust_env=False)
+    context.set_ciphers("DEFAULT:@SECLEVEL=2")  # QQ's picture host has refused Python's shorter list.
+    return context
 
 
 async def _follow(

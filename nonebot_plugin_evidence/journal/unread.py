@@ -28,6 +28,11 @@ Reason = Literal[
     "daily-limit",
     "too-many",
     "overflow",
+    "error",
+    "slow",
+    "switched-off",
+    "blank",
+    "unrecorded",
 ]
 
 
@@ -64,7 +69,19 @@ _REASONS: dict[Reason, Wording] = {
     "daily-limit": Wording("the group has used up EVIDENCE_PICTURES_PER_DAY", "当天识别的图片数已到上限"),
     "too-many": Wording("one message holds too many pictures", "一条消息里的图片太多"),
     "overflow": Wording("too many came at once", "一下子来得太多"),
+    # These are told to the member who asked for a reading, and are not noted.
+    "error": Wording("something went wrong. See the log", "出了点问题，详情请看机器人日志"),
+    "slow": Wording("it is still being read", "还在识别，请稍后再试"),
+    "switched-off": Wording("reading is switched off", "这个功能没有开启"),
+    "blank": Wording("it holds no text", "里面没有文字"),
+    "unrecorded": Wording("the message is not recorded, or is private", "它没有被记录，或者是私密的内容"),
 }
+
+
+class NotRead(Exception):
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(_REASONS[reason].english)
+        self.reason = reason
 
 
 class Unread(msgspec.Struct, frozen=True):

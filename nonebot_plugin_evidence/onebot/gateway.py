@@ -14,6 +14,8 @@ from .credentials import is_trusted
 
 # The adapter passes on the server's own error for a call that meets a closing connection.
 API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable, ConnectionClosed, WebSocketDisconnect)
+UNKNOWN_ACTION = (404, 1404)
+"""What a gateway answers to a call that it lacks."""
 log = logging.getLogger(__name__)
 
 

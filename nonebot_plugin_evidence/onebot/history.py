@@ -12,7 +12,7 @@ from ..journal.marks import CLOCK_SLACK
 from ..journal.records import LAST_SECOND, Record
 from ..service.recorder import Ending
 from .events import Fields, is_placeholder
-from .gateway import API_ERRORS, attempt
+from .gateway import API_ERRORS, UNKNOWN_ACTION, attempt
 
 NAPCAT, LAGRANGE, GO_CQHTTP = "NapCat.Onebot", "Lagrange.OneBot", "go-cqhttp"
 LLONEBOT, SNOWLUMA = "LLOneBot", "SnowLuma"
@@ -21,7 +21,6 @@ _SIZES = (50, 25, 12, 6, 3, 2)
 """Lagrange refuses a whole page for one recalled message or departed member, so a refused page is asked for smaller."""
 _LARGEST_PAGE = 5000
 """A reply above 16 MiB would close the connection."""
-_UNKNOWN_ACTION = (404, 1404)
 log = logging.getLogger(__name__)
 
 _Anchor = Callable[[Fields], dict[str, Any]]
@@ -202,7 +201,7 @@ class _Pager:
         try:
             result = await self._history.bot.call_api("get_group_msg_history", **params)
         except ActionFailed as error:
-            if error.info.get("retcode") in _UNKNOWN_ACTION:
+            if error.info.get("retcode") in UNKNOWN_ACTION:
                 raise
             log.debug("A page of the history of group %s was refused: %r", self._group_id, error)
             result = None

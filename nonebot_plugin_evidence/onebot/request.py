@@ -1,5 +1,6 @@
 """A command that came over OneBot: its sender's role, and how a reply is sent."""
 
+import asyncio
 import logging
 import textwrap
 from dataclasses import dataclass
@@ -7,16 +8,20 @@ from dataclasses import dataclass
 from nonebot.adapters.onebot.v11 import Bot, GroupMessageEvent, Message, MessageEvent, MessageSegment
 
 from ..chat.request import Request
-from ..journal.records import ADMIN_ROLES
+from ..journal.records import ADMIN_ROLES, Record
+from ..journal.unread import NotRead
 from ..service.recorder import Fetched
 from ..workspace import Group
+from .events import segments_of
 from .gateway import API_ERRORS, attempt
+from .media.parts import medium_in
 from .runtime import Runtime
 
 _PLAIN_CHARACTERS = 700
 _NODE_CHARACTERS = 1400
 _MAX_NODES = 30
 _FALLBACK_CHARACTERS = 300
+_REPLY_REACH = 90 * 86_400
 log = logging.getLogger(__name__)
 
 
@@ -42,6 +47,22 @@ class OneBotRequest(Request):
 
     async def fetch_history(self, group: Group, since: int) -> Fetched | None:
         return await self.runtime.backfill_of(self.bot).recent(group, since)
+
+    async def replied_to(self) -> Record | None:
+        journal, reply = self.group.journal, self.event.reply
+        if not (segments := self.event.original_message["reply"]):
+            return None
+        # The adapter has asked the gateway who said it and when. Without that, the id alone must do.
+        user, message_id = str(reply.sender.user_id or "") if reply else "", str(segments[0].data.get("id"))
+        found = await asyncio.to_thread(journal.id_of, user, message_id, self.said_at, _REPLY_REACH)
+        return await asyncio.to_thread(journal.find, found) if found else None
+
+    async def read_media(self, message: Record | None) -> Record | None:
+        if message:
+            return await self.runtime.media.read_now(self.group, message)
+        if self.event.reply and medium_in(segments_of(self.event.reply.message)):
+            raise NotRead("unrecorded")
+        return None
 
     async def _send(self, message: Message | MessageSegment) -> bool:
         """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""

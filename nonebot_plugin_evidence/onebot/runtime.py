@@ -15,6 +15,7 @@ from .backfill import Backfill, note_listing
 from .commands import is_question
 from .gateway import groups_of, trusted_bots
 from .history import History
+from .media.reader import MediaReader
 from .notifier import Notifier
 from .uploads import Uploads
 
@@ -26,12 +27,15 @@ class Runtime:
         self.parser = Parser(command_starts)
         self.notifier = Notifier(self.parser.prefix)
         self._uploads = Uploads(self.workspace)
+        self.media = MediaReader(service)
         self._backfills: dict[str, Backfill] = {}
         service.after_run += [self.notifier.after_run, lambda group, _report: self.notifier.check_pause(group)]
         service.after_upload.append(self._uploads.fetch_pending)
+        service.after_store.append(self.media.stored)
 
     async def start(self) -> None:
         await self.service.start()
+        await self.media.start()
         self.service.spawn(self._resume())
 
     def scope_of(self, fields: events.Fields) -> str | None:
@@ -84,6 +88,7 @@ class Runtime:
     async def _catch_up(self, backfill: Backfill, group: Group, is_member: bool) -> None:
         if is_member and await asyncio.to_thread(backfill.note, group):
             await logged(backfill.fill(group))
+        await logged(self.media.resume(group, backfill.history.bot.self_id))
         if pending := await self._uploads.pending(group):
             if is_member:
                 await backfill.revive_files(group, pending[0].time)

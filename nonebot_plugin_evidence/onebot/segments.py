@@ -77,6 +77,10 @@ def read_upload(data: Mapping[str, Any]) -> Upload:
     )
 
 
+def is_sticker(image: Mapping[str, Any]) -> bool:
+    return bool(image.get("emoji_id")) or str(image.get("sub_type", image.get("subType"))) == "1"
+
+
 def _as_text(kind: str, data: Mapping[str, Any]) -> str:
     if kind == "text":
         return typed(str(data.get("text") or ""))
@@ -84,8 +88,7 @@ def _as_text(kind: str, data: Mapping[str, Any]) -> str:
         user = str(data.get("qq"))
         return mention(user) if user.isascii() and user.isdigit() else "@全体成员" if user == "all" else ""
     if kind == "image":
-        sticker = data.get("emoji_id") or str(data.get("sub_type", data.get("subType"))) == "1"
-        return "[表情]" if sticker else "[图片]"
+        return "[表情]" if is_sticker(data) else "[图片]"
     if kind in CARD_TYPES:
         card = read_card(kind, data)
         if card and card.medium == "forward":

@@ -39,6 +39,7 @@ class Service:
         self.recaps = Recaps(self.recorder.flush)
         self.after_run: list[Callable[[Group, Report], Work]] = []
         self.after_upload: list[Callable[[Group], Work]] = []
+        self.after_store: list[Callable[[Group, list[Record]], None]] = []
         self._change_hooks: list[tuple[ChangeHook, asyncio.Lock]] = []
         self._questions = QuestionLimit(self.settings.ask_cooldown)
         self._erasures = Confirmations()
@@ -102,14 +103,25 @@ class Service:
 
     @asynccontextmanager
     async def ask(
-        self, group: Group, person: Person, question: str, now: int, record_id: Callable[[], str] = str
+        self,
+        group: Group,
+        person: Person,
+        question: str,
+        now: int,
+        record_id: Callable[[], str] = str,
+        about: Record | None = None,
     ) -> AsyncIterator[Reply]:
-        """Send the reply inside the block. `record_id` finds the question's own message, and may block."""
+        """Send the reply inside the block. `record_id` finds the question's own message, and may block.
+
+        `about` is what the question replies to.
+        """
         check_length(question)
         async with self._questions.turn(group.id, person.id):
             await self.recorder.flush()
             inquiry = await asyncio.to_thread(
-                lambda: Inquiry(group, person.id, question, now, sees_all=person.is_admin, record=record_id())
+                lambda: Inquiry(
+                    group, person.id, question, now, sees_all=person.is_admin, record=record_id(), about=about
+                )
             )
             yield await inquiry.answer(self.recorder.flush)
             if inquiry.needs_summary and (group.id, person.id) not in self._summarising:
@@ -163,6 +175,8 @@ class Service:
         if any(record.file for record in records):
             for listener in self.after_upload:
                 self.spawn(listener(group))
+        for watcher in self.after_store:
+            watcher(group, records)
 
     def _changed(self, group_id: str, facts: list[Fact]) -> None:
         async def call(hook: ChangeHook, in_order: asyncio.Lock) -> None:

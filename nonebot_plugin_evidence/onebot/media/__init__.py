@@ -1,0 +1,1 @@
+"""Read the words in voice, pictures and merged forwards, in the background."""

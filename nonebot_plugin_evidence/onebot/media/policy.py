@@ -1,0 +1,86 @@
+"""Whose media may be read, and which of it is read unasked. Everything here blocks."""
+
+from collections.abc import Iterable
+
+from ...journal.reading_log import LINK_SECONDS, changing_log, read_log
+from ...journal.records import ANONYMOUS, Record, reading_id
+from ...journal.unread import note_unread
+from ...journal.window import Window
+from ...reports.subscriptions import settings_of
+from ...workspace import Group
+from .parts import likely_medium
+
+
+def may_read(group: Group, message: Record) -> bool:
+    with group.journal.locked():
+        marks = group.journal.live_marks()
+        if marks.is_off or marks.hides(message) or message.id in marks.private:
+            return False
+        return message.kind == "message" and message.user != ANONYMOUS and message.user not in _machines(group)
+
+
+def left_out_of_forwards(group: Group) -> set[str]:
+    """With the bots, whose replies may repeat what has since been taken back."""
+    with group.journal.locked():
+        marks = group.journal.live_marks()
+        return {*marks.opted_out, *marks.erased, *_machines(group)}
+
+
+def whose_pictures(group: Group) -> str:
+    """A group that has no database yet has set nothing."""
+    return settings_of(group).pictures if group.workspace.has_database else "admins"
+
+
+def is_used_up(group: Group, now: int) -> bool:
+    today = group.workspace.today(now).isoformat()
+    return read_log(group.journal).pictures_on(today) >= group.settings.pictures_per_day
+
+
+def pictures_to_read(group: Group, records: Iterable[Record], now: int) -> list[tuple[Record, bool]]:
+    """The messages that these records call for, and whether each is an admin's or essence."""
+    if (whose := whose_pictures(group)) == "none":
+        return []
+    messages = {message.id: message for record in records for message in _called_for(group, record)}
+    with group.journal.locked():
+        essence = group.journal.live_marks().essence
+        ranked = [(message, message.by_admin or message.id in essence) for message in messages.values()]
+        wanted = [(message, is_notable) for message, is_notable in ranked if is_notable or whose == "all"]
+    if wanted and is_used_up(group, now):
+        note_unread(group.journal, "picture", "daily-limit", now, len(wanted))
+        return []
+    return wanted
+
+
+def unfinished(group: Group, account: str, now: int) -> list[Record]:
+    """What an account heard lately and nobody has read or given up, with the essence notices about such messages."""
+    recent = [record for record in Window(since=now - LINK_SECONDS).read(group.journal) if record.origin != "import"]
+    tried, stored = read_log(group.journal).tried, {record.id for record in recent}
+    return [
+        record
+        for record in recent
+        if record.bot == account and (likely_medium(record) or record.kind == "essence")
+        if (message := record.target or record.id) not in tried and reading_id(message) not in stored
+    ]
+
+
+def give_up(group: Group, message: Record, now: int) -> None:
+    with changing_log(group.journal) as log:
+        log.drop_old(now)
+        log.tried[message.id] = now
+
+
+def _called_for(group: Group, record: Record) -> list[Record]:
+    """A message calls for itself, an essence notice for its message, and a recall for the repeats that were skipped."""
+    if record.kind == "message":
+        return [record]
+    ids = [record.target]
+    if record.kind == "recall":
+        firsts = (seen for seen in read_log(group.journal).seen.values() if seen.record == record.target)
+        ids = [repeat for seen in firsts if seen.has_text for repeat in seen.repeats]
+    found = filter(None, map(group.journal.find, filter(None, ids)))
+    return [message for message in found if likely_medium(message) == "picture"]
+
+
+def _machines(group: Group) -> set[str]:
+    members = group.journal.live_roster().members
+    return {*group.settings.ignore_users, *(user for user, member in members.items() if member.is_bot)}

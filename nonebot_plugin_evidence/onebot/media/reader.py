@@ -1,0 +1,191 @@
+"""Queue the media of newly stored messages, read each once, and store the text beside its message."""
+
+import asyncio
+import logging
+import shutil
+from collections import deque
+
+from nonebot.adapters.onebot.v11 import Bot
+
+from ...errors import EvidenceError
+from ...files import ocr
+from ...journal.readings import reading_of
+from ...journal.records import Record, reading_id
+from ...journal.unread import NotRead, Reason, clear_unread, note_unread
+from ...service.core import Service, logged
+from ...workspace import Group
+from ..gateway import trusted_bots
+from . import policy
+from .calls import Calls
+from .forwards import Forward
+from .lanes import Lane, Source
+from .parts import PLACEHOLDERS, Readable, forward_id, likely_medium, medium_in, pictures_in, stored_segments
+from .pictures import FOLDER, Outcome, Pictures
+
+COMMAND_WAIT_SECONDS = 30.0
+PAUSE_SECONDS = 0.1
+"""Between two readings of one medium. It spares the gateway, and leaves the journal's lock to the recorder."""
+_MAX_UNSORTED, _MAX_AT_ONCE = 5000, 12
+_PASSING: tuple[Reason, ...] = ("unanswered", "unreachable", "no-engine")
+"""These are tried again on the next connection."""
+log = logging.getLogger(__name__)
+
+
+class MediaReader:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._is_on = service.settings.read_media
+        self._lanes = {medium: Lane() for medium in PLACEHOLDERS}
+        self._unsorted: dict[str, deque[Record]] = {}
+        self._running: dict[tuple[str, str], asyncio.Future[Reason | None]] = {}
+        self._calls: dict[str, Calls] = {}
+
+    async def start(self) -> None:
+        await asyncio.to_thread(shutil.rmtree, self._service.workspace.folder / FOLDER, ignore_errors=True)
+        for medium in self._lanes if self._is_on else ():
+            self._service.spawn(self._serve(medium))
+        self._service.spawn(_close_engine_at_exit())
+
+    def stored(self, group: Group, records: list[Record]) -> None:
+        """It runs on the event loop for every batch, so it only looks at the text."""
+        for record in records if self._is_on else ():
+            medium = likely_medium(record)
+            if medium == "picture" or record.kind in ("essence", "recall"):
+                if group.id not in self._unsorted:
+                    self._unsorted[group.id] = deque(maxlen=_MAX_UNSORTED)
+                    self._service.spawn(self._sort_pictures(group))
+                self._unsorted[group.id].append(record)
+            elif medium:
+                self._lanes[medium].add(Source(group.id), record)
+
+    async def resume(self, group: Group, account: str) -> None:
+        """Pick up what was waiting when the bot stopped or the account went away."""
+        if self._is_on:
+            self.stored(group, await asyncio.to_thread(policy.unfinished, group, account, self._service.clock()))
+
+    async def read_now(self, group: Group, message: Record) -> Record | None:
+        """For a member's command, ahead of the queues. None if the message has no media. Raises NotRead."""
+        if not medium_in(stored_segments(message)) or message.kind != "message":
+            return None
+        key = group.id, message.id
+        if not (reading := await asyncio.to_thread(group.journal.find, reading_id(message.id))):
+            if not self._is_on:
+                raise NotRead("switched-off")
+            if key not in self._running and len(self._running) >= _MAX_AT_ONCE:
+                raise NotRead("overflow")
+            try:
+                failure = await asyncio.wait_for(self._read_even_if_repeat(group, message), COMMAND_WAIT_SECONDS)
+            except asyncio.TimeoutError:
+                raise NotRead("slow") from None
+            if not (reading := await asyncio.to_thread(group.journal.find, reading_id(message.id))):
+                raise NotRead(failure or "unrecorded")
+        marks = await asyncio.to_thread(group.journal.marks)
+        if marks.hides(reading) or reading.id in marks.private:
+            raise NotRead("unrecorded")
+        return reading
+
+    async def _read_even_if_repeat(self, group: Group, message: Record) -> Reason | None:
+        """A reading that is already under way may skip the message as a repeat."""
+        running = self._running.get((group.id, message.id))
+        return (await asyncio.shield(running) if running else None) or await self._once(group, message, is_asked=True)
+
+    async def _sort_pictures(self, group: Group) -> None:
+        """In batches, since the group's choice is in the database."""
+        try:
+            while unsorted := self._unsorted[group.id]:
+                batch = list(unsorted)
+                unsorted.clear()
+                wanted = await asyncio.to_thread(policy.pictures_to_read, group, batch, self._service.clock())
+                for message, is_notable in wanted:
+                    self._lanes["picture"].add(Source(group.id, is_notable), message)
+        finally:
+            del self._unsorted[group.id]
+
+    async def _serve(self, medium: Readable) -> None:
+        while True:
+            group_id, message, lost = await self._lanes[medium].take()
+            group = self._service.workspace.group(group_id)
+            await self._once(group, message, is_asked=False)
+            if lost:
+                now = self._service.clock()
+                await logged(asyncio.to_thread(note_unread, group.journal, medium, "overflow", now, lost))
+            await asyncio.sleep(PAUSE_SECONDS)
+
+    async def _once(self, group: Group, message: Record, *, is_asked: bool) -> Reason | None:
+        """The reading goes on when a command stops waiting for it."""
+        key = group.id, message.id
+
+        async def run() -> None:
+            failure: Reason | None = "error"
+            try:
+                failure = await self._read(group, message, is_asked)
+            except (EvidenceError, OSError) as error:
+                log.error("A message in group %s was not read: %s", group.id, error)
+            finally:
+                self._running.pop(key).set_result(failure)
+
+        if key not in self._running:
+            self._running[key] = asyncio.get_running_loop().create_future()
+            self._service.spawn(run())
+        return await asyncio.shield(self._running[key])
+
+    async def _read(self, group: Group, message: Record, is_asked: bool) -> Reason | None:
+        """Returns why no text came of it. None also if it was skipped as a repeat, or read before."""
+        medium = medium_in(stored_segments(message))
+        earlier = await asyncio.to_thread(group.journal.find, reading_id(message.id))
+        if earlier or not medium:
+            return None
+        if not await asyncio.to_thread(policy.may_read, group, message):
+            return "unrecorded"
+        if medium == "picture" and await asyncio.to_thread(policy.whose_pictures, group) == "none":
+            return "switched-off"
+        if not (calls := self._calls_of(message.bot)):
+            return "unanswered"
+        try:
+            outcome = await self._words(group, message, medium, calls, is_asked)
+        except NotRead as error:
+            outcome = Outcome("", error.reason)
+        if outcome and outcome.text.strip():
+            await self._service.record_history(group, [reading_of(message, medium, outcome.text)])
+        elif outcome and outcome.failure and not calls.is_connected:
+            return "unanswered"
+        await asyncio.to_thread(_note, group, message, medium, outcome, self._service.clock())
+        return outcome and (outcome.failure or (None if outcome.text.strip() else "blank"))
+
+    async def _words(
+        self, group: Group, message: Record, medium: Readable, calls: Calls, is_asked: bool
+    ) -> Outcome | None:
+        segments, now = stored_segments(message), self._service.clock()
+        if medium == "voice":
+            return Outcome(await calls.transcribe(message.message_id))
+        if medium == "picture":
+            if await asyncio.to_thread(policy.is_used_up, group, now):
+                raise NotRead("daily-limit")
+            return await Pictures(group, message, calls, now).read(pictures_in(segments), skips_repeats=not is_asked)
+        forward = Forward(calls)
+        await forward.fetch(next(filter(None, map(forward_id, segments))))
+        return Outcome(forward.text(await asyncio.to_thread(policy.left_out_of_forwards, group)))
+
+    def _calls_of(self, account: str) -> Calls | None:
+        """Only the account that heard a message knows its ids. NoneBot makes a new object for each connection."""
+        if not isinstance(bot := trusted_bots().get(account), Bot):
+            return None
+        if account not in self._calls or self._calls[account].bot is not bot:
+            self._calls[account] = Calls(bot)
+        return self._calls[account]
+
+
+async def _close_engine_at_exit() -> None:
+    try:
+        await asyncio.Event().wait()
+    finally:
+        await ocr.close()
+
+
+def _note(group: Group, message: Record, medium: Readable, outcome: Outcome | None, now: int) -> None:
+    if outcome and outcome.failure:
+        note_unread(group.journal, medium, outcome.failure, now)
+    elif outcome:
+        clear_unread(group.journal, medium)
+    if not outcome or not (outcome.text.strip() or outcome.failure in _PASSING):
+        policy.give_up(group, message, now)
