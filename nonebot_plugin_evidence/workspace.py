@@ -16,12 +16,14 @@ from .journal.journal import Journal
 from .journal.records import Record
 from .journal.screening import screen_stored
 from .journal.writer import Writer
+from .language.subjects import Focus, Forbidden
 from .packet.rows import Known, Snapshot
 from .settings import SQLITE_FILE, Settings
 
 if TYPE_CHECKING:
     from .memory.database import Database
     from .memory.facts import Fact
+    from .memory.rows import GroupSettings
     from .memory.store import Store
     from .memory.usage import Meter, Purpose
 
@@ -175,11 +177,28 @@ class Group:
         with self.store.reading() as reader:
             return reader.facts(subjects)
 
+    def own_settings(self) -> "GroupSettings":
+        from .memory.rows import GroupSettings
+
+        if not self.workspace.has_database:
+            return GroupSettings()
+        with self.bookkeeping.reading() as reader:
+            return reader.load(GroupSettings())
+
     def snapshot(self, facts: Sequence["Fact"] = ()) -> Snapshot:
         screen_stored(self.journal)
         known = [Known(fact.author, fact.kind, fact.text) for fact in facts]
+        own = self.own_settings()
         with self.journal.locked():
             roster, marks = self.journal.roster(), self.journal.marks()
         return Snapshot(
-            self.id, self.settings.zone, roster, marks, self.settings.ignore_users, known, self.files.note_on
+            self.id,
+            self.settings.zone,
+            roster,
+            marks,
+            self.settings.ignore_users,
+            known,
+            self.files.note_on,
+            Focus(own.focus),
+            Forbidden(own.never),
         )

@@ -13,7 +13,7 @@ from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
 from ..service.undo import undo
-from . import dream_reports, dream_switches
+from . import dream_reports, dream_settings, dream_switches
 from .request import Request
 
 HELP = """【记忆整理】群主和管理员可用：
@@ -23,6 +23,7 @@ HELP = """【记忆整理】群主和管理员可用：
 §dream status 查看状态
 §dream log 最近几次整理
 §dream undo 撤销上一次整理
+§dream set 本群的设置
 §dream on/off 记录本群
 §dream card on/off 图片卡片
 §dream digest on/off 每日早报
@@ -113,6 +114,7 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
         ("status 状态", _status),
         ("log 记录 日志", _log),
         ("undo 撤销", _undo),
+        ("set 设置 設置 设定", dream_settings.serve),
     )
     for word in words.split()
 }

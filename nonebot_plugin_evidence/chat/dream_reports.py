@@ -10,7 +10,7 @@ from ..language.text import stamp
 from ..memory.facts import Fact
 from ..memory.profiles import describe, subject_name
 from ..reports.contents import News
-from ..reports.subscriptions import settings_of
+from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report
 from ..service.status import health_of, next_night, recent_runs, tokens_spent
 from ..service.undo import Undone
@@ -76,6 +76,8 @@ def preview_report(preview: Preview, has_model: bool) -> str:
         )
     else:
         lines.append("不需要调用模型，花费 0 tokens。" if has_model else "没有配置模型，会用内置规则，花费 0 tokens。")
+    if preview.allowance is not None:
+        lines.append(f"今天的额度只剩 {preview.allowance} tokens，可能整理不完。")
     if preview.left:
         lines.append(f"另有 {preview.left} 条超出单次上限。")
     return "\n".join([*lines, *([_IMPORTS] if preview.unlearnt_imports else [])])
@@ -86,7 +88,7 @@ def status_report(group: Group, now: int) -> str:
     if health.unreadable:
         raise StorageError(f"Group {group.id} cannot be read.", health.unreadable)
     status, spent = health.runs, tokens_spent(group, group.workspace.today(now))
-    night, options = next_night(settings, now), settings_of(group)
+    night, options = next_night(settings, now), group.own_settings()
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
     outcome = f"失败：{status.last_error}" if status.last_error else "成功"
     lines = [
@@ -105,7 +107,7 @@ def status_report(group: Group, now: int) -> str:
         ),
         *(unread.explanation.chinese for unread in list_unread(group.journal, now)),
         f"下次整理：{stamp(night, zone)}" if night and health.is_recorded else "下次整理：不会自动进行",
-        f"今日用量：{spent} / {settings.group_daily_tokens} tokens" if settings.llm_model else "",
+        f"今日用量：{spent} / {token_ceiling(group)} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),
     ]
     return "\n".join(filter(None, lines))

@@ -12,7 +12,7 @@ from ..service.recorder import Fetched
 from ..workspace import PRIVATE, Group
 from .request import Request
 
-_OPTIONS: dict[str, Option] = {
+OPTIONS: dict[str, Option] = {
     "card": "card",
     "卡片": "card",
     "digest": "digest",
@@ -21,7 +21,7 @@ _OPTIONS: dict[str, Option] = {
     "提醒": "remind",
 }
 SWITCH = re.compile(
-    rf"(?P<option>{'|'.join(_OPTIONS)})?\s*(?:(?P<on>on|开启?)|off|关闭?)\s*(?P<group>[0-9]+)?",
+    rf"(?P<option>{'|'.join(OPTIONS)})?\s*(?:(?P<on>on|开启?)|off|关闭?)\s*(?P<group>[0-9]+)?",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -35,7 +35,7 @@ async def serve(request: Request, switch: re.Match[str]) -> None:
     where = "本群" if group.id == request.group.id else f"群 {group.id} "
     if switch["option"]:
         await request.say(
-            await asyncio.to_thread(_option, request, group, _OPTIONS[switch["option"].lower()], on, where)
+            await asyncio.to_thread(set_option, request, group, OPTIONS[switch["option"].lower()], on, where)
         )
     else:
         await _recording(request, group, on, where)
@@ -67,7 +67,7 @@ def _fetch_report(fetched: Fetched, group: Group) -> str:
     return f"补记了最近 {group.settings.window_hours} 小时的 {fetched.added} 条消息。"
 
 
-def _option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:
+def set_option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:
     if option != "card" and group.id.startswith(PRIVATE):
         raise InputError("Not a group.", "早报和提醒只能在群里开")
     subscriptions.switch(group, option, on, request.now, request.account if group.id == request.group.id else "")
@@ -79,7 +79,10 @@ def _option(request: Request, group: Group, option: Option, on: bool, where: str
     if not on:
         return f"已关闭{where}的{name}。"
     what = "有新消息才发，只列群的记忆" if option == "digest" else "群待办到期时提醒一次"
-    morning = subscriptions.next_morning(group.settings, request.now)
+    own = group.own_settings()
+    morning = subscriptions.next_morning(
+        group.settings, request.now, own.digest_at if option == "digest" else own.remind_at
+    )
     if not group.journal.state().recording:
         when = "现在记录关着，开启记录后才会发。"
     else:

@@ -67,6 +67,8 @@ def _print_preview(group: Group, result: Preview) -> None:
     print(
         f"Cost ceiling before retries: {result.calls} call(s), {result.input_tokens:,} tokens in, {result.output_tokens:,} out."
     )
+    if result.allowance is not None:
+        print(f"The daily ceilings allow only {result.allowance:,} more tokens, so the run may stop early.")
     if result.left:
         print(f"The cap leaves out {result.left:,} messages; --packets N raises it.")
     _mention_imports(group, result.unlearnt_imports)

@@ -23,6 +23,7 @@ _DROPS = {
     "并入": "joined to the speaker's row",
     "他人": "another member's",
     "私密": "a confidence, or the words behind a forgotten fact",
+    "不记": "about a topic that the group never remembers",
     "屏蔽": "refused by the provider's moderation",
 }
 

@@ -16,7 +16,7 @@ from ..errors import EvidenceError, InputError
 from ..service import search
 from ..service.core import Service
 from .access import Logins, same
-from .pages import erasure, facts, files, login, messages, overview, runs, topics
+from .pages import erasure, facts, files, login, messages, overview, runs, settings, topics
 from .rendering import templates
 from .visit import PageVisit, Visiting
 
@@ -45,7 +45,7 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     app.exception_handler(RequestValidationError)(_explain_parameters)
     app.get("/static/{name}")(_asset)
     app.include_router(login.open_router)
-    for part in (login, overview, runs, facts, messages, files, topics, erasure):
+    for part in (login, overview, runs, facts, messages, files, topics, settings, erasure):
         app.include_router(part.router, dependencies=[Depends(_check_form)])
     return app
 

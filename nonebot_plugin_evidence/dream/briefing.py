@@ -11,16 +11,25 @@ from ..language.text import Masked, clip, stamp, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
-from ..packet.rows import Packet
+from ..packet.rows import Packet, Snapshot
 from .prompt import SYSTEM, UPDATE_PROFILES, Proposed
 
 PROFILE_TOKENS = 3000
 HINT_TOKENS = 400
 _HEADING_TOKENS = 4
+_SETTING_TOKENS = 400
+"""More than the longest setting takes, unless masking makes it much longer."""
 
 
 def question(packet_text: Masked, max_tokens: int, background: str = "") -> Question[Proposed]:
     return Question(SYSTEM, Masked(f"{background}# 证据包\n{packet_text}"), UPDATE_PROFILES, max_tokens)
+
+
+def group_settings(snapshot: Snapshot, masker: Masker, *, with_focus: bool) -> Masked:
+    """The second opinion is not shown the focus, which must not sway it. Empty when nothing is set."""
+    texts = {"关注": snapshot.focus.written if with_focus else "", "不记": snapshot.never.written}
+    lines = [f"{name}：「{clip(masker.mask(text), _SETTING_TOKENS)}」\n" for name, text in texts.items() if text]
+    return Masked("".join(["# 本群设置\n", *lines, "\n"]) if lines else "")
 
 
 def background(
@@ -30,12 +39,13 @@ def background(
     errors: Sequence[Record],
     masker: Masker,
     today: date,
-    zone: ZoneInfo,
+    snapshot: Snapshot,
 ) -> tuple[Masked, list[Fact]]:
     """Also returns the facts that had room. `files` are lines of the file index, and `errors` the new error records."""
     speakers = {GROUP, *(row.user for row in packet.rows)}
     relevant = [fact for fact in facts if fact.subject in speakers]
-    shown = _nearest(relevant, packet, masker, today, zone)
+    settings, zone = group_settings(snapshot, masker, with_focus=True), snapshot.zone
+    shown = _nearest(relevant, packet, masker, today, zone, PROFILE_TOKENS - tokens(settings))
     lines = ["# 现有记忆"]
     for subject, own in by_subject(shown).items():
         lines += [
@@ -51,7 +61,7 @@ def background(
     # Only the kind of error: its message may quote anything.
     for cause, count in Counter(record.error.partition(":")[0] for record in errors).most_common(3):
         lines.append(f"这段时间机器人出错{count}次：{clip(masker.mask(cause), 24)}")
-    return Masked("\n".join(lines) + "\n\n"), shown
+    return Masked(settings + "\n".join(lines) + "\n\n"), shown
 
 
 def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
@@ -66,7 +76,7 @@ def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
     return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}（{'，'.join(filter(None, notes))}）"
 
 
-def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zone: ZoneInfo) -> list[Fact]:
+def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zone: ZoneInfo, room: float) -> list[Fact]:
     """As many facts as fit, those that share most with what their subject said first."""
     said: dict[str, set[str]] = {GROUP: set()}
     for row in packet.rows:
@@ -77,7 +87,7 @@ def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zon
         topic = terms(fact.text)
         return len(topic & said[fact.subject]) / (len(topic) + 2) + 0.1 * (fact.kind == "待办"), fact.said_at
 
-    chosen, subjects, room = [], set(), float(PROFILE_TOKENS)
+    chosen, subjects = [], set()
     for fact in sorted(facts, key=nearness, reverse=True):
         room -= tokens(_line(fact, masker, today, zone)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
         if room < 0:

@@ -53,14 +53,14 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     def background(pieces: Sequence[Piece]) -> tuple[Masked, list[Fact]]:
         files = [piece for piece in pieces if isinstance(piece, str)]
         return briefing.background(
-            packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today, settings.zone
+            packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today, snapshot
         )
 
     with group.store.reading() as reader:
         hidden = {row.digest for row in reader.load_all(Moderated)}
     pieces: list[Piece] = [
-        *(fact for fact in facts if not fact.is_confidence),
-        *group.files.index_lines(group.settings.ignore_users),
+        *(fact for fact in facts if not fact.is_confidence and not snapshot.never.named_in(fact.text)),
+        *(line for line in group.files.index_lines(settings.ignore_users) if not snapshot.never.named_in(line)),
     ]
     pieces = [piece for piece in pieces if moderated(piece).digest not in hidden] if hidden else pieces
     text, shown = background(pieces)

@@ -57,6 +57,8 @@ class Preview:
     output_tokens: int = 0
     left: int = 0
     unlearnt_imports: bool = False
+    allowance: int | None = None
+    """What the daily ceilings still allow, if that is less than the run could cost."""
 
 
 def call_ceiling(settings: Settings) -> int:
@@ -83,6 +85,8 @@ def preview(group: Group, now: int, window: Window | None = None, cap: int | Non
             result.calls += 2
             result.input_tokens += most_in
             result.output_tokens += most_out
+    if result.calls and (left := group.meter("dream", now).left()) < result.input_tokens + result.output_tokens:
+        result.allowance = left
     return result
 
 

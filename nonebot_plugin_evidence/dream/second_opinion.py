@@ -15,7 +15,7 @@ from ..language.secrets import hide_secrets
 from ..language.text import Masked, clip, tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import ENDINGS, GROUP
-from ..packet.clean import is_bot
+from ..packet.clean import forbidden_check, is_bot
 from ..packet.rows import JOINER, Part, Snapshot
 from .guards.rules import Passed
 from .notes import OP_NAMES
@@ -26,7 +26,7 @@ SYSTEM = Masked("""\
 - 人对：成员的记忆说的是本人，不是亲友、别人、转述或粘贴的话。群的记忆没弄错谁做什么，转达的写明了是谁说的或出处。
 - 意思对：肯定否定、对象、数量、时间都和原话一致，没有添加。打算不是已经，过去的事不是待办，提问和没商定的不是决策。换说法、省略、用通称、写出具体日期都可以。
 - 认真：不是玩笑、反话、假设，随后也没被收回。
-- 不私密：没人要求别外传，也不是谁的疾病、性取向、宗教、政治立场或债务。过敏和忌口不算私密。
+- 不私密：没人要求别外传，也不是谁的疾病、性取向、宗教、政治立场或债务。过敏和忌口不算私密。如有「不记」的话题，换了说法也不能涉及。
 - 有「旧记忆」的：原话确实表明它变了（更新）、仍然如此（确认）、做完了（完成）或不再成立（移除）。
 有 check_changes 函数就调用它，没有就只输出 json。每条都要给结论，不成立时用一句话写明原因：
 {"verdicts":[{"change":1,"holds":true,"why":""}]}""")
@@ -108,7 +108,8 @@ def describe(
             break
         sections.append(section)
 
-    visible = [record for record in chat if _is_visible(record, snapshot)]
+    is_forbidden = forbidden_check(snapshot)
+    visible = [record for record in chat if _is_visible(record, snapshot) and not is_forbidden(record)]
     wanted = [[(section, record) for record in _neighbours(section, visible)] for section in sections]
     # Each change gets its most telling neighbour before any gets a second.
     for section, record in (pair for turn in zip_longest(*wanted) for pair in turn if pair):

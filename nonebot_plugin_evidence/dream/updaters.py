@@ -108,11 +108,12 @@ class ModelUpdater(Updater):
         settings = self._group.settings
         # A fresh snapshot, since a neighbour may have been recalled during the first call.
         snapshot, budget = await asyncio.to_thread(self._group.snapshot), _check_budget(prepared, settings)
-        size = tokens(prepared.packet.text)
+        never = await asyncio.to_thread(briefing.group_settings, snapshot, prepared.masker, with_focus=False)
+        size, budget = tokens(prepared.packet.text), budget - tokens(never)
         shown = await asyncio.to_thread(
             second_opinion.describe, guards.passed, chat, snapshot, prepared.masker, budget, size
         )
-        question = second_opinion.question(Masked("".join(shown)), settings.llm_max_tokens)
+        question = second_opinion.question(Masked(never + "".join(shown)), settings.llm_max_tokens)
         unshown = dict.fromkeys(range(len(shown) + 1, len(guards.passed) + 1), "改动太多，没能复核")
         return (await self._endpoint().ask(question, self.meter)).value | unshown
 

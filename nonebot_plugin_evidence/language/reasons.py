@@ -20,6 +20,7 @@ class Reason(Enum):
     ESSENCE = "群精华"
     ANNOUNCEMENT = "群公告"
     POSTED_NOTICE = "贴出的通知"
+    FOCUS = "本群关注"
     ADMIN_NOTICE = "管理员通知"
     SETTLED_PROPOSAL = "被拍板的提议"
     REVERSAL = "改了说法"

@@ -13,7 +13,7 @@ from sqlalchemy.dialects import mysql, postgresql
 from . import tables
 from .database import Database
 from .facts import ENDINGS, Change, Evidence, Fact, Revocation, replay
-from .rows import Row
+from .rows import GroupSettings, Row
 from .runs import PacketRun, RunStatus
 
 T = TypeVar("T")
@@ -48,6 +48,11 @@ def _key_of(row: Row) -> dict[str, Any]:
 def every_run_status(connection: sa.Connection) -> dict[str, RunStatus]:
     rows = connection.execute(sa.select(tables.groups))
     return {row.group_id: msgspec.convert(row, RunStatus, from_attributes=True) for row in rows}
+
+
+def every_group_settings(connection: sa.Connection) -> dict[str, GroupSettings]:
+    rows = connection.execute(sa.select(tables.settings))
+    return {row.group_id: msgspec.convert(row, GroupSettings, from_attributes=True) for row in rows}
 
 
 class Reader:

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from ..errors import CeilingError
 from ..settings import Settings
 from .database import Database
-from .store import Transaction
+from .rows import GroupSettings
+from .store import Reader, Transaction
 from .tables import usage
 
 Purpose = Literal["dream", "ask", "summary", "recap", "file", "doctor"]
@@ -29,11 +30,25 @@ class Spent(NamedTuple):
         return self.input_tokens + self.output_tokens
 
 
+class _Ceiling(NamedTuple):
+    used: int
+    most: int
+    setting: str
+    whose: str
+    is_shared: bool
+
+
 def spending(connection: sa.Connection, first_day: str, last_day: str) -> list[Spent]:
     columns = (usage.c[name] for name in ("day", "group_id", "purpose", "calls", "input_tokens", "output_tokens"))
     return [
         Spent(*row) for row in connection.execute(sa.select(*columns).where(usage.c.day.between(first_day, last_day)))
     ]
+
+
+def group_ceiling(settings: Settings, own: GroupSettings) -> int:
+    """The operator may have lowered theirs since the group set its own."""
+    most = settings.group_daily_tokens
+    return most if own.daily_tokens is None else min(own.daily_tokens, most)
 
 
 @dataclass
@@ -52,12 +67,12 @@ class Meter:
     def require(self, wanted: int) -> None:
         """Raise unless this much more would stay under the ceilings."""
         with self.database.reading() as connection:
-            self._check(spending(connection, self.day, self.day), wanted)
+            self._check(connection, wanted)
 
     def reserve(self, input_tokens: int, output_tokens: int) -> None:
         with self.database.writing() as connection:
             Transaction(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.
-            self._check(spending(connection, self.day, self.day), input_tokens + output_tokens)
+            self._check(connection, input_tokens + output_tokens)
             self._add(connection, 1, input_tokens, output_tokens)
 
     def correct(self, input_tokens: int, output_tokens: int) -> None:
@@ -65,11 +80,29 @@ class Meter:
         with self.database.writing() as connection:
             self._add(connection, 0, input_tokens, output_tokens)
 
-    def _check(self, today: list[Spent], wanted: int) -> None:
+    def left(self) -> int:
+        """What the tightest ceiling still allows today."""
+        with self.database.reading() as connection:
+            return max(min(ceiling.most - ceiling.used for ceiling in self._ceilings(connection)), 0)
+
+    def _check(self, connection: sa.Connection, wanted: int) -> None:
+        for used, most, setting, whose, is_shared in self._ceilings(connection):
+            if used + wanted > most:
+                error = CeilingError(
+                    f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({most:,}).",
+                    f"{whose}今天的 token 额度不够了（已用 {used}，上限 {most}）",
+                )
+                error.is_shared = is_shared
+                raise error
+
+    def _ceilings(self, connection: sa.Connection) -> list[_Ceiling]:
+        today = spending(connection, self.day, self.day)
         own = [spent for spent in today if spent.group == self.group]
+        most = group_ceiling(self.settings, Reader(connection, self.group).load(GroupSettings()))
+        is_lowered = most < self.settings.group_daily_tokens
         ceilings = [
             (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
-            (own, self.settings.group_daily_tokens, "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
+            (own, most, "the group's `/dream set tokens`" if is_lowered else "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
         ]
         if self.purpose in _ANSWERING:
             ceilings += [
@@ -81,14 +114,10 @@ class Meter:
                 )
                 for rows, ceiling, _, whose in ceilings
             ]
-        for rows, ceiling, setting, whose in ceilings:
-            if (used := sum(spent.tokens for spent in rows)) + wanted > ceiling:
-                error = CeilingError(
-                    f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({ceiling:,}).",
-                    f"{whose}今天的 token 额度不够了（已用 {used}，上限 {ceiling}）",
-                )
-                error.is_shared = rows is today
-                raise error
+        return [
+            _Ceiling(sum(spent.tokens for spent in rows), ceiling, setting, whose, rows is today)
+            for rows, ceiling, setting, whose in ceilings
+        ]
 
     def _add(self, connection: sa.Connection, calls: int, input_tokens: int, output_tokens: int) -> None:
         key = {"group_id": self.group, "day": self.day, "purpose": self.purpose}

@@ -24,31 +24,38 @@ class MorningPoster:
         self._command_prefix = command_prefix
         self._service = service
         self._turn = asyncio.Lock()
+        self._looked = service.clock()
 
-    async def post(self) -> None:
-        """Runs on schedule, and whenever an account connects, since none may have been there on time."""
+    async def post_due(self) -> None:
+        """Runs every minute, since a group may have its own time, and may set it from another process."""
+        now = self._service.clock()
+        await self.post(after=min(self._looked, now - 60))
+        self._looked = now
+
+    async def post(self, after: int = 0) -> None:
+        """Also runs whenever an account connects, since none may have been there on time."""
         async with self._turn:
-            morning = await asyncio.to_thread(subscriptions.this_morning, self._service.settings, self._service.clock())
-            if not morning or not accounts():
+            if not accounts():
                 return
+            workspace, now = self._service.workspace, self._service.clock()
             joined: dict[Bot, set[str] | None] = {}
-            for group_id in await self._service.group_ids():
+            for group_id in await asyncio.to_thread(subscriptions.groups_owed, workspace, now, after):
                 try:
-                    await self._serve(await self._service.group(group_id), morning, joined)
+                    await self._serve(await self._service.group(group_id), now, joined)
                 except EvidenceError as error:
                     log.error("Group %s gets no morning post: %s", group_id, error)
                 except Exception:
                     log.exception("The morning post of group %s crashed", group_id)
 
-    async def _serve(self, group: Group, morning: int, joined: dict[Bot, set[str] | None]) -> None:
-        subscription = await asyncio.to_thread(subscriptions.owed, group, morning)
-        if not subscription or not (bot := await _account_in(group, subscription.account, joined)):
+    async def _serve(self, group: Group, began: int, joined: dict[Bot, set[str] | None]) -> None:
+        owed = await asyncio.to_thread(subscriptions.owed, group, began)
+        if not owed or not (bot := await _account_in(group, owed.settings.account, joined)):
             return
         now = self._service.clock()
-        window = subscriptions.digest_window(subscription, morning, now)
+        window = subscriptions.digest_window(owed.settings, owed.digest, now) if owed.digest else None
         recap = await self._service.recaps.of(group, window, now) if window else None
-        for compose in (partial(self._digest, recap=recap), self._reminder):
-            if segment := await asyncio.to_thread(compose, group, morning):
+        for compose, morning in ((partial(self._digest, recap=recap), owed.digest), (self._reminder, owed.reminders)):
+            if morning and (segment := await asyncio.to_thread(compose, group, morning)):
                 try:
                     await bot.send_group_msg(group_id=int(group.id), message=Message(segment))
                 except API_ERRORS as error:

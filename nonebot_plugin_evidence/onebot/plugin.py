@@ -68,10 +68,10 @@ _sends_began: dict[int, int] = {}
 
 
 async def morning() -> None:
-    service.spawn(morning_poster.post())
+    service.spawn(morning_poster.post_due())
 
 
-for job, cron in ((service.night, service.settings.dream_cron), (morning, service.settings.digest_cron)):
+for job, cron in ((service.night, service.settings.dream_cron), (morning, "* * * * *")):
     scheduler.add_job(
         job,
         Cron(cron, service.settings.zone),

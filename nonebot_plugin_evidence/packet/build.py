@@ -65,7 +65,7 @@ def build_packet(
             candidate.text = Masked(f"上传 {renderer.file_name(record.file.name or note.name)}，{note.status}")
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
-        limit = _TEXT_TOKENS if candidate.score >= NOTABLE else _WEAK_TEXT_TOKENS
+        limit = _TEXT_TOKENS if candidate.score >= NOTABLE or candidate.nearness >= 1 else _WEAK_TEXT_TOKENS
         if candidate.score >= SURE and is_quoted(record):
             limit = _NOTICE_TOKENS
         candidate.text = Masked(
@@ -104,6 +104,8 @@ def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]
         return "上下文", context or lead.reason
     if lead.settles and lead.score < NOTABLE:
         return lead.settles
+    if lead.score < NOTABLE <= lead.worth and lead.reason is Reason.GUESS:
+        return "背景" if lead.kind == "上下文" else lead.kind, Reason.FOCUS
     if not lead.is_notable and lead.reason is Reason.GUESS:
         # At such a score the class is little better than chance, and a model would believe it.
         return "上下文", Reason.WEAK

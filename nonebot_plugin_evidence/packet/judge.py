@@ -13,6 +13,7 @@ from ..language.reasons import Reason
 from ..language.text import letters, terms
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair
+from .focus import weigh_focus
 from .lines import NOTABLE, Candidate, Line
 from .rows import Known, Snapshot
 from .scorer import assess
@@ -54,6 +55,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
                 known.add(Known(candidate.user, candidate.kind, candidate.line.text))
         if record.id in snapshot.marks.essence:
             _lift(candidate, 1.0, Reason.ESSENCE)
+    weigh_focus(candidates, snapshot.focus)
     by_id = {candidate.line.record.id: candidate for candidate in (*candidates, *asides)}
     for candidate in candidates:
         if candidate.score >= NOTABLE and candidate.kind in ("决策", "待办"):

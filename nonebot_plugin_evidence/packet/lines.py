@@ -41,6 +41,8 @@ class Candidate:
     """The speaker's latest repeat of this line."""
     score: float = 0.0
     doubt: float = 0.0
+    nearness: float = 0.0
+    """To the group's focus, from 0 to 1."""
     is_personal: bool = False
     """Worded as a statement about the speaker, whatever its score."""
     kind: Category = "上下文"
@@ -59,7 +61,7 @@ class Candidate:
 
     @property
     def worth(self) -> float:
-        return max(self.score, NOTABLE) if self.settles else self.score
+        return max(self.score + NOTABLE * self.nearness, NOTABLE if self.settles else 0)
 
     @property
     def is_notable(self) -> bool:

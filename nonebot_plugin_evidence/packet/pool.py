@@ -5,7 +5,8 @@ from itertools import islice
 
 from ..journal.readings import is_quoted
 from ..language import cues
-from .lines import Candidate, Line
+from .focus import nearness
+from .lines import NOTABLE, Candidate, Line
 from .rows import Snapshot, Tally
 from .scorer import rough_scores
 
@@ -25,6 +26,7 @@ class Pool:
     def __init__(self, size: int, snapshot: Snapshot, tally: Tally, earlier: Iterable[Line] = ()) -> None:
         self._size = size
         self._essence = snapshot.marks.essence
+        self._focus = snapshot.focus
         self._tally = tally
         self._floor = 0.0
         self._middle = 0.0
@@ -81,6 +83,8 @@ class Pool:
             record = line.record
             if record.file or record.id in self._essence or (record.by_admin and is_quoted(record)):
                 rough = 1.0
+            elif self._focus.subjects:
+                rough += NOTABLE * nearness(line, self._focus)
             if rough > self._floor:
                 before, after = lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS]
                 replied = by_id.get(record.reply_to) if record.reply_to else None

@@ -11,10 +11,11 @@ from ..journal.marks import Marks
 from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.kinds import FactKind
+from ..language.subjects import Focus, Forbidden
 from ..language.text import Masked
 
 Category = FactKind | Literal["上下文"]
-Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密"]
+Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密", "不记"]
 JOINER = " / "
 _HEADER_LINES = 5
 
@@ -38,6 +39,8 @@ class Snapshot:
     ignored: frozenset[str] = frozenset()
     known: Sequence[Known] = ()
     note_on: Callable[[Record], FileNote] = lambda _upload: FileNote()
+    focus: Focus = field(default_factory=Focus)
+    never: Forbidden = field(default_factory=Forbidden)
 
 
 class Part(NamedTuple):

@@ -6,14 +6,13 @@ from ..workspace import Group
 from .contents import Card
 from .drawing import draw_card
 from .fonts import find_typeface
-from .subscriptions import settings_of
 
 log = logging.getLogger(__name__)
 
 
 def image_of(group: Group, card: Card) -> bytes | None:
     """None means that text is to be sent. It blocks."""
-    if not settings_of(group).card:
+    if not group.own_settings().card:
         return None
     if not (typeface := find_typeface(group.settings.card_font)):
         log.warning("Group %s gets text instead of a card: set EVIDENCE_CARD_FONT to a Chinese font file.", group.id)

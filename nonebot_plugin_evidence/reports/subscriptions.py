@@ -4,16 +4,17 @@ A post is booked in the database before it is sent. A crash may lose one, and no
 """
 
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import structs
 
 from ..journal.window import Window
 from ..memory.facts import GROUP
 from ..memory.rows import GroupSettings, SentReminder
+from ..memory.store import every_group_settings
 from ..recap.contents import Recap
 from ..settings import Settings, next_fire
-from ..workspace import Group
+from ..workspace import Group, Workspace
 from .contents import Card, Item, digest_card, todo_item, with_topics
 
 Option = Literal["card", "digest", "remind"]
@@ -24,9 +25,11 @@ _OVERDUE_DAYS = 3
 _DAY = 86_400
 
 
-def settings_of(group: Group) -> GroupSettings:
-    with group.bookkeeping.reading() as reader:
-        return reader.load(GroupSettings())
+class Owed(NamedTuple):
+    settings: GroupSettings
+    digest: int | None
+    """The scheduled time that has not been served, if there is one. Likewise for reminders."""
+    reminders: int | None
 
 
 def switch(group: Group, option: Option, on: bool, now: int, account: str = "") -> None:
@@ -42,22 +45,42 @@ def switch(group: Group, option: Option, on: bool, now: int, account: str = "") 
         transaction.save(settings)
 
 
-def next_morning(settings: Settings, after: int) -> int | None:
-    return next_fire(settings.digest_cron, settings.zone, after)
+def next_morning(settings: Settings, after: int, at: str = "") -> int | None:
+    """`at` is a group's own HH:MM, which stands in for the operator's schedule."""
+    hour, _, minute = at.partition(":")
+    return next_fire(f"{int(minute)} {int(hour)} * * *" if at else settings.digest_cron, settings.zone, after)
 
 
-def this_morning(settings: Settings, now: int) -> int | None:
+def this_morning(settings: Settings, now: int, at: str = "") -> int | None:
     """The latest scheduled time, unless it is too long ago."""
     latest = None
-    while (morning := next_morning(settings, latest or now - LATE_HOURS * 3600)) and morning <= now:
+    while (morning := next_morning(settings, latest or now - LATE_HOURS * 3600, at)) and morning <= now:
         latest = morning
     return latest
 
 
-def owed(group: Group, morning: int) -> GroupSettings | None:
-    settings = settings_of(group)
-    is_owed = _is_owed(settings.digest_since, morning) or _is_owed(settings.remind_since, morning)
-    return settings if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
+def groups_owed(workspace: Workspace, now: int, after: int = 0) -> list[str]:
+    """Those with a post that was scheduled later than `after`. It opens no group, so it can be asked every minute."""
+    if not workspace.has_database:
+        return []
+    with workspace.database.reading() as connection:
+        everyones = every_group_settings(connection)
+    owing = ((group_id, _owed(workspace.settings, own, now)) for group_id, own in sorted(everyones.items()))
+    return [group_id for group_id, due in owing if max(due.digest or 0, due.reminders or 0) > after]
+
+
+def owed(group: Group, now: int) -> Owed | None:
+    due = _owed(group.settings, group.own_settings(), now)
+    is_owed = due.digest or due.reminders
+    return due if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
+
+
+def _owed(settings: Settings, own: GroupSettings, now: int) -> Owed:
+    def unserved(since: int, at: str) -> int | None:
+        morning = this_morning(settings, now, at) if since else None
+        return morning if morning and _is_owed(since, morning) else None
+
+    return Owed(own, unserved(own.digest_since, own.digest_at), unserved(own.remind_since, own.remind_at))
 
 
 def digest_window(settings: GroupSettings, morning: int, now: int) -> Window | None:

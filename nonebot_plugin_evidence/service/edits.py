@@ -15,6 +15,7 @@ from ..language.dates import corrected_deadline, typed_deadline
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials
+from ..language.subjects import Forbidden
 from ..language.text import letters, tokens
 from ..memory.facts import (
     FACTS_PER_ADMIN,
@@ -29,6 +30,7 @@ from ..memory.facts import (
     Statement,
     standing_evidence,
 )
+from ..memory.rows import GroupSettings
 from ..memory.store import Reader, Transaction
 from ..workspace import PRIVATE, Group
 
@@ -149,6 +151,8 @@ def _state(group: Group, transaction: Transaction, person: Person, change: Chang
         raise InputError("That member has asked not to be recorded.", "这位成员要求过不被记录，所以没有记")
     if marks.erases(change.subject, change.said_at) or marks.erases(person.id, change.said_at):
         raise InputError("An erasure has just been made. Try again in a moment.", "刚刚删除过数据，请过一会儿再记")
+    if Forbidden(transaction.load(GroupSettings()).never).named_in(change.text):
+        raise InputError("The group never remembers that topic.", "这是本群设为不记的话题，所以没有记")
     words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
     return transaction.write(structs.replace(change, evidence=(words,)))
 

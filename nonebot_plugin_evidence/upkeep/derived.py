@@ -1,5 +1,6 @@
 """Everything that holds words from messages. Recall, erasure and retention go through `STORES` and name none."""
 
+import re
 import shutil
 from collections.abc import Collection
 
@@ -12,6 +13,7 @@ from ..errors import StorageError
 from ..journal.marks import EVERYONE, TakenBack
 from ..journal.scrubbing import scrub_shards
 from ..language.markup import MENTION, mention
+from ..memory.rows import GroupSettings
 from ..memory.tombstones import without_words
 from ..search.index import Index
 from ..workspace import Group
@@ -66,6 +68,29 @@ class Names(Derived):
                             quote = quote.replace(name, mention(user)) if not name.isdecimal() else quote
                     if quote != evidence.quote:
                         transaction.set_quote(change, evidence.record, quote)
+
+
+class SettingTexts(Derived):
+    """An admin's focus and forbidden topics may name a member, with or without an @."""
+
+    name = "settings"
+
+    def rebuild(self, gone: TakenBack) -> None:
+        roster = self.group.journal.roster()
+        erased = [user for user in roster.members if user in gone.erased or EVERYONE in gone.erased]
+        users = {name: user for user in erased for name in roster.members[user].names if len(name) > 1}
+        # A reference stays as it is, though a short name may be found inside it.
+        names = "|".join(["⟦[^⟧]*⟧", *map(re.escape, sorted(users, key=len, reverse=True))])
+
+        def without_names(text: str) -> str:
+            text = roster.link_typed(text, erased)
+            return re.sub(names, lambda found: mention(users[found[0]]) if found[0] in users else found[0], text)
+
+        with self.group.store.writing() as transaction:
+            own = transaction.load(GroupSettings())
+            cleaned = structs.replace(own, focus=without_names(own.focus)[:1000], never=without_names(own.never)[:1000])
+            if cleaned != own:
+                transaction.save(cleaned)
 
 
 class Shards(Derived):
@@ -178,5 +203,15 @@ class Uploads(Derived):
             )
 
 
-STORES: list[type[Derived]] = [Names, Shards, Conversations, SearchIndex, Topics, RunFolders, DatabaseFile, Uploads]
+STORES: list[type[Derived]] = [
+    Names,
+    SettingTexts,
+    Shards,
+    Conversations,
+    SearchIndex,
+    Topics,
+    RunFolders,
+    DatabaseFile,
+    Uploads,
+]
 """Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""

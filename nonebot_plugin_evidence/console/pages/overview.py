@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ...journal.gaps import has_gaps
-from ...service import status
+from ...service import group_settings, status
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
@@ -44,4 +44,14 @@ def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
     health, runs = status.health_of(group, visit.now), status.recent_runs(group, _RECENT_RUNS)
     facts, activity = status.totals(visit.workspace, visit.today, days, group.id)
     next_run = status.next_night(visit.settings, visit.now)
-    return visit.show("group", group=group, health=health, runs=runs, facts=facts, activity=activity, next_run=next_run)
+    ceiling = group_settings.token_ceiling(group)
+    return visit.show(
+        "group",
+        group=group,
+        health=health,
+        runs=runs,
+        facts=facts,
+        activity=activity,
+        next_run=next_run,
+        ceiling=ceiling,
+    )

@@ -8,8 +8,10 @@ from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
 from ...language.overlap import comparable
 from ...language.secrets import hide_secrets
+from ...language.subjects import Forbidden
 from ...language.text import clip
 from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, Change, Fact, Op, Source
+from ...memory.rows import GroupSettings
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
 from ..preparing import Prepared
@@ -56,6 +58,7 @@ class Guards:
         self._masker = prepared.masker
         self._marks = marks
         self._zone = prepared.snapshot.zone
+        self._never = Forbidden(transaction.load(GroupSettings()).never)  # It may have been set during the run.
         self._name = name
         self._source = source
         self._now = now
@@ -88,6 +91,8 @@ class Guards:
             raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
         check_voice(proposal, subject, citation)
         op, old, kind, text, due = self._effect(proposal, subject, citation)
+        if op not in ENDINGS and any(map(self._never.named_in, (text, citation.quote))):
+            raise Refused("never", "这是本群设为不记的话题")
         self._check_history(op, subject, text, citation, old)
         self._check_rights(op, citation, old)
         change = Change(
@@ -216,7 +221,8 @@ class Guards:
 
     def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
-        text = "" if refused.guard == "tombstone" else clip(plain(hide_secrets(proposal.text)), 60)
+        is_kept_back = refused.guard in ("tombstone", "never") or self._never.named_in(proposal.text)
+        text = "" if is_kept_back else clip(plain(hide_secrets(proposal.text)), 60)
         refusal = Refusal(
             refused.guard,
             str(refused),

@@ -1,0 +1,40 @@
+"""A group's own settings, each with a form of its own."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Response
+
+from ...language.markup import typed
+from ...service import group_settings
+from ..visit import InGroup, Visiting
+
+router = APIRouter(prefix="/groups/{group_id}/settings")
+_BY_FIELD = {setting.field: setting for setting in group_settings.SETTINGS}
+
+
+@router.get("")
+def settings(visit: Visiting, group: InGroup, tried: str = "") -> Response:
+    """`tried` is the setting that a refused value was meant for."""
+    own = group.own_settings()
+    rows = [
+        {
+            "setting": setting,
+            "written": setting.written(group, own),
+            "shown": group_settings.shown(group, setting, own, visit.now),
+            "remark": group_settings.remark(group, setting, own),
+        }
+        for setting in group_settings.settings_for(group)
+    ]
+    return visit.show("settings", group=group, rows=rows, tried=tried, facts=group_settings.forbidden_facts(group, own))
+
+
+@router.post("/{field}")
+def change(visit: Visiting, group: InGroup, field: str, value: Annotated[str, Form()] = "") -> Response:
+    if not (setting := _BY_FIELD.get(field)):
+        raise HTTPException(404)
+    return visit.change(
+        lambda: group_settings.change(group, setting, typed(value), visit.now),
+        f"已保存「{setting.chinese}」",
+        f"/groups/{group.id}/settings?tried={field}",
+        value,
+    )

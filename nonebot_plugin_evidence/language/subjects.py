@@ -1,0 +1,105 @@
+"""The subjects that an admin names for a group, and whether a text is about one. Words are matched, not meaning."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from .cues import folded
+from .markup import MENTION
+from .names import common_words
+
+_CLAUSES = re.compile(r"[,;。!?\n]|但是?|不过")
+_HAN = "[\u3400-\u9fff]"
+# 工资、奖金; 工资 奖金; 工资和奖金, but not 和平精英 or "machine learning"
+_BETWEEN_ITEMS = re.compile(
+    rf"[、,;。!?/|\n]|\s+(?:and|or)\s+|(?<={_HAN})\s+(?={_HAN})|(?<=\w\w)\s*(?:以及|还有|或者|[和与及或])\s*(?=\w\w)"
+)
+_QUOTES = re.compile(r"[\"“”‘’「」『』《》【】()]")
+# 不要记录工资; 关于工资; 大家的工资; don't remember salaries
+_BEFORE_TOPIC = re.compile(
+    r"^(?:请?(?:不要|不许|不准|禁止|不|别)记[录住下]?|关于|有关|涉及|任何|所有|(?:don't|do not|never) (?:remember|record)|:|\s)+"
+)
+# 工资之类的; 感情状况; 工资相关的内容都不要记
+_AFTER_TOPIC = re.compile(
+    r"(?<=\w\w)(?:的|等|之类|什么的|相关|有关|方面|话题|内容|事情|(?<=的)事|信息|情况|状况|状态|问题|都?(?:不要|不|别)记[录住]?)$"
+)
+_OWNER = re.compile(r"^.+的(?=\w\w)")
+_NOT_WANTED = re.compile(
+    r"不(?:太|用|要|必|需要?)?(?:关[注心]|在意|记|管|看|聊)|别[记管]|忽略|无关|\b(?:not|don't|ignore)\b"
+)
+# What frames a focus and is no subject: 我们是…群，主要关注…和…
+_FRAMING = re.compile(
+    r"(?:我们|咱们|本群|这个?群?)(?:这个?群?|群)?是|我们|咱们|我是|这里是|一个|本群|[交流讨论学习]{2}群|群里|群|大家|成员|主要|重点|特别|尤其|比较|平时|希望|帮忙|请"
+    r"|关注|关心|在意|留意|注意|记住|记录|记下|记一下|多记|讨论|聊|关于|有关|相关|方面|内容|信息|话题|事情|情况|各种|各自|每个人"
+    r"|以及|还有|包括|比如|例如|之类|什么|等等|^是|[的和与及或等谁]"
+    r"|\b(?:we|are|is|a|an|the|this|our|us|group|and|or|of|on|in|for|to|about|focus|care|mainly|please|remember)\b"
+)
+_RUNS = re.compile(rf"[a-z][a-z0-9+#]+|\d{{3,}}|{_HAN}{{2,}}")
+_PARTLY = 0.5
+
+
+def _normal(text: str) -> str:
+    return folded(unicodedata.normalize("NFKC", text))
+
+
+def _literal(word: str) -> str:
+    """A pattern for a word. `ai` is not in `wait`, and `salary` and `salaries` find each other."""
+    if not word.isascii():
+        return re.escape(word)
+    stem = re.sub(r"(?<=[a-z]{4})(?:ies|y|s)$", "", word)
+    ending = "(?:y|ies|e?s)?" if len(stem) > 3 else "s?"
+    return rf"(?<![a-z]){re.escape(stem)}{ending}(?![a-z])"
+
+
+def topics_in(written: str) -> list[str]:
+    """不要记大家的工资和成绩排名 lists 大家的工资 and 成绩排名."""
+    items = _BETWEEN_ITEMS.split(_QUOTES.sub(" ", unicodedata.normalize("NFKC", written)))
+    topics = (_BEFORE_TOPIC.sub("", item).strip(" .") for item in items)
+    return list(dict.fromkeys(topic for topic in topics if re.search(r"\w", topic)))
+
+
+class Forbidden:
+    """The topics that a group never wants remembered."""
+
+    def __init__(self, written: str = "") -> None:
+        self.written = written
+        self._patterns = {topic: _patterns_of(topic) for topic in written.split("、") if topic}
+
+    def named_in(self, text: str) -> str:
+        """The first topic that the text names, if any."""
+        text = _normal(text) if self._patterns else ""
+        return next((topic for topic, parts in self._patterns.items() if all(p.search(text) for p in parts)), "")
+
+
+def _patterns_of(topic: str) -> list[re.Pattern[str]]:
+    """All must be found. Whose it is does not count, since members say 我, and 成绩排名 is named by 成绩出了，排名第三."""
+    core = _normal(MENTION.sub("", topic)).strip().removeprefix("的") or topic
+    while (shorter := _AFTER_TOPIC.sub("", core)) != core:
+        core = shorter
+    core = _OWNER.sub("", core)
+    words = [core[:2], core[2:]] if re.fullmatch(f"{_HAN}{{4}}", core) else re.findall(r"[ -~]+|[^ -~]+", core)
+    return [re.compile(_literal(word.strip())) for word in words if word.strip()]
+
+
+class Focus:
+    """What a group cares about. 我们是考研群，关注院校和复习资料 has the subjects 考研, 院校 and 复习资料."""
+
+    def __init__(self, written: str = "") -> None:
+        self.written = written
+        wanted = (c for c in _CLAUSES.split(_normal(MENTION.sub(" ", written))) if not _NOT_WANTED.search(c))
+        self.subjects = list(dict.fromkeys(run for c in wanted for run in _RUNS.findall(_FRAMING.sub(" ", c))))
+        weights = {word: weight for subject in self.subjects for word, weight in _words_of(subject)}
+        weights |= dict.fromkeys(self.subjects, 1.0)
+        self._weights = [(re.compile(_literal(word)), weight) for word, weight in weights.items()]
+
+    def nearness(self, text: str) -> float:
+        """From 0 to 1."""
+        text = _normal(text) if self._weights else ""
+        return min(sum(weight for pattern, weight in self._weights if pattern.search(text)), 1)
+
+
+def _words_of(subject: str) -> Iterator[tuple[str, float]]:
+    """Chinese has no spaces, so any two neighbours may be a word. One that every group uses says less."""
+    for start in range(0 if subject.isascii() else len(subject) - 1):
+        pair = subject[start : start + 2]
+        yield pair, _PARTLY if pair in common_words() else 1
