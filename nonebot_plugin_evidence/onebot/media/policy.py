@@ -6,7 +6,6 @@ from ...journal.reading_log import LINK_SECONDS, changing_log, read_log
 from ...journal.records import ANONYMOUS, Record, reading_id
 from ...journal.unread import note_unread
 from ...journal.window import Window
-from ...reports.subscriptions import settings_of
 from ...workspace import Group
 from .parts import likely_medium
 
@@ -28,7 +27,7 @@ def left_out_of_forwards(group: Group) -> set[str]:
 
 def whose_pictures(group: Group) -> str:
     """A group that has no database yet has set nothing."""
-    return settings_of(group).pictures if group.workspace.has_database else "admins"
+    return group.own_settings().pictures
 
 
 def is_used_up(group: Group, now: int) -> bool:
