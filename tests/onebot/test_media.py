@@ -62,7 +62,7 @@ def bot(tmp_path_factory, variables):
 @pytest.fixture(scope="module")
 def ocr_bot(tmp_path_factory, variables):
     require_ocr()
-    with running_bot(tmp_path_factory.mktemp("bot"), variables, QUICK) as running:
+    with running_bot(tmp_path_factory.mktemp("bot"), variables, f"{QUICK}reader.COMMAND_WAIT_SECONDS = 2") as running:
         yield running
     assert "Traceback" not in running.log.read_text("utf-8")
 
@@ -170,18 +170,23 @@ async def test_a_picture_that_cannot_be_had_or_opened_is_named(ocr_bot, talk_thr
         assert talk.texts() == []
 
 
-async def test_voice_and_forwards_pass_a_picture_that_hangs(ocr_bot, talk_through):
+async def test_voice_forwards_and_commands_pass_a_picture_that_hangs(ocr_bot, talk_through):
     talk, gate = talk_through(NapCat, ocr_bot), threading.Event()
     async with talk.gateway.connected(ocr_bot):
         segments = talk.gateway.segments(Picture(draw_notice(["周五交表"])))
         talk.gateway.served[-1].gate = gate
-        await talk.say(OWNER, segments)
+        hanging = await talk.say(OWNER, segments)
+        queued = await talk.say(OWNER, Picture(b"recalled while it waits"))
         await eventually(lambda: talk.gateway.served[0].requests)
         await talk.say(ANN, Voice("我下午到"))
         await talk.say(ANN, Forward([(BOB, "改到三点")]))
         assert await talk.read(2) == ["我下午到", "改到三点"]
+        assert "还在识别" in await talk.gateway.reply(hanging, BOB, "/memory add")
+        await talk.gateway.recall(queued)
+        assert "没有被记录" in await talk.gateway.reply(queued, BOB, "/memory add")
         gate.set()
         assert "周五交表" in await talk.read(3)
+        assert talk.gateway.served[1].requests == 0
 
 
 async def test_a_missing_call_is_tried_once_and_explained(bot, talk_through):
@@ -289,6 +294,15 @@ async def test_pictures_are_limited_by_message_and_by_day(talk):
         await talk.say(OWNER, picture(f"乙{number}"))
     assert await talk.unread(2) == ("picture", "daily-limit")
     assert len(talk.gateway.calls("ocr_image")) == 12
+
+
+async def test_members_cannot_use_up_the_whole_day(talk):
+    await talk.choose("all")
+    for number in range(12):
+        await talk.say(ANN, picture(f"照片{number}"))
+    assert await talk.unread(2) == ("picture", "daily-limit")
+    await talk.say(OWNER, picture(NOTICE))
+    assert (await talk.read(11))[-2:] == ["照片9", NOTICE]
 
 
 async def test_a_question_about_a_picture_has_its_text_before_the_model(talk, endpoint):

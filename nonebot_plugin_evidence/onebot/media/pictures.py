@@ -15,6 +15,7 @@ from ...journal.unread import NotRead, Reason
 from ...workspace import Group
 from ..segments import Segment
 from .calls import Calls
+from .policy import take_from_allowance
 
 MAX_PER_MESSAGE = 9
 MAX_BYTES = 20 * 2**20
@@ -89,7 +90,7 @@ class Pictures:
         return Outcome("", reason)
 
     async def _counted(self, read: Callable[[Segment, str], Awaitable[str]], picture: Segment, name: str) -> Outcome:
-        if not await asyncio.to_thread(self._take_from_allowance):
+        if not await asyncio.to_thread(take_from_allowance, self._group, self._message, self._now):
             return Outcome("", "daily-limit")
         try:
             return Outcome((await read(picture, name)).strip())
@@ -112,14 +113,6 @@ class Pictures:
             except NotRead as error:
                 failure = error
         raise failure
-
-    def _take_from_allowance(self) -> bool:
-        today = self._group.workspace.today(self._now).isoformat()
-        with changing_log(self._group.journal) as log:
-            if (used := log.pictures_on(today)) >= self._group.settings.pictures_per_day:
-                return False
-            log.day, log.pictures = today, used + 1
-            return True
 
     def _note_if_repeat(self, digest: str) -> bool:
         with changing_log(self._group.journal) as log:

@@ -30,9 +30,18 @@ def whose_pictures(group: Group) -> str:
     return group.own_settings().pictures
 
 
-def is_used_up(group: Group, now: int) -> bool:
+def take_from_allowance(group: Group, message: Record, now: int) -> bool:
+    """Count one of the message's pictures, if the day's limit allows it."""
     today = group.workspace.today(now).isoformat()
-    return read_log(group.journal).pictures_on(today) >= group.settings.pictures_per_day
+    with changing_log(group.journal) as log:
+        if is_allowed := (used := log.pictures_on(today)) < _allowance(group, _is_notable(group, message)):
+            log.day, log.pictures = today, used + 1
+        return is_allowed
+
+
+def is_used_up(group: Group, message: Record, now: int) -> bool:
+    with group.journal.locked():
+        return _read_today(group, now) >= _allowance(group, _is_notable(group, message))
 
 
 def pictures_to_read(group: Group, records: Iterable[Record], now: int) -> list[tuple[Record, bool]]:
@@ -41,13 +50,13 @@ def pictures_to_read(group: Group, records: Iterable[Record], now: int) -> list[
         return []
     messages = {message.id: message for record in records for message in _called_for(group, record)}
     with group.journal.locked():
-        essence = group.journal.live_marks().essence
-        ranked = [(message, message.by_admin or message.id in essence) for message in messages.values()]
+        ranked = [(message, _is_notable(group, message)) for message in messages.values()]
         wanted = [(message, is_notable) for message, is_notable in ranked if is_notable or whose == "all"]
-    if wanted and is_used_up(group, now):
-        note_unread(group.journal, "picture", "daily-limit", now, len(wanted))
-        return []
-    return wanted
+    used = _read_today(group, now) if wanted else 0
+    allowed = [(message, is_notable) for message, is_notable in wanted if used < _allowance(group, is_notable)]
+    if refused := len(wanted) - len(allowed):
+        note_unread(group.journal, "picture", "daily-limit", now, refused)
+    return allowed
 
 
 def unfinished(group: Group, account: str, now: int) -> list[Record]:
@@ -78,6 +87,20 @@ def _called_for(group: Group, record: Record) -> list[Record]:
         ids = [repeat for seen in firsts if seen.has_text for repeat in seen.repeats]
     found = filter(None, map(group.journal.find, filter(None, ids)))
     return [message for message in found if likely_medium(message) == "picture"]
+
+
+def _is_notable(group: Group, message: Record) -> bool:
+    return message.by_admin or message.id in group.journal.live_marks().essence
+
+
+def _allowance(group: Group, is_notable: bool) -> int:
+    """A fifth is kept back, or a morning of members' photos would cost the evening's notice."""
+    limit = group.settings.pictures_per_day
+    return limit if is_notable else limit - limit // 5
+
+
+def _read_today(group: Group, now: int) -> int:
+    return read_log(group.journal).pictures_on(group.workspace.today(now).isoformat())
 
 
 def _machines(group: Group) -> set[str]:

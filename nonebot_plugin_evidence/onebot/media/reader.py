@@ -98,8 +98,14 @@ class MediaReader:
                 wanted = await asyncio.to_thread(policy.pictures_to_read, group, batch, self._service.clock())
                 for message, is_notable in wanted:
                     self._lanes["picture"].add(Source(group.id, is_notable), message)
+        except (EvidenceError, OSError) as error:
+            await self._broke(group, "picture", error)
         finally:
             del self._unsorted[group.id]
+
+    async def _broke(self, group: Group, medium: Readable, error: Exception) -> None:
+        log.error("Media in group %s waits for the next connection: %s", group.id, error)
+        await logged(asyncio.to_thread(note_unread, group.journal, medium, "error", self._service.clock()))
 
     async def _serve(self, medium: Readable) -> None:
         while True:
@@ -120,7 +126,7 @@ class MediaReader:
             try:
                 failure = await self._read(group, message, is_asked)
             except (EvidenceError, OSError) as error:
-                log.error("A message in group %s was not read: %s", group.id, error)
+                await self._broke(group, likely_medium(message) or "picture", error)
             finally:
                 self._running.pop(key).set_result(failure)
 
@@ -159,7 +165,7 @@ class MediaReader:
         if medium == "voice":
             return Outcome(await calls.transcribe(message.message_id))
         if medium == "picture":
-            if await asyncio.to_thread(policy.is_used_up, group, now):
+            if await asyncio.to_thread(policy.is_used_up, group, message, now):
                 raise NotRead("daily-limit")
             return await Pictures(group, message, calls, now).read(pictures_in(segments), skips_repeats=not is_asked)
         forward = Forward(calls)
