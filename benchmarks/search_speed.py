@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.files.upload_store import SUMMARY, UploadEntry
+from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry
 from nonebot_plugin_evidence.memory.facts import GROUP as WHOLE_GROUP
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.search.index import Index
+from nonebot_plugin_evidence.search.passage_index import PassageIndex
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Group, Workspace
@@ -41,9 +42,10 @@ def add_files(group: Group) -> None:
     for number in range(FILES):
         entry = UploadEntry(record=f"{END}-{number}", user=MEMBER, time=END, name=f"资料{number}.pdf")
         (content := group.files.download_folder(entry)).mkdir(parents=True)
-        outline = "\n- ".join(islice(lines, 12))
-        (content / SUMMARY).write_text(f"# {entry.name}\n\n## 提纲\n\n- {outline}\n", "utf-8")
+        outline = "\n".join(islice(lines, 12))
+        (content / EXTRACTED).write_text(outline, "utf-8")
         group.files.finish(entry, "extracted", content, f"{number:012x}")
+    PassageIndex(group.files).catch_up()
 
 
 def queries(seed: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from .errors import InputError
+from .errors import BusyError, InputError
 from .language.masking import Masker
 from .memory.facts import GROUP, Fact
 from .service.core import Service
@@ -42,7 +42,7 @@ class Context:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`text` is masked. `fact` is 0 for a message or a file summary."""
+    """`text` is masked. `fact` is 0 for a message or a passage of a file."""
 
     user: str
     time: int
@@ -86,12 +86,18 @@ class Api:
     async def search_memory(
         self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600
     ) -> list[SearchResult]:
-        """Best first, among messages, file summaries, the group's facts and those of `member`."""
+        """Best first, among messages, passages of files, the group's facts and those of `member`."""
         _check(budget)
         reader = GROUP if member is None else _number(member)
         if not (opened := await self._recorded(group)):
             return []
-        hits, _ = await asyncio.to_thread(search, opened, query, budget, self._service.clock(), reader, for_model=True)
+        hits, retrieval = await asyncio.to_thread(
+            search, opened, query, budget, self._service.clock(), reader, for_model=True
+        )
+        if retrieval.unread_files and not hits:
+            raise BusyError(
+                "The group's files are still being indexed. Try again shortly.", "文件还在建索引，请稍后再试"
+            )
         hits.sort(key=lambda hit: -hit.score)
         return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact) for hit in hits]
 

@@ -189,11 +189,11 @@ class Inquiry:
         room -= self._dialogue.cost
         replied = self._replied(plan, room * _REPLIED_SHARE / 2)
         room -= self._cost(replied)
-        seen = {(hit.record, hit.fact) for hit in self.hits}
+        seen = {(hit.record, hit.fact, hit.whole) for hit in self.hits}
         # The question's own wording may be a filter too, as in 我有什么事没做.
         for query in (self._query(Plan(plan.terms)), Query(" ".join(plan.terms)[:MAX_QUERY_CHARACTERS])):
             found = self.retrieval.search(query, self._first_room + room) if query.text else []
-            if new := [hit for hit in found if (hit.record, hit.fact) not in seen]:
+            if new := [hit for hit in found if (hit.record, hit.fact, hit.whole) not in seen]:
                 break
         # A reply means little without the turn before it, even if that was seen.
         leads = [hit for hit, following in pairwise(found) if following in new and following.heading == hit.heading]

@@ -4,7 +4,9 @@ import asyncio
 from typing import Any
 
 from ..errors import InputError, SettingsError
-from ..files.upload_store import EXTRACTED, STATUS_NAMES, UploadEntry
+from ..files.passage_privacy import opening_of
+from ..files.passage_store import PassageStore
+from ..files.upload_store import STATUS_NAMES, UploadEntry
 from ..language.masking import Masker, plain
 from ..language.text import Masked, clip, inert
 from ..llm.client import Endpoint
@@ -56,18 +58,19 @@ async def fold(group: Group, conversation: Conversation, masker: Masker, now: in
 
 
 async def summarise_file(group: Group, entry: UploadEntry, budget: int, now: int) -> tuple[str, bool]:
-    """The only way for a file's text to reach a model. Returns the summary, and whether the text was cut."""
+    """Returns the summary, and whether the text was cut."""
     if not group.settings.llm_model:
         raise SettingsError("Summarising needs an endpoint. Set EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL.")
 
     def masked_text() -> tuple[Masker, str, Masked, bool]:
-        masker, text = Masker(group.journal.roster().members, group.id), group.files.text(entry, EXTRACTED)
+        masker = Masker(group.journal.roster().members, group.id)
+        text = "\n".join(opening_of(PassageStore(group.files).of(entry), budget * 6))
         if not text:
             raise InputError(
                 f"{plain(entry.name)} has no extracted text: {entry.status} ({STATUS_NAMES[entry.status]})."
             )
-        body = clip(masker.mask(text[: budget * 6]), budget)
-        return masker, text[: budget * 6], Masked(body), body.endswith("…") or len(text) > budget * 6
+        body = clip(masker.mask(text), budget)
+        return masker, text, Masked(body), body.endswith("…") or len(text) > budget * 6
 
     masker, text, body, was_cut = await asyncio.to_thread(masked_text)
     user = Masked(f"# 文件名\n{masker.mask(entry.name[:200])}\n\n# 正文{'（只有开头）' if was_cut else ''}\n{body}")

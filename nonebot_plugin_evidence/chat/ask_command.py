@@ -27,6 +27,10 @@ async def serve(request: Request) -> None:
 
 
 def _worded(reply: Reply) -> str:
+    return "\n".join([_answer(reply), *memory_reports.unread_note(reply.retrieval)])
+
+
+def _answer(reply: Reply) -> str:
     retrieval = reply.retrieval
     if not reply.text:
         results = memory_reports.result_lines(retrieval, reply.cited)

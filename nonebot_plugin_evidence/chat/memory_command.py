@@ -5,7 +5,9 @@ import re
 from collections.abc import Awaitable, Callable
 
 from ..errors import InputError
+from ..files.upload_store import UploadEntry
 from ..language.markup import MENTION
+from ..language.text import letters
 from ..memory.facts import GROUP, Fact
 from ..service import edits, reading
 from ..service.jobs import erasure
@@ -19,6 +21,7 @@ HELP = """【记忆·用法】
 §memory group 本群的记忆
 §memory todo 待办
 §memory files 群文件
+§memory file 3 文件的摘要
 §memory search 词 搜索
 §memory why 3 第 3 条的原话
 §memory add 内容 记一条
@@ -32,6 +35,8 @@ HELP = """【记忆·用法】
 §memory add 群 内容 给群记一条"""
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _READ = "你回复的那条消息已经读成文字，可以搜索和提问了。"
+_DIGITS = 3
+"""Up to so many digits are a file's number, and never a part of its name."""
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 
@@ -86,12 +91,46 @@ async def _todo(request: Request, page: str) -> str:
     return await _listing(request, "待办", " todo", page, facts, named=True)
 
 
+def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
+    """Newest first, and numbered from the oldest, so that a new upload changes no number."""
+    return list(enumerate(reversed(list(request.group.files.entries())), 1))[::-1]
+
+
 async def _files(request: Request, page: str) -> str:
+    if page and not page.isdecimal():
+        return await _file(request, page)
+
     def lines() -> list[str]:
         roster = request.group.journal.roster()
-        return [reports.file_line(request.group, entry, roster) for entry in request.group.files.entries()]
+        return [reports.file_line(request.group, number, entry, roster) for number, entry in _uploads(request)]
 
-    return reports.paged("文件", await asyncio.to_thread(lines), _number(page, 1), request.with_prefix("§memory files"))
+    found = await asyncio.to_thread(lines)
+    listing = reports.paged("文件", found, _number(page, 1), request.with_prefix("§memory files"))
+    return listing + request.with_prefix("\n看摘要：§memory file 编号或名字") * bool(found)
+
+
+async def _file(request: Request, wanted: str) -> str:
+    if not wanted:
+        return await _files(request, "")
+
+    def report() -> str:
+        uploads, name = _uploads(request), letters(wanted) or wanted
+        is_number = name.isdecimal() and len(name) <= _DIGITS
+        found = (
+            [(number, entry) for number, entry in uploads if wanted.lstrip("#") == str(number)]
+            or [(number, entry) for number, entry in uploads if name == letters(entry.name)][:1]
+            or [(number, entry) for number, entry in uploads if name in letters(entry.name) and not is_number]
+        )
+        if not found:
+            raise InputError("No such upload.", request.with_prefix("没有这个文件。§memory files 可以列出全部"))
+        if len({entry.name for _, entry in found}) == 1:
+            return reports.file_report(request.group, *found[0])
+        roster = request.group.journal.roster()
+        lines = [reports.file_line(request.group, *upload, roster) for upload in found[: reports.PAGE_LINES]]
+        hint = request.with_prefix(f"请用编号选一个，比如 §memory file {found[0][0]}")
+        return "\n".join([f"【记忆·文件】有 {len(found)} 个文件的名字相符：", *lines, hint])
+
+    return await asyncio.to_thread(report)
 
 
 async def _search(request: Request, query: str) -> str:
@@ -100,7 +139,7 @@ async def _search(request: Request, query: str) -> str:
 
     def lines() -> list[str]:
         hits, retrieval = search_briefly(request.group, request.person, query, request.now)
-        return reports.result_lines(retrieval, hits)
+        return reports.result_lines(retrieval, hits) + reports.unread_note(retrieval)
 
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
 
@@ -165,6 +204,7 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
         ("group 群 本群", _group),
         ("todo 待办", _todo),
         ("files 文件", _files),
+        ("file", _file),
         ("search 搜索", _search),
         ("why 来源 为什么", _why),
         ("add 添加", _add),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import InputError
+from ..files.summary import summary_of
 from ..files.upload_store import STATUS_NAMES, UploadEntry
 from ..journal.roster import Roster
 from ..language.masking import plain
@@ -15,6 +16,7 @@ from ..workspace import Group
 PAGE_LINES = 8
 _PAGE_CHARACTERS = 400
 _QUOTES = 3
+_SUMMARY_TOKENS = 200
 
 
 def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "") -> str:
@@ -39,9 +41,25 @@ def fact_line(group: Group, fact: Fact, roster: Roster, now: int, *, named: bool
     return f"#{fact.number} 〔{fact.kind}〕{owner}{describe(fact, roster, group.workspace.today(now))}"
 
 
-def file_line(group: Group, entry: UploadEntry, roster: Roster) -> str:
+def file_line(group: Group, number: int, entry: UploadEntry, roster: Roster) -> str:
     day = stamp(entry.time, group.settings.zone, "%m-%d")
-    return f"{day} {clip(plain(entry.name), 24) or '未命名文件'}（{roster.name_of(entry.user)}，{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+    return f"#{number} {day} {clip(plain(entry.name), 24) or '未命名文件'}（{roster.name_of(entry.user)}，{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+
+
+def file_report(group: Group, number: int, entry: UploadEntry) -> str:
+    roster, summary = group.journal.roster(), summary_of(group.files, entry)
+    lines = ["【记忆·文件】", file_line(group, number, entry, roster)]
+    if not any(summary):
+        is_read = entry.status in ("extracted", "listed")
+        lines.append(f"没有摘要：{'开头是私密的内容' if is_read else STATUS_NAMES[entry.status]}。")
+    for title, text in zip(("摘要", "提纲", "开头"), summary, strict=True):
+        lines += [f"{title}：{clip(roster.with_names(text), _SUMMARY_TOKENS)}"] if text else []
+    return "\n".join(lines)
+
+
+def unread_note(retrieval: Retrieval) -> list[str]:
+    count = retrieval.unread_files
+    return [f"（还有 {count} 个文件正在建索引，这次没有查全，请稍后再试）"] if count else []
 
 
 def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int) -> str:

@@ -10,6 +10,7 @@ from ..journal.window import Window
 from ..service.core import Service
 from ..service.edits import AS_OPERATOR
 from ..service.jobs import Reply, asks_for_recap, label_of, recap_text, span_asked
+from ..service.search import PassageIndex
 from ..workspace import Group
 from .common import now, recorded_group, tell
 
@@ -22,6 +23,7 @@ def print_answer(group_id: str, question: str) -> None:
         if asks_for_recap(question, moment):
             _print_recap(group, span_asked(question, moment) or Window.last(24, now()))
             return
+        PassageIndex(group.files).catch_up()
         reply = asyncio.run(_ask(group, question))
         if reply.text:
             print(reply.retrieval.restore(reply.text, reply.cited), *sources_of(reply), sep="\n")

@@ -4,7 +4,7 @@ import re
 
 from ..errors import InputError
 from ..search.index import Index
-from ..service.search import Query, search
+from ..service.search import PassageIndex, Query, search
 from .common import now, progress, recorded_group, tell
 
 
@@ -13,6 +13,7 @@ def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
         raise InputError("The query is empty.")
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
+        PassageIndex(group.files).catch_up()
         hits, retrieval = search(group, Query(query, re.findall("[^,，、]+", terms)), budget, now())
     if hits:
         print(retrieval.table(hits), end="")

@@ -18,7 +18,8 @@ import msgspec
 from ..language.text import inert, size_text
 from . import ceiling, child, worker
 from .parsers import parser_for
-from .upload_store import EXTRACTED, STATUS_NAMES, SUMMARY
+from .passage_privacy import without_column_secrets
+from .upload_store import EXTRACTED, PLACES, STATUS_NAMES, SUMMARY
 from .worker import Parsed
 
 TIME_LIMIT = 60.0
@@ -41,12 +42,12 @@ class Extraction(NamedTuple):
 
 async def extract(original: Path) -> Extraction:
     parser = parser_for(original.name)
-    parsed = await _in_own_process(original, parser) if parser else Parsed("unsupported")
-    await asyncio.to_thread(_write, original, parser, parsed)
-    return Extraction(parsed.status, parser, _opening(parsed.text, _PREVIEW_CHARACTERS))
+    parsed = await in_own_process(original, parser) if parser else Parsed("unsupported")
+    opening = await asyncio.to_thread(_write, original, parser, parsed)
+    return Extraction(parsed.status, parser, _opening(opening, _PREVIEW_CHARACTERS))
 
 
-async def _in_own_process(original: Path, parser: str) -> Parsed:
+async def in_own_process(original: Path, parser: str) -> Parsed:
     abandoned = threading.Event()
     try:
         parsed = await asyncio.get_running_loop().run_in_executor(_WATCHERS, _run, original, parser, abandoned)
@@ -81,10 +82,14 @@ def _run(original: Path, parser: str, abandoned: threading.Event) -> Parsed:
     return parsed
 
 
-def _write(original: Path, parser: str, parsed: Parsed) -> None:
-    original.with_name(SUMMARY).write_bytes(_summary(parser, parsed, original.stat().st_size).encode())
+def _write(original: Path, parser: str, parsed: Parsed) -> str:
+    """Returns the start of the text. Once its lines are run together, no mask could tell a column of passwords."""
+    opening = without_column_secrets(parsed.text[: 10 * _PREVIEW_CHARACTERS], parsed.places, parser)
+    original.with_name(SUMMARY).write_bytes(_summary(parser, parsed, opening, original.stat().st_size).encode())
     if parsed.text:
         original.with_name(EXTRACTED).write_bytes(parsed.text.encode())
+        original.with_name(PLACES).write_bytes(msgspec.json.encode(parsed.places))
+    return opening
 
 
 def _opening(text: str, length: int) -> str:
@@ -95,11 +100,11 @@ def _opening(text: str, length: int) -> str:
     return re.sub(r"[\d -]{0,30}[!-~]{0,100}$", "", opening[:length]) + "…"
 
 
-def _summary(parser: str, parsed: Parsed, size: int) -> str:
+def _summary(parser: str, parsed: Parsed, opening: str, size: int) -> str:
     """It leaves out the file's name, since several uploads may share the content."""
     count = parsed.text.count("\n", 0, -1) + 1
     # Not a list, which for a million short lines would cost the bot 100 MB.
-    for_headings, for_opening = (map(str.strip, io.StringIO(parsed.text)) for _ in range(2))
+    for_headings, for_opening = (map(str.strip, io.StringIO(text)) for text in (parsed.text, opening))
     parts = [
         "# 文件摘要",
         "",

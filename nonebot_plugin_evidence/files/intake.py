@@ -5,12 +5,14 @@ import shutil
 from collections.abc import AsyncIterable
 from pathlib import Path
 
+import msgspec
 from msgspec import structs
 
 from ..settings import Settings
 from .download import TOO_LARGE, NotFetched, download
-from .extract import extract
-from .upload_store import UploadEntry, UploadStore, stored_name
+from .extract import extract, in_own_process
+from .parsers import PARSERS
+from .upload_store import EXTRACTED, PLACES, UploadEntry, UploadStore, stored_name
 
 
 async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[str], settings: Settings) -> Path | None:
@@ -33,6 +35,24 @@ async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[s
         return None
     finally:
         await asyncio.to_thread(shutil.rmtree, bench, ignore_errors=True)
+
+
+async def find_places(shelf: UploadStore) -> None:
+    """Read again the originals that an earlier release read without noting their pages, rows and table cells."""
+
+    def unplaced() -> dict[Path, UploadEntry]:
+        read = (entry for entry in shelf.entries() if entry.status == "extracted" and entry.parser in PARSERS)
+        old = (entry for entry in read if not (shelf.folder / entry.folder / PLACES).exists())
+        return {original: entry for entry in old if (original := shelf.original(entry))}
+
+    for original, entry in (await asyncio.to_thread(unplaced)).items():
+        parsed = await in_own_process(original, entry.parser)
+        stored = await asyncio.to_thread(shelf.text, entry, EXTRACTED)
+        # A reading that fails or ends early must not cost text. It leaves a note, so that it is not tried each time.
+        contents = {PLACES: b"null"}
+        if parsed.text and not (parsed.is_cut and len(parsed.text) < len(stored)):
+            contents = {EXTRACTED: parsed.text.encode(), PLACES: msgspec.json.encode(parsed.places)}
+        await asyncio.to_thread(shelf.rewrite, entry, contents)
 
 
 async def _first_that_works(links: AsyncIterable[str], target: Path, size: int, settings: Settings) -> tuple[str, int]:

@@ -4,6 +4,7 @@ import logging
 import sys
 import tarfile
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 from ..decoding import decode_names, open_text
 from ..language.text import size_text
 from .ceiling import is_out_of_room
+from .pdf_tables import RuledPages
+from .places import PARAGRAPHS, Place
 
 ARCHIVES = ("zip", "tar")
 MAX_UNPACKED_BYTES = 300 * 2**20
@@ -21,6 +24,7 @@ MAX_ROWS = 2**20  # Excel's own limit.
 MAX_TAR_ENTRIES = 50_000
 MAX_PIECE_CHARACTERS = 10_000_000
 """The longest row, and the longest line that is read at once. lxml allows a text no more."""
+_WORD_COLUMNS = 63  # Word's own limit.
 _Item = TypeVar("_Item")
 _OLE, _ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 _SUFFIXES = {
@@ -73,18 +77,22 @@ class _SkippedParts(logging.Handler):
         self.was_too_large = self.was_too_large or is_out_of_room(sys.exc_info()[1])
 
 
-def _pdf(path: Path) -> Iterator[str]:
+def _pdf(path: Path) -> Iterator[str | Place]:
     from pypdf import PdfReader
 
     logging.getLogger("pypdf").addHandler(skipped := _SkippedParts())
     reader = PdfReader(path)
     if reader.is_encrypted and not reader.decrypt(""):
         raise Unread("encrypted")
-    has_text = False
-    for page in reader.pages:
-        text = page.extract_text()
-        has_text = has_text or bool(text.strip())
-        yield text
+    has_text, operators = False, Counter[bytes]()
+    with RuledPages(path) as ruled:
+        for index, page in enumerate(reader.pages):
+            operators.clear()
+            text = page.extract_text(visitor_operand_before=lambda operator, *_: operators.update([operator]))
+            has_text = has_text or bool(text.strip())
+            lines = ruled.lines(index, operators[b"re"] + operators[b"l"]) if text.strip() else []
+            yield Place(f"第{index + 1}页")
+            yield "\n".join(line if isinstance(line, str) else _row(line) for line in lines) or text
     if not has_text:
         raise Unread("oversized" if skipped.was_too_large else "scanned")
 
@@ -123,14 +131,21 @@ def _row(cells: Iterable[object]) -> str:
     return "\t".join(" ".join(text.removesuffix(" 00:00:00").split()) for text in texts).rstrip()
 
 
-def _docx(path: Path) -> Iterator[str]:
+def _docx(path: Path) -> Iterator[str | Place]:
     from docx import Document
 
     _check_office(path)
     document = Document(str(path))
     headings = {style.style_id for style in document.styles if (style.name or "").startswith(("Heading", "Title"))}
+    tables = paragraphs = 0
     for block in document.element.body:
-        yield ("# " if getattr(block, "style", None) in headings else "") + _word_text(block)
+        if str(block.tag).endswith("}tbl"):
+            yield Place(f"表格{(tables := tables + 1)}", 1)
+            yield _word_text(block)
+        elif (text := _word_text(block)).strip():
+            yield Place(PARAGRAPHS, paragraphs + 1)
+            yield ("# " if getattr(block, "style", None) in headings else "") + text.strip("\n")
+            paragraphs += text.strip("\n").count("\n") + 1
 
 
 def _word_text(element: Any) -> str:
@@ -140,16 +155,29 @@ def _word_text(element: Any) -> str:
         return ""
     if tag == "t":
         return str(element.text or "")
-    if tag == "tr":
-        return _row(_word_text(cell) for cell in element if str(cell.tag).endswith(("}tc", "}sdt"))) + "\n"
+    if tag == "tbl":
+        return "".join(_row(cells) + "\n" for cells in _word_rows(element))
     return "".join(map(_word_text, element)) + {"p": "\n", "br": "\n", "tab": "\t", "noBreakHyphen": "-"}.get(tag, "")
 
 
-def _pptx(path: Path) -> Iterator[str]:
+def _word_rows(table: Any) -> Iterator[list[str]]:
+    """Each cell stands in its own column, and one that spans several rows is given in each."""
+    above: list[str] = []
+    for row in table.xpath("./w:tr | ./w:sdt/w:sdtContent/w:tr"):
+        cells = [""] * min(row.grid_before, _WORD_COLUMNS)
+        for cell in row.xpath("./w:tc | ./w:sdt/w:sdtContent/w:tc"):
+            is_merged = cell.vMerge == "continue" and len(cells) < len(above)
+            cells += [above[len(cells)] if is_merged else _word_text(cell)]
+            cells += [""] * (min(cell.grid_span, _WORD_COLUMNS) - 1)
+        yield (above := cells)
+
+
+def _pptx(path: Path) -> Iterator[str | Place]:
     from pptx import Presentation
 
     _check_office(path)
-    for slide in Presentation(str(path)).slides:
+    for number, slide in enumerate(Presentation(str(path)).slides, 1):
+        yield Place(f"第{number}页")
         shapes, title = list(slide.shapes), slide.shapes.title
         for shape in shapes:
             shapes += getattr(shape, "shapes", ())
@@ -161,17 +189,20 @@ def _pptx(path: Path) -> Iterator[str]:
             yield slide.notes_slide.notes_text_frame.text
 
 
-def _workbook(path: Path) -> Iterator[str]:
+def _workbook(path: Path) -> Iterator[str | Place]:
     """Exports often carry the other Excel format's suffix, and Excel opens them all the same."""
     if _is_encrypted_office(path):
         raise Unread("encrypted")
     if _signature(path).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         raise Unread("unsupported")  # A web page under Excel's suffix.
     for title, rows in _xlsx_sheets(path) if _signature(path) == _ZIP else _xls_sheets(path):
-        filled = filter(None, map(_row, _at_most(MAX_ROWS, rows)))
-        if first := next(filled, ""):
-            yield f"# {title}\n{first}"
-            yield from filled
+        part, last = f"工作表「{title[:40]}」", 0
+        for number, row in enumerate(map(_row, _at_most(MAX_ROWS, rows)), 1):
+            if row:
+                yield from () if last else (Place(part), f"# {title}")
+                yield from () if last and number == last + 1 else (Place(part, number),)
+                yield row
+                last = number
 
 
 def _xlsx_sheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
@@ -204,11 +235,12 @@ def _xls_sheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
         yield sheet.name, (map(value, row) for row in sheet.get_rows())
 
 
-def _text(path: Path) -> Iterator[str]:
+def _text(path: Path) -> Iterator[str | Place]:
     with open_text(path) as file:
         # A binary file has zero bytes from the start. A log may have some later, where its writer crashed.
         if "\0" in (first := file.readline(MAX_PIECE_CHARACTERS)):
             raise Unread("unsupported")
+        yield Place(number=1)
         yield first
         while lines := file.read(2**16) + file.readline(MAX_PIECE_CHARACTERS):
             yield lines
@@ -232,7 +264,7 @@ def _tar(path: Path) -> Iterator[str]:
             yield from (_row([name, size_text(member.size)]) for name, member in zip(names, batch, strict=True))
 
 
-PARSERS: dict[str, Callable[[Path], Iterable[str]]] = {
+PARSERS: dict[str, Callable[[Path], Iterable[str | Place]]] = {
     "pdf": _pdf,
     "docx": _docx,
     "pptx": _pptx,

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -22,6 +22,8 @@ from ..journal.records import Record, Upload
 from ..language.text import size_text
 
 EXTRACTED, SUMMARY = "extracted.txt", "summary.md"
+PLACES, PASSAGES = ".places.json", ".passages.jsonl"
+"""No original, of this release or an earlier one, has a name that starts with a dot."""
 PENDING = "pending"
 STATUS_NAMES = {
     PENDING: "等待下载",
@@ -39,11 +41,12 @@ STATUS_NAMES = {
     "mismatch": "下载到的大小不符，已丢弃",
     "refused": "下载地址不被允许，没有下载",
     "unreachable": "下载失败",
+    "lapsed": "过了保存期限，提取的文字已删除",
     "removed": "等待删除",
 }
 _FOLDER_LENGTH = 12
 CONTENT_FOLDERS = "[0-9a-f]" * _FOLDER_LENGTH
-_OWN_FILES = (EXTRACTED, SUMMARY, SUMMARY + ".tmp")
+_OWN_FILES = tuple(name + end for name in (PASSAGES, PLACES, EXTRACTED, SUMMARY) for end in ("", ".tmp"))
 _MODEL_HEADING = "\n## 模型摘要\n"
 _NAME_BYTES = 96
 _SUFFIX = re.compile(r"(?:\.tar)?\.[0-9a-z]{1,10}\Z", re.IGNORECASE | re.ASCII)
@@ -122,15 +125,10 @@ class UploadStore:
         with self._journal.locked():
             return self._text(entry, name)
 
-    def summaries(self, limit: int) -> list[tuple[UploadEntry, str]]:
-        """The newest uploads, each with its summary. Taking the lock for each would cost more than the reading."""
-        with self._journal.locked():
-            return [(entry, self._text(entry, SUMMARY)) for entry in islice(self.entries(), limit)]
-
     def note_on(self, record: Record) -> FileNote:
         if not (entry := self.entry(record.id)):
             return FileNote()
-        original, has_summary = self.original(entry), bool(entry.folder)
+        original, has_summary = self.original(entry), bool(entry.folder) and entry.status != "lapsed"
         return FileNote(
             name=entry.name,
             path=f"files/{entry.folder}/{original.name}" if original else "",
@@ -207,7 +205,35 @@ class UploadStore:
     def set_model_summary(self, entry: UploadEntry, text: str) -> None:
         with self._journal.locked():
             if summary := self.text(entry, SUMMARY).partition(_MODEL_HEADING)[0]:
-                replace_file(self.folder / entry.folder / SUMMARY, f"{summary}{_MODEL_HEADING}\n{text}\n".encode())
+                self.rewrite(entry, {SUMMARY: f"{summary}{_MODEL_HEADING}\n{text}\n".encode()})
+
+    def rewrite(self, entry: UploadEntry, contents: dict[str, bytes]) -> None:
+        """Replace some of what was extracted, unless it has been removed meanwhile."""
+        with self._journal.locked():
+            if (self.folder / entry.folder / SUMMARY).exists():
+                (self.folder / entry.folder / PASSAGES).unlink(missing_ok=True)
+                for name, content in contents.items():
+                    replace_file(self.folder / entry.folder / name, content)
+                os.utime(self._entries)  # Searches watch this folder alone.
+
+    def keep_passages(self, entry: UploadEntry, passages: bytes, is_current: Callable[[], bool]) -> None:
+        with self._journal.locked():
+            if is_current():
+                replace_file(self.folder / entry.folder / PASSAGES, passages)
+
+    def expire_text(self, before: int) -> None:
+        """Delete what was read from the older uploads whose message retention has deleted. Originals are the quota's."""
+        for entry in self._all():
+            is_read = entry.status in ("extracted", "listed")
+            if is_read and entry.time < before and not self._journal.find(entry.record):
+                with self._journal.locked():
+                    if self._entry(entry.record) == entry:
+                        self._save(structs.replace(entry, status="lapsed", preview=""))
+        with self._journal.locked():
+            entries = list(self._all())
+            for folder in {e.folder for e in entries} - {e.folder for e in entries if e.status != "lapsed"}:
+                for name in _OWN_FILES:
+                    (self.folder / folder / name).unlink(missing_ok=True)
 
     def remove_hidden(self, marks: Marks) -> list[OSError]:
         """Remove recalled and erased uploads. Content stays while someone else's upload shares it.
@@ -317,7 +343,7 @@ def _complete(folder: Path, download_folder: Path) -> None:
         for original in originals_in(download_folder):
             original.rename(folder / original.name)
     if (download_folder / EXTRACTED).exists() and not (folder / EXTRACTED).exists():
-        for name in (SUMMARY, EXTRACTED):
+        for name in (SUMMARY, PLACES, EXTRACTED):
             (download_folder / name).replace(folder / name)
 
 

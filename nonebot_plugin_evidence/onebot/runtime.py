@@ -89,6 +89,7 @@ class Runtime:
         if is_member and await asyncio.to_thread(backfill.note, group):
             await logged(backfill.fill(group))
         await logged(self.media.resume(group, backfill.history.bot.self_id))
+        self.service.spawn(self._uploads.make_searchable(group))
         if pending := await self._uploads.pending(group):
             if is_member:
                 await backfill.revive_files(group, pending[0].time)

@@ -10,9 +10,10 @@ from nonebot.adapters.onebot.v11 import ActionFailed
 
 from ..errors import EvidenceError
 from ..files.download import NotFetched
-from ..files.intake import take_in
+from ..files.intake import find_places, take_in
 from ..files.quota import Quota
 from ..files.upload_store import PENDING, Report, UploadEntry
+from ..service.search import PassageIndex
 from ..workspace import PRIVATE, Group, Workspace
 from .gateway import API_ERRORS, trusted_bots
 
@@ -34,6 +35,7 @@ class Uploads:
         self.quota = Quota(workspace.folder, workspace.settings.file_quota_bytes)
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._jobs: dict[tuple[str, str], _Job] = {}
+        self._indexing, self._reading_again = asyncio.Lock(), asyncio.Lock()
 
     async def pending(self, group: Group) -> list[UploadEntry]:
         """Oldest first."""
@@ -50,6 +52,20 @@ class Uploads:
                 job.news.set()
         await asyncio.gather(*started)
 
+    async def make_searchable(self, group: Group) -> None:
+        """After a start: what an earlier release or an interrupted run left."""
+        await self._index(group)
+        async with self._reading_again:
+            await find_places(group.files)
+        await self._index(group)
+
+    async def _index(self, group: Group) -> None:
+        """A step at a time, so that groups take turns and a shutdown need not wait."""
+        is_done = False
+        while not is_done:
+            async with self._indexing:
+                is_done = await asyncio.to_thread(PassageIndex(group.files).catch_up, 0)
+
     async def _fetch(self, group: Group, record: str, job: _Job) -> None:
         failures = 0
         try:
@@ -57,7 +73,7 @@ class Uploads:
                 job.news.clear()
                 wait = await self._attempt(group, record, failures, job)
                 if wait is None and not job.news.is_set():
-                    return
+                    break
                 with suppress(asyncio.TimeoutError):
                     await asyncio.wait_for(job.news.wait(), wait)
                 failures = 0 if job.news.is_set() else failures + 1
@@ -65,6 +81,7 @@ class Uploads:
             log.error("An upload in group %s waits for the next upload or connection: %s", group.id, error)
         finally:
             del self._jobs[group.id, record]
+        await self._index(group)
 
     async def _attempt(self, group: Group, record: str, failures: int, job: _Job) -> float | None:
         """Returns how long to wait for another attempt, or None if there is no use in one."""

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ..disk import replace_file
 from ..errors import InputError, StorageError
+from ..files.upload_store import PASSAGES
 from ..journal.shards import encode
 from ..memory.copying import copy_rows
 from ..memory.database import Database, is_memory_file
@@ -44,11 +45,12 @@ def back_up(workspace: Workspace, target: Path) -> int:
 
 def _copy_group(group: Group, target: Path) -> None:
     """Uploads can be gigabytes, so they are copied after the lock is let go: recording waits for it."""
-    left_out = (group.folder / "search", group.files.folder / "incoming", *group.folder.glob("*.lock"))
+    derived = (group.folder / "search", group.folder / "passages")
+    left_out = (*derived, group.files.folder / "incoming", *group.folder.glob("*.lock"))
     uploads: list[tuple[str, str]] = []
 
     def ignored(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if Path(folder, name) in left_out]
+        return [name for name in names if Path(folder, name) in left_out or name == PASSAGES]
 
     def copy(source: str, destination: str) -> None:
         if Path(source).is_relative_to(group.files.folder) and Path(source).stat().st_size > 2**16:

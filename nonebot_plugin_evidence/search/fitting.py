@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
 class Fitting:
     def __init__(self, budget: float, most: int, table: Callable[[Sequence[Hit]], str]) -> None:
-        self._budget, self._most, self._table = budget, most, table
+        self.budget, self._most, self._table = budget, most, table
         self.misfits = 0
 
     def best_of(self, results: Sequence[Result], weakest: float, *, by_time: bool) -> list[Hit]:
@@ -41,7 +41,7 @@ class Fitting:
         ranked = sorted(results, key=lambda result: result.score)[::-1]
         chosen: dict[Result, Hit] = {}
         speakers: dict[str, list[str]] = defaultdict(list)
-        room = self._budget
+        room = self.budget
         for result in ranked:
             if result.score <= weakest * ranked[0].score or self.misfits == _MISFITS or len(chosen) >= self._most:
                 break
@@ -59,7 +59,7 @@ class Fitting:
                 continue
             chosen, room = trial, room - cost
             said_by.append(result.user)
-        while tokens(self._table(hits := _arranged(chosen, by_time))) > max(self._budget, 0):
+        while tokens(self._table(hits := _arranged(chosen, by_time))) > max(self.budget, 0):
             chosen.popitem()  # The headings were only estimated.
         return hits
 
@@ -74,12 +74,12 @@ class Fitting:
         return tokens(alone.partition("\n")[2] if shares_heading else alone) + len(str(len(chosen) + 1)) - 1
 
     def _size(self, rank: int) -> float:
-        size = min(max(_SNIPPET_TOKENS, _LEADER_SHARE * self._budget), _LEADER_TOKENS)
-        return min(size, self._budget / 3) if rank < _LEADERS else _SNIPPET_TOKENS
+        size = min(max(_SNIPPET_TOKENS, _LEADER_SHARE * self.budget), _LEADER_TOKENS)
+        return min(size, self.budget / 3) if rank < _LEADERS else _SNIPPET_TOKENS
 
 
 def _arranged(chosen: Mapping[Result, Hit], by_time: bool) -> list[Hit]:
-    """The best exchange, fact or summary first, or else the earliest, and the turns of an exchange in their order."""
+    """The best exchange, fact or passage first, or else the earliest, and the turns of an exchange in their order."""
     blocks = [[hit] for result, hit in chosen.items() if result.position is None]
     turns = {result.position: (result, hit) for result, hit in chosen.items() if result.position is not None}
     block_at: dict[int, list[Hit]] = {}

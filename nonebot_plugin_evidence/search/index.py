@@ -22,6 +22,7 @@ from ..journal.readings import words_in
 from ..journal.records import ANONYMOUS, Record, time_of
 from ..packet.clean import own_words
 from ..packet.commands import is_command
+from .engine import UnusableError, watched, writing
 from .messages import SCHEMA, TEXTS, IndexedMessage, Messages, Tail
 from .words import key_of
 
@@ -33,7 +34,6 @@ READER_WAIT_SECONDS = 5.0
 _KEEPER_WAIT_SECONDS = 1800
 _VERSION = 6
 _PROGRESS = "*progress"
-_HEAP_BYTES = 48_000_000
 log = logging.getLogger(__name__)
 
 
@@ -42,10 +42,6 @@ class _Progress(msgspec.Struct, frozen=True):
     version: int = _VERSION
     seq: int = 0
     place: int = 0
-
-
-class _UnusableError(Exception):
-    """The index is damaged, or was made for another journal or by another release."""
 
 
 @dataclass
@@ -103,16 +99,16 @@ class Index:
             raise BusyError(
                 "The search index is being built. Try again shortly.", "搜索索引还在建，请稍后再试"
             ) from None
-        except (OSError, _UnusableError) as error:
+        except (OSError, UnusableError) as error:
             raise StorageError(f"Cannot use the search index in {self._folder}: {error}", "搜索索引读写失败") from error
 
     def _mending(self, use: Callable[[], T]) -> T:
         try:
-            return _watched(use)
-        except _UnusableError as error:
+            return watched(use)
+        except UnusableError as error:
             log.warning("The search index in %s is being built again: %s", self._folder, str(error))
         self._remove()
-        return _watched(use)
+        return watched(use)
 
     def _remove(self) -> None:
         self._open.close()
@@ -136,7 +132,7 @@ class Index:
         for bot in (user for user, member in self._journal.roster().members.items() if member.is_bot):
             places += [place for (place,) in texts.execute("SELECT place FROM messages WHERE user = ?", [bot])]
         if places:
-            with _writing(index) as writer:
+            with writing(index) as writer:
                 writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "place", places))
             with texts:
                 texts.executemany("DELETE FROM messages WHERE place = ?", zip(places))
@@ -148,7 +144,7 @@ class Index:
             state, marks, epoch = self._journal.state(), self._journal.marks(), self._journal.epoch
         progress = _progress_of(searcher) or _Progress(state.id)
         if (progress.journal, progress.version) != (state.id, _VERSION) or progress.seq > state.last_seq:
-            raise _UnusableError("it belongs to another journal or release")
+            raise UnusableError("it belongs to another journal or release")
         with texts:  # They are committed before the index is, so a crash may have left some over.
             texts.execute("DELETE FROM messages WHERE place > ?", [progress.place])
         # It is put back only on success, so that a failure cannot leave half a tail.
@@ -166,43 +162,19 @@ class Index:
         return Messages(searcher, texts, read.tail)
 
 
-def _watched(use: Callable[[], T]) -> T:
-    try:
-        return use()
-    except BaseException as error:
-        # Tantivy has one error, and panics on some damage. The class of a panic cannot be imported.
-        if (
-            isinstance(error, ValueError | msgspec.DecodeError | sqlite3.DatabaseError)
-            or type(error).__name__ == "PanicException"
-        ):
-            raise _UnusableError(str(error)[:300]) from None
-        raise
-
-
 def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
     if saved := searcher.search(Query.term_query(SCHEMA, "user", _PROGRESS), 1).hits:
         return msgspec.json.decode(searcher.doc(saved[0][1])["stored"][0], type=_Progress)
     if searcher.num_docs:
-        raise _UnusableError("it does not say how far it has read")
+        raise UnusableError("it does not say how far it has read")
     return None
-
-
-@contextmanager
-def _writing(index: tantivy.Index) -> Iterator["tantivy.IndexWriter"]:  # Older releases do not export the class.
-    writer = index.writer(_HEAP_BYTES, 1)
-    try:
-        yield writer
-        writer.commit()
-    finally:
-        writer.wait_merging_threads()  # This also frees the writer's lock.
-    index.reload()
 
 
 def _commit(
     index: tantivy.Index, texts: sqlite3.Connection, new: Iterable[IndexedMessage], progress: _Progress
 ) -> None:
     place = progress.place
-    with _writing(index) as writer, texts:
+    with writing(index) as writer, texts:
         for said in new:
             writer.add_document(said.document())
             texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(said))

@@ -1,7 +1,8 @@
-"""Score texts against a query's terms. Messages, facts and summaries are all on this one scale."""
+"""Score texts against a query's terms. Messages, facts and passages are all on this one scale."""
 
 import math
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,17 @@ class Matcher:
 
     def __init__(self, terms: dict[str, float], messages: Messages) -> None:
         self._frequency = {term: messages.frequency(term) for term in terms}
-        self._rarity = {term: math.log(1 + (messages.count + 1) / (n + 0.5)) for term, n in self._frequency.items()}
+        self._count = messages.count
+        self._weigh(terms)
+
+    def with_terms(self, terms: dict[str, float]) -> "Matcher":
+        """On the same scale. A term that the query did not have counts as one that no message holds."""
+        other = copy(self)
+        other._weigh(terms)
+        return other
+
+    def _weigh(self, terms: dict[str, float]) -> None:
+        self._rarity = {term: math.log(1 + (self._count + 1) / (self._frequency.get(term, 0) + 0.5)) for term in terms}
         self._weights = {term: weight * self._rarity[term] ** _RARITY_POWER for term, weight in terms.items()}
         self._is_character = np.array([is_character(term) for term in terms], bool)
 

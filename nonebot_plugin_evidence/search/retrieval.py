@@ -1,27 +1,31 @@
-"""Find what bears on a question: exchanges, facts and summaries, masked for a model and whole for people."""
+"""Find what bears on a question: exchanges, facts and passages of files, masked for a model and whole for people."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, partial
+from itertools import islice
 
 from ..errors import InputError
+from ..files.passage_privacy import protected
+from ..files.upload_store import UploadEntry
 from ..language.dates import annotate
-from ..language.markup import mention
+from ..language.markup import mention, typed
 from ..language.masking import Masker, one_line, without_credentials
 from ..language.names import Member
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..packet.clean import is_bot
 from ..workspace import Group
-from .file_summaries import Summary, summaries_on
+from .file_hits import FileHit, best_passages, terms_for
 from .fitting import Fitting, Result
 from .hits import Hit, table
 from .index import Index
 from .literal import holding
 from .messages import IndexedMessage, Messages
 from .outdated import outdated
+from .passage_index import PassageIndex
 from .questions import Query, Wanted, read_query
 from .ranking import OWN_BONUS, Ranking, Turn
 from .snippets import snippet
@@ -34,12 +38,17 @@ __all__ = ["MAX_QUERY_CHARACTERS", "Hit", "Query", "Retrieval", "check_length", 
 
 MAX_QUERY_CHARACTERS = 500
 _DISTILLED_BONUS = 1.3 * OWN_BONUS
-"""A fact or a summary says more in a line than a message does."""
+"""A fact or a passage says more in a line than a message does."""
 _LISTED_FACT = 2.0
 _OUTDATED = 0.6
 _MAY_NAME_A_DAY = re.compile("[今明昨天日周週月号號早晚期拜节節]|day|morrow|night|week|month", re.IGNORECASE)
 _WEAKEST, _MOST_HITS = 0.15, 200
 _BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.5, 8
+_PASSAGE_TOKENS, _MOST_PASSAGES = 100, 20
+_RIVAL = 0.4
+"""Where the chat has a result with this share of the best passage's score, files get half the room."""
+_INDEXING_SECONDS = 2.0
+"""About how long a first search spends on files that the bot has not indexed yet."""
 
 
 class Retrieval:
@@ -73,6 +82,8 @@ class Retrieval:
         ]
         self.too_long = 0
         """How many matches of the last search were passed over, because they did not fit the budget."""
+        self.unread_files = 0
+        """How many files the last search could not wholly cover, because they are still being indexed."""
         self._placeholders: dict[str, str] = {}
         self._look()
 
@@ -137,16 +148,16 @@ class Retrieval:
         query = Query(query) if isinstance(query, str) else query
         check_length(query.text)
         check_length("".join(query.terms))
-        wanted, results = self._results(query)
+        wanted, results = self._results(query, fitting.budget)
         if not results and (query.speakers or query.since or query.until):
-            wanted, results = self._results(query := Query(query.text, query.terms))
+            wanted, results = self._results(query := Query(query.text, query.terms), fitting.budget)
         if not results and wanted.has_topic and (wanted.only_users or wanted.only_span):
-            _, results = self._results(query, is_filtered=False)
+            _, results = self._results(query, fitting.budget, is_filtered=False)
         hits = fitting.best_of(results, weakest, by_time=not wanted.has_topic)
         self.too_long = fitting.misfits
         return hits
 
-    def _results(self, query: Query, *, is_filtered: bool = True) -> tuple[Wanted, list[Result]]:
+    def _results(self, query: Query, budget: float, *, is_filtered: bool = True) -> tuple[Wanted, list[Result]]:
         def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
             self._look()  # Catching up can take a while, and may have brought new members and recalls.
             wanted = read_query(query, self._speakers(), self.masker, self._now)
@@ -160,7 +171,8 @@ class Retrieval:
         facts = list(self._facts(ranking))
         if facts and ranking.wanted.kind and not ranking.wanted.has_topic:
             turns = []  # Lines that merely sound like to-dos or decisions are for when the memory has none.
-        results = [*self._turns(ranking, turns), *facts, *self._summaries(ranking)]
+        results = [*self._turns(ranking, turns), *facts]
+        results += self._passages(query, ranking, budget, max((result.score for result in results), default=0))
         return ranking.wanted, results if any(result.score for result in results) else []
 
     def _turns(self, ranking: Ranking, turns: list[Turn]) -> Iterator[Result]:
@@ -201,16 +213,33 @@ class Retrieval:
         due = int(datetime.fromisoformat(fact.due).replace(tzinfo=self._now.tzinfo).timestamp()) if fact.due else 0
         return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
 
-    def _summaries(self, ranking: Ranking) -> Iterator[Result]:
-        summaries = summaries_on(self._group.files)
-        matches = ranking.matcher.scores([kept_key_of(summary.text) for summary in summaries])
-        for summary, match in zip(summaries, matches, strict=True):
-            is_theirs = summary.user in ranking.wanted.users
-            if not match or not ranking.wanted.has_topic or (ranking.wanted.only_users and not is_theirs):
-                continue
-            if not self._is_hidden(summary.record, summary.user, summary.time):
-                score = ranking.adjusted(_DISTILLED_BONUS * match, is_theirs, summary.time)
-                yield Result(score, summary.user, summary.text, partial(self._of_summary, summary, score, ranking))
+    def _passages(self, query: Query, ranking: Ranking, budget: float, best_other: float) -> list[Result]:
+        wanted, text = ranking.wanted, self.masker.with_mentions(" ".join([query.text, *query.terms]))
+        if not (terms := terms_for(wanted, text, self.snapshot.roster.members, self._asker)):
+            return []
+        found = PassageIndex(self._group.files).find(terms, 0 if self.unread_files else _INDEXING_SECONDS)
+        self.unread_files = found.unread
+        if not found.passages:
+            return []
+        marks = self._group.journal.marks()  # Indexing can take a while, and a recall may have come.
+
+        def is_visible(upload: UploadEntry) -> bool:
+            is_wanted = upload.user in wanted.users or not wanted.only_users
+            is_hidden = marks.takes_back(upload.record) or self._is_hidden(upload.record, upload.user, upload.time)
+            return is_wanted and not is_hidden and not marks.erases(upload.user, upload.time)
+
+        def adjusted(score: float, upload: UploadEntry) -> float:
+            # The date that a question names may be in the row, whenever the file was sent.
+            return ranking.adjusted(_DISTILLED_BONUS * score, True, upload.time) if wanted.has_topic else min(score, 1)
+
+        hits = best_passages(
+            found, terms, ranking.matcher, is_visible, adjusted, "" if wanted.has_topic else query.text
+        )
+        best = list(islice(hits, 1))
+        room = budget / 2 if best and best_other > _RIVAL * best[0].score else budget
+        best += islice(hits, max(min(int(room / _PASSAGE_TOKENS), _MOST_PASSAGES) - 1, 0))
+        of_passage = partial(self._of_passage, ranking, min(2 * _PASSAGE_TOKENS, budget / 3))
+        return [Result(hit.score, hit.upload.user, hit.passage.words, partial(of_passage, hit)) for hit in best]
 
     def _is_visible(self, said: IndexedMessage) -> bool:
         return not (self._is_bot(said.user) or self._is_hidden(said.id, said.user, said.time) or self._skip(said))
@@ -234,11 +263,13 @@ class Retrieval:
         heading = self._when(said.time, "%m-%d %H:%M")
         return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score)
 
-    def _of_summary(self, summary: Summary, score: float, ranking: Ranking, size: float) -> Hit:
-        text = snippet(self.masker.mask(summary.text), size, ranking.matcher.score)
-        shown = snippet(self.as_said(summary.text), size, ranking.matcher.score)
-        heading = f"{self._when(summary.time, '%m-%d')} 文件摘要"
-        return Hit("文件", summary.time, summary.user, text, shown, summary.text, heading, summary.record, 0, score)
+    def _of_passage(self, ranking: Ranking, size: float, hit: FileHit, _size: float) -> Hit:
+        """It has a size of its own, since half a row is of little use."""
+        upload, source, words = hit.upload, typed(hit.source), protected(hit.passage)
+        text = f"{self.masker.mask(source)}：{snippet(self.masker.mask(words), size, ranking.matcher.score)}"
+        shown = f"{self.as_said(source)}：{snippet(self.as_said(words), size, ranking.matcher.score)}"
+        heading, whole = f"{self._when(upload.time, '%m-%d')} 文件", f"{source}：{words}"
+        return Hit("文件", upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score)
 
     def _when(self, time: int, this_year: str) -> str:
         zone = self.snapshot.zone

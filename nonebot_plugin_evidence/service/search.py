@@ -3,11 +3,22 @@
 from typing import NamedTuple
 
 from ..ask.context_block import context_block
+from ..search.passage_index import PassageIndex
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, preload
 from ..workspace import Group
 from .edits import Person
 
-__all__ = ["MAX_QUERY_CHARACTERS", "Found", "Hit", "Query", "Retrieval", "context_block", "preload", "search"]
+__all__ = [
+    "MAX_QUERY_CHARACTERS",
+    "Found",
+    "Hit",
+    "PassageIndex",
+    "Query",
+    "Retrieval",
+    "context_block",
+    "preload",
+    "search",
+]
 
 
 class Found(NamedTuple):

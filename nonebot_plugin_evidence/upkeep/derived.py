@@ -10,12 +10,14 @@ from .. import topic_index
 from ..ask import conversation
 from ..dream import folders
 from ..errors import StorageError
+from ..journal.clocks import DAY
 from ..journal.marks import EVERYONE, TakenBack
 from ..journal.scrubbing import scrub_shards
 from ..language.markup import MENTION, mention
 from ..memory.rows import GroupSettings
 from ..memory.tombstones import without_words
 from ..search.index import Index
+from ..search.passage_index import PassageIndex
 from ..workspace import Group
 
 
@@ -192,6 +194,23 @@ class DatabaseFile(Derived):
         self.group.workspace.database.purge(vacuum=bool(gone.erased))
 
 
+class Passages(Derived):
+    """The index holds only hashes. The words lie in each upload's folder."""
+
+    name = "passages"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        if days := self.group.settings.journal_days:
+            self.group.files.expire_text(believed - days * DAY)
+        PassageIndex(self.group.files).prune()
+
+    def forget(self, gone: TakenBack) -> None:
+        PassageIndex(self.group.files).prune()
+
+    def rebuild(self, gone: TakenBack) -> None:
+        PassageIndex(self.group.files).drop()
+
+
 class Uploads(Derived):
     name = "uploads"
 
@@ -212,6 +231,7 @@ STORES: list[type[Derived]] = [
     Topics,
     RunFolders,
     DatabaseFile,
+    Passages,
     Uploads,
 ]
 """Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""

@@ -1,7 +1,7 @@
 import re
 
 from nonebot_plugin_evidence.ask.answers import Inquiry
-from nonebot_plugin_evidence.files.upload_store import SUMMARY, UploadEntry
+from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadEntry
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits
@@ -36,11 +36,12 @@ def note(chat, subject, text):
     return edits.add(chat.group, ADMIN, subject, text, chat.now)
 
 
-def upload(chat, user, name, summary):
+def upload(chat, user, name, text):
     record = chat.say(user, "[文件]", kind="file", file=Upload(name, 100))
     entry = UploadEntry(record=record.id, user=user, time=record.time, name=name)
     (content := chat.group.files.download_folder(entry)).mkdir(parents=True)
-    (content / SUMMARY).write_text(f"# {name}\n\n## 开头\n\n{summary}\n", "utf-8")
+    (content / SUMMARY).write_text(f"# {name}\n\n## 开头\n\n{text}\n", "utf-8")
+    (content / EXTRACTED).write_text(text + "\n", "utf-8")
     chat.group.files.finish(entry, "extracted", content, f"{record.seq:012x}")
     return record
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from msgspec import structs
 
 from nonebot_plugin_evidence.files import extract, parsers, worker
 
@@ -29,7 +30,7 @@ TABLE = "五月预算\n项目,金额\n服务器,1200\n"
 def parse(tmp_path):
     def parse_(name, content, seconds=600):
         (tmp_path / name).write_bytes(content)
-        return worker.parse(tmp_path / name, parsers.parser_for(name), seconds)
+        return structs.replace(worker.parse(tmp_path / name, parsers.parser_for(name), seconds), places=[])
 
     return parse_
 

@@ -165,14 +165,16 @@ def test_what_a_provider_refuses_is_shown_to_people_only(chat):
     assert found(chat, "拦下") and not found(chat, "拦下", for_model=True)
 
 
-def test_file_summaries_are_searched_as_they_now_stand(chat):
+def test_files_and_their_summaries_are_searched_as_they_now_stand(chat):
     def aged():
         for path in chat.group.files.folder.rglob("*"):
             os.utime(path, (1e9, 1e9))
 
     sent = upload(chat, ANN, "周报.pdf", "本周完成网关迁移")
     aged()
-    assert [(hit.category, hit.text) for hit in search(chat, "网关")] == [("文件", "周报.pdf：本周完成网关迁移")]
+    assert [(hit.category, hit.text) for hit in search(chat, "网关")] == [
+        ("文件", "周报.pdf 提取文字第1行：本周完成网关迁移")
+    ]
     chat.group.files.set_model_summary(chat.group.files.entry(sent.id), "另有预算超支")
     assert found(chat, "超支")
     aged()
@@ -180,7 +182,7 @@ def test_file_summaries_are_searched_as_they_now_stand(chat):
     upload(chat, BOB, "方案.pdf", "网关限流")
     assert len(found(chat, "网关")) == 2
     chat.recall(sent)
-    assert found(chat, "网关") == ["方案.pdf：网关限流"]
+    assert found(chat, "网关") == ["方案.pdf 提取文字第1行：网关限流"]
 
 
 ODD = [

@@ -39,6 +39,7 @@ def search_page(
         query=query,
         related=[hit for hit in related if hit.category != "上下文" or not messages],
         page=Page(messages if len(messages) < limit else iter(messages), page),
+        unread_files=retrieval.unread_files,
         as_said=retrieval.as_said,
         split=words.split,
         longest=MAX_QUERY_CHARACTERS,

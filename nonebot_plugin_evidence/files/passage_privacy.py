@@ -1,0 +1,76 @@
+"""What of a passage may be shown. Its neighbours and its column headings have a say in that."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..language.confidences import is_bare_request, is_confidence
+from ..language.markup import guarded
+from ..language.secrets import Kind, Secret, find_secrets
+from .column_secrets import secrets_in_cell
+from .passages import Passage, cut
+from .places import Place
+
+
+def is_held_back(passage: Passage) -> bool:
+    """A confidence, or what stands beside a bare 别外传."""
+    beside = passage.before.rpartition("\n")[2], passage.after.partition("\n")[0]
+    own = passage.words, passage.title, *(value for _, value in passage.cells)
+    return any(map(is_confidence, own)) or any(map(is_bare_request, beside))
+
+
+def protected(passage: Passage) -> str:
+    """Its words without credentials, and with the other secrets guarded: people see those, and a model does not."""
+    words, shift = passage.words, len(passage.before) + 1
+    secrets, in_cells = find_secrets(words), list(_in_cells(passage))
+    for start, end, kind in find_secrets(f"{passage.before}\n{words}\n{passage.after}"):
+        secrets.append(Secret(max(start - shift, 0), min(end - shift, len(words)), kind))
+    # Its own heading knows best: a phone number may stand in the column beside the passwords.
+    placed = {at for start, end, _ in in_cells for at in range(start, end)}
+    guesses = {one for one in secrets if one.kind is Kind.PASSWORD and placed.issuperset(range(one.start, one.end))}
+    secrets = in_cells + [secret for secret in secrets if secret.start < secret.end and secret not in guesses]
+    pieces, done = [], 0
+    for start, end, kind in _merged(secrets):
+        pieces += [
+            words[done:start],
+            f"[{kind.label}]" if kind.is_credential else guarded(kind.label, words[start:end]),
+        ]
+        done = end
+    return "".join(pieces) + words[done:]
+
+
+def opening_of(passages: Iterable[Passage], length: int) -> list[str]:
+    """The first passages that may be shown, protected, until they are longer than `length`."""
+    shown = []
+    for passage in passages:
+        if length < 0:
+            break
+        length -= len(passage.words)
+        if not is_held_back(passage):
+            shown.append(protected(passage))
+    return shown
+
+
+def without_column_secrets(text: str, places: Sequence[Place], parser: str) -> str:
+    """For a short text. Its layout stays."""
+    kinds = {row.words[start:end]: kind for row in cut(text, places, parser) for start, end, kind in _in_cells(row)}
+    for value in sorted(kinds, key=len, reverse=True):
+        text = text.replace(value, f"[{kinds[value].label}]")
+    return text
+
+
+def _in_cells(passage: Passage) -> Iterator[Secret]:
+    at, left = 0, ""
+    for heading, value in passage.cells:
+        at += len(heading) + bool(heading)
+        for start, end, kind in secrets_in_cell(value, heading, left):
+            yield Secret(at + start, at + end, kind)
+        at, left = at + len(value) + 1, value
+
+
+def _merged(secrets: Iterable[Secret]) -> list[Secret]:
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if merged and secret.start < merged[-1].end:
+            last = merged.pop()
+            secret = Secret(last.start, max(last.end, secret.end), last.kind if last.is_credential else secret.kind)
+        merged.append(secret)
+    return merged
