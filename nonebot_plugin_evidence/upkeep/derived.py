@@ -12,6 +12,7 @@ from ..dream import folders
 from ..errors import StorageError
 from ..journal.clocks import DAY
 from ..journal.marks import EVERYONE, TakenBack
+from ..journal.reading_log import changing_log
 from ..journal.scrubbing import scrub_shards
 from ..language.markup import MENTION, mention
 from ..memory.rows import GroupSettings
@@ -160,6 +161,18 @@ class Topics(Derived):
         topic_index.drop_covering(self.group, records)
 
 
+class PictureDigests(Derived):
+    name = "pictures"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        with changing_log(self.group.journal) as log:
+            log.drop_old(believed)
+
+    def forget(self, gone: TakenBack) -> None:
+        with changing_log(self.group.journal) as log:
+            log.drop_hidden(gone.marks)
+
+
 class RunFolders(Derived):
     name = "runs"
 
@@ -229,6 +242,7 @@ STORES: list[type[Derived]] = [
     Conversations,
     SearchIndex,
     Topics,
+    PictureDigests,
     RunFolders,
     DatabaseFile,
     Passages,
