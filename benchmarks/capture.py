@@ -5,6 +5,9 @@
 
 A recorder's clock stops when its last event is on disk. The gateway keeps a fixed number of events in flight, as
 NoneBot starts a task for each and slows down under an unbounded burst.
+
+With --pictures, every message holds a different picture of a notice, the group reads everyone's, and the real OCR engine
+is at work before the clock starts. That needs the ocr extra and a Chinese font. CPU time is the bot's, without the engine's.
 """
 
 import argparse
@@ -21,6 +24,12 @@ from typing import NamedTuple
 import psutil
 
 from nonebot_plugin_evidence.cli.loopback import Json, RunningBot
+from nonebot_plugin_evidence.files import ocr
+from nonebot_plugin_evidence.memory.rows import GroupSettings
+from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.workspace import Workspace
+from tests.files.notices import draw_notice
+from tests.gateways import FileHost, Served
 from tests.loopback import LOAD_PLUGIN, Peer, connected, running_bot
 
 from .common import GROUP, records
@@ -47,7 +56,8 @@ async def hook(event: Event): pass
 @nonebot.on_command("idle").handle()
 async def idle(): pass
 """
-_VARIABLES = {"LOG_LEVEL": "WARNING", "ALEMBIC_STARTUP_CHECK": "false"}
+_VARIABLES = {"LOG_LEVEL": "WARNING", "ALEMBIC_STARTUP_CHECK": "false", "EVIDENCE_PICTURES_PER_DAY": "2000"}
+_NOTICE = ["关于提交奖学金申请表的通知", *["请各位同学于10月15日17:00前把申请表交到学院办公室，逾期不再受理。"] * 5]
 
 
 class Contender(NamedTuple):
@@ -60,8 +70,8 @@ class Rate(NamedTuple):
     per_cpu_second: float
 
 
-def _journal_lines(data: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in data.glob("groups/*/journal/*.jsonl"))
+def _journal_lines(data: Path, kind: str = "message") -> int:
+    return sum(path.read_bytes().count(f'"kind":"{kind}"'.encode()) for path in data.glob("groups/*/journal/*.jsonl"))
 
 
 def _chatrecorder_rows(data: Path) -> int:
@@ -81,7 +91,27 @@ async def _play(peer: Peer, events: list[Json], handled: asyncio.Queue[None]) ->
         await asyncio.wait_for(handled.get(), _PATIENCE_SECONDS)
 
 
-async def _drive(bot: RunningBot, contender: Contender, count: int) -> Rate:
+def _add_pictures(events: list[Json], host: FileHost) -> None:
+    picture = draw_notice(_NOTICE, width=1080, size=44)
+    for number, event in enumerate(events):
+        link = host.link(Served(picture + str(number).encode()))  # The extra bytes keep it from being a repeat.
+        event["message"].append({"type": "image", "data": {"file": f"{number}.png", "url": link, "sub_type": 0}})
+
+
+def _read_all_pictures(data: Path) -> None:
+    with Workspace(Settings(), data).group(GROUP).bookkeeping.writing() as transaction:
+        transaction.save(GroupSettings(pictures="all"))
+
+
+async def _next_reading(bot: RunningBot) -> None:
+    before, deadline = _journal_lines(bot.data, "reading"), time.perf_counter() + _PATIENCE_SECONDS
+    while _journal_lines(bot.data, "reading") == before:
+        if time.perf_counter() > deadline:
+            raise SystemExit(f"No picture was read.\n{bot.log.read_text('utf-8')[-2000:]}")
+        await asyncio.sleep(0.1)
+
+
+async def _drive(bot: RunningBot, contender: Contender, count: int, host: FileHost | None) -> Rate:
     handled: asyncio.Queue[None] = asyncio.Queue()
     handlers: dict[str, Callable[[Json], object]] = {
         "handled": lambda _: handled.put_nowait(None),
@@ -94,8 +124,16 @@ async def _drive(bot: RunningBot, contender: Contender, count: int) -> Rate:
             peer.message(int(GROUP), int(record.user), record.text, name=record.nickname, time=record.time)
             for record in records(_IN_FLIGHT + count, int(time.time()), per_day=86_400)
         ]
+        is_reading = bool(host) and contender is OURS
+        if host:
+            _add_pictures(events, host)
+        if is_reading:
+            _read_all_pictures(bot.data)
         await _play(peer, events[:_IN_FLIGHT], handled)
         await asyncio.sleep(1)  # Lets start-up work finish.
+        if is_reading:
+            await _next_reading(bot)
+        read_before = _journal_lines(bot.data, "reading")
         began, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
         await _play(peer, events[_IN_FLIGHT:], handled)
         deadline = time.perf_counter() + 10
@@ -103,12 +141,18 @@ async def _drive(bot: RunningBot, contender: Contender, count: int) -> Rate:
             if time.perf_counter() > deadline:
                 raise SystemExit(f"{stored} of {len(events)} events were stored.\n{bot.log.read_text('utf-8')[-2000:]}")
             await asyncio.sleep(0.02)
-        return Rate(count / (time.perf_counter() - began), count / (sum(process.cpu_times()[:2]) - cpu))
+        rate = Rate(count / (time.perf_counter() - began), count / (sum(process.cpu_times()[:2]) - cpu))
+        if is_reading:
+            print(f"{_journal_lines(bot.data, 'reading') - read_before} pictures were read during the flood.")
+        return rate
 
 
-def measure(contender: Contender, count: int) -> Rate:
-    with TemporaryDirectory() as folder, running_bot(Path(folder), _VARIABLES, contender.plugins + _PACER) as bot:
-        return asyncio.run(_drive(bot, contender, max(count // _IN_FLIGHT, 1) * _IN_FLIGHT))
+def measure(contender: Contender, count: int, *, with_pictures: bool) -> Rate:
+    count = max(count // _IN_FLIGHT, 1) * _IN_FLIGHT
+    with TemporaryDirectory() as folder, FileHost() as host:
+        variables = {**_VARIABLES, "EVIDENCE_FILE_PRIVATE_HOSTS": host.address}
+        with running_bot(Path(folder), variables, contender.plugins + _PACER) as bot:
+            return asyncio.run(_drive(bot, contender, count, host if with_pictures else None))
 
 
 def main() -> None:
@@ -116,11 +160,16 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=10_000, help="chatrecorder gets a tenth of them")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-chatrecorder", action="store_true")
+    parser.add_argument("--pictures", action="store_true", help="a flood of pictures, without chatrecorder")
     options = parser.parse_args()
+    if options.pictures and not ocr.is_installed():
+        parser.error("--pictures needs the ocr extra")
     field = {"this plugin": (OURS, options.events), "one empty hook, one idle command": (IDLE, options.events)}
-    if not options.no_chatrecorder:
+    if not (options.no_chatrecorder or options.pictures):
         field["chatrecorder"] = (CHATRECORDER, options.events // 10)
-    rounds = [[measure(*entry) for entry in field.values()] for _ in range(options.rounds)]
+    rounds = [
+        [measure(*entry, with_pictures=options.pictures) for entry in field.values()] for _ in range(options.rounds)
+    ]
     rates = [Rate(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
     for name, rate in zip(field, rates, strict=True):
         print(f"{name:<33} {rate.per_second:6.0f} events/s, {rate.per_cpu_second:6.0f} per CPU second")

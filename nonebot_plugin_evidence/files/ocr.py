@@ -68,13 +68,11 @@ class _Engine:
     def read(self, path: Path, abandoned: threading.Event) -> Parsed:
         if self._idle_timer:
             self._idle_timer.cancel()
-        try:
-            if not self._process or self._process.poll() is not None:
-                self.stop()
-                self._process = child.start(ocr_worker.__name__, str(TIME_LIMIT), stdin=subprocess.PIPE)
-            parsed = self._watch(self._process, path, abandoned)
-        except OSError as error:
-            parsed = Parsed("crashed", fault=type(error).__name__)
+        is_used = bool(self._process)
+        parsed = self._attempt(path, abandoned)
+        if parsed.fault and is_used:  # What earlier pictures left in its memory is not this one's fault.
+            self.stop()
+            parsed = self._attempt(path, abandoned)
         if parsed.status == "timeout" or parsed.fault:
             self.stop()
         else:
@@ -90,6 +88,13 @@ class _Engine:
         if process:
             with suppress(OSError), process:  # Leaving closes the pipes and waits.
                 process.kill()
+
+    def _attempt(self, path: Path, abandoned: threading.Event) -> Parsed:
+        try:
+            self._process = self._process or child.start(ocr_worker.__name__, str(TIME_LIMIT), stdin=subprocess.PIPE)
+            return self._watch(self._process, path, abandoned)
+        except OSError as error:
+            return Parsed("crashed", fault=type(error).__name__)
 
     def _watch(self, process: subprocess.Popen[bytes], path: Path, abandoned: threading.Event) -> Parsed:
         deadline = time.monotonic() + TIME_LIMIT

@@ -18,7 +18,7 @@ _MIN_CONFIDENCE = 0.7
 _SURE = 0.9
 # Text is found in a smaller copy, one band at a time, since that model needs 200 bytes a pixel.
 _FINDING_SHORT_SIDE = 900
-_FINDING_WIDTH = 1920
+_FINDING_WIDTH = 4000
 _BAND_PIXELS = 700_000
 _BAND_HEIGHT = 1280
 _EDGE = 8
@@ -57,6 +57,7 @@ def _models() -> Any:
             "Det.limit_side_len": _FINDING_WIDTH,
             "Global.use_cls": False,
             "Global.use_preprocess_img": False,
+            "Global.use_vertical_padding": False,  # It would make a wide band several times larger.
             "EngineConfig.onnxruntime.intra_op_num_threads": 1,
             "EngineConfig.onnxruntime.inter_op_num_threads": 1,
         }

@@ -28,8 +28,9 @@ def open_picture(path: Path) -> Image.Image:
     except Unread:
         raise
     except Exception as error:  # Pillow raises anything at a damaged file.
-        is_oversized = isinstance(error, Image.DecompressionBombError) or is_out_of_room(error)
-        raise Unread("oversized" if is_oversized else "corrupt") from error
+        if is_out_of_room(error):
+            raise
+        raise Unread("oversized" if isinstance(error, Image.DecompressionBombError) else "corrupt") from error
 
 
 def _opaque(picture: Image.Image) -> Image.Image:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from ..dream.run import call_ceiling, packet_ceiling
 from ..dream.updaters import CUT_PROMPT
 from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
+from ..files import ocr
 from ..journal.state import explain_pause
 from ..journal.unread import list_unread
 from ..language.text import Masked, stamp
@@ -23,6 +24,7 @@ from ..ownership import protect_data
 from ..settings import SQLITE_FILE, TOKEN_FILE, is_loopback
 from ..upkeep.nightly import next_night
 from ..workspace import Workspace
+from .ocr_trial import ocr_fault
 
 _LOW_DISK = 200 * 2**20
 _SHORT_TOKEN = 12
@@ -53,6 +55,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
             findings += await asyncio.to_thread(check, workspace, now)
         except EvidenceError as error:
             findings.append(Finding("failed", topic, str(error)))
+    findings.append(await _ocr())
     settings = workspace.settings
     if not settings.llm_model:
         return [
@@ -150,6 +153,16 @@ def _reading(workspace: Workspace, now: int) -> list[Finding]:
             for unread in list_unread(group.journal, now):
                 findings.append(Finding("warning", "reading", f"Group {group.id}: {unread.explanation.english}"))
     return findings
+
+
+async def _ocr() -> Finding:
+    extra = "nonebot-plugin-evidence[ocr]"
+    if not ocr.is_installed():
+        text = f"Local OCR is not installed, so only a gateway's own OCR reads pictures. To add it, install {extra}."
+        return Finding("ok", "ocr", text)
+    if fault := await ocr_fault():
+        return Finding("failed", "ocr", f"Local OCR does not work ({fault}). Install {extra} again.")
+    return Finding("ok", "ocr", "Local OCR is installed, and read a sample picture.")
 
 
 def _database(workspace: Workspace, now: int) -> list[Finding]:

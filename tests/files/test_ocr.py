@@ -8,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageFilter
 
 from nonebot_plugin_evidence.files import ocr, ocr_worker
+from nonebot_plugin_evidence.ops.doctor import examine
 
 from .notices import draw_notice, encoded, notice_image, require_ocr
 
@@ -128,3 +129,14 @@ async def test_reading_goes_on_after_a_crash(read):
     with pytest.raises(ocr.Unreadable, match="crashed"):
         await reading
     assert await read(encoded(small())) == DEADLINE
+
+
+async def test_doctor_tries_the_engine(chat, monkeypatch, tmp_path):
+    async def verdict():
+        return next(finding for finding in await examine(chat.workspace, chat.now) if finding.topic == "ocr")
+
+    assert "read a sample" in (await verdict()).text
+    (tmp_path / "cv2.py").write_text("raise ImportError(name='cv2')", "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    broken = await verdict()
+    assert broken.level == "failed" and "cannot import cv2" in broken.text

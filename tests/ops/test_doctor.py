@@ -36,7 +36,7 @@ def test_a_fresh_install_is_healthy(tmp_path):
     done = evidence(tmp_path, "doctor", ONEBOT_ACCESS_TOKEN="a-token-of-my-own")
     assert done.returncode == 0
     assert [line.split()[:2] for line in done.stdout.splitlines()] == [
-        ["ok", topic] for topic in ("settings", "access", "folder", "database", "privacy", "endpoint")
+        ["ok", topic] for topic in ("settings", "access", "folder", "database", "privacy", "ocr", "endpoint")
     ]
 
 

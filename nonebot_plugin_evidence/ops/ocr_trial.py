@@ -1,0 +1,32 @@
+"""Try the local OCR engine on a picture whose text is known."""
+
+import asyncio
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image, ImageDraw
+
+from ..files import ocr
+
+_TEXT = "Room 2468"  # Pillow's own font has no Chinese.
+
+
+async def ocr_fault() -> str:
+    """Empty if it works."""
+    try:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "trial.png")
+            await asyncio.to_thread(_draw, path)
+            return "" if "2468" in await ocr.read_picture(path) else "it misread a sample"
+    except ocr.Unreadable as error:
+        return error.fault or error.reason
+    except OSError as error:
+        return f"cannot write a temporary file: {error.strerror}"
+    finally:
+        await ocr.close()
+
+
+def _draw(path: Path) -> None:
+    picture = Image.new("RGB", (320, 96), "white")
+    ImageDraw.Draw(picture).text((24, 24), _TEXT, "black", font_size=40)
+    picture.save(path)
