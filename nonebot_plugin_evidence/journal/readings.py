@@ -8,14 +8,15 @@ from .cards import card_in
 from .records import Medium, Record, reading_id
 
 MAX_READING_CHARACTERS = 8000
-QUOTED: frozenset[Medium] = frozenset({"announcement", "card", "picture", "forward"})
+QUOTED: frozenset[Medium] = frozenset({"announcement", "card", "picture", "forward", "chain"})
 """Their text tells nothing of the member who posted it."""
-_LABELS: dict[Medium, str] = {
+LABELS: dict[Medium, str] = {
     "announcement": "[群公告]",
     "card": "[分享卡片]",
     "voice": "[语音转写]",
     "picture": "[图片文字]",
     "forward": "[转发内容]",
+    "chain": "[接龙]",
 }
 _SHARE = re.compile(r"\[分享(?:：([^\]]*))?\]")  # [分享], [分享：标题]
 
@@ -48,7 +49,7 @@ def is_quoted(record: Record) -> bool:
 def words_in(record: Record) -> str:
     """The text, after a label that says where it came from unless it was typed."""
     medium, text = _content(record)
-    return f"{_LABELS[medium]} {text}" if medium and text else text
+    return f"{LABELS[medium]} {text}" if medium and text else text
 
 
 def shortened(text: str, characters: int) -> str:

@@ -11,7 +11,8 @@ LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
 NO_SEGMENTS = Raw()
 
 Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error", "reading"]
-Medium = Literal["", "announcement", "card", "voice", "picture", "forward"]
+Medium = Literal["", "announcement", "card", "voice", "picture", "forward", "chain"]
+"""A chain is a re-posted 接龙. Only the messages before it show that, so it is never stored."""
 Origin = Literal["live", "backfill", "import"]
 SPOKEN: frozenset[Kind] = frozenset({"message", "self", "file", "recalled"})
 """The kinds that stand for one message in the chat window."""

@@ -65,7 +65,8 @@ def build_packet(
             candidate.text = Masked(f"上传 {renderer.file_name(record.file.name or note.name)}，{note.status}")
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
-        limit = _TEXT_TOKENS if candidate.score >= NOTABLE or candidate.nearness >= 1 else _WEAK_TEXT_TOKENS
+        is_read_on = candidate.score >= NOTABLE or candidate.nearness >= 1 or record.medium == "chain"
+        limit = _TEXT_TOKENS if is_read_on else _WEAK_TEXT_TOKENS
         if candidate.score >= SURE and is_quoted(record):
             limit = _NOTICE_TOKENS
         candidate.text = Masked(

@@ -5,6 +5,7 @@ from itertools import islice
 
 from ..journal.readings import is_quoted
 from ..language import cues
+from .chains import ChainFolder
 from .focus import nearness
 from .lines import NOTABLE, Candidate, Line
 from .rows import Snapshot, Tally
@@ -33,6 +34,8 @@ class Pool:
         """Only the better part of the pool is likely to get a row, and so to need its replies."""
         self._candidates: dict[tuple[str, str], Candidate] = {}
         self._talk = list(earlier)[-_LOOK_BACK:]
+        self._chains = ChainFolder(self._essence)
+        self._chains.fold(self._talk)
         self.latest = [line for line in self._talk if not line.unfit]
         self.asides: list[Candidate] = []
         """Unfit lines that may yet matter, as a response or as a return to earlier words. Their fate is open."""
@@ -44,8 +47,11 @@ class Pool:
     def fill(self, lines: Iterable[Line]) -> list[Candidate]:
         lines = iter(lines)
         while block := list(islice(lines, _BLOCK)):
+            for line in self._chains.fold(block):
+                line.unfit = "重复"
+                self._candidates.pop((line.record.user, line.key), None)
             for line in block:
-                if not line.unfit and self._repeats(line):
+                if not line.unfit and line.record.medium != "chain" and self._repeats(line):
                     line.unfit = "重复"
             self._admit(block)
             if len(self._candidates) > self._size:

@@ -128,7 +128,8 @@ class _Page:
         line = remark.line
         # Masking comes before the cut, which could leave half a secret that it no longer recognises.
         text = "[文件]" * bool(line.record.file) + shortened(self._masker.mask(line.text))
-        return Masked(clip(text, _NOTICE_TOKENS if remark.is_notice else LINE_TOKENS))
+        is_read_on = remark.is_notice or line.record.medium == "chain"  # A 接龙 has its news at the end.
+        return Masked(clip(text, _NOTICE_TOKENS if is_read_on else LINE_TOKENS))
 
     def _row(self, number: int, record: Record, text: Masked) -> str:
         return f"{number} {self._masker.alias(record.user)}：{text}\n"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..language import cues
 from ..packet.clean import is_small_talk
+from .chains import latest_forms
 from .exchanges import REACH, reply_links, spread
 from .matching import Matcher, Scores
 from .messages import IndexedMessage, Messages
@@ -66,14 +67,22 @@ class Ranking:
         return score * (1 + _FRESH_BONUS / (1 + max(self._now - said_at, 0) / _FRESH_SECONDS))
 
     def turns(
-        self, is_visible: Callable[[IndexedMessage], bool], is_bot: Callable[[str], bool], names: Mapping[str, str]
+        self,
+        is_visible: Callable[[IndexedMessage], bool],
+        is_bot: Callable[[str], bool],
+        is_admins: Callable[[str], bool],
+        names: Mapping[str, str],
     ) -> list[Turn]:
         """In order of time. One that scores 0 is there only as another's context."""
+
+        def shown(messages: Iterable[IndexedMessage]) -> list[IndexedMessage]:
+            return latest_forms(list(filter(is_visible, _in_order(messages))), is_admins)
+
         found = self._candidates()
         if len(bots := [said.user for said in found if is_bot(said.user)]) > len(found) // 3:
             self._messages.muted = set(bots)
             found += self._candidates()
-        found = list(filter(is_visible, _in_order([*found, *self._messages.newest])))
+        found = shown([*found, *self._messages.newest])
         if not self.wanted.has_topic:
             return self._listed(found)
         matches = self._by_term(found).sum(0)
@@ -82,7 +91,7 @@ class Ranking:
         if not seeds:
             return []
         around = self._messages.around(seeds, REACH)
-        return self._in_exchanges(list(filter(is_visible, _in_order([*seeds, *around]))), names)
+        return self._in_exchanges(shown([*around, *seeds]), names)
 
     def _candidates(self) -> list[IndexedMessage]:
         wanted, messages, boosts = self.wanted, self._messages, self.matcher.boosts()

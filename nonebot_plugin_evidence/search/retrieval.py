@@ -164,7 +164,7 @@ class Retrieval:
             wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
             ranking = Ranking(wanted, messages, int(self._now.timestamp()))
             names = {member.name: user for user, member in self.snapshot.roster.members.items()}
-            turns = ranking.turns(self._is_visible, self._is_bot, names)
+            turns = ranking.turns(self._is_visible, self._is_bot, self._is_admins, names)
             return ranking, with_topics(self._group, ranking, messages, turns, self._is_visible)
 
         ranking, turns = Index(self._group.journal).read(read)
@@ -243,6 +243,9 @@ class Retrieval:
 
     def _is_visible(self, said: IndexedMessage) -> bool:
         return not (self._is_bot(said.user) or self._is_hidden(said.id, said.user, said.time) or self._skip(said))
+
+    def _is_admins(self, record: str) -> bool:
+        return bool((found := self._group.journal.find(record)) and found.by_admin)
 
     def _is_hidden(self, record: str, user: str, time: int) -> bool:
         marks = self.snapshot.marks

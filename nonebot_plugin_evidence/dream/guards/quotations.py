@@ -8,8 +8,13 @@ from ...language.overlap import content
 from ...packet.rows import Part
 from .citation import Citation
 
-_SOURCES: dict[Medium, str] = {"card": "（据分享）", "picture": "（据图片）", "forward": "（据转发）"}
-_SOURCE = re.compile(r"\s*[（(]据(?:分享|图片|转发)[）)]")
+_SOURCES: dict[Medium, str] = {
+    "card": "（据分享）",
+    "picture": "（据图片）",
+    "forward": "（据转发）",
+    "chain": "（据接龙）",
+}
+_SOURCE = re.compile(r"\s*[（(]据(?:分享|图片|转发|接龙)[）)]")
 _BORROWED_UNITS = 2
 """One character in common is chance."""
 
