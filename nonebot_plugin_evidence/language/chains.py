@@ -77,9 +77,9 @@ class Chains(Generic[T]):
         return post, earlier
 
     def _bare_heading(self, post: Post[T]) -> Post[T] | None:
-        """Whoever starts a 接龙 may leave even the first line to others."""
-        heading, entries = post.listing
-        if heading and (len(entries) == 1 or post.listing.is_named):
+        """Whoever starts a 接龙 may leave even the first line to others. Without that word, it is more often an echo."""
+        heading = post.listing.heading
+        if post.listing.is_named:
             for message, user, time, text in reversed(self._others):
                 if user != post.user and len(text) >= len(heading) and letters(text) == heading:
                     return Post(message, user, time, Listing(heading, ()))

@@ -85,6 +85,12 @@ def test_members_own_lists_are_their_own_words(chat):
     assert "摄影" in text and "爬山" in text and "不得代报" in text and "[接龙]" not in text
 
 
+def test_an_echo_with_a_number_is_no_list(chat):
+    chat.say(ANN, "我们公司给实习生的月薪")
+    chat.say(BOB, "我们公司给实习生的月薪 1.2万")
+    assert "[接龙]" not in chat.packet().text
+
+
 @pytest.mark.parametrize(
     ("text", "entries"),
     [
