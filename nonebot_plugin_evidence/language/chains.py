@@ -91,7 +91,7 @@ def _continues(post: Post[T], earlier: Post[T]) -> bool:
     if post.time - earlier.time > _LONGEST_PAUSE or not (new.heading in old.heading or old.heading in new.heading):
         return False
     if not old.entries:
-        return bool(old.heading) and new.heading == old.heading and post.user != earlier.user
+        return old.is_named and new.heading == old.heading and post.user != earlier.user
     # Neither one author's longer list nor the same form filled in by another member starts a 接龙.
     if not earlier.is_repost:
         if post.user == earlier.user or not (old.is_named or len(new.entries) > len(old.entries)):

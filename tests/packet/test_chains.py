@@ -88,6 +88,8 @@ def test_members_own_lists_are_their_own_words(chat):
 def test_an_echo_with_a_number_is_no_list(chat):
     chat.say(ANN, "我们公司给实习生的月薪")
     chat.say(BOB, "我们公司给实习生的月薪 1.2万")
+    chat.say(ANN, "这里应该写成 max(n, 1)")
+    chat.say(BOB, "这里应该写成 max(n, 1) 再乘以二")
     assert "[接龙]" not in chat.packet().text
 
 
