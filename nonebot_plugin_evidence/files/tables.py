@@ -39,12 +39,13 @@ def rows_of(lines: Sequence[Line], parser: str) -> Iterator[Row]:
     headings: Sequence[str] = ()
     last = -1
     for index, row in enumerate(rows):
-        if _filled(row.cells) < (1 if headings and any(row.cells[1:]) else 2):
+        is_row = _filled(row.cells) > 1 or (any(row.cells[1:]) if len(headings) > 1 else headings and any(row.cells))
+        if not is_row and not (parser in GRIDS and _heads_one_column(rows, index)):
             yield Row(row.line._replace(text=" ".join(filter(None, row.cells))) if row.cells else row.line)
             continue
         if headings and not _goes_on(headings, rows[last], rows[last + 1 : index], row, parser):
             headings = ()
-        is_header = list(row.cells) == list(headings)
+        is_header = row.cells == headings
         if headings and rows[last].is_header and _completes(headings, row.cells):
             headings, is_header = _joined(headings, row.cells), True
         elif not headings and _heads(row.cells, rows[index + 1 : index + _LOOK_AHEAD]):
@@ -124,6 +125,13 @@ def _heads(cells: Sequence[str], below: Sequence[Row]) -> bool:
         return False
     labels = [_are_labels([cell]) for cell in cells if cell]
     return all(labels) or (len(labels) > 2 and (labels[0] or 2 * sum(labels) > len(labels)))
+
+
+def _heads_one_column(rows: Sequence[Row], index: int) -> bool:
+    """A sheet may be a mere list of passwords, which only its first row shows."""
+    first, *below = rows[index : index + _LOOK_AHEAD]
+    is_list = first.line.number in (1, 2) and bool(below) and all(len(row.cells) == 1 for row in [first, *below])
+    return is_list and bool(announced_by(first.cells[0]))
 
 
 def _completes(headings: Sequence[str], cells: Sequence[str]) -> bool:

@@ -45,6 +45,8 @@ _MAY_NAME_A_DAY = re.compile("[今明昨天日周週月号號早晚期拜节節]
 _WEAKEST, _MOST_HITS = 0.15, 200
 _BRIEF_TOKENS, _BRIEF_WEAKEST, _BRIEF_HITS = 400, 0.5, 8
 _PASSAGE_TOKENS, _MOST_PASSAGES = 100, 20
+_FROM_UPLOAD = 0.5
+"""The share that a passage gets of the score of the message that brought its file."""
 _RIVAL = 0.4
 """Where the chat has a result with this share of the best passage's score, files get half the room."""
 _INDEXING_SECONDS = 2.0
@@ -172,7 +174,7 @@ class Retrieval:
         if facts and ranking.wanted.kind and not ranking.wanted.has_topic:
             turns = []  # Lines that merely sound like to-dos or decisions are for when the memory has none.
         results = [*self._turns(ranking, turns), *facts]
-        results += self._passages(query, ranking, budget, max((result.score for result in results), default=0))
+        results += self._passages(query, ranking, budget, turns, max((result.score for result in results), default=0))
         return ranking.wanted, results if any(result.score for result in results) else []
 
     def _turns(self, ranking: Ranking, turns: list[Turn]) -> Iterator[Result]:
@@ -213,7 +215,9 @@ class Retrieval:
         due = int(datetime.fromisoformat(fact.due).replace(tzinfo=self._now.tzinfo).timestamp()) if fact.due else 0
         return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
 
-    def _passages(self, query: Query, ranking: Ranking, budget: float, best_other: float) -> list[Result]:
+    def _passages(
+        self, query: Query, ranking: Ranking, budget: float, turns: list[Turn], best_other: float
+    ) -> list[Result]:
         wanted, text = ranking.wanted, self.masker.with_mentions(" ".join([query.text, *query.terms]))
         if not (terms := terms_for(wanted, text, self.snapshot.roster.members, self._asker)):
             return []
@@ -223,14 +227,18 @@ class Retrieval:
             return []
         marks = self._group.journal.marks()  # Indexing can take a while, and a recall may have come.
 
+        talked_of = {turn.said.id: turn.score for turn in turns}
+
         def is_visible(upload: UploadEntry) -> bool:
             is_wanted = upload.user in wanted.users or not wanted.only_users
             is_hidden = marks.takes_back(upload.record) or self._is_hidden(upload.record, upload.user, upload.time)
             return is_wanted and not is_hidden and not marks.erases(upload.user, upload.time)
 
         def adjusted(score: float, upload: UploadEntry) -> float:
-            # The date that a question names may be in the row, whenever the file was sent.
-            return ranking.adjusted(_DISTILLED_BONUS * score, True, upload.time) if wanted.has_topic else min(score, 1)
+            if not wanted.has_topic:  # A bare date may be in the row, whenever the file was sent.
+                return min(score, 1)
+            score = ranking.adjusted(_DISTILLED_BONUS * score, True, upload.time)
+            return score and score + _FROM_UPLOAD * talked_of.get(upload.record, 0)
 
         hits = best_passages(
             found, terms, ranking.matcher, is_visible, adjusted, "" if wanted.has_topic else query.text

@@ -106,6 +106,10 @@ def test_a_column_is_masked_by_its_heading(passages, name, build):
     assert "62345678" in for_people and "sunflower" not in for_people and "E7731906" not in for_people
 
 
+def test_a_mere_list_of_passwords_is_masked(passages):
+    assert masked(passages("a.csv", "密码\nsunflower\nmoonlight\nriverside\n")) == "\n".join(["密码：[密码]"] * 3)
+
+
 def test_ordinary_columns_stay(passages):
     rows = [["会议室", "会议时间", "金额", "证件", "密码学"], ["A101", "2026-06-01", "125000", "学生证", "100"]]
     assert all(value in masked(passages("a.csv", tabled.lines(rows))) for value in rows[1])
