@@ -129,6 +129,8 @@ class Gateway:
             "get_group_list": lambda _: [{"group_id": group} for group in self.posts if self.lists_groups],
             "get_group_file_url": lambda params: {"url": self.file_link(params)},
             "get_group_msg_history": self._answer_history,
+            "_get_group_notice": lambda _: [],
+            "get_essence_msg_list": lambda _: [],
         }
         async with connected(bot, self.account, handlers) as self.peer:
             yield self.peer

@@ -54,6 +54,7 @@ async def _recording(request: Request, group: Group, on: bool, where: str) -> No
             await request.say("没能取到之前的聊天记录，只能从现在记起。")
         elif fetched.added or fetched.leaves_gap:
             await request.say(_fetch_report(fetched, group))
+    await request.service.refresh(group)
 
 
 def _fetch_report(fetched: Fetched, group: Group) -> str:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from array import array
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from msgspec import structs
 from ..journal.records import READABLE, Record
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
+from ..language.text import tokens
 from ..memory.rows import Bookmark, Cursor, Row
 from ..workspace import Group
 
@@ -22,6 +24,7 @@ MESSAGES_PER_PACKET = 1000
 _STRETCHED = 3000
 """A backlog beyond the cap gets fewer, thinner packets, up to this many messages each, before any of it waits."""
 _CONTEXT_RECORDS = 300
+_ROW_TOKENS = 25
 
 
 @dataclass
@@ -77,15 +80,20 @@ class CursorPlan(Plan):
         super().__init__(group)
         self._cursor = self._start.live
         self._spans: dict[Shard, tuple[int, int]] = {}
-        arrivals = array("q")
+        arrivals, listed = array("q"), list[Record]()
         for shard in self._journal.arrived_after(self._cursor):
             if new := self._new_in(shard, self._cursor, self._state.last_seq):
                 self._spans[shard] = new[0].seq, new[-1].seq
                 arrivals.extend(record.seq for record in new if record.kind in READABLE)
+                listed += (record for record in new if record.origin == "listed" and record.kind in READABLE)
         size = self._cut(len(arrivals), cap, _STRETCHED)
         in_order = sorted(arrivals)
         self._ends = in_order[size - 1 : self.messages - 1 : size] if size else []
         self._ends.append(in_order[self.messages - 1] if self.left else self._state.last_seq)
+        if cuts := [seq for seq in _cuts_among(listed, group.settings.packet_tokens // 2) if seq < self._ends[-1]]:
+            self._ends = sorted({*self._ends, *cuts})[: cap or None]
+            self.packets, self.messages = len(self._ends), bisect_right(in_order, self._ends[-1])
+            self.left = len(in_order) - self.messages
 
     def batches(self) -> Iterator[Batch]:
         start = self._cursor
@@ -173,6 +181,17 @@ class WindowPlan(Plan):
             for record in self._journal.read(shard)
             if record.origin == "import" and record.seq > learnt
         )
+
+
+def _cuts_among(listed: list[Record], room: int) -> Iterator[int]:
+    """Announcements and essence messages arrive all at once, and each deserves a row. These ends leave room for that."""
+    spent = 0.0
+    for record in sorted(listed, key=lambda record: record.seq):
+        cost = tokens(record.text) + _ROW_TOKENS
+        if spent and spent + cost > room:
+            yield record.seq - 1
+            spent = 0
+        spent += cost
 
 
 def plan(group: Group, window: Window | None, cap: int | None) -> Plan:

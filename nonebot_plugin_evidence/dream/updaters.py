@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 
 from ..errors import ModerationError
 from ..journal.marks import Mark
@@ -55,10 +56,11 @@ class BuiltinUpdater(Updater):
     source = "builtin"
 
     async def propose(self, prepared: Prepared) -> Proposed:
+        now = datetime.fromtimestamp(self._now, self._group.settings.zone)
         guards = await asyncio.to_thread(
             self._rehearse,
             prepared,
-            lambda facts: proposing.propose(prepared.packet, facts, prepared.masker, prepared.chat),
+            lambda facts: proposing.propose(prepared.packet, facts, prepared.masker, prepared.chat, now),
         )
         return Proposed([passed.proposal for passed in guards.passed], guards.refusals, "")
 

@@ -63,7 +63,7 @@ def _json_card(card: object) -> Card | None:
         return Card("forward", "", "")
     parts = card["meta"].values() if isinstance(card.get("meta"), dict) else ()
     detail = next((part for part in parts if isinstance(part, dict)), {})
-    prompt = _TAG.sub("", _clean(card.get("prompt")))
+    prompt = _TAG.sub("", decoded(card.get("prompt")))
     if card.get("app") == "com.tencent.mannounce":
         return _announcement(detail, prompt)
     words = [prompt, *map(detail.get, ("title", "name", "desc", "summary", "address"))]
@@ -75,7 +75,7 @@ def _announcement(detail: Mapping[str, Any], opening: str) -> Card:
     if str(detail.get("encode")) == "1":
         # A text that was cut may lack its padding, or end within a character.
         title, text = (base64.b64decode(field + "==").decode(errors="ignore") for field in (title, text))
-    title, text = _clean(title), _clean(text) or opening
+    title, text = decoded(title), decoded(text) or opening
     whole = text if title == "群公告" or title in text else f"{title}\n{text}"
     return Card("announcement", opening, whole, str(detail.get("fid") or ""), str(detail.get("gc") or ""))
 
@@ -97,19 +97,20 @@ def _markdown(body: str) -> Card:
             return "[图片]"
         return f"{link[1]} {link[2]} " if link[2].startswith("http") else link[1]
 
-    return Card("card", "", _clean(_MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(spelt_out, body))))
+    return Card("card", "", decoded(_MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(spelt_out, body))))
 
 
 def _shared(fields: Iterable[object], links: Iterable[object]) -> Card:
     """A card says its title up to three times, and its prompt is often the title cut short."""
-    words = list(dict.fromkeys(filter(None, map(_clean, fields))))[:10]
+    words = list(dict.fromkeys(filter(None, map(decoded, fields))))[:10]
     fullest = [part for part in words if not any(part != other and part.rstrip(".…") in other for other in words)]
     # Not unescaped, which would turn &region= into ®ion=.
     link = next((link for link in links if isinstance(link, str) and re.fullmatch(r"https?://[!-~]+", link)), "")
     return Card("card", words[0] if words else "", f"{'；'.join(fullest or words[:1])} {link}".strip())
 
 
-def _clean(field: object) -> str:
+def decoded(field: object) -> str:
+    """Text that came through QQ's web side, without its HTML entities."""
     if not isinstance(field, str):
         return ""
     return typed(well_formed(re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), field))).strip()

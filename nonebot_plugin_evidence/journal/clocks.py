@@ -22,7 +22,8 @@ class Heard(NamedTuple):
 def talk_times(journal: Journal, since: int = 0, until: int = LAST_SECOND) -> Iterator[int]:
     """When members last spoke in each shard, newest shard first."""
     for shard in reversed(journal.shards(since, until)):
-        if times := [r.time for r in journal.read(shard) if r.kind == "message" and since <= r.time <= until]:
+        talk = (record for record in journal.read(shard) if record.kind == "message" and record.origin != "listed")
+        if times := [record.time for record in talk if since <= record.time <= until]:
             yield max(times)
 
 

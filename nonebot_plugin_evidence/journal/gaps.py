@@ -50,7 +50,10 @@ def note_absence(journal: Journal, connected_at: int, earliest: int = 0) -> None
     """
     with journal.locked():
         _end_by(journal, connected_at)
-        if since := journal.last_heard(connected_at) if journal.shards() else earliest:
+        has_talk = any(
+            record.origin != "listed" for shard in reversed(journal.shards()) for record in journal.read(shard)
+        )
+        if since := journal.last_heard(connected_at) if has_talk else earliest:
             add_gap(journal, Gap(min(max(since, earliest), connected_at), connected_at))
 
 

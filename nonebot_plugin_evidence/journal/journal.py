@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from ..disk import append_lines, replace_file
 from ..errors import StorageError
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
-from .records import FORMAT_VERSION, LAST_SECOND, SPOKEN, Record, time_of
+from .records import FORMAT_VERSION, HEARD, LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
 from .state import State
@@ -197,7 +197,7 @@ class Journal:
         """When the bot last heard the group, at the latest. 0 if it has not lately."""
         latest = now + CLOCK_SLACK
         for shard in reversed(self.shards(0, latest)[-_SHARDS_SEARCHED:]):
-            heard = (r for r in self.read(shard) if r.kind in SPOKEN and r.origin != "import" and r.time <= latest)
+            heard = (r for r in self.read(shard) if r.kind in SPOKEN and r.origin in HEARD and r.time <= latest)
             # The bot's own messages and upload notices are not stamped by QQ's clock.
             if times := [r.time - (CLOCK_SLACK if r.kind == "self" or not r.message_id else 0) for r in heard]:
                 return max(times)

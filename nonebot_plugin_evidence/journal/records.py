@@ -13,7 +13,9 @@ NO_SEGMENTS = Raw()
 Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error", "reading"]
 Medium = Literal["", "announcement", "card", "voice", "picture", "forward", "chain"]
 """A chain is a re-posted 接龙. Only the messages before it show that, so it is never stored."""
-Origin = Literal["live", "backfill", "import"]
+Origin = Literal["live", "backfill", "import", "listed"]
+"""What is listed comes from the announcements or the essence list. It shows nothing of when the bot was listening."""
+HEARD: frozenset[Origin] = frozenset({"live", "backfill"})
 SPOKEN: frozenset[Kind] = frozenset({"message", "self", "file", "recalled"})
 """The kinds that stand for one message in the chat window."""
 READABLE: frozenset[Kind] = SPOKEN | {"reading"}

@@ -41,7 +41,9 @@ class Writer:
             rewind_to_talk(self._journal, records)
             wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
             # Messages go first, so that a recall in the same batch finds its target on disk.
-            messages = self._new_messages(state, [r for r in wanted if r.kind in SPOKEN])
+            spoken = [r for r in wanted if r.kind in SPOKEN]
+            messages = self._new_messages(state, [r for r in spoken if r.medium != "announcement"])
+            messages += self._new_announcements(state, [r for r in spoken if r.medium == "announcement"])
             messages += self._new_readings(state, [r for r in wanted if r.kind == "reading"])
             mark_confidences(self._journal, messages)  # First, so that no reader meets one unmarked.
             stored = self._write(state, messages)
@@ -100,6 +102,17 @@ class Writer:
         self._journal.add_marks(recalls)
         return fresh
 
+    def _new_announcements(self, state: State, announcements: Sequence[Record]) -> list[Record]:
+        """A fetched one is known by its id, since an edit may keep its sender, its second and its opening."""
+        fresh = []
+        for record in announcements:
+            record.id = record.id or identity.derive_id(record, record.text)
+            known = self._day(day_of(record.time, ZoneInfo(state.timezone))).ids
+            if state.recording and record.id not in known:
+                known.add(record.id)
+                fresh.append(record)
+        return fresh
+
     def _new_readings(self, state: State, readings: Sequence[Record]) -> list[Record]:
         fresh = []
         for reading in readings:
@@ -121,7 +134,7 @@ class Writer:
         fresh = []
         for record in records:
             if record.kind != "error":
-                record.target = self._target_of(record)
+                record.target = record.target or self._target_of(record)
                 if not self._mark(record):
                     continue
             record.id = identity.derive_id(record, record.kind, record.message_id, record.text, record.error)

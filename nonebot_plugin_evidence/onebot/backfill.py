@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from ..journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from ..journal.marks import CLOCK_SLACK, EVERYONE, Mark
-from ..journal.records import SPOKEN, Record
+from ..journal.records import HEARD, SPOKEN, Record
 from ..journal.window import Window
 from ..service.recorder import Ending, Fetched
 from ..workspace import PRIVATE, Group
@@ -149,7 +149,7 @@ def _note_unfetched(group: Group, span: Gap) -> bool:
     journal = group.journal
     if not journal.last_heard(span.since - CLOCK_SLACK):
         held = Window(span.since, span.until).read(journal)
-        first = next((old.time for old in held if old.kind in SPOKEN and old.origin != "import"), span.until)
+        first = next((old.time for old in held if old.kind in SPOKEN and old.origin in HEARD), span.until)
         add_gap(journal, Gap(span.since, first, span.given_up))
     return any(gap.since <= span.until and span.since <= gap.until for gap in read_gaps(journal))
 
@@ -164,7 +164,7 @@ def _missed_recalls(group: Group, walk: Walk, now: int) -> list[Record]:
     return [
         Record(kind="recall", time=max(now, old.time), user=old.user, message_id=old.message_id, origin="backfill")
         for old in Window(walk.emptied[0].time, walk.emptied[-1].time).read(group.journal)
-        if old.kind in ("message", "file") and old.text
+        if old.kind in ("message", "file") and old.text and old.medium != "announcement"
         if (old.user, old.time, old.message_id) in by_id or (old.user, old.time) in by_second
     ]
 

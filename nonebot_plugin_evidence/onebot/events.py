@@ -6,6 +6,8 @@ from typing import Any
 from nonebot.adapters import Event
 from nonebot.adapters.onebot.v11 import Message, MessageSegment
 
+from ..journal.cards import card_in
+from ..journal.readings import MAX_READING_CHARACTERS, shortened
 from ..journal.records import ANONYMOUS, LAST_SECOND, Origin, Record
 from ..language.text import well_formed
 from ..workspace import PRIVATE
@@ -80,7 +82,7 @@ def _message(fields: Fields, bots: Collection[str]) -> Record:
     sender = sender if isinstance(sender, Mapping) else vars(sender)
     user = ANONYMOUS if fields.get("anonymous") else _text(fields.get("user_id") or sender.get("user_id"))
     is_own = fields.get("post_type") == "message_sent" or user == str(fields.get("self_id")) or user in bots
-    return Record(
+    record = Record(
         kind="self" if is_own else "file" if content.file else "message",
         time=0,
         user=user,
@@ -94,6 +96,10 @@ def _message(fields: Fields, bots: Collection[str]) -> Record:
         to_me=bool(fields.get("to_me")),
         segments=content.segments,
     )
+    card = card_in(content.segments)
+    if card and card.medium == "announcement" and card.group not in ("", str(fields.get("group_id"))):
+        record.medium, record.text = "card", shortened(card.text, MAX_READING_CHARACTERS)  # It binds another group.
+    return record
 
 
 def _notice(fields: Fields) -> Record:

@@ -16,6 +16,7 @@ from .commands import is_question
 from .gateway import groups_of, trusted_bots
 from .history import History
 from .media.reader import MediaReader
+from .notices import Notices
 from .notifier import Notifier
 from .uploads import Uploads
 
@@ -28,7 +29,9 @@ class Runtime:
         self.notifier = Notifier(self.parser.prefix)
         self._uploads = Uploads(self.workspace)
         self.media = MediaReader(service)
+        self._notices = Notices(service)
         self._backfills: dict[str, Backfill] = {}
+        service.refreshers.append(self._notices.check)
         service.after_run += [self.notifier.after_run, lambda group, _report: self.notifier.check_pause(group)]
         service.after_upload.append(self._uploads.fetch_pending)
         service.after_store.append(self.media.stored)
@@ -88,6 +91,8 @@ class Runtime:
     async def _catch_up(self, backfill: Backfill, group: Group, is_member: bool) -> None:
         if is_member and await asyncio.to_thread(backfill.note, group):
             await logged(backfill.fill(group))
+        if is_member:
+            self._notices.connected(group.id, backfill.history)
         await logged(self.media.resume(group, backfill.history.bot.self_id))
         self.service.spawn(self._uploads.make_searchable(group))
         if pending := await self._uploads.pending(group):
@@ -101,7 +106,10 @@ class Runtime:
             group, is_message = self.workspace.group(scope), fields.get("post_type") == "message"
             if backfill.note(group, has_spoken=is_message) and is_message:
                 self.service.from_thread(lambda: self.service.spawn(backfill.fill(group)))
-        return self._read(fields, now, "live")
+        record = self._read(fields, now, "live")
+        if backfill:
+            self._notices.heard(scope, record, backfill.history)
+        return record
 
     def _read(self, fields: events.Fields, now: int, origin: Origin) -> Record:
         record = events.record_of(fields, now, trusted_bots(), origin)

@@ -25,6 +25,7 @@ from .recorder import Recorder
 
 Work = Coroutine[Any, Any, object]
 ChangeHook = Callable[[str, list[Fact]], Awaitable[object]]
+_REFRESH_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
@@ -37,6 +38,7 @@ class Service:
         self.clock = clock
         self.recorder = Recorder(workspace, clock, lambda group, new: self.from_thread(self._stored, group, new))
         self.recaps = Recaps(self.recorder.flush)
+        self.refreshers: list[Callable[[Group], Work]] = []
         self.after_run: list[Callable[[Group, Report], Work]] = []
         self.after_upload: list[Callable[[Group], Work]] = []
         self.after_store: list[Callable[[Group, list[Record]], None]] = []
@@ -61,10 +63,11 @@ class Service:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.to_thread(self.workspace.close)
 
-    def spawn(self, work: Work) -> None:
+    def spawn(self, work: Work) -> asyncio.Task[None]:
         task = asyncio.create_task(logged(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def from_thread(self, call: Callable[..., object], *arguments: object) -> None:
         if loop := self._loop:
@@ -89,6 +92,11 @@ class Service:
         self._stored(group, stored)
         return stored
 
+    async def refresh(self, group: Group) -> None:
+        """Fetch what no event reports, such as a withdrawn announcement. A slow fetch goes on in the background."""
+        if fetches := [self.spawn(refresher(group)) for refresher in self.refreshers]:
+            await asyncio.wait(fetches, timeout=_REFRESH_SECONDS)
+
     def start_dream(self, group: Group, now: int, window: Window | None) -> asyncio.Task[Report]:
         """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
         if group.id in self._dreaming:
@@ -99,7 +107,7 @@ class Service:
     async def night(self) -> None:
         async with self._night:
             await self.recorder.flush()
-            await run_night(self.workspace, self.clock, self._ran)
+            await run_night(self.workspace, self.clock, self._ran, self.refresh)
 
     @asynccontextmanager
     async def ask(
@@ -149,6 +157,7 @@ class Service:
 
     async def _dream(self, group: Group, now: int, window: Window | None) -> Report:
         try:
+            await self.refresh(group)
             report = await dream(group, now, "chat", window)
         finally:
             self._dreaming.discard(group.id)

@@ -47,7 +47,10 @@ def _first_time(group: Group, now: int) -> int:
 
 
 async def run_night(
-    workspace: Workspace, clock: Callable[[], int], served: Callable[[Group, Report], Awaitable[None]]
+    workspace: Workspace,
+    clock: Callable[[], int],
+    served: Callable[[Group, Report], Awaitable[None]],
+    prepare: Callable[[Group], Awaitable[None]] | None = None,
 ) -> None:
     """`served` hears how each group fared. One group's failure never stops the rest."""
     if not (group_ids := await asyncio.to_thread(workspace.group_ids)):
@@ -61,6 +64,8 @@ async def run_night(
     async def work() -> None:
         for group_id in waiting:
             group, now = workspace.group(group_id), clock()
+            if prepare:
+                await prepare(group)
             report = await _reported(group, _dream_if_recorded(group, now)) or Report()
             if tidying := await _reported(group, asyncio.to_thread(_tidy, group, now)):
                 report = replace(report, error=report.error or tidying.error)

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 from ..dream.batches import read_up_to
+from ..journal.announcements import standing_since
 from ..journal.clocks import DAY, is_behind
 from ..journal.records import SPOKEN, Record
 from ..journal.shards import lines_of, parse
@@ -61,8 +62,9 @@ def apply_retention(group: Group, now: int) -> None:
 
 
 def _trim_journal(group: Group, before: int) -> None:
-    """Delete the shards that are wholly old and wholly read."""
+    """Delete the shards that are wholly old and wholly read, but for the announcements that still stand."""
     journal, read = group.journal, read_up_to(group)
+    kept = standing_since(journal, before)
 
     def may_go(record: Record) -> bool:
         is_read = record.kind not in SPOKEN or record.seq <= (read.imported if record.origin == "import" else read.live)
@@ -74,7 +76,8 @@ def _trim_journal(group: Group, before: int) -> None:
             verdicts = map(may_go, parse(reversed(lines_of(journal.content(shard)))))
             if not (next(verdicts, False) and all(verdicts)):
                 continue
-            records = {record.id for record in journal.read(shard)}
-            journal.rewrite(shard, lambda _record: None, keep_damaged=False)
+            if not (records := {record.id for record in journal.read(shard)} - kept):
+                continue
+            journal.rewrite(shard, lambda record: record if record.id in kept else None, keep_damaged=False)
         for store in STORES:
             store(group).trim(records)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
+from ...journal.readings import medium_of
 from ...journal.records import Record
 from ...language import cues
 from ...language.dates import ANNOTATION
@@ -13,6 +15,7 @@ from ...language.text import terms
 from ...memory.facts import GROUP, Fact
 from ...packet.rows import Packet, Part, Row
 from ..proposals import Proposal, ProposedOp
+from .announcements import announced
 from .banter import Surroundings, is_joking_group
 from .statements import is_meant, plainly_stated, stated_change, wording
 
@@ -31,12 +34,18 @@ _VERDICT = re.compile(r"[改挪换][到在为成用]|定[在为]|推迟|提前|�
 
 
 def propose(
-    packet: Packet, current: Mapping[int, Fact], masker: Masker, records: Sequence[Record]
+    packet: Packet, current: Mapping[int, Fact], masker: Masker, records: Sequence[Record], now: datetime
 ) -> Iterator[Proposal]:
     """Lazy on purpose: `current` changes as proposals are applied, so a later row can reverse an earlier one."""
     around = Surroundings(records)
-    for row in () if is_joking_group(packet) else packet.rows:
+    is_joking = is_joking_group(packet)
+    for row in packet.rows:
         for part in row.parts:
+            if medium_of(part.record) == "announcement":
+                yield from announced(row, part, masker, now) if part.record.by_admin and part.kind != "上下文" else ()
+                continue
+            if is_joking:
+                continue
             if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
                 continue
             is_copied = part.doubt > _PILE_ON_DOUBT and around.is_pile_on(part.record)

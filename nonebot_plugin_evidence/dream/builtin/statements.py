@@ -19,7 +19,7 @@ _LONGEST, _SHORT, _LONGEST_OBJECT = 60, 18, 8
 _MOST_DOUBT, _USUAL_DOUBT, _LITTLE_DOUBT = 0.5, 0.3, 0.2
 _LIKELY, _SURE = 0.45, 0.6
 
-_CREDENTIAL = re.compile("|".join(rf"\[{kind.label}\d*\]" for kind in Kind if kind.is_credential))
+CREDENTIAL = re.compile("|".join(rf"\[{kind.label}\d*\]" for kind in Kind if kind.is_credential))
 _NOT_MEANT = re.compile(
     r"〈机器人〉|记住|如果|要是|假如|假设|万一|除非|好像|也许|可能|大概|应该|估计|梦[见到里]|以为|以前|曾经|小时候|下辈子|建议|觉得|可以定"
     r"|[他她]们?[是在住不喜]|还是.*[呢好]$|[交做去来]不了|就好了|来着|…$|\.\.\.$|[?？]|[（(]$"
@@ -132,7 +132,7 @@ def is_meant(said: str, part: Part) -> bool:
     return not (
         is_anothers
         or part.doubt == 1
-        or _CREDENTIAL.search(said)
+        or CREDENTIAL.search(said)
         or cues.QUESTION.search(said)
         or _NOT_MEANT.search(said)
     )

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...journal.marks import Marks
+from ...journal.readings import medium_of
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
-from ...language.overlap import comparable
+from ...language.overlap import comparable, share_from
 from ...language.secrets import hide_secrets
 from ...language.subjects import Forbidden
 from ...language.text import clip
@@ -23,6 +24,7 @@ from .speakers import check_voice
 from .wording import checked_due, checked_text
 
 _CLOCKS_DIFFER = 86_400
+_SAME_LINE = 0.6
 
 
 class _Effect(NamedTuple):
@@ -141,6 +143,7 @@ class Guards:
     def _unconfirmed(self, subject: str, citation: Citation) -> Fact | None:
         """What the built-in updater took from the same message. A model's wording replaces it."""
         records = {part.record.id for part in citation.parts}
+        taken = []
         for change in self._counted if self._source == "model" else ():
             fact = self.current.get(change.fact)
             if (
@@ -148,8 +151,11 @@ class Guards:
                 and (fact.source, fact.subject) == ("builtin", subject)
                 and any(e.record in records for e in change.evidence)
             ):
-                return fact
-        return None
+                taken.append(fact)
+        if medium_of(citation.parts[0].record) == "announcement":
+            # It gave a fact a line, and the model's replaces only that of the line which it quotes.
+            taken = [fact for fact in taken if share_from(citation.quote, self._masker.mask(fact.text)) >= _SAME_LINE]
+        return next(iter(taken), None)
 
     def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
         key = _gist(text)
@@ -195,10 +201,16 @@ class Guards:
         fact = self.current.get(change.fact)
         if self._source != "model" or change.source != "builtin" or not fact:
             return False
+        if any(self._is_announced(evidence.record) for evidence in change.evidence):
+            return True  # Its lines are as separate messages.
         # Once it has done so in this packet, the message may give further facts, as any new message may.
         return any(written.fact == fact.number for written in self._transaction.written) or (
             fact.source == "builtin" and old is fact
         )
+
+    def _is_announced(self, record_id: str) -> bool:
+        records = (part.record for row in self._packet.rows for part in row.parts)
+        return any(record.id == record_id and medium_of(record) == "announcement" for record in records)
 
     def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
         """The same words from another old message must not bring back what has since ended."""
