@@ -1,6 +1,7 @@
 """Voice, forwards and pictures through real bots: one with the OCR engine, and one that must use the gateway's."""
 
 import threading
+import time
 from datetime import timedelta
 
 import pytest
@@ -370,3 +371,13 @@ async def test_the_switch_stops_all_reading_and_a_restart_picks_up_what_waits(tm
     with running_bot(tmp_path, variables, WITHOUT_ENGINE) as bot:
         async with gateway.connected(bot):
             assert await talk.read(4) == ["语音", "转发", "图片", "不在线时"]
+
+
+async def test_a_picture_in_the_fetched_essence_list_is_read(bot, talk_through):
+    talk = talk_through(Lagrange)
+    about = {"sender_id": int(ANN), "sender_nick": "白鹭", "message_id": 7, "sender_time": int(time.time()) - 900_000}
+    async with talk.gateway.connected(bot) as peer:
+        entry = {**about, "content": talk.gateway.segments(picture(NOTICE))}
+        peer.handlers["get_essence_msg_list"] = lambda _params: [entry]
+        await talk.say(BOB, "大家好")
+        assert await talk.read() == [NOTICE]

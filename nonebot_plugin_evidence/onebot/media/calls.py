@@ -1,6 +1,7 @@
 """One connection's calls for reading media. It remembers those that the gateway lacks."""
 
 import time
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..gateway import API_ERRORS, UNKNOWN_ACTION
 _VOICE_CALLS = ("fetch_ptt_text", "voice_msg_to_text")  # NapCat's and LLOneBot's
 _OCR_TRIALS, _OCR_REST_SECONDS = 3, 3600
 _DEEPEST_RESULT = 4
+_TRIED_KEPT = 1000
 
 
 class Calls:
@@ -20,6 +22,8 @@ class Calls:
 
     def __init__(self, bot: Bot) -> None:
         self.bot = bot
+        self.tried: deque[tuple[str, str]] = deque(maxlen=_TRIED_KEPT)
+        """By group and record. What arrives as a connection opens is also found by the look for unfinished messages."""
         self._missing: set[str] = set()
         self._ocr_has_worked = False
         self._ocr_failures = 0

@@ -147,10 +147,14 @@ class MediaReader:
             return "switched-off"
         if not (calls := self._calls_of(message.bot)):
             return "unanswered"
+        if not is_asked and (group.id, message.id) in calls.tried:
+            return None
         try:
             outcome = await self._words(group, message, medium, calls, is_asked)
         except NotRead as error:
             outcome = Outcome("", error.reason)
+        if outcome and outcome.failure != "daily-limit":  # A repeat, or one over the limit, may yet become essence.
+            calls.tried.append((group.id, message.id))
         if outcome and outcome.text.strip():
             await self._service.record_history(group, [reading_of(message, medium, outcome.text)])
         elif outcome and outcome.failure and not calls.is_connected:
