@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..journal.records import Record
 from ..service.core import Service
@@ -28,6 +28,8 @@ class Request(ABC):
     said_at: int
     """By QQ's clock, which stamps the messages that a switch divides, and is right when this host's is not."""
     now: int
+    is_private: bool = field(default=False, kw_only=True)
+    """The command came in a private chat about a group. Neither it nor the reply is in the group or its journal."""
 
     @abstractmethod
     async def say(self, text: str, *, forward: bool = True) -> None:
