@@ -2,6 +2,7 @@
 
 from .deadlines import corrected_deadline, deadline, typed_deadline
 from .reader import Dated, dates_in, times_in
+from .spoken import spoken_day
 from .writing import ANNOTATION, annotate, pin
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "dates_in",
     "deadline",
     "pin",
+    "spoken_day",
     "times_in",
     "typed_deadline",
 ]
