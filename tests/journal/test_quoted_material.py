@@ -177,3 +177,26 @@ def test_a_reading_is_masked_and_held_back_like_typed_text(chat):
     packet = chat.packet().text
     assert "联系王老师" in packet and "13812345678" not in packet
     assert "抑郁" not in packet + found(chat, "抑郁症")
+
+
+@pytest.mark.parametrize(
+    ("user", "lines", "stored"),
+    [
+        (OWNER, "关于体检的通知\n体检表请于6月3日前交到校医院。\n教务处\n2026年5月24日", ["2026-06-03"]),
+        (OWNER, "缴费提醒\n医保缴费截止时间：5月30日", ["2026-05-30"]),
+        (OWNER, "我明天之前一定把游戏通关\n6月1日 晴 28℃", []),
+        (ANN, "关于体检的通知\n体检表请于6月3日前交到校医院。", []),
+    ],
+)
+async def test_without_a_model_only_an_admins_posted_deadline_is_a_todo(chat, user, lines, stored):
+    read(chat, user, lines)
+    await chat.dream()
+    assert [fact.due for fact in chat.facts()] == stored
+    assert all(fact.kind == "待办" and fact.text.endswith("（据图片）") for fact in chat.facts())
+
+
+async def test_without_a_model_neither_a_title_nor_a_sign_up_list_is_a_rule(chat):
+    post(chat, OWNER, announcement("入群须知\n1. 禁止发广告"))
+    chat.say(OWNER, "#接龙\n聚餐定在周六晚六点\n1. 青柠")
+    await chat.dream()
+    assert chat.texts() == ["禁止发广告"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from ...journal.readings import medium_of
+from ...journal.readings import is_quoted
 from ...journal.records import Record
 from ...language import cues
 from ...language.dates import ANNOTATION
@@ -30,6 +30,7 @@ _PILE_ON_DOUBT = 0.02
 _NOT_YET = re.compile(
     rf"[没未不]|快|才能|再|等|一半|部分|差点|not|n't|half|{cues.WHEN}[^，。,]{{0,4}}(?:搞定|弄好|done)(?!了)"
 )
+_SIGN_UP = re.compile(r"\W*接龙")
 _VERDICT = re.compile(r"[改挪换][到在为成用]|定[在为]|推迟|提前|取消|moved|is on")
 
 
@@ -41,10 +42,10 @@ def propose(
     is_joking = is_joking_group(packet)
     for row in packet.rows:
         for part in row.parts:
-            if medium_of(part.record) == "announcement":
+            if is_quoted(part.record):
                 yield from announced(row, part, masker, now) if part.record.by_admin and part.kind != "上下文" else ()
                 continue
-            if is_joking:
+            if is_joking or _SIGN_UP.match(part.text):
                 continue
             if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
                 continue
