@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 
 from ..errors import InputError
 from ..files.upload_store import UploadEntry
-from ..language.markup import MENTION
 from ..language.text import letters
 from ..memory.facts import GROUP, Fact
 from ..service import edits, reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
+from . import memory_edits
 from . import memory_reports as reports
-from .replied import replied_words
+from .arguments import addressee
 from .request import Request
 
 HELP = """【记忆·用法】
@@ -34,7 +34,6 @@ HELP = """【记忆·用法】
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条"""
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
-_READ = "你回复的那条消息已经读成文字，可以搜索和提问了。"
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
@@ -54,11 +53,6 @@ def _number(written: str, default: int | None = None) -> int:
     return int(written.lstrip("#"))
 
 
-def _addressee(text: str) -> tuple[str, str]:
-    found = MENTION.match(text)
-    return (found[1], text[found.end() :].strip()) if found else ("", text)
-
-
 async def _listing(
     request: Request, title: str, command: str, page: str, facts: list[Fact], named: bool = False
 ) -> str:
@@ -71,7 +65,7 @@ async def _listing(
 
 
 async def _profile(request: Request, rest: str) -> str:
-    member, page = _addressee(rest)
+    member, page = addressee(rest)
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, member or request.person.id)
     roster = await asyncio.to_thread(request.group.journal.roster)
     # In a busy group, a reply must say whose memory it shows.
@@ -144,32 +138,6 @@ async def _search(request: Request, query: str) -> str:
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
 
 
-async def _why(request: Request, number: str) -> str:
-    fact, evidence = await asyncio.to_thread(edits.explain, request.group, request.person, _number(number), request.now)
-    return await asyncio.to_thread(reports.why_report, request.group, fact, evidence, request.now)
-
-
-async def _add(request: Request, rest: str) -> str:
-    member, text = _addressee(rest)
-    if for_group := re.match(r"(?:本?群|group)(?:[\s:：]+|$)", text, re.IGNORECASE):
-        member, text = GROUP, text[for_group.end() :]
-    about, trouble = await replied_words(request)
-    note = trouble or (_READ if about and about.kind == "reading" else "")
-    if note and not text:
-        return request.with_prefix(f"【记忆】{note}\n想单独记成一条，请发送：§memory add 内容")
-    fact = await asyncio.to_thread(
-        edits.add,
-        request.group,
-        request.person,
-        member or request.person.id,
-        text,
-        request.now,
-        await asyncio.to_thread(request.record_id),
-    )
-    roster = await asyncio.to_thread(request.group.journal.roster)
-    return f"【记忆】记下了：\n{reports.fact_line(request.group, fact, roster, request.now, named=bool(member))}\n{note}".strip()
-
-
 async def _done(request: Request, number: str) -> str:
     fact = await asyncio.to_thread(edits.finish, request.group, request.person, _number(number), request.now)
     roster = await asyncio.to_thread(request.group.journal.roster)
@@ -179,8 +147,7 @@ async def _done(request: Request, number: str) -> str:
 async def _forget(request: Request, rest: str) -> str:
     if found := re.fullmatch(r"(?:me|我)\s*(confirm|yes|确认)?", rest, re.IGNORECASE):
         return await _forget_me(request, confirmed=bool(found[1]))
-    fact = await asyncio.to_thread(edits.forget, request.group, request.person, _number(rest), request.now)
-    return f"【记忆】第 {fact.number} 条已删除，不会再从以前的消息里记回来。"
+    return await memory_edits.forget(request, rest)
 
 
 async def _forget_me(request: Request, confirmed: bool) -> str:
@@ -206,8 +173,8 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
         ("files 文件", _files),
         ("file", _file),
         ("search 搜索", _search),
-        ("why 来源 为什么", _why),
-        ("add 添加", _add),
+        ("why 来源 为什么", memory_edits.why),
+        ("add 添加", memory_edits.add),
         ("done 完成", _done),
         ("forget 忘记 删除", _forget),
         ("remember 记住", _remember),
