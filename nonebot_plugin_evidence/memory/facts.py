@@ -1,7 +1,7 @@
 """A fact is what remains of its history once the revoked changes are left out."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal
 
 from msgspec import Struct, structs
@@ -48,6 +48,9 @@ class Statement(Struct, frozen=True, kw_only=True):
     kind: FactKind
     text: str
     due: str = ""
+    """YYYY-MM-DD, or empty."""
+    due_time: str = ""
+    """HH:MM on that day in the bot's zone, or empty. The midnight that ends a day is its 23:59."""
     author: str
     by_admin: bool = False
     source: Source
@@ -83,8 +86,11 @@ class Fact(Statement, frozen=True, kw_only=True):
     number: int
     state: State
 
-    def is_overdue(self, today: date) -> bool:
-        return self.state == "current" and self.kind == "待办" and "" < self.due < today.isoformat()
+    def is_overdue(self, now: date) -> bool:
+        """`now` is in the bot's zone. A bare date stands for the start of that day."""
+        clock = f"{now:%H:%M}" if isinstance(now, datetime) else ""
+        has_passed = (self.due, self.due_time or "24:00") < (f"{now:%Y-%m-%d}", clock)
+        return self.state == "current" and self.kind == "待办" and bool(self.due) and has_passed
 
 
 def quote_of(record: Record) -> str:

@@ -219,7 +219,7 @@ class Transaction(Reader):
         for number in sorted(numbers):
             self._delete(tables.facts, number=number)
             if history := histories.get(number):
-                wordless = history[-1].stated(text="", due="")
+                wordless = history[-1].stated(text="", due="", due_time="")
                 rebuilt.append(replay(history) or Fact(number=number, state="withdrawn", **wordless))
                 self._insert(tables.facts, structs.asdict(rebuilt[-1]))
                 self.changed[number] = rebuilt[-1]

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "3"
+REVISION = "4"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -25,7 +25,7 @@ def _table(name: str, *items: Any) -> Table:
 def _statement() -> list[Column[Any]]:
     return [
         *_columns(String(100), "subject", "author"),
-        *_columns(String(16), "kind", "due", "source"),
+        *_columns(String(16), "kind", "due", "due_time", "source"),
         *_columns(Text, "text"),
         *_columns(Boolean, "by_admin"),
         *_columns(BigInteger, "said_at"),

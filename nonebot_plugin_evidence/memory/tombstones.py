@@ -52,7 +52,7 @@ def _withdraw(transaction: Transaction, changes: list[Change], records: Collecti
         if not any(e.suffices and not e.recalled for e in change.evidence if e not in gone):
             fallen.append(change)
     for change in fallen:
-        transaction.amend(change, text="", due="")
+        transaction.amend(change, text="", due="", due_time="")
     # An undone change stays undone, which is what keeps its other messages from bringing it back.
     transaction.revoke([change for change in fallen if not change.revoked], "recall", now)
 
