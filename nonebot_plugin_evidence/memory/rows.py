@@ -108,3 +108,17 @@ class PendingRepair(Row):
 
     table = tables.pending_repairs
     name: str
+
+
+class Tick(Row):
+    """A member's last word on their own share of a task for everyone."""
+
+    table = tables.ticks
+    fact: int
+    member: str
+    is_done: bool = False
+    """One that was taken back is kept, so that an older message cannot set it again."""
+    said_at: int = 0
+    record: str = ""
+    """The message from which a run took it. Recalling that, or undoing the run's packet, takes it back."""
+    packet: str = ""

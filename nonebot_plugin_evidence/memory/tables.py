@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "4"
+REVISION = "5"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -107,3 +107,11 @@ alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at")
 moderated = _table("moderated", _key("digest", _NAME))
 clock_readings = _table("clock_readings", *_columns(BigInteger, "believed", "latest", "leapt_at", "leapt_seq"))
 pending_repairs = _table("pending_repairs", _key("name", _NAME))
+ticks = _table(
+    "ticks",
+    _key("fact", Integer),
+    _key("member", String(100)),
+    *_columns(Boolean, "is_done"),
+    *_columns(BigInteger, "said_at"),
+    *_columns(String(40), "record", "packet"),
+)

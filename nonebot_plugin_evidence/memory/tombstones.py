@@ -10,6 +10,7 @@ from ..language.text import terms
 from .facts import ENDINGS, Change
 from .runs import PacketRun
 from .store import Transaction
+from .ticks import drop_ticks
 
 _RESTATES = 0.5
 _EDITED = 0.3
@@ -19,6 +20,7 @@ def apply_tombstones(transaction: Transaction, gone: TakenBack, now: int) -> Non
     marks, records = gone.marks, {*gone.recalled, *gone.private}
     _withdraw(transaction, transaction.citing("record", gone.recalled), marks.recalled, now)
     _keep_private(transaction, records, marks, now)
+    drop_ticks(transaction, gone)
     for member, until in gone.erased.items():
         _erase(transaction, member, until, now)
     if gone.erased:
