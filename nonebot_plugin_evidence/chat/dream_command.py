@@ -14,6 +14,7 @@ from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
 from ..service.undo import undo
 from . import dream_reports, dream_settings, dream_switches
+from .near_misses import suggestion
 from .request import Request
 
 HELP = """【记忆整理】群主和管理员可用：
@@ -41,8 +42,14 @@ async def serve(request: Request) -> None:
         await _ACTIONS[word](request, rest)
     elif not rest or rest.lstrip("-")[:1].isdigit():
         await _run(request, rest)
+    elif rest in dream_switches.OPTIONS:
+        await dream_settings.serve(request, rest)
     else:
-        await request.say(request.with_prefix(HELP))
+        await request.say(request.with_prefix(suggestion("dream", rest)))
+
+
+async def _help(request: Request, _rest: str) -> None:
+    await request.say(request.with_prefix(HELP))
 
 
 def _window(hours: str, now: int) -> Window | None:
@@ -110,6 +117,7 @@ async def _undo(request: Request, run: str) -> None:
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
     word: action
     for words, action in (
+        ("help", _help),
         ("preview 预览", _preview),
         ("status 状态", _status),
         ("log 记录 日志", _log),

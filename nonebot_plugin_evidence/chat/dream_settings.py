@@ -29,7 +29,7 @@ def _reply(request: Request, rest: str) -> str:
         return _listing(request, before)
     setting, written = _split(rest)
     if not written:
-        usage = f"{request.prefix}dream set {setting.chinese} {setting.example.split(' 或 ')[0]}"
+        usage = request.with_prefix("§dream set") + f" {setting.chinese} {setting.example.split(' 或 ')[0]}"
         choices = f"可选：{'、'.join(setting.labels)}。" if setting.choices else ""
         heading = f"{_line(request, setting, before)}\n{setting.about}。{choices}\n例如：{usage}"
         return "\n".join(filter(None, [heading, *_remarks(request, setting, before)]))

@@ -14,6 +14,7 @@ from ..service.search import search_briefly
 from . import memory_edits
 from . import memory_reports as reports
 from .arguments import addressee
+from .near_misses import suggestion
 from .request import Request
 
 HELP = """【记忆·用法】
@@ -41,8 +42,14 @@ _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 async def serve(request: Request) -> None:
     word, rest = request.split_action(_ACTIONS)
+    if not word and re.fullmatch(r"#\d+", rest):
+        word = "why"
     action = _ACTIONS.get(word) or (_profile if not rest or rest.isdecimal() or rest.startswith("⟦") else None)
-    await request.say(await action(request, rest) if action else request.with_prefix(HELP))
+    await request.say(await action(request, rest) if action else request.with_prefix(suggestion("memory", rest)))
+
+
+async def _help(request: Request, _rest: str) -> str:
+    return request.with_prefix(HELP)
 
 
 def _number(written: str, default: int | None = None) -> int:
@@ -99,7 +106,7 @@ async def _files(request: Request, page: str) -> str:
         return [reports.file_line(request.group, number, entry, roster) for number, entry in _uploads(request)]
 
     found = await asyncio.to_thread(lines)
-    listing = reports.paged("文件", found, _number(page, 1), request.with_prefix("§memory files"))
+    listing = reports.paged("文件", found, _number(page, 1), request.with_prefix("§memory files"), item="§memory file")
     return listing + request.with_prefix("\n看摘要：§memory file 编号或名字") * bool(found)
 
 
@@ -160,7 +167,7 @@ async def _forget_me(request: Request, confirmed: bool) -> str:
 
 async def _remember(request: Request, rest: str) -> str:
     if rest.lower() not in ("me", "我"):
-        return request.with_prefix(HELP)
+        return await memory_edits.add(request, rest)
     was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.person.id, request.said_at)
     return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
@@ -168,6 +175,8 @@ async def _remember(request: Request, rest: str) -> str:
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
     word: action
     for words, action in (
+        ("mine", _profile),
+        ("help", _help),
         ("group 群 本群", _group),
         ("todo 待办", _todo),
         ("files 文件", _files),

@@ -19,9 +19,9 @@ _QUOTES = 3
 _SUMMARY_TOKENS = 200
 
 
-def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "") -> str:
-    """`command` shows a page when a number is added to it."""
-    if not lines:
+def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "", item: str = "§memory why") -> str:
+    """With a number added, `command` shows a page and `item` shows what one line is about."""
+    if not lines and page == 1:
         return f"【记忆·{title}】还没有。{hint}"
     pages: list[list[str]] = [[]]
     for line in lines:
@@ -29,7 +29,7 @@ def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str =
             pages.append([])
         pages[-1].append(line)
     if not 1 <= page <= len(pages):
-        raise InputError("No such page.", f"没有第 {page} 页，一共只有 {len(pages)} 页")
+        raise InputError("No such page.", f"一共只有 {len(pages)} 页。要看 #{page} 的话，请发：{item} {page}")
     shown = [f"【记忆·{title}】共 {len(lines)} 条", *pages[page - 1]]
     if len(pages) > 1:
         shown.append(f"第 {page}/{len(pages)} 页" + (f"，下一页：{command} {page + 1}" if page < len(pages) else ""))

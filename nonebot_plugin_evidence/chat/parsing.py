@@ -1,41 +1,151 @@
-"""Recognise this plugin's commands in a message's text."""
+"""Recognise this plugin's commands in a message's text, however they are typed."""
 
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..language.markup import MENTION
+from ..language.text import simplified
 from ..packet.clean import is_small_talk
+from .near_misses import asks, misspelt
+from .vocabulary import COMMANDS, SPELLINGS, TAKES_WORDS
 
-NAMES = {"dream": "dream", "做梦": "dream", "memory": "memory", "记忆": "memory", "ask": "ask", "问": "ask"}
-NAMES |= {"recap": "recap", "回顾": "recap"}
 ANSWER_HEADING = "【记忆问答】"
+_NAMES = {word: name for name, chinese in COMMANDS.items() for word in (name, chinese)}
+_HEAD = 60
+"""Only so many characters of a message can be a command's own words."""
+_GAP = re.compile(r"[\s:,、;]*")
+_PUNCTUATION = " \t\r\n.。!?~,、;:…"
+_LEADING_MENTIONS = re.compile(r"\A(?:\s*⟦@[^⟧]+⟧)*\s*")
+# What may touch an action that takes no words: 完成3, 来源第3条, 忘记我, 早报开
+_TOUCHING = re.compile(r"[#第]?\d|⟦|(?:我\W*(?:确认)?|开启?|关闭?|全部|)[\W\d]*$")
+_VERB_FIRST = re.compile(r"(开启?|关闭?|on|off)\s*(卡片|早报|提醒|card|digest|remind)")
+_ORDINAL = re.compile(r"第?\s*(\d+)\s*[条页]")
+# 今天, 一下昨晚, 最近3小时, 12月30日, 原文2
+_SPAN = re.compile(
+    r"(?:一?下)?(?:原[文话][\s\d]*|[\d\s./:h一二两三四五六七八九十半个小时分钟天日号月周星期今昨前本这上下最近过去早中午晚夜刚才-]*)"
+)
 
 
 class Command(NamedTuple):
     name: str
     argument: str
-    """Members in it are written as in the journal."""
+    """An action comes first, by its English name. Members are written as in the journal."""
+    chinese: bool = False
+    """Whether it was typed in Chinese, as the hints in its answer will be."""
 
 
 class Parser:
-    def __init__(self, starts: Collection[str]) -> None:
-        options = sorted({*starts, *("／" for start in starts if start == "/")}, key=lambda start: (-len(start), start))
+    def __init__(self, starts: Collection[str], registered: Callable[[str], str] = lambda _text: "") -> None:
+        """`registered` gives the longest command of any other plugin that a text starts with."""
+        options = sorted(starts, key=lambda start: (-len(start), start))
         self.prefix = "/" if "/" in starts else next(iter(options), "")
-        self._starts = tuple(filter(None, options))
-        self._pattern = re.compile(
-            rf"\s*(?:{'|'.join(map(re.escape, options))})({'|'.join(NAMES)})(?:(?:\s+|(?=⟦))(.*))?",
-            re.DOTALL | re.IGNORECASE | re.ASCII,
-        )
+        self._starts = tuple(map(_folded, filter(None, options)))
+        self._registered = registered
+        self._pattern = re.compile(rf"({'|'.join(re.escape(_folded(start)) for start in options)})({'|'.join(_NAMES)})")
 
     def is_command(self, text: str) -> bool:
-        return bool(self._pattern.fullmatch(MENTION.sub("", text).replace("\u3000", " ")))
+        """For a recorded message, which still has its leading mention of the bot."""
+        return bool(self.parse(_LEADING_MENTIONS.sub("", text)))
 
     def could_be_question(self, text: str) -> bool:
         """For words that were addressed to the bot: neither another plugin's command nor small talk."""
         text = MENTION.sub("", text).strip()
-        return bool(text) and not text.startswith(self._starts) and not is_small_talk(text)
+        return bool(text) and not _folded(text).startswith(self._starts) and not is_small_talk(text)
 
     def parse(self, text: str) -> Command | None:
-        found = self._pattern.fullmatch(text)
-        return Command(NAMES[found[1].lower()], (found[2] or "").strip()) if found else None
+        text = text.strip()
+        head = _folded(text)
+        if not (found := self._pattern.match(head)):
+            return None
+        if max(len(self._registered(form)) for form in (text[:_HEAD], head)) > found.end():
+            return None
+        name, rest = _NAMES[found[2]], text[found.end() :]
+        if not (_is_ours if found[1] else _is_ours_without_sign)(name, found[2], rest):
+            return None
+        return Command(name, _argument(name, _after_gap(rest)), chinese=found[2] != name)
+
+
+def _is_ours(name: str, written: str, rest: str) -> bool:
+    """Whether the name ends here, unlike that of /问卷, /asking or /记忆力测试."""
+    head = _folded(rest)
+    if not head.strip(_PUNCTUATION) or head[0] == "⟦" or _after_gap(rest) != rest:
+        return True
+    if written.isascii() and head[0].isalpha() and not head[0].isascii():
+        return True
+    if name != "ask":
+        return _is_understood(name, rest)
+    if written.isascii():
+        return head[0].isdecimal() and asks(rest)
+    # In /问卷 去哪玩 and /问卷调查 去哪玩, the question is another command's argument.
+    return asks(rest if head[0].isascii() else rest.split()[0])
+
+
+def _is_ours_without_sign(name: str, _written: str, rest: str) -> bool:
+    """With no sign before it, 问一下大家, 做梦！ and memory leak are chat."""
+    is_apart = not rest or rest[0].isspace() or rest[0] == "⟦"
+    if name == "ask" or not rest:
+        return is_apart
+    if is_apart:
+        return _is_understood(name, rest.strip()) or bool(misspelt(name, rest.strip()))
+    # One character, as in 记忆我 or 回顾下, is too little to go by.
+    return rest[:2].isalnum() and len(rest.strip(_PUNCTUATION)) > 1 and _is_understood(name, rest)
+
+
+def _is_understood(name: str, argument: str) -> bool:
+    if _action(name, argument) or argument.startswith("⟦"):
+        return True
+    values = _values(argument)
+    return bool(_SPAN.fullmatch(values) if name == "recap" else re.fullmatch(r"#?\d+\s*(?:h|小时)?", values))
+
+
+def _action(name: str, argument: str) -> tuple[str, str] | None:
+    """The action that an argument starts with, and what follows it."""
+    head = _folded(argument)
+    if name == "dream" and (switch := _VERB_FIRST.match(head)):
+        return SPELLINGS[name][switch[2]], f"{switch[1]} {argument[switch.end() :]}"
+    for word in sorted(filter(head.startswith, SPELLINGS[name]), key=len, reverse=True):
+        action, rest, after = SPELLINGS[name][word], argument[len(word) :], head[len(word) :]
+        if word.isascii():
+            has_ended = not re.match(r"[a-z_]", after)
+        else:
+            has_ended = action in TAKES_WORDS or _after_gap(rest) != rest or bool(_TOUCHING.match(after))
+        if has_ended:
+            return action, _after_gap(rest)
+    return None
+
+
+def _argument(name: str, typed: str) -> str:
+    if not _folded(typed).strip(_PUNCTUATION) and len(typed) <= _HEAD:
+        return "help" if _folded(typed) == "?" and name != "ask" else ""
+    if not (found := _action(name, typed)):
+        return _values(typed) if name != "ask" and _is_understood(name, typed) else typed
+    action, rest = found
+    is_fixed = action not in TAKES_WORDS or _TOUCHING.fullmatch(_values(rest)) or (name, action) == ("dream", "remind")
+    return f"{action} {_values(rest) if is_fixed else rest}".strip()
+
+
+def _values(typed: str) -> str:
+    """Numbers and fixed words in their plain form: 第３条。 is 3, and 我，确认 is 我 确认."""
+    if len(typed) > _HEAD:
+        return typed
+    plain = _ORDINAL.sub(r"\1", _folded(typed).rstrip(_PUNCTUATION))
+    return re.sub(r"(?<!\d)[,:]\s*", " ", plain)
+
+
+def _after_gap(text: str) -> str:
+    gap = _GAP.match(_folded(text))
+    return text[gap.end() if gap else 0 :].lstrip()
+
+
+def _folded(text: str) -> str:
+    """The head of a text in half-width, simplified lower case, with each character in its place."""
+    return "".join(map(_plain_character, text[:_HEAD]))
+
+
+@lru_cache(8192)
+def _plain_character(character: str) -> str:
+    plain = simplified(unicodedata.normalize("NFKC", character)).lower() if character.isprintable() else " "
+    return plain if len(plain) == 1 and unicodedata.category(character) != "No" else character

@@ -21,7 +21,7 @@ _ORIGINALS = re.compile(r"(?:原文|原话)[\s:：#第]*(\d{0,6})\s*条?")
 async def serve(request: Request) -> None:
     argument = request.command.argument
     try:
-        if argument.lower() in ("help", "帮助"):
+        if argument == "help":
             await request.say(request.with_prefix(HELP))
         elif asked := _ORIGINALS.fullmatch(argument):
             originals = request.service.recaps.originals

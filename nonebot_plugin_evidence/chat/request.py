@@ -11,6 +11,7 @@ from ..service.edits import Person
 from ..service.recorder import Fetched
 from ..workspace import Group
 from .parsing import Command
+from .vocabulary import spelled
 
 
 @dataclass(frozen=True)
@@ -62,5 +63,5 @@ class Request(ABC):
         return self.group.journal.id_of(self.person.id, self.message_id, self.said_at, 0)
 
     def with_prefix(self, text: str) -> str:
-        """Our own text, in which § stands for the command prefix."""
-        return text.replace("§", self.prefix)
+        """Our own text, with each hint such as `§memory why` in the form that the member used."""
+        return spelled(text, self.prefix, self.command.chinese)

@@ -1,6 +1,7 @@
 """Find this plugin's commands in OneBot messages."""
 
 from nonebot.adapters.onebot.v11 import Message
+from nonebot.rule import TrieRule
 
 from ..chat.parsing import ANSWER_HEADING, Command, Parser
 from ..language.markup import mention, typed
@@ -11,8 +12,18 @@ _MESSAGES_KEPT = 2000
 
 def command_in(fields: Fields, parser: Parser, ask_on_mention: bool) -> Command | None:
     """Reads the adapter's `message`, which has lost a leading nickname or mention of this account."""
-    text = _text_of(fields["message"])
+    text = _text_of(fields["message"]).lstrip().removeprefix(mention(str(fields.get("self_id"))))
     return parser.parse(text) or (Command("ask", text.strip()) if is_question(fields, parser, ask_on_mention) else None)
+
+
+def is_for_us(fields: Fields, parser: Parser, ask_on_mention: bool) -> bool:
+    """Fetched history has no adapter's `message`, and is judged by its text alone."""
+    return isinstance(fields.get("message"), Message) and bool(command_in(fields, parser, ask_on_mention))
+
+
+def registered_command(text: str) -> str:
+    """The longest command that a plugin has registered with NoneBot and the text starts with."""
+    return str(TrieRule.prefix.longest_prefix(text).key or "")
 
 
 def is_question(fields: Fields, parser: Parser, ask_on_mention: bool) -> bool:

@@ -12,7 +12,7 @@ from ..upkeep.erasure import scrub
 from ..workspace import Group
 from . import events
 from .backfill import Backfill, note_listing
-from .commands import is_question
+from .commands import is_for_us, registered_command
 from .gateway import groups_of, trusted_bots
 from .history import History
 from .media.reader import MediaReader
@@ -25,7 +25,7 @@ class Runtime:
     def __init__(self, service: Service, command_starts: Collection[str]) -> None:
         self.service = service
         self.workspace = service.workspace
-        self.parser = Parser(command_starts)
+        self.parser = Parser(command_starts, registered_command)
         self.notifier = Notifier(self.parser.prefix)
         self._uploads = Uploads(self.workspace)
         self.media = MediaReader(service)
@@ -113,7 +113,7 @@ class Runtime:
 
     def _read(self, fields: events.Fields, now: int, origin: Origin) -> Record:
         record = events.record_of(fields, now, trusted_bots(), origin)
-        record.command = self.parser.is_command(record.text) or is_question(
+        record.command = self.parser.is_command(record.text) or is_for_us(
             fields, self.parser, self.workspace.settings.ask_on_mention
         )
         return record

@@ -47,8 +47,9 @@ async def test_bad_hours_get_one_clear_line(room, hours):
     assert "小时数要写成" in await room.ask(OWNER, f"/dream {hours}")
 
 
-async def test_an_unknown_word_gets_the_help(room):
-    assert "/dream digest on/off" in await room.ask(OWNER, "/dream offline")
+async def test_an_unknown_word_gets_one_line(room):
+    assert await room.ask(OWNER, "/dream offline") == "没看懂，用法见 /dream help"
+    assert await room.ask(OWNER, "/做梦 撤消") == "是不是想发：/做梦 撤销"
 
 
 async def test_a_failed_run_says_so_and_shows_in_the_status(room, endpoint):
@@ -159,6 +160,6 @@ async def test_another_command_start_is_obeyed_and_shown(tmp_path, group_number)
             await room.command(OWNER, "/dream status")
             await room.command(OWNER, "#dreaming")
             help_text = await room.ask(ANN, "#记忆 帮助")
-            assert "#memory why 3" in help_text and "/memory" not in help_text and "§" not in help_text
+            assert "#记忆 来源 3" in help_text and "/记忆" not in help_text and "§" not in help_text
             await room.say(ANN, "我不吃香菜，以后点外卖别放")
             assert "（未确认）" in await room.dream("#dream")

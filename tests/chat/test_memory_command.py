@@ -68,7 +68,7 @@ async def test_bad_input_gets_one_clear_line(room):
         "search": "要搜什么",
         "search " + "长" * 600: "最多 500",
         "files": "还没有",
-        "whatever": "【记忆·用法】",
+        "whatever": "是不是想发：/memory search whatever",
     }.items():
         assert expected in await room.ask(ANN, f"/memory {argument}"), argument
 
