@@ -81,6 +81,7 @@ def _step(change: Change, roster: Roster) -> str:
     revoked = {
         "": "",
         "undo": " (undone)",
+        "retract": " (undone by the member)",
         "recall": " (its message was recalled or erased)",
         "confidence": " (its message is a confidence)",
     }[change.revoked]

@@ -35,7 +35,9 @@ def note_of(packet: PacketRun, changes: list[Change], roster: Roster, zone: Zone
         f"- 改动：写入 {packet.applied} 条，拒绝 {len(details.refusals)} 条",
         *(f"- 注意：{warning}" for warning in details.warnings),
     ]
-    if packet.status == "done" and not packet.applied and "证据不足" not in packet.note:
+    if not packet.applied and any(refusal.guard == "undone" for refusal in details.refusals):
+        lines += ["", "这些消息带来的改动撤销或删除过，画像没有变化。"]
+    elif packet.status == "done" and not packet.applied and "证据不足" not in packet.note:
         lines += ["", "证据不足，画像没有变化。"]
     if packet.note:
         lines += ["", "## 模型的说明", "", f"> {inert(packet.note)}"]

@@ -25,7 +25,8 @@ _QUOTE_CHARACTERS = 4000
 Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
 State = Literal["current", "done", "superseded", "expired", "withdrawn"]
 Source = Literal["model", "builtin", "person", "clock"]
-Revocation = Literal["", "undo", "recall", "confidence"]
+Revocation = Literal["", "undo", "retract", "recall", "confidence"]
+"""An admin undoes a change, and a member retracts one."""
 ENDINGS: dict[Op, State] = {"close": "done", "remove": "superseded", "expire": "expired", "forget": "withdrawn"}
 
 
@@ -80,6 +81,10 @@ class Change(Statement, frozen=True, kw_only=True):
     revoked: Revocation = ""
     revoked_at: int = 0
     evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def is_undone(self) -> bool:
+        return self.revoked in ("undo", "retract")
 
 
 class Fact(Statement, frozen=True, kw_only=True):

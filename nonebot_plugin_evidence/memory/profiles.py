@@ -110,7 +110,7 @@ def before_and_after(reader: Reader, changes: list[Change]) -> tuple[list[Fact],
     histories = reader.histories("subject", {change.subject for change in changes}).values()
 
     def as_it_was(change: Change) -> Change:
-        is_undone_since = change.revoked == "undo" and (
+        is_undone_since = change.is_undone and (
             change.packet == changes[0].packet or change.revoked_at > changes[0].made_at
         )
         has_its_words = change.text or change.op in ENDINGS

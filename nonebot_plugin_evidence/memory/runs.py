@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from ..language.kinds import FactKind
+from .facts import Evidence
+
 _COUNTS = ("seconds", "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens")
 Origin = Literal["chat", "nightly", "cli"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
@@ -20,6 +23,21 @@ class Refusal(Struct, frozen=True):
     records: tuple[str, ...] = ()
     why: str = ""
     """The second opinion's own words. Like `text`, they may repeat a row."""
+    fact: int = 0
+    """The fact that it would have changed."""
+    kind: FactKind = "背景"
+    wording: str = ""
+    """`text` whole and unmasked, as it would have been stored."""
+    due: str = ""
+    evidence: tuple[Evidence, ...] = ()
+    """Without the quotes, which are read from the journal when they are needed."""
+    accepted_as: int = 0
+    """The fact's number, once an admin has overruled the refusal."""
+
+    @property
+    def is_settled(self) -> bool:
+        """A window that is read again offers what was stored or undone the first time, which is no fault."""
+        return self.guard in ("counted", "undone")
 
 
 class Details(Struct):

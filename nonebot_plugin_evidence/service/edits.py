@@ -9,6 +9,7 @@ from msgspec import json, structs
 from ..errors import InputError
 from ..journal.marks import Mark
 from ..journal.readings import is_quoted
+from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
 from ..language.dates import corrected_deadline, typed_deadline
@@ -28,6 +29,7 @@ from ..memory.facts import (
     Fact,
     Op,
     Statement,
+    quote_of,
     standing_evidence,
 )
 from ..memory.rows import GroupSettings
@@ -59,15 +61,20 @@ class Person:
 AS_OPERATOR = Person(OPERATOR, True)
 
 
-def add(group: Group, person: Person, subject: str, written: str, now: int, record: str = "") -> Fact:
-    """`written` may start with a kind. `record` is the message that asked, whose recall takes the fact back."""
+def split_kind(written: str) -> tuple[FactKind | None, str]:
+    """The kind that the text starts by naming, if any, and the rest."""
+    named = _KIND_FIRST.fullmatch(written.strip())
+    return next(((kind, named[2]) for kind in FACT_KINDS if named and kind == named[1]), (None, written))
+
+
+def add(
+    group: Group, person: Person, subject: str, written: str, now: int, record: str = "", basis: Record | None = None
+) -> Fact:
+    """`written` may start with a kind. Recalling `record`, the message that asked, or `basis` takes the fact back."""
     if subject != person.id and not person.is_admin:
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
-    named = _KIND_FIRST.fullmatch(written.strip())
-    cue = cues.cue_in(cues.folded(written))
-    default: FactKind = cue.kind if cue else "决策" if subject == GROUP else "背景"
-    kind = next((kind for kind in FACT_KINDS if named and kind == named[1]), default)
-    text = _accepted(group, named[2] if named else written)
+    named, words = split_kind(written)
+    kind, text = named or likely_kind(subject, written), accepted_text(group, words)
     due = _iso(typed_deadline(MENTION.sub(" ", text), group.workspace.today(now))) if kind in DATED_KINDS else ""
     with group.store.writing() as transaction:
         current = transaction.facts()
@@ -90,18 +97,27 @@ def add(group: Group, person: Person, subject: str, written: str, now: int, reco
             said_at=now,
             made_at=now,
         )
-        return _state(group, transaction, person, change, record)
+        return _state(group, transaction, person, change, record, basis)
 
 
-def correct(group: Group, person: Person, number: int, written: str, now: int) -> Fact:
+def likely_kind(subject: str, text: str) -> FactKind:
+    cue = cues.cue_in(cues.folded(text))
+    return cue.kind if cue else "决策" if subject == GROUP else "背景"
+
+
+def correct(
+    group: Group, person: Person, number: int, written: str, now: int, record: str = "", kind: FactKind | None = None
+) -> Fact:
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "update")
-        text, due = _accepted(group, written), ""
+        fact = structs.replace(fact, kind=kind or fact.kind)
+        text, due = accepted_text(group, written), ""
         if fact.kind in DATED_KINDS:
             old_due = date.fromisoformat(fact.due) if fact.due else None
-            due = _iso(corrected_deadline(fact.text, old_due, text, group.workspace.today(now)))
+            old_text = "" if kind and not old_due else fact.text
+            due = _iso(corrected_deadline(old_text, old_due, text, group.workspace.today(now)))
         return _state(
-            group, transaction, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), ""
+            group, transaction, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), record
         )
 
 
@@ -141,9 +157,11 @@ def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
     return Change(**stated, fact=fact.number, op=op, made_at=now)
 
 
-def _state(group: Group, transaction: Transaction, person: Person, change: Change, record: str) -> Fact:
+def _state(
+    group: Group, transaction: Transaction, person: Person, change: Change, record: str, basis: Record | None = None
+) -> Fact:
     marks = group.journal.marks()
-    if record in marks.recalled:
+    if record in marks.recalled or (basis and marks.hides(basis)):
         raise InputError("The message was recalled.", "这条消息撤回了，没有记")
     if person.id in marks.opted_out:
         raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没有记")
@@ -154,7 +172,12 @@ def _state(group: Group, transaction: Transaction, person: Person, change: Chang
     if Forbidden(transaction.load(GroupSettings()).never).named_in(change.text):
         raise InputError("The group never remembers that topic.", "这是本群设为不记的话题，所以没有记")
     words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
-    return transaction.write(structs.replace(change, evidence=(words,)))
+    if not basis:
+        return transaction.write(structs.replace(change, evidence=(words,)))
+    # The fact needs both messages. The command has no quote, which would outlast the words that it repeats.
+    said = Evidence(record=basis.id, member=basis.user, said_at=basis.time, quote=quote_of(basis), line=1)
+    both = (structs.replace(said, suffices=False), structs.replace(words, quote="", suffices=False))
+    return transaction.write(structs.replace(change, evidence=both))
 
 
 def _visible(reader: Reader, person: Person, number: int) -> Fact:
@@ -176,7 +199,7 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
     return fact
 
 
-def _accepted(group: Group, written: str) -> str:
+def accepted_text(group: Group, written: str) -> str:
     """The text as it was typed, on one line. What cannot be stored so is refused."""
     if tokens(written) > MAX_FACT_TOKENS:
         raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
-from ..errors import EvidenceError, StorageError
+from ..errors import EvidenceError, InputError, StorageError
 from ..journal.clocks import DAY, last_steady_talk, rewind_to_clock
 from ..journal.marks import EVERYONE, NAME_KEY, Mark, name_key
+from ..journal.records import Record
 from ..memory.rows import MarkProgress
 from ..workspace import Group
 from .derived import STORES
@@ -30,14 +31,26 @@ def erase(group: Group, member: str, now: int, *, opt_out: bool = False) -> None
         opt_out = member != EVERYONE and (opt_out or bool(state.pause))
         earlier = journal.mark_count()
         journal.add_marks(marks + [Mark("opt-out", until, user=user) for user in users if opt_out])
+    _scrub_now(group, now, earlier)
+
+
+def _scrub_now(group: Group, now: int, done_at_most: int | None = None) -> None:
     try:
-        scrub(group, now, earlier)
+        scrub(group, now, done_at_most)
     except (EvidenceError, OSError) as error:
         raise StorageError(
             f"The words are no longer used, but not all are deleted yet. {str(error).rstrip('.')}. "
             "Run this again, or the bot finishes it at its next start or night.",
             "这些内容已经不再使用，但磁盘上还没删干净，机器人会在夜间或重启后接着删",
         ) from error
+
+
+def forget_message(group: Group, member: str, message: Record, now: int) -> None:
+    """As a recall, however old the message is, and deleted at once."""
+    if message.user != member:
+        raise InputError("The message is someone else's.", "这条消息不是你发的，只有本人能让我忘掉它")
+    group.journal.add_marks([Mark("recall", now, message.id)])
+    _scrub_now(group, now)
 
 
 def _last_dated(group: Group, member: str) -> int:

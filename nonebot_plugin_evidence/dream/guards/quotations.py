@@ -8,7 +8,7 @@ from ...language.overlap import content
 from ...packet.rows import Part
 from .citation import Citation
 
-_SOURCES: dict[Medium, str] = {
+SOURCES: dict[Medium, str] = {
     "card": "（据分享）",
     "picture": "（据图片）",
     "forward": "（据转发）",
@@ -36,4 +36,4 @@ def without_source(text: str) -> str:
 def source_note(text: str, citation: Citation) -> str:
     """Empty for typed words, and for an announcement, which is its author's own."""
     part = quotation_behind(text, citation)
-    return _SOURCES.get(medium_of(part.record), "") if part else ""
+    return SOURCES.get(medium_of(part.record), "") if part else ""

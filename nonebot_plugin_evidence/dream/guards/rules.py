@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
 from ...language.kinds import CLOSABLE_KINDS, FactKind
@@ -15,13 +17,14 @@ from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, C
 from ...memory.rows import GroupSettings
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
+from ...packet.rows import Row
 from ..preparing import Prepared
 from ..proposals import Proposal
 from .citation import Citation, Refused, cite, evidence_for
 from .concerns import concerns
 from .quotations import without_source
 from .speakers import check_voice
-from .wording import checked_due, checked_text
+from .wording import checked_due, checked_text, stored_text
 
 _CLOCKS_DIFFER = 86_400
 _SAME_LINE = 0.6
@@ -183,7 +186,7 @@ class Guards:
         records = {part.record.id for part in citation.parts}
         for change in self._counted:
             if any(evidence.authorises and evidence.record in records for evidence in change.evidence):
-                if change.revoked == "undo":
+                if change.is_undone:
                     raise Refused("undone", "这条消息带来的改动已被撤销")
                 if not self._may_revisit(change, old) and change.revoked != "recall":
                     raise Refused("counted", "这条消息已经用过")
@@ -218,10 +221,9 @@ class Guards:
             self._pasts[subject] = self._transaction.histories("subject", [subject])
         for history in self._pasts[subject].values():
             for change in (change for change in history if comparable(change.text) == key):
-                forgotten = max((self._believable(c.made_at) for c in history if c.op == "forget"), default=0)
-                if said_at <= forgotten or (
-                    change.revoked == "undo" and said_at <= self._believable(change.revoked_at)
-                ):
+                forgets = (c for c in history if c.op == "forget" and not c.revoked)
+                forgotten = max((self._believable(c.made_at) for c in forgets), default=0)
+                if said_at <= forgotten or (change.is_undone and said_at <= self._believable(change.revoked_at)):
                     raise Refused("undone", "这一条已被撤销或删除")
                 later = (c for c in history if c.id > change.id and c.op != "confirm" and not c.revoked)
                 if any(said_at < self._believable(c.said_at) for c in later):
@@ -245,7 +247,28 @@ class Guards:
             tuple(part.record.id for row in rows for part in row.parts),
             why,
         )
+        if rows and not is_kept_back and not refusal.is_settled:
+            refusal = self._for_review(refusal, proposal, rows)
         self.refusals.append(refusal)
+
+    def _for_review(self, refusal: Refusal, proposal: Proposal, rows: list[Row]) -> Refusal:
+        """With what an admin needs in order to judge the change, and to accept it."""
+        try:
+            citation = cite(proposal, refusal.subject, self._packet, self._zone)
+        except Refused:
+            citation = Citation(rows, rows[-1], list(rows[-1].parts), proposal.quote, self._zone)
+        old = self.current.get(proposal.fact) if proposal.op != "add" else None
+        old = old if old and old.subject == refusal.subject else None
+        states = proposal.op in ("add", "update")
+        evidence = evidence_for(proposal.text if states else proposal.quote, citation, self._packet)
+        return structs.replace(
+            refusal,
+            fact=old.number if old else 0,
+            kind=proposal.kind,
+            wording=stored_text(proposal, citation, old, self._masker) if states else "",
+            due=checked_due(proposal, citation, old),
+            evidence=tuple(structs.replace(words, quote="") for words in evidence),
+        )
 
 
 def _gist(text: str) -> str:

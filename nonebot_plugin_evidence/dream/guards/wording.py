@@ -30,7 +30,11 @@ def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, maske
     if overlap.unsupported_link(text, source):
         raise Refused("link", "有链接不在所引的行里")
     _check_numbers(text, source, proposal, citation, days_in(old_text, citation.day))
+    return stored_text(proposal, citation, old, masker)
 
+
+def stored_text(proposal: Proposal, citation: Citation, old: Fact | None, masker: Masker) -> str:
+    text = without_source(one_line(proposal.text))
     text = pin(text, citation.day, proposal.kind, citation.readings()) + source_note(text, citation)
     said = [*(words_in(part.record) for row in citation.rows for part in row.parts), old.text if old else ""]
     # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
