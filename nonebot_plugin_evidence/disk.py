@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
+
 
 def replace_file(path: Path, content: bytes) -> None:
     """Swap in new content. The caller holds a lock that covers `path`."""
@@ -28,3 +30,8 @@ def append_lines(path: Path, lines: Iterable[bytes]) -> None:
         file.write(b"".join(line + b"\n" for line in lines))
         file.flush()
         os.fsync(file.fileno())
+
+
+def lock_at(path: Path, *, thread_local: bool = True) -> BaseFileLock:
+    """Its file is private whatever the umask, which some releases of filelock ignore."""
+    return FileLock(path, mode=0o600, thread_local=thread_local)

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from msgspec import structs
 
+from ..disk import lock_at
 from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
 from ..journal.window import Window
@@ -135,7 +136,7 @@ async def dream(
 
 @contextmanager
 def run_lock(group: Group) -> Iterator[None]:
-    lock = FileLock(group.folder / "dream.lock", mode=0o600, thread_local=False)
+    lock = lock_at(group.folder / "dream.lock", thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:

@@ -12,9 +12,9 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from ..disk import append_lines, replace_file
+from ..disk import append_lines, lock_at, replace_file
 from ..errors import StorageError
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
 from .records import FORMAT_VERSION, HEARD, LAST_SECOND, SPOKEN, Record, time_of
@@ -39,7 +39,7 @@ class Journal:
         self.shard_folder = folder / "journal"
         self.marks_file = folder / "marks.jsonl"
         self._timezone = timezone
-        self._lock = FileLock(folder / "journal.lock", mode=0o600)
+        self._lock = lock_at(folder / "journal.lock")
         self._state: State | None = None
         self._roster: Roster | None = None
         self._marks: Marks | None = None

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
 from ..settings import SQLITE_FILE
 from .tables import REVISION, VERSION_TABLE
@@ -203,7 +203,7 @@ class Database:
             return
         try:
             Path(self.url.database or "").parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{self.url.database}.lock", _WAIT_SECONDS, mode=0o600):
+            with lock_at(Path(f"{self.url.database}.lock")).acquire(_WAIT_SECONDS):
                 yield
         except OSError as error:
             raise self._unusable(str(error.strerror or error)) from error

@@ -12,9 +12,10 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 import tantivy
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from tantivy import Document, Query
 
+from ..disk import lock_at
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Marks
@@ -92,7 +93,7 @@ class Index:
     @contextmanager
     def _locked(self, seconds: float) -> Iterator[None]:
         try:
-            lock = FileLock(self._journal.folder / "search.lock", mode=0o600)
+            lock = lock_at(self._journal.folder / "search.lock")
             with lock.acquire(seconds, poll_interval=0.005), self._open:
                 yield
         except Timeout:

@@ -15,9 +15,10 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 import tantivy
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from tantivy import Document, Occur, Query
 
+from ..disk import lock_at
 from ..errors import BusyError, EvidenceError, StorageError
 from ..files.passage_store import Content, PassageStore
 from ..files.passages import Passage
@@ -186,7 +187,7 @@ class PassageIndex:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            with FileLock(self._folder.with_suffix(".lock"), mode=0o600).acquire(_LOCK_SECONDS, poll_interval=0.005):
+            with lock_at(self._folder.with_suffix(".lock")).acquire(_LOCK_SECONDS, poll_interval=0.005):
                 yield
         except Timeout:
             raise BusyError("The index of files is busy. Try again shortly.", "文件索引正忙，请稍后再试") from None

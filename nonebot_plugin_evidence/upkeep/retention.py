@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from ..dream.batches import read_up_to
 from ..journal.announcements import standing_since
 from ..journal.clocks import DAY, is_behind
-from ..journal.records import SPOKEN, Record
+from ..journal.records import READABLE, Record
 from ..journal.shards import lines_of, parse
 from ..memory.facts import Change, Fact
 from ..workspace import Group
@@ -67,7 +67,9 @@ def _trim_journal(group: Group, before: int) -> None:
     kept = standing_since(journal, before)
 
     def may_go(record: Record) -> bool:
-        is_read = record.kind not in SPOKEN or record.seq <= (read.imported if record.origin == "import" else read.live)
+        is_read = record.kind not in READABLE or record.seq <= (
+            read.imported if record.origin == "import" else read.live
+        )
         return is_read and record.time < before
 
     for shard in journal.shards(0, before):
