@@ -1,0 +1,84 @@
+"""What is coming for a member or the group, and members' ticks on the tasks that they share."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..errors import InputError
+from ..language.kinds import DATED_KINDS
+from ..memory.facts import GROUP, Fact
+from ..memory.rows import Tick
+from ..memory.ticks import doers, is_for, is_shared, tickers
+from ..workspace import Group
+from . import edits
+from .edits import Person
+
+
+@dataclass(frozen=True)
+class Entry:
+    fact: Fact
+    is_past: bool
+    ticked: list[str]
+    """The members who have done their share."""
+
+
+def entries(group: Group, subjects: list[str] | None, now: int) -> list[Entry]:
+    """Every open to-do and dated decision: what is coming by time, then what is past, then the undated."""
+    facts = [fact for fact in group.facts(subjects) if fact.kind == "待办" or (fact.kind in DATED_KINDS and fact.due)]
+    if not facts:
+        return []
+    with group.store.reading() as reader:
+        ticked = tickers(reader)
+    moment = datetime.fromtimestamp(now, group.settings.zone)
+    found = [Entry(fact, fact.has_passed(moment), ticked.get(fact.number, [])) for fact in facts]
+    return sorted(found, key=lambda e: (not e.fact.due, e.is_past, e.fact.due, e.fact.due_time or "24:00"))
+
+
+def is_open(entry: Entry) -> bool:
+    """An event or a task for everyone leaves when its time has passed. One for named members, when all have done it."""
+    named = doers(entry.fact) if entry.fact.kind == "待办" else set()
+    return not named.issubset(entry.ticked) if named else not entry.is_past
+
+
+def concerns(entry: Entry, person: Person) -> bool:
+    """Besides their own, people keep an eye on the tasks that they may close."""
+    fact = entry.fact
+    if not is_open(entry) or person.id in entry.ticked or fact.subject not in (GROUP, person.id):
+        return False
+    return fact.kind != "待办" or is_for(fact, person.id) or person.owns(fact)
+
+
+def finish(group: Group, person: Person, number: int, now: int, *, for_all: bool = False) -> Fact:
+    """Tick off the person's share of a shared task, which stays current, or else close the fact."""
+    fact, _ = edits.explain(group, person, number, now)
+    if is_shared(fact) and fact.state == "current":
+        if not for_all and is_for(fact, person.id):
+            if person.id in group.journal.marks().opted_out:
+                raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没有记")
+            with group.store.writing() as transaction:
+                transaction.save(Tick(number, person.id, True, now))
+            return fact
+        if not person.owns(fact):
+            why = "只有布置的人或管理员能替大家结束" if for_all else "不是给你的任务"
+            raise InputError(f"Fact {number} is others' too.", f"第 {number} 条{why}")
+    return edits.finish(group, person, number, now)
+
+
+def untick(group: Group, person: Person, number: int, now: int) -> Fact | None:
+    """The task, if it is still open and the person had ticked it."""
+    with group.store.writing() as transaction:
+        fact = transaction.fact(number)
+        if not fact or fact.state != "current" or person.id not in tickers(transaction).get(number, ()):
+            return None
+        transaction.save(Tick(number, person.id, False, now))
+        return fact
+
+
+def progress(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[str]]:
+    """A shared task, open or not, and who has ticked it."""
+    fact, _ = edits.explain(group, person, number, now)
+    if not is_shared(fact):
+        raise InputError(f"Fact {number} is not a shared task.", f"第 {number} 条不是几个人各自完成的任务")
+    if not person.owns(fact):
+        raise InputError("Not an admin.", "只有布置的人或管理员能看谁完成了")
+    with group.store.reading() as reader:
+        return fact, tickers(reader).get(number, [])
