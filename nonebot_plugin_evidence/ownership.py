@@ -80,9 +80,11 @@ def protect(path: Path) -> None:
         raise OSError(0, "the disk ignores permissions", str(path))
 
 
-def write_privately(path: Path, text: str) -> None:
+def write_privately(path: Path, text: str, newline: str | None = None) -> None:
     """The file is closed to others before the text goes in."""
-    with open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(
+        path, "a", encoding="utf-8", newline=newline, opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
         if path.is_file():  # Not /dev/stdout or a pipe.
             with suppress(OSError):  # A memory stick keeps no permissions.
                 protect(path)

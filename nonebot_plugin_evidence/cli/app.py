@@ -44,6 +44,7 @@ MoreShards = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
 class Form(str, Enum):
     markdown = "markdown"
     json = "json"
+    ics = "ics"
 
 
 @app.command()
@@ -225,13 +226,18 @@ def undo(
 def export(
     group: Group,
     member: Member = "",
-    form: Annotated[Form, Option("--format", case_sensitive=False)] = Form.markdown,
+    form: Annotated[
+        Form | None, Option("--format", case_sensitive=False, help="By default markdown, or ics for an .ics file.")
+    ] = None,
     output: Annotated[Path | None, Option(metavar="FILE", help="Write a file instead of standard output.")] = None,
 ) -> None:
-    """Write the profiles, with the words behind each fact and the facts that have ended."""
-    from .reading import export_profiles
+    """Write the profiles, with the words behind each fact and the facts that have ended, or a calendar."""
+    from .reading import export_calendar, export_profiles
 
-    export_profiles(group, member, form is Form.json, output)
+    if form is Form.ics or (not form and output and output.suffix.lower() == ".ics"):
+        export_calendar(group, member, output)
+    else:
+        export_profiles(group, member, form is Form.json, output)
 
 
 @app.command()

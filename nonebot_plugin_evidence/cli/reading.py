@@ -1,5 +1,6 @@
 """`evidence profile` and `evidence export`."""
 
+import sys
 from pathlib import Path
 
 from ..memory.profiles import markdown
@@ -17,6 +18,23 @@ def print_profile(group_id: str, member: str, as_json: bool) -> None:
             print(markdown(facts, group.journal.roster(), group.workspace.today(now())), end="")
         else:
             tell("No facts yet.")
+
+
+def export_calendar(group_id: str, member: str, output: Path | None) -> None:
+    from ..service.calendar_file import calendar_of
+
+    with recorded_group(group_id) as group:
+        text, count, undated = calendar_of(group, known_member(group, member), now())
+    # iCalendar is UTF-8 with CRLF on every system.
+    if output:
+        write_privately(output, text, newline="")
+        tell(f"Wrote {count} event(s) to {output}.")
+    else:
+        sys.stdout.buffer.write(text.encode())
+    if not count:
+        tell("Nothing with a date is coming.")
+    if undated:
+        tell(f"Left out {undated} to-do(s) without a date.")
 
 
 def export_profiles(group_id: str, member: str, as_json: bool, output: Path | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache, partial
 
 from msgspec import structs
@@ -16,6 +16,7 @@ from ..journal.roster import Roster
 from ..journal.window import Window
 from ..language.markup import mention
 from ..memory.facts import GROUP, Fact
+from ..memory.ticks import doers, is_for, ticked_by
 from ..packet.clean import is_bot, is_small_talk
 from ..packet.commands import is_command
 from ..packet.rows import Snapshot
@@ -158,6 +159,8 @@ def _tasks(group: Group, member: str, facts: Sequence[Fact], window: Window) -> 
     """The member's open to-dos that are new in the window, or due by the day after it."""
     soon = (group.workspace.today(window.until) + timedelta(1)).isoformat()
     todos = [fact for fact in facts if fact.kind == "待办" and not fact.is_confidence]
-    own = [fact for fact in todos if fact.subject == member or mention(member) in fact.text]
+    ticked, moment = ticked_by(group.store, member, todos), datetime.fromtimestamp(window.until, group.settings.zone)
+    own = [fact for fact in todos if is_for(fact, member) and fact.number not in ticked]
+    own = [fact for fact in own if doers(fact) or not fact.is_overdue(moment)]
     timely = [fact for fact in own if window.since <= fact.said_at <= window.until or "" < fact.due <= soon]
     return sorted(timely, key=lambda fact: fact.due or "~")[:_TASKS]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec import structs
+
 from ..errors import InputError
 from ..language.kinds import DATED_KINDS
 from ..memory.facts import GROUP, Fact
@@ -29,8 +31,13 @@ def entries(group: Group, subjects: list[str] | None, now: int) -> list[Entry]:
     with group.store.reading() as reader:
         ticked = tickers(reader)
     moment = datetime.fromtimestamp(now, group.settings.zone)
-    found = [Entry(fact, fact.has_passed(moment), ticked.get(fact.number, [])) for fact in facts]
+    found = [Entry(fact, _has_passed(fact, moment), ticked.get(fact.number, [])) for fact in facts]
     return sorted(found, key=lambda e: (not e.fact.due, e.is_past, e.fact.due, e.fact.due_time or "24:00"))
+
+
+def _has_passed(fact: Fact, moment: datetime) -> bool:
+    """An event passes when a to-do of the same time would fall overdue."""
+    return structs.replace(fact, kind="待办").is_overdue(moment)
 
 
 def is_open(entry: Entry) -> bool:

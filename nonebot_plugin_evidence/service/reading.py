@@ -5,7 +5,9 @@ import json
 from ..errors import InputError
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..memory.profiles import as_data, markdown_with_quotes
+from ..memory.ticks import tickers
 from ..workspace import Group
+from . import agenda
 from .edits import Person
 
 
@@ -16,10 +18,18 @@ def profile(group: Group, person: Person, subject: str, *, ended: bool = False) 
     return _ended(group, [subject]) if ended else group.facts([subject])
 
 
-def todos(group: Group, person: Person, *, ended: bool = False) -> list[Fact]:
-    """The open ones by date, the undated last, or those that have ended."""
-    facts = _ended(group, None) if ended else sorted(group.facts(), key=lambda fact: (not fact.due, fact.due))
-    return [fact for fact in facts if fact.kind == "待办" and person.sees(fact)]
+def todos(group: Group, now: int, *, ended: bool = False) -> list[Fact]:
+    """Everyone's open to-dos and coming events, in the order of the chat's list, or those that have left it."""
+    entries = agenda.entries(group, None, now)
+    if not ended:
+        return [entry.fact for entry in entries if agenda.is_open(entry)]
+    left = [entry.fact for entry in reversed(entries) if not agenda.is_open(entry)]
+    return left + [fact for fact in _ended(group, None) if fact.kind == "待办"]
+
+
+def ticks(group: Group) -> dict[int, list[str]]:
+    with group.store.reading() as reader:
+        return tickers(reader)
 
 
 def sources(group: Group, facts: list[Fact]) -> dict[int, tuple[str, Evidence]]:

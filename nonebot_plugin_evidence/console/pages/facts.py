@@ -55,8 +55,15 @@ def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Te
 
 @router.get("/todos")
 def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
-    shown = Page(reading.todos(group, AS_OPERATOR, ended=ended), page)
-    return visit.show("todos", group=group, page=shown, ended=ended, sources=reading.sources(group, shown.items))
+    shown = Page(reading.todos(group, visit.now, ended=ended), page)
+    return visit.show(
+        "todos",
+        group=group,
+        page=shown,
+        ended=ended,
+        sources=reading.sources(group, shown.items),
+        ticks=reading.ticks(group),
+    )
 
 
 @router.get("/facts/{number}")

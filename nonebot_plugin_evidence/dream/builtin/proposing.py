@@ -13,6 +13,7 @@ from ...language.masking import Masker
 from ...language.overlap import comparable, content
 from ...language.text import terms
 from ...memory.facts import GROUP, Fact
+from ...memory.ticks import is_for, is_shared
 from ...packet.rows import Packet, Part, Row
 from ..proposals import Proposal, ProposedOp
 from .announcements import announced
@@ -76,7 +77,7 @@ def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker)
         )
 
     if cues.RESOLVED.search(said):
-        finished = _finished(said, own)
+        finished = _finished(said, own) or _finished(said, _shared_with(row.user, said, current))
         return change("close", finished.subject, finished.kind, finished.number) if finished else None
     if changed := stated_change(part):
         reversed_facts = [
@@ -110,6 +111,13 @@ def _finished(said: str, own: list[Fact]) -> Fact | None:
         [fact for fact in open_items if terms(rest) & terms(cues.folded(fact.text))] if comparable(rest) else open_items
     )
     return matches[0] if len(matches) == 1 else None
+
+
+def _shared_with(user: str, said: str, current: Mapping[int, Fact]) -> list[Fact]:
+    """The shared tasks that a member names in the first person. A bare 搞定了 may be about anything."""
+    words = terms(cues.RESOLVED.sub(" ", said)) if cues.FIRST_PERSON.search(said) else set()
+    tasks = (fact for fact in current.values() if is_shared(fact) and is_for(fact, user))
+    return [task for task in tasks if words & terms(cues.folded(task.text))]
 
 
 def _moves(said: str, fact: Fact) -> bool:

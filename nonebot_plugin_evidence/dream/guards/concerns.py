@@ -9,6 +9,7 @@ from ...language.masking import ALIAS, PLACEHOLDER
 from ...language.overlap import FRAME_WORDS, content
 from ...language.text import terms
 from ...memory.facts import Fact
+from ...memory.ticks import is_shared
 from ...packet.rows import Packet, Row
 from ..proposals import ProposedOp
 from .citation import Citation
@@ -40,7 +41,7 @@ _ATTRIBUTES = [
 def concerns(op: ProposedOp, citation: Citation, fact: Fact, fact_text: str, packet: Packet) -> bool:
     """`fact_text` is masked, like the rows."""
     row = citation.row
-    is_theirs = row.user in (fact.subject, fact.author) or mention(row.user) in fact.text
+    is_theirs = row.user in (fact.subject, fact.author) or mention(row.user) in fact.text or is_shared(fact)
     if op == "close" and is_theirs and any(_is_bare_report(part.text) for part in citation.parts):
         return True
     answered = (earlier for earlier in packet.rows[: row.number - 1] if _answers(row, earlier))

@@ -2,6 +2,7 @@
 
 from .deadlines import corrected_deadline, deadline, typed_deadline
 from .reader import Dated, dates_in, times_in
+from .shortening import without_day
 from .spoken import spoken_day
 from .writing import ANNOTATION, annotate, pin
 
@@ -16,4 +17,5 @@ __all__ = [
     "spoken_day",
     "times_in",
     "typed_deadline",
+    "without_day",
 ]

@@ -15,12 +15,12 @@ _PART_OF_DAY = {"早": "早上", "晚": "晚上", "夜": "晚上"}
 def without_day(text: str, day: date, said_on: date) -> str:
     """2027-01-08 前交报告 becomes 交报告, and 班会改到周五 班会改到这天. A text with other days too stays whole."""
     found = dates_in(MARKUP.sub(lambda markup: "某" * len(markup[0]), text), said_on, "future")
-    if any(dated.day != day for dated in found):
+    if any(dated.day != day or dated.form in ("week", "month") for dated in found):
         return text
     short = text
     for dated in reversed(found):
         before, word, after = short[: dated.start], short[dated.start : dated.end], short[dated.end :]
-        if names_holiday(word) or dated.is_doubtful or dated.is_weekend or word.isascii() and word[0].isalpha():
+        if names_holiday(word) or dated.is_doubtful or dated.is_weekend or re.match("[A-Za-z]", word):
             continue
         part = _PART_OF_DAY.get(word[-1], "")
         if before.endswith(("（", "(")) and after.startswith(("）", ")")):
