@@ -14,9 +14,18 @@ if "__plugin__" in globals():
     from .settings import Settings
 
     _api = Api(plugin.service)
-    get_context, get_profile = _api.get_context, _api.get_profile
+    get_context, get_profile, get_todos = _api.get_context, _api.get_profile, _api.get_todos
     search_memory, on_profile_change = _api.search_memory, _api.on_profile_change
-    __all__ = ["Context", "Memory", "SearchResult", "get_context", "get_profile", "on_profile_change", "search_memory"]
+    __all__ = [
+        "Context",
+        "Memory",
+        "SearchResult",
+        "get_context",
+        "get_profile",
+        "get_todos",
+        "on_profile_change",
+        "search_memory",
+    ]
     __plugin_meta__ = PluginMetadata(
         name="群聊证据记忆",
         description="低成本的群聊长期记忆：每条记忆都能追溯到本人原话，也都能撤销",

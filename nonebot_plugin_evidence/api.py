@@ -11,6 +11,7 @@ from typing import TypeVar
 from .errors import BusyError, InputError
 from .language.masking import Masker
 from .memory.facts import GROUP, Fact
+from .service import agenda
 from .service.core import Service
 from .service.search import context_block, search
 from .workspace import Group
@@ -82,6 +83,13 @@ class Api:
         subject = GROUP if member is None else _number(member)
         opened = await self._recorded(group)
         return await asyncio.to_thread(lambda: _memories(opened, opened.facts([subject]))) if opened else []
+
+    async def get_todos(self, group: int | str, member: int | str | None = None) -> list[Memory]:
+        """A member's to-dos and coming events as `/memory todo` lists them, or without a member the group's own."""
+        user = "" if member is None else _number(member)
+        if not (opened := await self._recorded(group)):
+            return []
+        return await asyncio.to_thread(lambda: _memories(opened, agenda.listed(opened, user, self._service.clock())))
 
     async def search_memory(
         self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600

@@ -54,6 +54,12 @@ def concerns(entry: Entry, person: Person) -> bool:
     return fact.kind != "待办" or is_for(fact, person.id) or person.owns(fact)
 
 
+def listed(group: Group, member: str, now: int) -> list[Fact]:
+    """A member's list, or without one the group's."""
+    found = entries(group, [GROUP, member], now)
+    return [entry.fact for entry in found if (concerns(entry, Person(member, False)) if member else is_open(entry))]
+
+
 def finish(group: Group, person: Person, number: int, now: int, *, for_all: bool = False) -> Fact:
     """Tick off the person's share of a shared task, which stays current, or else close the fact."""
     fact, _ = edits.explain(group, person, number, now)

@@ -6,11 +6,10 @@ from icalendar import Alarm, Calendar, Event
 
 from ..journal.roster import Roster
 from ..language.dates import without_day
-from ..memory.facts import GROUP, Change, Fact
+from ..memory.facts import Change, Fact
 from ..memory.profiles import author_name
 from ..workspace import Group
 from . import agenda
-from .edits import Person
 
 _MEETING = timedelta(hours=1)
 _NOTICE = timedelta(hours=1)
@@ -20,8 +19,7 @@ _YEAR = timedelta(366)
 
 def calendar_of(group: Group, member: str, now: int) -> tuple[str, int, int]:
     """The group's entries, or those of a member's own list. Then how many it holds, and how many lack a date."""
-    entries = agenda.entries(group, [GROUP, member], now)
-    listed = [e.fact for e in entries if (agenda.concerns(e, Person(member, False)) if member else agenda.is_open(e))]
+    listed = agenda.listed(group, member, now)
     facts, roster = [fact for fact in listed if fact.due], group.journal.roster()
     calendar = Calendar()
     calendar.add("prodid", "-//nonebot-plugin-evidence//ZH")
