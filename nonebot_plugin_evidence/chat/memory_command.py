@@ -8,10 +8,10 @@ from ..errors import InputError
 from ..files.upload_store import UploadEntry
 from ..language.text import letters
 from ..memory.facts import GROUP, Fact
-from ..service import edits, reading
+from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
-from . import memory_edits
+from . import memory_agenda, memory_edits
 from . import memory_reports as reports
 from .arguments import addressee
 from .near_misses import suggestion
@@ -20,7 +20,7 @@ from .request import Request
 HELP = """【记忆·用法】
 §memory 我的记忆
 §memory group 本群的记忆
-§memory todo 待办
+§memory todo 待办和日程
 §memory files 群文件
 §memory file 3 文件的摘要
 §memory search 词 搜索
@@ -33,7 +33,9 @@ HELP = """【记忆·用法】
 §recap 回顾错过的聊天
 管理员还可以：
 §memory @成员 看这位成员的
-§memory add 群 内容 给群记一条"""
+§memory add 群 内容 给群记一条
+§memory who 3 谁完成了第 3 条
+§memory done all 3 替大家结束"""
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
@@ -85,11 +87,6 @@ async def _profile(request: Request, rest: str) -> str:
 async def _group(request: Request, page: str) -> str:
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
     return await _listing(request, "本群", " group", page, facts[::-1])
-
-
-async def _todo(request: Request, page: str) -> str:
-    facts = await asyncio.to_thread(reading.todos, request.group, request.person)
-    return await _listing(request, "待办", " todo", page, facts, named=True)
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
@@ -145,12 +142,6 @@ async def _search(request: Request, query: str) -> str:
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
 
 
-async def _done(request: Request, number: str) -> str:
-    fact = await asyncio.to_thread(edits.finish, request.group, request.person, _number(number), request.now)
-    roster = await asyncio.to_thread(request.group.journal.roster)
-    return f"【记忆】第 {fact.number} 条已完成：{roster.with_names(fact.text)}"
-
-
 async def _forget(request: Request, rest: str) -> str:
     if found := re.fullmatch(r"(?:me|我)\s*(confirm|yes|确认)?", rest, re.IGNORECASE):
         return await _forget_me(request, confirmed=bool(found[1]))
@@ -178,13 +169,14 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
         ("mine", _profile),
         ("help", _help),
         ("group 群 本群", _group),
-        ("todo 待办", _todo),
+        ("todo 待办", memory_agenda.todo),
         ("files 文件", _files),
         ("file", _file),
         ("search 搜索", _search),
         ("why 来源 为什么", memory_edits.why),
         ("add 添加", memory_edits.add),
-        ("done 完成", _done),
+        ("done 完成", memory_agenda.done),
+        ("who", memory_agenda.who),
         ("forget 忘记 删除", _forget),
         ("remember 记住", _remember),
     )

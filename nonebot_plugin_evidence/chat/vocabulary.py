@@ -8,7 +8,7 @@ ACTIONS = {
     "memory": {
         "mine": "我的 我 me my list 列表 查看",
         "group": "本群 群 群规 rules",
-        "todo": "待办 todos",
+        "todo": "待办 日程 安排 todos",
         "files": "文件 群文件",
         "file": "摘要",
         "search": "搜索 搜 查找 查询 find",
@@ -16,6 +16,7 @@ ACTIONS = {
         "add": "添加 新增",
         "edit": "修改 更正",
         "done": "完成",
+        "who": "进度 谁完成了",
         "remind": "提醒",
         "forget": "删除 忘记 忘掉",
         "remember": "记住",

@@ -136,9 +136,11 @@ def _rows_behind(passed: Passed) -> Iterator[list[Part]]:
 
 
 def _heading(number: int, passed: Passed, snapshot: Snapshot, masker: Masker) -> str:
-    proposal, change, old, _ = passed
+    proposal, change, old = passed.proposal, passed.change, passed.old
     subject = "群" if change.subject == GROUP else masker.alias(change.subject)
     heading = f"#{number} {OP_NAMES[proposal.op]}{subject}{change.kind}"
+    if passed.is_tick:
+        heading += f"（只是{masker.alias(change.author)}做完了自己那一份）"
     if proposal.op in ("add", "update"):
         # An update into the words of another fact comes to a removal, but it is the words that must hold.
         text = masker.remask(proposal.text) if change.op in ENDINGS else masker.mask(change.text)

@@ -14,7 +14,7 @@ from ...language.secrets import hide_secrets
 from ...language.subjects import Forbidden
 from ...language.text import clip
 from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, Change, Fact, Op, Source
-from ...memory.rows import GroupSettings
+from ...memory.rows import GroupSettings, Tick
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
 from ...packet.rows import Row
@@ -23,6 +23,7 @@ from ..proposals import Proposal
 from .citation import Citation, Refused, cite, evidence_for
 from .concerns import concerns
 from .quotations import without_source
+from .shares import is_own_share
 from .speakers import check_voice
 from .wording import checked_due, checked_text, stored_text
 
@@ -49,6 +50,8 @@ class Passed(NamedTuple):
     change: Change
     old: Fact | None
     citation: Citation
+    is_tick: bool = False
+    """The speaker has done their share of a task, which stays open for the others."""
 
 
 class Guards:
@@ -81,10 +84,21 @@ class Guards:
                 self.refuse(proposal, refused)
                 continue
             self.passed.append(passed)
+            if passed.is_tick:
+                self._tick(passed)
+                continue
             fact = self._transaction.write(passed.change)
             self.current[fact.number] = fact
             if fact.state != "current":
                 del self.current[fact.number]
+
+    def _tick(self, passed: Passed) -> None:
+        change, record = passed.change, passed.citation.parts[0].record.id
+        tick = Tick(change.fact, change.author, True, change.said_at, record, self._name)
+        last = self._transaction.load(Tick(tick.fact, tick.member))
+        # What the member ticked by hand stands, and so does a later change of mind.
+        if self._believable(last.said_at) < tick.said_at and (last.record or not last.is_done):
+            self._transaction.save(tick)
 
     def _judge(self, proposal: Proposal) -> Passed:
         subject = self._subject(proposal)
@@ -99,7 +113,9 @@ class Guards:
         if op not in ENDINGS and any(map(self._never.named_in, (text, citation.quote))):
             raise Refused("never", "这是本群设为不记的话题")
         self._check_history(op, subject, text, citation, old)
-        self._check_rights(op, citation, old)
+        is_tick = op == "close" and old is not None and is_own_share(old, citation)
+        if not is_tick:
+            self._check_rights(op, citation, old)
         change = Change(
             fact=old.number if old else 0,
             op=op,
@@ -115,7 +131,7 @@ class Guards:
             packet=self._name,
             evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._packet),
         )
-        return Passed(proposal, change, old, citation)
+        return Passed(proposal, change, old, citation, is_tick)
 
     def _effect(self, proposal: Proposal, subject: str, citation: Citation) -> _Effect:
         """What a proposal comes to, given the facts that stand."""
