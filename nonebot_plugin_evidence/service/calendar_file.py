@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, time, timedelta, timezone
 
-from icalendar import Alarm, Calendar, Event
+from icalendar import Alarm, Calendar, Event, vText
 
 from ..journal.roster import Roster
 from ..language.dates import without_day
@@ -15,6 +15,13 @@ _MEETING = timedelta(hours=1)
 _NOTICE = timedelta(hours=1)
 _EVENING_BEFORE = timedelta(hours=4)
 _YEAR = timedelta(366)
+
+
+class _Text(vText):
+    """The library would take the backslash and N in a Windows path for a line break."""
+
+    def to_ical(self) -> bytes:
+        return rb"\\".join(vText(piece).to_ical() for piece in self.split("\\"))
 
 
 def calendar_of(group: Group, member: str, now: int) -> tuple[str, int, int]:
@@ -45,9 +52,9 @@ def _event(group: Group, fact: Fact, history: list[Change], roster: Roster) -> E
     # Counting changes is not enough: an undo and a redo must raise it too, and neither adds one.
     event.add("sequence", changed_at - history[0].made_at + steps)
     event.add("dtstamp", datetime.fromtimestamp(changed_at, timezone.utc))
-    event.add("summary", title)
+    event.add("summary", _Text(title))
     source = f"群 {group.id} 的记忆 #{fact.number}，来自{author_name(fact.author, roster)}"
-    event.add("description", f"{roster.with_names(fact.text)}\n{source}")
+    event.add("description", _Text(f"{roster.with_names(fact.text)}\n{source}"))
     if fact.due_time:
         start = datetime.combine(day, time.fromisoformat(fact.due_time), group.settings.zone)
         event.add("dtstart", start)
@@ -57,7 +64,7 @@ def _event(group: Group, fact: Fact, history: list[Change], roster: Roster) -> E
         event.add("dtend", day + timedelta(1))
     alarm = Alarm()
     alarm.add("action", "DISPLAY")
-    alarm.add("description", title)
+    alarm.add("description", _Text(title))
     alarm.add("trigger", -(_NOTICE if fact.due_time else _EVENING_BEFORE))
     event.add_component(alarm)
     return event

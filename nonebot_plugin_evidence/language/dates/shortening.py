@@ -6,18 +6,19 @@ from datetime import date
 from ..markup import MARKUP
 from .reader import dates_in, names_holiday
 
-# The rest of （2027-01-08）, 1月8日（周五） and 周五之前.
-_TAIL = re.compile(r"\s*(?:[（(](?:周|星期).[）)]\s*)?(?:[之以]?前(?![往台端面去]))?[\s，,：:]*")
+# The rest of 周五之前, but not the 前 of 前往.
+_TAIL = re.compile(r"\s*(?:[之以]?前(?![往台端面去]))?[\s，,：:]*")
 _NEEDS_A_DAY = re.compile(r"(?:[到在于为至是从成]|截止|\b(?:on|by|to))[\s：:]*$")
 _PART_OF_DAY = {"早": "早上", "晚": "晚上", "夜": "晚上"}
 
 
 def without_day(text: str, day: date, said_on: date) -> str:
     """2027-01-08 前交报告 becomes 交报告, and 班会改到周五 班会改到这天. A text with other days too stays whole."""
-    found = dates_in(MARKUP.sub(lambda markup: "某" * len(markup[0]), text), said_on, "future")
+    weekday = ("一", "二", "三", "四", "五", "六", "日天")[day.weekday()]
+    short = re.sub(rf"(?<=[\d日号天])\s?[（(](?:周|星期)[{weekday}][）)]", "", text)
+    found = dates_in(MARKUP.sub(lambda markup: "某" * len(markup[0]), short), said_on, "future")
     if any(dated.day != day or dated.form in ("week", "month") for dated in found):
         return text
-    short = text
     for dated in reversed(found):
         before, word, after = short[: dated.start], short[dated.start : dated.end], short[dated.end :]
         if names_holiday(word) or dated.is_doubtful or dated.is_weekend or re.match("[A-Za-z]", word):
