@@ -43,8 +43,10 @@ def _listing(request: Request, page: int, everything: bool) -> str:
     entries = agenda.entries(request.group, None if everything else [GROUP, person.id], request.now)
     shown = [entry for entry in entries if (person.sees(entry.fact) if everything else agenda.concerns(entry, person))]
     title = "【记忆·全部待办】" if everything else f"【记忆·{roster.name_of(person.id)}的待办】"
+    others = 0 if everything else sum(_is_others(entry, request) for entry in entries)
+    more = request.with_prefix(f"\n群里另有 {others} 条是别人的：§memory todo all") if others and page == 1 else ""
     if not shown:
-        return f"{title}眼下没有要做的事。"
+        return f"{title}眼下没有要做的事。{more}"
     pages = _pages([(_heading(request, entry), _line(request, entry, roster)) for entry in shown])
     if not 1 <= page <= len(pages):
         raise InputError("No such page.", f"没有第 {page} 页，一共只有 {len(pages)} 页")
@@ -56,7 +58,12 @@ def _listing(request: Request, page: int, everything: bool) -> str:
         lines.append(f"第 {page}/{len(pages)} 页" + following * (page < len(pages)))
     elif any(entry.fact.kind == "待办" for entry in shown):
         lines.append(request.with_prefix("做完了发 §memory done 编号"))
-    return "\n".join(lines)
+    return "\n".join(lines) + more
+
+
+def _is_others(entry: Entry, request: Request) -> bool:
+    is_hidden = agenda.is_open(entry) and not agenda.concerns(entry, request.person)
+    return is_hidden and request.person.id not in entry.ticked
 
 
 def _pages(rows: list[tuple[str, str]]) -> list[list[tuple[str, str]]]:

@@ -37,13 +37,14 @@ async def test_why_shows_the_speakers_own_words_and_when(room, endpoint):
 async def test_a_group_todo_is_finished_only_by_its_assignee_or_an_admin(room):
     await room.say(BOB, "大家好呀")
     await room.ask(OWNER, [text("/memory add 群 待办 "), at_sign(BOB), text(" 2020-01-02 交场地费")])
-    assert "已逾期" in await room.ask(ANN, "/memory todo")
+    assert "已逾期" in await room.ask(BOB, "/memory todo")
+    assert "另有 1 条是别人的" in await room.ask(ANN, "/memory todo")
     assert "山雀" in await room.ask(ANN, "/memory group")
     assert "只有说的人或管理员" in await room.ask(ANN, "/memory done 1")
     assert "只有说的人或管理员" in await room.ask(BOB, "/memory forget 1")
     assert "已完成" in await room.ask(BOB, "/记忆 完成1")
     assert "已经结束" in await room.ask(BOB, "/memory done 1")
-    assert "还没有" in await room.ask(ANN, "/记忆 待办")
+    assert "没有要做的事" in await room.ask(BOB, "/记忆 待办")
 
 
 async def test_pages_fit_a_phone_and_lose_nothing(room):

@@ -1,5 +1,5 @@
 import time
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 from icalendar import Calendar
 from msgspec import structs
@@ -14,7 +14,7 @@ AWKWARD = r"带 a;b,c 和 C:\new\Notes END:VEVENT " + "很长的说明" * 10
 
 
 def test_the_calendar_parses_back_and_follows_changes(chat, tmp_path):
-    now, group, day = int(time.time()), chat.group, date.today() + timedelta(9)
+    now, group, day = int(time.time()), chat.group, chat.workspace.today(int(time.time())) + timedelta(9)
     owner, ann = edits.Person(OWNER, True), edits.Person(ANN, False)
     for member in (OWNER, ANN, BOB):
         chat.say(member, "大家好")
