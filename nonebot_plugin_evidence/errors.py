@@ -8,6 +8,11 @@ class EvidenceError(Exception):
         super().__init__(message)
         self.chinese = chinese
 
+    @property
+    def plain(self) -> str:
+        """For chat that members read."""
+        return self.chinese
+
 
 class SettingsError(EvidenceError):
     """A setting, or the file that holds it, cannot be used."""
@@ -38,6 +43,12 @@ class CeilingError(EvidenceError):
 
 class ModelError(EvidenceError):
     """The endpoint gave no usable answer."""
+
+    @property
+    def plain(self) -> str:
+        """A status code or a setting's name means nothing to a member. `/dream status` and the log have them."""
+        is_technical = any(letter.isascii() and letter.isalpha() for letter in self.chinese)
+        return "模型服务出了问题，请稍后再试，或告诉机器人的主人" if is_technical else self.chinese
 
 
 class CreditError(ModelError):

@@ -22,7 +22,7 @@ async def serve(request: Request) -> None:
     except EvidenceError as error:
         if not isinstance(error, InputError):
             log.warning("A command in %s failed: %s", request.group.id, error)
-        await request.say(request.with_prefix(error.chinese + "。" * ("§" not in error.chinese)))
+        await request.say(request.with_prefix(error.plain + "。" * ("§" not in error.plain)))
     except Exception:
         await request.say("出了点问题，详情请看机器人日志。")
         raise

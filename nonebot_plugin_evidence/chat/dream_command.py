@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable, Callable
 
 from ..errors import InputError
-from ..journal.roster import Roster
 from ..journal.state import explain_pause
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
@@ -75,15 +74,19 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
     """The whole report as text, the warnings that go beside a card, and the card if one is to be sent."""
     group, now = request.group, request.now
     if report.error and not report.changes:
-        return dream_reports.run_report(report, [], Roster()), "", None  # The storage may be what failed.
+        return dream_reports.run_report(request, report, []), "", None  # The storage may be what failed.
     news = news_of(group, report.changes, now)
-    image = image_of(group, run_card(group, report.packets, news, now)) if report.packets and not report.error else None
-    text = dream_reports.run_report(report, news, group.journal.roster())
+    shown = [entry for entry in news if dream_reports.may_show(request, entry.fact)]
+    image = (
+        image_of(group, run_card(group, report.packets, shown, now)) if report.packets and not report.error else None
+    )
+    text = dream_reports.run_report(request, report, news)
     if pause := group.journal.state().pause:
         text += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
     elif not group.journal.state().recording:
         text += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
-    return text, "\n".join(dream_reports.warnings_of(report)), image
+    personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op != "confirm"])
+    return text, "\n".join([personal, *dream_reports.warnings_of(request, report)]).strip(), image
 
 
 async def _preview(request: Request, hours: str) -> None:
@@ -111,7 +114,7 @@ async def _log(request: Request, _rest: str) -> None:
 
 async def _undo(request: Request, run: str) -> None:
     undone = await asyncio.to_thread(undo, request.group, request.now, run)
-    await request.say(dream_reports.undo_report(undone, await asyncio.to_thread(request.group.journal.roster)))
+    await request.say(await asyncio.to_thread(dream_reports.undo_report, request, undone))
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {

@@ -4,78 +4,96 @@ from collections.abc import Sequence
 
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..errors import StorageError
-from ..journal.roster import Roster
 from ..journal.unread import list_unread
 from ..language.text import stamp
-from ..memory.facts import Fact
-from ..memory.profiles import describe, subject_name
+from ..memory.facts import GROUP, Fact
 from ..reports.contents import News
 from ..service.group_settings import token_ceiling
-from ..service.jobs import Preview, Report
+from ..service.jobs import Preview, Report, members_messages
 from ..service.status import health_of, next_night, recent_runs, tokens_spent
 from ..service.undo import Undone
-from ..workspace import Group
+from ..workspace import PRIVATE, Group
+from .memory_reports import fact_line
+from .request import Request
 
 _GAPS_SHOWN = 3
 _GAP_NEWS_SECONDS = 14 * 86_400
-_RUNS_SHOWN = 6
+_RUNS_SHOWN, _PACKETS_READ = 6, 1000
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
 
-def run_report(report: Report, news: Sequence[News], roster: Roster) -> str:
-    confirmed = sum(entry.op == "confirm" for entry in news)
-    scanned = f"看了 {report.total('scanned')} 条消息"
+def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
+    """The whole group may read it, so it has no costs, and only counts members' own facts."""
+    changed = [entry for entry in news if entry.op != "confirm"]
+    read = f"看了 {report.messages} 条消息"
     if report.error:
         saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
-        lines = [f"【记忆整理】失败：{report.error.chinese}。", saved]
+        cause = report.error.chinese if is_alone(request) else report.error.plain
+        lines = [f"【记忆整理】失败：{request.with_prefix(cause)}。", saved]
     elif not report.packets:
-        lines = ["【记忆整理】没有新消息，证据不足，记忆没有变化。"]
-    elif not news:
-        lines = [f"【记忆整理】{scanned}，证据不足，记忆没有变化。"]
+        lines = ["【记忆整理】没有新消息，记忆没有变化。"]
+    elif not changed:
+        lines = [f"【记忆整理】{read}，证据不足，记忆没有变化。"]
     else:
-        lines = [f"【记忆整理】{scanned}，挑出 {report.total('kept')} 行证据，更新了 {len(news)} 条记忆。"]
+        lines = [f"【记忆整理】{read}，更新了 {len(changed)} 条记忆。"]
     for op, name in OP_NAMES.items():
-        facts = [entry.fact for entry in news if entry.op == op]
-        if facts and op != "confirm":
-            lines += ["", f"{name}：", *(_fact_line(fact, roster) for fact in facts)]
+        lines += _section(request, name, [entry.fact for entry in changed if entry.op == op])
     # A window that is read again offers what was stored the first time, which is no fault.
     refused = sum(refusal.guard != "counted" for packet in report.packets for refusal in packet.details.refusals)
+    confirmed = len(news) - len(changed)
     notes = [
+        personal_note(request, [entry.fact for entry in changed]),
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
         f"{refused} 条改动没通过核对，没有写入。" if refused else "",
-        *warnings_of(report),
-        _cost(report),
+        *warnings_of(request, report),
+        "没有配置模型，只记了说得很直白的话，都标为未确认。" if changed and not report.total("calls") else "",
     ]
-    return "\n".join([*lines, *([""] if len(news) > confirmed else []), *filter(None, notes)]).strip()
+    return "\n".join([*lines, *([""] if len(lines) > 2 else []), *filter(None, notes)]).strip()
 
 
-def warnings_of(report: Report) -> list[str]:
+def is_alone(request: Request) -> bool:
+    """Whether nobody but the sender reads the reply."""
+    return request.is_private or request.group.id.startswith(PRIVATE)
+
+
+def may_show(request: Request, fact: Fact) -> bool:
+    return fact.subject == GROUP or is_alone(request)
+
+
+def personal_note(request: Request, facts: Sequence[Fact]) -> str:
+    hidden = {fact.number for fact in facts if not may_show(request, fact)}
+    note = f"有 {len(hidden)} 条是成员个人的，不在群里列出。各自私聊我发 §memory 就能看到。"
+    return request.with_prefix(note) if hidden else ""
+
+
+def _section(request: Request, title: str, facts: Sequence[Fact]) -> list[str]:
+    if not (shown := [fact for fact in facts if may_show(request, fact)]):
+        return []
+    roster = request.group.journal.roster()
+    lines = (fact_line(request.group, fact, roster, request.now, named=fact.subject != GROUP) for fact in shown)
+    return ["", f"{title}：", *lines]
+
+
+def warnings_of(request: Request, report: Report) -> list[str]:
+    """What went wrong on the way is technical, and left to the log unless the admin is alone."""
+    warnings = [warning + "。" for warning in report.warnings]
+    if warnings and not is_alone(request):
+        warnings = [request.with_prefix("有些内容这次没能整理，管理员可以发 §dream log 看原因。")]
     return [
-        *(warning + "。" for warning in report.warnings),
+        *warnings,
         *([f"还有 {report.left} 条消息这次没有整理。"] if report.left else []),
         *([_IMPORTS] if report.unlearnt_imports else []),
     ]
 
 
-def _fact_line(fact: Fact, roster: Roster) -> str:
-    text = describe(fact, roster) if fact.state == "current" else roster.with_names(fact.text)
-    return f"#{fact.number} 〔{fact.kind}〕{subject_name(fact.subject, roster)}：{text}"
-
-
-def _cost(report: Report) -> str:
-    if calls := report.total("calls"):
-        return f"调用模型 {calls} 次，用了 {report.total('input_tokens') + report.total('output_tokens')} tokens。"
-    return "没有配置模型，只记了说得很直白的话，都标为未确认。" if report.changes else ""
-
-
 def preview_report(preview: Preview, has_model: bool) -> str:
-    lines = [f"【记忆预览】待整理 {preview.scanned} 条消息，会保留 {preview.kept} 行证据。"]
+    lines = [f"【记忆预览】待整理 {preview.messages} 条消息。"]
     if preview.calls:
         lines.append(
             f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
         )
     else:
-        lines.append("不需要调用模型，花费 0 tokens。" if has_model else "没有配置模型，会用内置规则，花费 0 tokens。")
+        lines.append("不需要调用模型，没有花费。" if has_model else "没有配置模型，会用内置规则，没有花费。")
     if preview.allowance is not None:
         lines.append(f"今天的额度只剩 {preview.allowance} tokens，可能整理不完。")
     if preview.left:
@@ -116,19 +134,25 @@ def status_report(group: Group, now: int) -> str:
 def log_report(group: Group) -> str:
     runs = recent_runs(group, _RUNS_SHOWN)
     lines = ["【记忆整理记录】" + ("" if runs else "还没有整理过。")]
+    with group.store.reading() as reader:
+        every = reader.packets(_PACKETS_READ)
     for run in runs:
+        packets = [packet for packet in every if packet.run == run.name]
+        messages = sum(members_messages(packet.scanned, packet.details.dropped) for packet in packets)
+        warnings = dict.fromkeys(warning for packet in packets for warning in packet.details.warnings)
         cost = f"，{run.input_tokens + run.output_tokens} tokens" if run.calls else ""
         lines += [
             f"{run.name} {STATUS_NAMES[run.status]}",
-            f"　{run.error or f'{run.scanned} 条消息，{run.applied} 处改动{cost}'}",
+            f"　{run.error or f'{messages} 条消息，{run.applied} 处改动{cost}'}",
+            *(f"　注意：{warning}" for warning in warnings),
         ]
     return "\n".join(lines)
 
 
-def undo_report(undone: Undone, roster: Roster) -> str:
+def undo_report(request: Request, undone: Undone) -> str:
     lines = [f"【记忆整理】已撤销 {undone.run} 那次的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
     before, after = ({(fact.number, fact.text): fact for fact in side} for side in (undone.before, undone.after))
-    for title, facts, others in (("去掉了：", before, after), ("恢复了：", after, before)):
-        if listed := [fact for key, fact in facts.items() if key not in others]:
-            lines += ["", title, *(_fact_line(fact, roster) for fact in listed)]
-    return "\n".join(lines)
+    gone = [fact for key, fact in before.items() if key not in after]
+    back = [fact for key, fact in after.items() if key not in before]
+    lines += [*_section(request, "去掉了", gone), *_section(request, "恢复了", back)]
+    return "\n".join([*lines, personal_note(request, gone + back)]).strip()

@@ -1,6 +1,7 @@
 """What `/memory` says, in pages that fit a phone's screen."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from ..errors import InputError
 from ..files.summary import summary_of
@@ -9,7 +10,8 @@ from ..journal.roster import Roster
 from ..language.masking import plain
 from ..language.text import clip, size_text, stamp
 from ..memory.facts import Evidence, Fact
-from ..memory.profiles import STATE_NAMES, author_name, describe, subject_name
+from ..memory.profiles import STATE_NAMES, author_name, subject_name
+from ..memory.spoken import spoken, spoken_moment
 from ..service.search import Hit, Retrieval
 from ..workspace import Group
 
@@ -17,6 +19,7 @@ PAGE_LINES = 8
 _PAGE_CHARACTERS = 400
 _QUOTES = 3
 _SUMMARY_TOKENS = 200
+_READ = ("extracted", "listed")
 
 
 def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "", item: str = "§memory why") -> str:
@@ -37,20 +40,27 @@ def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str =
 
 
 def fact_line(group: Group, fact: Fact, roster: Roster, now: int, *, named: bool = False) -> str:
+    return _fact_line(fact, roster, datetime.fromtimestamp(now, group.settings.zone), named)
+
+
+def _fact_line(fact: Fact, roster: Roster, now: datetime, named: bool) -> str:
     owner = f"{subject_name(fact.subject, roster)}：" if named else ""
-    return f"#{fact.number} 〔{fact.kind}〕{owner}{describe(fact, roster, group.workspace.today(now))}"
+    return f"#{fact.number} 〔{fact.kind}〕{owner}{spoken(fact, roster, now)}"
 
 
 def file_line(group: Group, number: int, entry: UploadEntry, roster: Roster) -> str:
-    day = stamp(entry.time, group.settings.zone, "%m-%d")
-    return f"#{number} {day} {clip(plain(entry.name), 24) or '未命名文件'}（{roster.name_of(entry.user)}，{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
+    """A file that was read needs no word on its state."""
+    day = datetime.fromtimestamp(entry.time, group.settings.zone)
+    notes = [roster.name_of(entry.user), f"{day.month}月{day.day}日", size_text(entry.size)]
+    notes += [] if entry.status in _READ else [STATUS_NAMES[entry.status]]
+    return f"#{number} {clip(plain(entry.name), 24) or '未命名文件'}（{'，'.join(notes)}）"
 
 
 def file_report(group: Group, number: int, entry: UploadEntry) -> str:
     roster, summary = group.journal.roster(), summary_of(group.files, entry)
     lines = ["【记忆·文件】", file_line(group, number, entry, roster)]
     if not any(summary):
-        is_read = entry.status in ("extracted", "listed")
+        is_read = entry.status in _READ
         lines.append(f"没有摘要：{'开头是私密的内容' if is_read else STATUS_NAMES[entry.status]}。")
     for title, text in zip(("摘要", "提纲", "开头"), summary, strict=True):
         lines += [f"{title}：{clip(roster.with_names(text), _SUMMARY_TOKENS)}"] if text else []
@@ -59,7 +69,7 @@ def file_report(group: Group, number: int, entry: UploadEntry) -> str:
 
 def unread_note(retrieval: Retrieval) -> list[str]:
     count = retrieval.unread_files
-    return [f"（还有 {count} 个文件正在建索引，这次没有查全，请稍后再试）"] if count else []
+    return [f"（还有 {count} 个文件没读完，这次没有查全，请稍后再试）"] if count else []
 
 
 def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int) -> str:
@@ -68,7 +78,8 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
     lines = [f"【记忆·来源】{ended}", fact_line(group, fact, roster, now, named=True)]
     for words in evidence[-_QUOTES:]:
         verb = "说" if words.line else "手动记下"
-        lines.append(f"{author_name(words.member, roster)} 在 {stamp(words.said_at, group.settings.zone)} {verb}：")
+        when = spoken_moment(words.said_at, datetime.fromtimestamp(now, group.settings.zone))
+        lines.append(f"{when}，{author_name(words.member, roster)}{verb}：")
         lines.append(f"「{roster.with_names(words.quote)}」")
     if not evidence:
         lines.append("原话已经应本人的要求隐藏了。")

@@ -1,9 +1,10 @@
 """A run for one group: the same code for `/dream`, the nightly job and the command line."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from filelock import Timeout
 from msgspec import structs
@@ -41,6 +42,10 @@ class Report:
         return sum(getattr(packet, count) for packet in self.packets)
 
     @property
+    def messages(self) -> int:
+        return sum(members_messages(packet.scanned, packet.details.dropped) for packet in self.packets)
+
+    @property
     def refused(self) -> int:
         return sum(len(packet.details.refusals) for packet in self.packets)
 
@@ -52,6 +57,7 @@ class Report:
 @dataclass
 class Preview:
     scanned: int = 0
+    messages: int = 0
     kept: int = 0
     calls: int = 0
     input_tokens: int = 0
@@ -60,6 +66,11 @@ class Preview:
     unlearnt_imports: bool = False
     allowance: int | None = None
     """What the daily ceilings still allow, if that is less than the run could cost."""
+
+
+def members_messages(scanned: int, dropped: Mapping[Any, int]) -> int:
+    """As a person would count them: without commands and what bots said."""
+    return scanned - dropped.get("空命令", 0) - dropped.get("机器人", 0)
 
 
 def call_ceiling(settings: Settings) -> int:
@@ -80,6 +91,7 @@ def preview(group: Group, now: int, window: Window | None = None, cap: int | Non
     for batch in work.batches():
         prepared = prepare(group, batch, now)
         result.scanned += prepared.packet.tally.scanned
+        result.messages += members_messages(prepared.packet.tally.scanned, prepared.packet.tally.dropped)
         result.kept += len(prepared.packet.rows)
         if group.settings.llm_base_url and prepared.packet.has_evidence:
             most_in, most_out = most_tokens(prepared, group.settings)

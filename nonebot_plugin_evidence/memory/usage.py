@@ -90,7 +90,7 @@ class Meter:
             if used + wanted > most:
                 error = CeilingError(
                     f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({most:,}).",
-                    f"{whose}今天的 token 额度不够了（已用 {used}，上限 {most}）",
+                    f"{whose}今天的额度不够了，明天恢复",
                 )
                 error.is_shared = is_shared
                 raise error

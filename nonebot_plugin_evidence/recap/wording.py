@@ -23,8 +23,8 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
     form = "%m-%d %H:%M" if len(days) > 1 else "%H:%M"
     lines = [f"{HEADING}{label}，" + (f"共 {recap.messages} 条消息" if recap.messages else "没有新消息")]
     if failure := recap.failure:
-        cause = failure.chinese if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.chinese}）"
-        lines.append(f"{cause}，没整理的部分直接摘了原话。")
+        cause = failure.plain if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.plain}）"
+        lines.append(f"{cause}。没整理的部分直接摘了原话。")
     tasks = [_task(fact, roster) for fact in recap.tasks]
     number = 0
     for title, topics in {"和你有关": recap.mentions, "通知和决定": recap.notices, "聊了什么": recap.topics}.items():

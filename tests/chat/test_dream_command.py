@@ -30,12 +30,14 @@ async def test_a_run_is_previewed_reported_logged_and_undone(room, endpoint):
     assert not endpoint.calls
     endpoint.then(adding(SPICE, kind="偏好"))
     report = await room.dream("/做梦")
-    assert f"新增：\n#1 〔偏好〕白鹭：{SPICE}" in report and "4200 tokens" in report
-    assert "证据不足" in await room.dream()
+    assert "更新了 1 条" in report and "4200 tokens" in await room.ask(OWNER, "/dream log")
+    assert f"#1 〔偏好〕{SPICE}" in await room.ask(ANN, "/memory")
+    assert "没有新消息" in await room.dream()
     assert len(endpoint.calls) == 1
     assert "现有记忆：1 条" in await room.ask(OWNER, "/DREAM Status")
     run = (await room.ask(OWNER, "/dream log")).splitlines()[1].split()[0]
-    assert f"去掉了：\n#1 〔偏好〕白鹭：{SPICE}" in await room.ask(OWNER, f"/dream undo {run}")
+    undone = await room.ask(OWNER, f"/dream undo {run}")
+    assert "有 1 条是成员个人的" in undone and SPICE not in undone + await room.ask(ANN, "/memory")
     assert "没有可以撤销的" in await room.ask(OWNER, "/做梦 撤销")
     endpoint.then(adding(SPICE, kind="偏好"))
     assert "1 条改动没通过核对" in await room.dream("/dream 24")
@@ -67,7 +69,7 @@ async def test_a_second_command_during_a_run_starts_nothing(room, endpoint):
     async with pause:
         assert "正在整理" in await room.ask(ADMIN, "/dream")
         assert "正在整理" in await room.ask(ADMIN, "/dream undo")
-    assert SPICE in await room.peer.reply()
+    assert "更新了 1 条" in await room.peer.reply()
     assert len(endpoint.calls) == 1
 
 
@@ -122,10 +124,10 @@ async def _long_run(room, endpoint):
         "烘焙",
         "钓鱼",
     ]
-    sentences = [f"我最喜欢{topic}，平时推荐{topic}相关的活动请先告诉我{topic}[CQ:at,qq=all]" for topic in topics]
+    sentences = [f"本群决定成立{topic}小组，以后{topic}相关的活动都由{topic}小组负责[CQ:at,qq=all]" for topic in topics]
     for number, words in enumerate(sentences):
-        await room.say(str(820_000_000 + number), words, name=f"[CQ:face,id={number}]很长很长的群名片")
-    endpoint.then(adding(*(words.partition("[")[0] for words in sentences)))
+        await room.say(str(820_000_000 + number), words, name=f"[CQ:face,id={number}]很长很长的群名片", role="admin")
+    endpoint.then(adding(*(words.partition("[")[0] for words in sentences), subject="群", kind="决策"))
     return await room.dream()
 
 
@@ -162,4 +164,4 @@ async def test_another_command_start_is_obeyed_and_shown(tmp_path, group_number)
             help_text = await room.ask(ANN, "#记忆 帮助")
             assert "#记忆 来源 3" in help_text and "/记忆" not in help_text and "§" not in help_text
             await room.say(ANN, "我不吃香菜，以后点外卖别放")
-            assert "（未确认）" in await room.dream("#dream")
+            assert "未确认" in await room.dream("#dream")

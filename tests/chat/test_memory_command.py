@@ -31,7 +31,7 @@ async def test_why_shows_the_speakers_own_words_and_when(room, endpoint):
     endpoint.then(lambda call: [call.change("我从来不吃香菜", "不吃香菜")])
     await room.dream()
     lines = (await room.ask(ANN, "/记忆 来源 1")).splitlines()
-    assert lines[2].startswith("白鹭 在 20") and lines[3] == "「说真的我从来不吃香菜」"
+    assert lines[2].endswith("，白鹭说：") and lines[3] == "「说真的我从来不吃香菜」"
 
 
 async def test_a_group_todo_is_finished_only_by_its_assignee_or_an_admin(room):

@@ -41,7 +41,8 @@ async def test_a_confidence_in_a_command_is_refused_with_the_reason(room, endpoi
 async def test_a_later_request_takes_back_what_was_already_learnt(room, endpoint):
     said = await room.say(ANN, "我下个月要跳槽去杭州")
     endpoint.then(adding("我下个月要跳槽去杭州"))
-    assert "跳槽" in await room.dream()
+    await room.dream()
+    assert "跳槽" in await room.ask(ANN, "/memory")
     await room.say(ANN, "别外传啊", time=said["time"] + 30)
     assert "跳槽" not in await room.ask(ADMIN, "/memory search 杭州 跳槽") + await room.ask(ANN, "/memory")
 

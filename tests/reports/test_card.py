@@ -58,7 +58,7 @@ async def test_a_group_gets_text_until_an_admin_asks_for_cards(tmp_path, group_n
     with running_bot(tmp_path, {"EVIDENCE_DREAM_CRON": NEVER}) as bot:
         async with entered(bot, group_number) as room:
             await room.say(ANN, "我不吃香菜，以后点外卖别放")
-            assert "香菜" in await room.dream()
+            assert "更新了 1 条" in await room.dream()
             assert "图片" in await room.ask(OWNER, "/dream card on")
             await room.ask(OWNER, "/dream 24")
             (segment,) = (await room.peer.sent.get())["message"]
@@ -72,7 +72,7 @@ async def test_a_group_gets_text_until_an_admin_asks_for_cards(tmp_path, group_n
 
             room.peer.handlers["send_msg"] = without_images
             await room.say(BOB, "我在杭州做后端开发")
-            assert "后端开发" in await room.dream()
+            assert "更新了 1 条" in await room.dream()
             del room.peer.handlers["send_msg"]
             assert "文字" in await room.ask(OWNER, "/做梦 卡片 关")
             assert "【记忆整理】" in await room.dream("/dream 24")
@@ -84,4 +84,4 @@ async def test_without_a_font_the_admin_is_told_and_gets_text(tmp_path, group_nu
         async with entered(bot, group_number) as room:
             assert "EVIDENCE_CARD_FONT" in await room.ask(OWNER, "/dream card on")
             await room.say(ANN, "我不吃香菜，以后点外卖别放")
-            assert "香菜" in await room.dream()
+            assert "更新了 1 条" in await room.dream()

@@ -180,7 +180,8 @@ async def test_erased_words_do_not_live_on_in_anothers_change(model_chat, endpoi
 async def test_forget_me_is_confirmed_and_lasts_until_the_member_opts_back_in(bot, room, endpoint):
     events = [await room.say(ANN, SAID), await room.say(BOB, KEPT)]
     endpoint.then(quoting)
-    assert SECRET in await room.dream()
+    await room.dream()
+    assert SECRET in await room.ask(ANN, "/memory")
     assert "无法恢复" in await room.ask(ANN, "/memory forget me confirm")
     assert "无法恢复" in await room.ask(BOB, "/memory forget me confirm")
     assert SECRET in await room.ask(ANN, "/memory why 1")

@@ -1,0 +1,81 @@
+"""A fact as a person would write it in chat."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+
+from ..journal.roster import Roster
+from ..language.dates import dates_in, spoken_day
+from ..language.markup import MARKUP, MENTION
+from .facts import Fact
+from .profiles import author_name
+
+# 2027-01-01, and 周五（2027-01-01） or 2027-01-01（周五）, whose weekday is about to be written again.
+_WEEKDAY = r"(?:周|星期|礼拜)[一二三四五六日天]"
+_ISO = re.compile(
+    rf"(?:[本这下]?{_WEEKDAY})?（(\d{{4}}-\d\d-\d\d)）|(?<![\w/.=-])(\d{{4}}-\d\d-\d\d)(?![\w/-]|\.\w)", re.ASCII
+)
+_REPEATED_WEEKDAY = re.compile(rf"(（{_WEEKDAY}）|今天(?=（)) ?(?:[（(]{_WEEKDAY}[)）]|{_WEEKDAY})(?: (?=\d))?")
+_CLOCK = re.compile(r"\d[:：]\d\d|[\d一二两三四五六七八九十] ?[点时]|\d ?[ap]m", re.IGNORECASE)
+_BETWEEN_NAMES = re.compile(r"(?<=⟧) *(?=⟦@)")
+_EDGE = "\0"
+"""Marks each end of a name or a day, until the spaces around it are settled."""
+# The spaces in 交给 思雨 保管 and 截止 1月8日（周五） 17:00, but not that in Ann 1月8日.
+_STRAY_SPACE = re.compile(r"(?<=[^\x00-\x7f])(?:\x00 \x00?| \x00)(?=[^\x00-\x7f]|\d+[年月])|(?<=）)\x00 ")
+
+
+def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
+    """The text with its date once, then what the text leaves out: when, on whose word, and how far to trust it."""
+    text, has_due = _with_days(fact, now)
+    notes = []
+    if fact.due and not has_due:
+        day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
+        text += f"，{day}" + ("到期" if fact.kind == "待办" else "")
+    elif fact.due_time and not _CLOCK.search(MARKUP.sub("", fact.text)):
+        notes.append(fact.due_time)
+    if fact.is_overdue(now):
+        notes.append("已逾期")
+    if fact.author != fact.subject:
+        notes.append(author_name(fact.author, roster) + ("记的" if fact.source == "person" else "说的"))
+    if fact.source == "builtin" and fact.state == "current":
+        notes.append("未确认")
+    return _with_names(text, roster) + (f"（{'，'.join(notes)}）" if notes else "")
+
+
+def spoken_moment(time: int, now: datetime) -> str:
+    moment = datetime.fromtimestamp(time, now.tzinfo)
+    return spoken_day(moment.date(), now.date(), f"{moment:%H:%M}")
+
+
+def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
+    """The text with its days worded, and whether the due date is among them."""
+    text, today = fact.text, now.date()
+
+    def worded(found: re.Match[str]) -> str:
+        with suppress(ValueError):
+            day = spoken_day(date.fromisoformat(found[1] or found[2]), today)
+            is_aside = found[0].startswith("（")  # 元旦（2027-01-01）
+            return f"（{day.replace('（', '，').replace('）', '')}）" if is_aside else _marked(day)
+        return found[0]
+
+    has_due = fact.due in text
+    if not has_due:  # As typed, 明天交 would still say 明天 next week.
+        said = datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
+        for dated in dates_in(text, said, "future"):
+            is_only_a_day = text[dated.end - 1] in "0123456789一二三四五六日号天"  # Unlike 今晚, 月底 and 元旦.
+            if str(dated.day) == fact.due and is_only_a_day and not dated.is_period:
+                text = text[: dated.start] + _marked(spoken_day(dated.day, today)) + text[dated.end :]
+                has_due = True
+                break
+    text = _ISO.sub(worded, text)
+    return (text if has_due else text.rstrip("。")), has_due
+
+
+def _with_names(text: str, roster: Roster) -> str:
+    """Without the spaces that only set a name or a date apart from Chinese."""
+    named = roster.with_names(MENTION.sub(lambda found: _marked(found[0]), _BETWEEN_NAMES.sub("、", text)))
+    return _REPEATED_WEEKDAY.sub(r"\1", _STRAY_SPACE.sub("", named).replace(_EDGE, ""))
+
+
+def _marked(words: str) -> str:
+    return _EDGE + words + _EDGE
