@@ -6,16 +6,10 @@ from datetime import time
 from decimal import Decimal
 
 from .cues import folded
+from .dates.hours import CLOCK, minutes_of
 from .text import chinese_number
 
-_NUMBER = r"[0-9]{1,2}|[零〇一二两三四五六七八九十]{1,3}"
-# 8:30, 8.30, 21点, 每天早上7点半, 下午三点一刻, 八点零五分, 9pm
-_TIME = re.compile(
-    r"(?:每[天日]|每(?=[早晚]))?(?P<part>凌晨|清晨|早[上晨]?|上午|中午|下午|傍晚|晚[上间]?|夜[里间]|半夜)?"
-    rf"(?P<hour>{_NUMBER})(?:[:.](?P<digits>[0-9]{{2}})(?::00)?|[点时](?:[整钟]|(?P<word>半|一刻|三刻)|(?P<minute>{_NUMBER})分?)?)?"
-    r"(?P<half>[ap]m)?"
-)
-_MINUTES = {"半": 30, "一刻": 15, "三刻": 45}
+_EVERY_DAY = re.compile(r"^(?:每[天日]|每(?=[早晚]))")
 # 50000, 50,000, 5万, 1.5w, 80k, 十万 tokens
 _AMOUNT = re.compile(
     r"(?:(?P<digits>[0-9]{1,12}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,3})?)(?P<scale>[kwm千万])?|(?P<words>[零一二两三四五六七八九十百千万]{1,12}))"
@@ -30,14 +24,9 @@ def squeezed(text: str) -> str:
 
 
 def time_of_day(text: str) -> time | None:
-    if not (found := _TIME.fullmatch(squeezed(text))):
-        return None
-    hour = _number(found["hour"])
-    minute = _MINUTES.get(found["word"]) or _number(found["digits"] or found["minute"] or "0")
-    if hour is None or minute is None or hour > 24 or minute > 59:
-        return None
-    hour = _on_the_day(hour, found["part"] or found["half"] or "")
-    return None if hour is None else time(hour % 24, minute)
+    found = CLOCK.fullmatch(_EVERY_DAY.sub("", squeezed(text)))
+    minutes = minutes_of(found) if found else None
+    return None if minutes is None else time(minutes // 60 % 24, minutes % 60)
 
 
 def amount(text: str) -> int | None:
@@ -47,22 +36,3 @@ def amount(text: str) -> int | None:
         return chinese_number(found["words"])
     value = Decimal(found["digits"].replace(",", "")) * _SCALES[found["scale"]]
     return int(value) if value == int(value) else None
-
-
-def _number(written: str) -> int | None:
-    return int(written) if written.isdecimal() else chinese_number(written.lstrip("零〇") or "零")
-
-
-def _on_the_day(hour: int, part: str) -> int | None:
-    """None where the two contradict each other, as in 早上19点."""
-    if not part:
-        return hour
-    if part in ("下午", "傍晚", "pm"):
-        return hour % 12 + 12 if 0 < hour < 24 else None
-    if part == "中午":
-        return hour % 12 + 12 if hour in (1, 2) else hour if 10 < hour < 15 else None
-    if part[0] in "晚夜半":
-        return hour + 12 if 5 <= hour <= 12 else hour
-    if hour == 12 and part in ("凌晨", "am"):
-        return 0
-    return hour if hour <= 12 else None

@@ -47,9 +47,9 @@ _HABIT_AFTER = re.compile(
     r".{0,5}(?:(?<![成首])都|喜欢|一般|通常|从不|从来|向来|总是|经常|不[接动]|才能)| (?:morning|night|evening)s"
 )
 
-# 升级到 3.11, 绩点3.5, python 3.12, 习题3.2
+# 升级到 3.11, 绩点3.5, python 3.12, 习题3.2, 晚上8.30
 _NUMBER_BEFORE = re.compile(
-    r"版本|[升降]级|[升降]到|更新[到至]|绩点|比分|(?:[第¥$题节章图表]|\b(?!(?:ddl|due|by|on|to|deadline|before|until)\b)[a-z]+ )$"
+    r"(?:[上中下]午|[早晚]上|[今明][早晚]) ?$|版本|[升降]级|[升降]到|更新[到至]|绩点|比分|(?:[第¥$题节章图表]|\b(?!(?:ddl|due|by|on|to|deadline|before|until)\b)[a-z]+ )$"
 )
 # 1.5倍, 1-2章, 3.5k
 _UNIT_AFTER = re.compile(
