@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..dream.notes import OP_NAMES
 from ..journal.roster import Roster
+from ..language.dates import spoken_day
 from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
+from ..memory.ticks import is_shared
 from ..recap.contents import Recap
 from ..recap.wording import people
 from ..workspace import Group
 
+TODOS_SHOWN = 5
 _WEEKDAYS = "一二三四五六日"
 
 
@@ -34,6 +37,9 @@ class Item(NamedTuple):
     who: str
     """Whose fact it is, or who stated one of the group's."""
     note: str = ""
+    when: str = ""
+    """The day and the time, as a person would write them."""
+    is_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Card:
     topics: Sequence[Item] = ()
     topics_note: str = ""
     """Why some are missing."""
+    is_digest: bool = False
+    """It is for members, and says nothing of how the run went."""
 
     @property
     def cost(self) -> str:
@@ -78,8 +86,16 @@ def digest_card(group: Group, since: int, now: int) -> Card:
     with group.store.reading() as reader:
         packets = [packet for packet in reader.packets() if since < packet.started_at <= now]
         news = _news(reader, (change for change in reader.changes("subject", [GROUP]) if since < change.made_at <= now))
-    period = " 至 ".join(stamp(moment, zone, "%m-%d %H:%M") for moment in (since, now))
-    return _card(group, "记忆早报", period, packets, news, facts, now)
+    local, roster = datetime.fromtimestamp(now, zone), group.journal.roster()
+    moment = (f"{local:%Y-%m-%d}", f"{local:%H:%M}")
+    coming = [fact for fact in facts if _deadline(fact) >= moment and (fact.due or fact.kind == "待办")]
+    coming.sort(key=_deadline)
+    listed = {fact.number for fact in coming[:TODOS_SHOWN]}
+    # Each fact is named once, and what is over already is no news.
+    others = [n for n in news if n.fact.number not in listed and (n.op == "close" or _deadline(n.fact) >= moment)]
+    period = f"{local.month}月{local.day}日 周{_WEEKDAYS[local.weekday()]}"
+    card = _card(group, "记忆早报", period, packets, others, [], now)
+    return replace(card, todos=[todo_item(fact, roster, local) for fact in coming], is_digest=True)
 
 
 def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
@@ -98,11 +114,23 @@ def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
     return replace(card, topics=topics, topics_note=note)
 
 
-def todo_item(fact: Fact, roster: Roster, today: date) -> Item:
+def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
+    item = _item(fact, "未定", roster)._replace(is_shared=is_shared(fact))
     if not fact.due:
-        return _item(fact, "未定", roster)
-    tag = "逾期" if fact.is_overdue(today) else "今天" if fact.due == today.isoformat() else fact.due[5:]
-    return _item(fact, tag, roster, f"{fact.due[5:]} 到期" if tag == "逾期" else "")
+        return item
+    tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]
+    return item._replace(tag=tag, when=spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time))
+
+
+def spoken_moment(group: Group, moment: int, now: int) -> str:
+    """Always with the weekday, as it confirms what was understood."""
+    local = datetime.fromtimestamp(moment, group.settings.zone)
+    spoken = spoken_day(local.date(), group.workspace.today(now), f"{local:%H:%M}")
+    return spoken.replace("今天 ", f"今天（周{_WEEKDAYS[local.weekday()]}）")
+
+
+def _deadline(fact: Fact) -> tuple[str, str]:
+    return fact.due or "~", fact.due_time or "24:00"
 
 
 def _news(reader: Reader, changes: Iterable[Change]) -> list[News]:
@@ -125,10 +153,10 @@ def _card(
     facts: Sequence[Fact],
     now: int,
 ) -> Card:
-    roster, today = group.journal.roster(), group.workspace.today(now)
+    roster, local = group.journal.roster(), datetime.fromtimestamp(now, group.settings.zone)
     done = [packet for packet in packets if packet.status == "done"]
     decisions = sorted((fact for fact in facts if fact.kind == "决策"), key=lambda fact: -fact.said_at)
-    todos = sorted((fact for fact in facts if fact.kind == "待办"), key=lambda fact: fact.due or "~")
+    todos = sorted((fact for fact in facts if fact.kind == "待办"), key=_deadline)
     group_first = sorted((entry for entry in news if entry.op != "confirm"), key=lambda e: e.fact.subject != GROUP)
     return Card(
         title,
@@ -141,7 +169,7 @@ def _card(
         tokens=sum(packet.input_tokens + packet.output_tokens for packet in packets),
         changes=[_item(fact, OP_NAMES[op], roster, fact.kind) for op, fact in group_first],
         decisions=[_item(fact, stamp(fact.said_at, group.settings.zone, "%m-%d"), roster) for fact in decisions],
-        todos=[todo_item(fact, roster, today) for fact in todos],
+        todos=[todo_item(fact, roster, local) for fact in todos],
     )
 
 

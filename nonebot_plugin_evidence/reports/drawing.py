@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .canvas import Canvas, wrap
-from .contents import Card, Item
+from .contents import TODOS_SHOWN, Card, Item
 from .fonts import Typeface
 
 WIDTH = 1080
@@ -51,22 +51,25 @@ def draw_card(card: Card, typeface: Typeface) -> bytes:
     panels = [
         _panel(typeface, "记忆的变化", _GREEN[0], card.changes, 8, "没有变化"),
         *([_panel(typeface, "最近的决定", _BLUE[0], card.decisions, 3, "")] if card.decisions else []),
-        _panel(typeface, "未完成的待办", "#e39a1c", card.todos, 5, "眼下没有待办"),
+        _panel(typeface, "接下来" if card.is_digest else "未完成的待办", "#e39a1c", card.todos, TODOS_SHOWN, "眼下没有待办"),
     ]
+    if card.is_digest:
+        panels = [panel for panel in reversed(panels) if panel.total]
     topics = _panel(typeface, "群里聊了什么", _BLUE[0], card.topics, 12, "")
     if card.topics_note:
         topics = topics._replace(last_line=wrap(typeface, card.topics_note, 28, _TEXT_WIDTH, 1)[0])
     lead = topics.height + _GAP if card.topics or card.topics_note else 0
-    top = _FUNNEL_TOP + lead + _FUNNEL_HEIGHT + _GAP
+    top = _FUNNEL_TOP + lead + (0 if card.is_digest else _FUNNEL_HEIGHT + _GAP)
     canvas = Canvas(typeface, WIDTH, top + sum(panel.height + _GAP for panel in panels) + _FOOTER, _PAPER)
     _draw_header(canvas, card)
     if lead:
         _draw_panel(canvas, topics, _FUNNEL_TOP)
-    _draw_funnel(canvas, card, _FUNNEL_TOP + lead)
+    if not card.is_digest:
+        _draw_funnel(canvas, card, _FUNNEL_TOP + lead)
     for panel in panels:
         _draw_panel(canvas, panel, top)
         top += panel.height + _GAP
-    canvas.text(WIDTH / 2, top + 30, card.cost, 30, _INK, "m")
+    canvas.text(WIDTH / 2, top + 30, "" if card.is_digest else card.cost, 30, _INK, "m")
     canvas.text(WIDTH / 2, top + 80, "每条记忆都能查到原话，也都能撤销", _SMALL_SIZE, _GREY, "m")
     return canvas.png()
 
@@ -75,7 +78,7 @@ def _panel(typeface: Typeface, title: str, colour: str, items: Sequence[Item], l
     rows = []
     for item in items[:limit]:
         who = wrap(typeface, item.who, _SMALL_SIZE, _TEXT_WIDTH // 2, 1)[0]
-        byline = " · ".join(filter(None, (f"#{item.number}" if item.number else "", who, item.note)))
+        byline = " · ".join(filter(None, (f"#{item.number}" if item.number else "", item.when, who, item.note)))
         rows.append(_Row(item.tag, wrap(typeface, item.text, _TEXT_SIZE, _TEXT_WIDTH, _MAX_LINES), byline))
     rest = f"还有 {len(items) - limit} 条没有列出" if len(items) > limit else ""
     return _Panel(title, colour, len(items), rows, rest if items else empty)

@@ -1,35 +1,34 @@
-"""What each group has opted in to, and what it is owed each morning.
+"""What each group has opted in to, and what it is owed.
 
-A post is booked in the database before it is sent. A crash may lose one, and nothing can repeat one.
+A post is booked in the database before it is sent, and given back if QQ refuses it. A crash may lose one, and nothing
+can repeat one.
 """
 
-from datetime import timedelta
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from msgspec import structs
 
 from ..journal.window import Window
-from ..memory.facts import GROUP
-from ..memory.rows import GroupSettings, SentReminder
-from ..memory.store import every_group_settings
+from ..memory.rows import GroupSettings, Post
+from ..memory.store import Reader, every_group_settings
 from ..recap.contents import Recap
-from ..settings import Settings, next_fire
+from ..settings import Settings
 from ..workspace import Group, Workspace
-from .contents import Card, Item, digest_card, todo_item, with_topics
+from .contents import TODOS_SHOWN, Card, digest_card, with_topics
+from .posts import may_retry, this_morning
+from .posts import next_morning as next_morning
+from .reminders import count_as_announced, to_announce
 
 Option = Literal["card", "digest", "remind"]
-LATE_HOURS = 4
-"""A bot that was away makes up a morning for this long."""
-_OVERDUE_DAYS = 3
-"""A to-do that was learnt too late for its own morning still gets a reminder, up to this long after its date."""
 _DAY = 86_400
 
 
 class Owed(NamedTuple):
     settings: GroupSettings
     digest: int | None
-    """The scheduled time that has not been served, if there is one. Likewise for reminders."""
-    reminders: int | None
+    """The scheduled time that has not been served, if there is one."""
+    reminders: bool
 
 
 def switch(group: Group, option: Option, on: bool, now: int, account: str = "") -> None:
@@ -45,42 +44,54 @@ def switch(group: Group, option: Option, on: bool, now: int, account: str = "") 
         transaction.save(settings)
 
 
-def next_morning(settings: Settings, after: int, at: str = "") -> int | None:
-    """`at` is a group's own HH:MM, which stands in for the operator's schedule."""
-    hour, _, minute = at.partition(":")
-    return next_fire(f"{int(minute)} {int(hour)} * * *" if at else settings.digest_cron, settings.zone, after)
+def groups_with_reminders(workspace: Workspace) -> list[str]:
+    return [group_id for group_id, own in _subscribers(workspace).items() if own.remind_since]
 
 
-def this_morning(settings: Settings, now: int, at: str = "") -> int | None:
-    """The latest scheduled time, unless it is too long ago."""
-    latest = None
-    while (morning := next_morning(settings, latest or now - LATE_HOURS * 3600, at)) and morning <= now:
-        latest = morning
-    return latest
-
-
-def groups_owed(workspace: Workspace, now: int, after: int = 0) -> list[str]:
-    """Those with a post that was scheduled later than `after`. It opens no group, so it can be asked every minute."""
-    if not workspace.has_database:
-        return []
-    with workspace.database.reading() as connection:
-        everyones = every_group_settings(connection)
-    owing = ((group_id, _owed(workspace.settings, own, now)) for group_id, own in sorted(everyones.items()))
-    return [group_id for group_id, due in owing if max(due.digest or 0, due.reminders or 0) > after]
+def groups_owed(workspace: Workspace, now: int) -> list[str]:
+    """It opens no group, so it can be asked every minute."""
+    owing = []
+    for group_id, own in _subscribers(workspace).items():
+        with workspace.database.reading() as connection:
+            if _owed(Reader(connection, group_id), workspace.settings, own, now):
+                owing.append(group_id)
+    return owing
 
 
 def owed(group: Group, now: int) -> Owed | None:
-    due = _owed(group.settings, group.own_settings(), now)
-    is_owed = due.digest or due.reminders
-    return due if is_owed and group.workspace.serves(group.id) and group.journal.state().recording else None
+    own = group.own_settings()
+    if not (_is_subscribed(own) and group.workspace.serves(group.id) and group.journal.state().recording):
+        return None
+    with group.store.reading() as reader:
+        return _owed(reader, group.settings, own, now)
 
 
-def _owed(settings: Settings, own: GroupSettings, now: int) -> Owed:
-    def unserved(since: int, at: str) -> int | None:
-        morning = this_morning(settings, now, at) if since else None
-        return morning if morning and _is_owed(since, morning) else None
+def _is_subscribed(own: GroupSettings) -> bool:
+    return bool(own.digest_since or own.remind_since)
 
-    return Owed(own, unserved(own.digest_since, own.digest_at), unserved(own.remind_since, own.remind_at))
+
+def _subscribers(workspace: Workspace) -> dict[str, GroupSettings]:
+    if not workspace.has_database:
+        return {}
+    with workspace.database.reading() as connection:
+        everyones = sorted(every_group_settings(connection).items())
+    return {group_id: own for group_id, own in everyones if _is_subscribed(own) and workspace.serves(group_id)}
+
+
+def _owed(reader: Reader, settings: Settings, own: GroupSettings, now: int) -> Owed | None:
+    digest, reminder = _digest_owed(reader, settings, own, now), reader.load(Post("remind"))
+    reminds = may_retry(reminder.failures, reminder.failed_at, now) and bool(to_announce(reader, settings, own, now))
+    return Owed(own, digest, reminds) if digest or reminds else None
+
+
+def _digest_owed(reader: Reader, settings: Settings, own: GroupSettings, now: int) -> int | None:
+    morning = this_morning(settings, now, own.digest_at) if own.digest_since else None
+    if not morning or not _is_owed(own.digest_since, morning):
+        return None
+    last = reader.load(Post("digest"))
+    days = {datetime.fromtimestamp(moment, settings.zone).date() for moment in (morning, last.scheduled)}
+    is_second = len(days) == 1 and last.schedule != (own.digest_at or settings.digest_cron)[:100]
+    return None if is_second or not may_retry(last.failures, last.failed_at, now) else morning
 
 
 def digest_window(settings: GroupSettings, morning: int, now: int) -> Window | None:
@@ -99,26 +110,21 @@ def take_digest(group: Group, morning: int, now: int, recap: Recap | None = None
         transaction.save(structs.replace(settings, digest_since=now))
     card = digest_card(group, window.since, now)
     card = with_topics(card, recap, group.settings.zone) if recap else card
-    return card if card.scanned or card.changes or card.topics else None
+    return card if card.changes or card.topics or (card.scanned and (card.todos or card.topics_note)) else None
 
 
-def take_reminders(group: Group, morning: int, now: int) -> list[Item]:
-    """Book the group's own to-dos that have come due. Each is announced once per date."""
-    today = group.workspace.today(now)
-    oldest = (today - timedelta(_OVERDUE_DAYS)).isoformat()
+def note_digest(group: Group, card: Card, morning: int, now: int) -> None:
+    """It has gone out."""
+    count_as_announced(group, [item.number for item in card.todos[:TODOS_SHOWN]], now)
     with group.store.writing() as transaction:
-        settings, sent = transaction.load(GroupSettings()), transaction.load_all(SentReminder)
-        if not _is_owed(settings.remind_since, morning):
-            return []
-        transaction.save(structs.replace(settings, remind_since=now))
-        todos = [
-            fact for fact in transaction.facts([GROUP]) if fact.kind == "待办" and oldest <= fact.due <= str(today)
-        ]
-        due = [fact for fact in todos if SentReminder(fact.number, fact.due) not in sent]
-        for fact in due:
-            transaction.save(SentReminder(fact.number, fact.due))
-    roster = group.journal.roster()
-    return [todo_item(fact, roster, today) for fact in due]
+        schedule = (transaction.load(GroupSettings()).digest_at or group.settings.digest_cron)[:100]
+        transaction.save(Post("digest", scheduled=morning, schedule=schedule))
+
+
+def give_back_digest(group: Group, before: GroupSettings) -> None:
+    with group.store.writing() as transaction:
+        if (own := transaction.load(GroupSettings())).digest_since:
+            transaction.save(structs.replace(own, digest_since=before.digest_since))
 
 
 def _is_owed(since: int, morning: int) -> bool:

@@ -1,37 +1,67 @@
-"""The digest and the reminder as text."""
+"""The digest and the reminders as text."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from ..language.text import clip
-from .contents import Card, Item
+from ..memory.facts import Fact
+from ..memory.rows import OwnReminder
+from ..workspace import Group
+from .contents import TODOS_SHOWN, Card, Item, spoken_moment, todo_item
 
-_ITEMS_SHOWN = 5
-_REMINDERS_SHOWN = 12
-_ITEM_TOKENS, _TOPIC_TOKENS = 45, 70
-
-
-def digest_text(card: Card) -> str:
-    lines = [f"【{card.title}】{card.period}"]
-    if card.topics or card.topics_note:
-        topics = [f"〔{item.tag}〕{clip(item.text, _TOPIC_TOKENS)}（{item.who}）" for item in card.topics]
-        lines += ["", "群里聊了什么：", *topics, *filter(None, [card.topics_note]), ""]
-    lines.append(f"看了 {card.scanned} 条消息，挑出 {card.kept} 行证据，改动 {card.applied} 处。")
-    changed = {item.number for item in card.changes}
-    decisions = [item for item in card.decisions[:3] if item.number not in changed]
-    for title, items in (("群记忆的变化", card.changes), ("之前的决定", decisions), ("未完成的群待办", card.todos)):
-        if items:
-            lines += ["", f"{title}：", *_listed(items, _ITEMS_SHOWN)]
-    return "\n".join([*lines, "", card.cost + "。"])
+_CHANGES_SHOWN = 8
+_ITEM_TOKENS, _TOPIC_TOKENS = 60, 70
+_LATE_SECONDS = 600
+_DATE = r"\d{4}-\d\d-\d\d"
+# The stored date at the head of a text, which the line has just given in words.
+_LEADING_DATE = re.compile(rf"^(?:{_DATE} (?![前之的那起到至-])|[今明后][天日](?![前之的起到]))")
+_BRACKETED_DATE = re.compile(rf"（{_DATE}）")
 
 
-def reminder_text(todos: Sequence[Item], command_prefix: str) -> str:
-    done = f"做完了就发 {command_prefix}memory done {todos[0].number}"
-    return "\n".join([f"【记忆·待办提醒】{len(todos)} 条群待办到期了：", *_listed(todos, _REMINDERS_SHOWN), done])
+def digest_text(card: Card, command_prefix: str) -> str:
+    topics = [f"〔{item.tag}〕{clip(item.text, _TOPIC_TOKENS)}（{item.who}）" for item in card.topics]
+    changes = [f"#{item.number} 〔{item.tag}〕{clip(item.text, _ITEM_TOKENS)}" for item in card.changes]
+    sections = (
+        ("群里聊了什么", [*topics, *filter(None, [card.topics_note])]),
+        ("接下来", _first(list(map(_line, card.todos)), TODOS_SHOWN) + _tick(card.todos[:TODOS_SHOWN], command_prefix)),
+        ("群记忆的变化", _first(changes, _CHANGES_SHOWN)),
+    )
+    blocks = ["\n".join([f"{title}：", *lines]) for title, lines in sections if lines]
+    return "\n\n".join([f"【{card.title}】{card.period}", *blocks])
 
 
-def _listed(items: Sequence[Item], limit: int) -> list[str]:
+def reminder_text(group: Group, facts: Sequence[Fact], now: int, command_prefix: str) -> str:
+    roster, local = group.journal.roster(), datetime.fromtimestamp(now, group.settings.zone)
+    items = [todo_item(fact, roster, local) for fact in facts]
+    return "\n".join(["【记忆·待办提醒】", *map(_line, items), *_tick(items, command_prefix)])
+
+
+def own_reminder_text(group: Group, due: Sequence[tuple[OwnReminder, Fact | None]], now: int) -> str:
     lines = []
-    for item in items[:limit]:
-        notes = "，".join(filter(None, (f"来自 {clip(item.who, 12)}", item.note)))
-        lines.append(f"#{item.number} 〔{item.tag}〕{clip(item.text, _ITEM_TOKENS)}（{notes}）")
-    return lines + ([f"……还有 {len(items) - len(lines)} 条"] if len(items) > len(lines) else [])
+    for row, fact in due:
+        is_late = 0 < row.at < now - _LATE_SECONDS
+        late = f"（本该在{spoken_moment(group, row.at, now)} 提醒你，抱歉晚了）" if is_late else ""
+        lines.append(subject_of(group, row, fact, now) + late)
+    return "【提醒】" + "\n" * (len(lines) > 1) + "\n".join(lines)
+
+
+def subject_of(group: Group, row: OwnReminder, fact: Fact | None, now: int) -> str:
+    roster = group.journal.roster()
+    if fact:
+        return _line(todo_item(fact, roster, datetime.fromtimestamp(now, group.settings.zone)))
+    return roster.with_names(row.text) or "你定的时间到了"
+
+
+def _line(item: Item) -> str:
+    text = _BRACKETED_DATE.sub("", _LEADING_DATE.sub("", item.text)) if item.when else item.text
+    return f"#{item.number} {f'〔{item.when}〕' if item.when else ''}{clip(text, _ITEM_TOKENS)}"
+
+
+def _tick(items: Sequence[Item], command_prefix: str) -> list[str]:
+    shared = [item.number for item in items if item.is_shared]
+    return [f"自己做完了就发 {command_prefix}memory done {shared[0]}，不影响别人。"] if shared else []
+
+
+def _first(lines: list[str], limit: int) -> list[str]:
+    return lines[:limit] + ([f"……还有 {len(lines) - limit} 条"] if len(lines) > limit else [])
