@@ -9,7 +9,9 @@ from msgspec import structs
 
 from ..errors import InputError
 from ..journal.clocks import DAY, LEAP
-from ..language.dates import Due, part_of_day, times_in, typed_due, without_moment
+from ..language.dates import times_in
+from ..language.dates.hours import delays_in
+from ..language.dates.moments import Due, part_of_day, typed_due, without_moment
 from ..language.markup import MENTION
 from ..language.masking import one_line, without_credentials
 from ..language.text import tokens
@@ -45,6 +47,15 @@ def moment_in(written: str, now: datetime) -> tuple[int, str]:
             rest = without_moment(head, now) if head == written else written[len(head) :]
             return int(moment.timestamp()), _FILLER.sub("", one_line(rest))
     raise InputError("No time was given.", "什么时候提醒？请写上时间，比如 明早8点 交作业，或者 半小时后 取快递")
+
+
+def moment_for(fact: Fact, written: str, now: datetime) -> int:
+    """As `moment_in`, and 提前半小时 counts back from the fact's own time."""
+    ahead = next(delays_in(f"{written}后"), None) if written.startswith("提前") else None
+    if not (ahead and fact.due_time):
+        return moment_in(written, now)[0]
+    due = datetime.fromisoformat(f"{fact.due} {fact.due_time}").replace(tzinfo=now.tzinfo)
+    return int(due.timestamp()) - 60 * ahead.minutes
 
 
 def _moment(text: str, now: datetime) -> datetime | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, time, timedelta
 
-from ..language.dates import Due
+from ..language.dates.moments import Due
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import GroupSettings, SentReminder
 from ..memory.store import Reader, Transaction

@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from ..language.dates import Due, part_of_day
+from ..language.dates.moments import Due, part_of_day
 
 HOUR = timedelta(hours=1)
 _NIGHT_BEGINS, _NIGHT_ENDS = time(23), time(7)

@@ -10,7 +10,7 @@ from ..journal.clocks import DAY
 from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language import cues
-from ..language.dates import said_due
+from ..language.dates.moments import said_due
 from ..memory.rows import Cursor
 from ..reports.reminders import usual_time
 from ..reports.subscriptions import groups_with_reminders
