@@ -79,13 +79,16 @@ def set_option(request: Request, group: Group, option: Option, on: bool, where: 
     name = "早报" if option == "digest" else "待办提醒"
     if not on:
         return f"已关闭{where}的{name}。"
-    what = "有新消息才发，只列群的记忆" if option == "digest" else "群待办到期时提醒一次"
     own = group.own_settings()
     morning = subscriptions.next_morning(
         group.settings, request.now, own.digest_at if option == "digest" else own.remind_at
     )
+    what = "有新消息才发，只列群的记忆" if option == "digest" else "群待办和活动各提前提醒一次"
     if not group.journal.state().recording:
         when = "现在记录关着，开启记录后才会发。"
+    elif option == "remind":
+        usual = stamp(morning, group.settings.zone, "%H:%M") if morning else "早上"
+        when = f"有钟点的提前一小时，一大早的在前一晚，只有日期的在 {usual}。"
     else:
         when = f"下一次在 {stamp(morning, group.settings.zone, '%m-%d %H:%M')}。" if morning else ""
     return f"已开启{where}的{name}：{what}，不涉及成员的个人记忆。{when}"

@@ -8,6 +8,8 @@ from sqlalchemy import Table
 
 from . import tables
 
+PostKind = Literal["digest", "remind", "own"]
+
 
 class Row(Struct):
     table: ClassVar[Table]
@@ -51,8 +53,9 @@ class GroupSettings(Row):
     table = tables.settings
     card: bool = False
     digest_since: int = 0
-    """When the digest was switched on or last served; 0 while it is off. Likewise for reminders."""
+    """When the digest was switched on or last served; 0 while it is off."""
     remind_since: int = 0
+    """When reminders were switched on; 0 while they are off."""
     account: str = ""
     """The account that an admin last spoke to, which posts if it can."""
     focus: str = ""
@@ -73,6 +76,40 @@ class SentReminder(Row):
     table = tables.reminders
     fact: int
     due: str
+    """The date, with the time of day if it has one."""
+    sent_at: int = 0
+
+
+class OwnReminder(Row):
+    """What a member has asked to be told in private. It is deleted when it is sent."""
+
+    table = tables.own_reminders
+    member: str
+    number: int = 0
+    at: int = 0
+    """0 for one that follows its fact's date."""
+    text: str = ""
+    fact: int = 0
+    said_at: int = 0
+    record: str = ""
+    message_id: str = ""
+    account: str = ""
+    is_private: bool = False
+    """It was asked for in private, so the group is not shown its words."""
+    failures: int = 0
+    failed_at: int = 0
+
+
+class Post(Row):
+    """How the last post of a kind went."""
+
+    table = tables.posts
+    kind: PostKind
+    scheduled: int = 0
+    """The time for which the last digest was sent. `schedule` is the setting which gave that time."""
+    schedule: str = ""
+    failures: int = 0
+    failed_at: int = 0
 
 
 class SentAlert(Row):

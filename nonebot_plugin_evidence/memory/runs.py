@@ -9,7 +9,7 @@ from ..language.kinds import FactKind
 from .facts import Evidence
 
 _COUNTS = ("seconds", "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens")
-Origin = Literal["chat", "nightly", "cli"]
+Origin = Literal["chat", "nightly", "early", "cli"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "5"
+REVISION = "6"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -102,7 +102,25 @@ settings = _table(
     *_columns(String(16), "digest_at", "remind_at", "pictures"),
     Column("daily_tokens", BigInteger),
 )
-reminders = _table("reminders", _key("fact", Integer), _key("due", String(16)))
+reminders = _table("reminders", _key("fact", Integer), _key("due", String(16)), *_columns(BigInteger, "sent_at"))
+own_reminders = _table(
+    "own_reminders",
+    _key("member", String(100)),
+    _key("number", Integer),
+    *_columns(BigInteger, "at", "said_at", "failed_at"),
+    *_columns(Integer, "fact", "failures"),
+    *_columns(Text, "text"),
+    *_columns(String(40), "record"),
+    *_columns(String(100), "message_id", "account"),
+    *_columns(Boolean, "is_private"),
+)
+posts = _table(
+    "posts",
+    _key("kind", _NAME),
+    *_columns(BigInteger, "scheduled", "failed_at"),
+    *_columns(String(100), "schedule"),
+    *_columns(Integer, "failures"),
+)
 alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at"), *_columns(Text, "reason"))
 moderated = _table("moderated", _key("digest", _NAME))
 clock_readings = _table("clock_readings", *_columns(BigInteger, "believed", "latest", "leapt_at", "leapt_seq"))

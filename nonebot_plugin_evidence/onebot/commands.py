@@ -3,6 +3,7 @@
 from nonebot.adapters.onebot.v11 import Message
 from nonebot.rule import TrieRule
 
+from ..chat.own_reminders import wish_in
 from ..chat.parsing import ANSWER_HEADING, Command, Parser
 from ..language.markup import mention, typed
 from .events import Fields
@@ -13,7 +14,11 @@ _MESSAGES_KEPT = 2000
 def command_in(fields: Fields, parser: Parser, ask_on_mention: bool) -> Command | None:
     """Reads the adapter's `message`, which has lost a leading nickname or mention of this account."""
     text = _text_of(fields["message"]).lstrip().removeprefix(mention(str(fields.get("self_id"))))
-    return parser.parse(text) or (Command("ask", text.strip()) if is_question(fields, parser, ask_on_mention) else None)
+    if command := parser.parse(text):
+        return command
+    if fields.get("to_me") and parser.could_be_question(text) and (wish := wish_in(text)):
+        return Command("memory", f"remind {wish}", chinese=not text.isascii())
+    return Command("ask", text.strip()) if is_question(fields, parser, ask_on_mention) else None
 
 
 def is_for_us(fields: Fields, parser: Parser, ask_on_mention: bool) -> bool:

@@ -4,7 +4,15 @@ import asyncio
 import logging
 from typing import Any
 
-from nonebot.adapters.onebot.v11 import ActionFailed, Bot, Message, MessageSegment
+from nonebot.adapters.onebot.v11 import (
+    ActionFailed,
+    Bot,
+    Event,
+    FriendRecallNoticeEvent,
+    GroupRecallNoticeEvent,
+    Message,
+    MessageSegment,
+)
 from nonebot.exception import ApiNotAvailable
 
 from ..memory.rows import PostKind
@@ -33,6 +41,11 @@ class MorningPoster:
         if accounts():
             await self._service.recorder.flush()
             await asyncio.gather(logged(self._post_to_members()), logged(self._post_to_groups()))
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, FriendRecallNoticeEvent | GroupRecallNoticeEvent):
+            request = self._service.workspace, str(event.user_id), str(event.message_id)
+            self._service.spawn(asyncio.to_thread(own_reminders.cancel_recalled, *request))
 
     async def _post_to_groups(self) -> None:
         async with self._turn:

@@ -21,6 +21,7 @@ from ..language.secrets import hide_secrets
 from ..language.text import well_formed
 from ..ownership import is_shared, protect_data, sqlite_file
 from ..service.core import Service
+from ..service.early_runs import EarlyRuns
 from ..service.edits import Person
 from . import events
 from .commands import AnsweredMessages, command_in
@@ -63,12 +64,14 @@ driver.on_startup(runtime.start)
 driver.on_shutdown(service.stop)
 mount_console(driver, service)
 morning_poster = MorningPoster(service, runtime.parser.prefix)
+early_runs = EarlyRuns(service)
 _answered = AnsweredMessages()
 _sends_began: dict[int, int] = {}
 
 
 async def morning() -> None:
-    service.spawn(morning_poster.post_due())
+    service.spawn(morning_poster.post())
+    service.spawn(early_runs.run_due())
 
 
 for job, cron in ((service.night, service.settings.dream_cron), (morning, "* * * * *")):
@@ -100,6 +103,7 @@ async def record_event(bot: AnyBot, event: AnyEvent) -> None:
     try:
         if isinstance(event, Event) and is_trusted_event(bot):
             runtime.capture(events.fields_of(event))
+            morning_poster.hear(event)
     except Exception:
         # Raising here would discard the event for every plugin.
         log.exception("An event could not be queued")

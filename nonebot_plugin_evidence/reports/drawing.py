@@ -51,7 +51,9 @@ def draw_card(card: Card, typeface: Typeface) -> bytes:
     panels = [
         _panel(typeface, "记忆的变化", _GREEN[0], card.changes, 8, "没有变化"),
         *([_panel(typeface, "最近的决定", _BLUE[0], card.decisions, 3, "")] if card.decisions else []),
-        _panel(typeface, "接下来" if card.is_digest else "未完成的待办", "#e39a1c", card.todos, TODOS_SHOWN, "眼下没有待办"),
+        _panel(
+            typeface, "接下来" if card.is_digest else "未完成的待办", "#e39a1c", card.todos, TODOS_SHOWN, "眼下没有待办"
+        ),
     ]
     if card.is_digest:
         panels = [panel for panel in reversed(panels) if panel.total]

@@ -17,9 +17,9 @@ from ..language.masking import one_line, without_credentials
 from ..language.text import tokens
 from ..memory import tables
 from ..memory.facts import MAX_FACT_TOKENS, Fact
+from ..memory.own_reminders import is_wanted
 from ..memory.rows import GroupSettings, OwnReminder
 from ..memory.store import Reader
-from ..memory.ticks import tickers
 from ..settings import Settings
 from ..workspace import Group, Workspace
 from .posts import may_retry
@@ -96,7 +96,8 @@ def add(group: Group, wish: OwnReminder, now: int) -> OwnReminder:
 def of_member(group: Group, member: str, now: int) -> list[OwnReminder]:
     """Soonest first, each with the time at which it will come."""
     with group.store.reading() as reader:
-        own = [row for row in reader.load_all(OwnReminder) if row.member == member and _is_wanted(reader, row)]
+        rows, marks = reader.load_all(OwnReminder), group.journal.marks()
+        own = [row for row in rows if row.member == member and is_wanted(reader, row, marks)]
         timed = [structs.replace(row, at=_time_of(group.settings, reader, row, now)) for row in own]
     return sorted(timed, key=lambda row: row.at)
 
@@ -121,7 +122,8 @@ def cancel_recalled(workspace: Workspace, member: str, message_id: str) -> None:
             query = sa.select(table.c.group_id, table.c.number).filter_by(member=member, message_id=message_id)
             found = connection.execute(query).all()
         for group_id, number in found:
-            cancel(workspace.group(group_id), member, [number])
+            with workspace.group(group_id).bookkeeping.writing() as transaction:
+                transaction.remove(OwnReminder(member, number))
             workspace.database.purge(vacuum=False)
 
 
@@ -141,7 +143,12 @@ def groups_owing(workspace: Workspace, now: int) -> list[str]:
 def take(group: Group, now: int) -> list[tuple[OwnReminder, Fact | None]]:
     """One member's that are due, with their to-dos. They are removed before they are sent."""
     with group.store.writing() as transaction:
-        ripe = _ripe(group.settings, transaction, now)
+        ripe, marks = [], group.journal.marks()
+        for row in _ripe(group.settings, transaction, now):
+            if is_wanted(transaction, row, marks):
+                ripe.append(row)
+            else:
+                transaction.remove(row)
         own = [row for row in ripe if row.member == ripe[0].member]
         for row in own:
             transaction.remove(row)
@@ -152,17 +159,10 @@ def give_back(group: Group, refused: list[OwnReminder], now: int) -> None:
     with group.store.writing() as transaction:
         marks = group.journal.marks()
         for row in refused:
-            if row.record not in marks.recalled and not marks.erases(row.member, row.said_at):
+            if is_wanted(transaction, row, marks):
                 taken = {other.number for other in transaction.load_all(OwnReminder) if other.member == row.member}
                 number = next(n for n in count(row.number) if n not in taken)
                 transaction.save(structs.replace(row, number=number, failures=row.failures + 1, failed_at=now))
-
-
-def drop_lapsed(group: Group, believed: int) -> None:
-    with group.store.writing() as transaction:
-        for row in transaction.load_all(OwnReminder):
-            if not _is_wanted(transaction, row) or 0 < _time_of(group.settings, transaction, row, believed) < believed - LEAP:
-                transaction.remove(row)
 
 
 def _ripe(settings: Settings, reader: Reader, now: int) -> list[OwnReminder]:
@@ -173,15 +173,7 @@ def _ripe(settings: Settings, reader: Reader, now: int) -> list[OwnReminder]:
         if row.failures < MOST_TRIES
         and may_retry(row.failures, row.failed_at, now)
         and now - LEAP < _time_of(settings, reader, row, now) <= now
-        and _is_wanted(reader, row)
     ]
-
-
-def _is_wanted(reader: Reader, row: OwnReminder) -> bool:
-    if not row.fact:
-        return True
-    fact = reader.fact(row.fact)
-    return bool(fact and fact.state == "current") and row.member not in tickers(reader).get(row.fact, ())
 
 
 def _time_of(settings: Settings, reader: Reader, row: OwnReminder, now: int) -> int:

@@ -13,6 +13,7 @@ from ..errors import EvidenceError, InputError
 from ..journal.records import Record
 from ..journal.window import Window
 from ..memory.facts import Fact
+from ..memory.runs import Origin
 from ..recap.contents import Recap, missed_by
 from ..search.retrieval import check_length
 from ..upkeep.erasure import erase
@@ -97,12 +98,14 @@ class Service:
         if fetches := [self.spawn(refresher(group)) for refresher in self.refreshers]:
             await asyncio.wait(fetches, timeout=_REFRESH_SECONDS)
 
-    def start_dream(self, group: Group, now: int, window: Window | None) -> asyncio.Task[Report]:
+    def start_dream(
+        self, group: Group, now: int, window: Window | None, origin: Origin = "chat"
+    ) -> asyncio.Task[Report]:
         """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
         if group.id in self._dreaming:
             raise InputError("Already running.", "本群正在整理，请等这一次结束")
         self._dreaming.add(group.id)
-        return asyncio.create_task(self._dream(group, now, window))
+        return asyncio.create_task(self._dream(group, now, window, origin))
 
     async def night(self) -> None:
         async with self._night:
@@ -155,10 +158,10 @@ class Service:
         self._change_hooks.append((hook, asyncio.Lock()))
         self.workspace.on_change = lambda group_id, facts: self.from_thread(self._changed, group_id, facts)
 
-    async def _dream(self, group: Group, now: int, window: Window | None) -> Report:
+    async def _dream(self, group: Group, now: int, window: Window | None, origin: Origin) -> Report:
         try:
             await self.refresh(group)
-            report = await dream(group, now, "chat", window)
+            report = await dream(group, now, origin, window)
         finally:
             self._dreaming.discard(group.id)
         await self._ran(group, report)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 
 from msgspec import json, structs
 
@@ -12,7 +12,7 @@ from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
-from ..language.dates import corrected_deadline, typed_deadline
+from ..language.dates.moments import Due, corrected_due, typed_due
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials
@@ -75,7 +75,8 @@ def add(
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
     named, words = split_kind(written)
     kind, text = named or likely_kind(subject, written), accepted_text(group, words)
-    due = _iso(typed_deadline(MENTION.sub(" ", text), group.workspace.today(now))) if kind in DATED_KINDS else ""
+    said = datetime.fromtimestamp(now, group.settings.zone)
+    due = typed_due(MENTION.sub(" ", text), said, is_event=kind != "待办") if kind in DATED_KINDS else Due()
     with group.store.writing() as transaction:
         current = transaction.facts()
         twin = next((fact for fact in current if fact.subject == subject and _key(fact.text) == _key(text)), None)
@@ -90,7 +91,8 @@ def add(
             subject=subject,
             kind=kind,
             text=text,
-            due=due,
+            due=due.day,
+            due_time=due.time,
             author=person.id,
             by_admin=person.is_admin,
             source="person",
@@ -111,14 +113,13 @@ def correct(
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "update")
         fact = structs.replace(fact, kind=kind or fact.kind)
-        text, due = accepted_text(group, written), ""
+        text, due = accepted_text(group, written), Due()
         if fact.kind in DATED_KINDS:
-            old_due = date.fromisoformat(fact.due) if fact.due else None
-            old_text = "" if kind and not old_due else fact.text
-            due = _iso(corrected_deadline(old_text, old_due, text, group.workspace.today(now)))
-        return _state(
-            group, transaction, person, structs.replace(_by(person, fact, "update", now), text=text, due=due), record
-        )
+            old, said = Due(fact.due, fact.due_time), datetime.fromtimestamp(now, group.settings.zone)
+            old_text = "" if kind and not fact.due else fact.text
+            due = corrected_due(old_text, old, text, said, is_event=fact.kind != "待办")
+        change = structs.replace(_by(person, fact, "update", now), text=text, due=due.day, due_time=due.time)
+        return _state(group, transaction, person, change, record)
 
 
 def finish(group: Group, person: Person, number: int, now: int) -> Fact:
@@ -217,7 +218,3 @@ def accepted_text(group: Group, written: str) -> str:
 
 def _key(text: str) -> str:
     return letters(text) or text
-
-
-def _iso(day: date | None) -> str:
-    return day.isoformat() if day else ""

@@ -10,12 +10,13 @@ from .. import topic_index
 from ..ask import conversation
 from ..dream import folders
 from ..errors import StorageError
-from ..journal.clocks import DAY
+from ..journal.clocks import DAY, LEAP
 from ..journal.marks import EVERYONE, TakenBack
 from ..journal.reading_log import changing_log
 from ..journal.scrubbing import scrub_shards
 from ..language.markup import MENTION, mention
-from ..memory.rows import GroupSettings
+from ..memory.own_reminders import is_wanted
+from ..memory.rows import GroupSettings, OwnReminder
 from ..memory.tombstones import without_words
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
@@ -94,6 +95,25 @@ class SettingTexts(Derived):
             cleaned = structs.replace(own, focus=without_names(own.focus)[:1000], never=without_names(own.never)[:1000])
             if cleaned != own:
                 transaction.save(cleaned)
+
+
+class OwnReminders(Derived):
+    name = "reminders"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        with self.group.store.writing() as transaction:
+            for row in transaction.load_all(OwnReminder):
+                if 0 < row.at < believed - LEAP or not is_wanted(transaction, row, self.group.journal.marks()):
+                    transaction.remove(row)
+
+    def forget(self, gone: TakenBack) -> None:
+        roster = self.group.journal.roster()
+        with self.group.store.writing() as transaction:
+            for row in transaction.load_all(OwnReminder):
+                if not is_wanted(transaction, row, gone.marks):
+                    transaction.remove(row)
+                elif gone.erased:
+                    transaction.save(structs.replace(row, text=roster.link_typed(row.text, gone.erased)))
 
 
 class Shards(Derived):
@@ -238,6 +258,7 @@ class Uploads(Derived):
 STORES: list[type[Derived]] = [
     Names,
     SettingTexts,
+    OwnReminders,
     Shards,
     Conversations,
     SearchIndex,

@@ -199,7 +199,7 @@ async def test_only_a_group_with_the_digest_on_is_summarised_unasked(open_worksp
     ) as bot:
         async with entered(bot, 700000002) as room:
             digest = await room.peer.reply()
-    assert digest.index("例会改到") < digest.index("周末露营：周六出发（山雀、阿澈）") < digest.index("看了")
+    assert digest.index("例会改到") < digest.index("周末露营：周六出发（山雀、阿澈）")
     assert len(endpoint.summaries) == 1
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.reports import subscriptions
-from nonebot_plugin_evidence.reports.subscriptions import switch, take_digest, take_reminders
+from nonebot_plugin_evidence.reports.posts import this_morning
+from nonebot_plugin_evidence.reports.reminders import take_reminders
+from nonebot_plugin_evidence.reports.subscriptions import switch, take_digest
 from nonebot_plugin_evidence.reports.wording import digest_text
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
@@ -30,10 +32,10 @@ async def fire(matcher: nonebot.matcher.Matcher):
 
 
 def test_a_morning_is_on_the_configured_clock_and_is_made_up_only_for_a_while():
-    assert subscriptions.this_morning(Settings(), MORNING - 1) is None
-    assert subscriptions.this_morning(Settings(), MORNING) == MORNING
-    assert subscriptions.this_morning(Settings(), MORNING + 3 * 3600) == MORNING
-    assert subscriptions.this_morning(Settings(), MORNING + 5 * 3600) is None
+    assert this_morning(Settings(), MORNING - 1) is None
+    assert this_morning(Settings(), MORNING) == MORNING
+    assert this_morning(Settings(), MORNING + 3 * 3600) == MORNING
+    assert this_morning(Settings(), MORNING + 5 * 3600) is None
 
 
 def test_nothing_is_owed_by_default_or_once_switched_off(chat):
@@ -61,8 +63,8 @@ async def test_a_digest_shows_only_standing_facts_of_the_group(model_chat, endpo
     edits.add(chat.group, ADMIN, GROUP, "待办 明天交场地费", chat.now)
     edits.forget(chat.group, ADMIN, edits.add(chat.group, ADMIN, GROUP, "写错的话", chat.now).number, chat.now)
     card = take_digest(chat.group, MORNING, MORNING)
-    text = digest_text(card)
-    assert "例会改到线上开" in text and "〔今天〕" in text and "4,200 tokens" in text
+    text = digest_text(card, "/")
+    assert "例会改到线上开" in text and "〔今天〕" in text and "tokens" not in text
     assert not any(words in repr(card) for words in ("香菜", "看牙", "白鹭", "黄山", "写错"))
     assert take_digest(chat.group, MORNING + DAY, MORNING + DAY) is None, "a quiet day gets no digest"
 
@@ -80,7 +82,7 @@ def test_a_digest_is_booked_once_among_rivals_and_after_switching_off_and_on(cha
 
 def test_each_open_todo_of_the_group_is_announced_once_per_date(chat):
     def morning(days):
-        return [item.number for item in take_reminders(chat.group, MORNING + days * DAY, MORNING + days * DAY)]
+        return [item.number for item in take_reminders(chat.group, MORNING + days * DAY)]
 
     switch(chat.group, "remind", True, chat.now)
     for written in ("明天交场地费", "后天订场地", "明天发周报", "2020-01-01 的旧事", "没有日期的事"):
@@ -88,21 +90,22 @@ def test_each_open_todo_of_the_group_is_announced_once_per_date(chat):
     edits.add(chat.group, Person(ANN, False), ANN, "待办 明天去看牙", chat.now)
     edits.finish(chat.group, ADMIN, 3, chat.now)
     assert (morning(0), morning(0)) == ([1], [])
-    late = edits.add(chat.group, ADMIN, GROUP, "待办 今天买水", MORNING + 60).number
+    edits.add(chat.group, ADMIN, GROUP, "待办 今天买水", MORNING + 60)
     edits.correct(chat.group, ADMIN, 1, "2026-05-27 交场地费", MORNING + 60)
-    assert [morning(days) for days in range(1, 8)] == [[2, late], [1], [], [], [], [], []]
+    assert [morning(days) for days in range(1, 8)] == [[2], [1], [], [], [], [], []], "never after its day"
 
 
 @pytest.fixture
 def subscribed(open_workspace):
     """Three groups that are owed a morning which passed an hour ago."""
     workspace, now = open_workspace(), int(time.time())
+    soon = datetime.fromtimestamp(now + 1800, workspace.settings.zone)
     for number in ("700000001", "700000002", "700000003"):
         chat = Chat(workspace, number)
-        chat.say(OWNER, "大家好呀", time=now - 9000, card="[CQ:at,qq=all]")
+        chat.say(OWNER, "大家好呀", time=now - 9000)
         for option in ("digest", "remind"):
             switch(chat.group, option, True, now - 9000)
-        edits.add(chat.group, ADMIN, GROUP, f"待办 {workspace.today(now)} 交场地费", now - 8000)
+        edits.add(chat.group, ADMIN, GROUP, f"待办 {soon:%Y-%m-%d %H:%M} 交场地费[CQ:at,qq=all]", now - 8000)
     due = datetime.fromtimestamp(now - 3600, workspace.settings.zone)
     return {"EVIDENCE_DIGEST_CRON": f"{due.minute} {due.hour} * * *", "EVIDENCE_DREAM_CRON": NEVER}
 
@@ -113,7 +116,7 @@ async def test_posts_go_once_by_an_account_in_the_group_across_failures_and_rest
     def post(params):
         posts.append((params["group_id"], params["message"]))
         if params["group_id"] == 700000001:
-            raise LookupError("the bot is muted")
+            raise LookupError("Timeout: NTEvent serviceAndMethod:NodeIKernelMsgService/sendMsg")
         return {"message_id": len(posts)}
 
     def member_of(*numbers):
@@ -123,11 +126,11 @@ async def test_posts_go_once_by_an_account_in_the_group_across_failures_and_rest
     with running_bot(tmp_path, subscribed, WITH_TRIGGER) as bot:
         async with entered(bot, 700000002, **shared) as room, entered(bot, 700000002, **shared):
             assert await room.ask(ANN, "fire") == "fired"
-    assert [group for group, _ in posts] == [700000001, 700000001, 700000002, 700000002]
-    (digest,), (reminder,) = (message for _, message in posts[2:])
+    assert [group for group, _ in posts] == [700000001, 700000002], "the digest stands in for the reminder"
+    (digest,) = posts[1][1]
     assert digest["data"]["text"].startswith("【记忆早报】")
-    assert "[CQ:at,qq=all]" in reminder["data"]["text"] and "/memory done 1" in reminder["data"]["text"]
+    assert "[CQ:at,qq=all]" in digest["data"]["text"] and "/memory done 1" in digest["data"]["text"]
     with running_bot(tmp_path, subscribed, WITH_TRIGGER) as bot:
         async with entered(bot, 700000002, **member_of(700000001, 700000002, 700000003)) as room:
             assert await room.ask(ANN, "fire") == "fired"
-    assert [group for group, _ in posts[4:]] == [700000003, 700000003]
+    assert [group for group, _ in posts[2:]] == [700000003]
