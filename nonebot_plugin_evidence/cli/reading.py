@@ -1,6 +1,7 @@
 """`evidence profile` and `evidence export`."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 
 from ..memory.profiles import markdown
@@ -15,7 +16,7 @@ def print_profile(group_id: str, member: str, as_json: bool) -> None:
         if as_json:
             print(export(group, member, as_json=True, with_ended=False)[0], end="")
         elif facts := group.facts([member] if member else None):
-            print(markdown(facts, group.journal.roster(), group.workspace.today(now())), end="")
+            print(markdown(facts, group.journal.roster(), datetime.fromtimestamp(now(), group.settings.zone)), end="")
         else:
             tell("No facts yet.")
 

@@ -1,6 +1,7 @@
 """What a page is given: the request, the workspace, the time, and ways to answer."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -23,6 +24,7 @@ class PageVisit:
         self.now = self.service.clock()
         self.settings = self.workspace.settings
         self.today = self.workspace.today(self.now)
+        self.moment = datetime.fromtimestamp(self.now, self.workspace.settings.zone)
         self.root: str = request.scope["root_path"]
         self.path: str = request.scope["path"].removeprefix(self.root)
         # Browsers share cookies among ports, and `evidence console` may run beside the bot's console.

@@ -67,7 +67,7 @@ def background(
 def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
     notes = [
         stamp(fact.said_at, zone, "%Y-%m-%d") + "说",
-        fact.due and f"日期{fact.due}",
+        fact.due and f"日期{fact.due} {fact.due_time}".strip(),
         "已逾期" if fact.is_overdue(today) else "",
         f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
         "管理员" if fact.subject == GROUP and fact.by_admin else "",

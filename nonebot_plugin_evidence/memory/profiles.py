@@ -36,7 +36,8 @@ def describe(fact: Statement, roster: Roster, today: date | None = None) -> str:
     """The text with real names, then its date, who said it, and how far to trust it."""
     notes = []
     if fact.due and fact.due not in fact.text:
-        notes.append(f"{fact.due} 到期" if fact.kind == "待办" else fact.due)
+        due = f"{fact.due} {fact.due_time}".strip()
+        notes.append(f"{due} 到期" if fact.kind == "待办" else due)
     if today and isinstance(fact, Fact) and fact.is_overdue(today):
         notes.append("已逾期")
     if fact.author != fact.subject:
@@ -89,6 +90,7 @@ def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str,
             "kind": fact.kind,
             "text": roster.with_names(fact.text),
             "due": fact.due or None,
+            "due_time": fact.due_time or None,
             "state": fact.state,
             "author": fact.author,
             "source": fact.source,

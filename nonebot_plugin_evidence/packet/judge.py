@@ -11,6 +11,7 @@ from ..language.kinds import CLOSABLE_KINDS, FactKind
 from ..language.markup import MENTION
 from ..language.reasons import Reason
 from ..language.text import letters, terms
+from ..language.timed_notices import is_timed_notice, sets_a_deadline
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair
 from .focus import weigh_focus
@@ -118,6 +119,8 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
     candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not cues.QUESTION.search(text)
     if orders_the_bot(text):
         candidate.score, candidate.doubt = candidate.score / 10, 1.0
+    elif candidate.line.record.by_admin and is_timed_notice(text) and not cues.QUESTION.search(text):
+        _lift(candidate, SURE, Reason.ADMIN_NOTICE, "待办" if sets_a_deadline(text) else "决策")
     elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
         if cue is cues.DONE:
             _lift(candidate, 0, cue.reason, cue.kind)

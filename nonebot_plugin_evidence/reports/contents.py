@@ -58,6 +58,8 @@ class Card:
     topics: Sequence[Item] = ()
     topics_note: str = ""
     """Why some are missing."""
+    has_news: bool = False
+    """One of the to-dos is new or changed."""
     is_digest: bool = False
     """It is for members, and says nothing of how the run went."""
 
@@ -93,9 +95,10 @@ def digest_card(group: Group, since: int, now: int) -> Card:
     listed = {fact.number for fact in coming[:TODOS_SHOWN]}
     # Each fact is named once, and what is over already is no news.
     others = [n for n in news if n.fact.number not in listed and (n.op == "close" or _deadline(n.fact) >= moment)]
+    has_news = bool(listed & {entry.fact.number for entry in news})
     period = f"{local.month}月{local.day}日 周{_WEEKDAYS[local.weekday()]}"
     card = _card(group, "记忆早报", period, packets, others, [], now)
-    return replace(card, todos=[todo_item(fact, roster, local) for fact in coming], is_digest=True)
+    return replace(card, todos=[todo_item(fact, roster, local) for fact in coming], has_news=has_news, is_digest=True)
 
 
 def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:

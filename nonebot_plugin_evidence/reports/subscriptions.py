@@ -110,7 +110,8 @@ def take_digest(group: Group, morning: int, now: int, recap: Recap | None = None
         transaction.save(structs.replace(settings, digest_since=now))
     card = digest_card(group, window.since, now)
     card = with_topics(card, recap, group.settings.zone) if recap else card
-    return card if card.changes or card.topics or (card.scanned and (card.todos or card.topics_note)) else None
+    is_news = card.changes or card.has_news or card.topics
+    return card if is_news or (card.scanned and (card.todos or card.topics_note)) else None
 
 
 def note_digest(group: Group, card: Card, morning: int, now: int) -> None:

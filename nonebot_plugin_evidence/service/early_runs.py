@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ..errors import InputError
 from ..journal.clocks import DAY
@@ -11,6 +11,8 @@ from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language import cues
 from ..language.dates.moments import said_due
+from ..language.timed_notices import CHANGE_OF_PLAN
+from ..memory.facts import GROUP
 from ..memory.rows import Cursor
 from ..reports.reminders import usual_time
 from ..reports.subscriptions import groups_with_reminders
@@ -76,11 +78,15 @@ class EarlyRuns:
         after = max(*read, self._seen.get(group.id, 0), state.last_seq - _RECORDS_SEEN)
         local, night = datetime.fromtimestamp(now, group.settings.zone), next_night(group.settings, now)
         usual = usual_time(group.settings, own, local)
+        near = (str(local.date()), str(local.date() + timedelta(1)))
+        has_plans = any(fact.due in near for fact in group.facts([GROUP]))
 
         def is_urgent(record: Record) -> bool:
             text = words_in(record)[:_CHARACTERS_SEEN]
             if marks.hides(record) or not _is_notice(record, text, from_anyone):
                 return False
+            if has_plans and CHANGE_OF_PLAN.search(text):
+                return True  # Or the old time would be announced.
             said = datetime.fromtimestamp(record.time, local.tzinfo)
             dues = ((said_due(line, said), line) for line in re.split(r"[\n。；;]", text))
             slots = (slot_of(due, line, usual, local) for due, line in dues if due.day)

@@ -132,7 +132,20 @@ async def test_a_notice_by_day_is_learnt_in_time_without_a_model(bot):
         assert "还没有整理过" in await group.ask(OWNER, "/dream log")
         assert not await group.heard("03-01 15:03")
         assert "体测表" in await group.heard("03-01 20:00")
-        assert "操场集合" in await group.heard("03-01 22:30")
+        assert "〔今天 23:30〕" in await group.heard("03-01 22:30")
+
+
+async def test_a_time_that_is_changed_by_day_is_announced_anew_and_a_cancelled_one_not_at_all(bot):
+    async with a_class(bot, "/dream remind on") as group:
+        await group.say(OWNER, "今天下午3点在A301开班会")
+        await group.say(OWNER, "今晚7点操场集合")
+        await group.until("03-01 10:03")
+        assert "〔今天 15:00〕" in await group.heard("03-01 14:00")
+        await group.say(OWNER, "班会改到5点")
+        await group.say(OWNER, "今晚的集合取消")
+        assert not await group.heard("03-01 14:03")
+        assert "〔今天 17:00〕" in await group.heard("03-01 16:00")
+        assert not await group.heard("03-01 18:00")
 
 
 @pytest.mark.parametrize(

@@ -126,9 +126,10 @@ def test_digest_and_reminders_each_follow_the_groups_own_time(chat):
     choose(chat, "digest time", "早上7点半")
     choose(chat, "reminder time", "21点")
     early, usual, late = (at(f"2026-05-25 {time}") for time in ("07:30", "08:30", "21:00"))
-    ticks = [subscriptions.groups_owed(chat.workspace, now, now - 60) for now in (early - 60, early, usual, late)]
-    assert ticks == [[], [chat.group.id], [other.group.id], [chat.group.id]]
-    assert [subscriptions.owed(chat.group, now)[1:] for now in (early, late)] == [(early, None), (None, late)]
+    edits.add(chat.group, edits.AS_OPERATOR, "group", "待办 2026-05-26 交班费", chat.now)
+    ticks = [subscriptions.groups_owed(chat.workspace, now) for now in (early - 60, early, usual, late - 60, late)]
+    assert ticks == [[], [chat.group.id], [chat.group.id, other.group.id], [], [chat.group.id]]
+    assert [subscriptions.owed(chat.group, now)[1:] for now in (early, late)] == [(early, False), (None, True)]
 
 
 @pytest.mark.parametrize("who", [ANN, EVERYONE])

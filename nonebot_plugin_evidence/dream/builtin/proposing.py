@@ -8,10 +8,12 @@ from ...journal.readings import is_quoted
 from ...journal.records import Record
 from ...language import cues
 from ...language.dates import ANNOTATION
+from ...language.dates.moments import said_due
 from ...language.kinds import CLOSABLE_KINDS
 from ...language.masking import Masker
 from ...language.overlap import comparable, content
 from ...language.text import terms
+from ...language.timed_notices import CHANGE_OF_PLAN, is_timed_notice, sets_a_deadline
 from ...memory.facts import GROUP, Fact
 from ...memory.ticks import is_for, is_shared
 from ...packet.rows import Packet, Part, Row
@@ -32,6 +34,7 @@ _NOT_YET = re.compile(
     rf"[没未不]|快|才能|再|等|一半|部分|差点|not|n't|half|{cues.WHEN}[^，。,]{{0,4}}(?:搞定|弄好|done)(?!了)"
 )
 _SIGN_UP = re.compile(r"\W*接龙")
+_NO_NAME = re.compile(rf"^.*的|@全体成员|通知|{cues.WHEN}|[上下中]午|[早晚]上|时间|截止")
 _VERDICT = re.compile(r"[改挪换][到在为成用]|定[在为]|推迟|提前|取消|moved|is on")
 
 
@@ -48,14 +51,14 @@ def propose(
                 continue
             if is_joking or _SIGN_UP.match(part.text):
                 continue
-            if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker)):
+            if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker, now)):
                 continue
             is_copied = part.doubt > _PILE_ON_DOUBT and around.is_pile_on(part.record)
             if not is_copied and not around.is_banter(part.record, part.score - part.doubt >= _CLEAR):
                 yield proposal
 
 
-def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker) -> Proposal | None:
+def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker, now: datetime) -> Proposal | None:
     said = cues.folded(ANNOTATION.sub("", part.text))
     if not is_meant(said, part):
         return None
@@ -85,12 +88,30 @@ def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker)
         ]
         if reversed_facts:
             return change("update", row.user, changed[0], reversed_facts[-1].number)
+    if part.record.by_admin and (plan := _plan_changed(said, current)):
+        return change("remove" if "取消" in said else "update", GROUP, plan.kind, plan.number)
+    if part.record.by_admin and is_timed_notice(said):
+        kind_called = "待办" if sets_a_deadline(said) else "决策"
+        if said_due(said, datetime.fromtimestamp(part.record.time, now.tzinfo), is_event=kind_called == "决策").time:
+            return change("add", GROUP, kind_called)
     if not (kind := plainly_stated(part)):
         return None
     if kind == "决策":
         moved = next((fact for fact in own if fact.kind == kind and _moves(said, fact)), None)
         return change("update", GROUP, kind, moved.number) if moved else change("add", GROUP, kind)
     return change("add", GROUP if kind == "待办" and _is_handed_out(wording(part), part) else row.user, kind)
+
+
+def _plan_changed(said: str, current: Mapping[int, Fact]) -> Fact | None:
+    """The one dated fact of the group that 班会改到4点 or 今晚的集合取消 is about."""
+    found = CHANGE_OF_PLAN.search(said)
+    if not found or re.search("[不没别]|吧", said):
+        return None
+    name = comparable(_NO_NAME.sub("", said[: found.start()]))
+    dated = [fact for fact in current.values() if fact.subject == GROUP and fact.due and fact.source == "builtin"]
+    named = [fact for fact in dated if len(name) >= 2 and name in comparable(fact.text)]
+    is_dated_anew = "取消" in said or re.search(rf"{cues.WHEN}|[点:：号日]", said[found.end() :])
+    return named[0] if len(named) == 1 and is_dated_anew else None
 
 
 def _is_handed_out(said: str, part: Part) -> bool:

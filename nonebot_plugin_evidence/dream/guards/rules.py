@@ -7,6 +7,7 @@ from msgspec import structs
 
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
+from ...language.dates.moments import Due
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
 from ...language.overlap import comparable, share_from
@@ -36,11 +37,11 @@ class _Effect(NamedTuple):
     old: Fact | None
     kind: FactKind
     text: str
-    due: str
+    due: Due
 
     @classmethod
     def on(cls, fact: Fact, op: Op) -> "_Effect":
-        return cls(op, fact, fact.kind, fact.text, fact.due)
+        return cls(op, fact, fact.kind, fact.text, Due(fact.due, fact.due_time))
 
 
 class Passed(NamedTuple):
@@ -122,7 +123,8 @@ class Guards:
             subject=subject,
             kind=kind,
             text=text,
-            due=due,
+            due=due.day,
+            due_time=due.time,
             author=citation.user,
             by_admin=citation.parts[0].record.by_admin,
             source=self._source,
@@ -176,11 +178,12 @@ class Guards:
             taken = [fact for fact in taken if share_from(citation.quote, self._masker.mask(fact.text)) >= _SAME_LINE]
         return next(iter(taken), None)
 
-    def _repeat_of(self, subject: str, text: str, due: str, old: Fact | None) -> Fact | None:
+    def _repeat_of(self, subject: str, text: str, due: Due, old: Fact | None) -> Fact | None:
         key = _gist(text)
         for fact in self.current.values():
-            if fact.subject == subject and due in (fact.due, "") and _gist(fact.text) == key:
-                if fact is not old or due == fact.due:
+            agrees = due.day in (fact.due, "") and due.time in (fact.due_time, "")
+            if fact.subject == subject and agrees and _gist(fact.text) == key:
+                if fact is not old or due == (fact.due, fact.due_time):
                     return fact
         return None
 
@@ -282,7 +285,8 @@ class Guards:
             fact=old.number if old else 0,
             kind=proposal.kind,
             wording=stored_text(proposal, citation, old, self._masker) if states else "",
-            due=checked_due(proposal, citation, old),
+            due=(due := checked_due(proposal, citation, old)).day,
+            due_time=due.time,
             evidence=tuple(structs.replace(words, quote="") for words in evidence),
         )
 

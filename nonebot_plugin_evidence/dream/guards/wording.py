@@ -1,10 +1,11 @@
 """The guards on what a change says, and the text and date that are stored."""
 
-from datetime import date
+from datetime import date, datetime
 
 from ...journal.readings import words_in
 from ...language import cues, overlap
 from ...language.dates import ANNOTATION, dates_in, deadline, pin
+from ...language.dates.moments import Due, due_on, part_of_day, said_due
 from ...language.kinds import DATED_KINDS
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
 from ...language.numbers import days_in, has_unsupported_number
@@ -61,15 +62,34 @@ def _check_numbers(text: str, source: str, proposal: Proposal, citation: Citatio
         raise Refused("number", "有数字或日期不在所引的行里")
 
 
-def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> str:
-    """A date that the rows do not give is ignored. A to-do whose words name one day gets it."""
+def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due:
+    """A date that the rows do not give is ignored. A to-do whose words name one day gets it, as does a timed event."""
     if proposal.kind not in DATED_KINDS:
-        return ""
+        return Due()
+    said, is_event = datetime.fromtimestamp(citation.said_at, citation.zone), proposal.kind != "待办"
+    words, quote = (ANNOTATION.sub("", text) for text in (" ".join(p.text for p in citation.parts), citation.quote))
+    kept, stated = Due(old.due, old.due_time) if old else Due(), said_due(words, said, is_event=is_event)
+    named = [dated.day for dated in dates_in(words, citation.day)]
     if given := {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days():
-        return min(given).isoformat()
-    if old and proposal.due == old.due:
-        return old.due
-    words = ANNOTATION.sub("", " ".join(part.text for part in citation.parts))
-    if proposal.kind == "待办" and (day := deadline(words, citation.day)):
-        return day.isoformat()
-    return old.due if old else ""
+        day = min(given)
+    elif kept.day and (proposal.due == kept.day or not named):
+        day = date.fromisoformat(kept.day)
+    elif stated.day and (stated.time or kept.day or not is_event):
+        if not (day_said := deadline(words, citation.day)):
+            return stated
+        day = day_said
+    else:
+        return kept
+    # A message that names the day twice is about two things. An answer takes its time from what it answers.
+    sources = [quote] if named.count(day) > 1 and dates_in(quote, citation.day) else [words]
+    sources += [ANNOTATION.sub("", row.text) for row in citation.rows if row is not citation.row and not named]
+    for source in sources:
+        if (due := due_on(day, source, said, about=f"{proposal.text}，{quote}")).time:
+            return _in_same_half(due, kept) if not named and not part_of_day(source, said) else due
+    return Due(day.isoformat(), "" if part_of_day(words, said) and str(day) != kept.day else kept.time)
+
+
+def _in_same_half(due: Due, old: Due) -> Due:
+    """改到8点, said of something at seven in the evening."""
+    hour = int(due.time[:2])
+    return Due(due.day, f"{hour + 12}{due.time[2:]}") if old.time >= "17:00" and 7 <= hour < 12 else due

@@ -67,7 +67,8 @@ def due_on(day: date, text: str, said: datetime, about: str = "") -> Due:
 def without_moment(text: str, now: datetime) -> str:
     """What is left of 明天下午3点取快递 once the time is taken out."""
     dates, rest = _dates_and_rest(text, now)
-    spans = [(found.start, found.end) for found in (*dates, *hours_in(rest), *delays_in(rest))]
+    spans = [(dated.start, dated.end) for dated in dates]
+    spans += [(hour.start, hour.end) for hour in (*hours_in(rest), *delays_in(rest))]
     spans += [part.span() for part in PART.finditer(rest)]
     taken = {index for start, end in spans for index in range(start, end)}
     return "".join(character for index, character in enumerate(text) if index not in taken)
