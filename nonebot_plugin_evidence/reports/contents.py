@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from ..dream.notes import OP_NAMES
 from ..journal.roster import Roster
 from ..language.dates import spoken_day
+from ..language.dates.shortening import without_day
 from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
@@ -122,7 +123,9 @@ def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
     if not fact.due:
         return item
     tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]
-    return item._replace(tag=tag, when=spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time))
+    day, said_on = date.fromisoformat(fact.due), datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
+    text = roster.with_names(without_day(fact.text, day, said_on))
+    return item._replace(tag=tag, text=text, when=spoken_day(day, now.date(), fact.due_time))
 
 
 def spoken_moment(group: Group, moment: int, now: int) -> str:

@@ -1,6 +1,5 @@
 """The digest and the reminders as text."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -13,10 +12,6 @@ from .contents import TODOS_SHOWN, Card, Item, spoken_moment, todo_item
 _CHANGES_SHOWN = 8
 _ITEM_TOKENS, _TOPIC_TOKENS = 60, 70
 _LATE_SECONDS = 600
-_DATE = r"\d{4}-\d\d-\d\d"
-# The stored date at the head of a text, which the line has just given in words.
-_LEADING_DATE = re.compile(rf"^(?:{_DATE} (?![前之的那起到至-])|[今明后][天日](?![前之的起到]))")
-_BRACKETED_DATE = re.compile(rf"（{_DATE}）")
 
 
 def digest_text(card: Card, command_prefix: str) -> str:
@@ -54,8 +49,7 @@ def subject_of(group: Group, row: OwnReminder, fact: Fact | None, now: int) -> s
 
 
 def _line(item: Item) -> str:
-    text = _BRACKETED_DATE.sub("", _LEADING_DATE.sub("", item.text)) if item.when else item.text
-    return f"#{item.number} {f'〔{item.when}〕' if item.when else ''}{clip(text, _ITEM_TOKENS)}"
+    return f"#{item.number} {f'〔{item.when}〕' if item.when else ''}{clip(item.text, _ITEM_TOKENS)}"
 
 
 def _tick(items: Sequence[Item], command_prefix: str) -> list[str]:

@@ -121,7 +121,7 @@ async def test_an_evening_time_speaks_of_tomorrow_and_downtime_brings_nothing_la
         assert "〔明天（周二）〕交班费" in await group.heard("03-01 21:00")
         assert not await group.heard("03-03 10:01")
         assert not await group.heard("03-04 02:00")
-        assert "〔今天〕周四领教材" in await group.heard("03-04 07:00")
+        assert "〔今天〕领教材" in await group.heard("03-04 07:00")
 
 
 async def test_a_notice_by_day_is_learnt_in_time_without_a_model(bot):
@@ -223,7 +223,7 @@ async def test_a_reminder_for_a_listed_todo_follows_it(bot):
         assert "后天（周三）14:30" in await group.ask(BOB, "/memory remind 1 提前半小时")
         assert "明天（周二）21:00" in await group.ask(BOB, "/memory remind 2 明晚9点")
         await group.ask(OWNER, "/memory forget 2")
-        assert await group.until("03-03 14:00") == [(ANN, "【提醒】#1 〔今天 15:00〕周三下午3点交表")]
+        assert await group.until("03-03 14:00") == [(ANN, "【提醒】#1 〔今天 15:00〕下午3点交表")]
         assert [where for where, _ in await group.until("03-03 14:30")] == [BOB]
 
 
