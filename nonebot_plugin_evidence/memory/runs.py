@@ -29,6 +29,7 @@ class Refusal(Struct, frozen=True):
     wording: str = ""
     """`text` whole and unmasked, as it would have been stored."""
     due: str = ""
+    due_time: str = ""
     evidence: tuple[Evidence, ...] = ()
     """Without the quotes, which are read from the journal when they are needed."""
     accepted_as: int = 0

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nonebot_plugin_evidence.language.dates import corrected_due, typed_due
+from nonebot_plugin_evidence.language.dates.moments import corrected_due, typed_due
 
 SAID = datetime(2026, 12, 28, 10, 0, tzinfo=ZoneInfo("Asia/Shanghai"))  # A Monday.
 CASES = """

@@ -1,0 +1,36 @@
+"""Code reads a fact's time of day from its speaker's words, whatever the model writes."""
+
+import pytest
+
+from nonebot_plugin_evidence.language import cues
+from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
+
+from ..support import OWNER
+
+
+async def learn(chat, endpoint, said, **fields):
+    chat.say(OWNER, said)
+    endpoint.then(lambda call: [call.change(said, **{"subject": "群", "kind": "决策", **fields})])
+    assert (await chat.dream()).changes
+    return [(fact.due, fact.due_time) for fact in chat.facts()]
+
+
+async def test_an_event_keeps_its_time_through_changes_of_hour_and_of_day(model_chat, endpoint):
+    async def moved(said, **fields):
+        return await learn(model_chat, endpoint, said, op="update", fact=1, **fields)
+
+    assert await learn(model_chat, endpoint, "周五晚上7点开班会", text="周五开班会") == [("2026-05-29", "19:00")]
+    assert await moved("班会改到8点") == [("2026-05-29", "20:00")]
+    assert await moved("班会改到周四", due="2026-05-28") == [("2026-05-28", "20:00")]
+    assert await moved("班会改到周三上午", due="2026-05-27") == [("2026-05-27", "")]
+
+
+@pytest.mark.parametrize("rule", ["以后晚上11点后禁止刷屏", "例会定在每周五下午3点"])
+async def test_a_standing_rule_with_an_hour_is_no_event(model_chat, endpoint, rule):
+    assert await learn(model_chat, endpoint, rule) == [("", "")]
+
+
+def test_talk_that_names_an_hour_is_no_notice():
+    calls = ("今晚11点半操场集合", "明天9:00在A301考试", "下午5点前把表发我", "今晚8点查寝")
+    talk = ("我今晚8点去上课", "昨天3点才开完会", "要不明天9点集合吧", "今晚8点打游戏", "明天几点集合？")
+    assert [line for line in (*calls, *talk) if is_timed_notice(cues.folded(line))] == list(calls)
