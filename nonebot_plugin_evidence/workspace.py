@@ -83,6 +83,14 @@ class Workspace:
         folders = (journal.parent for journal in self.folder.glob("groups/*/journal"))
         return sorted(folder.name for folder in folders if _GROUP_ID.fullmatch(folder.name))
 
+    def has_seen(self, group_id: str, user: str) -> bool:
+        """Whether a group may hold something of theirs. Cheap enough to ask of every group."""
+        roster_file = self.folder_of(group_id) / "members.json"
+        if not roster_file.exists() or f'"{user}"'.encode() not in roster_file.read_bytes():
+            return False
+        roster = self.group(group_id).journal.roster()
+        return user in roster.members and not roster.is_erased(user)
+
     def today(self, now: int) -> date:
         return datetime.fromtimestamp(now, self.settings.zone).date()
 

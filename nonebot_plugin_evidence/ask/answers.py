@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -99,22 +99,28 @@ class Inquiry:
         sees_all: bool = False,
         record: str = "",
         about: Record | None = None,
+        is_private: bool = False,
+        hidden: Collection[int] = (),
     ) -> None:
         """`record` is the question's own message, whose recall ends the conversation. `about` is what it replies to."""
         check_length(question)
         self._group, self._member, self._now, self._words = group, member, now, question
-        self._about = about
+        self._about, self._hidden = about, hidden
         self._reader = None if sees_all else member
         has_model = bool(group.settings.llm_model)
         if has_model and is_confidence(question):
             raise InputError(
                 "The question is a confidence.", "这句话里有私密的内容，我不会把它发给模型。请去掉这部分再问"
             )
-        self.retrieval = retrieval = Retrieval(group, now, self._reader, for_model=has_model, asker=member)
+        self.retrieval = retrieval = Retrieval(
+            group, now, self._reader, for_model=has_model, asker=member, hidden=hidden
+        )
         if not has_model:
             self.hits = _after(self._replied(Plan(), 0), retrieval.briefly(question))
             return
-        self._conversation = conversations.load(group, member, now, retrieval.snapshot.marks, retrieval.facts)
+        self._conversation = conversations.load(
+            group, member, now, retrieval.snapshot.marks, retrieval.facts, is_private
+        )
         retrieval.continue_from(self._conversation.placeholders)
         self._asked = retrieval.masker.mask(question)
         self._hints = self._name_hints()
@@ -163,7 +169,9 @@ class Inquiry:
         """Fold the older turns. The member may ask on meanwhile."""
         try:
             folded = await fold(self._group, self._conversation, self.retrieval.masker, self._now)
-            await asyncio.to_thread(conversations.add_summary, self._group, self._member, folded, self._now)
+            await asyncio.to_thread(
+                conversations.add_summary, self._group, self._member, folded, self._now, self._conversation.is_private
+            )
         except EvidenceError as error:
             log.warning(
                 "A conversation in %s keeps its turns, as it could not be summarised: %s", self._group.id, error
@@ -214,7 +222,9 @@ class Inquiry:
     def _catch_up(self) -> None:
         """What was taken back during one call must not go out with the next."""
         placeholders = self.retrieval.masker.placeholders
-        self.retrieval = Retrieval(self._group, self._now, self._reader, for_model=True, asker=self._member)
+        self.retrieval = Retrieval(
+            self._group, self._now, self._reader, for_model=True, asker=self._member, hidden=self._hidden
+        )
         self.retrieval.continue_from(placeholders)
         if not self._conversation.stands(self.retrieval.snapshot.marks, self.retrieval.facts):
             raise _taken_back()

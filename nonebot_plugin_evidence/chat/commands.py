@@ -1,9 +1,13 @@
 """Hand a request to its command, and put a failure into words."""
 
+import asyncio
 import logging
+from dataclasses import replace
 
 from ..errors import EvidenceError, InputError
+from ..service.private_facts import private_facts
 from . import ask_command, dream_command, memory_command, recap_command
+from .group_choice import erasure_step
 from .request import Request
 
 USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
@@ -18,7 +22,7 @@ log = logging.getLogger(__name__)
 
 async def serve(request: Request) -> None:
     try:
-        await _COMMANDS[request.command.name](request)
+        await _COMMANDS[request.command.name](await _for_its_readers(request))
     except EvidenceError as error:
         if not isinstance(error, InputError):
             log.warning("A command in %s failed: %s", request.group.id, error)
@@ -26,3 +30,16 @@ async def serve(request: Request) -> None:
     except Exception:
         await request.say("出了点问题，详情请看机器人日志。")
         raise
+
+
+async def _for_its_readers(request: Request) -> Request:
+    """`/dream off`, its like and an erasure show no typed fact, and must not wait for a database."""
+    command = request.command
+    if (
+        request.is_private
+        or erasure_step(command)
+        or (command.name == "dream" and not command.argument.startswith("set"))
+    ):
+        return request
+    hidden = await asyncio.to_thread(private_facts, request.group)
+    return replace(request, person=replace(request.person, hidden=hidden))

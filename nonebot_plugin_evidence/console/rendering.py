@@ -13,7 +13,7 @@ from ..language.kinds import FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
 from ..memory import profiles
-from ..memory.facts import GROUP, OPERATOR
+from ..memory.facts import GROUP, OPERATOR, TYPED_IN_PRIVATE
 from ..workspace import PRIVATE
 
 _NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
@@ -62,6 +62,7 @@ templates.filters.update(
 templates.globals.update(
     GROUP=GROUP,
     OPERATOR=OPERATOR,
+    TYPED_IN_PRIVATE=TYPED_IN_PRIVATE,
     KINDS=FACT_KINDS,
     STATES=profiles.STATE_NAMES,
     OPS=notes.OP_NAMES,

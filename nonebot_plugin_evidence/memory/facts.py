@@ -16,6 +16,8 @@ from ..language.text import clip
 GROUP = "group"
 OPERATOR = "operator"
 """The author of what is entered through the console."""
+TYPED_IN_PRIVATE = "0-private"
+"""Stands as the record behind a change that came in a private chat, which no journal holds."""
 MAX_FACT_TOKENS = 150
 FACTS_PER_MEMBER = 60
 FACTS_PER_ADMIN = 300

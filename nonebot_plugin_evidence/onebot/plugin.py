@@ -6,14 +6,14 @@ from typing import Any
 from nonebot import get_driver, on_message
 from nonebot.adapters import Bot as AnyBot
 from nonebot.adapters import Event as AnyEvent
-from nonebot.adapters.onebot.v11 import Bot, Event, MessageEvent
+from nonebot.adapters.onebot.v11 import Bot, Event, MessageEvent, PrivateMessageEvent
 from nonebot.log import LoguruHandler
 from nonebot.matcher import Matcher
 from nonebot.message import event_preprocessor, run_postprocessor
 from nonebot.typing import T_State
 from nonebot_plugin_apscheduler import scheduler
 
-from ..chat import commands, dream_switches
+from ..chat import commands
 from ..config import PLUGIN, open_workspace
 from ..errors import EvidenceError
 from ..journal.records import ANONYMOUS
@@ -29,9 +29,11 @@ from .console import mount_console
 from .credentials import is_trusted, is_trusted_event, watch_doors
 from .gateway import trusted_bots
 from .mornings import MorningPoster
-from .request import OneBotRequest, is_admin, is_superuser
+from .private import PrivateChats
+from .request import OneBotRequest, is_admin, is_superuser, names_group_as_superuser
 from .runtime import Runtime
 from .schedule import Cron, follow_clock
+from .welcome import Welcomer
 
 log = logging.getLogger(PLUGIN)
 log.addHandler(LoguruHandler())
@@ -65,6 +67,9 @@ driver.on_shutdown(service.stop)
 mount_console(driver, service)
 morning_poster = MorningPoster(service, runtime.parser.prefix)
 early_runs = EarlyRuns(service)
+welcomer = Welcomer(service, runtime.parser.prefix)
+private_chats = PrivateChats(runtime)
+_TAKEN = f"{PLUGIN}.private"
 _answered = AnsweredMessages()
 _sends_began: dict[int, int] = {}
 
@@ -99,10 +104,13 @@ async def catch_up(bot: Bot) -> None:
 
 
 @event_preprocessor
-async def record_event(bot: AnyBot, event: AnyEvent) -> None:
+async def record_event(bot: AnyBot, event: AnyEvent, state: T_State) -> None:
     try:
         if isinstance(event, Event) and is_trusted_event(bot):
-            runtime.capture(events.fields_of(event))
+            if isinstance(bot, Bot) and isinstance(event, PrivateMessageEvent) and _is_person(event.get_user_id()):
+                state[_TAKEN] = private_chats.take(bot, event)
+            runtime.capture(fields := events.fields_of(event))
+            welcomer.heard(fields)
             morning_poster.hear(event)
     except Exception:
         # Raising here would discard the event for every plugin.
@@ -137,23 +145,30 @@ def _brief(exception: Exception) -> str:
     return hide_secrets(well_formed(str(exception)[:1000]))[:300]
 
 
+def _is_person(user: str) -> bool:
+    return user not in trusted_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
+
+
 async def is_ours(bot: Bot, event: AnyEvent, state: T_State) -> bool:
     if not is_trusted_event(bot) or not isinstance(event, MessageEvent):
         return False
+    if state.get(_TAKEN):
+        return True
     if not (command := command_in(vars(event), runtime.parser, service.settings.ask_on_mention)):
         return False
     state["command"], user = command, str(event.user_id)
-    switch = dream_switches.SWITCH.fullmatch(command.argument) if command.name == "dream" else None
-    if switch and switch["group"] and is_superuser(bot, user):
-        return True  # Even from a private chat that is not recorded: the bot may be muted in that group.
-    is_person = user not in trusted_bots() and user not in service.settings.ignore_users and user != ANONYMOUS
-    return is_person and bool(runtime.scope_of(events.fields_of(event)))
+    is_served = _is_person(user) and bool(runtime.scope_of(events.fields_of(event)))
+    return is_served or names_group_as_superuser(bot, user, command)
 
 
 # One matcher serves every command, as each costs NoneBot a millisecond a message.
 @on_message(is_ours, priority=1, block=True).handle()
 async def serve(bot: Bot, event: MessageEvent, state: T_State) -> None:
     scope = str(events.scope_of(events.fields_of(event)))
+    if isinstance(event, PrivateMessageEvent) and (taken := state.get(_TAKEN)):
+        if _answered.is_first((scope, bot.self_id, event.time), bot.self_id, event.message_id):
+            await private_chats.serve(bot, event, taken)
+        return
     if not _answered.is_first((scope, event.user_id, event.time, state["command"]), bot.self_id, event.message_id):
         return
     person, now = Person(str(event.user_id), await is_admin(bot, event)), service.clock()

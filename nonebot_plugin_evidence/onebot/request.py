@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from nonebot.adapters.onebot.v11 import Bot, GroupMessageEvent, Message, MessageEvent, MessageSegment
 
+from ..chat.dream_switches import SWITCH
+from ..chat.parsing import Command
 from ..chat.request import Request
 from ..journal.records import ADMIN_ROLES, Record
 from ..journal.unread import NotRead
@@ -20,6 +22,7 @@ from .runtime import Runtime
 _PLAIN_CHARACTERS = 700
 _NODE_CHARACTERS = 1400
 _MAX_NODES = 30
+_MAX_PARTS = 6
 _FALLBACK_CHARACTERS = 300
 _REPLY_REACH = 90 * 86_400
 log = logging.getLogger(__name__)
@@ -33,7 +36,9 @@ class OneBotRequest(Request):
 
     async def say(self, text: str, *, forward: bool = True) -> None:
         """Long text goes as a merged forward, or failing that as its beginning."""
-        if len(text) <= _PLAIN_CHARACTERS or not forward or not isinstance(self.event, GroupMessageEvent):
+        if not isinstance(self.event, GroupMessageEvent):
+            await self._say_in_parts(text)
+        elif len(text) <= _PLAIN_CHARACTERS or not forward:
             await self._send(
                 MessageSegment.text(text if len(text) <= _NODE_CHARACTERS else text[:_NODE_CHARACTERS] + "……")
             )
@@ -64,6 +69,12 @@ class OneBotRequest(Request):
             raise NotRead("unrecorded")
         return None
 
+    async def _say_in_parts(self, text: str, ending: str = "") -> None:
+        """For private chats, since a temporary session takes no merged forward."""
+        *parts, last = _pages(text, _MAX_PARTS) if len(text) > _NODE_CHARACTERS else [text]
+        for part in (*parts, f"{last}\n{ending}".strip()):
+            await self._send(MessageSegment.text(part))
+
     async def _send(self, message: Message | MessageSegment) -> bool:
         """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""
         try:
@@ -76,7 +87,7 @@ class OneBotRequest(Request):
     async def _forward(self, text: str) -> bool:
         nodes = Message(
             MessageSegment.node_custom(int(self.bot.self_id), "群记忆", Message(MessageSegment.text(page)))
-            for page in _pages(text)
+            for page in _pages(text, _MAX_NODES)
         )
         try:
             await self.bot.call_api("send_group_forward_msg", group_id=int(self.group.id), messages=nodes)
@@ -90,6 +101,12 @@ def is_superuser(bot: Bot, user: str) -> bool:
     return bool({user, f"onebot:{user}"} & bot.config.superusers)
 
 
+def names_group_as_superuser(bot: Bot, user: str, command: Command) -> bool:
+    """Such a switch works from anywhere, as the bot may be muted in that group."""
+    switch = SWITCH.fullmatch(command.argument) if command.name == "dream" else None
+    return bool(switch and switch["group"]) and is_superuser(bot, user)
+
+
 async def is_admin(bot: Bot, event: MessageEvent) -> bool:
     if is_superuser(bot, str(event.user_id)) or not isinstance(event, GroupMessageEvent):
         return True
@@ -101,12 +118,12 @@ async def is_admin(bot: Bot, event: MessageEvent) -> bool:
     return role in ADMIN_ROLES
 
 
-def _pages(text: str) -> list[str]:
+def _pages(text: str, most: int) -> list[str]:
     pages = [""]
     for line in (piece for whole in text.split("\n") for piece in textwrap.wrap(whole, _NODE_CHARACTERS) or [""]):
         if len(pages[-1]) + len(line) > _NODE_CHARACTERS:
             pages.append("")
         pages[-1] += line + "\n"
-    if len(pages) > _MAX_NODES:
-        pages[_MAX_NODES:] = ["……后面还有，没有列出。"]
+    if len(pages) > most:
+        pages[most:] = ["……后面还有，没有列出。"]
     return [page.strip() for page in pages]

@@ -18,6 +18,7 @@ from .history import History
 from .media.reader import MediaReader
 from .notices import Notices
 from .notifier import Notifier
+from .unrecorded import Unrecorded
 from .uploads import Uploads
 
 
@@ -27,6 +28,7 @@ class Runtime:
         self.workspace = service.workspace
         self.parser = Parser(command_starts, registered_command)
         self.notifier = Notifier(self.parser.prefix)
+        self.unrecorded = Unrecorded()
         self._uploads = Uploads(self.workspace)
         self.media = MediaReader(service)
         self._notices = Notices(service)
@@ -46,7 +48,7 @@ class Runtime:
         return scope if scope and self.workspace.serves(scope) else None
 
     def capture(self, fields: events.Fields) -> None:
-        if scope := self.scope_of(fields):
+        if (scope := self.scope_of(fields)) and not self.unrecorded.covers(scope, fields):
             now, account = self.service.clock(), str(fields.get("self_id"))
             bot = trusted_bots().get(account)
             # A connection's first event can come before its hook has run.
@@ -54,7 +56,7 @@ class Runtime:
             self.service.recorder.add(scope, lambda: self._heard(scope, fields, now, backfill))
 
     def capture_error(self, fields: events.Fields, cause: str) -> None:
-        if scope := self.scope_of(fields):
+        if (scope := self.scope_of(fields)) and not self.unrecorded.covers(scope, fields):
             record = Record(kind="error", time=self.service.clock(), user=str(fields.get("user_id")), error=cause)
             record.message_id = str(fields.get("message_id") or "")
             self.service.recorder.add(scope, lambda: record)

@@ -1,7 +1,7 @@
 """Find what bears on a question: exchanges, facts and passages of files, masked for a model and whole for people."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, partial
@@ -65,11 +65,12 @@ class Retrieval:
         for_model: bool = False,
         others_facts: bool = True,
         asker: str | None = None,
+        hidden: Collection[int] = (),
         skip: Callable[[IndexedMessage], bool] = lambda _said: False,
     ) -> None:
         """None sees all facts. A `member` sees the group's, their own, and `others_facts` that were said in the group.
 
-        `asker` is who 我 means, if not `member`.
+        `asker` is who 我 means, if not `member`. The `hidden` facts are left out for anyone.
         """
         self._group = group
         self._now = datetime.fromtimestamp(now, group.settings.zone)
@@ -80,7 +81,7 @@ class Retrieval:
             fact
             for fact in group.facts(None if member is None or others_facts else [GROUP, member])
             if member is None or fact.subject in (GROUP, member) or fact.source in ("model", "builtin")
-            if not (for_model and fact.is_confidence)
+            if not (for_model and fact.is_confidence) and fact.number not in hidden
         ]
         self.too_long = 0
         """How many matches of the last search were passed over, because they did not fit the budget."""

@@ -49,7 +49,12 @@ def is_open(entry: Entry) -> bool:
 def concerns(entry: Entry, person: Person) -> bool:
     """Besides their own, people keep an eye on the tasks that they may close."""
     fact = entry.fact
-    if not is_open(entry) or person.id in entry.ticked or fact.subject not in (GROUP, person.id):
+    if (
+        not is_open(entry)
+        or person.id in entry.ticked
+        or fact.subject not in (GROUP, person.id)
+        or not person.sees(fact)
+    ):
         return False
     return fact.kind != "待办" or is_for(fact, person.id) or person.owns(fact)
 

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 from ..ask.answers import Inquiry, Reply
@@ -131,7 +132,15 @@ class Service:
             await self.recorder.flush()
             inquiry = await asyncio.to_thread(
                 lambda: Inquiry(
-                    group, person.id, question, now, sees_all=person.is_admin, record=record_id(), about=about
+                    group,
+                    person.id,
+                    question,
+                    now,
+                    sees_all=person.is_admin,
+                    record=record_id(),
+                    about=about,
+                    is_private=person.is_private,
+                    hidden=person.hidden,
                 )
             )
             yield await inquiry.answer(self.recorder.flush)
@@ -145,7 +154,8 @@ class Service:
             raise InputError("Recording is off.", "本群已经关闭记录，没法回顾")
         async with self._questions.turn(group.id, person.id):
             window = window or await asyncio.to_thread(missed_by, group, person.id, now)
-            return await self.recaps.of(group, window, now, person.id)
+            recap = await self.recaps.of(group, window, now, person.id, is_private=person.is_private)
+        return replace(recap, tasks=list(filter(person.sees, recap.tasks)))
 
     async def forget_member(self, group: Group, member: str, now: int, *, confirmed: bool) -> bool:
         """Erase a member at their own wish and stop recording them. False until they have asked and then confirmed."""

@@ -43,8 +43,14 @@ _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOT
 class Person:
     id: str
     is_admin: bool
+    is_private: bool = False
+    """Only they will read the reply."""
+    hidden: frozenset[int] = frozenset()
+    """Facts that must not be shown where they ask."""
 
     def sees(self, fact: Statement) -> bool:
+        if isinstance(fact, Fact) and fact.number in self.hidden:
+            return False
         return self.is_admin or fact.subject in (self.id, GROUP)
 
     def owns(self, fact: Statement) -> bool:

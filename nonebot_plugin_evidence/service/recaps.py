@@ -20,10 +20,11 @@ class Recaps:
         self._numbered: dict[tuple[str, str], list[tuple[str, ...]]] = {}
         """The record ids of each item in a member's last recap, and in the group's."""
 
-    async def of(self, group: Group, window: Window, now: int, member: str = "") -> Recap:
+    async def of(self, group: Group, window: Window, now: int, member: str = "", *, is_private: bool = False) -> Recap:
         unkept, failure = await self._indexer.cover(group, window, now)
         recap = await asyncio.to_thread(contents.compose, group, window, member, unkept, failure)
-        for key in ((group.id, member), (group.id, _ANYONE)) if member and recap.items else ():
+        readers = [member] if is_private else [member, _ANYONE]
+        for key in [(group.id, reader) for reader in readers if member and recap.items]:
             self._numbered.pop(key, None)
             self._numbered[key] = [topic.records for topic in recap.items]
         while len(self._numbered) > _LISTS_KEPT:

@@ -37,5 +37,5 @@ def search(
 
 def search_briefly(group: Group, person: Person, query: str, now: int) -> Found:
     """For a reply in the group, so it also finds the facts that other members stated there."""
-    retrieval = Retrieval(group, now, None if person.is_admin else person.id, asker=person.id)
+    retrieval = Retrieval(group, now, None if person.is_admin else person.id, asker=person.id, hidden=person.hidden)
     return Found(retrieval.briefly(query), retrieval)

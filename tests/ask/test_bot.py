@@ -195,7 +195,8 @@ async def test_without_an_endpoint_results_are_shown_and_the_cooldown_is_per_mem
 
 async def test_mentions_and_private_chats_are_left_alone_by_default(plain_room, plain_bot):
     assert await plain_room.ask(ANN, AT_BOT, " 例会是周几") == "neighbour"
-    assert await plain_room.ask(ANN, "/ask 悄悄问一句", private=True) == "neighbour"
+    assert await plain_room.ask(ANN, "悄悄问一句", private=True) == "neighbour"
+    assert "没能向 QQ 确认" in await plain_room.ask(ANN, "/ask 悄悄问一句", private=True)
     assert (await plain_room.api("get_context", f"private-{ANN}", ANN))["text"] == ""
     assert not files_holding(plain_bot.data, "悄悄问") and not list(plain_bot.data.glob("groups/private-*"))
 

@@ -1,0 +1,29 @@
+"""What a new member is told."""
+
+from ..language.text import clip
+from ..service.standing import rules_of
+from ..workspace import Group
+
+_RULES = 10
+_RULE_TOKENS = 80
+_CHARACTERS = 450
+
+
+def welcome_text(group: Group, prefix: str) -> str:
+    """It blocks."""
+    roster, rules = group.journal.roster(), rules_of(group)
+    lines: list[str] = []
+    for rule in rules[:_RULES]:
+        line = f"· {clip(roster.with_names(rule.text), _RULE_TOKENS)}"
+        if sum(map(len, lines)) + len(line) > _CHARACTERS:
+            break
+        lines.append(line)
+    if more := len(rules) - len(lines):
+        lines.append(f"还有 {more} 条，发送 {prefix}memory group 查看。")
+    if group.journal.state().recording:
+        notice = (
+            f"我会记录本群的消息和文件，用来整理记忆、回答问题。不想被记录，发送 {prefix}memory forget me，私聊我也行。"
+        )
+    else:
+        notice = "我现在没有记录本群的消息。"
+    return "\n".join(["欢迎！本群的规矩：" if rules else "欢迎！", *lines, notice])
