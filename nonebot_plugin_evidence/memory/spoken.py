@@ -39,7 +39,11 @@ def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
         notes.append(author_name(fact.author, roster) + ("记的" if fact.source == "person" else "说的"))
     if fact.source == "builtin" and fact.state == "current":
         notes.append("未确认")
-    return _with_names(text, roster) + (f"（{'，'.join(notes)}）" if notes else "")
+    return with_names(text, roster) + (f"（{'，'.join(notes)}）" if notes else "")
+
+
+def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:
+    return with_names(_with_days(fact, now)[0], roster)
 
 
 def spoken_moment(time: int, now: datetime) -> str:
@@ -71,7 +75,7 @@ def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
     return (text if has_due else text.rstrip("。")), has_due
 
 
-def _with_names(text: str, roster: Roster) -> str:
+def with_names(text: str, roster: Roster) -> str:
     """Without the spaces that only set a name or a date apart from Chinese."""
     named = roster.with_names(MENTION.sub(lambda found: _marked(found[0]), _BETWEEN_NAMES.sub("、", text)))
     return _REPEATED_WEEKDAY.sub(r"\1", _STRAY_SPACE.sub("", named).replace(_EDGE, ""))

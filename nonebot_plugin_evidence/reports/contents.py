@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..dream.notes import OP_NAMES
+from ..dream.run import members_messages
 from ..journal.roster import Roster
 from ..language.dates import spoken_day
 from ..language.dates.shortening import without_day
@@ -14,11 +15,12 @@ from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
+from ..memory.spoken import spoken_text, with_names
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
 from ..recap.contents import Recap
 from ..recap.wording import people
-from ..workspace import Group
+from ..workspace import PRIVATE, Group
 
 TODOS_SHOWN = 5
 _WEEKDAYS = "一二三四五六日"
@@ -51,8 +53,6 @@ class Card:
     kept: int
     applied: int
     refused: int
-    calls: int
-    tokens: int
     changes: Sequence[Item]
     decisions: Sequence[Item]
     todos: Sequence[Item]
@@ -63,11 +63,6 @@ class Card:
     """One of the to-dos is new or changed."""
     is_digest: bool = False
     """It is for members, and says nothing of how the run went."""
-
-    @property
-    def cost(self) -> str:
-        cost = f"调用模型 {self.calls} 次，用了 {self.tokens:,} tokens" if self.calls else "整理时没有调用模型"
-        return f"{cost}（不含话题摘要）" if self.topics else cost
 
 
 def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
@@ -80,7 +75,8 @@ def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
 
 def run_card(group: Group, packets: Sequence[PacketRun], news: Sequence[News], now: int) -> Card:
     period = f"{stamp(now, group.settings.zone)} 周{_WEEKDAYS[group.workspace.today(now).weekday()]}"
-    return _card(group, "记忆整理", period, packets, news, group.facts(), now)
+    facts = group.facts(None if group.id.startswith(PRIVATE) else [GROUP])
+    return _card(group, "记忆整理", period, packets, news, facts, now)
 
 
 def digest_card(group: Group, since: int, now: int) -> Card:
@@ -119,12 +115,12 @@ def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
 
 
 def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
-    item = _item(fact, "未定", roster)._replace(is_shared=is_shared(fact))
+    item = _item(fact, "未定", roster, now)._replace(is_shared=is_shared(fact))
     if not fact.due:
         return item
     tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]
     day, said_on = date.fromisoformat(fact.due), datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
-    text = roster.with_names(without_day(fact.text, day, said_on))
+    text = with_names(without_day(fact.text, day, said_on), roster)
     return item._replace(tag=tag, text=text, when=spoken_day(day, now.date(), fact.due_time))
 
 
@@ -167,19 +163,17 @@ def _card(
     return Card(
         title,
         period,
-        scanned=sum(packet.scanned for packet in done),
+        scanned=sum(members_messages(packet.scanned, packet.details.dropped) for packet in done),
         kept=sum(packet.kept for packet in done),
         applied=sum(packet.applied for packet in done),
         refused=sum(len(packet.details.refusals) for packet in done),
-        calls=sum(packet.calls for packet in packets),
-        tokens=sum(packet.input_tokens + packet.output_tokens for packet in packets),
-        changes=[_item(fact, OP_NAMES[op], roster, fact.kind) for op, fact in group_first],
-        decisions=[_item(fact, stamp(fact.said_at, group.settings.zone, "%m-%d"), roster) for fact in decisions],
+        changes=[_item(fact, OP_NAMES[op], roster, local, fact.kind) for op, fact in group_first],
+        decisions=[_item(fact, stamp(fact.said_at, group.settings.zone, "%m-%d"), roster, local) for fact in decisions],
         todos=[todo_item(fact, roster, local) for fact in todos],
     )
 
 
-def _item(fact: Fact, tag: str, roster: Roster, note: str = "") -> Item:
+def _item(fact: Fact, tag: str, roster: Roster, now: datetime, note: str = "") -> Item:
     who = author_name(fact.speaker, roster)
     notes = (note, "未确认" if fact.source == "builtin" else "")
-    return Item(fact.number, tag, roster.with_names(fact.text), who, " · ".join(filter(None, notes)))
+    return Item(fact.number, tag, spoken_text(fact, roster, now), who, " · ".join(filter(None, notes)))

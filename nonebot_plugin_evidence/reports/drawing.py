@@ -13,7 +13,7 @@ _TEXT_LEFT = _LEFT + _PADDING + 132
 _TEXT_WIDTH = _RIGHT - _PADDING - _TEXT_LEFT
 _FUNNEL_TOP, _STAGE, _GAP = 236, 104, 28
 _FUNNEL_HEIGHT = 3 * _STAGE + 2 * _PADDING
-_HEADING, _LINE, _BYLINE, _LAST_LINE, _FOOTER = 104, 48, 68, 56, 136
+_HEADING, _LINE, _BYLINE, _LAST_LINE, _FOOTER = 104, 48, 68, 56, 86
 _TEXT_SIZE, _SMALL_SIZE = 34, 26
 _MAX_LINES = 3
 
@@ -71,8 +71,7 @@ def draw_card(card: Card, typeface: Typeface) -> bytes:
     for panel in panels:
         _draw_panel(canvas, panel, top)
         top += panel.height + _GAP
-    canvas.text(WIDTH / 2, top + 30, "" if card.is_digest else card.cost, 30, _INK, "m")
-    canvas.text(WIDTH / 2, top + 80, "每条记忆都能查到原话，也都能撤销", _SMALL_SIZE, _GREY, "m")
+    canvas.text(WIDTH / 2, top + 30, "每条记忆都能查到原话，也都能撤销", _SMALL_SIZE, _GREY, "m")
     return canvas.png()
 
 
@@ -80,7 +79,8 @@ def _panel(typeface: Typeface, title: str, colour: str, items: Sequence[Item], l
     rows = []
     for item in items[:limit]:
         who = wrap(typeface, item.who, _SMALL_SIZE, _TEXT_WIDTH // 2, 1)[0]
-        byline = " · ".join(filter(None, (f"#{item.number}" if item.number else "", item.when, who, item.note)))
+        parts = (f"#{item.number}", item.when, f"来自{who}") if item.number else (item.when, who)
+        byline = " · ".join(filter(None, (*parts, item.note)))
         rows.append(_Row(item.tag, wrap(typeface, item.text, _TEXT_SIZE, _TEXT_WIDTH, _MAX_LINES), byline))
     rest = f"还有 {len(items) - limit} 条没有列出" if len(items) > limit else ""
     return _Panel(title, colour, len(items), rows, rest if items else empty)
@@ -103,7 +103,7 @@ def _draw_funnel(canvas: Canvas, card: Card, upper: int) -> None:
     checked = f"另有 {card.refused} 处没通过核对" if card.refused else "都核对过原话" if card.applied else "证据不足"
     stages = (
         (card.scanned, "群消息", "先在本地筛一遍", "#3b4fc4"),
-        (card.kept, "证据", kept, "#2a86b8"),
+        (card.kept, "值得细看", kept, "#2a86b8"),
         (card.applied, "记忆改动", checked, "#1a9a6c"),
     )
     middle = _LEFT + _PADDING + 270

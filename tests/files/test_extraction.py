@@ -156,7 +156,7 @@ async def test_a_parser_that_runs_out_of_time_is_ended(tmp_path, monkeypatch):
     monkeypatch.setattr(extract, "TIME_LIMIT", 0.001)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
     assert (await extract.extract(tmp_path / "a.pdf")).status == "timeout"
-    assert "解析超时" in (tmp_path / "summary.md").read_text("utf-8")
+    assert "读得太久" in (tmp_path / "summary.md").read_text("utf-8")
 
 
 async def test_a_parser_that_dies_is_not_taken_for_a_damaged_file(tmp_path, monkeypatch):
