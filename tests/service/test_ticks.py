@@ -1,0 +1,58 @@
+import pytest
+
+from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory import facts
+from nonebot_plugin_evidence.memory.copying import copy_rows
+from nonebot_plugin_evidence.memory.database import Database
+from nonebot_plugin_evidence.memory.store import Store
+from nonebot_plugin_evidence.memory.ticks import ticked_by
+from nonebot_plugin_evidence.recap.contents import compose
+from nonebot_plugin_evidence.service import agenda, edits
+
+from ..console.support import HOME, Operator
+from ..support import ANN, BOB, CAT, GROUP, OWNER
+
+
+@pytest.fixture
+def group(chat):
+    """白鹭 has handed in the report, and the day for the form has passed."""
+    chat.say(ANN, "早")
+    for task in ("待办 2026-05-25 交实验报告", "待办 2026-05-20 交体测表"):
+        edits.add(chat.group, edits.Person(OWNER, True), facts.GROUP, task, chat.now)
+    agenda.finish(chat.group, edits.Person(ANN, False), 1, chat.now)
+    return chat.group
+
+
+@pytest.mark.parametrize(("member", "expected"), [(ANN, []), (BOB, [1])])
+def test_what_is_ticked_or_past_leaves_lists_recaps_and_answers(chat, group, member, expected):
+    assert [fact.number for fact in agenda.listed(group, member, chat.now)] == expected
+    assert [fact.number for fact in compose(group, Window(chat.now - 600, chat.now), member).tasks] == expected
+    hits = context_block(group, member, "我有什么待办", 600, chat.now)[2]
+    assert [hit.fact for hit in hits if hit.fact] == expected
+
+
+def test_a_question_about_a_ticked_task_still_finds_it(chat, group):
+    assert "本人已完成" in context_block(group, ANN, "实验报告什么时候交", 600, chat.now)[0]
+
+
+def test_the_console_lists_the_same_and_says_who_ticked(chat, group):
+    with Operator(chat) as operator:
+        operator.log_in()
+        page = operator.read(f"{HOME}/todos")
+        assert "1 人已完成" in page and "白鹭" in page and "体测表" not in page
+        assert "体测表" in operator.read(f"{HOME}/todos?ended=1")
+
+
+def test_ticks_go_along_to_another_database(group, tmp_path):
+    other = Database(None, tmp_path)
+    copy_rows(group.workspace.database, other)
+    assert ticked_by(Store(other, GROUP), ANN, group.facts()) == {1}
+    other.close()
+
+
+async def test_without_a_model_a_member_who_names_the_task_ticks_it(chat, group):
+    chat.say(BOB, "我的实验报告已经交了")
+    chat.say(CAT, "搞定了")
+    await chat.dream()
+    assert agenda.progress(group, edits.AS_OPERATOR, 1, chat.now)[1] == [ANN, BOB]
