@@ -136,6 +136,8 @@ class _Known:
     def __init__(self, stored: Sequence[Known]) -> None:
         self._by_member: dict[str, list[tuple[FactKind, set[str], float]]] = defaultdict(list)
         self._stored: set[tuple[str, str]] = set()
+        tasks = [fact for fact in stored if fact.is_for_group and fact.kind == "待办"]
+        self._group_tasks = {word for task in tasks for word in _topic(cues.folded(task.text))}
         for fact in stored:
             self.add(fact, SURE)
             self._stored.add((fact.author, letters(fact.text)))
@@ -153,6 +155,9 @@ class _Known:
         if not (reports_done or reports_change) or cues.QUESTION.search(text):
             return
         words = _topic(text)
+        is_own_report = cues.FIRST_PERSON.search(text) and len(candidate.line.key) <= _BARE_LETTERS
+        if reports_done and self._group_tasks and (words & self._group_tasks or is_own_report):
+            _lift(candidate, SURE, Reason.DONE, "待办")  # Anyone may have a share in the group's task.
         for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
             if reports_done and kind in CLOSABLE_KINDS and (words & topic or len(candidate.line.key) <= _BARE_LETTERS):
                 _lift(candidate, SURE, Reason.DONE, kind)

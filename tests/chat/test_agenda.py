@@ -75,6 +75,25 @@ async def test_a_task_for_several_is_open_until_the_last_has_done_it(room):
     assert "出板报" not in await room.ask(OWNER, "/memory todo")
 
 
+async def test_a_report_in_chat_ticks_only_its_speakers_share(room, endpoint):
+    await room.say(OWNER, "@全体成员 大家记得交实验报告")
+    endpoint.then(lambda call: [call.change("大家记得交实验报告", "交实验报告", subject="群", kind="待办")])
+    await room.dream()
+    for member, words in ((ANN, "我交了"), (ADMIN, "实验报告交了")):
+        report = await room.say(member, words)
+        endpoint.then(closing(words))
+        await room.dream()
+        assert "实验报告" not in await room.ask(member, "/memory todo")
+        assert "实验报告" in await room.ask(BOB, "/memory todo")
+    await room.recall(report)
+    assert (await room.ask(OWNER, "/memory who 1")).endswith("1 人已完成：白鹭")
+
+    await room.say(OWNER, "实验报告都收齐了，大家全部交了")
+    endpoint.then(closing("实验报告都收齐了"))
+    await room.dream()
+    assert "实验报告" not in await room.ask(BOB, "/memory todo")
+
+
 @pytest.mark.parametrize(
     ("written", "short"),
     [
