@@ -17,6 +17,7 @@ from .journal.records import Record
 from .journal.screening import screen_stored
 from .journal.writer import Writer
 from .language.subjects import Focus, Forbidden
+from .memory.facts import GROUP
 from .packet.rows import Known, Snapshot
 from .settings import SQLITE_FILE, Settings
 
@@ -195,7 +196,7 @@ class Group:
 
     def snapshot(self, facts: Sequence["Fact"] = ()) -> Snapshot:
         screen_stored(self.journal)
-        known = [Known(fact.author, fact.kind, fact.text) for fact in facts]
+        known = [Known(fact.author, fact.kind, fact.text, fact.subject == GROUP) for fact in facts]
         own = self.own_settings()
         with self.journal.locked():
             roster, marks = self.journal.roster(), self.journal.marks()

@@ -16,7 +16,7 @@ _ECHO_SECONDS, _ECHO_PREFIX = 120, 10
 
 def long_term(retrieval: Retrieval, member: str, query: Query, budget: float) -> list[Hit]:
     """What matches the question, then the member's profile and the group's. Each takes the room the other leaves."""
-    profile = list(_newest_of_each(retrieval.facts, member))
+    profile = [fact for fact in _newest_of_each(retrieval.facts, member) if not retrieval.is_settled(fact, [member])]
     reserved = _filled(retrieval, [], profile, _PROFILE_SHARE * budget)
     room = budget - tokens(retrieval.table(reserved)) - len(reserved)  # Their numbers will be a digit longer.
     hits = retrieval.search(query, room) if query.text.strip() else []

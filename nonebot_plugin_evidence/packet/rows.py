@@ -26,6 +26,7 @@ class Known(NamedTuple):
     author: str
     kind: FactKind
     text: str
+    is_for_group: bool = False
 
 
 @dataclass(frozen=True)

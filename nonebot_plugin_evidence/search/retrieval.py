@@ -16,6 +16,7 @@ from ..language.masking import Masker, one_line, without_credentials
 from ..language.names import Member
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
+from ..memory.ticks import doers, is_for, is_shared, tickers
 from ..packet.clean import is_bot
 from ..workspace import Group
 from .file_hits import FileHit, best_passages, terms_for
@@ -83,6 +84,10 @@ class Retrieval:
             if member is None or fact.subject in (GROUP, member) or fact.source in ("model", "builtin")
             if not (for_model and fact.is_confidence) and fact.number not in hidden
         ]
+        self._ticks: dict[int, list[str]] = {}
+        if any(map(is_shared, self.facts)):
+            with group.store.reading() as reader:
+                self._ticks = tickers(reader)
         self.too_long = 0
         """How many matches of the last search were passed over, because they did not fit the budget."""
         self.unread_files = 0
@@ -117,8 +122,15 @@ class Retrieval:
         """Each line is numbered by its hit's place in the list, from 1."""
         return table(hits, self.masker.alias)
 
+    def is_settled(self, fact: Fact, members: Collection[str]) -> bool:
+        """A shared task that these members have ticked off, or one for everyone whose time has passed."""
+        is_ticked = bool(members) and set(members).issubset(self._ticks.get(fact.number, ()))
+        return is_ticked or (fact.is_overdue(self._now) and not doers(fact))
+
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
         notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self._now.date()) else ""]
+        if self._asker in self._ticks.get(fact.number, ()):
+            notes[-1] = "本人已完成"
         note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
         text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
         label = f"{'群记忆' if fact.subject == GROUP else '记忆'}#{fact.number} {fact.kind}"
@@ -194,6 +206,8 @@ class Retrieval:
         for fact, match in zip(self.facts, matches, strict=True):
             if wanted.has_topic and not match:
                 continue
+            if not wanted.has_topic and self.is_settled(fact, wanted.users):
+                continue
             is_theirs = self._concerns(fact, wanted)
             if wanted.has_topic:
                 score = ranking.adjusted(_DISTILLED_BONUS * match, is_theirs, fact.said_at)
@@ -208,7 +222,7 @@ class Retrieval:
     def _concerns(self, fact: Fact, wanted: Wanted) -> bool:
         """A to-do of the group's is for those whom it names, or else for everyone."""
         if fact.kind == "待办" == wanted.kind and fact.subject == GROUP:
-            return "⟦@" not in fact.text or any(mention(user) in fact.text for user in wanted.users)
+            return not doers(fact) or any(is_for(fact, user) for user in wanted.users)
         return fact.speaker in wanted.users or any(mention(user) in fact.text for user in wanted.users)
 
     def _falls_at(self, fact: Fact, wanted: Wanted) -> int:
