@@ -11,8 +11,7 @@ from ..limits import MAX_WINDOW_HOURS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
-from ..service.undo import undo
-from . import dream_reports, dream_settings, dream_switches
+from . import dream_refusals, dream_reports, dream_settings, dream_switches, undoing
 from .near_misses import suggestion
 from .request import Request
 
@@ -22,7 +21,9 @@ HELP = """【记忆整理】群主和管理员可用：
 §dream preview 预览条数和花费
 §dream status 查看状态
 §dream log 最近几次整理
-§dream undo 撤销上一次整理
+§dream undo 撤销上一次整理，加 #3 只撤一条
+§dream redo 恢复撤销掉的
+§dream refused 没通过核对的改动
 §dream set 本群的设置
 §dream on/off 记录本群
 §dream card on/off 图片卡片
@@ -86,7 +87,8 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
     elif not group.journal.state().recording:
         text += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
     personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op != "confirm"])
-    return text, "\n".join([personal, *dream_reports.warnings_of(request, report)]).strip(), image
+    notes = [personal, *dream_reports.refusal_notes(request, report), *dream_reports.warnings_of(request, report)]
+    return text, "\n".join(notes).strip(), image
 
 
 async def _preview(request: Request, hours: str) -> None:
@@ -109,12 +111,7 @@ def _recording_trouble(request: Request) -> str:
 
 
 async def _log(request: Request, _rest: str) -> None:
-    await request.say(await asyncio.to_thread(dream_reports.log_report, request.group))
-
-
-async def _undo(request: Request, run: str) -> None:
-    undone = await asyncio.to_thread(undo, request.group, request.now, run)
-    await request.say(await asyncio.to_thread(dream_reports.undo_report, request, undone))
+    await request.say(request.with_prefix(await asyncio.to_thread(dream_reports.log_report, request.group)))
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
@@ -124,7 +121,10 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
         ("preview 预览", _preview),
         ("status 状态", _status),
         ("log 记录 日志", _log),
-        ("undo 撤销", _undo),
+        ("undo 撤销", undoing.undo_in_dream),
+        ("redo", undoing.redo_in_dream),
+        ("refused", dream_refusals.show),
+        ("accept", dream_refusals.accept_some),
         ("set 设置 設置 设定", dream_settings.serve),
     )
     for word in words.split()

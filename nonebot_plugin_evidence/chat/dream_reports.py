@@ -7,6 +7,7 @@ from ..errors import StorageError
 from ..journal.unread import list_unread
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
+from ..memory.runs import PacketRun, Refusal
 from ..reports.contents import News
 from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
@@ -32,23 +33,37 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
         lines = [f"【记忆整理】失败：{request.with_prefix(cause)}。", saved]
     elif not report.packets:
         lines = ["【记忆整理】没有新消息，记忆没有变化。"]
+    elif not changed and any(refusal.guard == "undone" for refusal in _refusals(report.packets)):
+        lines = [f"【记忆整理】{read}，记忆没有变化。"]
     elif not changed:
         lines = [f"【记忆整理】{read}，证据不足，记忆没有变化。"]
     else:
         lines = [f"【记忆整理】{read}，更新了 {len(changed)} 条记忆。"]
     for op, name in OP_NAMES.items():
         lines += _section(request, name, [entry.fact for entry in changed if entry.op == op])
-    # A window that is read again offers what was stored the first time, which is no fault.
-    refused = sum(refusal.guard != "counted" for packet in report.packets for refusal in packet.details.refusals)
     confirmed = len(news) - len(changed)
     notes = [
         personal_note(request, [entry.fact for entry in changed]),
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
-        f"{refused} 条改动没通过核对，没有写入。" if refused else "",
+        *refusal_notes(request, report),
         *warnings_of(request, report),
         "没有配置模型，只记了说得很直白的话，都标为未确认。" if changed and not report.total("calls") else "",
     ]
     return "\n".join([*lines, *([""] if len(lines) > 2 else []), *filter(None, notes)]).strip()
+
+
+def refusal_notes(request: Request, report: Report) -> list[str]:
+    refusals = _refusals(report.packets)
+    undone, refused = sum(r.guard == "undone" for r in refusals), sum(not r.is_settled for r in refusals)
+    notes = [
+        f"{undone} 条改动之前撤销或删除过，不会再记。撤销错了可以发 §dream redo" if undone else "",
+        f"{refused} 条改动没通过核对，没有写入。看原因：§dream refused" if refused else "",
+    ]
+    return [request.with_prefix(note) for note in notes if note]
+
+
+def _refusals(packets: Sequence[PacketRun]) -> list[Refusal]:
+    return [refusal for packet in packets for refusal in packet.details.refusals]
 
 
 def is_alone(request: Request) -> bool:
@@ -146,12 +161,15 @@ def log_report(group: Group) -> str:
             f"　{run.error or f'{messages} 条消息，{run.applied} 处改动{cost}'}",
             *(f"　注意：{warning}" for warning in warnings),
         ]
+        if refused := sum(not refusal.is_settled for refusal in _refusals(packets)):
+            lines.append(f"　{refused} 条没通过核对，见 §dream refused")
     return "\n".join(lines)
 
 
-def undo_report(request: Request, undone: Undone) -> str:
-    lines = [f"【记忆整理】已撤销 {undone.run} 那次的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"]
-    before, after = ({(fact.number, fact.text): fact for fact in side} for side in (undone.before, undone.after))
+def undo_report(request: Request, heading: str, undone: Undone) -> str:
+    """For a redo too."""
+    lines = [f"【记忆整理】{heading}"]
+    before, after = ({(f.number, f.text, f.due): f for f in side} for side in (undone.before, undone.after))
     gone = [fact for key, fact in before.items() if key not in after]
     back = [fact for key, fact in after.items() if key not in before]
     lines += [*_section(request, "去掉了", gone), *_section(request, "恢复了", back)]

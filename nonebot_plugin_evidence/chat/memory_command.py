@@ -11,7 +11,7 @@ from ..memory.facts import GROUP, Fact
 from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
-from . import memory_agenda, memory_edits
+from . import memory_agenda, memory_edits, undoing
 from . import memory_reports as reports
 from .arguments import addressee
 from .near_misses import suggestion
@@ -27,7 +27,9 @@ HELP = """【记忆·用法】
 §memory why 3 第 3 条的原话
 §memory add 内容 记一条
 §memory done 3 完成待办
+§memory edit 3 内容 改一条
 §memory forget 3 删掉一条
+§memory undo 3 撤销刚才的改动
 §memory forget me 彻底忘掉我
 §ask 问题 根据记忆回答
 §recap 回顾错过的聊天
@@ -158,7 +160,7 @@ async def _forget_me(request: Request, confirmed: bool) -> str:
 
 async def _remember(request: Request, rest: str) -> str:
     if rest.lower() not in ("me", "我"):
-        return await memory_edits.add(request, rest)
+        return await memory_edits.remember(request, rest)
     was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.person.id, request.said_at)
     return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
@@ -176,6 +178,9 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
         ("why 来源 为什么", memory_edits.why),
         ("add 添加", memory_edits.add),
         ("done 完成", memory_agenda.done),
+        ("edit", memory_edits.edit),
+        ("undo", undoing.undo_in_memory),
+        ("redo", undoing.redo_in_memory),
         ("who", memory_agenda.who),
         ("forget 忘记 删除", _forget),
         ("remember 记住", _remember),

@@ -211,15 +211,33 @@ def why(
     explain(group, fact, message)
 
 
+Facts = Annotated[
+    list[int] | None, Option("--fact", metavar="N", help="Only the last change to this fact. It can be repeated.")
+]
+
+
 @app.command()
 def undo(
     group: Group,
     run: Annotated[str, Argument(help="A folder's name under runs/. Default: the last run.", show_default=False)] = "",
+    facts: Facts = None,
 ) -> None:
     """Revert a run, keeping later changes, and print the diff."""
-    from .managing import undo_run
+    from .managing import undo_changes
 
-    undo_run(group, run)
+    undo_changes(group, run, facts or [])
+
+
+@app.command()
+def redo(
+    group: Group,
+    run: Annotated[str, Argument(help="A folder's name under runs/. Default: the last undo.", show_default=False)] = "",
+    facts: Facts = None,
+) -> None:
+    """Bring back what was undone, unless its words were since recalled or erased."""
+    from .managing import redo_changes
+
+    redo_changes(group, run, facts or [])
 
 
 @app.command()

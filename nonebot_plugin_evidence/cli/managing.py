@@ -1,7 +1,8 @@
-"""`evidence undo`, `erase`, `doctor`, `backup` and `load-database`."""
+"""`evidence undo`, `redo`, `erase`, `doctor`, `backup` and `load-database`."""
 
 import asyncio
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError
@@ -9,16 +10,49 @@ from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import explain_pause
 from ..memory.profiles import diff_between
+from ..service.edits import AS_OPERATOR
+from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..service.jobs import backup, doctor, erasure, restore
-from ..service.undo import undo
+from ..service.undo import redo, undo
 from .common import known_member, now, recorded_group, tell, workspace
 
 
-def undo_run(group_id: str, run: str) -> None:
+def undo_changes(group_id: str, run: str, facts: list[int]) -> None:
+    if facts:
+        _step_facts(group_id, run, facts, undo_facts, "undone")
+        return
     with recorded_group(group_id) as group:
         undone = undo(group, now(), run)
         print(diff_between(undone.before, undone.after, group.journal.roster()), end="")
     tell(f"Run {undone.run} is undone: {undone.changes} change(s).")
+
+
+def redo_changes(group_id: str, run: str, facts: list[int]) -> None:
+    if facts:
+        _step_facts(group_id, run, facts, redo_facts, "redone")
+        return
+    with recorded_group(group_id) as group:
+        redone = redo(group, run)
+        print(diff_between(redone.before, redone.after, group.journal.roster()), end="")
+    lost = f" {redone.lost} stay undone, since their words were recalled, erased or ruled out." if redone.lost else ""
+    tell(f"Redone: {redone.changes} change(s).{lost}")
+
+
+def _step_facts(
+    group_id: str, run: str, facts: list[int], step: Callable[..., list[Step | InputError]], verb: str
+) -> None:
+    if run:
+        raise InputError("Name a run or --fact, not both.")
+    with recorded_group(group_id) as group:
+        outcomes = step(group, AS_OPERATOR, list(dict.fromkeys(facts)), now())
+        steps = [outcome for outcome in outcomes if isinstance(outcome, Step)]
+        before = [step.before for step in steps if step.before.state == "current"]
+        after = [step.after for step in steps if step.after.state == "current"]
+        print(diff_between(before, after, group.journal.roster()), end="")
+    for done in steps:
+        tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
+    if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
+        raise InputError(" ".join(errors))
 
 
 def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> None:

@@ -1,0 +1,105 @@
+"""Undo the last change to single facts, and redo it. Members act on their own facts, admins on any."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from ..errors import InputError
+from ..journal.marks import Marks
+from ..memory.facts import GROUP, Change, Fact, Op
+from ..memory.rows import Tick
+from ..memory.store import Transaction
+from ..memory.ticks import tickers
+from ..workspace import Group
+from .edits import Person
+from .undo import can_return, is_forbidden, undo_time, words_are_gone
+
+
+class Step(NamedTuple):
+    op: Op | Literal["tick"]
+    """What was undone or redone."""
+    before: Fact
+    after: Fact
+
+
+def undo_facts(group: Group, person: Person, numbers: Sequence[int], now: int) -> list[Step | InputError]:
+    """An outcome for each number. One that is refused does not hold up the others."""
+    with group.store.writing() as transaction:
+        time = undo_time(transaction, now)
+        return _each(transaction, person, numbers, lambda fact: _undo(transaction, person, fact, time))
+
+
+def redo_facts(group: Group, person: Person, numbers: Sequence[int], now: int) -> list[Step | InputError]:
+    with group.store.writing() as transaction:
+        marks = group.journal.marks()
+        return _each(transaction, person, numbers, lambda fact: _redo(transaction, person, fact, marks, now))
+
+
+def _each(
+    transaction: Transaction, person: Person, numbers: Sequence[int], act: Callable[[Fact], Op | Literal["tick"]]
+) -> list[Step | InputError]:
+    outcomes: list[Step | InputError] = []
+    for number in numbers:
+        try:
+            fact = transaction.fact(number)
+            if not fact or not person.sees(fact):
+                raise InputError(f"There is no fact {number}.", f"没有第 {number} 条，或者它不归你看")
+            outcomes.append(Step(act(fact), fact, transaction.fact(number) or fact))
+        except InputError as error:
+            outcomes.append(error)
+    return outcomes
+
+
+def _undo(transaction: Transaction, person: Person, fact: Fact, time: int) -> Op | Literal["tick"]:
+    standing = [change for change in transaction.changes("fact", [fact.number]) if not change.revoked]
+    if not standing or not fact.text:
+        raise InputError(f"Fact {fact.number} has no change left to undo.", f"第 {fact.number} 条没有可以撤销的改动")
+    last = next((change for change in reversed(standing) if change.op != "confirm"), standing[0])
+    if fact.state == "current" and person.id in tickers(transaction).get(fact.number, ()):
+        tick = transaction.load(Tick(fact.number, person.id))
+        if tick.said_at >= last.made_at or not _may_reverse(person, last):
+            transaction.save(Tick(fact.number, person.id, is_done=False, said_at=time))
+            return "tick"
+    if last.op == "expire":
+        raise InputError(f"Fact {fact.number} has expired.", f"第 {fact.number} 条是到期结束的，还需要的话请重新记一条")
+    # A confirmation carries the text, and would put back what is undone.
+    changes = [change for change in standing if change.id >= last.id]
+    is_settled = fact.subject == GROUP and any(change.by_admin for change in changes) and not person.is_admin
+    if is_settled or not _may_reverse(person, last):
+        raise _not_theirs(fact)
+    if last.op == "forget" and last.author != person.id and any(c.speaker == last.author for c in standing[:-1]):
+        raise InputError(
+            f"Fact {fact.number} was removed by its own member.", f"第 {fact.number} 条是本人删的，只有本人能恢复"
+        )
+    if last.op == "forget" and is_forbidden(transaction, fact.text):
+        raise words_are_gone()
+    transaction.revoke(changes, "undo" if person.is_admin else "retract", time)
+    return last.op
+
+
+def _redo(transaction: Transaction, person: Person, fact: Fact, marks: Marks, now: int) -> Op | Literal["tick"]:
+    history = transaction.changes("fact", [fact.number])
+    undone = [change for change in history if change.is_undone]
+    time = max((change.revoked_at for change in undone), default=0)
+    tick = transaction.load(Tick(fact.number, person.id))
+    if not tick.is_done and tick.said_at > time and fact.state == "current":
+        transaction.save(Tick(fact.number, person.id, is_done=True, said_at=max(now, tick.said_at)))
+        return "tick"
+    if not (changes := [change for change in undone if change.revoked_at == time]):
+        raise InputError(f"Fact {fact.number} has nothing to redo.", f"第 {fact.number} 条没有撤销过的改动")
+    overrules_an_admin = fact.subject == GROUP and changes[0].revoked == "undo" and not person.is_admin
+    if overrules_an_admin or not _may_reverse(person, changes[0]):
+        raise _not_theirs(fact)
+    if any(not c.revoked and c.op != "confirm" and c.id > changes[-1].id for c in history):
+        raise InputError(f"Fact {fact.number} has changed since.", f"第 {fact.number} 条后来又改过，恢复不了")
+    if not (changes := [change for change in changes if can_return(transaction, change, marks)]):
+        raise words_are_gone()
+    transaction.revoke(changes, "", 0)
+    return changes[0].op
+
+
+def _may_reverse(person: Person, change: Change) -> bool:
+    return person.is_admin or change.subject == person.id or (change.author == person.id and not change.by_admin)
+
+
+def _not_theirs(fact: Fact) -> InputError:
+    return InputError(f"Fact {fact.number} is someone else's.", f"第 {fact.number} 条只有改它的人或管理员能撤销和恢复")

@@ -1,0 +1,104 @@
+"""Turn what a person types in chat into an edit: whose fact it is, what it rests on, and what a correction changes."""
+
+import re
+from typing import NamedTuple
+
+from ..dream.guards.quotations import SOURCES
+from ..errors import InputError
+from ..journal.readings import LABELS, is_quoted, medium_of, words_in
+from ..journal.records import Record
+from ..language import cues
+from ..language.dates import ANNOTATION, pin, times_in
+from ..language.kinds import DATED_KINDS
+from ..language.remembering import is_about_another, is_about_group, is_about_speaker
+from ..language.text import letters
+from ..language.voice import orders_the_bot
+from ..memory.facts import GROUP, Fact
+from ..workspace import PRIVATE, Group
+from . import edits
+from .edits import Person
+
+_PLACEHOLDERS = re.compile(r"\[(?:图片|表情|语音|视频|文件|动画表情|转发|合并转发)[^\]]{0,40}\]|@全体成员")
+_AROUND_A_DATE = re.compile(r"日期|时间|截止|期限|[改推延挪提][迟期前]?[到至成为]|之?前")
+_PINNED_DAY = re.compile(r"[（(][\d-]{5,10}[）)]")
+
+
+class Noted(NamedTuple):
+    fact: Fact
+    is_cited: bool
+    """Whether the replied-to message became its evidence."""
+
+
+def note(
+    group: Group, person: Person, subject: str, written: str, now: int, record: str, replied: Record | None
+) -> Noted:
+    """Without a `subject` it is the person's own, unless an admin's words show otherwise."""
+    kind, words = edits.split_kind(written)
+    if replied and (replied.kind == "self" or replied.command):
+        replied = None
+    if replied and (group.journal.marks().hides(replied) or replied.id in group.journal.marks().private):
+        raise InputError("The message was taken back.", "那条消息已经撤回或设为私密，不能记")
+    subject = subject or _likely_subject(group, person, words, replied)
+    objection = _objection(person, subject, replied) if replied else None
+    if objection and not words.strip():
+        raise objection
+    basis = None if objection else replied
+    if basis:
+        if not words.strip():
+            said = _PLACEHOLDERS.sub("", words_in(basis).removeprefix(LABELS.get(medium_of(basis), ""))).strip()
+            kind = kind or edits.likely_kind(subject, said)
+            words = pin(said, group.workspace.today(basis.time), kind)
+        written = f"{kind or ''} {words}{SOURCES.get(medium_of(basis), '') if words else ''}"
+    return Noted(edits.add(group, person, subject, written, now, record, basis), bool(basis))
+
+
+def check_own(group: Group, person: Person, words: str) -> None:
+    """记住… names no profile, so it must not slip a claim about somebody else into the speaker's."""
+    if orders_the_bot(cues.folded(words)):
+        raise InputError("It is an order.", "这是指令，不是要记的事，所以没有记")
+    members = group.journal.roster().members
+    names = (name for user, member in members.items() if user != person.id for name in member.names)
+    if not (person.is_admin and is_about_group(words)) and is_about_another(words, names):
+        raise InputError("It is about somebody else.", "这像是别人的事，没有记。说你自己的话，请用「我」开头")
+
+
+def amend(group: Group, person: Person, number: int, written: str, now: int, record: str) -> Fact:
+    """`written` is the new text, which may start with a kind. A kind or a date alone leaves the rest as it is."""
+    old, _ = edits.explain(group, person, number, now)
+    kind, words = edits.split_kind(written)
+    if not words.strip():
+        words = old.text
+    elif (kind or old.kind) in DATED_KINDS:
+        words = _with_new_date(group, old, words, now)
+    return edits.correct(group, person, number, words, now, record, kind)
+
+
+def _with_new_date(group: Group, old: Fact, words: str, now: int) -> str:
+    """The old text with its date exchanged, if the words are only a date. Otherwise the words."""
+    today = group.workspace.today(now)
+    found = times_in(words, today, "future")
+    if len(found) != 1 or letters(_AROUND_A_DATE.sub("", words[: found[0].start] + words[found[0].end :])):
+        return words
+    day, text = found[0].day.isoformat(), _PINNED_DAY.sub("", ANNOTATION.sub("", old.text))
+    dates = times_in(text, today, "future")
+    if len(dates) > 1:
+        raise InputError("The fact has several dates.", f"第 {old.number} 条里有好几个日期，请把整句重新写一遍")
+    return text[: dates[0].start] + day + text[dates[0].end :] if dates else f"{day} {text}"
+
+
+def _likely_subject(group: Group, person: Person, words: str, replied: Record | None) -> str:
+    if not person.is_admin or group.id.startswith(PRIVATE) or is_about_speaker(words):
+        return person.id
+    if not replied:
+        return GROUP if is_about_group(words) else person.id
+    is_personal = not is_quoted(replied) and is_about_speaker(replied.text) and not is_about_group(words)
+    return replied.user if is_personal else GROUP
+
+
+def _objection(person: Person, subject: str, replied: Record) -> InputError | None:
+    """Why the message cannot be the evidence of that subject's fact."""
+    if is_quoted(replied) and subject != GROUP:
+        return InputError("Quoted material.", "图片、分享和转发里的文字只能由管理员记给本群")
+    if replied.user != person.id and not person.is_admin:
+        return InputError("The message is someone else's.", "别人说的话只有本人或管理员能记")
+    return None
