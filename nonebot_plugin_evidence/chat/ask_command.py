@@ -3,7 +3,6 @@
 import asyncio
 
 from ..errors import InputError
-from ..language.text import stamp
 from ..service.jobs import Reply
 from ..service.search import Hit, Retrieval
 from . import memory_reports, recap_command
@@ -48,5 +47,5 @@ def _source(retrieval: Retrieval, hit: Hit) -> str:
     """Speaker, date and words. For a fact, they are those of the message behind it."""
     if not (words := retrieval.words_behind(hit)):
         return memory_reports.hit_line(retrieval, hit)
-    roster, day = retrieval.snapshot.roster, stamp(words.said_at, retrieval.snapshot.zone, "%Y-%m-%d")
+    roster, day = retrieval.snapshot.roster, memory_reports.day_of(words.said_at, retrieval.now)
     return f"{roster.name_of(words.member)} {day}：「{roster.with_names(words.quote)}」（#{hit.fact}）"

@@ -10,6 +10,7 @@ from ..journal.roster import Roster
 from ..language.dates import spoken_day, without_day
 from ..language.text import clip
 from ..memory.facts import GROUP, Fact
+from ..memory.spoken import with_names
 from ..memory.ticks import doers, is_shared
 from ..service import agenda
 from ..service.agenda import Entry
@@ -102,7 +103,7 @@ def _line(request: Request, entry: Entry, roster: Roster) -> str:
 def _text(request: Request, fact: Fact, roster: Roster) -> str:
     said_on = request.group.workspace.today(fact.said_at)
     text = without_day(fact.text, date.fromisoformat(fact.due), said_on) if fact.due else fact.text
-    text = clip(roster.with_names(text), _LINE_TOKENS)
+    text = clip(with_names(text, roster), _LINE_TOKENS)
     # In a group's fact, 我 is whoever said it, and not the reader.
     return f"{roster.name_of(fact.author)}说：{text}" if fact.subject == GROUP and re.search("我(?!们)", text) else text
 

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 
 from ..errors import InputError
 from ..files.summary import summary_of
 from ..files.upload_store import STATUS_NAMES, UploadEntry
 from ..journal.roster import Roster
+from ..language.dates import spoken_day
 from ..language.masking import plain
-from ..language.text import clip, size_text, stamp
+from ..language.text import clip, size_text
 from ..memory.facts import Evidence, Fact
 from ..memory.profiles import STATE_NAMES, author_name, subject_name
 from ..memory.spoken import spoken, spoken_moment
 from ..service.search import Hit, Retrieval
 from ..workspace import Group
+from .near_misses import asks
 
 PAGE_LINES = 8
 _PAGE_CHARACTERS = 400
 _QUOTES = 3
+_ANSWERS = 3
 _SUMMARY_TOKENS = 200
 _READ = ("extracted", "listed")
 
@@ -89,21 +93,34 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
 
 
 def hit_line(retrieval: Retrieval, hit: Hit) -> str:
-    who, when = author_name(hit.user, retrieval.snapshot.roster), stamp(hit.time, retrieval.snapshot.zone, "%Y-%m-%d")
-    text = hit.shown
-    if hit.fact:
-        return f"#{hit.fact} 〔{hit.category}〕{who} {when}：{text}"
-    return f"{who} {when}：" + (f"「{text}」" if hit.category == "上下文" else f"文件 {text}")
+    roster = retrieval.snapshot.roster
+    if fact := next((fact for fact in retrieval.facts if fact.number == hit.fact), None):
+        return _fact_line(fact, roster, retrieval.now, named=True)
+    said = f"「{hit.shown}」" if hit.category == "上下文" else f"文件 {hit.shown}"
+    return f"{author_name(hit.user, roster)} {day_of(hit.time, retrieval.now)}：{said}"
+
+
+def day_of(time: int, now: datetime) -> str:
+    return spoken_day(datetime.fromtimestamp(time, now.tzinfo).date(), now.date())
 
 
 def result_lines(retrieval: Retrieval, hits: Sequence[Hit]) -> list[str]:
     """An exchange as its time and a line for each turn."""
-    lines, heading = [], ""
-    for hit in hits:
-        if hit.fact or hit.category != "上下文":
-            lines.append(hit_line(retrieval, hit))
-        else:
-            lines += [f"〔{hit.heading}〕"] if hit.heading != heading else []
-            lines.append(f"{author_name(hit.user, retrieval.snapshot.roster)}：{hit.shown}")
-        heading = hit.heading
+    lines = []
+    for (is_talk, _), block in groupby(hits, lambda hit: (hit.category == "上下文" and not hit.fact, hit.heading)):
+        if not is_talk:
+            lines += [hit_line(retrieval, hit) for hit in block]
+            continue
+        turns = _to_the_point(list(block))
+        lines.append(f"〔{spoken_moment(turns[0].time, retrieval.now)}〕")
+        lines += [f"{author_name(hit.user, retrieval.snapshot.roster)}：{hit.shown}" for hit in turns]
     return lines
+
+
+def _to_the_point(turns: list[Hit]) -> list[Hit]:
+    """The turns that match, and what follows a question among them, since that may be its answer."""
+    kept, answers = [], 0
+    for turn in turns:
+        kept += [turn] if turn.matches or answers > 0 else []
+        answers = _ANSWERS if turn.matches and asks(turn.whole) else answers - 1
+    return kept or turns

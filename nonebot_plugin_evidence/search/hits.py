@@ -23,6 +23,8 @@ class Hit:
     record: str = ""
     fact: int = 0
     score: float = field(default=0, compare=False)
+    matches: bool = field(default=True, compare=False)
+    """False for a turn that is only near one with the words asked for."""
 
 
 def table(hits: Sequence[Hit], alias: Callable[[str], str]) -> Masked:

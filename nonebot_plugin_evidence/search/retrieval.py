@@ -74,7 +74,7 @@ class Retrieval:
         `asker` is who 我 means, if not `member`. The `hidden` facts are left out for anyone.
         """
         self._group = group
-        self._now = datetime.fromtimestamp(now, group.settings.zone)
+        self.now = datetime.fromtimestamp(now, group.settings.zone)
         self._for_model = for_model
         self._asker = asker or member
         self._skip = skip
@@ -114,7 +114,7 @@ class Retrieval:
 
         def read(messages: Messages) -> list[IndexedMessage]:
             self._look()
-            return holding(words, messages, self._speakers(), self._now, self._is_visible, limit)
+            return holding(words, messages, self._speakers(), self.now, self._is_visible, limit)
 
         return Index(self._group.journal).read(read)
 
@@ -125,10 +125,10 @@ class Retrieval:
     def is_settled(self, fact: Fact, members: Collection[str]) -> bool:
         """A shared task that these members have ticked off, or one for everyone whose time has passed."""
         is_ticked = bool(members) and set(members).issubset(self._ticks.get(fact.number, ()))
-        return is_ticked or (fact.is_overdue(self._now) and not doers(fact))
+        return is_ticked or (fact.is_overdue(self.now) and not doers(fact))
 
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
-        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self._now.date()) else ""]
+        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self.now.date()) else ""]
         if self._asker in self._ticks.get(fact.number, ()):
             notes[-1] = "本人已完成"
         note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
@@ -175,9 +175,9 @@ class Retrieval:
     def _results(self, query: Query, budget: float, *, is_filtered: bool = True) -> tuple[Wanted, list[Result]]:
         def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
             self._look()  # Catching up can take a while, and may have brought new members and recalls.
-            wanted = read_query(query, self._speakers(), self.masker, self._now)
+            wanted = read_query(query, self._speakers(), self.masker, self.now)
             wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
-            ranking = Ranking(wanted, messages, int(self._now.timestamp()))
+            ranking = Ranking(wanted, messages, int(self.now.timestamp()))
             names = {member.name: user for user, member in self.snapshot.roster.members.items()}
             turns = ranking.turns(self._is_visible, self._is_bot, self._is_admins, names)
             return ranking, with_topics(self._group, ranking, messages, turns, self._is_visible)
@@ -227,7 +227,7 @@ class Retrieval:
 
     def _falls_at(self, fact: Fact, wanted: Wanted) -> int:
         """这周的待办 are those that are due then, as well as those that were given then."""
-        due = int(datetime.fromisoformat(fact.due).replace(tzinfo=self._now.tzinfo).timestamp()) if fact.due else 0
+        due = int(datetime.fromisoformat(fact.due).replace(tzinfo=self.now.tzinfo).timestamp()) if fact.due else 0
         return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
 
     def _passages(
@@ -287,7 +287,8 @@ class Retrieval:
             masked = annotate(masked, datetime.fromtimestamp(said.time, self.snapshot.zone).date())
         text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (masked, whole))
         heading = self._when(said.time, "%m-%d %H:%M")
-        return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score)
+        matches = not ranking.wanted.has_topic or bool(ranking.matcher.score(shown))
+        return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score, matches)
 
     def _of_passage(self, ranking: Ranking, size: float, hit: FileHit, _size: float) -> Hit:
         """It has a size of its own, since half a row is of little use."""
@@ -299,7 +300,7 @@ class Retrieval:
 
     def _when(self, time: int, this_year: str) -> str:
         zone = self.snapshot.zone
-        return stamp(time, zone, this_year if datetime.fromtimestamp(time, zone).year == self._now.year else "%Y-%m-%d")
+        return stamp(time, zone, this_year if datetime.fromtimestamp(time, zone).year == self.now.year else "%Y-%m-%d")
 
 
 def preload() -> None:

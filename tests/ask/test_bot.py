@@ -121,7 +121,7 @@ async def test_an_answer_names_speaker_date_and_words_and_a_reply_continues_it(r
     endpoint.otherwise = citing("周四", "〈用户A〉说是周四 [CQ:at,qq=all]")
     answer, _, source = (await room.ask(ANN, "/问 例会是周几")).splitlines()
     assert answer.startswith("【记忆问答】山雀说是周四")
-    assert source.startswith("山雀 20") and "：「例会改到周四" in source
+    assert source.startswith(("山雀 今天", "山雀 昨天（周")) and "：「例会改到周四" in source
     assert (await room.ask(ANN, room.reply_to_last, AT_BOT, " 那几点呢")).startswith("【记忆问答】")
     assert section(endpoint.calls[-1], "最近的对话").startswith("问：例会是周几")
 
