@@ -11,9 +11,11 @@ from ..memory.facts import GROUP, Fact
 from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
+from ..service.standing import in_standing_order
 from . import memory_agenda, memory_edits, undoing
 from . import memory_reports as reports
 from .arguments import addressee
+from .group_choice import FORGET_ME
 from .near_misses import suggestion
 from .request import Request
 
@@ -33,6 +35,7 @@ HELP = """【记忆·用法】
 §memory forget me 彻底忘掉我
 §ask 问题 根据记忆回答
 §recap 回顾错过的聊天
+私聊我也能用，换群：§memory switch
 管理员还可以：
 §memory @成员 看这位成员的
 §memory add 群 内容 给群记一条
@@ -41,6 +44,7 @@ HELP = """【记忆·用法】
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
+_IN_PRIVATE = "\n私聊里记的不在群里显示，私聊我发 §memory 查看。"
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 
@@ -83,12 +87,18 @@ async def _profile(request: Request, rest: str) -> str:
     title, command = roster.name_of(member or request.person.id), " @成员" if member else ""
     if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, request.person.id):
         return request.with_prefix(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
-    return await _listing(request, title, command, page, facts[::-1])
+    shown = list(filter(request.person.sees, facts))
+    listing = await _listing(request, title, command, page, shown[::-1])
+    return listing + request.with_prefix(_IN_PRIVATE) * (not member and shown != facts)
+
+
+async def _switch(request: Request, _rest: str) -> str:
+    return "换群是私聊时用的。在群里，看的就是本群的记忆。"
 
 
 async def _group(request: Request, page: str) -> str:
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
-    return await _listing(request, "本群", " group", page, facts[::-1])
+    return await _listing(request, "本群", " group", page, in_standing_order(facts))
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
@@ -145,7 +155,7 @@ async def _search(request: Request, query: str) -> str:
 
 
 async def _forget(request: Request, rest: str) -> str:
-    if found := re.fullmatch(r"(?:me|我)\s*(confirm|yes|确认)?", rest, re.IGNORECASE):
+    if found := FORGET_ME.fullmatch(rest):
         return await _forget_me(request, confirmed=bool(found[1]))
     return await memory_edits.forget(request, rest)
 
@@ -170,6 +180,7 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
     for words, action in (
         ("mine", _profile),
         ("help", _help),
+        ("switch", _switch),
         ("group 群 本群", _group),
         ("todo 待办", memory_agenda.todo),
         ("files 文件", _files),

@@ -22,6 +22,7 @@ ACTIONS = {
         "undo": "撤销",
         "redo": "重做 恢复",
         "remember": "记住",
+        "switch": "切换 换群 切换群 选群",
         "help": _HELP,
     },
     "dream": {
@@ -44,7 +45,7 @@ ACTIONS = {
     "ask": {},
 }
 """Each action's other spellings. Chinese hints use the first."""
-TAKES_WORDS = {"files", "file", "search", "add", "edit", "remind", "remember", "set"}
+TAKES_WORDS = {"files", "file", "search", "add", "edit", "remind", "remember", "switch", "set"}
 """What follows these is kept as typed. The others take only numbers and a few fixed words."""
 SPELLINGS = {
     command: {word: action for action, words in actions.items() for word in (action, *words.split())}
