@@ -33,18 +33,25 @@ _HOURS = {"凌": 6, "清": 7, "早": 8, "上": 9, "下": 15, "傍": 18, "晚": 2
 """For 明早 or 下午 without an hour, by the word's first character."""
 _USUAL_HOUR = 9
 _REPEATS = re.compile(r"每[天日早晚周月年隔]|每个?(?:星期|礼拜|月|小时)|天天|\bevery\b", re.IGNORECASE)
-_FILLER = re.compile(r"^(?:[\s,，:：、]|的时候|左右|一下|记得|[之以]?前(?![台往端面]))+|[\s,，。!！]+$")
+_HEAD = 30
+"""The time is looked for in so many leading characters first, since what follows may name another."""
+_JOINTS = re.compile(r"(?:[\s,，在的]|at|on)*")
+_IN_A_WHILE = re.compile(r"^再?过(.{1,6}?(?:小时|钟头|分钟|天))(?![之以]?后)")  # 过半小时
+_UNREAD_HOUR = re.compile(r"\s*\d+[点:：]")  # 明天25点
+_FILLER = re.compile(r"^(?:[\s,，:：、]|的时候|to |左右|一下|记得|[之以]?前(?![台往端面]))+|[\s,，。!！]+$")
 
 
 def moment_in(written: str, now: datetime) -> tuple[int, str]:
     """The time that 明早8点 交作业 asks for, and what it is about. The first time counts, where there are two."""
     if _REPEATS.search(re.split(r"[，,]", written)[0]):
         raise InputError("A reminder does not repeat.", "还不能设重复的提醒，请写一个具体的时间，比如 明早8点 交作业")
-    pauses = [found.start() for found in re.finditer(r"[\s，,]", written)]
-    heads = [written[:end] for end in pauses if not without_moment(written[:end], now).strip(" ，,在")]
-    for head in (*heads[-1:], written):
+    written = _IN_A_WHILE.sub(r"\1后", written)
+    heads = (written[:end] for end in range(min(len(written), _HEAD), 0, -1))
+    for head in (*(head for head in heads if _JOINTS.fullmatch(without_moment(head, now))), written):
+        rest = without_moment(head, now) if head == written else written[len(head) :]
+        if _UNREAD_HOUR.match(rest):
+            break
         if moment := _moment(MENTION.sub(" ", head), now):
-            rest = without_moment(head, now) if head == written else written[len(head) :]
             return int(moment.timestamp()), _FILLER.sub("", one_line(rest))
     raise InputError("No time was given.", "什么时候提醒？请写上时间，比如 明早8点 交作业，或者 半小时后 取快递")
 

@@ -2,9 +2,14 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from datetime import datetime
 from itertools import count
 
 import pytest
+
+from nonebot_plugin_evidence.chat.own_reminders import wish_in
+from nonebot_plugin_evidence.reports.own_reminders import moment_in
+from nonebot_plugin_evidence.settings import Settings
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, at_sign, entered, text
@@ -215,6 +220,27 @@ async def test_a_members_own_reminder_comes_in_private_at_its_time(bot):
             assert answer in await group.ask(ANN, f"/memory remind {written}")
         replies = [await group.ask(ANN, f"/memory remind 2027-12-{day:02} 交表") for day in range(1, 22)]
         assert "私聊提醒你" in replies[19] and "最多" in replies[20]
+
+
+@pytest.mark.parametrize(
+    ("said", "moment", "about"),
+    [
+        ("过半小时提醒我关火", "03-01 21:40", "关火"),
+        ("明早七点半叫我起床", "03-02 07:30", "起床"),
+        ("提醒我十点睡觉", "03-01 22:00", "睡觉"),
+        ("提醒我明天8点去买明天晚上的票", "03-02 08:00", "去买明天晚上的票"),
+        ("提醒我明天8点3班开会", "03-02 08:00", "3班开会"),
+        ("提醒我交作业 明天8点", "03-02 08:00", "交作业"),
+        ("remind me tomorrow at 3pm to pay", "03-02 15:00", "pay"),
+    ],
+)
+def test_a_wish_is_split_into_its_time_and_its_words(said, moment, about):
+    now = datetime.fromtimestamp(at("2027-03-01 21:10"), Settings().zone)
+    assert moment_in(wish_in(said), now) == (at(f"2027-{moment}"), about)
+
+
+def test_other_talk_of_reminding_is_no_wish():
+    assert not any(map(wish_in, ("谢谢提醒我", "你别提醒我了", "提醒我作业什么时候交", "以后叫我阿白", "提醒我们一下")))
 
 
 async def test_a_reminder_for_a_listed_todo_follows_it(bot):
