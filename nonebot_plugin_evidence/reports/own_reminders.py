@@ -46,7 +46,11 @@ def moment_in(written: str, now: datetime) -> tuple[int, str]:
     if _REPEATS.search(re.split(r"[，,]", written)[0]):
         raise InputError("A reminder does not repeat.", "还不能设重复的提醒，请写一个具体的时间，比如 明早8点 交作业")
     written = _IN_A_WHILE.sub(r"\1后", written)
-    heads = (written[:end] for end in range(min(len(written), _HEAD), 0, -1))
+    heads = (
+        written[:end]
+        for end in range(min(len(written), _HEAD), 0, -1)
+        if not written[end - 1 : end + 1].isdecimal() or end == len(written)
+    )
     for head in (*(head for head in heads if _JOINTS.fullmatch(without_moment(head, now))), written):
         rest = without_moment(head, now) if head == written else written[len(head) :]
         if _UNREAD_HOUR.match(rest):
