@@ -12,7 +12,7 @@ from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
 from ..service.standing import in_standing_order
-from . import memory_agenda, memory_edits, undoing
+from . import memory_agenda, memory_edits, own_reminders, undoing
 from . import memory_reports as reports
 from .arguments import addressee
 from .group_choice import FORGET_ME
@@ -23,6 +23,7 @@ HELP = """【记忆·用法】
 §memory 我的记忆
 §memory group 本群的记忆
 §memory todo 待办和日程
+§memory remind 明早8点 交作业 私聊提醒我
 §memory files 群文件
 §memory file 3 文件的摘要
 §memory search 词 搜索
@@ -182,6 +183,7 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
         ("help", _help),
         ("switch", _switch),
         ("group 群 本群", _group),
+        ("remind", own_reminders.serve),
         ("todo 待办", memory_agenda.todo),
         ("files 文件", _files),
         ("file", _file),
