@@ -8,6 +8,7 @@ from ..journal.unread import list_unread
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
 from ..memory.runs import PacketRun, Refusal
+from ..reports import posts
 from ..reports.contents import News
 from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
@@ -139,6 +140,7 @@ def status_report(group: Group, now: int) -> str:
             if now - gap.until < _GAP_NEWS_SECONDS
         ),
         *(unread.explanation.chinese for unread in list_unread(group.journal, now)),
+        *posts.refusals(group, now),
         f"下次整理：{stamp(night, zone)}" if night and health.is_recorded else "下次整理：不会自动进行",
         f"今日用量：{spent} / {token_ceiling(group)} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),
