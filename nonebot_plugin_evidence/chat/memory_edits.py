@@ -50,6 +50,8 @@ async def add(request: Request, rest: str) -> str:
     is_reading = bool(replied and replied.kind == "reading")
     if not text and (trouble or (replied and replied.medium == "picture" and not person.is_admin)):
         return request.with_prefix(f"【记忆】{trouble or _READ}\n想单独记成一条，请发送：§memory add 内容")
+    if not text and not replied and request.is_reply:
+        raise InputError("The message is not recorded.", "我这里没有那条消息的记录，请把要记的内容写在后面")
     record = await asyncio.to_thread(request.record_id)
     fact, is_cited = await asyncio.to_thread(noting.note, group, person, subject, text, request.now, record, replied)
     lines = ["【记忆】记下了：", await _line(request, fact), trouble]
@@ -83,10 +85,10 @@ async def edit(request: Request, rest: str) -> str:
 
 
 async def forget(request: Request, written: str) -> str:
-    if not written and await request.replied_to():
+    if request.is_reply and written in ("", "这条", "这句", "这个"):
         return await _forget_message(request)
     if not written:
-        raise InputError("No number.", "后面要跟编号，比如 3。想让我忘掉你发过的一条消息，就回复它再发这个命令")
+        raise InputError("No number.", "后面要跟编号，比如 3。想让我忘掉你发过的一条消息，就在群里回复它再发这个命令")
     removed: list[int] = []
 
     def remove(number: int) -> str:
@@ -101,7 +103,7 @@ async def forget(request: Request, written: str) -> str:
 
 
 async def _forget_message(request: Request) -> str:
-    if not (message := await request.replied_to()):
+    if not (message := await request.replied_to(any_age=True)):
         raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
     await asyncio.to_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
     return "【记忆】那条消息已经忘掉了，从它记下的内容也一并删了。"

@@ -45,8 +45,15 @@ class Request(ABC):
         """Record what the group said before. None if the protocol gives no history."""
 
     @abstractmethod
-    async def replied_to(self) -> Record | None:
-        """The recorded message that the command replies to. `replied.replied_words` reads its media too."""
+    async def replied_to(self, *, any_age: bool = False) -> Record | None:
+        """The recorded message that the command replies to. `replied.replied_words` reads its media too.
+
+        With `any_age`, the whole journal may be searched.
+        """
+
+    @property
+    @abstractmethod
+    def is_reply(self) -> bool: ...
 
     @abstractmethod
     async def read_media(self, message: Record | None) -> Record | None:

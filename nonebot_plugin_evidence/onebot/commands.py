@@ -6,6 +6,7 @@ from nonebot.rule import TrieRule
 from ..chat.own_reminders import wish_in
 from ..chat.parsing import ANSWER_HEADING, Command, Parser
 from ..language.markup import mention, typed
+from ..language.remembering import asked_to_remember
 from .events import Fields
 
 _MESSAGES_KEPT = 2000
@@ -13,11 +14,16 @@ _MESSAGES_KEPT = 2000
 
 def command_in(fields: Fields, parser: Parser, ask_on_mention: bool) -> Command | None:
     """Reads the adapter's `message`, which has lost a leading nickname or mention of this account."""
-    text = _text_of(fields["message"]).lstrip().removeprefix(mention(str(fields.get("self_id"))))
+    message = fields["message"]
+    if [segment.type for segment in message[:2]] == ["reply", "at"]:
+        message = message[2:]  # QQ adds the mention, and the adapter leaves it in when get_msg fails.
+    text = _text_of(message).lstrip().removeprefix(mention(str(fields.get("self_id"))))
     if command := parser.parse(text):
         return command
     if fields.get("to_me") and parser.could_be_question(text) and (wish := wish_in(text)):
         return Command("memory", f"remind {wish}", chinese=not text.isascii())
+    if fields.get("to_me") and (words := asked_to_remember(text)) is not None:
+        return Command("memory", f"remember {words}".strip(), chinese=True)
     return Command("ask", text.strip()) if is_question(fields, parser, ask_on_mention) else None
 
 

@@ -70,7 +70,11 @@ class PrivateRequest(OneBotRequest):
     async def show(self, image: bytes, caption: str) -> bool:
         return await super().show(image, f"{caption}\n{self.with_prefix(self.footer)}".strip())
 
-    async def replied_to(self) -> Record | None:
+    @property
+    def is_reply(self) -> bool:
+        return False
+
+    async def replied_to(self, *, any_age: bool = False) -> Record | None:
         """A private message's id could be that of some message in the group."""
         return None
 

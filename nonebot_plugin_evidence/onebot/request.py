@@ -53,13 +53,18 @@ class OneBotRequest(Request):
     async def fetch_history(self, group: Group, since: int) -> Fetched | None:
         return await self.runtime.backfill_of(self.bot).recent(group, since)
 
-    async def replied_to(self) -> Record | None:
+    @property
+    def is_reply(self) -> bool:
+        return bool(self.event.original_message["reply"])
+
+    async def replied_to(self, *, any_age: bool = False) -> Record | None:
         journal, reply = self.group.journal, self.event.reply
         if not (segments := self.event.original_message["reply"]):
             return None
         # The adapter has asked the gateway who said it and when. Without that, the id alone must do.
         user, message_id = str(reply.sender.user_id or "") if reply else "", str(segments[0].data.get("id"))
-        found = await asyncio.to_thread(journal.id_of, user, message_id, self.said_at, _REPLY_REACH)
+        reach = self.said_at if any_age else _REPLY_REACH
+        found = await asyncio.to_thread(journal.id_of, user, message_id, self.said_at, reach)
         return await asyncio.to_thread(journal.find, found) if found else None
 
     async def read_media(self, message: Record | None) -> Record | None:

@@ -81,16 +81,6 @@ def finish(group: Group, person: Person, number: int, now: int, *, for_all: bool
     return edits.finish(group, person, number, now)
 
 
-def untick(group: Group, person: Person, number: int, now: int) -> Fact | None:
-    """The task, if it is still open and the person had ticked it."""
-    with group.store.writing() as transaction:
-        fact = transaction.fact(number)
-        if not fact or fact.state != "current" or person.id not in tickers(transaction).get(number, ()):
-            return None
-        transaction.save(Tick(number, person.id, False, now))
-        return fact
-
-
 def progress(group: Group, person: Person, number: int, now: int) -> tuple[Fact, list[str]]:
     """A shared task, open or not, and who has ticked it."""
     fact, _ = edits.explain(group, person, number, now)

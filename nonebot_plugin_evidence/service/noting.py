@@ -1,6 +1,8 @@
 """Turn what a person types in chat into an edit: whose fact it is, what it rests on, and what a correction changes."""
 
 import re
+from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 from ..dream.guards.quotations import SOURCES
@@ -8,7 +10,8 @@ from ..errors import InputError
 from ..journal.readings import LABELS, is_quoted, medium_of, words_in
 from ..journal.records import Record
 from ..language import cues
-from ..language.dates import ANNOTATION, pin, times_in
+from ..language.dates import ANNOTATION, Dated, pin, times_in
+from ..language.dates.hours import BLANK, Hour, hours_in
 from ..language.kinds import DATED_KINDS
 from ..language.remembering import is_about_another, is_about_group, is_about_speaker
 from ..language.text import letters
@@ -63,7 +66,7 @@ def check_own(group: Group, person: Person, words: str) -> None:
 
 
 def amend(group: Group, person: Person, number: int, written: str, now: int, record: str) -> Fact:
-    """`written` is the new text, which may start with a kind. A kind or a date alone leaves the rest as it is."""
+    """`written` is the new text, which may start with a kind. A kind, a day or an hour alone leaves the rest as it is."""
     old, _ = edits.explain(group, person, number, now)
     kind, words = edits.split_kind(written)
     if not words.strip():
@@ -74,16 +77,35 @@ def amend(group: Group, person: Person, number: int, written: str, now: int, rec
 
 
 def _with_new_date(group: Group, old: Fact, words: str, now: int) -> str:
-    """The old text with its date exchanged, if the words are only a date. Otherwise the words."""
+    """The old text with its day or hour exchanged, if the words give nothing else. Otherwise the words."""
     today = group.workspace.today(now)
-    found = times_in(words, today, "future")
-    if len(found) != 1 or letters(_AROUND_A_DATE.sub("", words[: found[0].start] + words[found[0].end :])):
+    days, hours = _days_and_hours(words, today)
+    rest = _blanked(words, [*days, *hours]).replace(BLANK, "")
+    if not (days or hours) or len(days) > 1 or len(hours) > 1 or letters(_AROUND_A_DATE.sub("", rest)):
         return words
-    day, text = found[0].day.isoformat(), _PINNED_DAY.sub("", ANNOTATION.sub("", old.text))
-    dates = times_in(text, today, "future")
-    if len(dates) > 1:
-        raise InputError("The fact has several dates.", f"第 {old.number} 条里有好几个日期，请把整句重新写一遍")
-    return text[: dates[0].start] + day + text[dates[0].end :] if dates else f"{day} {text}"
+    text = _PINNED_DAY.sub("", ANNOTATION.sub("", old.text)) if days else old.text
+    old_days, old_hours = _days_and_hours(text, today)
+    if (days and len(old_days) > 1) or (hours and len(old_hours) > 1):
+        raise InputError("The fact has several dates.", f"第 {old.number} 条里有好几个时间，请把整句重新写一遍")
+    if hours:
+        after_day = old_days[-1].end if old_days else 0
+        start, end = old_hours[0][:2] if old_hours else (after_day, after_day)
+        text = f"{text[:start].rstrip()} {words[hours[0].start : hours[0].end]}{text[end:]}".strip()
+    if days:
+        start, end = next(iter(times_in(text, today, "future")), (0, 0))[:2]
+        text = f"{text[:start]}{days[0].day} {text[end:].lstrip()}".strip()
+    return text
+
+
+def _days_and_hours(text: str, today: date) -> tuple[list[Dated], list[Hour]]:
+    days = times_in(text, today, "future")
+    return days, hours_in(_blanked(text, days))
+
+
+def _blanked(text: str, spans: Sequence[Dated | Hour]) -> str:
+    for span in spans:
+        text = text[: span.start] + BLANK * (span.end - span.start) + text[span.end :]
+    return text
 
 
 def _likely_subject(group: Group, person: Person, words: str, replied: Record | None) -> str:

@@ -118,5 +118,6 @@ def _change(group: Group, reader: Reader, person: Person, refused: Refused, now:
             (fact for fact in reader.facts([refusal.subject]) if (fact.text, fact.due) == (text, refusal.due)), None
         ):
             raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
-        stated = {"subject": refusal.subject, "kind": refusal.kind, "text": text, "due": refusal.due, **decided}
+        stated = {"subject": refusal.subject, "kind": refusal.kind, "text": text, **decided}
+        stated |= {"due": refusal.due, "due_time": refusal.due_time}
     return Change(**stated, fact=refusal.fact, op=op, made_at=now, evidence=tuple(refused.evidence))

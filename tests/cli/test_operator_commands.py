@@ -69,6 +69,8 @@ def test_why_never_shows_recalled_words(chat, run):
         ("why", "1", "--message", "x"),
         ("why", "--message", "9999999999-000000000000"),
         ("undo", "../.."),
+        ("undo", "--fact", "99"),
+        ("redo",),
         ("export", "--member", "123"),
         ("erase", "--member", "", "--yes"),
         ("erase", "--member", "*", "--yes"),
@@ -84,6 +86,14 @@ def test_bad_arguments_are_refused_and_change_nothing(chat, run, arguments):
 def test_undo_prints_its_diff(chat, run):
     assert "-- #1 " in run("undo", chat.runs()[0].name)
     assert json.loads(run("profile", "--json")) == []
+
+
+def test_one_fact_is_undone_and_redone(chat, run):
+    assert "-- #1 " in run("undo", "--fact", "1")
+    assert "+- #1 " in run("redo", "--fact", "1")
+    run("undo")
+    assert "+- #1 " in run("redo")
+    assert chat.texts() == ["不吃香菜"]
 
 
 def test_export_holds_quotes_and_ended_facts_but_not_deleted_ones(chat, run, tmp_path):
