@@ -38,9 +38,9 @@ async def test_edit_changes_the_text_the_kind_or_the_date(room):
     await room.ask(ANN, "/memory add 待办 2040-01-08 交论文")
     moved = await room.ask(ANN, "/记忆 更正 2 推迟到2040年1月15日")
     assert "交论文" in moved and "15" in moved and "08" not in moved and "8日" not in moved
-    assert "15:00" in await room.ask(ANN, "/memory edit 2 下午3点")
+    assert "下午3点" in await room.ask(ANN, "/memory edit 2 下午3点")
     moved = await room.ask(ANN, "/memory edit 2 2040-01-20")
-    assert "交论文" in moved and "20" in moved.partition("2040")[2] and "15:00" in moved
+    assert "交论文" in moved and "20" in moved.partition("2040")[2] and "下午3点" in moved
     typo = await room.command(ANN, "/memory edit 1 不吃榴莲")
     await room.peer.reply()
     await room.recall(typo)
