@@ -12,8 +12,8 @@ from .request import Request
 
 
 async def serve(request: Request) -> None:
-    if not request.command.argument:
-        raise InputError("No question.", request.with_prefix("想问什么？比如：§ask 例会是周几"))
+    if request.command.argument.lower() in ("", "help", "帮助"):
+        raise InputError("No question.", "想问什么？比如：§ask 例会是周几")
     if await recap_command.serve_question(request):
         return
     about, trouble = await replied_words(request)

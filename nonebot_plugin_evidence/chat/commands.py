@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ..errors import EvidenceError, InputError
 from ..service.private_facts import private_facts
-from . import ask_command, dream_command, memory_command, recap_command
+from . import ask_command, dream_command, memory_command, recap_command, usage
 from .group_choice import erasure_step
 from .request import Request
 
-USAGE = f"{memory_command.HELP}\n\n{dream_command.HELP}".replace("§", "/")
+USAGE = f"{memory_command.HELP}\n\n{usage.DREAM}".replace("§", "/")
 _COMMANDS = {
     "dream": dream_command.serve,
     "memory": memory_command.serve,

@@ -11,24 +11,9 @@ from ..limits import MAX_WINDOW_HOURS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
-from . import dream_refusals, dream_reports, dream_settings, dream_switches, undoing
+from . import dream_refusals, dream_reports, dream_settings, dream_switches, undoing, usage
 from .near_misses import suggestion
 from .request import Request
-
-HELP = """【记忆整理】群主和管理员可用：
-§dream 整理新消息
-§dream 24 重看最近 24 小时
-§dream preview 预览条数和花费
-§dream status 查看状态
-§dream log 最近几次整理
-§dream undo 撤销上一次整理，加 #3 只撤一条
-§dream redo 恢复撤销掉的
-§dream refused 没通过核对的改动
-§dream set 本群的设置
-§dream on/off 记录本群
-§dream card on/off 图片卡片
-§dream digest on/off 每日早报
-§dream remind on/off 待办提醒"""
 
 
 async def serve(request: Request) -> None:
@@ -49,7 +34,7 @@ async def serve(request: Request) -> None:
 
 
 async def _help(request: Request, _rest: str) -> None:
-    await request.say(request.with_prefix(HELP))
+    await request.say(request.with_prefix(usage.DREAM))
 
 
 def _window(hours: str, now: int) -> Window | None:

@@ -30,7 +30,7 @@ async def show(request: Request, written: str) -> None:
         f"觉得该记，就发 §dream accept {shown[0].number}" if shown else "",
         f"下一页：§dream refused {page + 1}" if page < pages else "",
     ]
-    heading = "【没通过核对的改动】" + (f"共 {len(refused)} 项" if refused else "没有可以查看的。")
+    heading = "【记忆·没通过核对】" + (f"共 {len(refused)} 项" if refused else "没有可以查看的。")
     parts = [heading, *(_entry(item, roster) for item in shown), request.with_prefix("\n".join(filter(None, notes)))]
     await request.say("\n\n".join(filter(None, parts)))
 

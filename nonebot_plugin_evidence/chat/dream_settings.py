@@ -60,7 +60,7 @@ def _line(request: Request, setting: Setting, own: GroupSettings) -> str:
 def _listing(request: Request, own: GroupSettings) -> str:
     lines = [_line(request, setting, own) for setting in group_settings.settings_for(request.group)]
     usage = "修改：§dream set 名称 内容\n恢复：§dream set 名称 默认\n说明：§dream set 名称"
-    return "\n".join(["【记忆设置】", *lines, "", request.with_prefix(usage)])
+    return "\n".join(["【记忆·设置】", *lines, "", request.with_prefix(usage)])
 
 
 def _remarks(request: Request, setting: Setting, own: GroupSettings) -> list[str]:

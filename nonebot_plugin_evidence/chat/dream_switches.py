@@ -6,6 +6,7 @@ import re
 from ..errors import InputError
 from ..language.text import stamp
 from ..reports import subscriptions
+from ..reports.contents import spoken_moment
 from ..reports.fonts import find_typeface
 from ..reports.subscriptions import Option
 from ..service.recorder import Fetched
@@ -90,5 +91,5 @@ def set_option(request: Request, group: Group, option: Option, on: bool, where: 
         usual = stamp(morning, group.settings.zone, "%H:%M") if morning else "早上"
         when = f"有钟点的提前一小时，一大早的在前一晚，只有日期的在 {usual}。"
     else:
-        when = f"下一次在 {stamp(morning, group.settings.zone, '%m-%d %H:%M')}。" if morning else ""
+        when = f"下一次在{spoken_moment(group, morning, request.now)}。" if morning else ""
     return f"已开启{where}的{name}：{what}，不涉及成员的个人记忆。{when}"

@@ -21,7 +21,7 @@ from .near_misses import asks
 PAGE_LINES = 8
 _PAGE_CHARACTERS = 400
 _QUOTES = 3
-_ANSWERS = 3
+_FOLLOW_UP_CHARACTERS = 6
 _SUMMARY_TOKENS = 200
 _READ = ("extracted", "listed")
 
@@ -118,9 +118,14 @@ def result_lines(retrieval: Retrieval, hits: Sequence[Hit]) -> list[str]:
 
 
 def _to_the_point(turns: list[Hit]) -> list[Hit]:
-    """The turns that match, and what follows a question among them, since that may be its answer."""
-    kept, answers = [], 0
-    for turn in turns:
-        kept += [turn] if turn.matches or answers > 0 else []
-        answers = _ANSWERS if turn.matches and asks(turn.whole) else answers - 1
+    """The turns that match, and the questions and answers that go on from them: 班费多少, 50, 交给谁, 思雨."""
+    kept: list[Hit] = []
+    for before, turn in zip([None, *turns], turns, strict=False):
+        follows = kept and kept[-1] is before
+        if turn.matches or (follows and (asks(kept[-1].whole) or _is_follow_up(turn.whole))):
+            kept.append(turn)
     return kept or turns
+
+
+def _is_follow_up(text: str) -> bool:
+    return len(text) <= _FOLLOW_UP_CHARACTERS and asks(text)

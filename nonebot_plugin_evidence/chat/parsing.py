@@ -22,6 +22,7 @@ _LEADING_MENTIONS = re.compile(r"\A(?:\s*⟦@[^⟧]+⟧)*\s*")
 # What may touch an action that takes no words: 完成3, 来源第3条, 忘记我, 早报开
 _TOUCHING = re.compile(r"[#第]?\d|⟦|(?:我\W*(?:确认)?|开启?|关闭?|全部|)[\W\d]*$")
 _VERB_FIRST = re.compile(r"(开启?|关闭?|on|off)\s*(卡片|早报|提醒|card|digest|remind)")
+_TOUCHING_TODO = re.compile(r"添加(本?群)?待办(?:事项)?[\s:]*")
 _ORDINAL = re.compile(r"第?\s*(\d+)\s*[条页]")
 # 今天, 一下昨晚, 最近3小时, 12月30日, 原文2
 _SPAN = re.compile(
@@ -123,6 +124,8 @@ def _argument(name: str, typed: str) -> str:
     if not (found := _action(name, typed)):
         return _values(typed) if name != "ask" and _is_understood(name, typed) else typed
     action, rest = found
+    if action == "add" and (touching := _TOUCHING_TODO.match(_folded(typed))):
+        return f"add {'群 ' * bool(touching[1])}待办 {typed[touching.end() :]}".strip()
     is_fixed = action not in TAKES_WORDS or _TOUCHING.fullmatch(_values(rest)) or (name, action) == ("dream", "remind")
     return f"{action} {_values(rest) if is_fixed else rest}".strip()
 

@@ -4,32 +4,24 @@ import asyncio
 import re
 from datetime import datetime
 
-from ..errors import InputError
 from ..journal.window import Window
 from ..language.text import stamp
 from ..service.jobs import FEW_MESSAGES, asks_for_recap, label_of, recap_text, span_asked, span_in
+from . import usage
 from .request import Request
 
-HELP = """【记忆·回顾用法】
-§recap 我上次发言之后错过了什么
-§recap 3 最近 3 小时
-§recap 今天（或昨天、本周）
-§recap 原文 2 第 2 条的原话"""
 _ORIGINALS = re.compile(r"(?:原文|原话)[\s:：#第]*(\d{0,6})\s*条?")
 
 
 async def serve(request: Request) -> None:
     argument = request.command.argument
-    try:
-        if argument == "help":
-            await request.say(request.with_prefix(HELP))
-        elif asked := _ORIGINALS.fullmatch(argument):
-            originals = request.service.recaps.originals
-            await request.say(await asyncio.to_thread(originals, request.group, request.person.id, int(asked[1] or 0)))
-        else:
-            await _recap(request, await asyncio.to_thread(span_in, argument, _now(request)))
-    except InputError as error:
-        raise InputError(str(error), request.with_prefix(error.chinese)) from None
+    if argument == "help":
+        await request.say(request.with_prefix(usage.RECAP))
+    elif asked := _ORIGINALS.fullmatch(argument):
+        originals = request.service.recaps.originals
+        await request.say(await asyncio.to_thread(originals, request.group, request.person.id, int(asked[1] or 0)))
+    else:
+        await _recap(request, await asyncio.to_thread(span_in, argument, _now(request)))
 
 
 async def serve_question(request: Request) -> bool:
@@ -50,7 +42,7 @@ async def _recap(request: Request, window: Window | None) -> None:
     hints = ["看原话：§recap 原文 1"] if recap.items else []
     if window is None and recap.messages < FEW_MESSAGES:
         hints.append("没错过多少。想多看些：§recap " + ("今天" if since_spoke else "本周"))
-    text = recap_text(recap, label, zone)
+    text = recap_text(recap, label, zone, request.now)
     await request.say("\n\n".join(filter(None, [text, request.with_prefix("\n".join(hints))])))
 
 

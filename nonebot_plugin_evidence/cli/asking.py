@@ -36,7 +36,7 @@ def print_answer(group_id: str, question: str) -> None:
 
 def _print_recap(group: Group, window: Window) -> None:
     recap, zone = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), "")), group.settings.zone
-    print(recap_text(recap, label_of(recap, now(), zone), zone))
+    print(recap_text(recap, label_of(recap, now(), zone), zone, now()))
     if recap.failure:
         raise recap.failure
 

@@ -15,7 +15,7 @@ def print_recap(group_id: str, options: WindowOptions, member: str) -> None:
             times = [record.time for record in window.read(group.journal)] or [min(window.until, now())]
             window = Window(*window.span(times[0], times[-1]))
         recap = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), known_member(group, member)))
-    print(recap_text(recap, label_of(recap, now(), zone), zone))
+    print(recap_text(recap, label_of(recap, now(), zone), zone, now()))
     if not recap.messages and not options.everything:
         tell("No message lies in this window. For older history, add --all or --since.")
     if recap.failure:

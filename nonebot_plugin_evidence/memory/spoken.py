@@ -71,7 +71,7 @@ def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
                 text = text[: dated.start] + _marked(spoken_day(dated.day, today)) + text[dated.end :]
                 has_due = True
                 break
-    text = _ISO.sub(worded, text)
+    text = re.sub(f"今天{_EDGE} ?之?前(?![往去])", "今天之内", _ISO.sub(worded, text))
     return (text if has_due else text.rstrip("。")), has_due
 
 

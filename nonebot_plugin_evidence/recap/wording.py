@@ -1,6 +1,7 @@
 """A recap as text that fits a phone."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from ..errors import CeilingError
@@ -8,6 +9,7 @@ from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.text import clip, stamp
 from ..memory.facts import Fact
+from ..memory.spoken import spoken
 from ..topic_index import Topic
 from .contents import MAX_ORIGINALS, Recap
 from .summaries import words_of
@@ -17,7 +19,7 @@ _QUOTE_TOKENS, _NOTICE_TOKENS, _ORIGINAL_TOKENS, _NAME_TOKENS = 45, 75, 300, 9
 _NAMED = 3
 
 
-def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
+def recap_text(recap: Recap, label: str, zone: ZoneInfo, now: int) -> str:
     roster = recap.roster
     days = {stamp(topic.first, zone, "%F") for topic in recap.items} | {stamp(recap.window.until, zone, "%F")}
     form = "%m-%d %H:%M" if len(days) > 1 else "%H:%M"
@@ -25,7 +27,7 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
     if failure := recap.failure:
         cause = failure.plain if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.plain}）"
         lines.append(f"{cause}。没整理的部分直接摘了原话。")
-    tasks = [_task(fact, roster) for fact in recap.tasks]
+    tasks = [_task(fact, roster, datetime.fromtimestamp(now, zone)) for fact in recap.tasks]
     number = 0
     for title, topics in {"和你有关": recap.mentions, "通知和决定": recap.notices, "聊了什么": recap.topics}.items():
         more = tasks if title == "和你有关" else []
@@ -41,9 +43,8 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo) -> str:
     return "\n".join(lines)
 
 
-def _task(fact: Fact, roster: Roster) -> str:
-    due = "" if fact.due in fact.text else f"{fact.due[5:]} 到期，"
-    return f"待办：{clip(roster.with_names(fact.text), _QUOTE_TOKENS)}（{due}#{fact.number}）"
+def _task(fact: Fact, roster: Roster, now: datetime) -> str:
+    return f"#{fact.number} 〔待办〕{clip(spoken(fact, roster, now), _NOTICE_TOKENS)}"
 
 
 def topic_text(topic: Topic, roster: Roster) -> str:

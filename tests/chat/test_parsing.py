@@ -24,6 +24,7 @@ TYPED = {
     "/记忆搜索作业": "memory search 作业",
     "/记忆添加我不吃辣，ＡＢ！": "memory add 我不吃辣，ＡＢ！",
     "/记忆：添加：3点開會。": "memory add 3点開會。",
+    "/记忆添加待办明天取快递": "memory add 待办 明天取快递",
     "/记忆忘记我，确认": "memory forget 我 确认",
     "/记忆 删除 1，2": "memory forget 1,2",
     "/记忆 我的": "memory mine",

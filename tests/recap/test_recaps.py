@@ -46,7 +46,7 @@ def talk(chat):
 
 async def recap(chat, hours=24, service=None):
     made = await (service or Service(chat.workspace)).recaps.of(chat.group, Window.last(hours, chat.now), chat.now, ANN)
-    return recap_text(made, "", chat.workspace.settings.zone)
+    return recap_text(made, "", chat.workspace.settings.zone, made.window.until)
 
 
 async def test_a_member_catches_up_and_reads_the_original_lines(room, endpoint):
