@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from datetime import date
+from datetime import date, datetime
 from itertools import groupby
 
 from ..errors import InputError
@@ -10,7 +10,7 @@ from ..journal.roster import Roster
 from ..language.dates import spoken_day, without_day
 from ..language.text import clip
 from ..memory.facts import GROUP, Fact
-from ..memory.spoken import with_names
+from ..memory.spoken import spoken_text, with_names
 from ..memory.ticks import doers, is_shared
 from ..service import agenda
 from ..service.agenda import Entry
@@ -108,6 +108,12 @@ def _text(request: Request, fact: Fact, roster: Roster) -> str:
     return f"{roster.name_of(fact.author)}说：{text}" if fact.subject == GROUP and re.search("我(?!们)", text) else text
 
 
+def _dated_text(request: Request, fact: Fact, roster: Roster) -> str:
+    """For a reply that has no day as its heading."""
+    now = datetime.fromtimestamp(request.now, request.group.settings.zone)
+    return clip(spoken_text(fact, roster, now), _LINE_TOKENS)
+
+
 def _finish(request: Request, wanted: list[int], for_all: bool) -> str:
     roster, lines, closable = request.group.journal.roster(), [], []
     for number in wanted:
@@ -123,7 +129,7 @@ def _finish(request: Request, wanted: list[int], for_all: bool) -> str:
             closable += [number] if request.person.owns(fact) else []
         else:
             outcome = "已为所有人结束" if is_shared(fact) else "已完成"
-        lines.append(f"第 {number} 条{outcome}：{_text(request, fact, roster)}")
+        lines.append(f"第 {number} 条{outcome}：{_dated_text(request, fact, roster)}")
     if closable:
         lines.append(request.with_prefix(f"只勾掉了你自己的。要替大家结束：§memory done all {closable[0]}"))
     return "【记忆】" + "\n".join(lines)
@@ -133,7 +139,7 @@ def _progress(request: Request, number: int) -> str:
     fact, ticked = agenda.progress(request.group, request.person, number, request.now)
     roster = request.group.journal.roster()
     names = "、".join(map(roster.name_of, ticked[:_NAMES_SHOWN])) + "……" * (len(ticked) > _NAMES_SHOWN)
-    lines = [f"【记忆·进度】#{number} {_text(request, fact, roster)}"]
+    lines = [f"【记忆·进度】#{number} {_dated_text(request, fact, roster)}"]
     lines.append(f"{len(ticked)} 人已完成：{names}" if ticked else "还没有人完成。")
     if waiting := sorted(doers(fact).difference(ticked)):
         lines.append(f"还差：{'、'.join(map(roster.name_of, waiting))}")
