@@ -10,7 +10,7 @@ from . import ask_command, dream_command, memory_command, recap_command, usage
 from .group_choice import erasure_step
 from .request import Request
 
-USAGE = f"{memory_command.HELP}\n\n{usage.DREAM}".replace("§", "/")
+USAGE = f"{usage.MEMORY}\n{usage.MEMORY_FOR_ADMINS}\n\n{usage.DREAM}".replace("§", "/")
 _COMMANDS = {
     "dream": dream_command.serve,
     "memory": memory_command.serve,

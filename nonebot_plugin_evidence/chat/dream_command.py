@@ -100,17 +100,13 @@ async def _log(request: Request, _rest: str) -> None:
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
-    word: action
-    for words, action in (
-        ("help", _help),
-        ("preview 预览", _preview),
-        ("status 状态", _status),
-        ("log 记录 日志", _log),
-        ("undo 撤销", undoing.undo_in_dream),
-        ("redo", undoing.redo_in_dream),
-        ("refused", dream_refusals.show),
-        ("accept", dream_refusals.accept_some),
-        ("set 设置 設置 设定", dream_settings.serve),
-    )
-    for word in words.split()
+    "help": _help,
+    "preview": _preview,
+    "status": _status,
+    "log": _log,
+    "undo": undoing.undo_in_dream,
+    "redo": undoing.redo_in_dream,
+    "refused": dream_refusals.show,
+    "accept": dream_refusals.accept_some,
+    "set": dream_settings.serve,
 }

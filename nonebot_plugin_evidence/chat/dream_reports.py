@@ -103,7 +103,7 @@ def warnings_of(request: Request, report: Report) -> list[str]:
 
 
 def preview_report(preview: Preview, has_model: bool) -> str:
-    lines = [f"【记忆预览】待整理 {preview.messages} 条消息。"]
+    lines = [f"【记忆·预览】待整理 {preview.messages} 条消息。"]
     if preview.calls:
         lines.append(
             f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
@@ -126,7 +126,7 @@ def status_report(group: Group, now: int) -> str:
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
     outcome = f"失败：{status.last_error}" if status.last_error else "成功"
     lines = [
-        "【记忆状态】",
+        "【记忆·状态】",
         f"记录：{'开启' if health.is_recorded else '已关闭'}",
         f"注意：{health.pause}" if health.pause else "",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
@@ -150,7 +150,7 @@ def status_report(group: Group, now: int) -> str:
 
 def log_report(group: Group) -> str:
     runs = recent_runs(group, _RUNS_SHOWN)
-    lines = ["【记忆整理记录】" + ("" if runs else "还没有整理过。")]
+    lines = ["【记忆·整理记录】" + ("" if runs else "还没有整理过。")]
     with group.store.reading() as reader:
         every = reader.packets(_PACKETS_READ)
     for run in runs:

@@ -12,36 +12,13 @@ from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
 from ..service.standing import in_standing_order
-from . import memory_agenda, memory_edits, own_reminders, undoing
+from . import memory_agenda, memory_edits, own_reminders, undoing, usage
 from . import memory_reports as reports
 from .arguments import addressee
 from .group_choice import FORGET_ME
 from .near_misses import suggestion
 from .request import Request
 
-HELP = """【记忆·用法】
-§memory 我的记忆
-§memory group 本群的记忆
-§memory todo 待办和日程
-§memory remind 明早8点 交作业 私聊提醒我
-§memory files 群文件
-§memory file 3 文件的摘要
-§memory search 词 搜索
-§memory why 3 第 3 条的原话
-§memory add 内容 记一条
-§memory done 3 完成待办
-§memory edit 3 内容 改一条
-§memory forget 3 删掉一条
-§memory undo 3 撤销刚才的改动
-§memory forget me 彻底忘掉我
-§ask 问题 根据记忆回答
-§recap 回顾错过的聊天
-私聊我也能用，换群：§memory switch
-管理员还可以：
-§memory @成员 看这位成员的
-§memory add 群 内容 给群记一条
-§memory who 3 谁完成了第 3 条
-§memory done all 3 替大家结束"""
 _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
@@ -50,15 +27,15 @@ _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 
 async def serve(request: Request) -> None:
-    word, rest = request.split_action(_ACTIONS)
+    word, rest = request.split_action([*_ACTIONS, "mine"])
     if not word and re.fullmatch(r"#\d+", rest):
         word = "why"
-    action = _ACTIONS.get(word) or (_profile if not rest or rest.isdecimal() or rest.startswith("⟦") else None)
+    action = _ACTIONS.get(word) or (_profile if word or not rest or rest.isdecimal() or rest.startswith("⟦") else None)
     await request.say(await action(request, rest) if action else request.with_prefix(suggestion("memory", rest)))
 
 
 async def _help(request: Request, _rest: str) -> str:
-    return request.with_prefix(HELP)
+    return request.with_prefix(usage.MEMORY + f"\n{usage.MEMORY_FOR_ADMINS}" * request.person.is_admin)
 
 
 def _number(written: str, default: int | None = None) -> int:
@@ -177,26 +154,21 @@ async def _remember(request: Request, rest: str) -> str:
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
-    word: action
-    for words, action in (
-        ("mine", _profile),
-        ("help", _help),
-        ("switch", _switch),
-        ("group 群 本群", _group),
-        ("remind", own_reminders.serve),
-        ("todo 待办", memory_agenda.todo),
-        ("files 文件", _files),
-        ("file", _file),
-        ("search 搜索", _search),
-        ("why 来源 为什么", memory_edits.why),
-        ("add 添加", memory_edits.add),
-        ("done 完成", memory_agenda.done),
-        ("edit", memory_edits.edit),
-        ("undo", undoing.undo_in_memory),
-        ("redo", undoing.redo_in_memory),
-        ("who", memory_agenda.who),
-        ("forget 忘记 删除", _forget),
-        ("remember 记住", _remember),
-    )
-    for word in words.split()
+    "help": _help,
+    "switch": _switch,
+    "group": _group,
+    "remind": own_reminders.serve,
+    "todo": memory_agenda.todo,
+    "files": _files,
+    "file": _file,
+    "search": _search,
+    "why": memory_edits.why,
+    "add": memory_edits.add,
+    "done": memory_agenda.done,
+    "edit": memory_edits.edit,
+    "undo": undoing.undo_in_memory,
+    "redo": undoing.redo_in_memory,
+    "who": memory_agenda.who,
+    "forget": _forget,
+    "remember": _remember,
 }

@@ -105,6 +105,8 @@ def _is_understood(name: str, argument: str) -> bool:
 def _action(name: str, argument: str) -> tuple[str, str] | None:
     """The action that an argument starts with, and what follows it."""
     head = _folded(argument)
+    if name == "dream" and re.match(r"记录[\s:]*[开关]", head):  # Recording, and not the log.
+        return _action(name, _after_gap(argument[2:]))
     if name == "dream" and (switch := _VERB_FIRST.match(head)):
         return SPELLINGS[name][switch[2]], f"{switch[1]} {argument[switch.end() :]}"
     for word in sorted(filter(head.startswith, SPELLINGS[name]), key=len, reverse=True):

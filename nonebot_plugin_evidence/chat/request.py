@@ -1,6 +1,5 @@
 """One command being served: who asks, what, and how to answer. Each chat protocol supplies a subclass."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -60,10 +59,9 @@ class Request(ABC):
         """The reading of what `replied_to` gave, or None if it has no media. It waits a while, or raises NotRead."""
 
     def split_action(self, actions: Collection[str]) -> tuple[str, str]:
-        """The action that the argument starts with, if any, and the rest. 完成3 and 忘记我 need no space."""
-        names, argument = "|".join(sorted(actions, key=len, reverse=True)), self.command.argument
-        found = re.match(rf"({names})(?=$|[\s0-9#⟦:：]|我(?:\s*确认)?$)[\s:：]*", argument, re.I | re.A)
-        return (found[1].lower(), argument[found.end() :].strip()) if found else ("", argument)
+        """The action that the argument starts with, if any, and the rest."""
+        word, _, rest = self.command.argument.partition(" ")
+        return (word, rest.strip()) if word in actions else ("", self.command.argument)
 
     def record_id(self) -> str:
         """The journal's id for this very message; empty if it is not recorded. It blocks."""

@@ -8,6 +8,7 @@ MEMORY = """【记忆·用法】
 §memory group　群规和群的记忆
 §memory todo　待办和日程
 §memory files　群文件
+§memory file 3　文件里写了什么
 §memory search 词　搜索
 §memory why 3　第 3 条的原话
 ▍修改
@@ -16,7 +17,7 @@ MEMORY = """【记忆·用法】
 §memory done 3　做完了
 §memory forget 3　删一条
 §memory undo 3　撤销改动
-§memory remind 明早8点 交作业
+§memory remind 明早8点 交作业　私聊提醒我
 §memory forget me　删光并不再记录我
 这些都可以私聊我发，换群用 §memory switch"""
 MEMORY_FOR_ADMINS = """▍管理员

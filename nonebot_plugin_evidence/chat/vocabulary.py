@@ -53,6 +53,7 @@ SPELLINGS = {
 }
 
 _PHRASES = {"forget me": "忘记我", "remember me": "记住我", "confirm": "确认", "default": "默认", "all": "全部"}
+_PHRASES |= {"cancel": "取消"}
 # §memory why, §dream card on/off
 _HINT = re.compile(rf"§({'|'.join(COMMANDS)})((?:[ /][a-z]+\b)*)", re.ASCII)
 _HINT_WORD = re.compile(r"\w+ me\b|\w+")

@@ -40,7 +40,7 @@ async def test_a_run_is_previewed_reported_logged_and_undone(room, endpoint):
     assert "有 1 条是成员个人的" in undone and SPICE not in undone + await room.ask(ANN, "/memory")
     assert "没有可以撤销的" in await room.ask(OWNER, "/做梦 撤销")
     endpoint.then(adding(SPICE, kind="偏好"))
-    assert "1 条改动没通过核对" in await room.dream("/dream 24")
+    assert "1 条改动之前撤销或删除过" in await room.dream("/dream 24")
     assert "已撤销" in await room.ask(OWNER, "/dream log")
 
 
@@ -104,7 +104,7 @@ async def test_two_accounts_answer_once(bot, room):
         event = await room.command(OWNER, "/dream log")
         await room.peer.reply()
         await second.command(OWNER, "/dream log", time=event["time"])
-        assert "【记忆状态】" in await second.ask(OWNER, "/dream status")
+        assert "【记忆·状态】" in await second.ask(OWNER, "/dream status")
 
 
 async def _long_run(room, endpoint):

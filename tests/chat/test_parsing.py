@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from nonebot_plugin_evidence.chat.near_misses import suggestion
@@ -6,7 +8,7 @@ from nonebot_plugin_evidence.chat.vocabulary import spelled
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, at_sign, entered, text
-from ..support import ANN
+from ..support import ANN, OWNER
 
 SLASH, BARE = Parser({"/"}), Parser({"", "/"})
 TYPED = {
@@ -34,6 +36,7 @@ TYPED = {
     "/回顧３小時": "recap 3小时",
     "/回顾原文第2条": "recap 原文2",
     "/做梦状态": "dream status",
+    "/做梦 记录 关": "dream off",
     "/做梦24": "dream 24",
     "/做梦早报开": "dream digest 开",
     "/做梦 关闭早报": "dream digest 关闭",
@@ -107,4 +110,6 @@ async def test_a_registered_longer_command_wins_in_a_running_bot(tmp_path):
             assert await room.ask(ANN, "/记忆 代办") == "是不是想发：/记忆 待办"
             assert (await room.ask(ANN, "/memory 3")).endswith("/memory why 3")
             assert "/记忆 忘记我 确认" in await room.ask(ANN, "/记忆忘记我")
-            assert "/memory" not in await room.ask(ANN, "/记忆 帮助")
+            members, admins = [await room.ask(user, "/记忆 帮助") for user in (ANN, OWNER)]
+            assert "/做梦" not in members and "/做梦 帮助" in admins and not re.search("[a-z§]", admins)
+            assert not re.search("[a-z§]", await room.ask(OWNER, "/做梦帮助"))
