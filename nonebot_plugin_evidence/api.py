@@ -13,6 +13,7 @@ from .language.masking import Masker
 from .memory.facts import GROUP, Fact
 from .service import agenda
 from .service.core import Service
+from .service.private_facts import private_facts
 from .service.search import context_block, search
 from .workspace import Group
 
@@ -73,7 +74,8 @@ class Api:
             return Context("", await asyncio.to_thread(Masker({}, str(group)).mask, question), str)
 
         def build() -> Context:
-            text, retrieval, hits = context_block(opened, user, question, budget, self._service.clock())
+            hidden = private_facts(opened)  # The other plugin's answer goes to the group.
+            text, retrieval, hits = context_block(opened, user, question, budget, self._service.clock(), hidden)
             return Context(text, retrieval.masker.mask(question), partial(retrieval.restore, hits=hits))
 
         return await asyncio.to_thread(build)

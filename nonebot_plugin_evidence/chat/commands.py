@@ -33,13 +33,10 @@ async def serve(request: Request) -> None:
 
 
 async def _for_its_readers(request: Request) -> Request:
-    """`/dream off`, its like and an erasure show no typed fact, and must not wait for a database."""
+    """An erasure and the rest of `/dream` show no member's typed fact, and must not wait for a database."""
     command = request.command
-    if (
-        request.is_private
-        or erasure_step(command)
-        or (command.name == "dream" and not command.argument.startswith("set"))
-    ):
+    shows_facts = command.name != "dream" or command.argument.startswith(("set", "undo", "redo", "refused", "accept"))
+    if request.is_private or not shows_facts or erasure_step(command):
         return request
     hidden = await asyncio.to_thread(private_facts, request.group)
     return replace(request, person=replace(request.person, hidden=hidden))

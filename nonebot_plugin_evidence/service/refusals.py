@@ -1,7 +1,7 @@
 """The changes that runs refused, for an admin to look over and to accept after all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -46,11 +46,13 @@ class Refused:
     evidence: list[Evidence]
 
 
-def refused_changes(group: Group) -> tuple[list[Refused], int]:
-    """The latest that are still open, newest first, and how many more may not be shown."""
+def refused_changes(group: Group, hidden: Collection[int] = ()) -> tuple[list[Refused], int]:
+    """The latest that are still open, newest first, and how many more may not be shown. `hidden` are facts."""
     with group.store.reading() as reader:
         waiting = [entry for entry in _numbered(reader) if not entry[2].accepted_as][-_LISTED:]
-        shown = [refused for entry in waiting if (refused := _shown(group, reader, *entry))]
+        shown = [
+            refused for entry in waiting if entry[2].fact not in hidden and (refused := _shown(group, reader, *entry))
+        ]
     # A window that was read again was refused again.
     distinct = {(r.refusal.op, r.refusal.subject, r.refusal.fact, r.refusal.wording, r.reason): r for r in shown}
     return sorted(distinct.values(), key=lambda refused: -refused.number), len(waiting) - len(shown)
@@ -66,7 +68,7 @@ def accept(group: Group, person: Person, number: int, now: int) -> Fact:
         _, packet, refusal = entry
         if refusal.accepted_as:
             raise InputError("It was accepted already.", f"第 {number} 项已经采纳过了，是 #{refusal.accepted_as}")
-        if not (refused := _shown(group, transaction, *entry)):
+        if refusal.fact in person.hidden or not (refused := _shown(group, transaction, *entry)):
             raise InputError("Its words may not be used.", f"第 {number} 项涉及撤回、私密或不记的内容，不能采纳")
         fact = transaction.write(_change(group, transaction, person, refused, now))
         marked = structs.replace(refusal, accepted_as=fact.number)
