@@ -16,6 +16,7 @@ from .request import Request
 
 _RUN = re.compile(r"\d{8}-\d{6}\S*|[a-z].*", re.IGNORECASE)
 """20270105-030000. Anything else that starts with a digit or # lists facts."""
+_AFTER_UNDO = {"update": "（改回了原样）", "close": "（还没完成）", "forget": "（找回来了）", "remove": "（找回来了）"}
 
 
 async def undo_in_memory(request: Request, written: str) -> str:
@@ -71,7 +72,7 @@ def _step_line(request: Request, step: Step, roster: Roster, is_undo: bool) -> s
         return f"{_line(request, fact, roster)}（你{'还没完成' if is_undo else '已完成'}）"
     if fact.state != "current":
         return f"#{fact.number} {STATE_NAMES[fact.state]}：{roster.with_names(fact.text)}"
-    return _line(request, fact, roster) + ("（改回了原样）" if is_undo and step.op == "update" else "")
+    return _line(request, fact, roster) + (_AFTER_UNDO.get(step.op, "") if is_undo else "")
 
 
 def _line(request: Request, fact: Fact, roster: Roster) -> str:

@@ -10,4 +10,5 @@ def private_facts(group: Group) -> frozenset[int]:
         return frozenset()
     with group.bookkeeping.reading() as reader:
         changes = reader.citing("record", [TYPED_IN_PRIVATE])
-    return frozenset(change.fact for change in changes if change.subject != GROUP and not change.revoked)
+    # An undone change counts too, since a redo in the group would show it.
+    return frozenset(c.fact for c in changes if c.subject != GROUP and (c.is_undone or not c.revoked))

@@ -95,6 +95,16 @@ async def test_a_private_fact_is_in_no_journal_and_never_shown_in_the_group(serv
         assert not files_holding(served.data / "groups", "星云科技") and not list(served.data.glob("groups/private-*"))
 
 
+async def test_a_private_fact_that_was_undone_is_not_redone_in_the_group(served):
+    async with account_in(served, "一班") as (gateway, room):
+        user = gateway.newcomer(room)
+        await room.say(user, "大家好呀")
+        assert "记下了" in await gateway.ask(user, "记住我养了一只守宫")
+        assert "已撤销" in await gateway.ask(user, "/memory undo 1")
+        assert "守宫" not in await room.ask(user, "/memory redo 1") + await room.ask(OWNER, "/dream redo #1")
+        assert "守宫" in await gateway.ask(user, "/memory redo 1")
+
+
 async def test_each_command_checks_membership_and_role_afresh(served):
     async with account_in(served, "高数一班") as (gateway, room):
         me = gateway.newcomer(room)

@@ -316,6 +316,15 @@ async def test_a_question_about_a_picture_has_its_text_before_the_model(talk, en
     assert "提问者回复的消息]\n1 " in endpoint.calls[0].user and "13812345678" not in endpoint.calls[0].user
 
 
+async def test_a_pictures_text_is_added_only_for_the_group_and_says_where_it_came_from(talk):
+    post = await talk.say(ANN, picture(NOTICE))
+    assert "（据图片）" in await talk.gateway.reply(post, OWNER, "/memory add")
+    assert "据图片" not in await talk.gateway.reply(post, ANN, "/memory add 我要去体检")
+    assert [fact.subject for fact in talk.group.facts()] == ["group", ANN]
+    await talk.gateway.reply(post, ANN, "/memory forget")
+    assert [fact.subject for fact in talk.group.facts()] == [ANN] and not any(talk.texts())
+
+
 async def test_a_command_says_what_came_of_the_reading(talk, endpoint):
     good, blank = await talk.say(ANN, picture(NOTICE)), await talk.say(ANN, Picture(b"a cat"))
     assert "已经读成文字" in await talk.gateway.reply(good, BOB, "/memory add")

@@ -38,7 +38,8 @@ async def test_a_recall_during_a_run_stores_and_announces_nothing(room, endpoint
     async with pause:
         await room.recall(event)
     report = await room.peer.reply()
-    assert OLD not in report and "我不吃香菜" in report
+    assert OLD not in report + await room.ask(OWNER, "/dream refused") and "更新了 1 条" in report
+    assert "我不吃香菜" in await room.ask(BOB, "/memory")
     assert OLD not in await room.ask(ANN, "/memory")
 
 
