@@ -270,3 +270,25 @@ async def test_own_reminders_survive_a_restart_and_go_with_a_recall_or_an_erasur
     with running_bot(tmp_path, variables, WITH_CLOCK) as bot:
         async with a_class(bot, number=700000001, start="03-02 09:00") as group:
             assert group.at_first == [(OWNER, "【提醒】交作业（本该在今天（周二）08:00 提醒你，抱歉晚了）")]
+
+
+async def test_a_reminder_asked_for_in_private_is_not_shown_to_the_group_and_goes_with_its_recall(bot):
+    async with a_class(bot, "/memory group", start="03-01 10:00") as group:
+        peer = group.room.peer
+        await group.say("810000077", "大家好")
+        peer.handlers["get_group_member_info"] = lambda params: {**params, "role": "member"}
+
+        async def in_private(words):
+            event = peer.message(group.room.number, 810000077, words, time=group.now)
+            await peer.emit({**event, "message_type": "private", "sub_type": "group"})
+            return event, await peer.reply()
+
+        assert "明天（周二）08:00" in (await in_private("提醒我明早8点买花"))[1]
+        request, _ = await in_private("/memory remind 明早8点 喂猫")
+        listing = await group.ask("810000077", "/memory remind")
+        assert "私聊里设的" in listing and "买花" not in listing
+        recall = {"post_type": "notice", "notice_type": "friend_recall", "time": group.now, "user_id": 810000077}
+        await peer.emit({**recall, "message_id": request["message_id"]})
+        while "喂猫" in (await in_private("/memory remind"))[1]:
+            await asyncio.sleep(0.1)
+        assert await group.until("03-02 08:00") == [("810000077", "【提醒】买花")]
