@@ -128,7 +128,7 @@ class Retrieval:
         return is_ticked or (fact.is_overdue(self.now) and not doers(fact))
 
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
-        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self.now.date()) else ""]
+        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self.now) else ""]
         if self._asker in self._ticks.get(fact.number, ()):
             notes[-1] = "本人已完成"
         note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
