@@ -10,6 +10,8 @@ from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
 from ..language.dates import spoken_day
+from ..language.dates.hours import hours_in
+from ..language.dates.reader import folded
 from ..language.dates.shortening import without_day
 from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
@@ -121,7 +123,8 @@ def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
     tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]
     day, said_on = date.fromisoformat(fact.due), datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
     text = with_names(without_day(fact.text, day, said_on), roster)
-    return item._replace(tag=tag, text=text, when=spoken_day(day, now.date(), fact.due_time))
+    clock = "" if hours_in(folded(text)) else fact.due_time
+    return item._replace(tag=tag, text=text, when=spoken_day(day, now.date(), clock))
 
 
 def spoken_moment(group: Group, moment: int, now: int) -> str:

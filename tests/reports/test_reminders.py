@@ -105,18 +105,14 @@ async def test_each_thing_is_announced_once_and_before_its_time(bot):
     async with a_class(bot, "/dream remind on", *map(todo, todos), "/memory add 群 周五下午3点开班会") as group:
         assert not await group.heard("03-01 19:00")
         evening = await group.heard("03-01 20:00")
-        assert (
-            "〔明天（周二）07:00〕早上7点前交体测表" in evening
-            and "/memory done 1" in evening
-            and "班费" not in evening
-        )
+        assert "〔明天（周二）〕早上7点前交体测表" in evening and "/memory done 1" in evening and "班费" not in evening
         assert not await group.heard("03-02 06:00")
         morning = await group.heard("03-02 08:30")
         assert "班费" in morning and "教材" in morning and "---" not in morning and "体测" not in morning
         assert not await group.heard("03-03 08:30")
-        assert "〔今天 23:59〕" in await group.heard("03-03 22:59")
+        assert "〔今天〕23:59前交报告" in await group.heard("03-03 22:59")
         event = await group.heard("03-05 14:00")
-        assert "〔今天 15:00〕" in event and "done" not in event
+        assert "〔今天〕下午3点开班会" in event and "done" not in event
         assert not await group.heard("03-05 14:01")
 
 
@@ -137,7 +133,7 @@ async def test_a_notice_by_day_is_learnt_in_time_without_a_model(bot):
         assert "还没有整理过" in await group.ask(OWNER, "/dream log")
         assert not await group.heard("03-01 15:03")
         assert "体测表" in await group.heard("03-01 20:00")
-        assert "〔今天 23:30〕" in await group.heard("03-01 22:30")
+        assert "〔今天〕晚上11点半操场集合" in await group.heard("03-01 22:30")
 
 
 async def test_a_time_that_is_changed_by_day_is_announced_anew_and_a_cancelled_one_not_at_all(bot):
@@ -145,11 +141,11 @@ async def test_a_time_that_is_changed_by_day_is_announced_anew_and_a_cancelled_o
         await group.say(OWNER, "今天下午3点在A301开班会")
         await group.say(OWNER, "今晚7点操场集合")
         await group.until("03-01 10:03")
-        assert "〔今天 15:00〕" in await group.heard("03-01 14:00")
+        assert "下午3点在A301" in await group.heard("03-01 14:00")
         await group.say(OWNER, "班会改到5点")
         await group.say(OWNER, "今晚的集合取消")
         assert not await group.heard("03-01 14:03")
-        assert "〔今天 17:00〕" in await group.heard("03-01 16:00")
+        assert "〔今天〕班会改到5点" in await group.heard("03-01 16:00")
         assert not await group.heard("03-01 18:00")
 
 
@@ -162,6 +158,18 @@ async def test_no_early_run_is_made_for_what_can_wait(bot, switch, user, line):
         await group.say(user, line)
         await group.until("03-01 10:05")
         assert "还没有整理过" in await group.ask(OWNER, "/dream log")
+
+
+async def test_early_runs_are_spaced_and_capped(bot):
+    async with a_class(bot, "/dream remind on") as group:
+
+        async def is_learnt(room, at_time):
+            await group.say(OWNER, f"今晚9点在{room}教室开会")
+            await group.until(f"03-01 {at_time}")
+            return room in await group.ask(OWNER, "/memory todo")
+
+        assert [await is_learnt("A100", "10:03"), await is_learnt("A101", "10:10")] == [True, False]
+        assert [await is_learnt(f"B1{hour}", f"{hour}:00") for hour in range(11, 17)] == [True] * 5 + [False]
 
 
 async def test_a_refused_reminder_is_tried_again_and_shown_but_one_that_timed_out_is_not(bot):
@@ -249,7 +257,7 @@ async def test_a_reminder_for_a_listed_todo_follows_it(bot):
         assert "后天（周三）14:30" in await group.ask(BOB, "/memory remind 1 提前半小时")
         assert "明天（周二）21:00" in await group.ask(BOB, "/memory remind 2 明晚9点")
         await group.ask(OWNER, "/memory forget 2")
-        assert await group.until("03-03 14:00") == [(ANN, "【提醒】#1 〔今天 15:00〕下午3点交表")]
+        assert await group.until("03-03 14:00") == [(ANN, "【提醒】#1 〔今天〕下午3点交表")]
         assert [where for where, _ in await group.until("03-03 14:30")] == [BOB]
 
 
@@ -289,6 +297,8 @@ async def test_a_reminder_asked_for_in_private_is_not_shown_to_the_group_and_goe
         assert "私聊里设的" in listing and "买花" not in listing
         recall = {"post_type": "notice", "notice_type": "friend_recall", "time": group.now, "user_id": 810000077}
         await peer.emit({**recall, "message_id": request["message_id"]})
-        while "喂猫" in (await in_private("/memory remind"))[1]:
+        for _ in range(100):
+            if "喂猫" not in (await in_private("/memory remind"))[1]:
+                break
             await asyncio.sleep(0.1)
         assert await group.until("03-02 08:00") == [("810000077", "【提醒】买花")]
