@@ -26,7 +26,7 @@ async def test_a_confidence_reaches_no_model_report_or_search(room, endpoint):
     shown = [await room.dream(), await room.ask(BOB, "/memory search 吃药 缺课")]
     endpoint.then({"text": "课改到周五", "refs": ["1"]})
     shown.append(await room.ask(BOB, "/ask 最近有什么通知"))
-    assert "花生" in shown[0]
+    assert "更新了 1 条" in shown[0] and "花生" in await room.ask(CAT, "/memory")
     assert "周五" in sent(endpoint)
     assert "吃药" not in "".join(shown) + sent(endpoint)
 

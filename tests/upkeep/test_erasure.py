@@ -218,7 +218,7 @@ async def test_the_command_line_erases_beside_a_dreaming_bot_and_an_import_resto
     async with pause:
         assert (await run("erase", "--member", ANN, stdin="yes\n")).returncode == 0
     report = await room.peer.reply()
-    assert KEPT in report and SECRET not in report
+    assert KEPT in await room.ask(BOB, "/memory") and SECRET not in report
     message = {"sender": ANN, "accountName": "白鹭", "timestamp": event["time"], "type": 0, "content": SAID}
     export = {"chatlab": {"version": "0.0.2"}, "meta": {"type": "group"}, "members": [], "messages": [message]}
     (tmp_path / "export.json").write_text(json.dumps(export), "utf-8")
