@@ -239,3 +239,20 @@ async def test_a_group_that_mostly_jokes_about_itself_gives_no_fact_even_deadpan
         chat.say(str(820_000_001 + number), claim, time=chat.now + 900)
     await chat.dream()
     assert chat.texts() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("概率论作业", 1), ("概率论习题", 1), ("概率论实验报告", 2), ("线代作业", 2)]
+)
+async def test_a_postponed_task_replaces_only_the_one_that_it_names(chat, name, count):
+    chat.say(OWNER, "概率论第五章习题下周五下午5点前交到学习通")
+    chat.say(OWNER, f"{name}推迟到6月8日晚上8点前交")
+    await chat.dream()
+    assert [fact.due for fact in chat.facts()] == ["2026-05-29", "2026-06-08"][-count:]
+
+
+@pytest.mark.parametrize(("user", "count"), [(OWNER, 1), (ANN, 0)])
+async def test_a_prohibition_is_a_rule_when_an_admin_states_it(chat, user, count):
+    chat.say(user, "本群禁止发广告和拼单链接，请假一律提前一天找班长")
+    await chat.dream()
+    assert len(chat.facts()) == count

@@ -35,6 +35,7 @@ _NOT_YET = re.compile(
 )
 _SIGN_UP = re.compile(r"\W*接龙")
 _NO_NAME = re.compile(rf"^.*的|@全体成员|通知|{cues.WHEN}|[上下中]午|[早晚]上|时间|截止")
+_ANY_TASK = re.compile("(?:作业|任务|材料)$")
 _VERDICT = re.compile(r"[改挪换][到在为成用]|定[在为]|推迟|提前|取消|moved|is on")
 
 
@@ -110,8 +111,15 @@ def _plan_changed(said: str, current: Mapping[int, Fact]) -> Fact | None:
     name = comparable(_NO_NAME.sub("", said[: found.start()]))
     dated = [fact for fact in current.values() if fact.subject == GROUP and fact.due and fact.source == "builtin"]
     named = [fact for fact in dated if len(name) >= 2 and name in comparable(fact.text)]
+    named = named or [fact for fact in dated if _is_short_for(name, fact)]
     is_dated_anew = "取消" in said or re.search(rf"{cues.WHEN}|[点:：号日]", said[found.end() :])
     return named[0] if len(named) == 1 and is_dated_anew else None
+
+
+def _is_short_for(name: str, fact: Fact) -> bool:
+    """As 高数期中 is for 高数的期中考试, and 概率论作业 for 交概率论第五章习题."""
+    own = content(_ANY_TASK.sub("", name) if fact.kind == "待办" else name)
+    return len(own) >= 2 and own <= content(fact.text)
 
 
 def _is_handed_out(said: str, part: Part) -> bool:

@@ -113,6 +113,7 @@ _NOTICE = re.compile(
     r"|以后|[今往]后|统一|一律|禁[止言]|严禁|不[准许得]|不允许|不[要能]?再|必须|只[能准许限]|最多|移出|每[人周月天晚]"
     rf"|(?:{_WHEN}|[天日月\d])(?:起|开始)|{_WHEN}.{{0,6}}[\d一二两三四五六七八九十][点:：]|\bis (?:moved|postponed) to\b|^from now on\b"
 )
+_PROHIBITION = re.compile("(?:本群|群[里内])(?:一律)?(?:禁止|严禁|不[准许得]|不允许)")  # 群里不许发砍价链接
 _SPEAKS_FOR_ALL = re.compile(
     r"(?:(?:我们|咱们|最终|大家)决定|确[认定]采用|决定了[，,]).{4}|we(?:'ve| have)? (?:decided|agreed) "
 )
@@ -146,7 +147,11 @@ def wording(part: Part) -> str:
 def plainly_stated(part: Part) -> FactKind | None:
     """The kind of fact that a message states all by itself, if it leaves little doubt."""
     said = wording(part)
-    if tokens(part.text) > _LONGEST or part.doubt > _MOST_DOUBT or _CONTINUES.match(said):
+    if tokens(part.text) > _LONGEST or _CONTINUES.match(said):
+        return None
+    if part.record.by_admin and part.score >= _LIKELY and _PROHIBITION.match(said) and not _UNSETTLED.search(said):
+        return "决策"
+    if part.doubt > _MOST_DOUBT:
         return None
     first, *rest = [clause.strip() for clause in _CLAUSE_END.split(said) if clause.strip()] or [""]
     is_bare = tokens(said) <= _SHORT and not rest
