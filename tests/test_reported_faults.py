@@ -37,7 +37,7 @@ def test_replies_pictures_and_cards_leave_no_transport_in_the_packet(chat):
     send(chat, ANN, {"type": "reply", "data": {"id": "48213"}}, text("我喜欢喝咖啡"), picture)
     send(chat, BOB, text("我不吃香菜"), {"type": "json", "data": {"data": card}})
     packet = chat.packet().text
-    assert "我喜欢喝咖啡[图片]" in packet and "我不吃香菜[分享：menu]" in packet
+    assert "我喜欢喝咖啡[图片]" in packet and "[分享卡片] 我不吃香菜 menu" in packet
     assert not re.search("CQ|A1B2C3|48213|73451|http|tencent", packet)
 
 

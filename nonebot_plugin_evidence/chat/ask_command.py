@@ -40,7 +40,13 @@ def _answer(reply: Reply) -> str:
 
 
 def sources_of(reply: Reply) -> list[str]:
-    return list(dict.fromkeys(_source(reply.retrieval, hit) for hit in reply.cited))
+    """A message is left out where a cited fact quotes it."""
+    quoted = {words.record for hit in reply.cited if (words := reply.retrieval.words_behind(hit))}
+    return list(dict.fromkeys(_source(reply.retrieval, hit) for hit in reply.cited if not _repeats(hit, quoted)))
+
+
+def _repeats(hit: Hit, quoted: set[str]) -> bool:
+    return hit.category == "上下文" and hit.record in quoted
 
 
 def _source(retrieval: Retrieval, hit: Hit) -> str:

@@ -172,7 +172,8 @@ def undo_report(request: Request, heading: str, undone: Undone) -> str:
     """For a redo too."""
     lines = [f"【记忆整理】{heading}"]
     before, after = ({(f.number, f.text, f.due): f for f in side} for side in (undone.before, undone.after))
-    gone = [fact for key, fact in before.items() if key not in after]
     back = [fact for key, fact in after.items() if key not in before]
+    reworded = {fact.number for fact in back}
+    gone = [fact for key, fact in before.items() if key not in after and fact.number not in reworded]
     lines += [*_section(request, "去掉了", gone), *_section(request, "恢复了", back)]
     return "\n".join([*lines, personal_note(request, gone + back)]).strip()

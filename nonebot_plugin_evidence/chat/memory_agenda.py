@@ -129,7 +129,7 @@ def _finish(request: Request, wanted: list[int], for_all: bool) -> str:
             closable += [number] if request.person.owns(fact) else []
         else:
             outcome = "已为所有人结束" if is_shared(fact) else "已完成"
-        lines.append(f"第 {number} 条{outcome}：{_dated_text(request, fact, roster)}")
+        lines.append(f"{outcome}第 {number} 条：{_dated_text(request, fact, roster)}")
     if closable:
         lines.append(request.with_prefix(f"只勾掉了你自己的。要替大家结束：§memory done all {closable[0]}"))
     return "【记忆】" + "\n".join(lines)

@@ -76,7 +76,8 @@ async def _switch(request: Request, _rest: str) -> str:
 
 async def _group(request: Request, page: str) -> str:
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
-    return await _listing(request, "本群", " group", page, in_standing_order(facts))
+    today = request.group.workspace.today(request.now)
+    return await _listing(request, "本群", " group", page, in_standing_order(facts, today))
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:

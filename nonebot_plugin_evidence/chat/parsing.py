@@ -16,6 +16,8 @@ ANSWER_HEADING = "【记忆问答】"
 _NAMES = {word: name for name, chinese in COMMANDS.items() for word in (name, chinese)}
 _HEAD = 60
 """Only so many characters of a message can be a command's own words."""
+_SHORTEST_SUBJECT = 5
+"""问 and this many characters, as in /问作业截止时间, are too long for the name of a command."""
 _GAP = re.compile(r"[\s:,、;]*")
 _PUNCTUATION = " \t\r\n.。!?~,、;:…"
 _LEADING_MENTIONS = re.compile(r"\A(?:\s*⟦@[^⟧]+⟧)*\s*")
@@ -81,7 +83,8 @@ def _is_ours(name: str, written: str, rest: str) -> bool:
     if written.isascii():
         return head[0].isdecimal() and asks(rest)
     # In /问卷 去哪玩 and /问卷调查 去哪玩, the question is another command's argument.
-    return asks(rest if head[0].isascii() else rest.split()[0])
+    joined = rest if head[0].isascii() else rest.split()[0]
+    return asks(joined) or (len(joined) >= _SHORTEST_SUBJECT and not head[0].isascii())
 
 
 def _is_ours_without_sign(name: str, _written: str, rest: str) -> bool:

@@ -19,11 +19,9 @@ def welcome_text(group: Group, prefix: str) -> str:
             break
         lines.append(line)
     if more := len(rules) - len(lines):
-        lines.append(f"还有 {more} 条，发送 {prefix}memory group 查看。")
+        lines.append(f"还有 {more} 条，发送 {prefix}记忆 本群 查看。")
     if group.journal.state().recording:
-        notice = (
-            f"我会记录本群的消息和文件，用来整理记忆、回答问题。不想被记录，发送 {prefix}memory forget me，私聊我也行。"
-        )
+        notice = f"我会记录本群的消息和文件，用来整理记忆、回答问题。不想被记录，发送 {prefix}记忆 忘记我，私聊我也行。"
     else:
         notice = "我现在没有记录本群的消息。"
     return "\n".join(["欢迎！本群的规矩：" if rules else "欢迎！", *lines, notice])

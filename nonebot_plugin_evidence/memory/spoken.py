@@ -26,20 +26,31 @@ _STRAY_SPACE = re.compile(r"(?<=[^\x00-\x7f])(?:\x00 \x00?| \x00)(?=[^\x00-\x7f]
 
 def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
     """The text with its date once, then what the text leaves out: when, on whose word, and how far to trust it."""
-    text, has_due = _with_days(fact, now)
-    notes = []
-    if fact.due and not has_due:
-        day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
-        text += f"，{day}" + ("到期" if fact.kind == "待办" else "")
-    elif fact.due_time and not _CLOCK.search(MARKUP.sub("", fact.text)):
-        notes.append(fact.due_time)
+    text, notes = _dated(fact, now)
     if fact.is_overdue(now):
         notes.append("已逾期")
     if fact.author != fact.subject:
         notes.append(author_name(fact.author, roster) + ("记的" if fact.source == "person" else "说的"))
     if fact.source == "builtin" and fact.state == "current":
         notes.append("未确认")
+    return _noted(text, notes, roster)
+
+
+def spoken_with_date(fact: Fact, roster: Roster, now: datetime) -> str:
+    return _noted(*_dated(fact, now), roster)
+
+
+def _noted(text: str, notes: list[str], roster: Roster) -> str:
     return with_names(text, roster) + (f"（{'，'.join(notes)}）" if notes else "")
+
+
+def _dated(fact: Fact, now: datetime) -> tuple[str, list[str]]:
+    """The text with its due date, and the hour as a note if the text lacks only that."""
+    text, has_due = _with_days(fact, now)
+    if fact.due and not has_due:
+        day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
+        return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), []
+    return text, [fact.due_time] if fact.due_time and not _CLOCK.search(MARKUP.sub("", fact.text)) else []
 
 
 def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:

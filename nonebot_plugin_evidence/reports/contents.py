@@ -17,7 +17,7 @@ from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
-from ..memory.spoken import spoken_text, with_names
+from ..memory.spoken import spoken_text, spoken_with_date, with_names
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
 from ..recap.contents import Recap
@@ -44,6 +44,8 @@ class Item(NamedTuple):
     note: str = ""
     when: str = ""
     """The day and the time, as a person would write them."""
+    sentence: str = ""
+    """The text with its date in it."""
     is_shared: bool = False
 
 
@@ -117,7 +119,8 @@ def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
 
 
 def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
-    item = _item(fact, "未定", roster, now)._replace(is_shared=is_shared(fact))
+    item = _item(fact, "未定", roster, now)
+    item = item._replace(sentence=spoken_with_date(fact, roster, now), is_shared=is_shared(fact))
     if not fact.due:
         return item
     tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]

@@ -15,7 +15,7 @@ _LATE_SECONDS = 600
 
 
 def digest_text(card: Card, command_prefix: str) -> str:
-    topics = [f"〔{item.tag}〕{clip(item.text, _TOPIC_TOKENS)}（{item.who}）" for item in card.topics]
+    topics = list(map(_topic_line, card.topics))
     changes = [f"#{item.number} 〔{item.tag}〕{clip(item.text, _ITEM_TOKENS)}" for item in card.changes]
     sections = (
         ("群里聊了什么", [*topics, *filter(None, [card.topics_note])]),
@@ -49,12 +49,17 @@ def subject_of(group: Group, row: OwnReminder, fact: Fact | None, now: int) -> s
 
 
 def _line(item: Item) -> str:
-    return f"#{item.number} {f'〔{item.when}〕' if item.when else ''}{clip(item.text, _ITEM_TOKENS)}"
+    return f"#{item.number} {item.sentence}"
+
+
+def _topic_line(item: Item) -> str:
+    text = clip(item.text, _TOPIC_TOKENS)
+    return f"〔{item.tag}〕{text}" + ("" if item.who in text else f"（{item.who}）")
 
 
 def _tick(items: Sequence[Item], command_prefix: str) -> list[str]:
     shared = [item.number for item in items if item.is_shared]
-    return [f"自己做完了就发 {command_prefix}memory done {shared[0]}，不影响别人。"] if shared else []
+    return [f"自己做完了就发 {command_prefix}记忆 完成 {shared[0]}，不影响别人。"] if shared else []
 
 
 def _first(lines: list[str], limit: int) -> list[str]:

@@ -1,6 +1,7 @@
 """The group's facts in the order that a newcomer needs them."""
 
 from collections.abc import Iterable
+from datetime import date
 
 from ..memory.facts import GROUP, Fact
 from ..workspace import Group
@@ -11,13 +12,13 @@ def is_rule(fact: Fact) -> bool:
     return fact.by_admin and fact.kind in ("决策", "偏好") and not fact.due
 
 
-def in_standing_order(facts: Iterable[Fact]) -> list[Fact]:
-    """Rules as they were given, other decisions and background newest first, dated things by date, then files."""
-    return sorted(facts, key=_place)
+def in_standing_order(facts: Iterable[Fact], today: date) -> list[Fact]:
+    """Rules as they were given, other decisions and background newest first, what is coming, files, then the past."""
+    return sorted(facts, key=lambda fact: ("" < fact.due < str(today), _place(fact)))
 
 
 def rules_of(group: Group) -> list[Fact]:
-    return list(filter(is_rule, in_standing_order(group.facts([GROUP]))))
+    return sorted(filter(is_rule, group.facts([GROUP])), key=_place)
 
 
 def _place(fact: Fact) -> tuple[int, str, int]:

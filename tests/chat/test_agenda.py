@@ -15,8 +15,8 @@ def day(ahead):
     return TODAY + timedelta(ahead)
 
 
-def closing(words):
-    return lambda call: [call.change(words, op="close", subject="群", kind="待办", fact=1)]
+def closing(words, **fields):
+    return lambda call: [call.change(words, op="close", kind="待办", fact=1, **fields)]
 
 
 async def test_the_list_is_by_day_and_holds_what_concerns_the_asker(room):
@@ -79,9 +79,10 @@ async def test_a_report_in_chat_ticks_only_its_speakers_share(room, endpoint):
     await room.say(OWNER, "@全体成员 大家记得交实验报告")
     endpoint.then(lambda call: [call.change("大家记得交实验报告", "交实验报告", subject="群", kind="待办")])
     await room.dream()
-    for member, words in ((ANN, "我交了"), (ADMIN, "实验报告交了")):
+    # A model may put the change under the speaker, or under the group.
+    for member, words, fields in ((ANN, "我交了", {}), (ADMIN, "实验报告交了", {"subject": "群"})):
         report = await room.say(member, words)
-        endpoint.then(closing(words))
+        endpoint.then(closing(words, **fields))
         await room.dream()
         assert "实验报告" not in await room.ask(member, "/memory todo")
         assert "实验报告" in await room.ask(BOB, "/memory todo")

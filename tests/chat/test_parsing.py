@@ -21,6 +21,7 @@ TYPED = {
     "/问？": "ask",
     "/记忆待办": "memory todo",
     "/記憶　待辦。": "memory todo",
+    "/问作业截止时间": "ask 作业截止时间",
     "／ＭＥＭＯＲＹ　Ｄｏｎｅ　３！": "memory done 3",
     "/记忆来源第3条": "memory why 3",
     "/记忆搜索作业": "memory search 作业",

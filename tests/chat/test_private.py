@@ -238,7 +238,7 @@ async def test_newcomers_get_the_rules_once_and_the_list_leads_with_them(served)
             assert sent["group_id"] == room.number
             assert [part["data"]["qq"] for part in sent["message"] if part["type"] == "at"] == [ANN, BOB]
             words = sent["message"][-1]["data"]["text"]
-            assert "· 禁止发广告\n· 进群请改名片\n" in words and "/memory forget me" in words and "交表" not in words
+            assert "· 禁止发广告\n· 进群请改名片\n" in words and "/记忆 忘记我" in words and "交表" not in words
             assert "已停止" in await room.ask(OWNER, "/dream off") and second.sent.empty()
 
 
@@ -250,4 +250,4 @@ async def test_a_welcome_is_short_and_claims_no_recording_that_is_off(served):
         await room.ask(OWNER, "/dream off")
         await join(room, ANN)
         words = await room.peer.reply()
-        assert len(words) < 600 and "/memory group" in words and "没有记录" in words and "我会记录" not in words
+        assert len(words) < 600 and "/记忆 本群" in words and "没有记录" in words and "我会记录" not in words

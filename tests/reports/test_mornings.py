@@ -64,7 +64,7 @@ async def test_a_digest_shows_only_standing_facts_of_the_group(model_chat, endpo
     edits.forget(chat.group, ADMIN, edits.add(chat.group, ADMIN, GROUP, "写错的话", chat.now).number, chat.now)
     card = take_digest(chat.group, MORNING, MORNING)
     text = digest_text(card, "/")
-    assert "例会改到线上开" in text and "〔今天〕" in text and "tokens" not in text
+    assert "例会改到线上开" in text and "今天" in text and "tokens" not in text
     assert not any(words in repr(card) for words in ("香菜", "看牙", "白鹭", "黄山", "写错"))
     assert take_digest(chat.group, MORNING + DAY, MORNING + DAY) is None, "a quiet day gets no digest"
 
@@ -129,7 +129,7 @@ async def test_posts_go_once_by_an_account_in_the_group_across_failures_and_rest
     assert [group for group, _ in posts] == [700000001, 700000002], "the digest stands in for the reminder"
     (digest,) = posts[1][1]
     assert digest["data"]["text"].startswith("【记忆早报】")
-    assert "[CQ:at,qq=all]" in digest["data"]["text"] and "/memory done 1" in digest["data"]["text"]
+    assert "[CQ:at,qq=all]" in digest["data"]["text"] and "/记忆 完成 1" in digest["data"]["text"]
     with running_bot(tmp_path, subscribed, WITH_TRIGGER) as bot:
         async with entered(bot, 700000002, **member_of(700000001, 700000002, 700000003)) as room:
             assert await room.ask(ANN, "fire") == "fired"

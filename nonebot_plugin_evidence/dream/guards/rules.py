@@ -18,6 +18,7 @@ from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, C
 from ...memory.rows import GroupSettings, Tick
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
+from ...memory.ticks import is_shared
 from ...packet.rows import Row
 from ..preparing import Prepared
 from ..proposals import Proposal
@@ -151,6 +152,9 @@ class Guards:
         return _Effect("update" if old else "add", old, proposal.kind, text, due)
 
     def _subject(self, proposal: Proposal) -> str | None:
+        closed = self.current.get(proposal.fact) if proposal.op == "close" else None
+        if closed and is_shared(closed):
+            return GROUP  # For 我交了, a model names the member who did their share.
         return GROUP if proposal.is_for_group else self._masker.user_of(proposal.subject.strip("〈〉<>"))
 
     def _target(self, proposal: Proposal, subject: str) -> Fact:
