@@ -1,7 +1,9 @@
 """Every setting, with its default and its limits. `docs/configuration.md` describes them."""
 
 import re
+import unicodedata
 from datetime import datetime
+from decimal import Decimal
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -28,6 +30,7 @@ SQLITE_FILE = "memory.db"
 TOKEN_FILE = "onebot-token"
 PREFIX = "evidence_"
 DEFAULT_CRON = "0 3 * * *"
+_HIGHEST_PRICE = 10_000
 
 
 def _listed(value: object) -> list[str]:
@@ -55,7 +58,28 @@ def _json(value: object) -> object:
     return from_json(value) if isinstance(value, str) else value
 
 
+def _yuan(value: object) -> Decimal | None:
+    """Accept `2`, `.5`, `￥2`, `2元`, `2 RMB`, `1,000` and `2元/百万tokens` alike."""
+    if value is None:
+        return None
+    written = f"{Decimal(str(value)):f}" if isinstance(value, float) else str(value)
+    text = "".join(unicodedata.normalize("NFKC", written).lower().replace("。", ".").split())
+    text = re.sub(r"^(?:¥|rmb|cny)|(?:元|块钱?|¥|rmb|cny|yuan)?(?:[/每](?:百万|1?m)(?:tokens?)?)?$", "", text)
+    if not re.fullmatch(r"(?:[0-9]{1,9}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}|(?=\.))(?:\.[0-9]{1,6})?", text):
+        raise ValueError("expected an amount in yuan with six decimals at most, such as 2, 0.5 or 2元")
+    return Decimal(text.replace(",", ""))
+
+
 QQNumbers = Annotated[frozenset[str], BeforeValidator(_numbers)]
+Yuan = Annotated[Decimal | None, BeforeValidator(_yuan)]
+
+
+class Prices(NamedTuple):
+    """In yuan per million tokens."""
+
+    input: Decimal
+    cached: Decimal
+    output: Decimal
 
 
 class Doors(NamedTuple):
@@ -118,6 +142,14 @@ class Settings(BaseModel):
     llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] = {}
     llm_proxy: SecretStr | None = None
 
+    price_input: Yuan = None
+    price_cached: Yuan = None
+    price_output: Yuan = None
+    fast_price_input: Yuan = None
+    fast_price_cached: Yuan = None
+    fast_price_output: Yuan = None
+    monthly_yuan: Yuan = None
+
     _doors: Doors | None = PrivateAttr(default=None)
 
     @property
@@ -133,6 +165,19 @@ class Settings(BaseModel):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def has_prices(self) -> bool:
+        return self.price_input is not None
+
+    def prices(self, model: str = "") -> Prices | None:
+        """The main model's, unless this is the fast model and it has its own."""
+        fresh, cached, output = self.price_input, self.price_cached, self.price_output
+        if model and model == self.llm_fast_model != self.llm_model and self.fast_price_input is not None:
+            fresh, cached, output = self.fast_price_input, self.fast_price_cached, self.fast_price_output
+        if fresh is None or output is None:
+            return None
+        return Prices(fresh, fresh if cached is None else cached, output)
 
     def covers(self, group: str) -> bool:
         return not self.groups or group in self.groups
@@ -204,6 +249,21 @@ class Settings(BaseModel):
             raise ValueError("EVIDENCE_LLM_BASE_URL is set, so EVIDENCE_LLM_MODEL is needed too")
         if not self.llm_base_url and (self.llm_model or self.llm_api_key.get_secret_value()):
             raise ValueError("a model or key is set, so EVIDENCE_LLM_BASE_URL is needed too")
+        return self
+
+    @model_validator(mode="after")
+    def _whole_prices(self) -> "Settings":
+        given = [name for name, value in self if isinstance(value, Decimal)]
+        for name in given:
+            needed = ["price_input", "price_output"]
+            needed += ["fast_price_input", "fast_price_output"] if name.startswith("fast_") else []
+            if missing := [(PREFIX + other).upper() for other in needed if other not in given]:
+                raise ValueError(f"{(PREFIX + name).upper()} is set, so set {' and '.join(missing)} too")
+        for model in (self.llm_model, self.llm_fast_model):
+            if (prices := self.prices(model)) and prices.cached > prices.input:
+                raise ValueError("the price of cached input is above that of input; are the two swapped?")
+            if prices and max(prices) > _HIGHEST_PRICE:
+                raise ValueError(f"a price is above {_HIGHEST_PRICE:,}; prices are in yuan per million tokens")
         return self
 
 
