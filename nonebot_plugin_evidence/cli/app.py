@@ -4,7 +4,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from ..limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
 
@@ -16,7 +16,33 @@ app = Typer(
     rich_markup_mode=None,
 )
 
-Group = Annotated[str, Option("--group", metavar="G", help="The group's number.")]
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"evidence {version('nonebot-plugin-evidence')}")
+        raise Exit
+
+
+def _named_group(given: str | None) -> str:
+    """A script's unset variable must not stand for the only group."""
+    if given == "":
+        raise BadParameter("It is empty.")
+    return given or ""
+
+
+Group = Annotated[
+    str,
+    Option(
+        "--group",
+        metavar="G",
+        help="The group's number. Default: the only group.",
+        default_factory=lambda: None,
+        callback=_named_group,
+        show_default=False,
+    ),
+]
 Member = Annotated[str, Option("--member", metavar="QQ", help="Only this member.", show_default=False)]
 Hours = Annotated[
     int | None, Option("--hours", min=1, max=MAX_WINDOW_HOURS, metavar="N", help="Window: the last N hours.")
@@ -45,6 +71,15 @@ class Form(str, Enum):
     markdown = "markdown"
     json = "json"
     ics = "ics"
+
+
+@app.callback()
+def common_options(
+    version: Annotated[
+        bool, Option("--version", help="Print the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

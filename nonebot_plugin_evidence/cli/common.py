@@ -18,7 +18,7 @@ from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
 from ..ownership import create_privately, protect_data
-from ..workspace import Group, Workspace
+from ..workspace import PRIVATE, Group, Workspace
 
 
 def now() -> int:
@@ -52,8 +52,21 @@ def _protect(opened: Workspace) -> None:
 
 @contextmanager
 def recorded_group(group_id: str) -> Iterator[Group]:
+    """Without a number, the only group."""
     with workspace() as opened:
-        yield opened.recorded(group_id)
+        yield opened.recorded(group_id or _only_group(opened))
+
+
+def group_numbers(opened: Workspace) -> list[str]:
+    return [group_id for group_id in opened.group_ids() if not group_id.startswith(PRIVATE)]
+
+
+def _only_group(opened: Workspace) -> str:
+    if not (numbers := group_numbers(opened)):
+        raise InputError(f"No group is recorded in {opened.folder} yet.")
+    if len(numbers) > 1:
+        raise InputError(f"There are several groups. Add --group with one of: {', '.join(numbers)}.")
+    return numbers[0]
 
 
 def known_member(group: Group, member: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..importers.merge import merge
 from ..importers.staging import Export
-from .common import progress, tell, workspace
+from .common import group_numbers, progress, tell, workspace
 
 
 def import_file(path: Path, group_id: str, chat_name: str) -> None:
@@ -18,7 +18,11 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
             export.load(opened.settings.zone, partial(bar.advance, bar.add_task("Reading", total=None)))
             chat = export.choose(group_id, chat_name)
             if not (group_id or chat.id.isdigit()):
-                raise InputError(f"{path.name} does not give the number of the group {chat}. Add --group NUMBER.")
+                # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
+                known = ", ".join(group_numbers(opened)) or "none"
+                raise InputError(
+                    f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}."
+                )
             group = opened.group(group_id or chat.id)
             task = bar.add_task("Importing", total=export.messages[chat])
             merged = merge(export, chat, group.journal, group.writer, partial(bar.advance, task))

@@ -59,6 +59,8 @@ def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> 
     with recorded_group(group_id) as group:
         if member == "":
             raise InputError("--member is empty. Leave it out to erase the whole group.")
+        if confirmed and not (group_id or member):
+            raise InputError(f"To erase a whole group with --yes, name it: --group {group.id}.")
         if opt_out and not member:
             raise InputError("--opt-out needs --member. To stop recording the group, send /dream off.")
         members = group.journal.roster().members
