@@ -104,7 +104,7 @@ async def _ask(service: Service, chat: Chat, asker: int, case: Json) -> Outcome:
     except EvidenceError as error:
         return Outcome("failed", str(error))
     cites = any(chat.labels.get(hit.record) in evidence for hit in reply.cited)
-    return Outcome(verdict, text, cites, reply.calls, reply.input_tokens)
+    return Outcome(verdict, text, cites, reply.calls, reply.usage.input_tokens)
 
 
 def _report(name: str, results: list[tuple[Json, Outcome]], every_reply: bool) -> Iterator[str]:

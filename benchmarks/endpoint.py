@@ -89,7 +89,7 @@ async def review(group: Group, cases: list[dict]) -> tuple[Counter[str], list[st
     }
     updater = ModelUpdater(group, now)
     verdict, meter = await updater.check(prepared, Proposed(list(proposals.values()), [], "")), updater.meter
-    counts, lines = Counter(input=meter.input_tokens, output=meter.output_tokens), []
+    counts, lines = Counter(input=meter.used.input_tokens, output=meter.used.output_tokens), []
     for record, case in zip(said, cases, strict=True):
         is_stored = proposals.get(record.user) in verdict.proposals
         counts["true" if case["holds"] else "false"] += 1

@@ -5,13 +5,14 @@ import json
 import logging
 import re
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..errors import BusyError, EvidenceError, InputError
 from ..journal.records import Record
 from ..language.confidences import is_confidence
+from ..language.costs import Usage
 from ..language.masking import ALIAS, PLACEHOLDER
 from ..language.text import Masked, clip, letters, tokens
 from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
@@ -83,7 +84,7 @@ class Reply:
     retrieval: Retrieval
     """Knows the names and the placeholders in both."""
     calls: int = 0
-    input_tokens: int = 0
+    usage: Usage = field(default_factory=Usage)
 
 
 class Inquiry:
@@ -156,7 +157,7 @@ class Inquiry:
             self._tokens_left -= (meter.calls - calls) * input_tokens(self._question)
             await flush()
         await asyncio.to_thread(self._remember, reply)
-        return replace(reply, calls=meter.calls, input_tokens=meter.input_tokens)
+        return replace(reply, calls=meter.calls, usage=meter.used)
 
     @property
     def needs_summary(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
+from ..language.costs import Usage
 from ..language.masking import ALIAS, PLACEHOLDER, Masker, one_line
 from ..language.text import Masked, clip
 from ..llm.client import Endpoint
@@ -62,13 +63,13 @@ class _WithoutRepairs:
 
     meter: Meter
 
-    def reserve(self, input_tokens: int, output_tokens: int) -> None:
-        if self.meter.input_tokens:
+    def reserve(self, most: Usage) -> None:
+        if self.meter.used.input_tokens:
             raise _Unusable
-        self.meter.reserve(input_tokens, output_tokens)
+        self.meter.reserve(most)
 
-    def correct(self, input_tokens: int, output_tokens: int) -> None:
-        self.meter.correct(input_tokens, output_tokens)
+    def correct(self, difference: Usage) -> None:
+        self.meter.correct(difference)
 
 
 def plan_request(asked: Masked, asker: Masked, turns: Sequence[Turn], today: date) -> Question[dict[str, Any]]:

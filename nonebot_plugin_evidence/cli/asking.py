@@ -7,6 +7,7 @@ from ..chat.ask_command import sources_of
 from ..chat.memory_reports import result_lines
 from ..errors import InputError
 from ..journal.window import Window
+from ..language.costs import cost_text
 from ..service.core import Service
 from ..service.edits import AS_OPERATOR
 from ..service.jobs import Reply, asks_for_recap, label_of, recap_text, span_asked
@@ -31,7 +32,8 @@ def print_answer(group_id: str, question: str) -> None:
             tell("No model is set, so these are the records that bear on the question.")
             print(*result_lines(reply.retrieval, reply.cited), sep="\n")
     if reply.calls:
-        tell(f"Model calls: {reply.calls}. Input tokens: {reply.input_tokens:,}.")
+        cost = cost_text(reply.usage, group.settings.has_prices, english=True)
+        tell(f"Model calls: {reply.calls}. Input tokens: {reply.usage.input_tokens:,}. In all: {cost}.")
 
 
 def _print_recap(group: Group, window: Window) -> None:

@@ -5,7 +5,8 @@ from functools import partial
 
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
-from ..service.jobs import Preview, Report, dream, packet_ceiling, preview
+from ..language.costs import bound_text, estimate_note, money_text, yuan
+from ..service.jobs import Preview, Report, dream, packets_bound, preview
 from ..workspace import Group
 from .common import WindowOptions, now, progress, recorded_group, tell
 
@@ -36,10 +37,8 @@ def _announce(group: Group, plan: Plan) -> None:
     if plan.resumed:
         tell("Continuing where the last run of this window stopped.")
     if plan.packets and group.settings.llm_model:
-        ceiling = plan.packets * packet_ceiling(group.settings)
-        tell(
-            f"Cost ceiling: {ceiling:,} tokens before retries, for {plan.messages:,} messages in {plan.packets} packet(s)."
-        )
+        ceiling = bound_text(packets_bound(group.settings, plan.packets), english=True)
+        tell(f"Cost ceiling: {ceiling} before retries, for {plan.messages:,} messages in {plan.packets} packet(s).")
     elif plan.packets:
         tell(f"Cost ceiling: 0 tokens. No endpoint is set, so the built-in updater reads {plan.messages:,} messages.")
 
@@ -49,8 +48,11 @@ def _summarise(group: Group, report: Report, can_resume: bool) -> None:
         tell(
             f"Scanned {report.total('scanned'):,} messages, kept {report.total('kept'):,} rows, "
             f"applied {len(report.changes)} change(s) and refused {report.refused}. "
-            f"Calls: {report.total('calls')}. Tokens: {report.total('input_tokens'):,} in, {report.total('output_tokens'):,} out."
+            f"Calls: {report.total('calls')}. Tokens: {report.total('input_tokens'):,} in, {report.total('output_tokens'):,} out"
+            f"{estimate_note(report.usage, english=True)}."
         )
+        if report.usage.priced_tokens:
+            tell(f"Cost: {money_text(report.usage, english=True)}.")
         tell(f"Run folder: {folder_of(group, report.packets[-1].name)}")
     elif not report.error:
         tell("Nothing new to judge.")
@@ -67,6 +69,10 @@ def _print_preview(group: Group, result: Preview) -> None:
     print(
         f"Cost ceiling before retries: {result.calls} call(s), {result.input_tokens:,} tokens in, {result.output_tokens:,} out."
     )
+    if result.most.priced_tokens:
+        print(f"That is at most {yuan(result.most.cost, round_up=True)}.")
+    if result.money_left is not None:
+        print(f"The monthly ceiling allows only {yuan(result.money_left)} more, so the run may stop early.")
     if result.allowance is not None:
         print(f"The daily ceilings allow only {result.allowance:,} more tokens, so the run may stop early.")
     if result.left:

@@ -3,6 +3,7 @@
 from zoneinfo import ZoneInfo
 
 from ..journal.roster import Roster
+from ..language.costs import estimate_note, money_text
 from ..language.text import inert, stamp
 from ..memory.facts import Change
 from ..memory.profiles import subject_name
@@ -29,7 +30,13 @@ def note_of(packet: PacketRun, changes: list[Change], roster: Roster, zone: Zone
         f"- 结果：{STATUS_NAMES[packet.status]}" + (f"（{inert(packet.error)}）" if packet.error else ""),
         f"- 时间：{stamp(packet.started_at, zone)}，用时 {packet.seconds:.1f} 秒，来自{ORIGIN_NAMES[packet.origin]}",
         f"- 模型：{inert(packet.model) or '无（内置规则）'}",
-        f"- 用量：调用 {packet.calls} 次，输入 {packet.input_tokens} tokens，输出 {packet.output_tokens} tokens",
+        f"- 用量：调用 {packet.calls} 次，输入 {packet.input_tokens} tokens，输出 {packet.output_tokens} tokens"
+        + estimate_note(packet.usage),
+        *(
+            [f"- 费用：{money_text(packet.usage)}，输入中 {packet.cached_tokens} tokens 命中缓存"]
+            if packet.priced_tokens
+            else []
+        ),
         f"- 消息：扫描 {packet.scanned} 条，保留 {packet.kept} 条",
         f"- 丢弃：{'；'.join(f'{reason}{count}' for reason, count in details.dropped.items()) or '无'}",
         f"- 改动：写入 {packet.applied} 条，拒绝 {len(details.refusals)} 条",

@@ -13,6 +13,7 @@ from ..disk import lock_at
 from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
 from ..journal.window import Window
+from ..language.costs import Usage
 from ..language.text import Masked
 from ..llm.client import ESTIMATE_MARGIN, input_tokens
 from ..memory.facts import Change
@@ -23,7 +24,7 @@ from . import briefing, folders
 from .batches import Plan, plan
 from .preparing import prepare
 from .steps import Outcome, dream_batch
-from .updaters import most_tokens
+from .updaters import most_usage
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Report:
 
     def total(self, count: str) -> int:
         return sum(getattr(packet, count) for packet in self.packets)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((packet.usage for packet in self.packets), Usage())
 
     @property
     def messages(self) -> int:
@@ -60,12 +65,21 @@ class Preview:
     messages: int = 0
     kept: int = 0
     calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    most: Usage = field(default_factory=Usage)
     left: int = 0
     unlearnt_imports: bool = False
     allowance: int | None = None
     """What the daily ceilings still allow, if that is less than the run could cost."""
+    money_left: int | None = None
+    """The same for the monthly ceiling."""
+
+    @property
+    def input_tokens(self) -> int:
+        return self.most.input_tokens
+
+    @property
+    def output_tokens(self) -> int:
+        return self.most.output_tokens
 
 
 def members_messages(scanned: int, dropped: Mapping[Any, int]) -> int:
@@ -84,6 +98,12 @@ def packet_ceiling(settings: Settings) -> int:
     return 2 * call_ceiling(settings)
 
 
+def packets_bound(settings: Settings, packets: int) -> Usage:
+    """The same for several packets, with what they could cost."""
+    written = 2 * settings.llm_max_tokens
+    return Usage(packets * (packet_ceiling(settings) - written), packets * written).at(settings.prices())
+
+
 def preview(group: Group, now: int, window: Window | None = None, cap: int | None = None) -> Preview:
     """What a run would read and could cost. It calls no model and moves nothing."""
     work = plan(group, window, cap)
@@ -94,12 +114,14 @@ def preview(group: Group, now: int, window: Window | None = None, cap: int | Non
         result.messages += members_messages(prepared.packet.tally.scanned, prepared.packet.tally.dropped)
         result.kept += len(prepared.packet.rows)
         if group.settings.llm_base_url and prepared.packet.has_evidence:
-            most_in, most_out = most_tokens(prepared, group.settings)
             result.calls += 2
-            result.input_tokens += most_in
-            result.output_tokens += most_out
-    if result.calls and (left := group.meter("dream", now).left()) < result.input_tokens + result.output_tokens:
-        result.allowance = left
+            result.most += most_usage(prepared, group.settings)
+    if result.calls:
+        meter = group.meter("dream", now)
+        if (tokens := meter.left()) < result.most.tokens:
+            result.allowance = tokens
+        if (money := meter.money_left()) is not None and money < result.most.cost:
+            result.money_left = money
     return result
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from typing import NamedTuple
 
 from msgspec import structs
@@ -117,7 +118,6 @@ def _with_cost(packet: PacketRun, updater: Updater, began: float) -> PacketRun:
         packet,
         seconds=time.monotonic() - began,
         calls=updater.meter.calls,
-        input_tokens=updater.meter.input_tokens,
-        output_tokens=updater.meter.output_tokens,
+        **asdict(updater.meter.used),
         details=structs.replace(packet.details, warnings=[*packet.details.warnings, *updater.warnings]),
     )

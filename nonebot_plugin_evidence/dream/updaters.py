@@ -8,6 +8,7 @@ from datetime import datetime
 from ..errors import ModerationError
 from ..journal.marks import Mark
 from ..journal.records import Record
+from ..language.costs import Usage
 from ..language.text import Masked, tokens
 from ..llm.client import ESTIMATE_MARGIN, Answer, Endpoint, input_tokens
 from ..memory.facts import Fact, Source
@@ -76,7 +77,7 @@ class ModelUpdater(Updater):
         if not prepared.packet.has_evidence:
             return Proposed([], [], "")
         # A first call is wasted if a ceiling then stops the second.
-        await asyncio.to_thread(self.meter.require, sum(most_tokens(prepared, self._group.settings)))
+        await asyncio.to_thread(self.meter.require, most_usage(prepared, self._group.settings))
         try:
             answer = await self._endpoint().ask(prepared.question, self.meter)
         except ModerationError:
@@ -146,10 +147,10 @@ def updater_for(group: Group, now: int) -> Updater:
     return ModelUpdater(group, now) if group.settings.llm_model else BuiltinUpdater(group, now)
 
 
-def most_tokens(prepared: Prepared, settings: Settings) -> tuple[int, int]:
-    """In and out, for a packet's two calls."""
+def most_usage(prepared: Prepared, settings: Settings) -> Usage:
+    """The most that a packet's two calls can take."""
     check = input_tokens(second_opinion.question(Masked(""), 0)) + ESTIMATE_MARGIN * _check_budget(prepared, settings)
-    return input_tokens(prepared.question) + round(check), 2 * prepared.question.max_tokens
+    return Usage(input_tokens(prepared.question) + round(check), 2 * prepared.question.max_tokens).at(settings.prices())
 
 
 def _check_budget(prepared: Prepared, settings: Settings) -> float:

@@ -9,15 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec import structs
 
 from ..errors import ModelError
+from ..language.costs import Usage
 from ..language.text import tokens
 from ..settings import Settings
 from . import dialects, replies
+from .billing import billed
 from .dialects import Mode, Question
 from .failures import Rejected, failure
 from .replies import CutOff, Unusable
@@ -35,11 +37,23 @@ THROTTLE_SECONDS = (5.0, 20.0, 40.0)
 _LONGEST_WAIT = 60
 _SHORTEST_SECRET = 12
 _MAX_REPLY_BYTES = 4 * 2**20
+_BEFORE_SENDING = ("ConnectError", "ConnectTimeout", "ProxyError")
+"""By name, since the SDK's HTTP library differs between its versions."""
 
 
 class Account(Protocol):
-    def reserve(self, input_tokens: int, output_tokens: int) -> None: ...
-    def correct(self, input_tokens: int, output_tokens: int) -> None: ...
+    def reserve(self, most: Usage) -> None: ...
+    def correct(self, difference: Usage) -> None: ...
+
+
+class _Response(NamedTuple):
+    status: int
+    body: str
+    retry_after: float = 0
+
+
+class _NotSent(Rejected):
+    """No connection was made, so nothing was billed."""
 
 
 class RequestStyle(msgspec.Struct):
@@ -123,16 +137,18 @@ class Endpoint:
     async def _call(
         self, client: "AsyncOpenAI", request: dict[str, Any], question: Question[Any], account: Account
     ) -> tuple[dict[str, Any], bool]:
-        sent, allowed = input_tokens(question), question.max_tokens
-        await asyncio.to_thread(account.reserve, sent, allowed)
-        used = sent, 0  # A call that is abandoned has still been read, and is billed.
+        sent, allowed, prices = input_tokens(question), question.max_tokens, self._settings.prices(self.model)
+        # A call that is abandoned or broken off may be billed in full, so its booking stands.
+        used = booked = Usage(sent, allowed, estimated_tokens=sent + allowed).at(prices)
+        await asyncio.to_thread(account.reserve, booked)
         try:
-            reply = replies.completion(await asyncio.wait_for(self._post(client, request), self._settings.llm_timeout))
-            counted, written = replies.tokens_used(reply)
-            used = counted or sent, written or math.ceil(tokens(json.dumps(reply["choices"], ensure_ascii=False)))
-            return reply, sent > 2500 and used[0] < 0.45 * sent
-        except (Rejected, ModelError):
-            used = 0, 0
+            response = await asyncio.wait_for(self._post(client, request), self._settings.llm_timeout)
+            used = billed(response.status, response.body, booked).at(prices)
+            if response.status != 200:
+                raise failure(*response)
+            return replies.completion(response.body), sent > 2500 and used.input_tokens < 0.45 * sent
+        except _NotSent:
+            used = Usage()
             raise
         except asyncio.TimeoutError:
             seconds = f"{self._settings.llm_timeout:g}"
@@ -141,7 +157,7 @@ class Endpoint:
                 f"模型 {seconds} 秒内没有回答，超时了",
             ) from None
         finally:
-            await asyncio.shield(asyncio.to_thread(account.correct, used[0] - sent, used[1] - allowed))
+            await asyncio.shield(asyncio.to_thread(account.correct, used - booked))
 
     def _adjust(self, style: RequestStyle, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
         """Change the request as a refusal suggests. False when nothing is left to try."""
@@ -179,24 +195,24 @@ class Endpoint:
             "extra_body": {**extras, **self._settings.llm_extra_body},
         }
 
-    async def _post(self, client: "AsyncOpenAI", request: dict[str, Any]) -> str:
+    async def _post(self, client: "AsyncOpenAI", request: dict[str, Any]) -> _Response:
         import openai
 
         try:
             async with client.chat.completions.with_streaming_response.create(**request) as response:
                 text = await _read(response)
                 # A placeholder key such as "ollama" may be a word of the answer.
-                return (
-                    self._without_key(text) if len(self._key) >= _SHORTEST_SECRET or '"choices"' not in text else text
-                )
+                may_hold_key = len(self._key) >= _SHORTEST_SECRET or '"choices"' not in text
+                return _Response(200, self._without_key(text) if may_hold_key else text)
         except openai.APIStatusError as error:
             after = error.response.headers.get("retry-after", "")
             seconds = float(after) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", after) else 0
-            raise failure(error.status_code, self._without_key(error.response.text), seconds) from None
+            return _Response(error.status_code, self._without_key(error.response.text), seconds)
         except openai.APIConnectionError as error:
             cause = self._without_key(repr(error.__cause__ or error))
             unreachable = ModelError(f"Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.", "连不上模型服务")
-            raise Rejected("wait", unreachable) from None
+            kind = _NotSent if type(error.__cause__).__name__ in _BEFORE_SENDING else Rejected
+            raise kind("wait", unreachable) from None
 
     def _without_key(self, text: str) -> str:
         """Providers echo keys in their errors, sometimes half starred out."""

@@ -42,13 +42,6 @@ def completion(body: str) -> dict[str, Any]:
     return dict(reply)
 
 
-def tokens_used(reply: dict[str, Any]) -> tuple[int | None, int | None]:
-    usage = _mapping(reply.get("usage"))
-    given = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
-    first, second = (count if isinstance(count, int) and 0 < count < 10**8 else None for count in given)
-    return first, second
-
-
 def arguments_in(reply: dict[str, Any]) -> dict[str, Any]:
     choice = reply["choices"][0]
     message, finish = _mapping(choice.get("message")), str(choice.get("finish_reason"))

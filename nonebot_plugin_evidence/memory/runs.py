@@ -5,10 +5,11 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from ..language.costs import USAGE_COUNTS, Usage
 from ..language.kinds import FactKind
 from .facts import Evidence
 
-_COUNTS = ("seconds", "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens")
+_COUNTS = ("seconds", "scanned", "kept", "applied", "calls", *USAGE_COUNTS)
 Origin = Literal["chat", "nightly", "early", "cli"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
 
@@ -64,12 +65,20 @@ class PacketRun(Struct, kw_only=True):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    estimated_tokens: int = 0
+    priced_tokens: int = 0
+    cost: int = 0
     model: str = ""
     """Empty for the built-in updater."""
     note: str = ""
     error: str = ""
     details: Details
     rendered: bool = False
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(*(getattr(self, count) for count in USAGE_COUNTS))
 
 
 class RunStatus(Struct):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "6"
+REVISION = "7"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -30,6 +30,10 @@ def _statement() -> list[Column[Any]]:
         *_columns(Boolean, "by_admin"),
         *_columns(BigInteger, "said_at"),
     ]
+
+
+def _billing() -> list[Column[Any]]:
+    return _columns(BigInteger, "cached_tokens", "estimated_tokens", "priced_tokens", "cost")
 
 
 groups = _table(
@@ -68,6 +72,7 @@ packets = _table(
     *_columns(BigInteger, "started_at"),
     *_columns(Double, "seconds"),
     *_columns(Integer, "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens"),
+    *_billing(),
     *_columns(Text, "model", "note", "error"),
     *_columns(Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"), "details"),
     *_columns(Boolean, "rendered"),
@@ -78,6 +83,7 @@ usage = _table(
     _key("day", String(10)),
     _key("purpose", String(16)),
     *_columns(BigInteger, "calls", "input_tokens", "output_tokens"),
+    *_billing(),
     UniqueConstraint("day", "group_id", "purpose", name="evidence_usage_by_day"),
 )
 

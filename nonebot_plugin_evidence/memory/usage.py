@@ -1,11 +1,12 @@
-"""Tokens spent, by day, group and purpose, and the ceilings on them."""
+"""Tokens and money spent, by day, group and purpose, and the ceilings on them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from ..errors import CeilingError
+from ..language.costs import PICOYUAN, USAGE_COUNTS, Usage, yuan
 from ..settings import Settings
 from .database import Database
 from .rows import GroupSettings
@@ -15,6 +16,12 @@ from .tables import usage
 Purpose = Literal["dream", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
 _ANSWERING = ("ask", "summary", "recap")
+
+
+class MonthlyCeilingError(CeilingError):
+    """Only `str()` has the amounts, since members read the rest."""
+
+    is_shared = True
 
 
 class Spent(NamedTuple):
@@ -45,6 +52,24 @@ def spending(connection: sa.Connection, first_day: str, last_day: str) -> list[S
     ]
 
 
+def total(connection: sa.Connection, first_day: str, last_day: str, group: str | None = None) -> Usage:
+    """Of one group, or of all."""
+    sums = sa.select(*(sa.func.sum(usage.c[name]) for name in USAGE_COUNTS)).where(
+        usage.c.day.between(first_day, last_day), sa.true() if group is None else usage.c.group_id == group
+    )
+    return Usage(*(int(amount or 0) for amount in connection.execute(sums).one()))
+
+
+def month_total(connection: sa.Connection, day: str, group: str | None = None) -> Usage:
+    """The same for the calendar month that holds `day`."""
+    return total(connection, day[:8] + "01", day[:8] + "31", group)
+
+
+def monthly_ceiling(settings: Settings) -> int | None:
+    """In picoyuan."""
+    return None if settings.monthly_yuan is None else int(settings.monthly_yuan * PICOYUAN)
+
+
 def group_ceiling(settings: Settings, own: GroupSettings) -> int:
     """The operator may have lowered theirs since the group set its own."""
     most = settings.group_daily_tokens
@@ -61,35 +86,49 @@ class Meter:
     day: str
     purpose: Purpose
     calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    used: Usage = field(default_factory=Usage)
 
-    def require(self, wanted: int) -> None:
+    def require(self, wanted: Usage) -> None:
         """Raise unless this much more would stay under the ceilings."""
         with self.database.reading() as connection:
             self._check(connection, wanted)
 
-    def reserve(self, input_tokens: int, output_tokens: int) -> None:
+    def reserve(self, most: Usage) -> None:
         with self.database.writing() as connection:
             Transaction(connection, EVERY_GROUP)  # Holding this row makes the check and the booking one step.
-            self._check(connection, input_tokens + output_tokens)
-            self._add(connection, 1, input_tokens, output_tokens)
+            self._check(connection, most)
+            self._add(connection, 1, most)
 
-    def correct(self, input_tokens: int, output_tokens: int) -> None:
+    def correct(self, difference: Usage) -> None:
         """Add the difference between what was reserved and what was used."""
         with self.database.writing() as connection:
-            self._add(connection, 0, input_tokens, output_tokens)
+            self._add(connection, 0, difference)
+
+    def money_left(self) -> int | None:
+        """What the monthly ceiling still allows, if there is one."""
+        if (most := monthly_ceiling(self.settings)) is None:
+            return None
+        with self.database.reading() as connection:
+            return max(most - month_total(connection, self.day).cost, 0)
 
     def left(self) -> int:
-        """What the tightest ceiling still allows today."""
+        """What the tightest token ceiling still allows today."""
         with self.database.reading() as connection:
             return max(min(ceiling.most - ceiling.used for ceiling in self._ceilings(connection)), 0)
 
-    def _check(self, connection: sa.Connection, wanted: int) -> None:
+    def _check(self, connection: sa.Connection, wanted: Usage) -> None:
+        if (limit := monthly_ceiling(self.settings)) is not None:
+            spent = month_total(connection, self.day).cost
+            if spent + wanted.cost > limit:
+                raise MonthlyCeilingError(
+                    f"{yuan(spent)} is spent this month, and a call of up to {yuan(wanted.cost, round_up=True)} "
+                    f"would pass EVIDENCE_MONTHLY_YUAN ({yuan(limit)}).",
+                    "这个月的额度不够了，下个月恢复",
+                )
         for used, most, setting, whose, is_shared in self._ceilings(connection):
-            if used + wanted > most:
+            if used + wanted.tokens > most:
                 error = CeilingError(
-                    f"{used:,} tokens are spent today, and a call of up to {wanted:,} would pass {setting} ({most:,}).",
+                    f"{used:,} tokens are spent today, and a call of up to {wanted.tokens:,} would pass {setting} ({most:,}).",
                     f"{whose}今天的额度不够了，明天恢复",
                 )
                 error.is_shared = is_shared
@@ -119,12 +158,11 @@ class Meter:
             for rows, ceiling, setting, whose in ceilings
         ]
 
-    def _add(self, connection: sa.Connection, calls: int, input_tokens: int, output_tokens: int) -> None:
+    def _add(self, connection: sa.Connection, calls: int, more: Usage) -> None:
         key = {"group_id": self.group, "day": self.day, "purpose": self.purpose}
-        amounts = {"calls": calls, "input_tokens": input_tokens, "output_tokens": output_tokens}
+        amounts = {"calls": calls, **asdict(more)}
         sums = {name: usage.c[name] + amount for name, amount in amounts.items()}
         if not connection.execute(usage.update().filter_by(**key).values(sums)).rowcount:
             connection.execute(usage.insert(), {**key, **amounts})
         self.calls += calls
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
+        self.used += more

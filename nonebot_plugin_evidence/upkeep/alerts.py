@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 from ..dream.run import Report
 from ..errors import CeilingError, CreditError
 from ..journal.clocks import DAY
+from ..language.costs import yuan
 from ..memory.rows import SentAlert
 from ..memory.store import Store
-from ..memory.usage import EVERY_GROUP
+from ..memory.usage import EVERY_GROUP, MonthlyCeilingError, month_total, monthly_ceiling
 from ..workspace import Group
 
 REPEATED = 3
@@ -17,7 +18,7 @@ _CEILING_IS_NEWS_AFTER = 36 * 3600
 
 class Alert(NamedTuple):
     scope: str
-    cause: Literal["credit", "ceiling", "failures", "storage", "pause"]
+    cause: Literal["credit", "ceiling", "month", "failures", "storage", "pause"]
     reason: str
     text: str
 
@@ -28,6 +29,8 @@ def alert_for(group: Group, report: Report, now: int) -> Alert | None:
     if not error:
         _rearm(group, report)
         return None
+    if isinstance(error, MonthlyCeilingError):
+        return _month_alert(group, now)
     reason = error.chinese
     if isinstance(error, CreditError):
         alert = Alert(EVERY_GROUP, "credit", "", f"{reason}。充值之后，没整理的消息会自动补上。")
@@ -60,9 +63,24 @@ def storage_alert(group: Group) -> Alert:
 
 
 def mark_told(group: Group, alert: Alert, now: int) -> None:
-    _set_told(group, alert.scope, SentAlert(alert.cause, now))
+    _set_told(group, alert.scope, SentAlert(alert.cause, now, alert.reason))
     if alert.cause == "failures":
         _set_told(group, EVERY_GROUP, SentAlert("failures", now, alert.reason))
+
+
+def _month_alert(group: Group, now: int) -> Alert | None:
+    """Once for each month and ceiling, so a raised ceiling that is reached again is news."""
+    today, most = group.workspace.today(now).isoformat(), monthly_ceiling(group.settings) or 0
+    reason = f"{today[:7]} {most}"
+    if _told(group, EVERY_GROUP, "month").reason == reason:
+        return None
+    with group.workspace.database.reading() as connection:
+        spent = month_total(connection, today).cost
+    text = (
+        f"本月已用 {yuan(spent)}，再调用模型就可能超过每月上限 {yuan(most)}。消息照常记录，下个月会接着整理。"
+        "想现在继续，请调高 EVIDENCE_MONTHLY_YUAN 并重启。"
+    )
+    return Alert(EVERY_GROUP, "month", reason, text)
 
 
 def _rearm(group: Group, report: Report) -> None:

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.common import fill
 from nonebot_plugin_evidence.dream.run import call_ceiling, preview
 from nonebot_plugin_evidence.errors import CeilingError
+from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
 from nonebot_plugin_evidence.memory.facts import Change
@@ -80,7 +81,7 @@ async def test_a_ceiling_stops_the_call_and_the_work_is_done_the_next_day(
 ):
     workspace = open_workspace(**model_settings, **{setting: 20_000})
     chat, other = with_liking(Chat(workspace)), with_liking(Chat(workspace, "700000002"))
-    chat.group.meter("ask", chat.now).correct(19_000, 0)
+    chat.group.meter("ask", chat.now).correct(Usage(19_000, 0))
     endpoint.otherwise = remember
     report = await chat.dream()
     assert (type(report.error), report.error.is_shared, report.left, endpoint.calls) == (CeilingError, is_shared, 1, [])
@@ -103,7 +104,7 @@ async def test_the_ceiling_is_checked_before_a_repair_too(open_workspace, model_
 
 def test_questions_cannot_use_up_the_dreams_share(open_workspace):
     group = Chat(open_workspace(group_daily_tokens=1000, ask_daily_percent=30)).group
-    group.meter("ask", 0).reserve(200, 100)
+    group.meter("ask", 0).reserve(Usage(200, 100))
     with pytest.raises(CeilingError, match="EVIDENCE_ASK_DAILY_PERCENT"):
-        group.meter("summary", 0).reserve(1, 0)
-    group.meter("dream", 0).reserve(600, 100)
+        group.meter("summary", 0).reserve(Usage(1, 0))
+    group.meter("dream", 0).reserve(Usage(600, 100))

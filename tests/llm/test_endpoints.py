@@ -259,7 +259,7 @@ async def test_a_rate_limit_is_waited_out_as_the_server_asks_and_costs_nothing(a
     monkeypatch.setattr(client, "asyncio", SimpleNamespace(**{**vars(asyncio), "sleep": sleep}))
     endpoint.then(error(429, "slow down", {"Retry-After": "7"}), error(429, "slow down", {"Retry-After": "soon"}))
     assert (await ask()).value == GOOD
-    assert (waits, ask.meter.input_tokens, ask.meter.output_tokens) == ([7, 0], 2000, 100)
+    assert (waits, ask.meter.used.input_tokens, ask.meter.used.output_tokens) == ([7, 0], 2000, 100)
 
 
 @pytest.mark.parametrize(
@@ -292,7 +292,7 @@ async def test_endless_keep_alive_ends_at_the_deadline(ask, endpoint):
     endpoint.then(Raw(200, blank_lines()))
     with pytest.raises(ModelError, match="EVIDENCE_LLM_TIMEOUT"):
         await ask(llm_timeout=0.5)
-    assert ask.meter.input_tokens > 0
+    assert ask.meter.used.input_tokens > 0
 
 
 async def test_a_closed_port_is_one_clear_error(ask):
@@ -306,8 +306,8 @@ async def test_a_closed_port_is_one_clear_error(ask):
 async def test_missing_usage_is_estimated(ask, endpoint, usage):
     endpoint.then(Raw(200, {**completion(TEXT).body, "usage": usage}))
     await ask(user="字" * 1000)
-    assert 750 < ask.meter.input_tokens < 1100
-    assert 0 < ask.meter.output_tokens < 100
+    assert 750 < ask.meter.used.input_tokens < 1100
+    assert 0 < ask.meter.used.output_tokens < 100
 
 
 async def test_a_prompt_that_the_server_cut_is_warned_of(model_chat, endpoint):

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from nonebot_plugin_evidence.errors import CeilingError
 from nonebot_plugin_evidence.journal.marks import EVERYONE
+from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
 from nonebot_plugin_evidence.memory.runs import Details, PacketRun
@@ -77,7 +78,7 @@ def test_calls_in_flight_together_cannot_pass_the_ceiling(open_shared):
 
     def reserve(number):
         try:
-            workspace.group(str(number)).meter("dream", 0).reserve(600, 400)
+            workspace.group(str(number)).meter("dream", 0).reserve(Usage(600, 400))
         except CeilingError:
             return False
         return True

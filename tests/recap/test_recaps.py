@@ -10,6 +10,7 @@ from nonebot_plugin_evidence import topic_index
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.recap import indexing, spans
 from nonebot_plugin_evidence.recap.wording import recap_text
@@ -117,7 +118,7 @@ async def test_a_failure_or_a_spent_budget_is_told_and_key_lines_are_shown(open_
     endpoint.summarise = Raw(401, {"error": {"message": "bad key"}})
     reply = await recap(chat)
     assert "模型没能写出摘要" in reply and "帐篷" in reply and "例会" in reply
-    chat.group.meter("ask", chat.now).correct(chat.workspace.settings.group_daily_tokens, 0)
+    chat.group.meter("ask", chat.now).correct(Usage(chat.workspace.settings.group_daily_tokens, 0))
     reply = await recap(chat)
     assert "额度不够" in reply and "帐篷" in reply and len(endpoint.summaries) == 1
 

@@ -8,6 +8,7 @@ from nonebot_plugin_evidence.dream import prompt
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.errors import CeilingError, InputError
 from nonebot_plugin_evidence.journal.marks import EVERYONE
+from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.reports import subscriptions
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
@@ -110,8 +111,8 @@ async def test_a_lower_ceiling_binds_every_purpose_of_that_group_alone(model_cha
     assert isinstance((await chat.dream()).error, CeilingError) and not endpoint.calls
     for purpose in ("ask", "recap", "summary", "file"):
         with pytest.raises(CeilingError):
-            chat.group.meter(purpose, chat.now).reserve(2001, 0)
-        Chat(chat.workspace, "700000002").group.meter(purpose, chat.now).reserve(2001, 0)
+            chat.group.meter(purpose, chat.now).reserve(Usage(2001, 0))
+        Chat(chat.workspace, "700000002").group.meter(purpose, chat.now).reserve(Usage(2001, 0))
     assert token_ceiling(open_workspace(group_daily_tokens=500).group(chat.group.id)) == 500
     choose(chat, "tokens", "默认")
     assert preview(chat.group, chat.now).allowance is None and not (await chat.dream()).error
