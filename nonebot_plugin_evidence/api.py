@@ -134,13 +134,21 @@ class Api:
 
 def _number(member: int | str) -> str:
     if not re.fullmatch(r"[0-9]{1,20}", str(member)):
-        raise InputError(f"{str(member)[:40]!r} is not a QQ number.", "QQ 号应该是一串数字")
+        raise InputError(
+            f"{str(member)[:40]!r} is not a QQ number.",
+            "QQ 号应该是一串数字",
+            operator=f"{str(member)[:40]!r} 不是 QQ 号。",
+        )
     return str(member)
 
 
 def _check(budget: int) -> None:
     if not MIN_BUDGET <= budget <= MAX_BUDGET:
-        raise InputError(f"A budget is {MIN_BUDGET} to {MAX_BUDGET:,} tokens.", "token 预算超出了范围")
+        raise InputError(
+            f"A budget is {MIN_BUDGET} to {MAX_BUDGET:,} tokens.",
+            "token 预算超出了范围",
+            operator=f"token 预算要在 {MIN_BUDGET} 到 {MAX_BUDGET:,} 之间。",
+        )
 
 
 def _memories(group: Group, facts: list[Fact]) -> list[Memory]:

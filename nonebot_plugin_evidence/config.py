@@ -13,8 +13,10 @@ from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
+from .bilingual import choose_language, say
 from .env_files import check_lines, check_protections
 from .errors import SettingsError
+from .library_messages import in_chinese
 from .settings import PREFIX, Doors, Settings
 from .workspace import Workspace
 
@@ -37,7 +39,10 @@ def read_config() -> Config:
         check_lines(second := Path(f".env.{Env().environment}"))
         return Config(_env_file=(".env", second))
     except NoneBotSettingsError as error:
-        raise SettingsError(f'Bad setting: {error}. NoneBot expects JSON there, such as ["123456"].') from None
+        raise SettingsError(
+            f'Bad setting: {error}. NoneBot expects JSON there, such as ["123456"].',
+            operator=f'设置有误：{in_chinese(str(error))}。NoneBot 要求这一项写成 JSON，比如 ["123456"]。',
+        ) from None
     except ValidationError as error:
         raise _one_line(error) from None
 
@@ -49,9 +54,12 @@ def open_workspace(config: Config) -> Workspace:
     except ValidationError as error:
         raise _one_line(error) from None
     except NoneBotSettingsError as error:
-        raise SettingsError(f"Bad setting: {error}.") from None
+        raise SettingsError(f"Bad setting: {error}.", operator=f"设置有误：{in_chinese(str(error))}。") from None
     except UnicodeEncodeError:
-        raise SettingsError("The system's locale cannot spell the data folder's name. Set PYTHONUTF8=1.") from None
+        raise SettingsError(
+            "The system's locale cannot spell the data folder's name. Set PYTHONUTF8=1.",
+            operator="系统的字符编码表示不了数据目录的名字。请设置 PYTHONUTF8=1。",
+        ) from None
 
 
 def _environment(model: type[BaseModel], config: Config) -> dict[str, Any]:
@@ -70,6 +78,7 @@ def _settings(config: Config) -> Settings:
     values = written | {name: held[name] for name in names if name in held and not _same(held[name], written.get(name))}
     given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     given = {name: given[name] for name in names if given.get(name) not in (None, "")}
+    choose_language(str(given.get("evidence_language", "")))
     doors = _doors(config)
     credentials = {
         "ONEBOT_ACCESS_TOKEN": doors.token.get_secret_value(),
@@ -79,12 +88,17 @@ def _settings(config: Config) -> Settings:
     settings = Settings.model_validate(given)
     if "evidence_groups" in given and not settings.groups:
         raise SettingsError(
-            "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all."
+            "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all.",
+            operator="EVIDENCE_GROUPS 设置有误：里面一个群号也没有。请写上群号，或者删掉这一项来记录所有群。",
         )
     for name in {*written, *map(str.lower, os.environ)}.difference(names):
         if name.startswith(PREFIX):
             closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
-            log.warning("%s is not a setting and has no effect. Did you mean %s?", name.upper(), closest.upper())
+            warning = say(
+                "%s is not a setting and has no effect. Did you mean %s?",
+                "没有 %s 这个设置，它不起作用。是不是想写 %s？",
+            )
+            log.warning(warning, name.upper(), closest.upper())
     return settings.behind(doors)
 
 
@@ -120,4 +134,5 @@ def _localstore_folder() -> Path:
 def _one_line(error: ValidationError) -> SettingsError:
     problem = error.errors()[0]
     name = "".join(f" {part}".upper() for part in problem["loc"][:1])
-    return SettingsError(f"Bad setting{name}: {problem['msg'].removeprefix('Value error, ')}.")
+    cause = problem["msg"].removeprefix("Value error, ")
+    return SettingsError(f"Bad setting{name}: {cause}.", operator=f"{name} 设置有误：{in_chinese(cause)}。".lstrip())

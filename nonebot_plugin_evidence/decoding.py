@@ -6,6 +6,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
+from .bilingual import say
 from .errors import InputError
 
 _SAMPLE_BYTES = 4 * 2**20
@@ -29,7 +30,7 @@ def open_text(path: Path) -> TextIO:
 
 def decode_names(names: list[bytes]) -> list[str]:
     """The names in an archive, which are judged together."""
-    encoding = _encoding(b"\n".join(names), _NAME_ENCODINGS, "The list of names")
+    encoding = _encoding(b"\n".join(names), _NAME_ENCODINGS, say("The list of names", "文件名列表"))
     return [name.decode(encoding) for name in names]
 
 
@@ -37,5 +38,8 @@ def _encoding(content: bytes, candidates: list[str], what: str) -> str:
     # Chat is messy by the library's standards, so mess alone rules out no encoding.
     match = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     if match is None:
-        raise InputError(f"{what} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.")
+        raise InputError(
+            f"{what} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.",
+            operator=f"{what} 已损坏，或者不是 UTF-8、GBK、UTF-16 或 Big5 编码的文本。",
+        )
     return match.encoding

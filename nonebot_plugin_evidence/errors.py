@@ -1,12 +1,18 @@
 """The one family of errors that a front shows as a single line."""
 
+from .bilingual import say
+
 
 class EvidenceError(Exception):
-    """A failure that a person can act on. `str()` is for the terminal and the log, `chinese` for chat."""
+    """A failure that a person can act on. `line`, which `str()` gives, is for the operator, `chinese` for chat.
 
-    def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志") -> None:
-        super().__init__(message)
+    Chat gets no paths. Where `chinese` therefore says less than `message`, `operator` says all of it in Chinese.
+    """
+
+    def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", *, operator: str = "") -> None:
+        self.line = say(message, operator or chinese.replace("§", "/") + "。")
         self.chinese = chinese
+        super().__init__(self.line)
 
     @property
     def plain(self) -> str:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .bilingual import say
 from .errors import InputError, LostMemoryError, StorageError
 from .files.upload_store import UploadStore
 from .journal.journal import Journal
@@ -60,7 +61,11 @@ class Workspace:
 
     def group(self, group_id: str) -> "Group":
         if not _GROUP_ID.fullmatch(group_id):
-            raise InputError(f"{group_id[:40]!r} is not a group number.", "群号应该是一串数字")
+            raise InputError(
+                f"{group_id[:40]!r} is not a group number.",
+                "群号应该是一串数字",
+                operator=f"{group_id[:40]!r} 不是群号。",
+            )
         return self._group(group_id)
 
     def folder_of(self, group_id: str) -> Path:
@@ -74,9 +79,11 @@ class Workspace:
     def recorded(self, group_id: str) -> "Group":
         group = self.group(group_id)
         if not group.journal.exists:
-            known = ", ".join(self.group_ids()[:10]) or "none"
+            known = ", ".join(self.group_ids()[:10]) or say("none", "无")
             raise InputError(
-                f"Group {group_id} has no journal in {self.folder}. Known groups: {known}.", "还没有这个群的聊天记录"
+                f"Group {group_id} has no journal in {self.folder}. Known groups: {known}.",
+                "还没有这个群的聊天记录",
+                operator=f"{self.folder} 里没有群 {group_id} 的聊天记录。已有的群：{known}。",
             )
         return group
 
@@ -162,6 +169,7 @@ class Group:
                 "Bring it back with `evidence restore` or `evidence load-database`, "
                 "or go on without it with `evidence accept-database`.",
                 "数据库里少了本群原有的记忆，可能被清空或换掉了，请机器人的主人运行 evidence doctor",
+                operator=f"数据库里少了群 {self.id} 原有的记忆，它可能被清空、换掉或回滚过。可以用 `evidence restore` 或 `evidence load-database` 找回；不要这些记忆的话，运行 `evidence accept-database`。",
             )
         if held != known or self.journal.state().change_count is None:
             with self.journal.locked() as state:

@@ -1,3 +1,4 @@
+import os
 from itertools import count
 
 import pytest
@@ -12,6 +13,8 @@ from .loopback import running_bot
 from .room import NEVER, SUPERUSER, entered
 from .support import Chat
 
+os.environ["LANGUAGE"] = "en"  # Whatever the machine's locale, here and in child processes.
+os.environ.pop("EVIDENCE_LANGUAGE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 _groups = count(720_000_001)

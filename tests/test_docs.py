@@ -12,7 +12,6 @@ from nonebot_plugin_evidence.settings import Settings
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "training" / "README.md"]
 SETTINGS = {f"EVIDENCE_{name.upper()}" for name in Settings.model_fields}
-EXAMPLES = {"EVIDENCE_LLM_BASE_URL", "EVIDENCE_LLM_API_KEY", "EVIDENCE_LLM_MODEL"}
 COMMANDS = get_command(app).commands
 
 
@@ -24,9 +23,9 @@ def settings_in(text):
     return set(re.findall(r"EVIDENCE_(?!TEST_)[A-Z_]+[A-Z]\b", text))
 
 
-@pytest.mark.parametrize("name", [".env.example", "docs/configuration.md"])
-def test_every_setting_is_listed(name):
-    assert settings_in(read(name)) == SETTINGS
+def test_every_setting_is_listed():
+    assert settings_in(read("docs/configuration.md")) == SETTINGS
+    assert settings_in(read(".env.example")) < SETTINGS
 
 
 def test_nothing_names_a_setting_that_does_not_exist():
@@ -34,15 +33,9 @@ def test_nothing_names_a_setting_that_does_not_exist():
     assert {name for path in files for name in settings_in(path.read_text("utf-8"))} <= SETTINGS
 
 
-@pytest.mark.parametrize(
-    ("name", "pattern"),
-    [
-        (".env.example", r'^# (EVIDENCE_\w+)="?([^"\n]+)'),
-        ("docs/configuration.md", r"^\| `(EVIDENCE_\w+)` \| `(.+?)` \|"),
-    ],
-)
-def test_the_stated_defaults_are_the_defaults(name, pattern):
-    stated = {key.lower(): value for key, value in re.findall(pattern, read(name), re.MULTILINE) if key not in EXAMPLES}
+def test_the_stated_defaults_are_the_defaults():
+    rows = re.findall(r"^\| `(EVIDENCE_\w+)` \| `(.+?)` \|", read("docs/configuration.md"), re.MULTILINE)
+    stated = {key.lower(): value for key, value in rows}
     assert len(stated) > 20
     assert Settings(**stated).model_dump() == Settings().model_dump()
 

@@ -1,21 +1,37 @@
 """The `evidence` command."""
 
-import io
 import logging
 import sys
 
+from typer import TyperException
+
+from ..bilingual import fit_encoding, is_chinese, os_cause, say
 from ..errors import EvidenceError
+from ..library_messages import in_chinese
 from .app import app
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")  # A Windows pipe would otherwise get GBK.
+    fit_encoding(sys.stdout, is_result=sys.argv[1:2] != ["doctor"])
+    fit_encoding(sys.stderr)
     logging.basicConfig(format="%(message)s")
     try:
-        app()
+        # Typer would print a usage error itself, in English.
+        sys.exit(app(standalone_mode=not is_chinese()))
+    except TyperException as error:
+        print(_usage_in_chinese(error), file=sys.stderr)
+        sys.exit(error.exit_code)
     except EvidenceError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(say(f"Error: {error}", f"错误：{error}"))
     except OSError as error:
-        sys.exit(f"Error: {error.strerror or error}: {error.filename or 'the data folder'}")
+        english = f"Error: {error.strerror or error}: {error.filename or 'the data folder'}"
+        sys.exit(say(english, f"错误：{os_cause(error)}：{error.filename or '数据目录'}"))
+
+
+def _usage_in_chinese(error: TyperException) -> str:
+    if not sys.argv[1:]:  # The message is the help.
+        return error.format_message()
+    line = f"错误：{in_chinese(error.format_message())}"
+    if context := getattr(error, "ctx", None):
+        return f"{in_chinese(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"
+    return line

@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from ..bilingual import say
 from ..config import open_workspace, read_config
 from ..errors import InputError, StorageError
 from ..importers.entries import seconds_of
@@ -47,7 +48,7 @@ def _protect(opened: Workspace) -> None:
     try:
         protect_data(opened.folder, opened.settings)
     except StorageError as error:
-        tell(f"Warning: {error}")
+        tell(say(f"Warning: {error}", f"警告：{error}"))
 
 
 @contextmanager
@@ -63,15 +64,22 @@ def group_numbers(opened: Workspace) -> list[str]:
 
 def _only_group(opened: Workspace) -> str:
     if not (numbers := group_numbers(opened)):
-        raise InputError(f"No group is recorded in {opened.folder} yet.")
+        raise InputError(
+            f"No group is recorded in {opened.folder} yet.", operator=f"{opened.folder} 里还没有任何群的记录。"
+        )
     if len(numbers) > 1:
-        raise InputError(f"There are several groups. Add --group with one of: {', '.join(numbers)}.")
+        raise InputError(
+            f"There are several groups. Add --group with one of: {', '.join(numbers)}.",
+            operator=f"有好几个群，请加上 --group 选一个：{', '.join(numbers)}。",
+        )
     return numbers[0]
 
 
 def known_member(group: Group, member: str) -> str:
     if member and member not in group.journal.roster().members:
-        raise InputError(f"{member} has not appeared in group {group.id}.")
+        raise InputError(
+            f"{member} has not appeared in group {group.id}.", operator=f"{member} 没有在群 {group.id} 里出现过。"
+        )
     return member
 
 
@@ -92,9 +100,15 @@ class WindowOptions:
 
     def window(self, group: Group) -> Window | None:
         if self.more_shards and not self.shards:
-            raise InputError(f"Unexpected argument {self.more_shards[0]}. Put quotes around a time that has a space.")
+            raise InputError(
+                f"Unexpected argument {self.more_shards[0]}. Put quotes around a time that has a space.",
+                operator=f"多了参数 {self.more_shards[0]}。带空格的时间要加引号。",
+            )
         if sum(map(bool, (self.hours, self.since or self.until, self.everything, self.shards))) > 1:
-            raise InputError("Give one window: --hours, --since and --until, --all or --file.")
+            raise InputError(
+                "Give one window: --hours, --since and --until, --all or --file.",
+                operator="时间范围只能选一种：--hours、--since 和 --until、--all 或 --file。",
+            )
         if self.hours:
             return Window.last(self.hours, now())
         if self.shards:
@@ -104,7 +118,7 @@ class WindowOptions:
         since = _moment(group, self.since, "00:00:00") if self.since else 0
         until = _moment(group, self.until, "23:59:59") if self.until else LAST_SECOND
         if since > until:
-            raise InputError("--since is later than --until.")
+            raise InputError("--since is later than --until.", operator="--since 比 --until 还晚。")
         return Window(since, until)
 
 
@@ -114,12 +128,18 @@ def _moment(group: Group, written: str, time_of_day: str) -> int:
             written if ":" in written or written.isdigit() else f"{written} {time_of_day}", group.settings.zone
         )
     except ValueError:
-        raise InputError(f'{written!r} is not a time. Write 2026-05-24 or "2026-05-24 10:30".') from None
+        raise InputError(
+            f'{written!r} is not a time. Write 2026-05-24 or "2026-05-24 10:30".',
+            operator=f'{written!r} 不是时间。请写成 2026-05-24 或 "2026-05-24 10:30"。',
+        ) from None
 
 
 def _shard(group: Group, path: Path) -> Shard:
     shard, own = shard_named(path.name), group.journal.shard_folder / path.name
     is_elsewhere = len(path.parts) > 1 and own.resolve() not in (path.resolve(), (group.folder / path).resolve())
     if not shard or is_elsewhere or not own.is_file():
-        raise InputError(f"{path} is not a shard in {group.journal.shard_folder}.")
+        raise InputError(
+            f"{path} is not a shard in {group.journal.shard_folder}.",
+            operator=f"{path} 不是 {group.journal.shard_folder} 里的记录分片。",
+        )
     return shard

@@ -13,7 +13,10 @@ from .common import now, recorded_group, tell
 
 def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) -> None:
     if summarise and not wanted:
-        raise InputError("Name the upload to summarise. `evidence file --group G` lists them.")
+        raise InputError(
+            "Name the upload to summarise. `evidence file --group G` lists them.",
+            operator="请写上要做摘要的群文件。`evidence file --group G` 可以列出全部。",
+        )
     with recorded_group(group_id) as group:
         entries = list(group.files.entries())
         if not wanted:
@@ -47,6 +50,7 @@ def _chosen(entries: list[UploadEntry], wanted: str) -> UploadEntry:
     similar = exact or [entry for entry in entries if wanted.lower() in entry.name.lower()]
     if not similar or (not exact and len({entry.name for entry in similar}) > 1):
         raise InputError(
-            f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them."
+            f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them.",
+            operator=f"{'有好几个' if similar else '没有'}群文件和 {wanted!r} 对得上。`evidence file --group G` 可以列出全部。",
         )
     return similar[0]

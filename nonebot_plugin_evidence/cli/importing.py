@@ -4,6 +4,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from ..bilingual import say
 from ..errors import InputError
 from ..importers.merge import merge
 from ..importers.staging import Export
@@ -21,7 +22,8 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
                 # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
                 known = ", ".join(group_numbers(opened)) or "none"
                 raise InputError(
-                    f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}."
+                    f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
+                    operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。",
                 )
             group = opened.group(group_id or chat.id)
             task = bar.add_task("Importing", total=export.messages[chat])
@@ -39,7 +41,7 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
         if count:
             print(f"Left out, {what}: {count}.")
     for doubt in export.doubts():
-        print(f"Among the other chats is {doubt}.")
+        print(say(f"Among the other chats is {doubt}.", f"其他会话里有{doubt}。"))
     if export.unreadable:
         print(export.problem())
     print(f"To learn from them: evidence dream --group {group.id} --all")

@@ -78,7 +78,8 @@ def await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
         with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
             return
         time.sleep(0.05)
-    raise EvidenceError("The bot did not start:\n" + log.read_text("utf-8", "replace")[-2000:])
+    output = log.read_text("utf-8", "replace")[-2000:]
+    raise EvidenceError(f"The bot did not start:\n{output}", operator=f"机器人没能启动：\n{output}")
 
 
 class Peer:

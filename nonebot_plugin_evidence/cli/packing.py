@@ -12,7 +12,10 @@ from .common import WindowOptions, known_member, now, progress, recorded_group, 
 
 def print_packet(group_id: str, options: WindowOptions, budget: int | None, member: str, topics: bool) -> None:
     if topics and member:
-        raise InputError("--topics covers whole conversations, so it cannot be limited with --member.")
+        raise InputError(
+            "--topics covers whole conversations, so it cannot be limited with --member.",
+            operator="--topics 针对的是整段对话，不能用 --member 只看一个人。",
+        )
     with recorded_group(group_id) as group, progress() as bar:
         window, damage = options.window(group) or Window.last(group.settings.window_hours, now()), Damage()
 

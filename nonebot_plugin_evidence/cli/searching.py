@@ -10,7 +10,7 @@ from .common import now, progress, recorded_group, tell
 
 def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
     if not query.strip():
-        raise InputError("The query is empty.")
+        raise InputError("The query is empty.", operator="要搜的内容是空的。")
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
         PassageIndex(group.files).catch_up()
@@ -18,6 +18,9 @@ def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
     if hits:
         print(retrieval.table(hits), end="")
     elif retrieval.too_long:
-        raise InputError("There are matches, but none fits the budget. Raise --budget.")
+        raise InputError(
+            "There are matches, but none fits the budget. Raise --budget.",
+            operator="搜到了结果，但预算一条也放不下。请调大 --budget。",
+        )
     else:
         tell("Nothing found.")

@@ -30,13 +30,19 @@ _DROPS = {
 
 def explain(group_id: str, fact: int | None, message: str) -> None:
     if (fact is None) == (not message.strip()):
-        raise InputError("Give a fact's number, or --message with a message's id or some of its words.")
+        raise InputError(
+            "Give a fact's number, or --message with a message's id or some of its words.",
+            operator="请写上记忆的编号，或者用 --message 给出消息的 id 或其中几个字。",
+        )
     with recorded_group(group_id) as group:
         if fact is not None:
             _print_fact(group, fact)
             return
         if not (records := tracing.find_messages(group, message)):
-            raise InputError(f"No message in group {group.id} has that id or those words.")
+            raise InputError(
+                f"No message in group {group.id} has that id or those words.",
+                operator=f"群 {group.id} 里没有 id 或文字对得上的消息。",
+            )
         for record in records:
             _print_fate(group, record)
 

@@ -30,7 +30,12 @@ _REASONS = {
 
 class Unreadable(EvidenceError):
     def __init__(self, reason: str, fault: str = "") -> None:
-        super().__init__(f"The picture cannot be read: {reason}{f' ({fault})' if fault else ''}.", _REASONS[reason])
+        detail = f" ({fault})" if fault else ""
+        super().__init__(
+            f"The picture cannot be read: {reason}{detail}.",
+            _REASONS[reason],
+            operator=f"图片读不出来：{_REASONS[reason]}{detail}。",
+        )
         self.reason = reason
         self.fault = fault
 

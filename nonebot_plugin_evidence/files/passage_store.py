@@ -87,7 +87,11 @@ class PassageStore:
         except (msgspec.DecodeError, UnicodeDecodeError):
             path = self._uploads.folder / content.uploads[0].folder / PASSAGES
             path.unlink(missing_ok=True)
-            raise StorageError(f"{path} was damaged. Try again.", "文件索引有损坏，已经清理，请再试一次") from None
+            raise StorageError(
+                f"{path} was damaged. Try again.",
+                "文件索引有损坏，已经清理，请再试一次",
+                operator=f"{path} 有损坏，已经清理，请再试一次。",
+            ) from None
 
     def _cut(self, content: Content) -> None:
         entry, uploads = content.uploads[0], self._uploads

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record
 from ..onebot.segments import read_segments
@@ -38,7 +39,10 @@ def read_database(path: Path, _zone: ZoneInfo) -> Iterator[ExportEntry]:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             yield from _entries(path, database)
     except sqlite3.Error as error:
-        raise InputError(f"Cannot read {path.name} as a chatrecorder database: {error}.") from None
+        raise InputError(
+            f"Cannot read {path.name} as a chatrecorder database: {error}.",
+            operator=f"无法把 {path.name} 当作 chatrecorder 的数据库来读：{error}。",
+        ) from None
 
 
 def read_dump(path: Path, _zone: ZoneInfo) -> Iterator[ExportEntry]:
@@ -47,7 +51,10 @@ def read_dump(path: Path, _zone: ZoneInfo) -> Iterator[ExportEntry]:
             _restore(path, database)
             yield from _entries(path, database)
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
-        raise InputError(f"Cannot read {path.name} as an SQLite dump of chatrecorder: {error}.") from None
+        raise InputError(
+            f"Cannot read {path.name} as an SQLite dump of chatrecorder: {error}.",
+            operator=f"无法把 {path.name} 当作 chatrecorder 的 SQLite 转储来读：{error}。",
+        ) from None
 
 
 def _restore(path: Path, database: sqlite3.Connection) -> None:
@@ -67,19 +74,22 @@ def _restore(path: Path, database: sqlite3.Connection) -> None:
             database.execute(statement)
             statement = ""
     if database.in_transaction:
-        raise ValueError("it is cut off")
+        raise ValueError(say("it is cut off", "它不完整"))
 
 
 def _entries(path: Path, database: sqlite3.Connection) -> Iterator[ExportEntry]:
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
     query = next((query for table, query in _QUERIES.items() if table in tables), None)
     if not query:
-        raise InputError(f"{path.name} is a database, but has no chatrecorder table.")
+        raise InputError(
+            f"{path.name} is a database, but has no chatrecorder table.",
+            operator=f"{path.name} 是数据库，但里面没有 chatrecorder 的表。",
+        )
     database.row_factory = sqlite3.Row
     accounts = {str(account) for (account,) in database.execute(f"SELECT DISTINCT self_id FROM ({query})")}
     read = partial(_record, accounts)
     for row in database.execute(query):
-        yield entry(_chat(row), f"row {row['id']}", read, row)
+        yield entry(_chat(row), say(f"row {row['id']}", f"第 {row['id']} 行"), read, row)
 
 
 def _chat(row: sqlite3.Row) -> Chat:
@@ -87,7 +97,13 @@ def _chat(row: sqlite3.Row) -> Chat:
     if row["adapter"] is None:
         return chat  # Its session is lost, so the row will be counted as unreadable.
     if row["adapter"] != "OneBot V11":
-        return chat._replace(is_group=False, doubt=f"a chat recorded through {row['adapter']}, not OneBot V11")
+        return chat._replace(
+            is_group=False,
+            doubt=say(
+                f"a chat recorded through {row['adapter']}, not OneBot V11",
+                f"一个通过 {row['adapter']} 而不是 OneBot V11 记录的会话",
+            ),
+        )
     return chat._replace(is_group=bool(row["is_group"]))
 
 

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from ..bilingual import say
 from ..journal.records import Record
 from ..language.markup import typed
-from .entries import Chat, ExportEntry, Unreadable, entry, numbered_lines, seconds_of, text_of, user_of
+from .entries import Chat, ExportEntry, Unreadable, at_line, entry, numbered_lines, seconds_of, text_of, user_of
 
 # 2026-05-24 9:58:03 青柠(810000001)    2026/5/24 星期日 下午 1:00:00 青柠    2026-05-24 1:00 PM 青柠<a@example.com>
 HEADER = re.compile(
@@ -31,11 +32,18 @@ _SYSTEM = ("10000", "1000000", "系统消息")
 _ROLES = {"群主": "owner", "管理员": "admin"}
 _CLOCK_DISORDER = 300
 _LONGEST_BODY = 5000
-_NOT_A_HEADER = "it is in no message, and is not a header such as '2026-05-24 9:58:03 name(QQ number)'"
-_ODD_HEADER = "it may start a message, but {}, so it was kept as part of the message above"
+_NOT_A_HEADER = (
+    "it is in no message, and is not a header such as '2026-05-24 9:58:03 name(QQ number)'",
+    "它不属于任何消息，也不是 '2026-05-24 9:58:03 昵称(QQ号)' 这样的消息开头",
+)
+_ODD_HEADER = (
+    "it may start a message, but {}, so it was kept as part of the message above",
+    "它像是一条消息的开头，但{}，所以并入了上一条消息",
+)
 _UNDECIDED = (
     "a chat that may be private, since its senders have no QQ numbers. "
-    "If it is a group, head it with the line 消息分组:我的QQ群"
+    "If it is a group, head it with the line 消息分组:我的QQ群",
+    "一个可能是私聊的会话，因为发言人都没有 QQ 号。如果它是群聊，请在开头加一行 消息分组:我的QQ群",
 )
 
 
@@ -168,7 +176,7 @@ def _chat(heading: _Heading, layout: _Layout) -> Chat:
         return Chat("", heading.name, is_group=False)
     if is_listed_as_group or (not heading.section and len(layout.names) > 2):
         return Chat("", heading.name)
-    return Chat("", heading.name, is_group=False, doubt=_UNDECIDED)
+    return Chat("", heading.name, is_group=False, doubt=say(*_UNDECIDED))
 
 
 def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInfo) -> Iterator[ExportEntry]:
@@ -177,14 +185,14 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
     last_time, last_words, has_stray = 0, "", False
 
     def finished(number: int, header: _Header) -> ExportEntry:
-        return entry(chat, f"line {number}", lambda lines: _record(header, lines, zone), body)
+        return entry(chat, at_line(number), lambda lines: _record(header, lines, zone), body)
 
     for line in lines:
         header = line.header
         if header and start:
             if oddity := _oddity(header, line.follows_blank, layout):
                 if header.seconds >= last_time and (header.id or line.follows_blank or not layout.is_spaced):
-                    yield Unreadable(f"line {line.number}", _ODD_HEADER.format(oddity))
+                    yield Unreadable(at_line(line.number), say(*_ODD_HEADER).format(oddity))
                 header = None
             elif _is_pasted(header, last_time, last_words, layout):
                 header = None
@@ -198,7 +206,7 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
                 body.append(line.text)
         elif not has_stray and line.text.strip("= \t") and not line.text.lstrip().startswith("消息记录"):
             has_stray = True
-            yield Unreadable(f"line {line.number}", _NOT_A_HEADER)
+            yield Unreadable(at_line(line.number), say(*_NOT_A_HEADER))
     if start:
         yield finished(*start)
 
@@ -206,9 +214,9 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
 def _oddity(header: _Header, follows_blank: bool, layout: _Layout) -> str:
     """How a line differs from the chat's headers, if it does."""
     if layout.is_spaced and not follows_blank:
-        return "no blank line precedes it"
+        return say("no blank line precedes it", "前面没有空行")
     if layout.has_ids and not header.id and not header.is_system:
-        return "it has no QQ number"
+        return say("it has no QQ number", "没有 QQ 号")
     return ""
 
 
@@ -225,7 +233,7 @@ def _record(header: _Header, body: list[str], zone: ZoneInfo) -> Record | None:
     if header.is_system:
         return None
     if len(body) > _LONGEST_BODY:
-        raise ValueError(f"it runs on for over {_LONGEST_BODY} lines")
+        raise ValueError(say(f"it runs on for over {_LONGEST_BODY} lines", f"它超过了 {_LONGEST_BODY} 行"))
     return Record(
         kind="message",
         time=header.seconds or seconds_of(header.time, zone),

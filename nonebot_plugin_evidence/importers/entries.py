@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import ijson
 
+from ..bilingual import say
 from ..decoding import open_text
 from ..errors import InputError
 from ..journal.records import LAST_SECOND, Record
@@ -50,11 +51,22 @@ ExportEntry = tuple[Chat, Record | None] | Unreadable
 """A message of a chat; None stands for a system notice, which is not kept."""
 
 
+def at_line(number: int) -> str:
+    return say(f"line {number}", f"第 {number} 行")
+
+
 def chat_of(number: object, name: object, kind: object) -> Chat:
     """`kind` is the export's word for the type of chat."""
     word = str(kind or "group").strip().lower()
     is_known = word in ("group", "private", "friend", "temp")
-    doubt = "" if is_known else f"a chat whose type {word[:40]!r} is neither 'group' nor 'private'"
+    doubt = (
+        ""
+        if is_known
+        else say(
+            f"a chat whose type {word[:40]!r} is neither 'group' nor 'private'",
+            f"一个类型为 {word[:40]!r} 的会话，既不是 'group' 也不是 'private'",
+        )
+    )
     return Chat(str(number or "").strip(), str(name or ""), word == "group", doubt)
 
 
@@ -62,7 +74,7 @@ def entry(chat: Chat, place: str, read: Callable[[T], Record | None], item: T) -
     try:
         return chat, read(item)
     except KeyError as error:
-        return Unreadable(place, f"it has no {error}")
+        return Unreadable(place, say(f"it has no {error}", f"缺少 {error}"))
     except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         return Unreadable(place, str(error)[:120])
 
@@ -75,7 +87,7 @@ def text_of(value: object) -> str:
     text = str(value)
     if not text.isascii() and _SURROGATE.search(text):
         if re.search("[\udc80-\udcff]", text):
-            raise ValueError("its bytes do not fit the file's encoding")
+            raise ValueError(say("its bytes do not fit the file's encoding", "它的字节不符合文件的编码"))
         text = well_formed(text)
     return text.replace("\r\n", "\n")
 
@@ -84,7 +96,7 @@ def user_of(value: object) -> str:
     """A QQ number. Any other id, often an e-mail address, is hashed."""
     written = text_of(value).strip()
     if not written:
-        raise ValueError("it has no sender")
+        raise ValueError(say("it has no sender", "它没有发送人"))
     if _NUMBER.fullmatch(written):
         return written.removesuffix(".0")
     return NUMBERLESS + blake2b(written.lower().encode(), digest_size=5).hexdigest()
@@ -104,9 +116,19 @@ def seconds_of(value: object, zone: ZoneInfo) -> int:
     elif _UNIX_TIME.fullmatch(written):
         seconds = float(written) / (1000 if float(written) > LAST_SECOND else 1)
     else:
-        raise ValueError(f"its time {written[:40]!r} is neither Unix time nor a date with the year first")
+        raise ValueError(
+            say(
+                f"its time {written[:40]!r} is neither Unix time nor a date with the year first",
+                f"它的时间 {written[:40]!r} 既不是 Unix 时间，也不是年份在前的日期",
+            )
+        )
     if not _FIRST_SECOND <= seconds <= LAST_SECOND:
-        raise ValueError(f"its time {written[:40]!r} is not between 1999 and 2100")
+        raise ValueError(
+            say(
+                f"its time {written[:40]!r} is not between 1999 and 2100",
+                f"它的时间 {written[:40]!r} 不在 1999 到 2100 年之间",
+            )
+        )
     return int(seconds)
 
 
@@ -114,7 +136,10 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
             if len(line) == _LONGEST_LINE:
-                raise InputError(f"Line {number} of {path.name} is longer than 16 million characters.")
+                raise InputError(
+                    f"Line {number} of {path.name} is longer than 16 million characters.",
+                    operator=f"{path.name} 的第 {number} 行超过了 1600 万个字符。",
+                )
             yield number, line
 
 
@@ -126,9 +151,9 @@ def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Unreadable]:
             except (ValueError, RecursionError):
                 item = None
             yield (
-                (f"line {number}", item)
+                (at_line(number), item)
                 if isinstance(item, dict)
-                else Unreadable(f"line {number}", "it is not a JSON object")
+                else Unreadable(at_line(number), say("it is not a JSON object", "它不是 JSON 对象"))
             )
 
 
@@ -147,16 +172,22 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
             yield from ijson.items(_AsUtf8(file.read), prefix)
         except (ijson.JSONError, UnicodeError) as error:
             cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
-            raise InputError(f"{path.name} is cut off or is not valid JSON ({cause}). Export it again.") from None
+            raise InputError(
+                f"{path.name} is cut off or is not valid JSON ({cause}). Export it again.",
+                operator=f"{path.name} 不完整，或者不是合法的 JSON（{cause}）。请重新导出。",
+            ) from None
 
 
 def json_messages(path: Path) -> Iterator[tuple[str, Any]]:
     """Each item of a JSON export's `messages`, after its place."""
     number = 0
     for number, message in enumerate(json_items(path, "messages.item"), 1):
-        yield f"message {number}", message
+        yield say(f"message {number}", f"第 {number} 条消息"), message
     if not number and next(json_items(path, "messages"), None) != []:
-        raise InputError(f'{path.name} has no list called "messages", so this kind of export cannot be read.')
+        raise InputError(
+            f'{path.name} has no list called "messages", so this kind of export cannot be read.',
+            operator=f'{path.name} 里没有叫 "messages" 的列表，读不了这种导出文件。',
+        )
 
 
 def first_object(items: Iterable[Any]) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def read_gaps(journal: Journal) -> list[Gap]:
             return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
         except msgspec.DecodeError as error:
             raise StorageError(
-                f"{path} is damaged ({error}). Restore it, or delete it.", "记录缺口的文件损坏，详情请看机器人日志"
+                f"{path} is damaged ({error}). Restore it, or delete it.",
+                "记录缺口的文件损坏，详情请看机器人日志",
+                operator=f"{path} 已损坏（{error}）。请从备份恢复，或者删掉它。",
             ) from None
 
 

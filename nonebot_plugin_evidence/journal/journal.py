@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from filelock import Timeout
 
+from ..bilingual import os_cause
 from ..disk import append_lines, lock_at, replace_file
 from ..errors import StorageError
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
@@ -62,11 +63,16 @@ class Journal:
                     self._drop_caches()
                     raise
         except Timeout:
-            raise StorageError(f"Another process holds {self._lock.lock_file}.", "聊天记录被另一个进程占用") from None
+            raise StorageError(
+                f"Another process holds {self._lock.lock_file}.",
+                "聊天记录被另一个进程占用",
+                operator=f"{self._lock.lock_file} 被另一个进程占用。",
+            ) from None
         except OSError as error:
             raise StorageError(
                 f"Cannot use the journal in {self.folder}: {error.strerror or error}.",
                 "聊天记录读写失败，请检查磁盘空间和权限",
+                operator=f"无法读写 {self.folder} 里的聊天记录：{os_cause(error)}。",
             ) from error
 
     def state(self) -> State:
@@ -281,6 +287,7 @@ class Journal:
             raise StorageError(
                 f"{path} is damaged ({error}). Delete it to have it rebuilt from the shards.",
                 "聊天记录的索引文件损坏，详情请看机器人日志",
+                operator=f"{path} 已损坏（{error}）。删掉它，就会从记录分片重建。",
             ) from None
 
     def _every_record(self) -> Iterator[Record]:

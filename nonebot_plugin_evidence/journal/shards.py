@@ -72,6 +72,7 @@ def newer_format(version: int) -> StorageError:
     return StorageError(
         f"The journal has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade the plugin.",
         "聊天记录是更新版本的插件写的，请升级插件",
+        operator=f"聊天记录的格式版本是 {version}，这一版插件最高只能读 {FORMAT_VERSION}。请升级插件。",
     )
 
 

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from ..bilingual import Line, say
 from .marks import Mark
 
 _RECENT_DAYS = 8
@@ -60,6 +61,13 @@ class State(msgspec.Struct, kw_only=True):
         while len(days) > _RECENT_DAYS:
             self.older_seq = max(self.older_seq, days.pop(next(iter(days))))
         self.recent_days = days
+
+
+def pause_line(group: str, pause: Pause) -> Line:
+    """For the operator, who is also told the file or the command."""
+    detail = {"state": "state.json", "marks": "marks.jsonl", "backup": "可以用 `evidence erase --member QQ` 重做删除"}
+    chinese = f"群 {group} 暂停了记录，因为{PAUSES[pause].chinese}（{detail[pause]}）。管理员发送 /dream on 就能恢复。"
+    return say(explain_pause(group, pause).english, chinese)
 
 
 def explain_pause(group: str, pause: Pause) -> Explanation:

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from ..bilingual import Line, say
 from ..disk import replace_file
 from .clocks import DAY
 from .journal import Journal
@@ -76,6 +77,11 @@ _REASONS: dict[Reason, Wording] = {
     "blank": Wording("it holds no text", "里面没有文字"),
     "unrecorded": Wording("the message is not recorded, or is private", "它没有被记录，或者是私密的内容"),
 }
+_REMEDIES: dict[Reason, str] = {
+    "no-engine": "请安装 nonebot-plugin-evidence[ocr]。",
+    "refused": "内网地址可以用 EVIDENCE_FILE_PRIVATE_HOSTS 放行。",
+    "daily-limit": "上限由 EVIDENCE_PICTURES_PER_DAY 设置。",
+}
 
 
 class NotRead(Exception):
@@ -99,6 +105,12 @@ class Unread(msgspec.Struct, frozen=True):
             f"{source.english} could not be read {self.count:,} time(s): {reason.english}.",
             f"{source.chinese}有 {self.count} 次没读出来：{reason.chinese}",
         )
+
+    @property
+    def line(self) -> Line:
+        """For the operator, who is also told what to install or set."""
+        english, chinese = self.explanation
+        return say(english, f"{chinese}。{_REMEDIES.get(self.reason, '')}")
 
 
 def explain(reason: Reason) -> Wording:

@@ -33,7 +33,10 @@ def is_memory_file(file: Path) -> bool:
         with closing(sqlite3.connect(file)) as probe:
             return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
     except sqlite3.OperationalError as error:
-        raise StorageError(f"Cannot open {file}: {error}. Its folder must be writable, with room to spare.") from error
+        raise StorageError(
+            f"Cannot open {file}: {error}. Its folder must be writable, with room to spare.",
+            operator=f"无法打开 {file}：{error}。它所在的目录必须可写，并且有剩余空间。",
+        ) from error
     except sqlite3.DatabaseError:
         return False
 
@@ -63,11 +66,14 @@ class Database:
             raise SettingsError(
                 "Bad setting EVIDENCE_DATABASE_URL: expected sqlite:///file, postgresql://user:password@host/name or mysql://…, with any @ in the password written as %40.",
                 "数据库地址配置有误",
+                operator="EVIDENCE_DATABASE_URL 设置有误：应该写成 sqlite:///文件、postgresql://用户:密码@主机/库名 或 mysql://…，密码里的 @ 要写成 %40。",
             ) from None
         except ImportError:
             extra = self.url.get_backend_name()
             raise SettingsError(
-                f"The database driver is missing. Install nonebot-plugin-evidence[{extra}].", "缺少数据库驱动"
+                f"The database driver is missing. Install nonebot-plugin-evidence[{extra}].",
+                "缺少数据库驱动",
+                operator=f"缺少数据库驱动，请安装 nonebot-plugin-evidence[{extra}]。",
             ) from None
         self._ready = False
         self._preparing = threading.Lock()
@@ -185,7 +191,11 @@ class Database:
     def _unusable(self, cause: str) -> StorageError:
         # The query may hold a password too.
         where = self.url.database if self.is_sqlite else self.url.set(query={})
-        return StorageError(f"Cannot use the database {where}: {cause}", "数据库读写失败，详情请看机器人日志")
+        return StorageError(
+            f"Cannot use the database {where}: {cause}",
+            "数据库读写失败，详情请看机器人日志",
+            operator=f"无法使用数据库 {where}：{cause}",
+        )
 
     def _prepare(self) -> None:
         with self._preparing:
@@ -219,6 +229,7 @@ class Database:
             raise StorageError(
                 f"The database has schema {current}, and this release reads up to {REVISION}. Upgrade the plugin.",
                 "数据库是更新版本的插件写的，请升级插件",
+                operator=f"数据库的结构版本是 {current}，这一版插件最高只能读 {REVISION}。请升级插件。",
             )
         from alembic import command, config
 

@@ -24,6 +24,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from ..bilingual import say
 from ..errors import SettingsError
 from ..settings import is_loopback
 
@@ -52,7 +53,10 @@ def watch_doors(driver: Driver) -> None:
     elif hasattr(server, "asgi_app"):  # Quart
         server.asgi_app = Door(server.asgi_app)
     else:
-        raise SettingsError("The plugin cannot tell who sends events under this driver. Set DRIVER=~fastapi.")
+        raise SettingsError(
+            "The plugin cannot tell who sends events under this driver. Set DRIVER=~fastapi.",
+            operator="用这个驱动器时，插件分辨不出事件是谁发来的。请设置 DRIVER=~fastapi。",
+        )
     _watch_adapter()
     driver.on_startup(_explain_refusal)
 
@@ -97,8 +101,12 @@ class Door:
     def _warn(self) -> None:
         if not self._has_warned:
             log.warning(
-                "A OneBot client came without the right access token or signature. Nothing that such a client sends is "
-                "recorded or obeyed. If it is your gateway, give it the bot's token (ONEBOT_ACCESS_TOKEN)."
+                say(
+                    "A OneBot client came without the right access token or signature. Nothing that such a client sends is "
+                    "recorded or obeyed. If it is your gateway, give it the bot's token (ONEBOT_ACCESS_TOKEN).",
+                    "有 OneBot 客户端没带正确的令牌或签名就连了进来，它发来的内容既不记录也不执行。"
+                    "如果这是你的协议端，请给它填上机器人的令牌（ONEBOT_ACCESS_TOKEN）。",
+                )
             )
         self._has_warned = True
 
@@ -183,7 +191,11 @@ def _watch_adapter() -> None:
 async def _explain_refusal() -> None:
     if (adapter := _adapter()) and not _keys(adapter) and not is_loopback(str(adapter.config.host)):
         log.error(
-            "The plugin refuses to serve gateways that connect to this bot: HOST=%s lets other machines in, and no "
-            "OneBot credential is set. Set ONEBOT_ACCESS_TOKEN here and in the gateway, or HOST=127.0.0.1.",
+            say(
+                "The plugin refuses to serve gateways that connect to this bot: HOST=%s lets other machines in, and no "
+                "OneBot credential is set. Set ONEBOT_ACCESS_TOKEN here and in the gateway, or HOST=127.0.0.1.",
+                "插件拒绝为连进来的协议端服务：HOST=%s 允许其他机器连接，却没有设置 OneBot 凭据。"
+                "请在这里和协议端都设置 ONEBOT_ACCESS_TOKEN，或者改成 HOST=127.0.0.1。",
+            ),
             adapter.config.host,
         )

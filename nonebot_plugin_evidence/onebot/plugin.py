@@ -13,6 +13,7 @@ from nonebot.message import event_preprocessor, run_postprocessor
 from nonebot.typing import T_State
 from nonebot_plugin_apscheduler import scheduler
 
+from ..bilingual import say
 from ..chat import commands
 from ..config import PLUGIN, open_workspace
 from ..errors import EvidenceError
@@ -59,7 +60,7 @@ def close_data_to_others() -> None:
             with service.workspace.database.reading():
                 protect_data(folder, service.settings)
     except (EvidenceError, OSError) as error:
-        log.error("The data could not be closed to other users: %s", error)
+        log.error(say("The data could not be closed to other users: %s", "没能禁止本机其他用户读取数据：%s"), error)
 
 
 driver.on_startup(runtime.start)

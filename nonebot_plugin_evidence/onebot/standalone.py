@@ -8,9 +8,11 @@ from pathlib import Path
 import nonebot
 from nonebot.adapters.onebot.v11 import Adapter
 
+from ..bilingual import fit_encoding, os_cause, say
 from ..config import PLUGIN, open_workspace, read_config
 from ..disk import replace_file
 from ..errors import EvidenceError, StorageError
+from ..library_messages import in_chinese
 from ..ownership import create_privately
 from ..settings import TOKEN_FILE
 from .credentials import Door
@@ -20,19 +22,32 @@ from .quiet_log import keep_chat_out_of_the_log
 def prepare() -> None:
     """All that comes before `nonebot.run()`. A mistake ends the process with one line."""
     create_privately()
+    fit_encoding(sys.stdout)
+    fit_encoding(sys.stderr)
     try:
         folder = _init_quietly()
         nonebot.get_driver().register_adapter(Adapter)
         _require_token(nonebot.get_adapter(Adapter), folder / TOKEN_FILE)
     except EvidenceError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(say(f"Error: {error}", f"错误：{error}"))
     except ValueError as error:
-        sys.exit(f"Error: A setting of NoneBot's own is wrong: {' '.join(str(error).splitlines()[:2])}")
+        cause = " ".join(str(error).splitlines()[:2])
+        sys.exit(
+            say(
+                f"Error: A setting of NoneBot's own is wrong: {cause}",
+                f"错误：NoneBot 自己的设置有误：{in_chinese(cause)}",
+            )
+        )
     Door.turns_strangers_away = True
     for name in (PLUGIN, "nonebot_plugin_localstore"):
         sys.modules.pop(name, None)  # NoneBot takes a package for a plugin only if it runs the import itself.
     if not nonebot.load_plugin(PLUGIN):
-        sys.exit("Error: The plugin did not load. The last line above says why.")
+        sys.exit(
+            say(
+                "Error: The plugin did not load. The last line above says why.",
+                "错误：插件没能加载，原因见上面最后一行。",
+            )
+        )
     keep_chat_out_of_the_log()
 
 
@@ -55,13 +70,12 @@ def _require_token(adapter: Adapter, file: Path) -> None:
     token = adapter.onebot_config.onebot_access_token = _kept_token(file)
     host = "127.0.0.1" if adapter.config.host.is_unspecified else str(adapter.config.host)
     address = f"[{host}]" if ":" in host else host
-    print(
+    advice = say(
         f"ONEBOT_ACCESS_TOKEN is not set, so the bot uses its own token, kept in {file}.\n"
-        "Paste these into the gateway's WebSocket client:\n"
-        f"  URL:   ws://{address}:{adapter.config.port}/onebot/v11/ws\n"
-        f"  Token: {token}",
-        flush=True,
+        "Paste these into the gateway's WebSocket client:",
+        f"没有设置 ONEBOT_ACCESS_TOKEN，所以机器人用自己生成的令牌，保存在 {file}。\n请把下面两项填进协议端的 WebSocket 客户端：",
     )
+    print(f"{advice}\n  URL:   ws://{address}:{adapter.config.port}/onebot/v11/ws\n  Token: {token}", flush=True)
 
 
 def _kept_token(file: Path) -> str:
@@ -72,5 +86,8 @@ def _kept_token(file: Path) -> str:
         file.parent.mkdir(parents=True, exist_ok=True)
         replace_file(file, f"{token}\n".encode())
     except OSError as error:
-        raise StorageError(f"Cannot keep a token in {file}: {error.strerror}. Set ONEBOT_ACCESS_TOKEN.") from error
+        raise StorageError(
+            f"Cannot keep a token in {file}: {error.strerror}. Set ONEBOT_ACCESS_TOKEN.",
+            operator=f"无法把令牌保存到 {file}：{os_cause(error)}。请设置 ONEBOT_ACCESS_TOKEN。",
+        ) from error
     return token

@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..bilingual import Line, os_cause, say
 from ..dream.run import call_ceiling, packet_ceiling
 from ..dream.updaters import CUT_PROMPT
 from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
 from ..files import ocr
-from ..journal.state import explain_pause
+from ..journal.state import pause_line
 from ..journal.unread import list_unread
 from ..language.text import Masked, stamp
 from ..llm.client import Endpoint
@@ -31,12 +32,13 @@ _SHORT_TOKEN = 12
 _PUBLISHED_TOKEN = "choose-a-long-random-text"
 _PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lambda arguments: arguments)
 _ENLARGE = "Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS."
+_ENLARGE_CHINESE = "请调大上下文长度（Ollama 用 OLLAMA_CONTEXT_LENGTH），或者调小 EVIDENCE_PACKET_TOKENS。"
 
 
 class Finding(NamedTuple):
     level: Literal["ok", "warning", "failed"]
     topic: str
-    text: str
+    text: Line
 
 
 async def examine(workspace: Workspace, now: int, *, full_size: bool = False) -> list[Finding]:
@@ -54,23 +56,26 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
         try:
             findings += await asyncio.to_thread(check, workspace, now)
         except EvidenceError as error:
-            findings.append(Finding("failed", topic, str(error)))
+            findings.append(Finding("failed", topic, error.line))
     findings.append(await _ocr())
     settings = workspace.settings
     if not settings.llm_model:
-        return [
-            *findings,
-            Finding("ok", "endpoint", "None is set, so the built-in updater runs and nothing leaves this machine."),
-        ]
+        text = say(
+            "None is set, so the built-in updater runs and nothing leaves this machine.",
+            "没有设置模型，所以用内置规则整理，任何内容都不会离开本机。",
+        )
+        return [*findings, Finding("ok", "endpoint", text)]
     if any(finding[:2] == ("failed", "database") for finding in findings):
-        return [*findings, Finding("warning", "endpoint", "Not tried, since a call is booked in the database.")]
+        text = say("Not tried, since a call is booked in the database.", "没有测试，因为每次调用都要先在数据库里记账。")
+        return [*findings, Finding("warning", "endpoint", text)]
     for model in dict.fromkeys(filter(None, (settings.llm_model, settings.llm_fast_model))):
         try:
             findings += await _endpoint(workspace, model, now, full_size)
         except CeilingError as error:
-            findings.append(Finding("warning", "endpoint", f"{model} was not tried: {error}"))
+            text = say(f"{model} was not tried: {error}", f"没有测试 {model}：{error}")
+            findings.append(Finding("warning", "endpoint", text))
         except EvidenceError as error:
-            findings.append(Finding("failed", "endpoint", f"{model}: {error}"))
+            findings.append(Finding("failed", "endpoint", say(f"{model}: {error}", f"{model}：{error}")))
     return findings
 
 
@@ -78,12 +83,20 @@ def _settings(workspace: Workspace, now: int) -> list[Finding]:
     settings, needed = workspace.settings, packet_ceiling(workspace.settings)
     night = next_night(settings, now)
     if night:
-        text = f"The next nightly run is at {stamp(night, settings.zone)} ({settings.timezone})."
+        when = f"{stamp(night, settings.zone)} ({settings.timezone})"
+        text = say(f"The next nightly run is at {when}.", f"下一次夜间整理在 {when}。")
         findings = [Finding("ok", "settings", text)]
     else:
-        findings = [Finding("warning", "settings", "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.")]
+        text = say(
+            "EVIDENCE_DREAM_CRON never fires, so only /dream updates profiles.",
+            "EVIDENCE_DREAM_CRON 永远不会触发，所以只有 /dream 会更新记忆。",
+        )
+        findings = [Finding("warning", "settings", text)]
     if settings.llm_model and min(settings.daily_tokens, settings.group_daily_tokens) < needed:
-        fix = f"A packet's two calls can book {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that."
+        fix = say(
+            f"A packet's two calls can book {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that.",
+            f"一个证据包的两次调用最多要预留 {needed:,} token。请把 EVIDENCE_DAILY_TOKENS 和 EVIDENCE_GROUP_DAILY_TOKENS 调到比它大。",
+        )
         findings.append(Finding("warning", "settings", fix))
     return findings
 
@@ -93,26 +106,50 @@ def _access(workspace: Workspace, _now: int) -> list[Finding]:
         return []
     token, kept = doors.token.get_secret_value(), workspace.folder / TOKEN_FILE
     if token and (len(token) < _SHORT_TOKEN or token == _PUBLISHED_TOKEN):
-        return [Finding("warning", "access", "ONEBOT_ACCESS_TOKEN is easy to guess. Choose a long random text.")]
+        text = say(
+            "ONEBOT_ACCESS_TOKEN is easy to guess. Choose a long random text.",
+            "ONEBOT_ACCESS_TOKEN 太容易猜到，请换成一长串随机字符。",
+        )
+        return [Finding("warning", "access", text)]
     if token:
-        return [Finding("ok", "access", "Only events that come with the OneBot credential are recorded and obeyed.")]
+        text = say(
+            "Only events that come with the OneBot credential are recorded and obeyed.",
+            "只记录和执行带着 OneBot 凭据的事件。",
+        )
+        return [Finding("ok", "access", text)]
     if os.access(kept, os.F_OK):
-        text = f"bot.py admits only the token in {kept}. Any other bot needs ONEBOT_ACCESS_TOKEN."
+        text = say(
+            f"bot.py admits only the token in {kept}. Any other bot needs ONEBOT_ACCESS_TOKEN.",
+            f"bot.py 只认 {kept} 里的令牌。装在别的机器人里时，要设置 ONEBOT_ACCESS_TOKEN。",
+        )
         return [Finding("ok", "access", text)]
     if doors.secret.get_secret_value():
-        text = "Only ONEBOT_SECRET is set, so signed HTTP posts count, and a WebSocket needs ONEBOT_ACCESS_TOKEN."
+        text = say(
+            "Only ONEBOT_SECRET is set, so signed HTTP posts count, and a WebSocket needs ONEBOT_ACCESS_TOKEN.",
+            "只设置了 ONEBOT_SECRET，所以只认带签名的 HTTP 上报。用 WebSocket 的话，要设置 ONEBOT_ACCESS_TOKEN。",
+        )
         return [Finding("warning", "access", text)]
-    unset = "ONEBOT_ACCESS_TOKEN is not set. bot.py makes a token as it starts. In any other bot,"
+    unset = say(
+        "ONEBOT_ACCESS_TOKEN is not set. bot.py makes a token as it starts. In any other bot,",
+        "没有设置 ONEBOT_ACCESS_TOKEN。bot.py 启动时会自己生成令牌；装在别的机器人里时，",
+    )
     if is_loopback(doors.host):
-        return [Finding("warning", "access", f"{unset} every program on this machine can pose as the gateway.")]
-    return [Finding("failed", "access", f"{unset} the plugin refuses to serve on HOST={doors.host}.")]
+        text = say(
+            f"{unset} every program on this machine can pose as the gateway.", f"{unset}本机的任何程序都能冒充协议端。"
+        )
+        return [Finding("warning", "access", text)]
+    text = say(
+        f"{unset} the plugin refuses to serve on HOST={doors.host}.", f"{unset}插件会拒绝在 HOST={doors.host} 上服务。"
+    )
+    return [Finding("failed", "access", text)]
 
 
 def _privacy(workspace: Workspace, _now: int) -> list[Finding]:
     if not os.access(workspace.folder, os.W_OK) or not workspace.folder.is_dir():  # Reported under "folder".
         return []
     protect_data(workspace.folder, workspace.settings)
-    return [Finding("ok", "privacy", "The data is closed to this machine's other users.")]
+    text = say("The data is closed to this machine's other users.", "本机的其他用户读不到这些数据。")
+    return [Finding("ok", "privacy", text)]
 
 
 def _folder(workspace: Workspace, _now: int) -> list[Finding]:
@@ -121,28 +158,29 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
         with tempfile.TemporaryFile(dir=workspace.folder, buffering=0) as probe:
             probe.write(b"evidence")
     except OSError as error:
-        return [
-            Finding(
-                "failed",
-                "folder",
-                f"Cannot write in {workspace.folder}: {error.strerror}. Fix its permissions, or set EVIDENCE_DATA_DIR.",
-            )
-        ]
+        text = say(
+            f"Cannot write in {workspace.folder}: {error.strerror}. Fix its permissions, or set EVIDENCE_DATA_DIR.",
+            f"无法写入 {workspace.folder}：{os_cause(error)}。请修改它的权限，或者设置 EVIDENCE_DATA_DIR。",
+        )
+        return [Finding("failed", "folder", text)]
     free, groups = shutil.disk_usage(workspace.folder).free, workspace.group_ids()
-    state = f"{workspace.folder} holds {len(groups)} group(s), with {free / 2**30:.1f} GB free."
+    state = say(
+        f"{workspace.folder} holds {len(groups)} group(s), with {free / 2**30:.1f} GB free.",
+        f"{workspace.folder} 里有 {len(groups)} 个群，磁盘还剩 {free / 2**30:.1f} GB。",
+    )
     findings = [
         Finding("ok", "folder", state)
         if free > _LOW_DISK
-        else Finding("warning", "folder", f"{state} Free some space.")
+        else Finding("warning", "folder", say(f"{state} Free some space.", f"{state}请腾出一些空间。"))
     ]
     for group_id in groups:
         try:
             journal = workspace.group(group_id).journal
             journal.roster()
             if pause := journal.state().pause:
-                findings.append(Finding("failed", "folder", explain_pause(group_id, pause).english))
+                findings.append(Finding("failed", "folder", pause_line(group_id, pause)))
         except EvidenceError as error:
-            findings.append(Finding("failed", "folder", str(error)))
+            findings.append(Finding("failed", "folder", error.line))
     return findings
 
 
@@ -151,18 +189,27 @@ def _reading(workspace: Workspace, now: int) -> list[Finding]:
     for group in map(workspace.group, workspace.group_ids()):
         with suppress(StorageError):  # A damaged journal is named with the folder.
             for unread in list_unread(group.journal, now):
-                findings.append(Finding("warning", "reading", f"Group {group.id}: {unread.explanation.english}"))
+                text = say(f"Group {group.id}: {unread.line}", f"群 {group.id}：{unread.line}")
+                findings.append(Finding("warning", "reading", text))
     return findings
 
 
 async def _ocr() -> Finding:
     extra = "nonebot-plugin-evidence[ocr]"
     if not ocr.is_installed():
-        text = f"Local OCR is not installed, so only a gateway's own OCR reads pictures. To add it, install {extra}."
+        text = say(
+            f"Local OCR is not installed, so only a gateway's own OCR reads pictures. To add it, install {extra}.",
+            f"没有安装本地文字识别，图片只能靠协议端自带的识别来读。需要的话，请安装 {extra}。",
+        )
         return Finding("ok", "ocr", text)
     if fault := await ocr_fault():
-        return Finding("failed", "ocr", f"Local OCR does not work ({fault}). Install {extra} again.")
-    return Finding("ok", "ocr", "Local OCR is installed, and read a sample picture.")
+        text = say(
+            f"Local OCR does not work ({fault}). Install {extra} again.",
+            f"本地文字识别用不了（{fault}）。请重新安装 {extra}。",
+        )
+        return Finding("failed", "ocr", text)
+    text = say("Local OCR is installed, and read a sample picture.", "本地文字识别已安装，样图识别正确。")
+    return Finding("ok", "ocr", text)
 
 
 def _database(workspace: Workspace, now: int) -> list[Finding]:
@@ -172,14 +219,21 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
             transaction.set_run_status(last_attempt=now)
     except StorageError as error:
         fix = (
-            "the file's permissions and the free space"
+            say("the file's permissions and the free space", "文件的权限和磁盘的剩余空间")
             if database.is_sqlite
-            else "the server and EVIDENCE_DATABASE_URL"
+            else say("the server and EVIDENCE_DATABASE_URL", " EVIDENCE_DATABASE_URL 和数据库服务")
         )
-        return [Finding("failed", "database", f"{str(error).rstrip('.')}. Check {fix}.")]
-    findings = [Finding("ok", "database", f"{database.url.get_backend_name()} is writable and up to date.")]
+        cause = error.line.rstrip(".。")
+        return [Finding("failed", "database", say(f"{cause}. Check {fix}.", f"{cause}。请检查{fix}。"))]
+    name = database.url.get_backend_name()
+    findings = [
+        Finding("ok", "database", say(f"{name} is writable and up to date.", f"{name} 可以写入，结构是最新的。"))
+    ]
     if old_file.exists() and Path(database.url.database or "").resolve() != old_file.resolve():
-        text = f"{old_file} is no longer used. Bring its memory over with `evidence load-database`, then delete it: erasures do not reach it."
+        text = say(
+            f"{old_file} is no longer used. Bring its memory over with `evidence load-database`, then delete it: erasures do not reach it.",
+            f"{old_file} 已经不再使用。请用 `evidence load-database` 把里面的记忆搬过来，再删掉它：删除数据时不会清理这个文件。",
+        )
         findings.append(Finding("warning", "database", text))
     return findings + _lost_memory(workspace) + _runs(workspace)
 
@@ -190,7 +244,7 @@ def _lost_memory(workspace: Workspace) -> list[Finding]:
         try:
             group.check_database()
         except LostMemoryError as error:
-            return [Finding("failed", "database", str(error))]
+            return [Finding("failed", "database", error.line)]
         except StorageError:
             continue  # A damaged journal is named with the folder.
     return []
@@ -202,16 +256,23 @@ def _runs(workspace: Workspace) -> list[Finding]:
         with group.bookkeeping.reading() as reader:
             status, latest = reader.run_status(), reader.packets(1)
         if status.last_error:
-            findings.append(Finding("warning", "runs", f"The last run of group {group.id} failed: {status.last_error}"))
+            text = say(
+                f"The last run of group {group.id} failed: {status.last_error}",
+                f"群 {group.id} 上一次整理失败了：{status.last_error}",
+            )
+            findings.append(Finding("warning", "runs", text))
         elif status.backlog:
-            text = (
-                f"{status.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
+            text = say(
+                f"{status.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows.",
+                f"群 {group.id} 有 {status.backlog:,} 条消息等着整理。如果越积越多，请调大 EVIDENCE_PACKETS_PER_RUN。",
             )
             findings.append(Finding("warning", "runs", text))
         if latest and CUT_PROMPT in latest[0].details.warnings:
-            findings.append(
-                Finding("warning", "context", f"The server cut the last request of group {group.id}. {_ENLARGE}")
+            text = say(
+                f"The server cut the last request of group {group.id}. {_ENLARGE}",
+                f"模型服务截断了群 {group.id} 的上一次请求。{_ENLARGE_CHINESE}",
             )
+            findings.append(Finding("warning", "context", text))
     return findings
 
 
@@ -228,31 +289,29 @@ async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool)
     answer = await endpoint.ask(
         question, Meter(workspace.database, settings, EVERY_GROUP, workspace.today(now).isoformat(), "doctor")
     )
-    findings = [Finding("ok", "endpoint", f"{model} answers, in structured mode {answer.mode}.")]
+    text = say(
+        f"{model} answers, in structured mode {answer.mode}.", f"{model} 能正常回答，结构化输出的方式是 {answer.mode}。"
+    )
+    findings = [Finding("ok", "endpoint", text)]
     size = await endpoint.context_size()
+    level: Literal["ok", "warning", "failed"] = "ok"
     if answer.prompt_was_cut:
-        findings.append(
-            Finding(
-                "failed",
-                "context",
-                f"The context window of {model} is too small: the server cut the request. {_ENLARGE}",
-            )
+        level = "failed"
+        text = say(
+            f"The context window of {model} is too small: the server cut the request. {_ENLARGE}",
+            f"{model} 的上下文长度不够，模型服务截断了请求。{_ENLARGE_CHINESE}",
         )
     elif size and size < needed and model == settings.llm_model:
-        level: Literal["failed", "warning"] = "failed" if size < settings.packet_tokens + 3000 else "warning"
-        findings.append(
-            Finding(
-                level,
-                "context",
-                f"The context window of {model} is {size:,} tokens, and a call can take {needed:,}. {_ENLARGE}",
-            )
+        level = "failed" if size < settings.packet_tokens + 3000 else "warning"
+        text = say(
+            f"The context window of {model} is {size:,} tokens, and a call can take {needed:,}. {_ENLARGE}",
+            f"{model} 的上下文长度是 {size:,} token，而一次调用最多要 {needed:,}。{_ENLARGE_CHINESE}",
         )
     elif size or full_size:
-        findings.append(Finding("ok", "context", "The context window is large enough."))
+        text = say("The context window is large enough.", "上下文长度够用。")
     else:
-        findings.append(
-            Finding(
-                "ok", "context", "The server does not state its context window. `evidence doctor --full-size` tries it."
-            )
+        text = say(
+            "The server does not state its context window. `evidence doctor --full-size` tries it.",
+            "模型服务没有说明上下文长度。可以用 `evidence doctor --full-size` 实测。",
         )
-    return findings
+    return [*findings, Finding(level, "context", text)]

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image, ImageDraw
 
+from ..bilingual import os_cause, say
 from ..files import ocr
 
 _TEXT = "Room 2468"  # Pillow's own font has no Chinese.
@@ -17,11 +18,11 @@ async def ocr_fault() -> str:
         with TemporaryDirectory() as folder:
             path = Path(folder, "trial.png")
             await asyncio.to_thread(_draw, path)
-            return "" if "2468" in await ocr.read_picture(path) else "it misread a sample"
+            return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample", "样图识别错了")
     except ocr.Unreadable as error:
-        return error.fault or error.reason
+        return error.fault or say(error.reason, error.chinese)
     except OSError as error:
-        return f"cannot write a temporary file: {error.strerror}"
+        return say(f"cannot write a temporary file: {error.strerror}", f"无法写入临时文件：{os_cause(error)}")
     finally:
         await ocr.close()
 

@@ -41,7 +41,11 @@ class Fate:
 def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]:
     with group.store.reading() as reader:
         if not (fact := reader.fact(number)):
-            raise InputError(f"Group {group.id} has no fact {number}.", f"没有第 {number} 条记忆")
+            raise InputError(
+                f"Group {group.id} has no fact {number}.",
+                f"没有第 {number} 条记忆",
+                operator=f"群 {group.id} 没有第 {number} 条记忆。",
+            )
         return fact, reader.changes("fact", [number])
 
 

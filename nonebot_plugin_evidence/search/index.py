@@ -101,7 +101,11 @@ class Index:
                 "The search index is being built. Try again shortly.", "搜索索引还在建，请稍后再试"
             ) from None
         except (OSError, UnusableError) as error:
-            raise StorageError(f"Cannot use the search index in {self._folder}: {error}", "搜索索引读写失败") from error
+            raise StorageError(
+                f"Cannot use the search index in {self._folder}: {error}",
+                "搜索索引读写失败",
+                operator=f"无法读写 {self._folder} 里的搜索索引：{error}",
+            ) from error
 
     def _mending(self, use: Callable[[], T]) -> T:
         try:

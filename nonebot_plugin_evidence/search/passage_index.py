@@ -192,7 +192,11 @@ class PassageIndex:
         except Timeout:
             raise BusyError("The index of files is busy. Try again shortly.", "文件索引正忙，请稍后再试") from None
         except (OSError, UnusableError) as error:
-            raise StorageError(f"Cannot use the index in {self._folder}: {error}", "文件索引读写失败") from error
+            raise StorageError(
+                f"Cannot use the index in {self._folder}: {error}",
+                "文件索引读写失败",
+                operator=f"无法读写 {self._folder} 里的文件索引：{error}",
+            ) from error
 
 
 def _document(content: Content, offset: int, passage: Passage) -> Document:

@@ -114,7 +114,11 @@ class Recorder:
         try:
             stored = self._store(group, self._waiting[scope])
         except Exception as error:  # noqa: BLE001 (one group must not stop the writer)
-            known = error if isinstance(error, EvidenceError) else EvidenceError(repr(error))
+            known = (
+                error
+                if isinstance(error, EvidenceError)
+                else EvidenceError(repr(error), operator=f"程序出错：{error!r}")
+            )
             if scope not in self.troubles:
                 log.error("Group %s is held in memory until its journal can be written: %s", scope, known)
             trouble = self.troubles.setdefault(scope, WriteFailure(known, 0))

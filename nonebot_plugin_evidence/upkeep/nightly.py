@@ -86,7 +86,7 @@ async def _reported(group: Group, work: Awaitable[Report | None]) -> Report | No
         return Report(error=error)
     except Exception as error:
         log.exception("The nightly run of group %s crashed", group.id)
-        return Report(error=EvidenceError(repr(error)))
+        return Report(error=EvidenceError(repr(error), operator=f"程序出错：{error!r}"))
 
 
 async def _dream_if_recorded(group: Group, now: int) -> Report:
