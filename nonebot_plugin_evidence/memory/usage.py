@@ -124,6 +124,8 @@ class Meter:
                     f"{yuan(spent)} is spent this month, and a call of up to {yuan(wanted.cost, round_up=True)} "
                     f"would pass EVIDENCE_MONTHLY_YUAN ({yuan(limit)}).",
                     "这个月的额度不够了，下个月恢复",
+                    operator=f"本月已用 {yuan(spent)}，再调用最多要 {yuan(wanted.cost, round_up=True)}，"
+                    f"会超过 EVIDENCE_MONTHLY_YUAN（{yuan(limit)}）。",
                 )
         for used, most, setting, whose, is_shared in self._ceilings(connection):
             if used + wanted.tokens > most:

@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..bilingual import Line, os_cause, say
-from ..dream.run import call_ceiling, packet_ceiling
+from ..dream.run import call_ceiling, packet_ceiling, packets_bound
 from ..dream.updaters import CUT_PROMPT
 from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
 from ..files import ocr
 from ..journal.state import pause_line
 from ..journal.unread import list_unread
+from ..language.costs import estimate_note, money_text, yuan
 from ..language.text import Masked, stamp
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
-from ..memory.usage import EVERY_GROUP, Meter
+from ..memory.usage import EVERY_GROUP, Meter, month_total, monthly_ceiling
 from ..ownership import protect_data
 from ..settings import SQLITE_FILE, TOKEN_FILE, is_loopback
 from ..upkeep.nightly import next_night
@@ -50,6 +51,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
         "database": _database,
         "privacy": _privacy,
         "reading": _reading,
+        "money": _money,
     }
     findings = []
     for topic, check in checks.items():
@@ -99,6 +101,28 @@ def _settings(workspace: Workspace, now: int) -> list[Finding]:
         )
         findings.append(Finding("warning", "settings", fix))
     return findings
+
+
+def _money(workspace: Workspace, now: int) -> list[Finding]:
+    settings = workspace.settings
+    if not (settings.llm_model and settings.has_prices):
+        return []
+    with workspace.database.reading() as connection:
+        month = month_total(connection, workspace.today(now).isoformat())
+    most, packet = monthly_ceiling(settings), packets_bound(settings, 1).cost
+    bound = yuan(packet, round_up=True)
+    english = f"This month: {money_text(month, english=True)}{estimate_note(month, english=True)}. A packet costs up to {bound}."
+    chinese = f"本月花费：{money_text(month)}{estimate_note(month)}。一个证据包最多 {bound}。"
+    if most is None:
+        return [Finding("ok", "money", say(f"{english} No monthly ceiling is set.", f"{chinese}没有设置每月上限。"))]
+    english, chinese = f"{english} The monthly ceiling is {yuan(most)}.", f"{chinese}每月上限是 {yuan(most)}。"
+    if month.cost + packet <= most:
+        return [Finding("ok", "money", say(english, chinese))]
+    text = say(
+        f"{english} That leaves too little, so runs may wait. Raise EVIDENCE_MONTHLY_YUAN.",
+        f"{chinese}剩下的不够了，整理可能会暂停。请调高 EVIDENCE_MONTHLY_YUAN。",
+    )
+    return [Finding("warning", "money", text)]
 
 
 def _access(workspace: Workspace, _now: int) -> list[Finding]:
