@@ -348,3 +348,53 @@ def load_database(file: Annotated[Path, Argument(help="A memory.db, from the dat
     from . import managing
 
     managing.load_database(file)
+
+
+Names = Annotated[bool, Option("--names", help="Show members by their group cards, instead of as 用户A.")]
+
+
+@app.command()
+def mcp(
+    group: Group,
+    names: Names = False,
+    folder: Annotated[
+        Path | None,
+        Option(exists=True, file_okay=False, metavar="DIR", help="The bot's folder, which holds its .env."),
+    ] = None,
+) -> None:
+    """Serve a group's memory to an MCP client, on standard input and output."""
+    from .mcp import serve
+
+    serve(group, names, folder)
+
+
+mcp_key = Typer(help="Keys for MCP clients that reach the bot over HTTP.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(mcp_key, name="mcp-key")
+
+
+@mcp_key.command("create")
+def create_key(
+    group: Group,
+    names: Names = False,
+    label: Annotated[str, Option(metavar="TEXT", help="A note on who uses it.", show_default=False)] = "",
+) -> None:
+    """Print a new key, once. It reads one group."""
+    from . import mcp
+
+    mcp.create_key(group, names, label)
+
+
+@mcp_key.command("list")
+def list_keys() -> None:
+    """List the keys' ids, groups and labels."""
+    from . import mcp
+
+    mcp.list_keys()
+
+
+@mcp_key.command("revoke")
+def revoke_key(key: Annotated[str, Argument(metavar="ID", help="A key's id, or the key itself.")]) -> None:
+    """End a key at once."""
+    from . import mcp
+
+    mcp.revoke_key(key)

@@ -29,6 +29,7 @@ from .commands import AnsweredMessages, command_in
 from .console import mount_console
 from .credentials import is_trusted, is_trusted_event, watch_doors
 from .gateway import trusted_bots
+from .mcp import mount_mcp
 from .mornings import MorningPoster
 from .private import PrivateChats
 from .request import OneBotRequest, is_admin, is_superuser, names_group_as_superuser
@@ -65,6 +66,7 @@ def close_data_to_others() -> None:
 
 driver.on_startup(runtime.start)
 driver.on_shutdown(service.stop)
+mount_mcp(driver, service)
 mount_console(driver, service)
 morning_poster = MorningPoster(service, runtime.parser.prefix)
 early_runs = EarlyRuns(service)

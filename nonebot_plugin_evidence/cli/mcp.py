@@ -1,0 +1,94 @@
+"""`evidence mcp` and `evidence mcp-key`."""
+
+import asyncio
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..config import read_config
+from ..errors import InputError
+from ..language.text import stamp
+from ..mcp import PATH, require_sdk
+from ..mcp.keys import Keys
+from .common import now, recorded_group, tell, workspace
+
+_BOT_SETTING = re.compile(
+    rb"(?im)^(?:\xef\xbb\xbf)? *(?:export +)?(?:EVIDENCE_|ONEBOT_|LOCALSTORE_|DRIVER\b|SUPERUSERS)"
+)
+
+
+def serve(group_id: str, with_names: bool, folder: Path | None) -> None:
+    require_sdk()
+    os.chdir(folder or _bot_folder())
+    # The protocol gets the real output. Whatever else prints, from Python or not, goes to standard error.
+    with (
+        open(0, encoding="utf-8", errors="replace", closefd=False) as incoming,
+        os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n") as outgoing,
+    ):
+        os.dup2(2, 1)
+        from ..mcp.server import serve_streams
+        from ..mcp.tools import run_tool
+        from ..service.common_view import check_shareable
+
+        with recorded_group(group_id) as group:
+            check_shareable(group)
+
+            async def call(name: str, arguments: dict[str, Any]) -> str:
+                return await asyncio.to_thread(run_tool, name, arguments, group, now(), with_names=with_names)
+
+            if incoming.isatty():
+                tell("Waiting for an MCP client on standard input. This command is for a client to start.")
+            asyncio.run(serve_streams(call, incoming, outgoing))
+
+
+def _bot_folder() -> Path:
+    """A client starts its servers anywhere, and a bot usually keeps its virtual environment beside its .env."""
+    here, beside = Path.cwd(), Path(sys.prefix).parent
+    is_here = _has_settings(here) or (here / "bot.py").exists() or "EVIDENCE_DATA_DIR" in os.environ
+    if is_here or _has_settings(beside):
+        return here if is_here else beside
+    # The default data folder might hold the group, and the .env that limits it would go unread.
+    raise InputError(
+        f"There is no bot's .env in {here}. Name the bot's folder with --folder.",
+        f"{here} 里没有机器人的 .env，请用 --folder 指定机器人所在的文件夹",
+    )
+
+
+def _has_settings(folder: Path) -> bool:
+    files = (file for file in folder.glob(".env*") if file.is_file() and file.name != ".env.example")
+    return any(_BOT_SETTING.search(file.read_bytes()) for file in files)
+
+
+def create_key(group_id: str, with_names: bool, label: str) -> None:
+    from ..service.common_view import check_shareable
+
+    require_sdk()
+    with recorded_group(group_id) as group:
+        check_shareable(group)
+        key, secret = Keys(group.workspace.folder).create(group.id, label, now(), with_names=with_names)
+    tell(f"Key {key.id} reads group {key.group}, with members' {_shown(with_names)}. It is shown only now:")
+    print(secret, flush=True)
+    tell(f"Send it as `Authorization: Bearer KEY` to http://127.0.0.1:{read_config().port}{PATH}")
+    tell("Everyone who can talk to the client can read this group's memory, from whichever group they ask.")
+
+
+def list_keys() -> None:
+    with workspace() as opened:
+        keys = Keys(opened.folder).all()
+    for key in keys:
+        created = stamp(key.created_at, opened.settings.zone)
+        print(f"{key.id}  group {key.group}  {_shown(key.with_names):7}  {created}  {key.label}".rstrip())
+    if not keys:
+        tell("There are no keys.")
+
+
+def revoke_key(id_or_secret: str) -> None:
+    with workspace() as opened:
+        key = Keys(opened.folder).revoke(id_or_secret)
+    print(f"Revoked key {key.id} of group {key.group}.")
+
+
+def _shown(with_names: bool) -> str:
+    return "names" if with_names else "aliases"
