@@ -10,7 +10,8 @@ class EvidenceError(Exception):
     """
 
     def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", *, operator: str = "") -> None:
-        self.line = say(message, operator or chinese.replace("§", "/") + "。")
+        self.operator = operator or chinese.replace("§", "/") + "。"
+        self.line = say(message, self.operator)
         self.chinese = chinese
         super().__init__(self.line)
 

@@ -176,4 +176,7 @@ def undo_report(request: Request, heading: str, undone: Undone) -> str:
     reworded = {fact.number for fact in back}
     gone = [fact for key, fact in before.items() if key not in after and fact.number not in reworded]
     lines += [*_section(request, "去掉了", gone), *_section(request, "恢复了", back)]
-    return "\n".join([*lines, personal_note(request, gone + back)]).strip()
+    if undone.staying:
+        numbers = "、".join(f"#{fact.number}" for fact in undone.staying)
+        lines += ["", f"{numbers} 后来又被确认或改动过，所以还留着。", *_section(request, "", undone.staying)[2:]]
+    return "\n".join([*lines, personal_note(request, gone + back + undone.staying)]).strip()

@@ -23,7 +23,10 @@ def undo_changes(group_id: str, run: str, facts: list[int]) -> None:
         return
     with recorded_group(group_id) as group:
         undone = undo(group, now(), run)
-        print(diff_between(undone.before, undone.after, group.journal.roster()), end="")
+        roster = group.journal.roster()
+    print(diff_between(undone.before, undone.after, roster), end="")
+    for fact in undone.staying:
+        print(f"Fact {fact.number} stays, since it was confirmed or changed later: {roster.with_names(fact.text)}")
     tell(f"Run {undone.run} is undone: {undone.changes} change(s).")
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from string import ascii_lowercase
-from typing import NamedTuple
 
 from ..errors import EvidenceError, InputError, SettingsError
+from .submissions import Notice, Submissions
 
 SESSION_SECONDS = 12 * 3600
 GUESSES_PER_ADDRESS = 5
@@ -42,20 +42,13 @@ class TooManyGuessesError(EvidenceError):
         self.seconds = seconds
 
 
-class Notice(NamedTuple):
-    """How a change went, for the page that follows it. `draft` is what the operator typed, if it was refused."""
-
-    text: str = ""
-    failed: bool = False
-    draft: str = ""
-
-
 @dataclass
 class Session:
     expires: int
     id: str = field(default_factory=secrets.token_urlsafe)
     csrf: str = field(default_factory=secrets.token_urlsafe)
     notice: Notice = field(default_factory=Notice)
+    submissions: Submissions = field(default_factory=Submissions)
 
 
 class Logins:

@@ -1,23 +1,38 @@
 """The console as an ASGI application, and the checks that every request passes."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Depends, FastAPI, Form, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from ..errors import EvidenceError, InputError
 from ..service import search
+from ..service.background import BackgroundRuns
 from ..service.core import Service
+from ..service.imports import MAX_MEGABYTES, Imports, too_large
 from .access import Logins, same
-from .pages import erasure, facts, files, login, messages, overview, runs, settings, topics
+from .pages import (
+    dreaming,
+    erasure,
+    facts,
+    files,
+    importing,
+    login,
+    messages,
+    overview,
+    runs,
+    settings,
+    topics,
+    undoing,
+)
 from .rendering import templates
+from .submissions import RepeatedError
 from .visit import PageVisit, Visiting
 
 PATH = "/evidence"
@@ -40,12 +55,27 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     """An application to mount at PATH. Any of the tokens logs in; a weak one raises SettingsError."""
     app = FastAPI(openapi_url=None)
     app.state.service, app.state.logins = service, Logins(tokens)
+    app.state.runs, app.state.imports = BackgroundRuns(service), Imports(service)
     app.middleware("http")(_guard)
     app.exception_handler(HTTPException)(_explain_status)
     app.exception_handler(RequestValidationError)(_explain_parameters)
+    app.exception_handler(RepeatedError)(_answer_again)
     app.get("/static/{name}")(_asset)
     app.include_router(login.open_router)
-    for part in (login, overview, runs, facts, messages, files, topics, settings, erasure):
+    for part in (
+        login,
+        overview,
+        runs,
+        undoing,
+        dreaming,
+        importing,
+        facts,
+        messages,
+        files,
+        topics,
+        settings,
+        erasure,
+    ):
         app.include_router(part.router, dependencies=[Depends(_check_form)])
     return app
 
@@ -80,18 +110,36 @@ def _turn_away(visit: PageVisit) -> Response | None:
     if request.method in ("GET", "HEAD"):
         wanted = "" if visit.path == "/" else "?" + urlencode({"then": visit.path})
         return visit.go("/login" + wanted) if is_stranger else None
+    if is_stranger and visit.path == "/logout":
+        return visit.go("/login")
     if is_stranger:
         return visit.refuse(403, "登录已经过期，这次操作没有执行")
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         return visit.refuse(403, "这个请求来自别的网站，没有执行")
-    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_FORM_BYTES:
-        return visit.refuse(413, "提交的内容太长了")
+    is_upload = visit.path == "/import"
+    room = MAX_FORM_BYTES + is_upload * MAX_MEGABYTES * 2**20
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > room:
+        return visit.refuse(413, too_large().chinese if is_upload else "提交的内容太长了")
     return None
 
 
-async def _check_form(visit: Visiting, csrf: Annotated[str, Form()] = "") -> None:
-    if visit.request.method != "GET" and not (visit.session and same(csrf, visit.session.csrf)):
+async def _check_form(visit: Visiting) -> AsyncIterator[None]:
+    """Every form of the operator's passes here: it must be this session's, and a repeat is not carried out again."""
+    if visit.request.method == "GET":
+        yield
+        return
+    visit.form = await visit.request.form()
+    if not (visit.session and same(str(visit.form.get("csrf", "")), visit.session.csrf)):
         raise HTTPException(403, "页面已经失效，这次操作没有执行，请刷新后再试")
+    visit.submission = visit.session.submissions.of(str(visit.request.url), visit.form)
+    async with visit.submission.turn:
+        if visit.submission.success:
+            raise RepeatedError(visit.submission.success)
+        yield
+
+
+def _answer_again(request: Request, repeated: RepeatedError) -> Response:
+    return PageVisit(request).succeeded(*repeated.success)
 
 
 def _asset(name: str) -> Response:

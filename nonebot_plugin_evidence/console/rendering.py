@@ -1,5 +1,6 @@
 """The template engine, and the words and formats that templates use."""
 
+import secrets
 from datetime import datetime
 from urllib.parse import quote
 
@@ -9,11 +10,13 @@ from jinja2.runtime import Context
 from ..dream import notes
 from ..files import upload_store
 from ..journal.readings import words_in
-from ..language.kinds import FACT_KINDS
+from ..journal.roster import initial_of
+from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
 from ..memory import profiles
 from ..memory.facts import GROUP, OPERATOR, TYPED_IN_PRIVATE
+from ..service.edits import MAX_TYPED_CHARACTERS
 from ..workspace import PRIVATE
 
 _NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
@@ -54,6 +57,7 @@ templates.filters.update(
     group_name=_group_name,
     size=size_text,
     plain=plain,
+    initial=initial_of,
     words=words_in,
     segment=lambda text: quote(text, safe=""),
     subject=profiles.subject_name,
@@ -64,6 +68,10 @@ templates.globals.update(
     OPERATOR=OPERATOR,
     TYPED_IN_PRIVATE=TYPED_IN_PRIVATE,
     KINDS=FACT_KINDS,
+    CLOSABLE_KINDS=CLOSABLE_KINDS,
+    DATED_KINDS=DATED_KINDS,
+    MAX_TYPED_CHARACTERS=MAX_TYPED_CHARACTERS,
+    nonce=lambda: secrets.token_urlsafe(9),
     STATES=profiles.STATE_NAMES,
     OPS=notes.OP_NAMES,
     ORIGINS=notes.ORIGIN_NAMES,

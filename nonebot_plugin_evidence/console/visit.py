@@ -7,12 +7,16 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData
 
-from ..errors import BusyError, InputError
+from ..errors import BusyError, EvidenceError, InputError
+from ..service.background import BackgroundRuns
 from ..service.core import Service
+from ..service.imports import Imports
 from ..workspace import Group
-from .access import Logins, Notice
+from .access import Logins
 from .rendering import templates
+from .submissions import Notice, Submission, Success
 
 
 class PageVisit:
@@ -21,6 +25,8 @@ class PageVisit:
         self.service: Service = request.app.state.service
         self.workspace = self.service.workspace
         self.logins: Logins = request.app.state.logins
+        self.runs: BackgroundRuns = request.app.state.runs
+        self.imports: Imports = request.app.state.imports
         self.now = self.service.clock()
         self.settings = self.workspace.settings
         self.today = self.workspace.today(self.now)
@@ -30,14 +36,19 @@ class PageVisit:
         # Browsers share cookies among ports, and `evidence console` may run beside the bot's console.
         self.cookie = f"evidence_{request.url.port or 'session'}"
         self.session = self.logins.session(request.cookies.get(self.cookie, ""), self.now)
+        self.form, self.submission = FormData(), Submission()
 
-    def show(self, template: str, status: int = 200, *, group: Group | None = None, **values: object) -> Response:
+    def show(
+        self, template: str, status: int = 200, *, group: Group | None = None, refresh: bool = False, **values: object
+    ) -> Response:
+        """With `refresh`, the browser loads the page again every few seconds."""
         shared: dict[str, object] = {"visit": self, "root": self.root, "group": group, "notice": Notice()}
         if group:
             shared |= {"home": f"{self.root}/groups/{group.id}", "roster": group.journal.roster()}
         if self.session:
             shared["notice"], self.session.notice = self.session.notice, Notice()
-        return HTMLResponse(templates.get_template(f"{template}.html").render(shared | values), status)
+        page = templates.get_template(f"{template}.html").render(shared | values)
+        return HTMLResponse(page, status, {"Refresh": "2"} if refresh else None)
 
     def refuse(self, status: int, reason: str) -> Response:
         return self.show("error", status, code=status, reason=reason)
@@ -45,14 +56,24 @@ class PageVisit:
     def go(self, path: str) -> Response:
         return RedirectResponse(self.root + path, 303)
 
-    def change(self, work: Callable[[], object], done: str, then: str, draft: str = "") -> Response:
-        """Make a change, and say on the page `then` how it went."""
-        assert self.session
+    def change(self, work: Callable[[], object], done: str, then: str, back: str = "") -> Response:
+        """Make a change, and say on the page `then` how it went. A refusal leads to `back`, if that is another page."""
         try:
             work()
-            self.session.notice = Notice(done)
         except (InputError, BusyError) as error:
-            self.session.notice = Notice(error.chinese, True, draft)
+            return self.refused(error, back or then)
+        return self.succeeded(done, then)
+
+    def succeeded(self, done: str, then: str) -> Response:
+        assert self.session
+        self.submission.success = Success(done, then)
+        self.session.notice = Notice(done)
+        return self.go(then)
+
+    def refused(self, error: EvidenceError, then: str) -> Response:
+        assert self.session
+        typed = FormData([(name, value) for name, value in self.form.items() if isinstance(value, str)])
+        self.session.notice = Notice(error.chinese, True, typed)
         return self.go(then)
 
     def with_query(self, **changed: object) -> str:

@@ -10,7 +10,13 @@ from ..memory.profiles import subject_name
 from ..memory.runs import PacketRun, Refusal
 
 STATUS_NAMES = {"started": "进行中", "done": "完成", "failed": "失败", "interrupted": "中断", "undone": "已撤销"}
-ORIGIN_NAMES = {"chat": "群里的命令", "nightly": "夜间任务", "early": "为及时提醒而提前整理", "cli": "命令行"}
+ORIGIN_NAMES = {
+    "chat": "群里的命令",
+    "nightly": "夜间任务",
+    "early": "为及时提醒而提前整理",
+    "cli": "命令行",
+    "console": "控制台",
+}
 OP_NAMES = {
     "add": "新增",
     "update": "更新",

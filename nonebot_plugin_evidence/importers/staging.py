@@ -49,11 +49,16 @@ class Export:
                 f"{self.path.name} has over {MESSAGES_PER_SECOND} messages in one second. Its times are wrong."
             )
 
-    def choose(self, group: str, name: str) -> Chat:
-        """The one group chat that the options name."""
+    def groups(self) -> list[Chat]:
+        """At least one."""
         groups = [chat for chat in self.messages if chat.is_group]
         if not groups:
             raise InputError(f"{self.path.name} {self._why_no_group()}")
+        return groups
+
+    def choose(self, group: str, name: str) -> Chat:
+        """The one group chat that the options name."""
+        groups = self.groups()
         if name:
             chosen = [chat for chat in groups if name in (chat.name, chat.id)]
         else:

@@ -1,6 +1,7 @@
 """Who has appeared in a group, under which names, and the alias that stands for each in a packet."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct, structs
@@ -13,8 +14,16 @@ ERASED_NAME = "已清除的成员"
 _NAMES_KEPT = 20
 _TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800\U0001d159"
+"""Hangul fillers, the empty Braille cell and the null notehead: letters and symbols to Unicode, but nothing to see."""
 _DAY = 86_400
 _LEAP_DAYS = 7
+
+
+def initial_of(name: str) -> str:
+    """The first character that can be seen. One that this Python does not know yet may be a new emoji."""
+    unseen = ("Cc", "Cf", "Mn", "Me", "Zs", "Zl", "Zp")
+    return next((c for c in name if unicodedata.category(c) not in unseen and c not in _BLANK_LETTERS), "")
 
 
 class Roster(Struct):
@@ -57,11 +66,14 @@ class Roster(Struct):
         return self.is_nameless(user) and self.members[user].was_erased
 
     def name_of(self, user: str) -> str:
-        """The group card, else the nickname, else the number; on one line."""
+        """The group card, else the nickname, else the number; on one line. A name that shows nothing is passed over."""
         if self.is_erased(user):
             return ERASED_NAME
         member = self.members.get(user)
-        return (member and " ".join(_CONTROLS.sub(" ", member.name).split())[:40]) or user
+        for name in (member.name, *reversed(member.names)) if member else ():
+            if initial_of(shown := " ".join(_CONTROLS.sub(" ", name).split())[:40]):
+                return shown
+        return user
 
     def alias_of(self, user: str) -> str:
         member = self.members.get(user)

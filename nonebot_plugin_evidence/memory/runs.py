@@ -10,7 +10,7 @@ from ..language.kinds import FactKind
 from .facts import Evidence
 
 _COUNTS = ("seconds", "scanned", "kept", "applied", "calls", *USAGE_COUNTS)
-Origin = Literal["chat", "nightly", "early", "cli"]
+Origin = Literal["chat", "nightly", "early", "cli", "console"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
 
 

@@ -6,9 +6,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..ask.answers import Inquiry, Reply
+from ..dream.batches import Plan
 from ..dream.run import Report, dream
 from ..errors import EvidenceError, InputError
 from ..journal.records import Record
@@ -100,13 +102,21 @@ class Service:
             await asyncio.wait(fetches, timeout=_REFRESH_SECONDS)
 
     def start_dream(
-        self, group: Group, now: int, window: Window | None, origin: Origin = "chat"
+        self,
+        group: Group,
+        now: int,
+        window: Window | None,
+        origin: Origin = "chat",
+        *,
+        started: Callable[[Plan], object] = lambda _plan: None,
+        advance: Callable[[int], object] = lambda _messages: None,
     ) -> asyncio.Task[Report]:
         """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
         if group.id in self._dreaming:
             raise InputError("Already running.", "本群正在整理，请等这一次结束")
         self._dreaming.add(group.id)
-        return asyncio.create_task(self._dream(group, now, window, origin))
+        run = partial(dream, group, now, origin, window, started=started, advance=advance)
+        return asyncio.create_task(self._dream(group, run))
 
     async def night(self) -> None:
         async with self._night:
@@ -168,10 +178,10 @@ class Service:
         self._change_hooks.append((hook, asyncio.Lock()))
         self.workspace.on_change = lambda group_id, facts: self.from_thread(self._changed, group_id, facts)
 
-    async def _dream(self, group: Group, now: int, window: Window | None, origin: Origin) -> Report:
+    async def _dream(self, group: Group, run: Callable[[], Awaitable[Report]]) -> Report:
         try:
             await self.refresh(group)
-            report = await dream(group, now, origin, window)
+            report = await run()
         finally:
             self._dreaming.discard(group.id)
         await self._ran(group, report)

@@ -17,12 +17,11 @@ from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials
 from ..language.subjects import Forbidden
-from ..language.text import letters, tokens
+from ..language.text import letters
 from ..memory.facts import (
     FACTS_PER_ADMIN,
     FACTS_PER_MEMBER,
     GROUP,
-    MAX_FACT_TOKENS,
     OPERATOR,
     Change,
     Evidence,
@@ -36,6 +35,7 @@ from ..memory.rows import GroupSettings
 from ..memory.store import Reader, Transaction
 from ..workspace import PRIVATE, Group
 
+MAX_TYPED_CHARACTERS = 200
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
 
 
@@ -128,6 +128,42 @@ def correct(
         return _state(group, transaction, person, change, record)
 
 
+def set_due(group: Group, person: Person, number: int, day: str, time: str, now: int) -> Fact:
+    """`day` is YYYY-MM-DD and `time` HH:MM. With neither, the date is cleared. An expired to-do is open again."""
+    due = _checked_due(day.strip(), time.strip())
+    with group.store.writing() as transaction:
+        fact = _visible(transaction, person, number)
+        if not (fact.state == "expired" and person.owns(fact)):
+            _changeable(transaction, person, number, "update")
+        if fact.kind not in DATED_KINDS:
+            raise InputError(f"Fact {number} cannot have a date.", f"第 {number} 条不是待办或安排，不能定日期")
+        if fact.state == "current" and due == Due(fact.due, fact.due_time):
+            return fact
+        text = _redated(fact, due)
+        change = structs.replace(_by(person, fact, "update", now), text=text, due=due.day, due_time=due.time)
+        return _state(group, transaction, person, change, "")
+
+
+def _redated(fact: Fact, due: Due) -> str:
+    """A run writes the date into the text, where the old one would contradict the new."""
+    text = fact.text
+    for old, new in ((fact.due, due.day), (fact.due_time, due.time)):
+        text = text.replace(old, new) if old else text
+    return " ".join(text.split()) or fact.text
+
+
+def _checked_due(day: str, time: str) -> Due:
+    if not day and time:
+        raise InputError("A time needs a date.", "只有时间还不够，请把日期也填上")
+    try:
+        moment = datetime.fromisoformat(f"{day} {time or '00:00'}") if day else None
+    except ValueError:
+        raise InputError("That is not a date and time.", "日期或时间不对，请写成 2027-01-15 和 18:30 这样") from None
+    if moment and not 2000 <= moment.year < 2100:
+        raise InputError("The year is out of range.", "年份不对，请再核对一下")
+    return Due(f"{moment:%Y-%m-%d}", f"{moment:%H:%M}" if time else "") if moment else Due()
+
+
 def finish(group: Group, person: Person, number: int, now: int) -> Fact:
     with group.store.writing() as transaction:
         return transaction.write(_by(person, _changeable(transaction, person, number, "close"), "close", now))
@@ -208,8 +244,13 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
 
 def accepted_text(group: Group, written: str) -> str:
     """The text as it was typed, on one line. What cannot be stored so is refused."""
-    if tokens(written) > MAX_FACT_TOKENS:
-        raise InputError("The text is too long.", f"太长了，一条记忆请写在 {MAX_FACT_TOKENS} 字以内")
+    roster = group.journal.roster()
+    # Counted as a person sees it: a mention or an escaped character is longer as it is stored.
+    if len(roster.with_names(written).strip()) > MAX_TYPED_CHARACTERS:
+        raise InputError(
+            f"The text is longer than {MAX_TYPED_CHARACTERS} characters.",
+            f"太长了，一条记忆请写在 {MAX_TYPED_CHARACTERS} 字以内",
+        )
     text = one_line(written)
     if not text:
         raise InputError("The text is empty.", "要记什么？请把内容写在后面")
@@ -219,7 +260,7 @@ def accepted_text(group: Group, written: str) -> str:
         )
     if is_confidence(text) and not group.id.startswith(PRIVATE):
         raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
-    return group.journal.roster().link_typed(text)
+    return roster.link_typed(text)
 
 
 def _key(text: str) -> str:

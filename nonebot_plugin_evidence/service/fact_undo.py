@@ -10,7 +10,7 @@ from ..memory.rows import Tick
 from ..memory.store import Transaction
 from ..memory.ticks import tickers
 from ..workspace import Group
-from .edits import Person
+from .edits import Person, set_due
 from .undo import can_return, is_forbidden, undo_time, words_are_gone
 
 
@@ -34,6 +34,59 @@ def redo_facts(group: Group, person: Person, numbers: Sequence[int], now: int) -
         return _each(transaction, person, numbers, lambda fact: _redo(transaction, person, fact, marks, now))
 
 
+def reopen(group: Group, person: Person, number: int, now: int) -> None:
+    """Closing is undone, so the fact rests on its own words again. One that expired loses its date, or it would expire anew."""
+    with group.store.writing() as transaction:
+        fact = transaction.fact(number)
+        if not fact or not person.sees(fact) or fact.state not in ("done", "expired"):
+            raise InputError(f"Fact {number} is not closed.", f"第 {number} 条没有结束，不用重新打开")
+        if fact.state == "done":
+            _undo(transaction, person, fact, undo_time(transaction, now))
+            return
+    set_due(group, person, number, "", "", now)
+
+
+def last_change(history: Sequence[Change]) -> Change | None:
+    """The one that an undo takes back."""
+    standing = [change for change in history if not change.revoked]
+    return next((change for change in reversed(standing) if change.op != "confirm"), next(iter(standing), None))
+
+
+def last_undone(history: Sequence[Change]) -> Change | None:
+    """The one that a redo brings back. There is none once the fact has changed again."""
+    undone = max((c for c in history if c.is_undone), key=lambda change: change.revoked_at, default=None)
+    if undone and any(not c.revoked and c.op != "confirm" and c.id > undone.id for c in history):
+        return None
+    return undone
+
+
+def undo_change(group: Group, person: Person, number: int, change_id: int, now: int) -> None:
+    """For a front that showed the change earlier. If another has followed it since, nothing is undone."""
+    with group.store.writing() as transaction:
+        fact = _still_at(transaction, person, number, change_id, last_change)
+        _undo(transaction, person, fact, undo_time(transaction, now))
+
+
+def redo_change(group: Group, person: Person, number: int, change_id: int, now: int) -> None:
+    with group.store.writing() as transaction:
+        fact = _still_at(transaction, person, number, change_id, last_undone)
+        _redo(transaction, person, fact, group.journal.marks(), now)
+
+
+def _still_at(
+    transaction: Transaction,
+    person: Person,
+    number: int,
+    change_id: int,
+    pick: Callable[[Sequence[Change]], Change | None],
+) -> Fact:
+    fact = transaction.fact(number)
+    change = pick(transaction.changes("fact", [number])) if fact and person.sees(fact) else None
+    if not fact or not change or change.id != change_id:
+        raise InputError(f"Fact {number} has changed since.", f"第 {number} 条刚刚又变过，请看过之后再操作")
+    return fact
+
+
 def _each(
     transaction: Transaction, person: Person, numbers: Sequence[int], act: Callable[[Fact], Op | Literal["tick"]]
 ) -> list[Step | InputError]:
@@ -51,9 +104,8 @@ def _each(
 
 def _undo(transaction: Transaction, person: Person, fact: Fact, time: int) -> Op | Literal["tick"]:
     standing = [change for change in transaction.changes("fact", [fact.number]) if not change.revoked]
-    if not standing or not fact.text:
+    if not (last := last_change(standing)) or not fact.text:
         raise InputError(f"Fact {fact.number} has no change left to undo.", f"第 {fact.number} 条没有可以撤销的改动")
-    last = next((change for change in reversed(standing) if change.op != "confirm"), standing[0])
     if fact.state == "current" and person.id in tickers(transaction).get(fact.number, ()):
         tick = transaction.load(Tick(fact.number, person.id))
         if tick.said_at >= last.made_at or not _may_reverse(person, last):

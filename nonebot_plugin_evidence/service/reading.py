@@ -1,10 +1,12 @@
 """Profiles, to-dos and exports, as one person may see them."""
 
 import json
+import unicodedata
 
 from ..errors import InputError
+from ..journal.roster import Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
-from ..memory.profiles import as_data, markdown_with_quotes
+from ..memory.profiles import as_data, markdown_with_quotes, subject_name
 from ..memory.ticks import tickers
 from ..workspace import Group
 from . import agenda
@@ -16,6 +18,17 @@ def profile(group: Group, person: Person, subject: str, *, ended: bool = False) 
     if subject not in (GROUP, person.id) and not person.is_admin:
         raise InputError("Not an admin.", "只有管理员能看别人的记忆")
     return _ended(group, [subject]) if ended else group.facts([subject])
+
+
+def is_called(subject: str, roster: Roster, query: str) -> bool:
+    """Whether the query is part of a member's number, alias, card or nickname, present or former."""
+    member = roster.members.get(subject)
+    names = (subject_name(subject, roster), *((subject, member.alias, *member.names) if member else ()))
+    return any(_folded(query.strip().lstrip("@＠")) in _folded(name) for name in names)
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def todos(group: Group, now: int, *, ended: bool = False) -> list[Fact]:

@@ -45,6 +45,13 @@ class Refused:
     """The fact that it would change."""
     evidence: list[Evidence]
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether it says enough to be accepted."""
+        op, target = self.refusal.op, self.target
+        has_aim = op == "add" or (target and (op != "close" or target.kind in CLOSABLE_KINDS))
+        return bool(self.refusal.subject and self.evidence and has_aim)
+
 
 def refused_changes(group: Group, hidden: Collection[int] = ()) -> tuple[list[Refused], int]:
     """The latest that are still open, newest first, and how many more may not be shown. `hidden` are facts."""
@@ -56,6 +63,16 @@ def refused_changes(group: Group, hidden: Collection[int] = ()) -> tuple[list[Re
     # A window that was read again was refused again.
     distinct = {(r.refusal.op, r.refusal.subject, r.refusal.fact, r.refusal.wording, r.reason): r for r in shown}
     return sorted(distinct.values(), key=lambda refused: -refused.number), len(waiting) - len(shown)
+
+
+def refused_in(group: Group, packet: str) -> dict[int, Refused]:
+    """Those of one packet that may be shown, by their place among its refusals."""
+    with group.store.reading() as reader:
+        return {
+            next(place for place, other in enumerate(own.details.refusals) if other is refusal): refused
+            for number, own, refusal in _numbered(reader)
+            if own.name == packet and (refused := _shown(group, reader, number, own, refusal))
+        }
 
 
 def accept(group: Group, person: Person, number: int, now: int) -> Fact:
@@ -102,8 +119,7 @@ def _shown(group: Group, reader: Reader, number: int, packet: PacketRun, refusal
 
 def _change(group: Group, reader: Reader, person: Person, refused: Refused, now: int) -> Change:
     refusal, target, op = refused.refusal, refused.target, cast(Op, refused.refusal.op)
-    is_aimless = op != "add" and not (target and (op != "close" or target.kind in CLOSABLE_KINDS))
-    if not refusal.subject or not refused.evidence or is_aimless:
+    if not refused.is_complete:
         raise InputError("The change is incomplete.", f"第 {refused.number} 项不完整，没法采纳，需要的话请手动记一条")
     if refusal.subject in group.journal.marks().opted_out:
         raise InputError("That member has asked not to be recorded.", "这位成员要求过不被记录，所以没有记")

@@ -1,6 +1,6 @@
 """Take back a run, and bring it back. Its evidence stays counted, so the next run cannot repeat the changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
@@ -9,7 +9,7 @@ from ..dream.run import run_lock
 from ..errors import InputError
 from ..journal.marks import Marks
 from ..language.subjects import Forbidden
-from ..memory.facts import ENDINGS, Change, Fact
+from ..memory.facts import ENDINGS, Change, Fact, replay
 from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
@@ -28,6 +28,8 @@ class Undone:
     """The touched facts that were current before, and that are now."""
     lost: int = 0
     """The changes that a redo left out, since their words may no longer be used."""
+    staying: list[Fact] = field(default_factory=list)
+    """What the run wrote and an undo leaves standing."""
 
 
 def undo(group: Group, now: int, name: str = "") -> Undone:
@@ -41,8 +43,26 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
             for packet in packets:
                 transaction.save_packet(structs.replace(packet, status="undone", rendered=False))
             after = [fact for fact in transaction.facts() if fact.number in touched]
+            kept = staying(transaction, changes)
         render_pending(group)
-    return Undone(packets[0].run, len(changes), before, after)
+    return Undone(packets[0].run, len(changes), before, after, staying=kept)
+
+
+def staying(reader: Reader, changes: list[Change]) -> list[Fact]:
+    """The facts that read the same with and without a run's changes, since a later run or a person stated them again.
+
+    The answer is the same before and after the undo.
+    """
+    own = {change.id for change in changes if change.revoked in ("", "undo")}
+    written = {change.fact for change in changes if change.id in own and change.op in ("add", "update")}
+    found = []
+    for _, history in sorted(reader.histories("fact", written).items()):
+        with_run = replay(structs.replace(change, revoked="") if change.id in own else change for change in history)
+        without = replay(change for change in history if change.id not in own)
+        if with_run and without and without.state == "current":
+            if (with_run.text, with_run.due, with_run.due_time) == (without.text, without.due, without.due_time):
+                found.append(without)
+    return found
 
 
 def redo(group: Group, name: str = "") -> Undone:

@@ -4,6 +4,7 @@ import html
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from os import environ
 
@@ -37,6 +38,29 @@ class Operator(TestClient):
 
     def submit(self, path, **fields):
         return self.post(path, data={"csrf": self.csrf(), **fields})
+
+    def form(self, page, action, **fields):
+        """The address and the fields of the form on `page` whose address ends so, for sending as a browser would."""
+        forms = re.findall(r'<form [^>]*action="([^"]*)"(.*?)</form>', self.get(page).text, re.DOTALL)
+        address, inside = next(form for form in forms if form[0].endswith(action))
+        return address, dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', inside)) | fields
+
+    def press(self, page, action, **fields):
+        address, data = self.form(page, action, **fields)
+        return self.post(address, data=data)
+
+    def upload(self, name, content, **fields):
+        data = {"csrf": self.csrf(), **fields}
+        return self.settled(self.post(f"{PATH}/import", data=data, files={"export": (name, content)}))
+
+    def settled(self, response):
+        """The page once it has stopped refreshing itself."""
+        for _ in range(1200):
+            if "refresh" not in response.headers:
+                return response
+            time.sleep(0.05)
+            response = self.get(response.url)
+        raise AssertionError("it never ended")
 
     def read(self, path):
         response = self.get(path)

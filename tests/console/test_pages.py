@@ -57,7 +57,8 @@ async def test_a_run_shows_its_diff_its_refusals_and_its_cost(model_chat, endpoi
     (refusal,) = (await model_chat.dream()).packets[0].details.refusals
     page = logged_in(model_chat).get(run_page(model_chat))
     assert re.search(f'class="added".*{ALLERGY}', page.text)
-    assert f"{refusal.reason} 欠了五百块" in words_of(page)
+    assert refusal.reason in words_of(page)
+    assert "想记成：欠了五百块" in words_of(page)
     assert "4,200" in words_of(page)
 
 

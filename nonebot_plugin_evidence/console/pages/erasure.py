@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from ...journal.marks import EVERYONE
 from ...service.jobs import erasure
 from ...workspace import Group
-from ..access import Notice
+from ..submissions import Notice
 from ..visit import InGroup, Visiting
 
 router = APIRouter(prefix="/groups/{group_id}/erase")

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from ...journal.roster import Roster
 from ...language.markup import MENTION, mention, typed
 from ...memory.facts import GROUP
-from ...memory.profiles import by_subject, subject_name
-from ...service import edits, reading
+from ...memory.profiles import by_subject
+from ...service import edits, fact_undo, reading
 from ...service.edits import AS_OPERATOR
 from ...service.jobs import tracing
 from ...workspace import Group
@@ -24,11 +24,7 @@ def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "")
     """Members without facts are listed too, since their messages can be erased."""
     roster, facts = group.journal.roster(), by_subject(group.facts())
     named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
-    subjects = [
-        subject
-        for subject in dict.fromkeys([GROUP, *facts, *named])
-        if q.strip().lower() in f"{subject} {subject_name(subject, roster)} {roster.alias_of(subject)}".lower()
-    ]
+    subjects = [subject for subject in dict.fromkeys([GROUP, *facts, *named]) if reading.is_called(subject, roster, q)]
     subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
     return visit.show("profiles", group=group, page=Page(subjects, page), facts=facts, query=q)
 
@@ -49,7 +45,6 @@ def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Te
         lambda: edits.add(group, AS_OPERATOR, subject, f"{kind} {typed(text)}" if text.strip() else "", visit.now),
         "记下了",
         f"/groups/{group.id}/profiles/{subject}",
-        text,
     )
 
 
@@ -70,7 +65,15 @@ def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = F
 def fact(visit: Visiting, group: InGroup, number: int) -> Response:
     found, history = tracing.history_of(group, number, visit.now)
     editable = _editable(found.text, group.journal.roster())
-    return visit.show("fact", group=group, fact=found, history=history, editable=editable)
+    return visit.show(
+        "fact",
+        group=group,
+        fact=found,
+        history=history,
+        editable=editable,
+        undoable=last if found.text and (last := fact_undo.last_change(history)) and last.op != "expire" else None,
+        redoable=fact_undo.last_undone(history),
+    )
 
 
 @router.post("/facts/{number}/correct")
@@ -80,7 +83,7 @@ def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Re
     for user in sorted(mentioned, key=lambda user: -len(roster.name_of(user))):
         written = written.replace(_editable(mention(user), roster), mention(user))
     return visit.change(
-        lambda: edits.correct(group, AS_OPERATOR, number, written, visit.now), "已更正", _page_of(group, number), text
+        lambda: edits.correct(group, AS_OPERATOR, number, written, visit.now), "已更正", _page_of(group, number)
     )
 
 
@@ -88,6 +91,22 @@ def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Re
 def finish(visit: Visiting, group: InGroup, number: int) -> Response:
     return visit.change(
         lambda: edits.finish(group, AS_OPERATOR, number, visit.now), "已标为完成", _page_of(group, number)
+    )
+
+
+@router.post("/facts/{number}/reopen")
+def reopen(visit: Visiting, group: InGroup, number: int) -> Response:
+    return visit.change(
+        lambda: fact_undo.reopen(group, AS_OPERATOR, number, visit.now), "已重新打开", _page_of(group, number)
+    )
+
+
+@router.post("/facts/{number}/due")
+def set_due(visit: Visiting, group: InGroup, number: int, day: Text = "", time: Text = "") -> Response:
+    return visit.change(
+        lambda: edits.set_due(group, AS_OPERATOR, number, day, time, visit.now),
+        "已保存日期" if day else "已清除日期",
+        _page_of(group, number),
     )
 
 

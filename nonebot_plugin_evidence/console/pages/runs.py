@@ -1,4 +1,4 @@
-"""A group's runs, one packet beside what came of it, and undo."""
+"""A group's runs, and one packet beside what came of it."""
 
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from ...memory.facts import GROUP, Fact
 from ...memory.profiles import before_and_after, by_subject, describe
 from ...memory.runs import by_run
 from ...ops.tracing import packet_layout
-from ...service.undo import undo
+from ...service.refusals import refused_in
+from ...service.undo import staying
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
@@ -40,6 +41,7 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         changes = [change for change in of_run if change.packet == name]
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
         diff = _diff(*before_and_after(reader, changes), roster)
+        kept, facts = staying(reader, of_run), {change.fact: reader.fact(change.fact) for change in changes}
     layout = packet_layout(group, name)
     return visit.show(
         "run",
@@ -47,19 +49,16 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         packet=packet,
         siblings=siblings,
         undoable=sum(not change.revoked for change in of_run),
+        redoable=sum(change.revoked == "undo" for change in of_run),
+        staying=kept,
+        facts=facts,
+        refused=refused_in(group, name),
         text=layout.text,
         rows=layout.rows,
         users={member.alias: user for user, member in roster.members.items()},
         changes=changes,
         cited={e.line: e.record for change in changes for e in change.evidence if e.authorises and e.quote},
         diff=diff,
-    )
-
-
-@router.post("/{name}/undo")
-def undo_run(visit: Visiting, group: InGroup, name: str) -> Response:
-    return visit.change(
-        lambda: undo(group, visit.now, name), "已撤销这次整理，之后的改动不受影响", f"/groups/{group.id}/runs/{name}"
     )
 
 

@@ -36,5 +36,4 @@ def change(visit: Visiting, group: InGroup, field: str, value: Annotated[str, Fo
         lambda: group_settings.change(group, setting, typed(value), visit.now),
         f"已保存「{setting.chinese}」",
         f"/groups/{group.id}/settings?tried={field}",
-        value,
     )

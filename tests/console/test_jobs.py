@@ -1,0 +1,101 @@
+"""Runs and imports that the console starts, and that go on in the background."""
+
+import tempfile
+import threading
+
+import pytest
+
+from nonebot_plugin_evidence.service import imports
+
+from ..endpoint import Raw
+from ..support import BOB, GROUP
+from .support import ALLERGY, HOME, Operator, words_of
+
+
+def export(*chats):
+    """A QQ desktop export, with a list of lines for each (name, lines)."""
+    rule, parts = "=" * 64, []
+    for name, lines in chats:
+        parts.append(f"{rule}\n消息分组:我的QQ群\n{rule}\n消息对象:{name}\n{rule}\n")
+        parts += (
+            f"2026-05-20 {n // 3600}:{n // 60 % 60:02}:{n % 60:02} 山雀({BOB})\n{line}\n"
+            for n, line in enumerate(lines)
+        )
+    return "\n".join(parts).encode()
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def choose(operator, page, **fields):
+    return operator.settled(operator.submit(page.url, **fields))
+
+
+def test_a_run_shows_its_cost_then_its_progress_then_its_outcome(model_chat, endpoint):
+    model_chat.say(BOB, ALLERGY)
+    may_answer = threading.Event()
+    endpoint.then(lambda call: may_answer.wait(60) and [call.change(ALLERGY)])
+    with Operator(model_chat) as operator:
+        operator.log_in()
+        assert "最多调用模型 2 次" in operator.read(f"{HOME}/dream")
+        assert endpoint.calls == []
+        address, data = operator.form(f"{HOME}/dream", "/dream")
+        for _ in range(2):
+            running = operator.post(address, data=data)
+            assert "这个页面会自己刷新" in running.text
+        may_answer.set()
+        assert "写入 1 条改动" in words_of(operator.settled(running))
+        assert "没有需要整理的消息" in operator.read(f"{HOME}/dream")
+    assert (len(endpoint.calls), model_chat.texts()) == (1, [ALLERGY])
+
+
+def test_a_failed_run_says_so_and_offers_to_go_on(model_chat, endpoint):
+    model_chat.say(BOB, ALLERGY)
+    endpoint.otherwise = Raw(401, {"error": {"message": "bad key"}})
+    with Operator(model_chat) as operator:
+        operator.log_in()
+        ended = words_of(operator.settled(operator.press(f"{HOME}/dream", "/dream")))
+    assert "整理没有完成" in ended
+    assert "接着整理" in ended
+
+
+def test_an_export_goes_into_a_new_group_and_is_learnt(chat, operator, scratch):
+    page = operator.upload("../记录.txt", export(("甲群", ["早", "中午吃啥"]), ("乙群", [ALLERGY])))
+    assert "甲群文件里没有群号 · 2 条消息" in words_of(page)
+    assert list(scratch.iterdir()) == []
+    assert "请选一个群聊" in choose(operator, page, group=GROUP).text
+    assert "请填上" in choose(operator, page, chat=1).text
+    assert "一串数字" in choose(operator, page, chat=1, group="../x").text
+    assert chat.workspace.group_ids() == []
+    assert "新增 1 条" in choose(operator, page, chat=1, group=GROUP).text
+    assert "导入的聊天记录还没有整理" in operator.read(f"{HOME}/dream")
+    operator.settled(operator.press(f"{HOME}/dream?scope=all", "/dream"))
+    assert chat.texts() == [ALLERGY]
+
+
+@pytest.mark.parametrize("content", [b"", b"hello", b'{"messages": [{"sender": {', b"SQLite format 3\0" + b"x" * 200])
+def test_a_bad_export_changes_nothing_and_leaves_nothing(chat, operator, scratch, content):
+    assert "聊天记录没有任何改动" in operator.upload("export.json", content).text
+    assert (chat.workspace.group_ids(), list(scratch.iterdir())) == ([], [])
+
+
+def test_an_upload_may_exceed_a_form_but_not_its_own_limit(operator, scratch, monkeypatch):
+    assert "3,000 条消息" in operator.upload("a.txt", export(("甲群", ["早"] * 3000))).text
+    monkeypatch.setattr(imports, "MAX_MEGABYTES", 1)
+    assert "超过了 1 MB" in operator.upload("a.txt", b"x" * (2**20 + 1)).text
+    assert list(scratch.iterdir()) == []
+    assert operator.post("/evidence/import", headers={"content-length": str(2**30)}).status_code == 413
+
+
+def test_an_import_that_is_cancelled_or_left_waiting_ends(chat, operator, monkeypatch):
+    content = export(("甲群", ["早"]))
+    page = operator.upload("a.txt", content)
+    assert "已取消" in operator.press(page.url, "/cancel").text
+    assert "已经开始或者结束" in choose(operator, page, chat=0, group=GROUP).text
+    monkeypatch.setattr(imports, "WAIT_MINUTES", 0)
+    assert "等得太久了" in operator.get(operator.upload("a.txt", content).url).text
+    assert chat.workspace.group_ids() == []
