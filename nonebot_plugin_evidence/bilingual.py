@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NewType, TextIO
+from unicodedata import normalize
 
 from dotenv.parser import parse_stream
 
@@ -53,7 +54,7 @@ def choose_language(setting: str) -> None:
 
 def language_in(names: str) -> str:
     """The first that we speak: zh for `zh_CN.UTF-8`, `zh-Hans` or `fr:zh:en`, and nothing for `fr_FR`."""
-    found = re.search(r"(?:^|:)(zh|en)(?![a-z])", names.strip().lower())
+    found = re.search(r"(?:^|:)(zh|en)(?![a-z])", normalize("NFKC", names).strip().lower())
     return found[1] if found else ""
 
 

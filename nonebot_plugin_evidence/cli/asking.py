@@ -18,7 +18,7 @@ from .common import now, recorded_group, tell
 
 def print_answer(group_id: str, question: str) -> None:
     if not question.strip():
-        raise InputError("The question is empty.")
+        raise InputError("The question is empty.", operator="问题是空的。")
     with recorded_group(group_id) as group:
         moment = datetime.fromtimestamp(now(), group.settings.zone)
         if asks_for_recap(question, moment):

@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from ..bilingual import say
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
 from ..language.costs import bound_text, estimate_note, money_text, yuan
@@ -57,7 +58,7 @@ def _summarise(group: Group, report: Report, can_resume: bool) -> None:
     elif not report.error:
         tell("Nothing new to judge.")
     for warning in report.warnings:
-        tell(f"Warning: {warning}")
+        tell(say(f"Warning: {warning}", f"警告：{warning}"))
     if report.left:
         advice = "Run the same command to go on" if can_resume else "Use --since to read them all"
         tell(f"{report.left:,} messages are left. {advice}; --packets N raises the cap.")

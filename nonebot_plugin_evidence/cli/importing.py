@@ -20,10 +20,10 @@ def import_file(path: Path, group_id: str, chat_name: str) -> None:
             chat = export.choose(group_id, chat_name)
             if not (group_id or chat.id.isdigit()):
                 # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
-                known = ", ".join(group_numbers(opened)) or "none"
+                known = ", ".join(group_numbers(opened)) or say("none", "无")
                 raise InputError(
                     f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
-                    operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。",
+                    operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。已有的群：{known}。",
                 )
             group = opened.group(group_id or chat.id)
             task = bar.add_task("Importing", total=export.messages[chat])

@@ -9,6 +9,7 @@ from typing import Any
 from filelock import Timeout
 from msgspec import structs
 
+from ..bilingual import os_cause
 from ..disk import lock_at
 from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
@@ -160,7 +161,13 @@ async def dream(
         except OSError as failure:
             error = _unwritable(group, failure)
         except Exception as bug:
-            await asyncio.to_thread(_conclude, group, Report(left=left, error=EvidenceError(repr(bug))), now, window)
+            await asyncio.to_thread(
+                _conclude,
+                group,
+                Report(left=left, error=EvidenceError(repr(bug), operator=f"程序出错：{bug!r}")),
+                now,
+                window,
+            )
             raise  # A bug keeps its traceback, and still counts as a failure.
         packets = [outcome.packet for outcome in outcomes if outcome.packet]
         changes = [change for outcome in outcomes for change in outcome.changes]
@@ -174,7 +181,11 @@ def run_lock(group: Group) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise BusyError(f"Group {group.id} is being dreamt right now.", "本群正在整理，请等这一次结束") from None
+        raise BusyError(
+            f"Group {group.id} is being dreamt right now.",
+            "本群正在整理，请等这一次结束",
+            operator=f"群 {group.id} 正在整理，请等这一次结束。",
+        ) from None
     except OSError as error:
         raise _unwritable(group, error) from error
     try:
@@ -196,7 +207,9 @@ async def _locked(group: Group) -> AsyncIterator[None]:
 
 def _unwritable(group: Group, error: OSError) -> StorageError:
     return StorageError(
-        f"Cannot write in {group.folder}: {error.strerror or error}.", "数据目录写不进去，请检查磁盘空间和权限"
+        f"Cannot write in {group.folder}: {error.strerror or error}.",
+        "数据目录写不进去，请检查磁盘空间和权限",
+        operator=f"无法写入 {group.folder}：{os_cause(error)}。",
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from ..bilingual import say
 from ..errors import CeilingError
 from ..language.costs import PICOYUAN, USAGE_COUNTS, Usage, yuan
 from ..settings import Settings
@@ -132,6 +133,7 @@ class Meter:
                 error = CeilingError(
                     f"{used:,} tokens are spent today, and a call of up to {wanted.tokens:,} would pass {setting} ({most:,}).",
                     f"{whose}今天的额度不够了，明天恢复",
+                    operator=f"今天已用 {used:,} token，再调用最多要 {wanted.tokens:,}，会超过 {setting} 定的上限（{most:,}）。",
                 )
                 error.is_shared = is_shared
                 raise error
@@ -141,9 +143,10 @@ class Meter:
         own = [spent for spent in today if spent.group == self.group]
         most = group_ceiling(self.settings, Reader(connection, self.group).load(GroupSettings()))
         is_lowered = most < self.settings.group_daily_tokens
+        lowered_by = say("the group's `/dream set tokens`", "本群用 `/dream set tokens`")
         ceilings = [
             (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
-            (own, most, "the group's `/dream set tokens`" if is_lowered else "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
+            (own, most, lowered_by if is_lowered else "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
         ]
         if self.purpose in _ANSWERING:
             ceilings += [

@@ -32,8 +32,6 @@ _LOW_DISK = 200 * 2**20
 _SHORT_TOKEN = 12
 _PUBLISHED_TOKEN = "choose-a-long-random-text"
 _PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lambda arguments: arguments)
-_ENLARGE = "Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS."
-_ENLARGE_CHINESE = "请调大上下文长度（Ollama 用 OLLAMA_CONTEXT_LENGTH），或者调小 EVIDENCE_PACKET_TOKENS。"
 
 
 class Finding(NamedTuple):
@@ -293,11 +291,18 @@ def _runs(workspace: Workspace) -> list[Finding]:
             findings.append(Finding("warning", "runs", text))
         if latest and CUT_PROMPT in latest[0].details.warnings:
             text = say(
-                f"The server cut the last request of group {group.id}. {_ENLARGE}",
-                f"模型服务截断了群 {group.id} 的上一次请求。{_ENLARGE_CHINESE}",
+                f"The server cut the last request of group {group.id}. {_enlarge()}",
+                f"模型服务截断了群 {group.id} 的上一次请求。{_enlarge()}",
             )
             findings.append(Finding("warning", "context", text))
     return findings
+
+
+def _enlarge() -> Line:
+    return say(
+        "Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS.",
+        "请调大上下文长度（Ollama 用 OLLAMA_CONTEXT_LENGTH），或者调小 EVIDENCE_PACKET_TOKENS。",
+    )
 
 
 async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool) -> list[Finding]:
@@ -322,14 +327,14 @@ async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool)
     if answer.prompt_was_cut:
         level = "failed"
         text = say(
-            f"The context window of {model} is too small: the server cut the request. {_ENLARGE}",
-            f"{model} 的上下文长度不够，模型服务截断了请求。{_ENLARGE_CHINESE}",
+            f"The context window of {model} is too small: the server cut the request. {_enlarge()}",
+            f"{model} 的上下文长度不够，模型服务截断了请求。{_enlarge()}",
         )
     elif size and size < needed and model == settings.llm_model:
         level = "failed" if size < settings.packet_tokens + 3000 else "warning"
         text = say(
-            f"The context window of {model} is {size:,} tokens, and a call can take {needed:,}. {_ENLARGE}",
-            f"{model} 的上下文长度是 {size:,} token，而一次调用最多要 {needed:,}。{_ENLARGE_CHINESE}",
+            f"The context window of {model} is {size:,} tokens, and a call can take {needed:,}. {_enlarge()}",
+            f"{model} 的上下文长度是 {size:,} token，而一次调用最多要 {needed:,}。{_enlarge()}",
         )
     elif size or full_size:
         text = say("The context window is large enough.", "上下文长度够用。")
