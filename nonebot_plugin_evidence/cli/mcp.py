@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..bilingual import say
 from ..config import read_config
 from ..errors import InputError
 from ..language.text import stamp
 from ..mcp import PATH, require_sdk
-from ..mcp.keys import Keys
+from ..mcp.keys import Key, Keys
 from .common import now, recorded_group, tell, workspace
 
 _BOT_SETTING = re.compile(
@@ -39,7 +40,12 @@ def serve(group_id: str, with_names: bool, folder: Path | None) -> None:
                 return await asyncio.to_thread(run_tool, name, arguments, group, now(), with_names=with_names)
 
             if incoming.isatty():
-                tell("Waiting for an MCP client on standard input. This command is for a client to start.")
+                tell(
+                    say(
+                        "Waiting for an MCP client on standard input. This command is for a client to start.",
+                        "正在标准输入上等待 MCP 客户端。这条命令应该由客户端来启动。",
+                    )
+                )
             asyncio.run(serve_streams(call, incoming, outgoing))
 
 
@@ -52,7 +58,7 @@ def _bot_folder() -> Path:
     # The default data folder might hold the group, and the .env that limits it would go unread.
     raise InputError(
         f"There is no bot's .env in {here}. Name the bot's folder with --folder.",
-        f"{here} 里没有机器人的 .env，请用 --folder 指定机器人所在的文件夹",
+        operator=f"{here} 里没有机器人的 .env。请用 --folder 指定机器人所在的目录。",
     )
 
 
@@ -68,10 +74,23 @@ def create_key(group_id: str, with_names: bool, label: str) -> None:
     with recorded_group(group_id) as group:
         check_shareable(group)
         key, secret = Keys(group.workspace.folder).create(group.id, label, now(), with_names=with_names)
-    tell(f"Key {key.id} reads group {key.group}, with members' {_shown(with_names)}. It is shown only now:")
+    tell(
+        say(
+            f"Key {key.id} reads group {key.group}, with {_shown(key)}. It is shown only now:",
+            f"密钥 {key.id} 可以读群 {key.group}，{_shown(key)}。它只显示这一次：",
+        )
+    )
     print(secret, flush=True)
-    tell(f"Send it as `Authorization: Bearer KEY` to http://127.0.0.1:{read_config().port}{PATH}")
-    tell("Everyone who can talk to the client can read this group's memory, from whichever group they ask.")
+    url = f"http://127.0.0.1:{read_config().port}{PATH}"
+    tell(
+        say(f"Send it as `Authorization: Bearer KEY` to {url}", f"请求头写 `Authorization: Bearer 密钥`，地址是 {url}")
+    )
+    tell(
+        say(
+            "Everyone who can talk to the client can read this group's memory, from whichever group they ask.",
+            "凡是能和这个客户端说话的人，不论在哪个群里问，都能读到这个群的记忆。",
+        )
+    )
 
 
 def list_keys() -> None:
@@ -79,16 +98,16 @@ def list_keys() -> None:
         keys = Keys(opened.folder).all()
     for key in keys:
         created = stamp(key.created_at, opened.settings.zone)
-        print(f"{key.id}  group {key.group}  {_shown(key.with_names):7}  {created}  {key.label}".rstrip())
+        print(f"{key.id}  {key.group}  {created}  {_shown(key)}  {key.label}".rstrip())
     if not keys:
-        tell("There are no keys.")
+        tell(say("There are no keys.", "还没有密钥。"))
 
 
 def revoke_key(id_or_secret: str) -> None:
     with workspace() as opened:
         key = Keys(opened.folder).revoke(id_or_secret)
-    print(f"Revoked key {key.id} of group {key.group}.")
+    print(say(f"Revoked key {key.id} of group {key.group}.", f"已吊销群 {key.group} 的密钥 {key.id}。"))
 
 
-def _shown(with_names: bool) -> str:
-    return "names" if with_names else "aliases"
+def _shown(key: Key) -> str:
+    return say("names", "显示群名片") if key.with_names else say("aliases", "只显示代号")

@@ -11,5 +11,5 @@ def require_sdk() -> None:
     if not find_spec("mcp"):
         raise SettingsError(
             'MCP needs its extra: pip install "nonebot-plugin-evidence[mcp]"',
-            '还没有安装 MCP 组件，请运行：pip install "nonebot-plugin-evidence[mcp]"',
+            operator='还没有安装 MCP 组件，请运行：pip install "nonebot-plugin-evidence[mcp]"',
         )

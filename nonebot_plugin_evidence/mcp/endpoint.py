@@ -16,6 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 from ..errors import BusyError, EvidenceError
 from ..service.core import Service
 from . import require_sdk
+from .keep_alive import respond_patiently
 from .keys import Key, Keys
 from .tools import run_tool
 
@@ -54,7 +55,7 @@ class Endpoint:
         try:
             key = await self._admit(request)
             unread = [await asyncio.wait_for(_body(request), _BODY_SECONDS)]
-            server = await asyncio.to_thread(_load_server)
+            server = await asyncio.to_thread(load_server)
         except (ClientDisconnect, asyncio.TimeoutError):
             refusal = HTTPException(408, "The request did not arrive whole.")
         except HTTPException as error:
@@ -68,7 +69,7 @@ class Endpoint:
             async def replay() -> Message:
                 return {"type": "http.request", "body": unread.pop()} if unread else await receive()
 
-            await server.serve_request(partial(self._call, key), scope, replay, send)
+            await respond_patiently(partial(server.serve_request, partial(self._call, key), scope, replay), send)
             return
         await JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)(scope, receive, send)
 
@@ -105,7 +106,7 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _load_server() -> Any:
+def load_server() -> Any:
     """The SDK is slow to import, and a bot without keys never needs it."""
     require_sdk()
     return import_module(".server", __package__)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..bilingual import os_cause
 from ..disk import lock_at, replace_file
 from ..errors import InputError, StorageError
 from ..language.masking import one_line
@@ -70,12 +71,12 @@ class Keys:
                 return msgspec.json.decode(self._file.read_bytes(), type=list[Key])
         except OSError as error:
             raise StorageError(
-                f"Cannot read {self._file}: {error.strerror}.", f"读不了 {self._file}：{error.strerror}"
+                f"Cannot read {self._file}: {error.strerror}.", operator=f"读不了 {self._file}：{os_cause(error)}。"
             ) from error
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise StorageError(
                 f"{self._file} is damaged. Delete it, and create the keys again.",
-                f"{self._file} 已损坏，请删掉它，再重新创建密钥",
+                operator=f"{self._file} 已损坏。请删掉它，再重新创建密钥。",
             ) from None
 
 

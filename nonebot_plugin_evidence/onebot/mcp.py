@@ -5,9 +5,10 @@ import logging
 from nonebot.drivers import Driver
 from starlette.applications import Starlette
 
+from ..bilingual import say
 from ..errors import EvidenceError
-from ..mcp import PATH, require_sdk
-from ..mcp.endpoint import Endpoint
+from ..mcp import PATH
+from ..mcp.endpoint import Endpoint, load_server
 from ..mcp.keys import Keys
 from ..service.core import Service
 
@@ -23,16 +24,21 @@ def mount_mcp(driver: Driver, service: Service) -> None:
             server.router.add_route(path, endpoint, include_in_schema=False)  # type: ignore[arg-type]
 
     @driver.on_startup
-    def report() -> None:
+    def prepare() -> None:
         """NoneBot runs this in a thread."""
         try:
             if not Keys(service.workspace.folder).all():
                 return
-            require_sdk()
+            load_server()
         except EvidenceError as error:
             log.error("%s", error)
             return
         if isinstance(server, Starlette):
-            log.info("MCP is at %s on port %s", PATH, driver.config.port)
+            log.info(say("MCP is at %s on port %s", "MCP 的路径是 %s，端口 %s"), PATH, driver.config.port)
         else:
-            log.warning("MCP over HTTP needs DRIVER=~fastapi, so it stays off. `evidence mcp` works with any driver.")
+            log.warning(
+                say(
+                    "MCP over HTTP needs DRIVER=~fastapi, so it stays off. `evidence mcp` works with any driver.",
+                    "通过 HTTP 提供 MCP 需要 DRIVER=~fastapi，所以没有开启。`evidence mcp` 不限驱动器。",
+                )
+            )

@@ -35,7 +35,11 @@ def check_shareable(group: Group) -> None:
     if group.id.startswith(PRIVATE):
         raise InputError("A private chat's memory is not shared.", "私聊的记忆不对外提供")
     if not group.workspace.serves(group.id):
-        raise InputError(f"Group {group.id} is not in EVIDENCE_GROUPS.", "机器人已经不再为本群提供记忆")
+        raise InputError(
+            f"Group {group.id} is not in EVIDENCE_GROUPS.",
+            "机器人已经不再为本群提供记忆",
+            operator=f"群 {group.id} 不在 EVIDENCE_GROUPS 里。",
+        )
 
 
 class CommonView:
@@ -49,7 +53,7 @@ class CommonView:
         self._group, self._now, self._with_names = group, now, with_names
         self._asked = ""
         self._retrieval = Retrieval(
-            group, now, GROUP, for_model=True, asker="", hidden=private_facts(group), skip=self._is_the_question
+            group, now, GROUP, for_model=True, hidden=private_facts(group), skip=self._is_the_question
         )
 
     def search(self, query: str, terms: Sequence[str]) -> str:

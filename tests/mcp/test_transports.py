@@ -4,6 +4,8 @@ import pytest
 
 from nonebot_plugin_evidence.mcp.endpoint import CALLS_A_MINUTE, FAILURES_A_MINUTE, MAX_BODY_BYTES
 from nonebot_plugin_evidence.mcp.keys import Keys
+from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.workspace import Workspace
 
 from ..loopback import running_bot
 from ..room import NEVER, entered
@@ -88,6 +90,17 @@ async def test_a_key_reads_its_own_group_as_it_is_now(bot, room):
         assert "抄写单词" not in await text_of(session, "search_memory", query="作业")
         await room.ask(OWNER, "/dream off")
         assert "关闭记录" in await text_of(session, "recent_talk", fails=True)
+
+
+async def test_a_slow_answer_is_preceded_by_signs_of_life(bot, room):
+    key = await key_for(bot, room)
+    journal = Workspace(Settings(), bot.data).group(str(room.number)).journal
+    call = {**PING, "method": "tools/call", "params": {"name": "recent_talk"}}
+    async with http_client(key, **ACCEPT) as client:
+        with journal.locked():
+            response = await client.send(client.build_request("POST", url_of(bot), json=call), stream=True)
+        assert (await response.aread()).startswith(b" ")
+    assert "周五" in response.json()["result"]["content"][0]["text"]
 
 
 async def test_bad_requests_are_refused_and_calls_are_limited(bot, room):
