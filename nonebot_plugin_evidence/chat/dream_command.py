@@ -11,7 +11,7 @@ from ..limits import MAX_WINDOW_HOURS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
-from . import dream_refusals, dream_reports, dream_settings, dream_switches, undoing, usage
+from . import dream_refusals, dream_reports, dream_settings, dream_switches, money, undoing, usage
 from .near_misses import suggestion
 from .request import Request
 
@@ -79,11 +79,13 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
 async def _preview(request: Request, hours: str) -> None:
     window = _window(hours, request.now)
     result = await asyncio.to_thread(preview, request.group, request.now, window)
-    await request.say(dream_reports.preview_report(result, bool(request.group.settings.llm_model)))
+    report = dream_reports.preview_report(result, bool(request.group.settings.llm_model))
+    await request.say("\n".join([report, *money.preview_lines(request, result)]))
 
 
 async def _status(request: Request, _rest: str) -> None:
     status = await asyncio.to_thread(dream_reports.status_report, request.group, request.now)
+    status = "\n".join([status, *await asyncio.to_thread(money.status_lines, request)])
     await request.say(request.with_prefix(status) + _recording_trouble(request))
 
 
@@ -96,7 +98,8 @@ def _recording_trouble(request: Request) -> str:
 
 
 async def _log(request: Request, _rest: str) -> None:
-    await request.say(request.with_prefix(await asyncio.to_thread(dream_reports.log_report, request.group)))
+    log = await asyncio.to_thread(dream_reports.log_report, request.group, money.may_see(request))
+    await request.say("\n".join([request.with_prefix(log), *money.where_to_see(request)]))
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {

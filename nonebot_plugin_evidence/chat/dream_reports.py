@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..errors import StorageError
 from ..journal.unread import list_unread
+from ..language.costs import cost_text
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
 from ..memory.runs import PacketRun, Refusal
@@ -148,7 +149,7 @@ def status_report(group: Group, now: int) -> str:
     return "\n".join(filter(None, lines))
 
 
-def log_report(group: Group) -> str:
+def log_report(group: Group, in_yuan: bool = False) -> str:
     runs = recent_runs(group, _RUNS_SHOWN)
     lines = ["【记忆·整理记录】" + ("" if runs else "还没有整理过。")]
     with group.store.reading() as reader:
@@ -157,7 +158,7 @@ def log_report(group: Group) -> str:
         packets = [packet for packet in every if packet.run == run.name]
         messages = sum(members_messages(packet.scanned, packet.details.dropped) for packet in packets)
         warnings = dict.fromkeys(warning for packet in packets for warning in packet.details.warnings)
-        cost = f"，{run.input_tokens + run.output_tokens} tokens" if run.calls else ""
+        cost = f"，{cost_text(run.usage, in_yuan)}" if run.calls else ""
         lines += [
             f"{run.name} {STATUS_NAMES[run.status]}",
             f"　{run.error or f'{messages} 条消息，{run.applied} 处改动{cost}'}",

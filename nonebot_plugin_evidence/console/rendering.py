@@ -11,6 +11,7 @@ from ..dream import notes
 from ..files import upload_store
 from ..journal.readings import words_in
 from ..journal.roster import initial_of
+from ..language import costs
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
@@ -39,6 +40,10 @@ def _amount(number: int) -> str:
     return f"{round(number / 1e4, 1):g} 万" if number < 10**8 else f"{round(number / 1e8, 2):g} 亿"
 
 
+def _caveats(usage: costs.Usage) -> str:
+    return f"{_amount(usage.tokens)} tokens{costs.unpriced_note(usage).replace('另有', '其中')}{costs.estimate_note(usage)}"
+
+
 def _group_name(group_id: str) -> str:
     return f"私聊 {group_id.removeprefix(PRIVATE)}" if group_id.startswith(PRIVATE) else f"群 {group_id}"
 
@@ -54,6 +59,10 @@ templates = Environment(
 templates.filters.update(
     when=_when,
     amount=_amount,
+    yuan=costs.yuan,
+    figure=costs.figure,
+    money=costs.money_text,
+    caveats=_caveats,
     group_name=_group_name,
     size=size_text,
     plain=plain,

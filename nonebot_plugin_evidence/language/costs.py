@@ -53,17 +53,23 @@ def yuan(picoyuan: int, *, round_up: bool = False) -> str:
     return f"¥{whole}.{decimals.rstrip('0'):0<2}"
 
 
-def money_text(usage: Usage, *, english: bool = False) -> str:
-    """¥0.034, with what that figure leaves out or only estimates."""
-    unpriced = usage.tokens - usage.priced_tokens
-    if unpriced and not usage.priced_tokens:
+def figure(usage: Usage, *, english: bool = False) -> str:
+    """¥0.034, 约 ¥0.034, or that none of it was priced."""
+    if usage.tokens and not usage.priced_tokens:
         return "not priced" if english else "未计价"
-    text = yuan(usage.cost)
-    if usage.estimated_tokens:
-        text = f"about {text}" if english else f"约 {text}"
-    if unpriced:
-        text += f" plus {unpriced:,} tokens not priced" if english else f"，另有 {unpriced} tokens 未计价"
-    return text
+    about = "about " if english else "约 "
+    return (about if usage.estimated_tokens else "") + yuan(usage.cost)
+
+
+def unpriced_note(usage: Usage, *, english: bool = False) -> str:
+    """What the figure leaves out."""
+    if not (usage.priced_tokens and (unpriced := usage.tokens - usage.priced_tokens)):
+        return ""
+    return f" plus {unpriced:,} tokens not priced" if english else f"，另有 {unpriced} tokens 未计价"
+
+
+def money_text(usage: Usage, *, english: bool = False) -> str:
+    return figure(usage, english=english) + unpriced_note(usage, english=english)
 
 
 def estimate_note(usage: Usage, *, english: bool = False) -> str:

@@ -13,10 +13,13 @@ class Spending(NamedTuple):
     month: Usage
     ceiling: int | None
     """The month's, in picoyuan, for all groups together."""
+    left: int | None
 
 
 def spending_of(workspace: Workspace, today: date, group_id: str | None = None) -> Spending:
     """Of one group, or of all."""
     with workspace.database.reading() as connection:
         day, month = total(connection, str(today), str(today), group_id), month_total(connection, str(today), group_id)
-    return Spending(day, month, monthly_ceiling(workspace.settings))
+        every = month_total(connection, str(today)) if group_id else month
+    most = monthly_ceiling(workspace.settings)
+    return Spending(day, month, most, None if most is None else max(most - every.cost, 0))

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from ...errors import InputError
-from ...language.costs import Usage, bound_text
+from ...language.costs import bound_text
 from ...service import background
 from ..visit import InGroup, Visiting
 
@@ -18,7 +18,7 @@ def cost(visit: Visiting, group: InGroup, scope: str = background.NEW) -> Respon
         return visit.go(f"/groups/{group.id}/dream/progress")
     scopes = [(one.name, one.label) for one in background.scopes_of(group)]
     preview = background.cost_of(group, visit.now, scope)
-    most = bound_text(Usage(preview.input_tokens, preview.output_tokens).at(visit.settings.prices()))
+    most = bound_text(preview.most)
     return visit.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
 
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from ...journal.gaps import has_gaps
 from ...service import group_settings, status
+from ...service.spending import spending_of
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
@@ -27,6 +28,7 @@ def all_groups(visit: Visiting, page: PageNumber = 1, days: Days = _WEEK, q: str
     facts, activity = status.totals(visit.workspace, visit.today, days)
     return visit.show(
         "overview",
+        spending=spending_of(visit.workspace, visit.today),
         groups=len(groups),
         failing=len(failing),
         gapped=len(gapped),
@@ -47,6 +49,7 @@ def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
     ceiling = group_settings.token_ceiling(group)
     return visit.show(
         "group",
+        spending=spending_of(visit.workspace, visit.today, group.id),
         group=group,
         health=health,
         runs=runs,
