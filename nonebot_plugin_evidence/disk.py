@@ -6,6 +6,18 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
+from .errors import StorageError
+
+
+class DamagedError(StorageError):
+    """A file cannot be decoded, and deleting it lets the work go on."""
+
+    path: Path
+
+    def at(self, path: Path) -> "DamagedError":
+        self.path = path
+        return self
+
 
 def replace_file(path: Path, content: bytes) -> None:
     """Swap in new content. The caller holds a lock that covers `path`."""

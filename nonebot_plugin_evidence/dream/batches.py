@@ -11,13 +11,14 @@ from functools import partial
 from hashlib import blake2b
 from itertools import islice
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ..journal.records import READABLE, Record
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
 from ..language.text import tokens
 from ..memory.rows import Bookmark, Cursor, Row
+from ..settings import Settings
 from ..workspace import Group
 
 MESSAGES_PER_PACKET = 1000
@@ -39,6 +40,23 @@ class Batch:
     @property
     def messages(self) -> int:
         return sum(record.kind in READABLE for record in self.records)
+
+
+class Extent(Struct):
+    """When some messages were said, and the last arrival among those that were heard and those that were imported."""
+
+    first_said: int = 0
+    last_said: int = 0
+    last_live: int = 0
+    last_import: int = 0
+
+    def add(self, record: Record) -> None:
+        self.first_said = min(self.first_said or record.time, record.time)
+        self.last_said = max(self.last_said, record.time)
+        if record.origin == "import":
+            self.last_import = max(self.last_import, record.seq)
+        else:
+            self.last_live = max(self.last_live, record.seq)
 
 
 class Plan(ABC):
@@ -129,13 +147,16 @@ class WindowPlan(Plan):
 
     def __init__(self, group: Group, window: Window, cap: int) -> None:
         super().__init__(group)
-        self._window = window
+        self.window = window
         key = blake2b(repr((window, self._state.last_import_seq)).encode(), digest_size=8).hexdigest()
         self._bookmark = partial(Bookmark, self._start.journal, self._start.updater, key)
         with group.bookkeeping.reading() as reader:
             last = reader.load(self._bookmark())
         self._after, self.resumed = (last.day, last.part, last.time, last.seq), bool(last.seq)
-        total = sum(1 for _ in self._messages())
+        total, self.extent = 0, Extent()
+        for _, record in self._messages():
+            total += 1
+            self.extent.add(record)
         self._size = self._cut(total, cap, _STRETCHED if window.hours else MESSAGES_PER_PACKET * 3 // 2)
 
     def batches(self) -> Iterator[Batch]:
@@ -143,7 +164,7 @@ class WindowPlan(Plan):
         spoken = self._messages(damage)
         # "The last hours" moves with the clock, so it cannot be resumed. Its newest part matters most.
         recent = deque(
-            (record for _, record in islice(spoken, self.left if self._window.hours else 0)), _CONTEXT_RECORDS
+            (record for _, record in islice(spoken, self.left if self.window.hours else 0)), _CONTEXT_RECORDS
         )
         for number in range(1, self.packets + 1):
             placed = list(islice(spoken, self._size))
@@ -151,9 +172,9 @@ class WindowPlan(Plan):
                 return
             records = sorted((record for _, record in placed), key=said_order)
             is_whole = self.packets == 1 and not self.left and not self.resumed
-            batch = Batch(records, list(recent), Damage(damage.lines), self._window if is_whole else None)
+            batch = Batch(records, list(recent), Damage(damage.lines), self.window if is_whole else None)
             is_last = number == self.packets and not self.left
-            if not self._window.hours and not is_whole:
+            if not self.window.hours and not is_whole:
                 batch.progress.append(self._bookmark() if is_last else self._bookmark(*placed[-1][0]))
             if is_last and self._covers_imports():
                 batch.progress.append(structs.replace(self._start, imported=self._state.last_import_seq))
@@ -163,20 +184,20 @@ class WindowPlan(Plan):
 
     def _messages(self, damage: Damage | None = None) -> Iterator[tuple[tuple[int, ...], Record]]:
         """Each with its place in reading order. Time alone is none: a day's later shard may hold its earlier talk."""
-        for shard in self._window.shards_in(self._journal):
+        for shard in self.window.shards_in(self._journal):
             where = int(shard.day.replace("-", "")), shard.part
-            for record in self._window.read_shard(self._journal, shard, damage) if where >= self._after[:2] else ():
+            for record in self.window.read_shard(self._journal, shard, damage) if where >= self._after[:2] else ():
                 place = (*where, *said_order(record))
                 if record.kind in READABLE and record.seq <= self._state.last_seq and place > self._after:
                     yield place, record
 
     def _covers_imports(self) -> bool:
         learnt = self._start.imported
-        if self._window == Window() or self._state.last_import_seq <= learnt:
+        if self.window == Window() or self._state.last_import_seq <= learnt:
             return True
-        inside = set(self._window.shards_in(self._journal))
+        inside = set(self.window.shards_in(self._journal))
         return all(
-            shard in inside and self._window.holds(record)
+            shard in inside and self.window.holds(record)
             for shard in self._journal.arrived_after(learnt)
             for record in self._journal.read(shard)
             if record.origin == "import" and record.seq > learnt
@@ -200,8 +221,12 @@ def plan(group: Group, window: Window | None, cap: int | None) -> Plan:
     return WindowPlan(group, window, cap) if window else CursorPlan(group, cap)
 
 
+def updater_name(settings: Settings) -> str:
+    return "model" if settings.llm_base_url else "builtin"
+
+
 def read_up_to(group: Group) -> Cursor:
     """Each updater has its own, so that a model set up later still judges what the built-in updater has read."""
-    unread = Cursor(group.journal.state().id, "model" if group.settings.llm_base_url else "builtin")
+    unread = Cursor(group.journal.state().id, updater_name(group.settings))
     with group.bookkeeping.reading() as reader:
         return reader.load(unread)

@@ -1,17 +1,14 @@
 """A run for one group: the same code for `/dream`, the nightly job and the command line."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from filelock import Timeout
 from msgspec import structs
 
-from ..bilingual import os_cause
-from ..disk import lock_at
-from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
+from ..errors import CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
 from ..journal.window import Window
 from ..language.costs import Usage
@@ -21,7 +18,8 @@ from ..memory.facts import Change
 from ..memory.runs import Details, Origin, PacketRun
 from ..settings import Settings
 from ..workspace import Group
-from . import briefing, folders
+from . import attempts, briefing, folders
+from .attempts import run_lock as run_lock
 from .batches import Plan, plan
 from .preparing import prepare
 from .steps import Outcome, dream_batch
@@ -144,12 +142,14 @@ async def dream(
             await asyncio.to_thread(_recover, group)
             work = await asyncio.to_thread(plan, group, window, cap)
             left, batches = work.messages + work.left, work.batches()
+            attempt = await asyncio.to_thread(attempts.begin, group, work, now)
             started(work)
             while not error and (batch := await asyncio.to_thread(next, batches, None)):
                 run = next((outcome.packet.run for outcome in outcomes if outcome.packet), "")
                 blank = PacketRun(
                     name="", run=run, origin=origin, started_at=now, model=group.settings.llm_model, details=Details()
                 )
+                batch.progress.append(structs.replace(attempt, unread=left - batch.messages))
                 outcomes.append(outcome := await dream_batch(group, batch, blank))
                 error = outcome.error
                 if not outcome.packet or outcome.packet.status == "done":
@@ -159,7 +159,7 @@ async def dream(
         except EvidenceError as failure:
             error = failure
         except OSError as failure:
-            error = _unwritable(group, failure)
+            error = attempts.unwritable(group, failure)
         except Exception as bug:
             await asyncio.to_thread(
                 _conclude,
@@ -175,26 +175,6 @@ async def dream(
         return await asyncio.to_thread(_conclude, group, report, now, window)
 
 
-@contextmanager
-def run_lock(group: Group) -> Iterator[None]:
-    lock = lock_at(group.folder / "dream.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise BusyError(
-            f"Group {group.id} is being dreamt right now.",
-            "本群正在整理，请等这一次结束",
-            operator=f"群 {group.id} 正在整理，请等这一次结束。",
-        ) from None
-    except OSError as error:
-        raise _unwritable(group, error) from error
-    try:
-        with group.workspace.database.exclusive(group.id):
-            yield
-    finally:
-        lock.release()
-
-
 @asynccontextmanager
 async def _locked(group: Group) -> AsyncIterator[None]:
     stack = ExitStack()
@@ -205,19 +185,9 @@ async def _locked(group: Group) -> AsyncIterator[None]:
         await asyncio.to_thread(stack.close)
 
 
-def _unwritable(group: Group, error: OSError) -> StorageError:
-    return StorageError(
-        f"Cannot write in {group.folder}: {error.strerror or error}.",
-        "数据目录写不进去，请检查磁盘空间和权限",
-        operator=f"无法写入 {group.folder}：{os_cause(error)}。",
-    )
-
-
 def _recover(group: Group) -> None:
     """Finish the paperwork of a run that was killed."""
-    with group.store.writing() as transaction:
-        for packet in transaction.packets(status="started"):
-            transaction.save_packet(structs.replace(packet, status="interrupted"))
+    attempts.close_killed(group)
     folders.render_pending(group)
 
 
@@ -234,6 +204,7 @@ def _conclude(group: Group, report: Report, now: int, window: Window | None) -> 
                 backlog=report.left if moved_cursor else status.backlog,
             )
         report = replace(report, is_noted=True)
+        attempts.end(group, error.chinese if error else "")
         if isinstance(error, ModelError):
             group.record([Record(kind="error", time=now, error=f"model call: {error.chinese}")])
     except StorageError as unnoted:

@@ -38,6 +38,7 @@ async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
         return Outcome()
     prepared, started = opened
     updater = updater_for(group, blank.started_at)
+    updater.meter.packet = started.name
     try:
         proposed = await updater.propose(prepared)
         checked = await updater.check(prepared, proposed)

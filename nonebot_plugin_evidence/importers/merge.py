@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ..journal.gaps import close_gaps
 from ..journal.identity import words_of
 from ..journal.journal import Journal
 from ..journal.marks import name_key
@@ -32,7 +33,9 @@ def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance:
                     {new.user: old.user for new, old in _twins(batch, journal) if new.user.startswith(NUMBERLESS)}
                 )
     holds_numberless = any(user.startswith(NUMBERLESS) for user in journal.roster().members)
+    ends: list[int] = []
     for batch in export.batches(chat):
+        ends += (record.time for record in batch[:1] + batch[-1:])
         for record in batch:
             record.user = numbers.get(record.user, record.user)
         if holds_numberless and not all(record.user.startswith(NUMBERLESS) for record in batch):
@@ -47,6 +50,8 @@ def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance:
         merged.added += added
         merged.known += len(wanted) - added
         advance(len(batch))
+    if ends:
+        close_gaps(journal, ends[0], ends[-1])
     return merged
 
 

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from ..disk import replace_file
-from ..errors import StorageError
+from ..disk import DamagedError, replace_file
 from .clocks import DAY, is_behind
 from .journal import Journal
 from .shards import encode
 
 _FILE = "gaps.json"
 _KEPT = 20
+_QUIET_SECONDS = DAY // 2
+"""A silence this long proves nothing about where an export begins or ends."""
 
 
 class Gap(msgspec.Struct, frozen=True, order=True):
@@ -28,11 +29,11 @@ def read_gaps(journal: Journal) -> list[Gap]:
         try:
             return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
         except msgspec.DecodeError as error:
-            raise StorageError(
+            raise DamagedError(
                 f"{path} is damaged ({error}). Restore it, or delete it.",
                 "记录缺口的文件损坏，详情请看机器人日志",
                 operator=f"{path} 已损坏（{error}）。请从备份恢复，或者删掉它。",
-            ) from None
+            ).at(path) from None
 
 
 def has_gaps(group_folder: Path) -> bool:
@@ -87,6 +88,20 @@ def narrow_gaps(journal: Journal, fetched: Collection[Gap], reached: int, *, giv
             if gap not in fetched or gap.since < reached
         ]
         _save(journal, gaps)
+
+
+def close_gaps(journal: Journal, first: int, last: int) -> None:
+    """An export holds the messages from `first` to `last`. What it misses of a gap by more than a night remains."""
+    with journal.locked():
+        gaps, remaining = read_gaps(journal), []
+        for gap in gaps:
+            if last <= gap.since or gap.until <= first:
+                remaining.append(gap)
+            else:
+                ends = Gap(gap.since, first, gap.given_up), Gap(last, gap.until, gap.given_up)
+                remaining += (end for end in ends if end.until - end.since > _QUIET_SECONDS)
+        if remaining != gaps:
+            _save(journal, remaining)
 
 
 def _joined(one: Gap, other: Gap) -> Gap:

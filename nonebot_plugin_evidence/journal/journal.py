@@ -15,7 +15,7 @@ import msgspec
 from filelock import Timeout
 
 from ..bilingual import os_cause
-from ..disk import append_lines, lock_at, replace_file
+from ..disk import DamagedError, append_lines, lock_at, replace_file
 from ..errors import StorageError
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
 from .records import FORMAT_VERSION, HEARD, LAST_SECOND, SPOKEN, Record, time_of
@@ -284,11 +284,11 @@ class Journal:
                 raise newer_format(version)
             return msgspec.json.decode(content, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise StorageError(
+            raise DamagedError(
                 f"{path} is damaged ({error}). Delete it to have it rebuilt from the shards.",
                 "聊天记录的索引文件损坏，详情请看机器人日志",
                 operator=f"{path} 已损坏（{error}）。删掉它，就会从记录分片重建。",
-            ) from None
+            ).at(path) from None
 
     def _every_record(self) -> Iterator[Record]:
         for shard in list_shards(self.shard_folder):

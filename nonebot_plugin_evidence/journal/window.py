@@ -26,10 +26,10 @@ class Window:
         return cls(max(now - hours * 3600, 0), now, hours=hours)
 
     def shards_in(self, journal: Journal) -> list[Shard]:
-        return sorted(set(self.shards)) or journal.shards(self.since, self._end)
+        return sorted(set(self.shards)) or journal.shards(self.since, self.end)
 
     @property
-    def _end(self) -> int:
+    def end(self) -> int:
         # QQ's clock may run ahead of this host's, and "the last hours" must hold what was said a moment ago.
         return self.until + (CLOCK_SLACK if self.hours else 0)
 
@@ -39,10 +39,10 @@ class Window:
         return since, self.until if self.until < LAST_SECOND else max(last, since)
 
     def holds(self, record: Record) -> bool:
-        return self.since <= record.time <= self._end
+        return self.since <= record.time <= self.end
 
     def read_shard(self, journal: Journal, shard: Shard, damage: Damage | None = None) -> list[Record]:
-        since, until = self.since, self._end
+        since, until = self.since, self.end
         return sorted((r for r in journal.read(shard, damage) if since <= r.time <= until), key=said_order)
 
     def read(self, journal: Journal, damage: Damage | None = None) -> Iterator[Record]:

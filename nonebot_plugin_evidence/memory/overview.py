@@ -1,14 +1,19 @@
 """Figures across groups. They hold no one's words, so no group has to be settled first."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 
+from .rows import Row
+from .runs import RunStatus
 from .tables import facts, groups, packets, usage
 
 _NAME_DAY = "%Y%m%d"
+R = TypeVar("R", bound=Row)
 
 
 @dataclass
@@ -18,6 +23,22 @@ class Day:
     kept: int = 0
     changed: int = 0
     tokens: int = 0
+
+
+def rows_by_group(connection: sa.Connection, kind: type[R], group: str | None = None) -> defaultdict[str, list[R]]:
+    query, found = sa.select(kind.table), defaultdict(list)
+    for row in connection.execute(query.filter_by(group_id=group) if group else query):
+        found[row.group_id].append(msgspec.convert(row, kind, from_attributes=True))
+    return found
+
+
+def standings(connection: sa.Connection, warning: str, group: str | None = None) -> list[tuple[str, RunStatus, bool]]:
+    """Each group, how its runs have gone, and whether its last packet has that warning."""
+    last = sa.select(packets.c.details).where(packets.c.group_id == groups.c.group_id).order_by(packets.c.name.desc())
+    is_warned = last.limit(1).scalar_subquery().contains(warning, autoescape=True)
+    query = sa.select(groups, is_warned.label("is_warned"))
+    rows = connection.execute(query.where(groups.c.group_id == group) if group else query)
+    return [(row.group_id, msgspec.convert(row, RunStatus, from_attributes=True), bool(row.is_warned)) for row in rows]
 
 
 def count_facts(connection: sa.Connection, group: str | None = None) -> int:

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 from sqlalchemy import Table
 
+from ..journal.records import LAST_SECOND
 from . import tables
 
 PostKind = Literal["digest", "remind", "own"]
@@ -36,6 +37,36 @@ class Bookmark(Row):
     part: int = 0
     time: int = 0
     seq: int = 0
+
+
+class Attempt(Row):
+    """A run that is under way, or a window that one left unfinished."""
+
+    table = tables.attempts
+    window_key: str
+    """Empty for a run over new messages."""
+    started_at: int = 0
+    unread: int = 0
+    is_running: bool = True
+    error: str = ""
+    """Why it stopped, unless it was the cap."""
+    since: int = 0
+    until: int = 0
+    shards: str = ""
+    first_said: int = 0
+    """This and the next three are the window's `Extent`."""
+    last_said: int = 0
+    last_live: int = 0
+    last_import: int = 0
+    is_repeat: bool = False
+    """The cursor had passed its messages already, so only reading the window itself finishes it."""
+
+    @property
+    def is_everything(self) -> bool:
+        return (self.since, self.until, self.shards) == (0, LAST_SECOND, "")
+
+    def is_behind(self, cursor: Cursor) -> bool:
+        return bool(self.window_key) and self.last_live <= cursor.live and self.last_import <= cursor.imported
 
 
 class MarkProgress(Row):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "7"
+REVISION = "8"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -97,6 +97,14 @@ bookmarks = _table(
     _key("window_key", _NAME),
     _key("journal", _JOURNAL),
     *_columns(BigInteger, "day", "part", "time", "seq"),
+)
+attempts = _table(
+    "attempts",
+    _key("window_key", _NAME),
+    *_columns(BigInteger, "started_at", "unread", "since", "until"),
+    *_columns(BigInteger, "first_said", "last_said", "last_live", "last_import"),
+    *_columns(Text, "shards", "error"),
+    *_columns(Boolean, "is_running", "is_repeat"),
 )
 mark_progress = _table("mark_progress", _key("journal", _JOURNAL), _key("step", _NAME), *_columns(Integer, "marks"))
 settings = _table(

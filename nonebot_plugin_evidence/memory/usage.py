@@ -12,7 +12,7 @@ from ..settings import Settings
 from .database import Database
 from .rows import GroupSettings
 from .store import Reader, Transaction
-from .tables import usage
+from .tables import packets, usage
 
 Purpose = Literal["dream", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
@@ -88,6 +88,8 @@ class Meter:
     purpose: Purpose
     calls: int = 0
     used: Usage = field(default_factory=Usage)
+    packet: str = ""
+    """It is charged along with the day, so that a run that is killed still shows its cost."""
 
     def require(self, wanted: Usage) -> None:
         """Raise unless this much more would stay under the ceilings."""
@@ -169,5 +171,8 @@ class Meter:
         sums = {name: usage.c[name] + amount for name, amount in amounts.items()}
         if not connection.execute(usage.update().filter_by(**key).values(sums)).rowcount:
             connection.execute(usage.insert(), {**key, **amounts})
+        if self.packet:
+            charged = {name: packets.c[name] + amount for name, amount in amounts.items()}
+            connection.execute(packets.update().filter_by(group_id=self.group, name=self.packet).values(charged))
         self.calls += calls
         self.used += more

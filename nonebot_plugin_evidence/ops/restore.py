@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ..disk import replace_file
-from ..dream.run import run_lock
+from ..dream.attempts import run_lock
 from ..errors import InputError, StorageError
 from ..journal.journal import Journal
 from ..journal.marks import Mark, read_marks
