@@ -12,8 +12,9 @@ from .bilingual import os_cause
 from .errors import StorageError
 from .settings import SQLITE_FILE, TOKEN_FILE, Settings
 
+BEFORE_UPGRADE = "before-upgrade"
 _OTHERS = 0o077
-_OWN_FOLDERS = ("groups", "endpoints")
+_OWN_FOLDERS = ("groups", "endpoints", BEFORE_UPGRADE)
 _SYSTEM, _ADMINISTRATORS = "S-1-5-18", "S-1-5-32-544"
 
 

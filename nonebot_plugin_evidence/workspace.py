@@ -49,10 +49,13 @@ class Workspace:
     def database(self) -> "Database":
         # SQLAlchemy takes a third of a second to import, and recording needs none of it.
         from .memory.database import Database
+        from .upgrade.way_back import WayBack
 
         with self._opening:
             url = self.settings.database_url
-            self._database = self._database or Database(url.get_secret_value() if url else None, self.folder)
+            self._database = self._database or Database(
+                url.get_secret_value() if url else None, self.folder, WayBack(self.folder).around_migration
+            )
             return self._database
 
     @property

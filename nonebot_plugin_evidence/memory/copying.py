@@ -1,12 +1,13 @@
 """Copy groups from one database to another."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from ..errors import InputError
 from . import tables
-from .database import Database
+from .database import Database, migrate
 from .usage import EVERY_GROUP
 
 _BATCH = 2000
@@ -35,3 +36,20 @@ def copy_rows(
                     writing.execute(table.insert(), [dict(row) for row in rows])
                     copied += len(rows)
     return copied
+
+
+def copy_unmigrated(source: sa.Engine, revision: str, file: Path) -> None:
+    """Write every row into a new SQLite file that has the same earlier schema."""
+    target = sa.create_engine(sa.URL.create("sqlite", database=str(file)), poolclass=sa.NullPool, hide_parameters=True)
+    migrate(target, revision)
+    schema = sa.MetaData()
+    schema.reflect(target)
+    with source.connect() as reading, target.begin() as writing:
+        if source.dialect.name != "sqlite":
+            reading.execution_options(isolation_level="REPEATABLE READ")
+        # A migration that broke off on MySQL may have dropped a table.
+        present = set(sa.inspect(reading).get_table_names()) - {tables.VERSION_TABLE}
+        for name in present.intersection(schema.tables):
+            query = sa.select(schema.tables[name]).execution_options(yield_per=_BATCH)
+            for rows in reading.execute(query).mappings().partitions():
+                writing.execute(schema.tables[name].insert(), [dict(row) for row in rows])

@@ -3,8 +3,8 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,13 +16,25 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
 from ..settings import SQLITE_FILE
-from .tables import REVISION, VERSION_TABLE
+from .tables import REVISION, VERSION_TABLE, groups
 
 _WAIT_SECONDS = 60
 _DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
 _DRIVERS["mariadb"] = _DRIVERS["mysql"]
 _MIGRATING = threading.Lock()
 """Alembic keeps its context in module globals."""
+Safeguard = Callable[[sa.Engine, str], AbstractContextManager[None]]
+"""Entered with the old revision before existing tables are migrated. If it raises, they are not."""
+
+
+def migrate(engine: sa.Engine, revision: str) -> None:
+    from alembic import command, config
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    with _MIGRATING, engine.execution_options(writes=True).begin() as connection:
+        settings.attributes["connection"] = connection
+        command.upgrade(settings, revision)
 
 
 def is_memory_file(file: Path) -> bool:
@@ -52,7 +64,7 @@ def _is_intact(file: Path) -> bool:
 
 
 class Database:
-    def __init__(self, url: str | sa.URL | None, folder: Path) -> None:
+    def __init__(self, url: str | sa.URL | None, folder: Path, safeguard: Safeguard | None = None) -> None:
         try:
             self.url = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(folder / SQLITE_FILE))
             if "@" in (self.url.host or ""):
@@ -75,6 +87,7 @@ class Database:
                 "缺少数据库驱动",
                 operator=f"缺少数据库驱动，请安装 nonebot-plugin-evidence[{extra}]。",
             ) from None
+        self._safeguard = safeguard
         self._ready = False
         self._preparing = threading.Lock()
 
@@ -124,6 +137,11 @@ class Database:
                 # The server notices a closed connection only a moment later. A lost one has freed the lock already.
                 with suppress(SQLAlchemyError):
                     connection.scalar(sa.select(release))
+
+    def try_writing(self) -> None:
+        """Changes nothing, and fails where a change would be refused."""
+        with self.writing() as connection:
+            connection.execute(groups.delete().where(sa.false()))
 
     def purge(self, *, vacuum: bool) -> None:
         """Empty SQLite's write-ahead log. Deleted rows are overwritten anyway, and `vacuum` makes doubly sure."""
@@ -231,10 +249,5 @@ class Database:
                 "数据库是更新版本的插件写的，请升级插件",
                 operator=f"数据库的结构版本是 {current}，这一版插件最高只能读 {REVISION}。请升级插件。",
             )
-        from alembic import command, config
-
-        settings = config.Config()
-        settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with _MIGRATING, self._engine.execution_options(writes=True).begin() as connection:
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
+        with self._safeguard(self._engine, current) if current and self._safeguard else nullcontext():
+            migrate(self._engine, "head")

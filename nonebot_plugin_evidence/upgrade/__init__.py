@@ -1,1 +1,1 @@
-"""Repairs of what an earlier release stored, which need the journal."""
+"""The backup before a migration, and repairs of what an earlier release stored, which need the journal."""

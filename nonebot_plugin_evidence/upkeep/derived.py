@@ -20,6 +20,7 @@ from ..memory.rows import GroupSettings, OwnReminder
 from ..memory.tombstones import without_words
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
+from ..upgrade.way_back import WayBack
 from ..workspace import Group
 
 
@@ -244,6 +245,16 @@ class Passages(Derived):
         PassageIndex(self.group.files).drop()
 
 
+class UpgradeBackup(Derived):
+    name = "upgrade backup"
+
+    def catch_up(self, now: int, believed: int) -> None:
+        WayBack(self.group.workspace.folder).drop_if_lapsed(believed)
+
+    def forget(self, gone: TakenBack) -> None:
+        WayBack(self.group.workspace.folder).drop_if_taken_back(self.group.journal)
+
+
 class Uploads(Derived):
     name = "uploads"
 
@@ -268,6 +279,7 @@ STORES: list[type[Derived]] = [
     RunFolders,
     DatabaseFile,
     Passages,
+    UpgradeBackup,
     Uploads,
 ]
 """Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""

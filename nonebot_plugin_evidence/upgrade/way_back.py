@@ -1,0 +1,135 @@
+"""The backup that is made before the database is migrated, laid out as a data folder of the earlier release."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.exc import SQLAlchemyError
+
+from ..bilingual import os_cause, say
+from ..disk import lock_at
+from ..errors import StorageError
+from ..journal.clocks import DAY
+from ..journal.journal import Journal
+from ..journal.marks import read_marks
+from ..journal.records import time_of
+from ..memory.copying import copy_unmigrated
+from ..ownership import BEFORE_UPGRADE, protect
+from ..settings import SQLITE_FILE, TOKEN_FILE
+
+KEPT_DAYS = 14
+_LOCK_SECONDS = 60
+_LINKED_BYTES = 2**16
+_INDEXES = ("search", "passages")
+log = logging.getLogger(__name__)
+
+
+class WayBack:
+    def __init__(self, data_folder: Path) -> None:
+        self._data = data_folder
+        self.folder = data_folder / BEFORE_UPGRADE
+        self._draft = self.folder / "unfinished"
+        self._migrating = self.folder / "migrating"
+
+    @contextmanager
+    def around_migration(self, engine: sa.Engine, revision: str) -> Iterator[None]:
+        """The caller holds the schema's lock, so only one process comes here."""
+        # MySQL cannot roll a migration back, so after a broken one the first backup is the only whole one.
+        if not (engine.dialect.name == "mysql" and self._migrating.exists()):
+            self._back_up(engine, revision)
+        yield
+        self._migrating.unlink(missing_ok=True)
+        line = say(
+            "The database is upgraded. A backup from before is in %s, for %d days or until the next erasure.",
+            "数据库已升级。升级前的备份在 %s，保留 %d 天，期间一有清除就会删掉。",
+        )
+        log.warning(line, self.folder, KEPT_DAYS)
+
+    def drop_if_taken_back(self, journal: Journal) -> None:
+        """Scrubbing it would take the earlier release's code, so it goes whole."""
+        if not (made := self._made_at()):
+            return
+        copied = self.folder / journal.folder.relative_to(self._data)
+        known = set(read_marks(copied / journal.marks_file.name))
+        for mark in journal.marks_after(0):
+            is_old_recall = mark.kind == "recall" and any(time_of(record) <= made for record in mark.records)
+            if mark not in known and (mark.kind == "erase" or is_old_recall):
+                self._drop(say("it held words that were since erased or recalled", "其中有内容已被清除或撤回"))
+                return
+
+    def drop_if_lapsed(self, now: int) -> None:
+        if (made := self._made_at()) and now - made > KEPT_DAYS * DAY:
+            self._drop(say(f"it was {KEPT_DAYS} days old", f"已满 {KEPT_DAYS} 天"))
+
+    def _made_at(self) -> float:
+        try:
+            return self.folder.stat().st_mtime
+        except FileNotFoundError:
+            return 0
+
+    def _drop(self, reason: str) -> None:
+        with suppress(FileNotFoundError):  # Another group's night is deleting it.
+            shutil.rmtree(self.folder)
+            log.warning(say("The backup in %s is deleted, since %s.", "%s 里的备份已删除：%s。"), self.folder, reason)
+
+    def _back_up(self, engine: sa.Engine, revision: str) -> None:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            protect(self.folder)
+            shutil.rmtree(self._draft, ignore_errors=True)
+            self._check_room()
+            (self._draft / "groups").mkdir(parents=True)
+            # The database goes first: a cursor may lag behind its journal, and must never lead it.
+            copy_unmigrated(engine, revision, self._draft / SQLITE_FILE)
+            for shards in self._data.glob("groups/*/journal"):
+                _copy_group(shards.parent, self._draft / "groups" / shards.parent.name)
+            with suppress(FileNotFoundError):
+                shutil.copy2(self._data / TOKEN_FILE, self._draft)
+            shutil.rmtree(self.folder / "groups", ignore_errors=True)  # Of an earlier upgrade.
+            for entry in list(self._draft.iterdir()):
+                entry.replace(self.folder / entry.name)
+            self._migrating.touch(0o600)
+        except (OSError, SQLAlchemyError) as error:
+            cause = str(getattr(error, "strerror", None) or getattr(error, "orig", None) or error)[:300]
+            chinese = os_cause(error) if isinstance(error, OSError) else cause
+            raise StorageError(
+                f"The database was not upgraded, since no backup could be made in {self.folder}: {cause}.",
+                "升级前的备份没做成，数据库保持原样，请机器人的主人运行 evidence doctor",
+                operator=f"没能在 {self.folder} 做好备份，所以数据库没有升级：{chinese}。",
+            ) from error
+        finally:
+            shutil.rmtree(self._draft, ignore_errors=True)
+            with suppress(OSError):
+                self.folder.rmdir()  # Only if it is empty.
+
+    def _check_room(self) -> None:
+        """Each use of the database tries again, and must not fill the disk under the journal every time."""
+        patterns = (SQLITE_FILE, "groups/*/journal/*.jsonl", "groups/*/runs/*/*")
+        needed = sum(file.stat().st_size for pattern in patterns for file in self._data.glob(pattern))
+        if (free := shutil.disk_usage(self._data).free) < needed:
+            wanted, left = f"{needed / 1e6:.1f} MB", f"{free / 1e6:.1f} MB"
+            raise OSError(0, say(f"it needs {wanted}, and {left} are free", f"需要 {wanted}，只剩 {left}"))
+
+
+def _copy_group(source: Path, target: Path) -> None:
+    """File by file as it lies: opening the journal would rewrite its state, or refuse a damaged one."""
+
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        if Path(folder) == source:
+            return [name for name in names if name in _INDEXES or name.endswith(".lock")]
+        return ["incoming"] if Path(folder) == source / "files" else []
+
+    def copy(old: str, new: str) -> None:
+        # Uploads can be gigabytes, and are never changed in place.
+        if Path(old).is_relative_to(source / "files") and Path(old).stat().st_size > _LINKED_BYTES:
+            with suppress(OSError):
+                os.link(old, new)
+                return
+        shutil.copy2(old, new)
+
+    with lock_at(source / "journal.lock").acquire(_LOCK_SECONDS):
+        shutil.copytree(source, target, ignore=ignored, copy_function=copy)
