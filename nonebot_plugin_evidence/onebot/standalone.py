@@ -49,6 +49,15 @@ def prepare() -> None:
             )
         )
     keep_chat_out_of_the_log()
+    _add_health_check()
+
+
+def _add_health_check() -> None:
+    """Only here: someone else's bot gets no open route that it did not ask for."""
+    from .health_check import serve_health_check
+    from .plugin import driver, service
+
+    serve_health_check(driver, service)
 
 
 def _init_quietly() -> Path:
