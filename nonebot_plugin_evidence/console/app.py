@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -44,7 +44,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",  # With no-referrer, a form would not name its origin.
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
@@ -99,6 +99,9 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
     except Exception:
         log.exception("A page of the console crashed")
         response = visit.refuse(500, "出了点问题，详情请看日志")
+    if location := response.headers.get("location"):
+        # Behind a proxy, the scheme and host that this server sees may not be the browser's.
+        response.headers["location"] = urlsplit(location)._replace(scheme="", netloc="").geturl()
     response.headers.update({name: value for name, value in _HEADERS.items() if name not in response.headers})
     return response
 
@@ -106,6 +109,8 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
 def _turn_away(visit: PageVisit) -> Response | None:
     """Runs before any route and before a body is read, so a new page is closed unless it is listed as open."""
     request = visit.request
+    if "\0" in visit.path:  # PostgreSQL cannot even look for it.
+        return visit.refuse(404, "没有这个页面")
     is_stranger = not visit.session and visit.path not in _OPEN_PATHS
     if request.method in ("GET", "HEAD"):
         wanted = "" if visit.path == "/" else "?" + urlencode({"then": visit.path})

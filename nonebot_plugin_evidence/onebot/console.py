@@ -16,6 +16,7 @@ def mount_console(driver: Driver, service: Service) -> None:
         return
     # A bot without a console does not pay for these imports.
     from fastapi import FastAPI
+    from fastapi.responses import RedirectResponse
 
     from ..console.app import PATH, create_console, preload
 
@@ -27,5 +28,7 @@ def mount_console(driver: Driver, service: Service) -> None:
     except SettingsError as error:
         log.error("%s", error)
     else:
+        # The server's own redirect names its host, which is wrong behind a proxy.
+        server.add_api_route(PATH, lambda: RedirectResponse(f"{PATH}/"), include_in_schema=False)
         driver.on_startup(preload)  # NoneBot runs it in a thread.
         log.info("The console is at %s/ on port %s", PATH, driver.config.port)

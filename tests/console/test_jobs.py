@@ -1,14 +1,16 @@
 """Runs and imports that the console starts, and that go on in the background."""
 
+import re
 import tempfile
 import threading
 
 import pytest
 
+from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.service import imports
 
 from ..endpoint import Raw
-from ..support import BOB, GROUP
+from ..support import BOB, GROUP, at
 from .support import ALLERGY, HOME, Operator, words_of
 
 
@@ -61,6 +63,19 @@ def test_a_failed_run_says_so_and_offers_to_go_on(model_chat, endpoint):
         ended = words_of(operator.settled(operator.press(f"{HOME}/dream", "/dream")))
     assert "整理没有完成" in ended
     assert "接着整理" in ended
+
+
+@pytest.mark.parametrize("window", [Window(), Window(at("2026-05-24 00:00"), at("2026-05-24 23:00"))])
+async def test_a_window_that_failed_is_continued(model_chat, endpoint, window):
+    model_chat.say(BOB, ALLERGY, origin="import")
+    endpoint.then(Raw(401, {"error": {"message": "bad key"}}), lambda call: [call.change(ALLERGY)])
+    assert (await model_chat.dream(window)).error
+    with Operator(model_chat) as operator:
+        operator.log_in()
+        (scope,) = re.findall(r'scope=(\w+)">[^<]*(?:接着上次|没整理完的)', operator.get(f"{HOME}/dream").text)
+        assert "整理完成" in operator.settled(operator.press(f"{HOME}/dream?scope={scope}", "/dream")).text
+        assert not re.search("接着上次|没整理完的", operator.read(f"{HOME}/dream"))
+    assert model_chat.texts() == [ALLERGY]
 
 
 def test_an_export_goes_into_a_new_group_and_is_learnt(chat, operator, scratch):

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from ...errors import InputError
-from ...language.costs import bound_text
+from ...language.costs import bound_text, cost_text
 from ...service import background
 from ..visit import InGroup, Visiting
 
@@ -36,5 +36,5 @@ def progress(visit: Visiting, group: InGroup) -> Response:
     if not (latest := visit.runs.latest.get(group.id)):
         return visit.go(f"/groups/{group.id}/runs")
     report = latest.report
-    spent = report and f"{report.total('input_tokens') + report.total('output_tokens')} tokens"
+    spent = report and cost_text(report.usage, bool(visit.settings.prices()))
     return visit.show("dreaming", group=group, refresh=not report, progress=latest, report=report, spent=spent)

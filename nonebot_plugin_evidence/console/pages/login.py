@@ -29,7 +29,8 @@ def log_in(visit: Visiting, token: Annotated[str, Form()] = "", then: Annotated[
         response.headers["Retry-After"] = str(error.seconds)
         return response
     response = visit.go("/" + then.lstrip("/"))
-    is_secure = visit.request.url.scheme == "https"
+    # A proxy that ends TLS may not say so, but the browser does.
+    is_secure = visit.request.url.scheme == "https" or visit.request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
         visit.cookie, session.id, SESSION_SECONDS, path=visit.root, secure=is_secure, httponly=True, samesite="strict"
     )
