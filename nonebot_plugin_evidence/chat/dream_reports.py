@@ -3,24 +3,19 @@
 from collections.abc import Sequence
 
 from ..dream.notes import OP_NAMES, STATUS_NAMES
-from ..errors import StorageError
-from ..journal.unread import list_unread
 from ..language.costs import cost_text
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
 from ..memory.runs import PacketRun, Refusal
-from ..reports import posts
 from ..reports.contents import News
 from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
-from ..service.status import health_of, next_night, recent_runs, tokens_spent
+from ..service.status import health_of, recent_runs, tokens_spent
 from ..service.undo import Undone
 from ..workspace import PRIVATE, Group
 from .memory_reports import fact_line
 from .request import Request
 
-_GAPS_SHOWN = 3
-_GAP_NEWS_SECONDS = 14 * 86_400
 _RUNS_SHOWN, _PACKETS_READ = 6, 1000
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
@@ -119,30 +114,21 @@ def preview_report(preview: Preview, has_model: bool) -> str:
 
 
 def status_report(group: Group, now: int) -> str:
-    settings, zone, health = group.settings, group.settings.zone, health_of(group, now)
-    if health.unreadable:
-        raise StorageError(f"Group {group.id} cannot be read.", health.unreadable)
+    settings, zone, health = group.settings, group.settings.zone, health_of(group.workspace, group.id, now)
+    if health.has("unreadable") or health.has("lost"):  # Their commands hold paths, which chat never gets.
+        return f"【记忆·状态】{health.label}\n{health.problems[0].chinese}。请机器人的主人运行 evidence groups"
     status, spent = health.runs, tokens_spent(group, group.workspace.today(now))
-    night, options = next_night(settings, now), group.own_settings()
+    night, options = health.next_run, group.own_settings()
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
-    outcome = f"失败：{status.last_error}" if status.last_error else "成功"
+    outcome = "" if status.last_error or health.alarms else "，成功"
     lines = [
-        "【记忆·状态】",
+        f"【记忆·状态】{health.label}",
+        *(f"注意：{p.chinese}。" + (p.command and f"请机器人的主人运行：{p.command}") for p in health.problems),
         f"记录：{'开启' if health.is_recorded else '已关闭'}",
-        f"注意：{health.pause}" if health.pause else "",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
         f"现有记忆：{len(group.facts())} 条",
-        f"上次整理：{stamp(status.last_attempt, zone)}，{outcome}" if status.last_attempt else "上次整理：还没有",
-        f"已连续失败 {status.failures} 次" if status.failures > 1 else "",
-        f"积压：{status.backlog} 条消息" if status.backlog else "",
-        *(
-            f"缺口：{stamp(gap.since, zone)} 至 {stamp(gap.until, zone)} 的消息{'补不回来了' if gap.given_up else '还没补上'}"
-            for gap in health.gaps[-_GAPS_SHOWN:]
-            if now - gap.until < _GAP_NEWS_SECONDS
-        ),
-        *(unread.explanation.chinese for unread in list_unread(group.journal, now)),
-        *posts.refusals(group, now),
-        f"下次整理：{stamp(night, zone)}" if night and health.is_recorded else "下次整理：不会自动进行",
+        f"上次整理：{stamp(status.last_attempt, zone)}{outcome}" if status.last_attempt else "上次整理：还没有",
+        f"下次整理：{stamp(night, zone)}" if night else "下次整理：不会自动进行",
         f"今日用量：{spent} / {token_ceiling(group)} tokens" if settings.llm_model else "",
         "，".join(f"{name}：{'开' if is_on else '关'}" for name, is_on in switches.items()),
     ]

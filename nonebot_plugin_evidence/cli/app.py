@@ -307,6 +307,14 @@ def erase(
 
 
 @app.command()
+def groups(as_json: Annotated[bool, Option("--json", help="Print a JSON list, with every problem.")] = False) -> None:
+    """Print how each group is doing, worst first, with the command that mends it."""
+    from .groups import print_groups
+
+    print_groups(as_json)
+
+
+@app.command()
 def doctor(
     full_size: Annotated[
         bool, Option("--full-size", help="Make the test call as long as a real one, to find a small context.")

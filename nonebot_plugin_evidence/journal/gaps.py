@@ -1,7 +1,6 @@
 """Spans in which the bot was away and whose messages the journal still lacks."""
 
 from collections.abc import Collection
-from pathlib import Path
 
 import msgspec
 
@@ -34,12 +33,6 @@ def read_gaps(journal: Journal) -> list[Gap]:
                 "记录缺口的文件损坏，详情请看机器人日志",
                 operator=f"{path} 已损坏（{error}）。请从备份恢复，或者删掉它。",
             ).at(path) from None
-
-
-def has_gaps(group_folder: Path) -> bool:
-    """Judged by the file's size, since reading every group's would take every group's lock."""
-    path = group_folder / _FILE
-    return path.exists() and path.stat().st_size > len("[]")
 
 
 def open_gaps(journal: Journal) -> list[Gap]:

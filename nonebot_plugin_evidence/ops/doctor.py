@@ -5,17 +5,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..bilingual import Line, os_cause, say
 from ..dream.run import call_ceiling, packet_ceiling, packets_bound
-from ..dream.updaters import CUT_PROMPT
-from ..errors import CeilingError, EvidenceError, LostMemoryError, StorageError
+from ..errors import CeilingError, EvidenceError, StorageError
 from ..files import ocr
-from ..journal.state import pause_line
-from ..journal.unread import list_unread
 from ..language.costs import estimate_note, money_text, yuan
 from ..language.text import Masked, stamp
 from ..llm.client import Endpoint
@@ -26,6 +22,7 @@ from ..ownership import protect_data
 from ..settings import SQLITE_FILE, TOKEN_FILE, is_loopback
 from ..upkeep.nightly import next_night
 from ..workspace import Workspace
+from .health import survey
 from .ocr_trial import ocr_fault
 
 _LOW_DISK = 200 * 2**20
@@ -48,7 +45,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
         "folder": _folder,
         "database": _database,
         "privacy": _privacy,
-        "reading": _reading,
+        "groups": _groups,
         "money": _money,
     }
     findings = []
@@ -190,29 +187,19 @@ def _folder(workspace: Workspace, _now: int) -> list[Finding]:
         f"{workspace.folder} holds {len(groups)} group(s), with {free / 2**30:.1f} GB free.",
         f"{workspace.folder} 里有 {len(groups)} 个群，磁盘还剩 {free / 2**30:.1f} GB。",
     )
-    findings = [
+    return [
         Finding("ok", "folder", state)
         if free > _LOW_DISK
         else Finding("warning", "folder", say(f"{state} Free some space.", f"{state}请腾出一些空间。"))
     ]
-    for group_id in groups:
-        try:
-            journal = workspace.group(group_id).journal
-            journal.roster()
-            if pause := journal.state().pause:
-                findings.append(Finding("failed", "folder", pause_line(group_id, pause)))
-        except EvidenceError as error:
-            findings.append(Finding("failed", "folder", error.line))
-    return findings
 
 
-def _reading(workspace: Workspace, now: int) -> list[Finding]:
+def _groups(workspace: Workspace, now: int) -> list[Finding]:
     findings = []
-    for group in map(workspace.group, workspace.group_ids()):
-        with suppress(StorageError):  # A damaged journal is named with the folder.
-            for unread in list_unread(group.journal, now):
-                text = say(f"Group {group.id}: {unread.line}", f"群 {group.id}：{unread.line}")
-                findings.append(Finding("warning", "reading", text))
+    for health in survey(workspace, now):
+        for problem in health.problems:
+            text = say(f"Group {health.id}: {problem.line}", f"群 {health.id}：{problem.line}")
+            findings.append(Finding("failed" if problem.level == "broken" else "warning", "groups", text))
     return findings
 
 
@@ -257,44 +244,6 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
             f"{old_file} 已经不再使用。请用 `evidence load-database` 把里面的记忆搬过来，再删掉它：删除数据时不会清理这个文件。",
         )
         findings.append(Finding("warning", "database", text))
-    return findings + _lost_memory(workspace) + _runs(workspace)
-
-
-def _lost_memory(workspace: Workspace) -> list[Finding]:
-    """The first group that lacks it, since one remedy serves all."""
-    for group in map(workspace.group, workspace.group_ids()):
-        try:
-            group.check_database()
-        except LostMemoryError as error:
-            return [Finding("failed", "database", error.line)]
-        except StorageError:
-            continue  # A damaged journal is named with the folder.
-    return []
-
-
-def _runs(workspace: Workspace) -> list[Finding]:
-    findings = []
-    for group in map(workspace.group, workspace.group_ids()):
-        with group.bookkeeping.reading() as reader:
-            status, latest = reader.run_status(), reader.packets(1)
-        if status.last_error:
-            text = say(
-                f"The last run of group {group.id} failed: {status.last_error}",
-                f"群 {group.id} 上一次整理失败了：{status.last_error}",
-            )
-            findings.append(Finding("warning", "runs", text))
-        elif status.backlog:
-            text = say(
-                f"{status.backlog:,} messages of group {group.id} wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows.",
-                f"群 {group.id} 有 {status.backlog:,} 条消息等着整理。如果越积越多，请调大 EVIDENCE_PACKETS_PER_RUN。",
-            )
-            findings.append(Finding("warning", "runs", text))
-        if latest and CUT_PROMPT in latest[0].details.warnings:
-            text = say(
-                f"The server cut the last request of group {group.id}. {_enlarge()}",
-                f"模型服务截断了群 {group.id} 的上一次请求。{_enlarge()}",
-            )
-            findings.append(Finding("warning", "context", text))
     return findings
 
 

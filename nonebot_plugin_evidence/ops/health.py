@@ -122,7 +122,7 @@ def _judge(workspace: Workspace, group: str, stored: _Stored, now: int) -> Healt
         if is_uncounted or (state.change_count or 0) > stored.runs.last_change:
             workspace.group(group).check_database()
     except StorageError as error:
-        return Health(group, stored.runs, [problems.unreadable(error)])
+        found = [problems.unreadable(error)]
     health.problems = sorted(found, key=lambda problem: get_args(problems.Level).index(problem.level))
     health.is_running = any(attempt.is_running for attempt in stored.attempts)
     health.next_run = next_night(workspace.settings, now) if health.is_recorded else None

@@ -57,7 +57,7 @@ def unreadable(error: StorageError) -> Problem:
     if not isinstance(error, DamagedError):
         return Problem("unreadable", "broken", "读不了", error.line, error.chinese, operator=error.line)
     command = f'del "{error.path}"' if os.name == "nt" else f"rm {shlex.quote(str(error.path))}"
-    chinese = f"{error.path.name} 已损坏，删掉它就会重建，聊天记录不受影响"
+    chinese = f"{error.path.name} 已损坏，删掉它就能继续使用，聊天记录不受影响"
     return Problem("unreadable", "broken", "读不了", error.line, chinese, command)
 
 

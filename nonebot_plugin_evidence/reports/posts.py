@@ -1,7 +1,6 @@
 """When a group's posts are scheduled, and how the last of each kind went."""
 
 from ..journal.clocks import DAY
-from ..language.text import stamp
 from ..memory.rows import Post, PostKind
 from ..settings import Settings, next_fire
 from ..workspace import Group
@@ -10,7 +9,6 @@ LATE_HOURS = 4
 """A bot that was away makes up a digest for this long."""
 _RETRY_MINUTES = (1, 5, 15, 30, 60)
 """QQ punishes an account that keeps sending messages which it refuses."""
-_NAMES = {"digest": "早报", "remind": "待办提醒", "own": "给成员的私聊提醒"}
 
 
 def next_morning(settings: Settings, after: int, at: str = "") -> int | None:
@@ -38,17 +36,3 @@ def note_outcome(group: Group, kind: PostKind, now: int, *, is_refused: bool) ->
         earlier = post.failures if now - post.failed_at < DAY // 2 else 0
         post.failures, post.failed_at = (earlier + 1, now) if is_refused else (0, 0)
         transaction.save(post)
-
-
-def refusals(group: Group, now: int) -> list[str]:
-    """For the status: what QQ has refused in the past week, with nothing of its kind delivered since."""
-    if not group.workspace.has_database:
-        return []
-    with group.bookkeeping.reading() as reader:
-        failed = [post for post in reader.load_all(Post) if post.failures and abs(now - post.failed_at) < 7 * DAY]
-    return [
-        f"{_NAMES[post.kind]}没发出去：QQ 拒绝了 {post.failures} 次，最近一次在 "
-        f"{stamp(post.failed_at, group.settings.zone, '%m-%d %H:%M')}。"
-        + ("请成员加机器人为好友，或者允许群内临时会话。" if post.kind == "own" else "请检查机器人是否被禁言。")
-        for post in failed
-    ]

@@ -11,6 +11,7 @@ from ...memory.profiles import before_and_after, by_subject, describe
 from ...memory.runs import by_run
 from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
+from ...service.status import notice_killed
 from ...service.undo import staying
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
@@ -26,12 +27,14 @@ class DiffLine(NamedTuple):
 
 @router.get("")
 def runs(visit: Visiting, group: InGroup, page: PageNumber = 1) -> Response:
+    notice_killed(group)
     with group.store.reading() as reader:
         return visit.show("runs", group=group, page=Page(by_run(reader.packets()), page))
 
 
 @router.get("/{name}")
 def run(visit: Visiting, group: InGroup, name: str) -> Response:
+    notice_killed(group)
     roster = group.journal.roster()
     with group.store.reading() as reader:
         if not (packet := next(iter(reader.packets(name=name)), None)):
@@ -48,6 +51,7 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         group=group,
         packet=packet,
         siblings=siblings,
+        whole=by_run(reversed(siblings))[0],
         undoable=sum(not change.revoked for change in of_run),
         redoable=sum(change.revoked == "undo" for change in of_run),
         staying=kept,
