@@ -136,7 +136,9 @@ def _troubles(
     if state.pause:
         yield problems.paused(group, state.pause)
     stopped = [attempt for attempt in stored.attempts if not attempt.is_running]
-    yield from (problems.unfinished(group, attempt, zone) for attempt in stopped)
+    for attempt in stopped:
+        if journal.shards(attempt.first_said, attempt.last_said):  # Else its messages were erased or have expired.
+            yield problems.unfinished(group, attempt, zone)
     if not health.is_recorded:  # Nothing else is expected of it.
         return
     is_told = any((attempt.started_at, attempt.error) == (runs.last_attempt, runs.last_error) for attempt in stopped)

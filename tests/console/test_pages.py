@@ -90,7 +90,7 @@ async def test_groups_in_trouble_come_first(model_chat, endpoint):
         "700000003 上次失败.*700000002.*1 段缺口.*700000001.*明天 03:00.*700000004 已停止记录.*不会整理",
         operator.read(f"{PATH}/"),
     )
-    assert "今天 09:03 至 今天 10:03，没能补回" in operator.read(f"{PATH}/groups/700000002")
+    assert "2026-05-24 09:03 至 2026-05-24 10:03 的消息补不回来了" in operator.read(f"{PATH}/groups/700000002")
     assert error.chinese in operator.read(f"{PATH}/groups/700000003/runs/{failing.runs()[0].name}")
 
 
