@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
-from zoneinfo import ZoneInfo
+from datetime import datetime
 
 from ..journal.records import Record
 from ..language.masking import Masker
-from ..language.text import Masked, clip, stamp, terms, tokens
+from ..language.text import Masked, clip, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
@@ -38,24 +37,24 @@ def background(
     files: Sequence[str],
     errors: Sequence[Record],
     masker: Masker,
-    today: date,
+    now: datetime,
     snapshot: Snapshot,
 ) -> tuple[Masked, list[Fact]]:
     """Also returns the facts that had room. `files` are lines of the file index, and `errors` the new error records."""
     speakers = {GROUP, *(row.user for row in packet.rows)}
     relevant = [fact for fact in facts if fact.subject in speakers]
-    settings, zone = group_settings(snapshot, masker, with_focus=True), snapshot.zone
-    shown = _nearest(relevant, packet, masker, today, zone, PROFILE_TOKENS - tokens(settings))
+    settings = group_settings(snapshot, masker, with_focus=True)
+    shown = _nearest(relevant, packet, masker, now, PROFILE_TOKENS - tokens(settings))
     lines = ["# 现有记忆"]
     for subject, own in by_subject(shown).items():
         lines += [
             f"## {'群' if subject == GROUP else masker.alias(subject)}",
-            *(_line(f, masker, today, zone) for f in own),
+            *(_line(f, masker, now) for f in own),
         ]
     if not shown:
         lines.append("（无）")
     lines += ["", "# 文件索引", clip("\n".join(map(masker.mask, files)), HINT_TOKENS * 0.55) or "（无）"]
-    lines += ["", "# 运行提示", f"今天是 {today}。"]
+    lines += ["", "# 运行提示", f"今天是 {now.date()}。"]
     if len(shown) < len(relevant):
         lines.append(f"另有{len(relevant) - len(shown)}条关系较远的记忆没有列出。")
     # Only the kind of error: its message may quote anything.
@@ -64,11 +63,11 @@ def background(
     return Masked(settings + "\n".join(lines) + "\n\n"), shown
 
 
-def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
+def _line(fact: Fact, masker: Masker, now: datetime) -> str:
     notes = [
-        stamp(fact.said_at, zone, "%Y-%m-%d") + "说",
+        f"{datetime.fromtimestamp(fact.said_at, now.tzinfo):%Y-%m-%d}说",
         fact.due and f"日期{fact.due} {fact.due_time}".strip(),
-        "已逾期" if fact.is_overdue(today) else "",
+        "已逾期" if fact.is_overdue(now) else "",
         f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
         "管理员" if fact.subject == GROUP and fact.by_admin else "",
         {"person": "人工", "builtin": "未确认"}.get(fact.source, ""),
@@ -76,7 +75,7 @@ def _line(fact: Fact, masker: Masker, today: date, zone: ZoneInfo) -> str:
     return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}（{'，'.join(filter(None, notes))}）"
 
 
-def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zone: ZoneInfo, room: float) -> list[Fact]:
+def _nearest(facts: list[Fact], packet: Packet, masker: Masker, now: datetime, room: float) -> list[Fact]:
     """As many facts as fit, those that share most with what their subject said first."""
     said: dict[str, set[str]] = {GROUP: set()}
     for row in packet.rows:
@@ -89,7 +88,7 @@ def _nearest(facts: list[Fact], packet: Packet, masker: Masker, today: date, zon
 
     chosen, subjects = [], set()
     for fact in sorted(facts, key=nearness, reverse=True):
-        room -= tokens(_line(fact, masker, today, zone)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
+        room -= tokens(_line(fact, masker, now)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
         if room < 0:
             break
         chosen.append(fact)

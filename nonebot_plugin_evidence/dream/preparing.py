@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from ..journal.records import Record
 from ..language.masking import Masker
@@ -48,12 +49,12 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
         masker=masker,
     )
     errors = [record for record in batch.records if record.kind == "error"]
-    today = group.workspace.today(now)
+    moment = datetime.fromtimestamp(now, settings.zone)
 
     def background(pieces: Sequence[Piece]) -> tuple[Masked, list[Fact]]:
         files = [piece for piece in pieces if isinstance(piece, str)]
         return briefing.background(
-            packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, today, snapshot
+            packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, moment, snapshot
         )
 
     with group.store.reading() as reader:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from nonebot_plugin_evidence.dream.batches import plan
+from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.language import cues
 from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
 
@@ -34,3 +36,17 @@ def test_talk_that_names_an_hour_is_no_notice():
     calls = ("今晚11点半操场集合", "明天9:00在A301考试", "下午5点前把表发我", "今晚8点查寝")
     talk = ("我今晚8点去上课", "昨天3点才开完会", "要不明天9点集合吧", "今晚8点打游戏", "明天几点集合？")
     assert [line for line in (*calls, *talk) if is_timed_notice(cues.folded(line))] == list(calls)
+
+
+@pytest.mark.parametrize(("habit", "kind"), [("每周五交周报", "待办"), ("以后例会改在周五", "决策")])
+async def test_a_habit_gets_no_date_though_the_model_gives_the_next(model_chat, endpoint, habit, kind):
+    assert await learn(model_chat, endpoint, habit, kind=kind, due="2026-05-29") == [("", "")]
+    assert model_chat.texts() == [habit]
+
+
+async def test_the_model_is_told_that_an_hour_has_passed(model_chat, endpoint):
+    await learn(model_chat, endpoint, "今天上午11点前交体测表", kind="待办")
+    model_chat.now += 2 * 3600
+    model_chat.say(OWNER, "决定了，团建去爬黄山")
+    batch = next(plan(model_chat.group, None, None).batches())
+    assert "11:00，已逾期" in repr(prepare(model_chat.group, batch, model_chat.now))

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from ...journal.readings import words_in
 from ...language import cues, overlap
-from ...language.dates import ANNOTATION, dates_in, deadline, pin
+from ...language.dates import ANNOTATION, Dated, dates_in, deadline, pin
 from ...language.dates.moments import Due, due_on, part_of_day, said_due
 from ...language.kinds import DATED_KINDS
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
@@ -69,7 +69,10 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     said, is_event = datetime.fromtimestamp(citation.said_at, citation.zone), proposal.kind != "待办"
     words, quote = (ANNOTATION.sub("", text) for text in (" ".join(p.text for p in citation.parts), citation.quote))
     kept, stated = Due(old.due, old.due_time) if old else Due(), said_due(words, said, is_event=is_event)
-    named = [dated.day for dated in dates_in(words, citation.day)]
+    dates = dates_in(words, citation.day)
+    if _is_routine(dates_in(quote, citation.day) or dates) or _is_routine(dates_in(proposal.text, citation.day)):
+        return Due()
+    named = [dated.day for dated in dates]
     if given := {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days():
         day = min(given)
     elif kept.day and (proposal.due == kept.day or not named):
@@ -87,6 +90,11 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
         if (due := due_on(day, source, said, about=f"{proposal.text}，{quote}")).time:
             return _in_same_half(due, kept) if not named and not part_of_day(source, said) else due
     return Due(day.isoformat(), "" if part_of_day(words, said) and str(day) != kept.day else kept.time)
+
+
+def _is_routine(dates: list[Dated]) -> bool:
+    """每周五交周报 has no one date, though a model may give the next."""
+    return bool(dates) and all(dated.repeats for dated in dates)
 
 
 def _in_same_half(due: Due, old: Due) -> Due:

@@ -42,10 +42,17 @@ _EVERY = re.compile(r"(?:[每隔单双]个?[年月周]的?|[每逢]|每周.{1,3}
 _HABIT_BEFORE = re.compile(
     r"每(?!个?[人位组])|逢|固定|一般|平时|通常|以后|今后|[周例]会|喜欢|入群|进群|收到货|\b(?:every|each|never|always|usually)\b"
 )
+# 以后例会改在周三, 周报以后都周五交, 固定在周三, 每周交一次，周五截止, but not 下课以后 or 每周的周报周五前补交
+_FROM_NOW_ON = re.compile(
+    r"(?:(?:(?:^|[,。;:!⟧ ]|大家|同学们|我们)以后|今后|往后(?![推延挪拖顺]))(?!再),?|以后(?:都|一律|统一|每|[改定]))[^,。;]*$"
+    r"|固定[在为到于是]?$|每周[^,。;的]{0,3}一次,?$"
+)
 # 周三晚上都有课, 周末喜欢爬山, Friday nights
 _HABIT_AFTER = re.compile(
     r".{0,5}(?:(?<![成首])都|喜欢|一般|通常|从不|从来|向来|总是|经常|不[接动]|才能)| (?:morning|night|evening)s"
 )
+
+_STARTS = re.compile(r"起|开始[^,。;]")  # 以后周五开始查寝 may name the first day.
 
 # 升级到 3.11, 绩点3.5, python 3.12, 习题3.2, 晚上8.30
 _NUMBER_BEFORE = re.compile(
@@ -87,6 +94,10 @@ class Clause(NamedTuple):
 
     def repeats(self) -> bool:
         return bool(_EVERY.search(self.before))
+
+    def sets_a_routine(self) -> bool:
+        """Unlike `suggests_habit`, plain enough to hold even in a to-do."""
+        return bool(_FROM_NOW_ON.search(self.lead_in)) and not _STARTS.match(self.after)
 
     def suggests_habit(self) -> bool:
         return bool(_HABIT_BEFORE.search(self.lead_in) or _HABIT_AFTER.match(self.after))

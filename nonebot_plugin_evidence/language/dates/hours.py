@@ -28,6 +28,8 @@ _COUNT_BEFORE = re.compile(r"(?:[第这那哪共]|[这那][场局]|[以如]下|�
 _COUNT_AFTER = re.compile(
     r"的?(?:建议|意见|要求|说明|想法|看法|原因|理由|感想|体会|心得|问题|注意事项|内容|不足|收获|比[分例]|[折倍%])"
 )
+# 一点点, 一点儿, 一点一点, 一点都不困, but not 一点点名
+_A_LITTLE = re.compile(r"点(?![名到])|儿|一点|[都也][不没]")
 # A bare 3点 is an hour after a date or a preposition, at the head of a clause, or before a word such as 前.
 _HOUR_BEFORE = re.compile(rf"(?:^|[{BLANK},。;:!()\s在于从到至是我们家]|截止|{MOVED_TO})的? ?$")
 _HOUR_AFTER = re.compile(
@@ -92,6 +94,8 @@ def _is_an_hour(text: str, found: re.Match[str]) -> bool:
         return True
     if not (found["unit"] or found["mark"]):
         return bool(_UNTIL.match(after)) and not _COUNT_BEFORE.search(before)
+    if found[0].endswith("一点") and found["hour"] == "一" and (_A_LITTLE.match(after) or before.endswith("一点")):
+        return False
     if found["part"] and (len(found["part"]) > 1 or found["hour"] != "一"):  # Not 早一点.
         return True
     if found["mark"] == "." or _COUNT_BEFORE.search(before) or _COUNT_AFTER.match(after):

@@ -42,6 +42,8 @@ class Dated(NamedTuple):
     """Its sentence tells of something that has happened."""
     is_weekend: bool = False
     """`day` is the Sunday."""
+    repeats: bool = False
+    """It comes round, as in 每周五, and so is doubtful too."""
 
     @property
     def relative(self) -> bool:
@@ -94,7 +96,9 @@ def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated
     day = _choose(written, today, tense if tense in ("past", "future") else prefer)
     is_past = tense == "past" and day <= today
 
-    is_doubtful = len(written.days) > 1 and (clause.repeats() or (not prefer and _is_torn(written, today, tense)))
+    is_open = len(written.days) > 1
+    repeats = is_open and (clause.repeats() or (written.form == "loose" and not is_past and clause.sets_a_routine()))
+    is_doubtful = repeats or (is_open and not prefer and _is_torn(written, today, tense))
     if written.form == "loose" and not is_past and prefer != "future" and clause.suggests_habit():
         is_doubtful = True
     if names_holiday(words) and prefer != "past" and _AROUND_HOLIDAY.match(clause.after):
@@ -105,7 +109,7 @@ def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated
     # What has happened is no habit.
     form = "day" if written.form == "loose" and is_past else written.form
     is_weekend = words.endswith(("周末", "星期末", "礼拜末"))
-    return Dated(written.start, written.end, day, form, is_doubtful, is_past, is_weekend)
+    return Dated(written.start, written.end, day, form, is_doubtful, is_past, is_weekend, repeats)
 
 
 def _period_days(written: Written) -> int:
