@@ -23,6 +23,7 @@ from .file_hits import FileHit, best_passages, terms_for
 from .fitting import Fitting, Result
 from .hits import Hit, table
 from .index import Index
+from .likely_answer import likely_answer
 from .literal import holding
 from .messages import IndexedMessage, Messages
 from .outdated import outdated
@@ -106,7 +107,7 @@ class Retrieval:
 
     def briefly(self, query: Query | str) -> list[Hit]:
         """The same, cut down to what a person reads on a phone."""
-        return self._fitted(query, Fitting(_BRIEF_TOKENS, _BRIEF_HITS, self.table), _BRIEF_WEAKEST)
+        return self._fitted(query, Fitting(_BRIEF_TOKENS, _BRIEF_HITS, self.table), _BRIEF_WEAKEST, is_brief=True)
 
     def holding(self, words: str, limit: int) -> list[IndexedMessage]:
         """The newest messages that hold all the words, repeats included. A member's name also finds what they said."""
@@ -159,20 +160,23 @@ class Retrieval:
     def _speakers(self) -> Speakers:
         return Speakers(self.snapshot.roster.members, self._asker)
 
-    def _fitted(self, query: Query | str, fitting: Fitting, weakest: float) -> list[Hit]:
+    def _fitted(self, query: Query | str, fitting: Fitting, weakest: float, *, is_brief: bool = False) -> list[Hit]:
         query = Query(query) if isinstance(query, str) else query
         check_length(query.text)
         check_length("".join(query.terms))
-        wanted, results = self._results(query, fitting.budget)
+        find = partial(self._results, budget=fitting.budget, is_brief=is_brief)
+        wanted, results = find(query)
         if not results and (query.speakers or query.since or query.until):
-            wanted, results = self._results(query := Query(query.text, query.terms), fitting.budget)
+            wanted, results = find(query := Query(query.text, query.terms))
         if not results and wanted.has_topic and (wanted.only_users or wanted.only_span):
-            _, results = self._results(query, fitting.budget, is_filtered=False)
+            _, results = find(query, is_filtered=False)
         hits = fitting.best_of(results, weakest, by_time=not wanted.has_topic)
         self.too_long = fitting.misfits
         return hits
 
-    def _results(self, query: Query, budget: float, *, is_filtered: bool = True) -> tuple[Wanted, list[Result]]:
+    def _results(
+        self, query: Query, budget: float, *, is_brief: bool, is_filtered: bool = True
+    ) -> tuple[Wanted, list[Result]]:
         def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
             self._look()  # Catching up can take a while, and may have brought new members and recalls.
             wanted = read_query(query, self._speakers(), self.masker, self.now)
@@ -186,18 +190,22 @@ class Retrieval:
         facts = list(self._facts(ranking))
         if facts and ranking.wanted.kind and not ranking.wanted.has_topic:
             turns = []  # Lines that merely sound like to-dos or decisions are for when the memory has none.
-        results = [*self._turns(ranking, turns), *facts]
+        answer = None
+        if is_brief and ranking.wanted.has_topic:
+            answer = likely_answer(query.text, turns, ranking.matcher.score, self._is_admins, self.now.date())
+        results = [*self._turns(ranking, turns, answer), *facts]
         results += self._passages(query, ranking, budget, turns, max((result.score for result in results), default=0))
         return ranking.wanted, results if any(result.score for result in results) else []
 
-    def _turns(self, ranking: Ranking, turns: list[Turn]) -> Iterator[Result]:
+    def _turns(self, ranking: Ranking, turns: list[Turn], answer: Turn | None) -> Iterator[Result]:
         notes = outdated(self._group, [turn.said.id for turn in turns if turn.score])
         for score, said, position, context in turns:
             note = notes.get(said.id, "")
             if note and ranking.wanted.kind and not ranking.wanted.has_topic:
                 continue
-            weighed = score * _OUTDATED if note else score
-            hit = partial(self._of_message, said, note, weighed, ranking)
+            is_answer = bool(answer and answer.position == position)
+            weighed = (max(turn.score for turn in turns) if is_answer else score) * (_OUTDATED if note else 1)
+            hit = partial(self._of_message, said, note, weighed, ranking, is_answer)
             yield Result(weighed, said.user, said.text, hit, position, context)
 
     def _facts(self, ranking: Ranking) -> Iterator[Result]:
@@ -279,7 +287,9 @@ class Retrieval:
     def _of_whole_fact(self, fact: Fact, score: float, _size: float) -> Hit:
         return self.of_fact(fact, score)
 
-    def _of_message(self, said: IndexedMessage, note: str, score: float, ranking: Ranking, size: float) -> Hit:
+    def _of_message(
+        self, said: IndexedMessage, note: str, score: float, ranking: Ranking, is_answer: bool, size: float
+    ) -> Hit:
         masked: str = self.masker.mask(said.text)
         # Masking leaves a bracket for each secret. Most lines have none and name no day, and skip the slow steps.
         whole = self.as_said(said.text) if "[" in masked else self.snapshot.roster.with_names(one_line(said.text))
@@ -287,7 +297,7 @@ class Retrieval:
             masked = annotate(masked, datetime.fromtimestamp(said.time, self.snapshot.zone).date())
         text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (masked, whole))
         heading = self._when(said.time, "%m-%d %H:%M")
-        matches = not ranking.wanted.has_topic or bool(ranking.matcher.score(shown))
+        matches = is_answer or not ranking.wanted.has_topic or bool(ranking.matcher.score(shown))
         return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score, matches)
 
     def _of_passage(self, ranking: Ranking, size: float, hit: FileHit, _size: float) -> Hit:
