@@ -7,6 +7,7 @@ from ..language.costs import cost_text
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
 from ..memory.runs import PacketRun, Refusal
+from ..memory.ticks import ticks_from
 from ..reports.contents import News
 from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
@@ -24,12 +25,15 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     """The whole group may read it, so it has no costs, and only counts members' own facts."""
     changed = [entry for entry in news if entry.op != "confirm"]
     read = f"看了 {report.messages} 条消息"
+    ticks = 0 if report.error else _ticks(request.group, report)
     if report.error:
         saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
         cause = report.error.chinese if is_alone(request) else report.error.plain
         lines = [f"【记忆整理】失败：{request.with_prefix(cause)}。", saved]
     elif not report.packets:
         lines = ["【记忆整理】没有新消息，记忆没有变化。"]
+    elif not changed and ticks:
+        lines = [f"【记忆整理】{read}。"]
     elif not changed and any(refusal.guard == "undone" for refusal in _refusals(report.packets)):
         lines = [f"【记忆整理】{read}，记忆没有变化。"]
     elif not changed:
@@ -41,12 +45,18 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     confirmed = len(news) - len(changed)
     notes = [
         personal_note(request, [entry.fact for entry in changed]),
+        request.with_prefix(f"记下了 {ticks} 人次完成群任务。看进度：§memory who 编号") if ticks else "",
         f"{confirmed} 条已有的记忆得到了再次确认。" if confirmed else "",
         *refusal_notes(request, report),
         *warnings_of(request, report),
         "没有配置模型，只记了说得很直白的话，都标为未确认。" if changed and not report.total("calls") else "",
     ]
     return "\n".join([*lines, *([""] if len(lines) > 2 else []), *filter(None, notes)]).strip()
+
+
+def _ticks(group: Group, report: Report) -> int:
+    with group.store.reading() as reader:
+        return len(ticks_from(reader, report.packets))
 
 
 def refusal_notes(request: Request, report: Report) -> list[str]:

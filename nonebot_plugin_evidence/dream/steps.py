@@ -12,6 +12,7 @@ from msgspec import structs
 from ..errors import EvidenceError, StorageError
 from ..memory.facts import Change
 from ..memory.runs import Details, PacketRun
+from ..memory.ticks import ticks_from
 from ..memory.tombstones import without_hidden_words, without_words
 from ..workspace import Group
 from . import folders
@@ -96,9 +97,8 @@ def _commit(
         )
         guards.apply(checked.proposals)
         details = structs.replace(packet.details, refusals=[*checked.refusals, *guards.refusals])
-        done = structs.replace(
-            packet, status="done", applied=len(transaction.written), note=checked.note, details=details
-        )
+        applied = len(transaction.written) + len(ticks_from(transaction, [packet]))
+        done = structs.replace(packet, status="done", applied=applied, note=checked.note, details=details)
         erased_meanwhile = marks.erased != prepared.snapshot.marks.erased
         done = without_words(done) if erased_meanwhile else without_hidden_words(done, marks)
         transaction.save_packet(done)

@@ -48,6 +48,7 @@ class Details(Struct):
     """The messages in each of the packet's rows."""
     refusals: list[Refusal] = []
     warnings: list[str] = []
+    undone_at: int = 0
 
 
 class PacketRun(Struct, kw_only=True):

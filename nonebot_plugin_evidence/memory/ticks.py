@@ -8,6 +8,7 @@ from ..journal.marks import EVERYONE, TakenBack
 from ..language.markup import MENTION
 from .facts import GROUP, Fact, Statement
 from .rows import Tick
+from .runs import PacketRun
 from .store import Reader, Store, Transaction
 
 _FOR_ALL = re.compile(r"大家|全[体班员]|所有人|每个?人|每位|各位|同学们|\bevery(?:one|body)\b", re.IGNORECASE)
@@ -45,6 +46,11 @@ def tickers(reader: Reader) -> dict[int, list[str]]:
         if tick.packet not in undone:
             by_fact[tick.fact].append(tick.member)
     return dict(by_fact)
+
+
+def ticks_from(reader: Reader, packets: Iterable[PacketRun]) -> list[Tick]:
+    names = {packet.name for packet in packets}
+    return [tick for tick in reader.load_all(Tick) if tick.is_done and tick.packet in names]
 
 
 def ticked_by(store: Store, member: str, facts: Iterable[Fact]) -> set[int]:

@@ -13,6 +13,7 @@ from ..memory.facts import ENDINGS, Change, Fact, replay
 from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
+from ..memory.ticks import ticks_from
 from ..workspace import Group
 
 _BURST_SECONDS = 600
@@ -23,6 +24,7 @@ class Undone:
     run: str
     """Empty when the changes are not one run's."""
     changes: int
+    """Members' ticks count too."""
     before: list[Fact]
     after: list[Fact]
     """The touched facts that were current before, and that are now."""
@@ -39,13 +41,15 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
             packets, changes = _run_to_undo(transaction, name)
             touched = {change.fact for change in changes}
             before = [fact for fact in transaction.facts() if fact.number in touched]
-            transaction.revoke(changes, "undo", undo_time(transaction, now))
+            time, ticks = undo_time(transaction, now), ticks_from(transaction, packets)
+            transaction.revoke(changes, "undo", time)
             for packet in packets:
-                transaction.save_packet(structs.replace(packet, status="undone", rendered=False))
+                details = structs.replace(packet.details, undone_at=time)
+                transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
             after = [fact for fact in transaction.facts() if fact.number in touched]
             kept = staying(transaction, changes)
         render_pending(group)
-    return Undone(packets[0].run, len(changes), before, after, staying=kept)
+    return Undone(packets[0].run, len(changes) + len(ticks), before, after, staying=kept)
 
 
 def staying(reader: Reader, changes: list[Change]) -> list[Fact]:
@@ -69,25 +73,29 @@ def redo(group: Group, name: str = "") -> Undone:
     """What admins have undone of the named run, or else all that the last such undo took."""
     with run_lock(group):
         with group.store.writing() as transaction:
-            undone, marks = _to_redo(transaction, name), group.journal.marks()
+            (undone, ticked), marks = _to_redo(transaction, name), group.journal.marks()
             changes = [change for change in undone if can_return(transaction, change, marks)]
-            if not changes:
+            if not (changes or ticked):
                 raise words_are_gone()
             touched = {change.fact for change in changes}
             before = [fact for fact in transaction.facts() if fact.number in touched]
             transaction.revoke(changes, "", 0)
             packets = transaction.packets()
             runs = {packet.run for packet in packets if any(change.packet == packet.name for change in undone)}
+            runs |= {packet.run for packet in ticked}
+            ticks = ticks_from(transaction, ticked)
             for packet in (packet for packet in packets if packet.run in runs and packet.status == "undone"):
                 transaction.save_packet(structs.replace(packet, status="done", rendered=False))
             after = [fact for fact in transaction.facts() if fact.number in touched]
         render_pending(group)
-    return Undone(runs.pop() if len(runs) == 1 else "", len(changes), before, after, len(undone) - len(changes))
+    run = runs.pop() if len(runs) == 1 else ""
+    return Undone(run, len(changes) + len(ticks), before, after, len(undone) - len(changes))
 
 
 def undo_time(reader: Reader, now: int) -> int:
     """Each undo gets a second of its own, by which a redo knows its changes and their order."""
-    times = (change.revoked_at for change in reader.changes("revoked", ["undo", "retract"]))
+    times = [change.revoked_at for change in reader.changes("revoked", ["undo", "retract"])]
+    times += [packet.details.undone_at for packet in reader.packets(status="undone")]
     return max([now, *(time + 1 for time in times if time < now + _BURST_SECONDS)])
 
 
@@ -109,16 +117,25 @@ def words_are_gone() -> InputError:
     )
 
 
-def _to_redo(reader: Reader, name: str) -> list[Change]:
-    undone = reader.changes("revoked", ["undo"])
+def _to_redo(reader: Reader, name: str) -> tuple[list[Change], list[PacketRun]]:
+    """The changes, and the packets whose ticks come back."""
+    undone, ticked = reader.changes("revoked", ["undo"]), _with_ticks(reader, reader.packets(status="undone"))
     if name:
         runs = _runs_named(reader.packets(), name)
         names = {packet.name for packet in reader.packets() if packet.run in runs}
         undone = [change for change in undone if change.packet in names]
-    if not undone:
+        ticked = [packet for packet in ticked if packet.name in names]
+    if not (undone or ticked):
         raise InputError("Nothing is left to redo.", "没有可以恢复的改动")
-    last = max(change.revoked_at for change in undone)
-    return [change for change in undone if name or change.revoked_at == last]
+    if name:
+        return undone, ticked
+    last = max([change.revoked_at for change in undone] + [packet.details.undone_at for packet in ticked])
+    return [c for c in undone if c.revoked_at == last], [p for p in ticked if p.details.undone_at == last]
+
+
+def _with_ticks(reader: Reader, packets: list[PacketRun]) -> list[PacketRun]:
+    names = {tick.packet for tick in ticks_from(reader, packets)}
+    return [packet for packet in packets if packet.name in names]
 
 
 def _runs_named(packets: list[PacketRun], name: str) -> set[str]:
@@ -130,11 +147,15 @@ def _runs_named(packets: list[PacketRun], name: str) -> set[str]:
 def _run_to_undo(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
     """A run whose changes were all recalled or erased since has nothing left to undo."""
     packets = reader.packets()
-    runs = _runs_named(packets, name) if name else {packet.run for packet in packets if packet.applied}
+    runs = _runs_named(packets, name) if name else {packet.run for packet in packets}
     done = [packet for packet in packets if packet.run in runs and packet.status == "done"]
-    if in_force := [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]:
-        # Changes are numbered in the order they were made, whatever the clock showed.
-        last = next(packet.run for packet in done if packet.name == in_force[-1].packet)
+    in_force = [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]
+    # Changes are numbered in the order they were made, whatever the clock showed.
+    latest = [packet for packet in done if in_force and packet.name == in_force[-1].packet]
+    changing = {change.packet for change in in_force}
+    latest += [packet for packet in _with_ticks(reader, done) if packet.name not in changing]
+    if latest:
+        last = max(latest, key=lambda packet: (packet.started_at, packet.name)).run
         own = [packet for packet in done if packet.run == last]
         names = {packet.name for packet in own}
         return own, [change for change in in_force if change.packet in names]

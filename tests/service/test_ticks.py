@@ -9,6 +9,7 @@ from nonebot_plugin_evidence.memory.store import Store
 from nonebot_plugin_evidence.memory.ticks import ticked_by
 from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.service import agenda, edits
+from nonebot_plugin_evidence.service.undo import redo, undo
 
 from ..console.support import HOME, Operator
 from ..support import ANN, BOB, CAT, GROUP, OWNER
@@ -56,3 +57,16 @@ async def test_without_a_model_a_member_who_names_the_task_ticks_it(chat, group)
     chat.say(CAT, "搞定了")
     await chat.dream()
     assert agenda.progress(group, edits.AS_OPERATOR, 1, chat.now)[1] == [ANN, BOB]
+
+
+async def test_a_run_that_only_ticks_is_undone_and_redone_like_any_other(chat, group):
+    chat.say(CAT, "我不吃香菜")
+    await chat.dream()
+    chat.say(BOB, "我的实验报告已经交了")
+    await chat.dream()
+    assert undo(group, chat.now).changes == 1
+    assert not ticked_by(group.store, BOB, group.facts()) and "我不吃香菜" in chat.texts()
+    undo(group, chat.now)
+    assert redo(group).changes == 1 and "我不吃香菜" in chat.texts()
+    assert not ticked_by(group.store, BOB, group.facts())
+    assert redo(group).changes == 1 and ticked_by(group.store, BOB, group.facts()) == {1}
