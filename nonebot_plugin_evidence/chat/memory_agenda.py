@@ -46,6 +46,8 @@ def _listing(request: Request, page: int, everything: bool) -> str:
     title = "【记忆·全部待办】" if everything else f"【记忆·{roster.name_of(person.id)}的待办】"
     others = 0 if everything else sum(_is_others(entry, request) for entry in entries)
     more = request.with_prefix(f"\n群里另有 {others} 条是别人的：§memory todo all") if others and page == 1 else ""
+    if any(entry.fact.subject == person.id and not person.sees(entry.fact) for entry in entries):
+        more += request.with_prefix("\n私聊里记的不在群里显示，私聊我发 §memory todo 查看。")
     if not shown:
         return f"{title}眼下没有要做的事。{more}"
     pages = _pages([(_heading(request, entry), _line(request, entry, roster)) for entry in shown])
@@ -64,7 +66,7 @@ def _listing(request: Request, page: int, everything: bool) -> str:
 
 def _is_others(entry: Entry, request: Request) -> bool:
     is_hidden = agenda.is_open(entry) and not agenda.concerns(entry, request.person)
-    return is_hidden and request.person.id not in entry.ticked
+    return is_hidden and entry.fact.subject == GROUP and request.person.id not in entry.ticked
 
 
 def _pages(rows: list[tuple[str, str]]) -> list[list[tuple[str, str]]]:

@@ -11,7 +11,7 @@ from ..journal.roster import Roster
 from ..language.dates import spoken_day
 from ..language.masking import plain
 from ..language.text import clip, size_text
-from ..memory.facts import Evidence, Fact
+from ..memory.facts import SOURCE_NOTE, Evidence, Fact
 from ..memory.profiles import STATE_NAMES, author_name, subject_name
 from ..memory.spoken import spoken, spoken_moment
 from ..service.search import Hit, Retrieval
@@ -81,7 +81,7 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
     ended = "" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"
     lines = [f"【记忆·来源】{ended}", fact_line(group, fact, roster, now, named=True)]
     for words in evidence[-_QUOTES:]:
-        verb = "说" if words.line else "手动记下"
+        verb = "手动记下" if not words.line else "发" if SOURCE_NOTE.search(fact.text) else "说"
         when = spoken_moment(words.said_at, datetime.fromtimestamp(now, group.settings.zone))
         lines.append(f"{when}，{author_name(words.member, roster)}{verb}：")
         lines.append(f"「{roster.with_names(words.quote)}」")
@@ -124,6 +124,8 @@ def _to_the_point(turns: list[Hit]) -> list[Hit]:
         follows = kept and kept[-1] is before
         if turn.matches or (follows and (asks(kept[-1].whole) or _is_follow_up(turn.whole))):
             kept.append(turn)
+    if kept and not kept[-1].matches and _is_follow_up(kept[-1].whole):
+        kept.pop()  # Nobody answered it.
     return kept or turns
 
 

@@ -22,8 +22,12 @@ _GAP = re.compile(r"[\s:,、;]*")
 _PUNCTUATION = " \t\r\n.。!?~,、;:…"
 _LEADING_MENTIONS = re.compile(r"\A(?:\s*⟦@[^⟧]+⟧)*\s*")
 # What may touch an action that takes no words: 完成3, 来源第3条, 忘记我, 早报开
-_TOUCHING = re.compile(r"[#第]?\d|⟦|(?:我\W*(?:确认)?|开启?|关闭?|全部|)[\W\d]*$")
+_TOUCHING = re.compile(r"[#第]?\d|⟦|(?:我\W*(?:确认)?|这[条句个]|开启?|关闭?|全部|)[\W\d]*$")
 _VERB_FIRST = re.compile(r"(开启?|关闭?|on|off)\s*(卡片|早报|提醒|card|digest|remind)")
+# 我的待办, 查看群规, 看看我的提醒
+_BEFORE_A_LIST = re.compile(
+    r"(?:查?看[看下]?|我的?|my)\s*(?=我的|待办|日程|安排|提醒(?:列表)?\W*$|文件|群规|群文件|本群|todo)"
+)
 _TOUCHING_TODO = re.compile(r"添加(本?群)?待办(?:事项)?[\s:]*")
 _ORDINAL = re.compile(r"第?\s*(\d+)\s*[条页]")
 # 今天, 一下昨晚, 最近3小时, 12月30日, 原文2
@@ -112,6 +116,8 @@ def _action(name: str, argument: str) -> tuple[str, str] | None:
         return _action(name, _after_gap(argument[2:]))
     if name == "dream" and (switch := _VERB_FIRST.match(head)):
         return SPELLINGS[name][switch[2]], f"{switch[1]} {argument[switch.end() :]}"
+    if name == "memory" and (lead := _BEFORE_A_LIST.match(head)):
+        return _action(name, argument[lead.end() :])
     for word in sorted(filter(head.startswith, SPELLINGS[name]), key=len, reverse=True):
         action, rest, after = SPELLINGS[name][word], argument[len(word) :], head[len(word) :]
         if word.isascii():

@@ -115,6 +115,8 @@ class Comparison:
 
     def __init__(self, journal: Journal, board: Board, listing: Listing, now: int) -> None:
         self.records: list[Record] = []
+        self.edits: list[tuple[Record, Record]] = []
+        """Each version that ends, with the one that takes its place."""
         self._journal, self._board, self._listing, self._now = journal, board, listing, now
         self._marks = journal.marks()
         self._stored = {held.record: journal.find(held.record) for held in board.held}
@@ -149,6 +151,8 @@ class Comparison:
                 self._board.held.append(held)
             else:
                 self._end(held)
+                if (old := self._stored[held.record]) and (new := self._stored.get(record)) and old is not new:
+                    self.edits.append((old, new))
 
     def _is_absent(self, versions: list[Held]) -> None:
         *earlier, latest = sorted(versions, key=lambda held: time_of(held.record))
@@ -200,7 +204,8 @@ class Comparison:
         record_id = next(candidate for candidate in ids if candidate not in self._marks.recalled)
         pictures = [{"type": "image", "data": {"file": url, "url": url}} for url in listed.pictures]
         segments = encode([{"type": ID_SEGMENT, "data": {"id": listed.notice}}, *pictures])
-        self.records.append(structs.replace(record, id=record_id, segments=Raw(segments)))
+        self._stored[record_id] = record = structs.replace(record, id=record_id, segments=Raw(segments))
+        self.records.append(record)
         return record_id
 
     def _end(self, held: Held) -> None:

@@ -1,5 +1,6 @@
 """A fact is what remains of its history once the revoked changes are left out."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any, Literal
@@ -16,8 +17,9 @@ from ..language.text import clip
 GROUP = "group"
 OPERATOR = "operator"
 """The author of what is entered through the console."""
-TYPED_IN_PRIVATE = "0-private"
-"""Stands as the record behind a change that came in a private chat, which no journal holds."""
+TYPED_IN_PRIVATE = "-private"
+"""Part of the record id behind a change that came in a private chat, which no journal holds."""
+SOURCE_NOTE = re.compile(r"\s*[（(]据(?:分享|图片|转发|接龙)[）)]")
 MAX_FACT_TOKENS = 150
 FACTS_PER_MEMBER = 60
 FACTS_PER_ADMIN = 300
@@ -63,6 +65,13 @@ class Statement(Struct, frozen=True, kw_only=True):
     def speaker(self) -> str:
         """Whose fact it is, or who stated one of the group's."""
         return self.author if self.subject == GROUP else self.subject
+
+    @property
+    def attribution(self) -> str:
+        """What its author did. Whoever posts a picture, a card or a file has not said what is in it."""
+        if self.source == "person":
+            return "记的"
+        return "发的" if self.kind == "文件" or SOURCE_NOTE.search(self.text) else "说的"
 
     @property
     def is_confidence(self) -> bool:

@@ -41,7 +41,7 @@ def describe(fact: Statement, roster: Roster, today: date | None = None) -> str:
     if today and isinstance(fact, Fact) and fact.is_overdue(today):
         notes.append("已逾期")
     if fact.author != fact.subject:
-        notes.append(author_name(fact.author, roster) + (" 记的" if fact.source == "person" else " 说的"))
+        notes.append(f"{author_name(fact.author, roster)} {fact.attribution}")
     if fact.source == "builtin":
         notes.append("未确认")
     return roster.with_names(fact.text) + (f"（{'，'.join(notes)}）" if notes else "")

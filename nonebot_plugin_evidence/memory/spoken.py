@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from ..journal.roster import Roster
-from ..language.dates import dates_in, spoken_day
+from ..language.dates import dates_in, pin, spoken_day
 from ..language.markup import MARKUP, MENTION
 from .facts import Fact
 from .profiles import author_name
@@ -30,7 +30,7 @@ def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
     if fact.is_overdue(now):
         notes.append("已逾期")
     if fact.author != fact.subject:
-        notes.append(author_name(fact.author, roster) + ("记的" if fact.source == "person" else "说的"))
+        notes.append(author_name(fact.author, roster) + fact.attribution)
     if fact.source == "builtin" and fact.state == "current":
         notes.append("未确认")
     return _noted(text, notes, roster)
@@ -57,6 +57,14 @@ def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:
     return with_names(_with_days(fact, now)[0], roster)
 
 
+def as_of_now(text: str, said_at: int, roster: Roster, now: datetime) -> str:
+    """Words of another day, with their 今晚 or 明天 as one would say it now."""
+    said_on = datetime.fromtimestamp(said_at, now.tzinfo).date()
+    if said_on != now.date():
+        text = _worded_days(pin(text, said_on, "背景"), now.date())  # 周六 and 周末 still read right.
+    return with_names(text, roster)
+
+
 def spoken_moment(time: int, now: datetime) -> str:
     moment = datetime.fromtimestamp(time, now.tzinfo)
     return spoken_day(moment.date(), now.date(), f"{moment:%H:%M}")
@@ -65,14 +73,6 @@ def spoken_moment(time: int, now: datetime) -> str:
 def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
     """The text with its days worded, and whether the due date is among them."""
     text, today = fact.text, now.date()
-
-    def worded(found: re.Match[str]) -> str:
-        with suppress(ValueError):
-            day = spoken_day(date.fromisoformat(found[1] or found[2]), today)
-            is_aside = found[0].startswith("（")  # 元旦（2027-01-01）
-            return f"（{day.replace('（', '，').replace('）', '')}）" if is_aside else _marked(day)
-        return found[0]
-
     has_due = fact.due in text
     if not has_due:  # As typed, 明天交 would still say 明天 next week.
         said = datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
@@ -84,8 +84,19 @@ def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
                 text = text if is_still_right else text[: dated.start] + _marked(day) + text[dated.end :]
                 has_due = True
                 break
-    text = re.sub(f"今天{_EDGE} ?之?前(?![往去])", "今天之内", _ISO.sub(worded, text))
+    text = _worded_days(text, today)
     return (text if has_due else text.rstrip("。")), has_due
+
+
+def _worded_days(text: str, today: date) -> str:
+    def worded(found: re.Match[str]) -> str:
+        with suppress(ValueError):
+            day = spoken_day(date.fromisoformat(found[1] or found[2]), today)
+            is_aside = found[0].startswith("（")  # 元旦（2027-01-01）
+            return f"（{day.replace('（', '，').replace('）', '')}）" if is_aside else _marked(day)
+        return found[0]
+
+    return re.sub(f"今天{_EDGE} ?之?前(?![往去])", "今天之内", _ISO.sub(worded, text))
 
 
 def with_names(text: str, roster: Roster) -> str:

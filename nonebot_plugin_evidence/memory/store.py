@@ -12,7 +12,7 @@ from sqlalchemy.dialects import mysql, postgresql
 
 from . import tables
 from .database import Database
-from .facts import ENDINGS, Change, Evidence, Fact, Revocation, replay
+from .facts import ENDINGS, TYPED_IN_PRIVATE, Change, Evidence, Fact, Revocation, replay
 from .rows import GroupSettings, Row
 from .runs import PacketRun, RunStatus
 
@@ -111,6 +111,10 @@ class Reader:
             ids.update(row.change_id for row in self._connection.execute(query))
         return self.changes("id", sorted(ids))
 
+    def typed_in_private(self) -> list[Change]:
+        query = self._select(tables.evidence).where(tables.evidence.c.record.contains(TYPED_IN_PRIVATE))
+        return self.changes("id", sorted({row.change_id for row in self._connection.execute(query)}))
+
     def packets(self, limit: int | None = None, **equal: object) -> list[PacketRun]:
         """Newest first."""
         query = self._select(tables.packets).filter_by(**equal).limit(limit)
@@ -177,7 +181,7 @@ class Transaction(Reader):
         self.set_run_status(last_change=change.id, last_fact=max(change.fact, status.last_fact))
         values = structs.asdict(change)
         for evidence in values.pop("evidence"):
-            self._insert(tables.evidence, {**structs.asdict(evidence), "change_id": change.id})
+            self.add_evidence(change, evidence)
         # An ending states nothing, and must not keep words that are later taken back.
         self._insert(tables.changes, {**values, "text": ""} if change.op in ENDINGS else values)
         self.written.append(change)
@@ -190,6 +194,9 @@ class Transaction(Reader):
 
     def amend(self, change: Change, **values: object) -> None:
         self._update(tables.changes, {"id": change.id}, values)
+
+    def add_evidence(self, change: Change, evidence: Evidence) -> None:
+        self._insert(tables.evidence, {**structs.asdict(evidence), "change_id": change.id})
 
     def set_quote(self, change: Change, record: str, quote: str) -> None:
         self._update(tables.evidence, {"change_id": change.id, "record": record}, {"quote": quote})

@@ -8,7 +8,6 @@ from nonebot.adapters.onebot.v11 import (
     ActionFailed,
     Bot,
     Event,
-    FriendRecallNoticeEvent,
     GroupRecallNoticeEvent,
     Message,
     MessageSegment,
@@ -43,7 +42,7 @@ class MorningPoster:
             await asyncio.gather(logged(self._post_to_members()), logged(self._post_to_groups()))
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, FriendRecallNoticeEvent | GroupRecallNoticeEvent):
+        if isinstance(event, GroupRecallNoticeEvent):
             request = self._service.workspace, str(event.user_id), str(event.message_id)
             self._service.spawn(asyncio.to_thread(own_reminders.cancel_recalled, *request))
 

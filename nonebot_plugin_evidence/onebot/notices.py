@@ -10,6 +10,7 @@ from ..journal.essence import essence_records
 from ..journal.marks import EVERYONE
 from ..journal.records import Record
 from ..journal.unread import NotRead, Source, clear_unread, note_unread
+from ..service.announcement_edits import carry_facts
 from ..service.core import Service
 from ..workspace import PRIVATE, Group
 from .history import History
@@ -82,6 +83,8 @@ class Notices:
                 author = authors.get(record.user, {})
                 record.card, record.nickname = decoded(author.get("card"))[:200], decoded(author.get("nickname"))[:200]
                 record.role = "owner" if author.get("role") == "owner" else record.role
+            if comparison.edits:
+                await asyncio.to_thread(carry_facts, group, comparison.edits)
             await self._service.record_history(group, comparison.records)
             await asyncio.to_thread(self._note, group, "announcement", unreadable)
         await asyncio.to_thread(save_board, group.journal, board)

@@ -115,6 +115,7 @@ async def record_event(bot: AnyBot, event: AnyEvent, state: T_State) -> None:
             runtime.capture(fields := events.fields_of(event))
             welcomer.heard(fields)
             morning_poster.hear(event)
+            private_chats.hear(event)
     except Exception:
         # Raising here would discard the event for every plugin.
         log.exception("An event could not be queued")

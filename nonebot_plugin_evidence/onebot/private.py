@@ -2,16 +2,19 @@
 
 import asyncio
 import time
+from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from nonebot.adapters.onebot.v11 import Bot, MessageSegment, PrivateMessageEvent
+from nonebot.adapters.onebot.v11 import Bot, Event, FriendRecallNoticeEvent, MessageSegment, PrivateMessageEvent
 
 from ..chat import commands, group_choice
 from ..chat.group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Place, erasure_step
 from ..chat.parsing import Command
 from ..chat.vocabulary import spelled
 from ..errors import EvidenceError
+from ..reports.own_reminders import cancel_recalled
+from ..service.private_facts import withdraw_recalled
 from ..workspace import PRIVATE
 from .commands import command_in, registered_command
 from .membership import Allowance, GroupFinder, Search, Standing, standing_in
@@ -23,7 +26,7 @@ _CHOICE_SECONDS = 1800
 _MENU_SECONDS = 300
 _REFUSALS = 30
 """In ten minutes. After that a person is not answered, since QQ punishes an account that sends too much."""
-_SENT_KEPT = 50
+_SENT_KEPT = _RECALLS_KEPT = 50
 _BUSIEST = 5
 
 
@@ -32,6 +35,8 @@ class Menu(NamedTuple):
     command: Command | None
     """It waits for the choice."""
     shown_at: float
+    message_id: str = ""
+    """The command's."""
 
 
 @dataclass
@@ -53,6 +58,8 @@ class Taken(NamedTuple):
 
     command: Command | None
     place: Place | None = None
+    message_id: str = ""
+    """That of the command that waited."""
 
 
 class PrivateChats:
@@ -62,6 +69,7 @@ class PrivateChats:
         self._finder = GroupFinder(runtime.workspace)
         self._refusals = Allowance(_REFUSALS)
         self._visits: dict[tuple[str, int], Visit] = {}
+        self._recalled: deque[tuple[str, str]] = deque(maxlen=_RECALLS_KEPT)
 
     def take(self, bot: Bot, event: PrivateMessageEvent) -> Taken | None:
         """Runs before the message is recorded. None leaves it to the chat's own scope, or to other plugins."""
@@ -78,7 +86,7 @@ class PrivateChats:
             menu = visit.menu if visit.menu and time.monotonic() - visit.menu.shown_at < _MENU_SECONDS else None
             if menu and (place := group_choice.chosen(menu.places, text)):
                 visit.menu = None
-                return Taken(menu.command, place)
+                return Taken(menu.command, place, menu.message_id)
             return None
         if names_group_as_superuser(bot, event.get_user_id(), command):
             return None
@@ -103,8 +111,26 @@ class PrivateChats:
             return
         finally:
             visit.waiting -= 1
-        if request:
+        if not request:
+            return
+        said = (event.get_user_id(), request.message_id)
+        if said not in self._recalled:
             await commands.serve(request)
+            if said in self._recalled:  # It came while the command ran, and may have found nothing yet.
+                await self._withdraw(*said)
+        else:
+            await self._say(bot, event, "那条消息撤回了，所以没有执行。")
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, FriendRecallNoticeEvent):
+            said = (str(event.user_id), str(event.message_id))
+            self._recalled.append(said)
+            self._runtime.service.spawn(self._withdraw(*said))
+
+    async def _withdraw(self, member: str, message_id: str) -> None:
+        workspace, now = self._runtime.workspace, self._runtime.service.clock()
+        await asyncio.to_thread(cancel_recalled, workspace, member, message_id)
+        await asyncio.to_thread(withdraw_recalled, workspace, member, message_id, now)
 
     def _visit(self, bot: Bot, event: PrivateMessageEvent) -> Visit | None:
         visit = self._visits.get((bot.self_id, event.user_id))
@@ -112,7 +138,7 @@ class PrivateChats:
 
     async def _request(self, bot: Bot, event: PrivateMessageEvent, visit: Visit, taken: Taken) -> PrivateRequest | None:
         """None once the person has been asked, refused or told of a switch."""
-        (command, place), standing = taken, None
+        command, place, standing = taken.command, taken.place, None
         shown, visit.menu = visit.menu, None
         if command and (target := group_choice.switch_target(command)) is not None:
             place = group_choice.chosen(shown.places if shown else [], target)
@@ -141,9 +167,10 @@ class PrivateChats:
         def sent(message_id: str) -> None:
             visit.sent = dict([*visit.sent.items(), (message_id, place)][-_SENT_KEPT:])
 
+        message_id = taken.message_id or str(event.message_id)
         footer = f"—— {place.label}" + f"\n{TO_SWITCH}" * bool(taken.place and not event.reply)
         return await PrivateRequest.about(
-            self._runtime, bot, event, command, place.id, standing == "admin", footer, sent
+            self._runtime, bot, event, command, message_id, place.id, standing == "admin", footer, sent
         )
 
     async def _find(
@@ -161,7 +188,9 @@ class PrivateChats:
         if len(places) == 1 and (step or not found.has_failed):
             return places[0], found.standings.get(places[0])
         question = "要删除你在哪个群的记录？" if step else "你说的是哪个群？"
-        await self._ask(bot, event, visit, found, Menu(places, command, time.monotonic()), question)
+        await self._ask(
+            bot, event, visit, found, Menu(places, command, time.monotonic(), str(event.message_id)), question
+        )
         return None, None
 
     async def _switch(self, bot: Bot, event: PrivateMessageEvent, visit: Visit, target: str) -> Place | None:

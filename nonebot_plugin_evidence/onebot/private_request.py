@@ -9,8 +9,8 @@ from nonebot.adapters.onebot.v11 import Bot, Message, MessageEvent, MessageSegme
 
 from ..chat.parsing import Command
 from ..journal.records import Record
-from ..memory.facts import TYPED_IN_PRIVATE
 from ..service.edits import Person
+from ..service.private_facts import private_record
 from ..workspace import PRIVATE
 from .events import seconds_of
 from .gateway import API_ERRORS
@@ -34,11 +34,13 @@ class PrivateRequest(OneBotRequest):
         bot: Bot,
         event: MessageEvent,
         command: Command,
+        message_id: str,
         group_id: str,
         is_admin: bool,
         footer: str,
         on_sent: Callable[[str], None],
     ) -> "PrivateRequest":
+        """`message_id` is the command's, which is not the event's after a choice from the menu."""
         service, user = runtime.service, event.get_user_id()
         group, now = await service.group(group_id), service.clock()
         if command.name == "memory" and ("@" in command.argument or "＠" in command.argument):
@@ -53,7 +55,7 @@ class PrivateRequest(OneBotRequest):
             command,
             prefix=runtime.parser.prefix,
             account=bot.self_id,
-            message_id=str(event.message_id),
+            message_id=message_id,
             said_at=seconds_of(event.time, now),
             now=now,
             is_private=True,
@@ -79,7 +81,7 @@ class PrivateRequest(OneBotRequest):
         return None
 
     def record_id(self) -> str:
-        return TYPED_IN_PRIVATE
+        return private_record(self.person.id, self.message_id, self.said_at)
 
     async def _send(self, message: Message | MessageSegment) -> bool:
         if message_id := await send_privately(self.runtime, self.bot, self.event, message):

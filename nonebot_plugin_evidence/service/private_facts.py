@@ -1,7 +1,38 @@
-"""What was typed in a private chat is not shown by a reply in the group, whoever asks."""
+"""What was typed in a private chat is not shown by a reply in the group, whoever asks, and ends when it is recalled."""
 
+from hashlib import blake2b
+
+import sqlalchemy as sa
+
+from ..journal.marks import Mark
+from ..journal.records import time_of
+from ..memory import tables
 from ..memory.facts import GROUP, TYPED_IN_PRIVATE
-from ..workspace import Group
+from ..upkeep.erasure import scrub
+from ..workspace import Group, Workspace
+
+
+def private_record(member: str, message_id: str, said_at: int) -> str:
+    """An id for a private message, by which its recall finds what it changed."""
+    return f"{said_at}{_ending(member, message_id)}"
+
+
+def withdraw_recalled(workspace: Workspace, member: str, message_id: str, now: int) -> None:
+    if not workspace.has_database:
+        return
+    table = tables.evidence
+    query = sa.select(table.c.group_id, table.c.record).filter_by(member=member)
+    with workspace.database.reading() as connection:
+        found = connection.execute(query.where(table.c.record.endswith(_ending(member, message_id)))).all()
+    if found:
+        group_id, record = max(found, key=lambda row: time_of(row.record))  # A gateway may use an id again.
+        group = workspace.group(group_id)
+        group.journal.add_marks([Mark("recall", now, record)])
+        scrub(group, now)
+
+
+def _ending(member: str, message_id: str) -> str:
+    return f"{TYPED_IN_PRIVATE}-{blake2b(f'{member} {message_id}'.encode(), digest_size=8).hexdigest()}"
 
 
 def private_facts(group: Group) -> frozenset[int]:
@@ -9,6 +40,6 @@ def private_facts(group: Group) -> frozenset[int]:
     if not group.workspace.has_database:
         return frozenset()
     with group.bookkeeping.reading() as reader:
-        changes = reader.citing("record", [TYPED_IN_PRIVATE])
+        changes = reader.typed_in_private()
     # An undone change counts too, since a redo in the group would show it.
     return frozenset(c.fact for c in changes if c.subject != GROUP and (c.is_undone or not c.revoked))

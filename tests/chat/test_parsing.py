@@ -12,6 +12,10 @@ from ..support import ANN, OWNER
 
 SLASH, BARE = Parser({"/"}), Parser({"", "/"})
 TYPED = {
+    "/记忆 我的待办": "memory todo",
+    "/记忆 看看我的提醒": "memory remind",
+    "/记忆 查看群规": "memory group",
+    "/记忆 忘掉这条": "memory forget 这条",
     "/问作业什么时候交": "ask 作业什么时候交",
     "/问作业交给思雨？": "ask 作业交给思雨？",
     "/问Python 作业交没交": "ask Python 作业交没交",

@@ -9,7 +9,7 @@ import pytest
 
 from ..loopback import LOAD_PLUGIN, connected, running_bot
 from ..room import NEVER, SUPERUSER, Room, refuse, text
-from ..support import ANN, BOB, OWNER, files_holding
+from ..support import ANN, BOB, OWNER, eventually, files_holding
 
 NEIGHBOUR = """
 @nonebot.on_message(priority=50).handle()
@@ -58,6 +58,10 @@ class Gateway:
         del event["group_id"]
         await self.peer.emit(event | fields)
 
+    async def recall(self, user, message_id):
+        notice = {"post_type": "notice", "notice_type": "friend_recall", "time": 1}
+        await self.peer.emit(notice | {"user_id": int(user), "message_id": message_id})
+
     async def ask(self, user, content, **fields):
         await self.whisper(user, content, **fields)
         self.last = await asyncio.wait_for(self.peer.sent.get(), 60)
@@ -93,6 +97,31 @@ async def test_a_private_fact_is_in_no_journal_and_never_shown_in_the_group(serv
         listing = await room.ask(me, "/memory")
         assert "乌龙茶" in listing and "私聊" in listing
         assert not files_holding(served.data / "groups", "星云科技") and not list(served.data.glob("groups/private-*"))
+
+
+async def test_recalling_a_private_command_withdraws_it_even_across_the_menu(served):
+    async with account_in(served, "高数一班", "羽毛球社") as (gateway, maths, club):
+        me = gateway.newcomer(maths, club)
+        for room in (maths, club):
+            await room.ask(me, "/memory")
+        await gateway.ask(me, "/memory add 我养了乌龟", message_id=70)
+        await gateway.recall(me, 70)
+        assert "没有执行" in await gateway.ask(me, "1")
+        await gateway.ask(me, "/memory add 待办 去拿雾化药", message_id=71)
+        await gateway.ask(me, "/memory edit 1 去拿止咳糖浆", message_id=72)
+        listing = await maths.ask(me, "/memory todo")
+        assert "私聊" in listing and "别人的" not in listing
+        await gateway.recall(me, 72)
+        await eventually(lambda: not files_holding(served.data, "止咳糖浆"))
+        assert "雾化药" in await gateway.ask(me, "/memory")
+        await gateway.recall(me, 71)
+        await eventually(lambda: not files_holding(served.data, "雾化药"))
+
+        other = gateway.newcomer(maths, club)
+        await gateway.ask(other, "/memory remind 明天中午 给奶奶买毛线", message_id=73)
+        assert "提醒你" in await gateway.ask(other, "1")
+        await gateway.recall(other, 73)
+        await eventually(lambda: not files_holding(served.data, "毛线"))
 
 
 async def test_a_private_fact_that_was_undone_is_not_redone_in_the_group(served):

@@ -162,6 +162,20 @@ async def test_an_edit_replaces_the_old_words_even_when_it_is_edited_back(visit)
         assert len(visit.holding(RULE)) == 1
 
 
+async def test_an_edit_ends_only_the_facts_of_the_lines_that_it_changes(visit):
+    announcement = visit.publish("1. 禁止发砍价链接\n2. 禁止发广告\n3. 每人交班费30元")
+    async with visit.connected():
+        assert len(await visit.dream()) == 3
+    announcement.text = "1. 禁止发广告\n2. 每人交班费50元"
+    async with visit.connected():
+        await eventually(lambda: len(visit.group.facts()) < 3)
+        assert [(fact.number, fact.text) for fact in visit.group.facts()] == [(2, "禁止发广告")]
+        assert "砍价" not in await visit.command("/memory why 2")
+        assert await visit.dream() == ["禁止发广告", "每人交班费50元"]
+        announcement.text = "每人交班费50元"
+        assert await visit.dream() == ["每人交班费50元"]
+
+
 @pytest.mark.parametrize(
     ("answer", "chinese", "english"),
     [

@@ -1,10 +1,9 @@
 """Text from a card, a picture or a forward supports no member's profile, and a group's fact says that it came from one."""
 
-import re
-
 from ...journal.readings import is_quoted, medium_of
 from ...journal.records import Medium
 from ...language.overlap import content
+from ...memory.facts import SOURCE_NOTE
 from ...packet.rows import Part
 from .citation import Citation
 
@@ -14,7 +13,6 @@ SOURCES: dict[Medium, str] = {
     "forward": "（据转发）",
     "chain": "（据接龙）",
 }
-_SOURCE = re.compile(r"\s*[（(]据(?:分享|图片|转发|接龙)[）)]")
 _BORROWED_UNITS = 2
 """One character in common is chance."""
 
@@ -30,7 +28,7 @@ def quotation_behind(text: str, citation: Citation) -> Part | None:
 
 
 def without_source(text: str) -> str:
-    return _SOURCE.sub("", text)
+    return SOURCE_NOTE.sub("", text)
 
 
 def source_note(text: str, citation: Citation) -> str:
