@@ -11,7 +11,7 @@ from .. import topic_index
 from ..errors import EvidenceError
 from ..journal.clocks import DAY
 from ..journal.marks import CLOCK_SLACK
-from ..journal.records import ANONYMOUS, SPOKEN, Record, time_of
+from ..journal.records import ANONYMOUS, READABLE, Record, time_of
 from ..journal.roster import Roster
 from ..journal.window import Window
 from ..language.markup import mention
@@ -89,7 +89,7 @@ def compose(
     ]
     return Recap(
         window,
-        len(talk),
+        sum(record.kind != "reading" for record in talk),
         tasks=_tasks(group, member, facts, window),
         mentions=shown[0],
         notices=shown[1],
@@ -108,7 +108,7 @@ def originals(group: Group, record_ids: Collection[str]) -> list[Record]:
 
 
 def _is_talk(record: Record) -> bool:
-    is_members = record.kind in SPOKEN and record.kind != "self" and record.user != ANONYMOUS
+    is_members = record.kind in READABLE and record.kind != "self" and record.user != ANONYMOUS
     return is_members and not record.command and not is_command(record.text)
 
 
@@ -139,6 +139,7 @@ def _mentions(group: Group, member: str, talk: Sequence[Record], snapshot: Snaps
         record
         for record in talk
         if record.user != member
+        and record.kind != "reading"
         and (record.reply_to in own or mention(member) in snapshot.roster.link_typed(record.text))
     ]
     found.sort(key=lambda record: not is_small_talk(record.text.replace(mention(member), "")))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ..language import cues
 from ..language.reasons import Reason
 from ..language.text import tokens
+from ..language.timed_notices import is_timed_notice
 from ..packet.exchanges import awaits
 from ..packet.judge import SURE, answered_by
 from ..packet.lines import NOTABLE, Candidate, Line
@@ -124,6 +125,8 @@ def _is_notice(candidate: Candidate) -> bool:
         return candidate.line.record.by_admin
     if candidate.doubt >= 1:
         return False
+    if candidate.line.record.by_admin and is_timed_notice(cues.folded(candidate.line.text)):
+        return True
     if candidate.settles:
         return candidate.settles[0] == "决策" and (candidate.line.record.by_admin or candidate.verdict is not None)
     if candidate.reason is Reason.ASSIGNMENT:

@@ -4,27 +4,29 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
-from ..language.dates import spoken_day
+from ..language.dates import pin, spoken_day
 from ..language.dates.hours import hours_in
 from ..language.dates.reader import folded
 from ..language.dates.shortening import without_day
+from ..language.overlap import share_from
 from ..language.text import stamp
 from ..memory.facts import GROUP, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
-from ..memory.spoken import spoken_text, spoken_with_date, with_names
+from ..memory.spoken import as_of_now, spoken_text, spoken_with_date, with_names
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
 from ..recap.contents import Recap
 from ..recap.wording import people
+from ..topic_index import Topic
 from ..workspace import PRIVATE, Group
 
 TODOS_SHOWN = 5
+_SAME_NOTICE = 0.7
 _WEEKDAYS = "一二三四五六日"
 
 
@@ -102,17 +104,18 @@ def digest_card(group: Group, since: int, now: int) -> Card:
     return replace(card, todos=[todo_item(fact, roster, local) for fact in coming], has_news=has_news, is_digest=True)
 
 
-def with_topics(card: Card, recap: Recap, zone: ZoneInfo) -> Card:
+def with_topics(group: Group, card: Card, recap: Recap, now: int) -> Card:
     """Announcements and summaries. Unasked, the bot does not repeat a member's casual lines."""
+    zone, local = group.settings.zone, datetime.fromtimestamp(now, group.settings.zone)
     topics = [
         Item(
             0,
             "通知" if topic.is_notice else stamp(topic.first, zone, "%H:%M"),
-            recap.roster.with_names("：".join(filter(None, (topic.title, topic.text)))),
+            as_of_now("：".join(filter(None, (topic.title, topic.text))), topic.first, recap.roster, local),
             people(topic, recap.roster),
         )
         for topic in recap.items
-        if topic.title or topic.by_admin
+        if topic.title or (topic.by_admin and not _is_remembered(group, topic))
     ]
     note = f"话题没能整理完：{recap.failure.chinese}" if recap.failure else ""
     return replace(card, topics=topics, topics_note=note)
@@ -135,6 +138,15 @@ def spoken_moment(group: Group, moment: int, now: int) -> str:
     local = datetime.fromtimestamp(moment, group.settings.zone)
     spoken = spoken_day(local.date(), group.workspace.today(now), f"{local:%H:%M}")
     return spoken.replace("今天 ", f"今天（周{_WEEKDAYS[local.weekday()]}）")
+
+
+def _is_remembered(group: Group, notice: Topic) -> bool:
+    """Then the digest's other sections tell it as it stands now, or it is over."""
+    with group.store.reading() as reader:
+        changes = reader.citing("record", notice.records)
+    learnt = " ".join(change.text for change in changes if change.subject == GROUP and not change.revoked)
+    said = pin(notice.text.replace("@全体成员", ""), group.workspace.today(notice.first), "待办")
+    return bool(learnt) and share_from(said, learnt) >= _SAME_NOTICE
 
 
 def _deadline(fact: Fact) -> tuple[str, str]:

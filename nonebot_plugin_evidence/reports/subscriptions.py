@@ -109,7 +109,7 @@ def take_digest(group: Group, morning: int, now: int, recap: Recap | None = None
             return None
         transaction.save(structs.replace(settings, digest_since=now))
     card = digest_card(group, window.since, now)
-    card = with_topics(card, recap, group.settings.zone) if recap else card
+    card = with_topics(group, card, recap, now) if recap else card
     is_news = card.changes or card.has_news or card.topics
     return card if is_news or (card.scanned and (card.todos or card.topics_note)) else None
 

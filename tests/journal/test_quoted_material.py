@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from nonebot_plugin_evidence.journal.cards import CARD_TYPES
 from nonebot_plugin_evidence.journal.readings import medium_of, reading_of, words_in
 from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.profiles import describe
 from nonebot_plugin_evidence.onebot.segments import read_segments
+from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
 
@@ -193,6 +196,17 @@ async def test_without_a_model_only_an_admins_posted_deadline_is_a_todo(chat, us
     await chat.dream()
     assert [fact.due for fact in chat.facts()] == stored
     assert all(fact.kind == "待办" and fact.text.endswith("（据图片）") for fact in chat.facts())
+    assert all("青柠 发的" in describe(fact, chat.group.journal.roster()) for fact in chat.facts())
+
+
+@pytest.mark.parametrize("medium", ["picture", "voice", "forward"])
+def test_a_recap_has_what_was_read_until_it_is_recalled(chat, medium):
+    message = read(chat, OWNER, "各位同学，体检表请于6月3日下午5点前交到校医院", medium)
+    window = Window(chat.now - 60, chat.now + 60)
+    recap = compose(chat.group, window)
+    assert recap.messages == 1 and "校医院" in recap.notices[0].text
+    chat.recall(message)
+    assert not compose(chat.group, window).items
 
 
 async def test_without_a_model_neither_a_title_nor_a_sign_up_list_is_a_rule(chat):

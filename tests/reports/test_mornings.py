@@ -4,7 +4,9 @@ from datetime import datetime
 
 import pytest
 
+from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import GROUP
+from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.reports import subscriptions
 from nonebot_plugin_evidence.reports.posts import this_morning
 from nonebot_plugin_evidence.reports.reminders import take_reminders
@@ -67,6 +69,19 @@ async def test_a_digest_shows_only_standing_facts_of_the_group(model_chat, endpo
     assert "例会改到线上开" in text and "今天" in text and "tokens" not in text
     assert not any(words in repr(card) for words in ("香菜", "看牙", "白鹭", "黄山", "写错"))
     assert take_digest(chat.group, MORNING + DAY, MORNING + DAY) is None, "a quiet day gets no digest"
+
+
+async def test_a_digest_tells_each_notice_once_and_in_todays_words(chat):
+    switch(chat.group, "digest", True, chat.now)
+    for notice in ("今晚10点半操场集合，拍补拍镜头", "班会定在周四下午3点，三教201"):
+        chat.say(OWNER, notice)
+        chat.say(ANN, "收到")
+    await chat.dream()
+    chat.say(OWNER, "各位同学，明天下午5点前把体测表交到学习通")
+    recap = compose(chat.group, Window(at("2026-05-24 10:00"), MORNING))
+    text = digest_text(take_digest(chat.group, MORNING, MORNING, recap), "/")
+    assert "操场" not in text and text.count("班会") == 1
+    assert "〔通知〕各位同学，今天下午5点前把体测表" in text
 
 
 def test_a_digest_is_booked_once_among_rivals_and_after_switching_off_and_on(chat, open_workspace):
