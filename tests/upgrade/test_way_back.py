@@ -15,7 +15,8 @@ from nonebot_plugin_evidence.journal.clocks import DAY
 from nonebot_plugin_evidence.upkeep.derived import UpgradeBackup
 from nonebot_plugin_evidence.upkeep.erasure import erase, forget_message, scrub
 
-from ..support import ANN, GROUP, Chat, evidence, files_holding
+from ..loopback import connected, running_bot
+from ..support import ANN, GROUP, Chat, eventually, evidence, files_holding
 from .conftest import RELEASE, install
 
 RELEASED_ROWS = json.loads((RELEASE / "rows.json").read_text("utf-8"))
@@ -113,3 +114,14 @@ def test_this_release_can_restore_it_too(tmp_path, upgraded, backup):
     texts = upgraded.texts()
     assert evidence(tmp_path, "restore", backup, "--yes").returncode == 0
     assert upgraded.texts() == texts
+
+
+async def test_a_bot_that_cannot_back_up_says_why_and_goes_on_recording(tmp_path, backup):
+    install(tmp_path / "data", None)
+    backup.write_text("in the way", "utf-8")
+    with running_bot(tmp_path, {}) as bot:
+        async with connected(bot) as peer:
+            await peer.say(int(GROUP), int(ANN), "周六去爬山")
+            await eventually(lambda: files_holding(bot.data / "groups", "周六去爬山"))
+        await eventually(lambda: "no backup could be made" in bot.log.read_text("utf-8"))
+    assert_is_the_released_database(bot.data / "memory.db")
