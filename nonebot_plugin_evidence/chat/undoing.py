@@ -16,6 +16,7 @@ from .request import Request
 
 _RUN = re.compile(r"\d{8}-\d{6}\S*|[a-z].*", re.IGNORECASE)
 """20270105-030000. Anything else that starts with a digit or # lists facts."""
+_PREVIEW = re.compile(r"(?:preview|预览|預覽)\s*(.*)", re.IGNORECASE)
 _AFTER_UNDO = {"update": "（改回了原样）", "close": "（还没完成）", "forget": "（找回来了）", "remove": "（找回来了）"}
 
 
@@ -30,6 +31,9 @@ async def redo_in_memory(request: Request, written: str) -> str:
 
 
 async def undo_in_dream(request: Request, written: str) -> None:
+    if asked := _PREVIEW.fullmatch(written):
+        await request.say(await asyncio.to_thread(_preview, request, asked[1]))
+        return
     if written and not _RUN.fullmatch(written):
         await request.say(await undo_in_memory(request, written))
         return
@@ -47,6 +51,12 @@ async def redo_in_dream(request: Request, written: str) -> None:
     lost = f"另有 {redone.lost} 处的原话已经撤回、删除或不能再记，没有恢复。" if redone.lost else ""
     heading = f"已恢复撤销掉的 {redone.changes} 处改动。{lost}"
     await request.say(await asyncio.to_thread(undo_report, request, heading, redone))
+
+
+def _preview(request: Request, name: str) -> str:
+    undone = runs.preview_undo(request.group, name)
+    report = undo_report(request, f"还没有撤销。撤销那次的 {undone.changes} 处改动之后，会是这样：", undone)
+    return report + request.with_prefix(f"\n确定就发 §dream undo {undone.run}")
 
 
 def _steps_report(request: Request, outcomes: list[Step | InputError], *, is_undo: bool) -> str:

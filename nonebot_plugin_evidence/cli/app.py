@@ -256,11 +256,14 @@ def undo(
     group: Group,
     run: Annotated[str, Argument(help="A folder's name under runs/. Default: the last run.", show_default=False)] = "",
     facts: Facts = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would go and what would stay. Change nothing.")
+    ] = False,
 ) -> None:
     """Revert a run, keeping later changes, and print the diff."""
     from .managing import undo_changes
 
-    undo_changes(group, run, facts or [])
+    undo_changes(group, run, facts or [], dry_run)
 
 
 @app.command()

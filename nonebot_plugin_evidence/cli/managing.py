@@ -13,21 +13,25 @@ from ..memory.profiles import diff_between
 from ..service.edits import AS_OPERATOR
 from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..service.jobs import backup, doctor, erasure, restore
-from ..service.undo import redo, undo
+from ..service.undo import preview_undo, redo, undo
 from .common import known_member, now, recorded_group, tell, workspace
 
 
-def undo_changes(group_id: str, run: str, facts: list[int]) -> None:
+def undo_changes(group_id: str, run: str, facts: list[int], dry_run: bool) -> None:
+    if facts and dry_run:
+        raise InputError(
+            "--dry-run is for a run, not for --fact.", operator="--dry-run 只能用于整次整理，不能和 --fact 一起用。"
+        )
     if facts:
         _step_facts(group_id, run, facts, undo_facts, "undone")
         return
     with recorded_group(group_id) as group:
-        undone = undo(group, now(), run)
+        undone = preview_undo(group, run) if dry_run else undo(group, now(), run)
         roster = group.journal.roster()
     print(diff_between(undone.before, undone.after, roster), end="")
     for fact in undone.staying:
         print(f"Fact {fact.number} stays, since it was confirmed or changed later: {roster.with_names(fact.text)}")
-    tell(f"Run {undone.run} is undone: {undone.changes} change(s).")
+    tell(f"Run {undone.run} {'would be' if dry_run else 'is'} undone: {undone.changes} change(s).")
 
 
 def redo_changes(group_id: str, run: str, facts: list[int]) -> None:

@@ -12,7 +12,7 @@ from ..language.subjects import Forbidden
 from ..memory.facts import ENDINGS, Change, Fact, replay
 from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
-from ..memory.store import Reader
+from ..memory.store import Reader, Transaction
 from ..memory.ticks import ticks_from
 from ..workspace import Group
 
@@ -38,18 +38,27 @@ def undo(group: Group, now: int, name: str = "") -> Undone:
     """The named run, or the last one that changed something. Later changes, by people or by runs, stay."""
     with run_lock(group):
         with group.store.writing() as transaction:
-            packets, changes = _run_to_undo(transaction, name)
-            touched = {change.fact for change in changes}
-            before = [fact for fact in transaction.facts() if fact.number in touched]
-            time, ticks = undo_time(transaction, now), ticks_from(transaction, packets)
-            transaction.revoke(changes, "undo", time)
-            for packet in packets:
-                details = structs.replace(packet.details, undone_at=time)
-                transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
-            after = [fact for fact in transaction.facts() if fact.number in touched]
-            kept = staying(transaction, changes)
+            undone = _take_back(transaction, name, undo_time(transaction, now))
         render_pending(group)
-    return Undone(packets[0].run, len(changes) + len(ticks), before, after, staying=kept)
+    return undone
+
+
+def preview_undo(group: Group, name: str = "") -> Undone:
+    """What `undo` would do. It changes nothing."""
+    with group.store.rehearsing() as transaction:
+        return _take_back(transaction, name, 0)
+
+
+def _take_back(transaction: Transaction, name: str, time: int) -> Undone:
+    packets, changes = _run_to_undo(transaction, name)
+    touched, ticks = {change.fact for change in changes}, ticks_from(transaction, packets)
+    before = [fact for fact in transaction.facts() if fact.number in touched]
+    transaction.revoke(changes, "undo", time)
+    for packet in packets:
+        details = structs.replace(packet.details, undone_at=time)
+        transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
+    after = [fact for fact in transaction.facts() if fact.number in touched]
+    return Undone(packets[0].run, len(changes) + len(ticks), before, after, staying=staying(transaction, changes))
 
 
 def staying(reader: Reader, changes: list[Change]) -> list[Fact]:

@@ -96,6 +96,21 @@ async def test_one_change_of_a_run_is_undone_and_an_undo_is_redone(room, endpoin
     assert "1 处改动" in await room.ask(OWNER, "/dream undo")
 
 
+async def test_undo_names_what_a_later_run_confirmed_before_and_after(room, endpoint):
+    await room.say(ANN, "我对花生过敏")
+    await room.say(BOB, "我住在杭州")
+    endpoint.then(adding("我对花生过敏", "我住在杭州"))
+    await room.dream()
+    run = (await room.ask(OWNER, "/dream undo 预览")).split()[-1]
+    await room.say(ANN, "再说一遍，我对花生过敏")
+    endpoint.then(lambda call: [call.change("我对花生过敏", op="confirm", fact=1)])
+    await room.dream()
+    assert "\n#1 后来又被确认" in await room.ask(OWNER, f"/dream undo preview {run}")
+    assert "杭州" in await room.ask(BOB, "/memory")
+    assert "\n#1 后来又被确认" in await room.ask(OWNER, f"/dream undo {run}")
+    assert "花生" in await room.ask(ANN, "/memory") and "杭州" not in await room.ask(BOB, "/memory")
+
+
 async def test_a_replied_to_message_becomes_the_evidence(room, bot):
     own, notice = await room.say(ANN, "我对芒果过敏"), await room.say(BOB, "班会在紫荆楼开")
     assert "〔背景〕我对芒果过敏" in await room.ask(ANN, replying(own, " /memory add"))

@@ -89,7 +89,9 @@ async def test_undo_names_what_stays_before_and_after(model_chat, endpoint):
 
 async def test_the_command_line_names_what_stays(model_chat, endpoint, tmp_path):
     first = await confirmed_later(model_chat, endpoint)
-    assert re.findall(r"Fact (\d+) stays", evidence(tmp_path, "undo", "--group", GROUP, first).stdout) == ["1"]
+    for options, left in ((["--dry-run"], 2), ([], 1)):
+        printed = evidence(tmp_path, "undo", "--group", GROUP, first, *options).stdout
+        assert (re.findall(r"Fact (\d+) stays", printed), len(model_chat.facts())) == (["1"], left)
 
 
 async def test_undoing_the_confirmation_first_leaves_nothing_standing(model_chat, endpoint):

@@ -9,6 +9,7 @@ from ...journal.roster import Roster
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import before_and_after, by_subject, describe
 from ...memory.runs import by_run
+from ...memory.ticks import ticks_from
 from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
 from ...service.status import notice_killed
@@ -44,6 +45,10 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         changes = [change for change in of_run if change.packet == name]
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
         diff = _diff(*before_and_after(reader, changes), roster)
+        ticks = {
+            status: len(ticks_from(reader, [p for p in siblings if p.status == status]))
+            for status in ("done", "undone")
+        }
         kept, facts = staying(reader, of_run), {change.fact: reader.fact(change.fact) for change in changes}
     layout = packet_layout(group, name)
     return visit.show(
@@ -52,8 +57,8 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         packet=packet,
         siblings=siblings,
         whole=by_run(reversed(siblings))[0],
-        undoable=sum(not change.revoked for change in of_run),
-        redoable=sum(change.revoked == "undo" for change in of_run),
+        undoable=sum(not change.revoked for change in of_run) + ticks["done"],
+        redoable=sum(change.revoked == "undo" for change in of_run) + ticks["undone"],
         staying=kept,
         facts=facts,
         refused=refused_in(group, name),
