@@ -12,7 +12,7 @@ class EvidenceError(Exception):
     def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", *, operator: str = "") -> None:
         self.operator = operator or chinese.replace("§", "/") + "。"
         self.line = say(message, self.operator)
-        self.chinese = chinese
+        self.english, self.chinese = message, chinese
         super().__init__(self.line)
 
     @property

@@ -17,6 +17,8 @@ from nonebot_plugin_evidence.errors import SettingsError, StorageError
 from nonebot_plugin_evidence.ops.doctor import examine
 from nonebot_plugin_evidence.settings import Settings
 
+from .support import ANN
+
 ROOT = Path(__file__).parent.parent
 # Two words in a row, outside a command in backticks.
 ENGLISH = re.compile(r"(?<![`\w])(?!evidence )[A-Za-z][a-z]+ [a-z]{2,}")
@@ -186,3 +188,12 @@ def test_the_example_works_when_filled_in_as_its_comments_say(folder, endpoint):
     settings = workspace.settings
     assert (config.superusers, settings.groups) == ({"10001"}, {"700000001", "700000002"})
     assert (settings.prices(), settings.monthly_yuan) == ((2, 0.5, 2), 30)
+
+
+def test_what_a_script_reads_is_the_same_in_both_languages(chat, folder):
+    chat.say(ANN, "我喜欢喝乌龙茶")
+    (chat.group.folder / "gaps.json").write_text("{")
+    for arguments in (("groups", "--json"), ("packet", "--all")):
+        english, chinese = run(*arguments, LANG="C"), run(*arguments, LANG="zh_CN.GBK", PYTHONIOENCODING="gbk")
+        assert english.stdout
+        assert (chinese.returncode, chinese.stdout) == (english.returncode, english.stdout)

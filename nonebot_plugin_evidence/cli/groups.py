@@ -21,9 +21,7 @@ def print_groups(as_json: bool) -> None:
     else:
         width = max(len(health.id) for health in healths)
         for health in healths:
-            print(
-                f"{health.id:<{width}}  {say(health.verdict.ljust(7), health.label)}  {_summary(health, opened.settings)}"
-            )
+            print(f"{health.id:<{width}}  {health.verdict:<7}  {_summary(health, opened.settings)}")
 
 
 def _summary(health: Health, settings: Settings) -> str:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from ..bilingual import os_cause, say
 from ..errors import InputError, StorageError
 from ..journal.records import Record
 from ..journal.shards import encode
@@ -38,22 +39,34 @@ class Export:
             self._database.executemany("INSERT INTO staged VALUES (?, ?, ?)", self._rows(zone, advance))
             self._database.execute("CREATE INDEX in_order ON staged (chat, time)")
         except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from None
+            raise InputError(
+                f"Cannot read {self.path}: {error.strerror or error}.",
+                operator=f"无法读取 {self.path}：{os_cause(error)}。",
+            ) from None
         except UnicodeError as error:
-            raise InputError(f"{self.path.name} is cut off or damaged: {error}.") from None
+            raise InputError(
+                f"{self.path.name} is cut off or damaged: {error}.",
+                operator=f"{self.path.name} 不完整或已损坏：{error}。",
+            ) from None
         except sqlite3.Error as error:
-            raise StorageError(f"Cannot sort the export in the temporary folder: {error}.") from None
+            raise StorageError(
+                f"Cannot sort the export in the temporary folder: {error}.",
+                operator=f"无法在临时目录里给导出的消息排序：{error}。",
+            ) from None
         crowded = "SELECT 1 FROM staged GROUP BY chat, time HAVING count(*) > ?"
         if self._database.execute(crowded, (MESSAGES_PER_SECOND,)).fetchone():
             raise InputError(
-                f"{self.path.name} has over {MESSAGES_PER_SECOND} messages in one second. Its times are wrong."
+                f"{self.path.name} has over {MESSAGES_PER_SECOND} messages in one second. Its times are wrong.",
+                operator=f"{self.path.name} 里同一秒有超过 {MESSAGES_PER_SECOND} 条消息，它的时间不对。",
             )
 
     def groups(self) -> list[Chat]:
         """At least one."""
         groups = [chat for chat in self.messages if chat.is_group]
         if not groups:
-            raise InputError(f"{self.path.name} {self._why_no_group()}")
+            raise InputError(
+                f"{self.path.name} {self._why_no_group()}", operator=f"{self.path.name} 里{self._why_no_group()}"
+            )
         return groups
 
     def choose(self, group: str, name: str) -> Chat:
@@ -64,14 +77,19 @@ class Export:
         else:
             chosen = [chat for chat in groups if group and chat.id == group] or groups
         if len(chosen) != 1:
-            listing = "; ".join(f"{chat}, {self.messages[chat]:,} messages" for chat in groups[:20])
-            listing += f"; and {len(groups) - 20} more" if len(groups) > 20 else ""
-            raise InputError(f"{self.path.name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.")
+            unit, more = say("messages", "条消息"), len(groups) - 20
+            listing = "; ".join(f"{chat}, {self.messages[chat]:,} {unit}" for chat in groups[:20])
+            listing += say(f"; and {more} more", f"; 还有 {more} 个") if more > 0 else ""
+            raise InputError(
+                f"{self.path.name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.",
+                operator=f"{self.path.name} 里有这些群：{listing}。请用 --chat 群名或群号 选一个。",
+            )
         return chosen[0]
 
     def problem(self) -> str:
         assert self.first_unreadable
-        return f"The first unreadable record is {self.first_unreadable.place}: {self.first_unreadable.cause}."
+        place, cause = self.first_unreadable
+        return say(f"The first unreadable record is {place}: {cause}.", f"第一条读不出来的记录在{place}：{cause}。")
 
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(chat.doubt for chat in self.messages + self.notices if chat.doubt))
@@ -89,14 +107,16 @@ class Export:
 
     def _why_no_group(self) -> str:
         if doubts := self.doubts():
-            return f"holds {doubts[0]}."
+            return say(f"holds {doubts[0]}.", f"是{doubts[0]}。")
         if self.first_unreadable:
-            return f"has no readable message. {self.problem()}"
+            return say(f"has no readable message. {self.problem()}", f"没有读得出来的消息。{self.problem()}")
         if any(chat.is_group for chat in self.notices):
-            return "holds only system notices and recalled messages of its groups."
+            return say(
+                "holds only system notices and recalled messages of its groups.", "只有群的系统通知和已撤回的消息。"
+            )
         if self.messages or self.notices:
-            return "holds only private chats, and those never enter a group."
-        return "holds no messages."
+            return say("holds only private chats, and those never enter a group.", "只有私聊，而私聊不会导入到群里。")
+        return say("holds no messages.", "没有消息。")
 
     def _rows(self, zone: ZoneInfo, advance: Callable[[int], object]) -> Iterator[tuple[int, int, bytes]]:
         reader, path = recognise(self.path)

@@ -4,6 +4,7 @@ import logging
 
 from nonebot.drivers import Driver
 
+from ..bilingual import say
 from ..errors import SettingsError
 from ..service.core import Service
 
@@ -21,7 +22,12 @@ def mount_console(driver: Driver, service: Service) -> None:
     from ..console.app import PATH, create_console, preload
 
     if not isinstance(server := getattr(driver, "server_app", None), FastAPI):
-        log.warning("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
+        log.warning(
+            say(
+                "The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.",
+                "控制台需要 DRIVER=~fastapi，所以没有开启。`evidence console` 不挑驱动器。",
+            )
+        )
         return
     try:
         server.mount(PATH, create_console(service, [token.get_secret_value()]))

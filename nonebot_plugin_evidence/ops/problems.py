@@ -53,12 +53,14 @@ class Problem(NamedTuple):
 
 def unreadable(error: StorageError) -> Problem:
     if isinstance(error, LostMemoryError):
-        return Problem("lost", "broken", "记忆丢失", error.line, error.chinese, "evidence restore BACKUP", error.line)
+        return Problem(
+            "lost", "broken", "记忆丢失", error.english, error.chinese, "evidence restore BACKUP", error.line
+        )
     if not isinstance(error, DamagedError):
-        return Problem("unreadable", "broken", "读不了", error.line, error.chinese, operator=error.line)
+        return Problem("unreadable", "broken", "读不了", error.english, error.chinese, operator=error.line)
     command = f'del "{error.path}"' if os.name == "nt" else f"rm {shlex.quote(str(error.path))}"
     chinese = f"{error.path.name} 已损坏，删掉它就能继续使用，聊天记录不受影响"
-    return Problem("unreadable", "broken", "读不了", error.line, chinese, command)
+    return Problem("unreadable", "broken", "读不了", error.english, chinese, command)
 
 
 def paused(group: str, pause: Pause) -> Problem:
@@ -96,7 +98,9 @@ def unfinished(group: str, attempt: Attempt, zone: ZoneInfo) -> Problem:
 
 def backlog(group: str, count: int) -> Problem:
     english = f"{count:,} messages wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
-    return Problem("backlog", "warning", "有积压", english, f"积压了 {count} 条消息，下次会接着整理", _dream(group))
+    chinese = f"积压了 {count} 条消息，下次会接着整理"
+    operator = f"{chinese}。如果越积越多，请调大 EVIDENCE_PACKETS_PER_RUN。"
+    return Problem("backlog", "warning", "有积压", english, chinese, _dream(group), operator)
 
 
 def unread_imports(group: str) -> Problem:
@@ -152,7 +156,8 @@ def cut_request() -> Problem:
     english = (
         "The server cut the last request. Raise its context (OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS."
     )
-    return Problem("context", "warning", "上下文太小", english, CUT_PROMPT, "evidence doctor --full-size")
+    operator = "模型服务截断了上一次请求。请调大上下文长度（OLLAMA_CONTEXT_LENGTH），或者调小 EVIDENCE_PACKET_TOKENS。"
+    return Problem("context", "warning", "上下文太小", english, CUT_PROMPT, "evidence doctor --full-size", operator)
 
 
 def _dream(group: str, options: str = "") -> str:

@@ -88,4 +88,6 @@ async def _follow(running: asyncio.Task[Report], progress: RunProgress) -> None:
     except EvidenceError as error:
         progress.report = Report(error=error)
     finally:
-        progress.report = progress.report or Report(error=EvidenceError("The run crashed."))
+        progress.report = progress.report or Report(
+            error=EvidenceError("The run crashed.", operator="整理时程序出错了。")
+        )

@@ -34,7 +34,7 @@ class Import:
         self.chats: list[Chat] = []
         self.chosen: tuple[Chat, Group] | None = None
         self.merged = Merged()
-        self.error = EvidenceError("The import crashed.")
+        self.error = EvidenceError("The import crashed.", operator="导入时程序出错了。")
         self.export: Export
         self._service = service
         self._decided = asyncio.Event()
@@ -99,7 +99,7 @@ class Import:
 
     def _advance(self, messages: int) -> None:
         if self.has_ended:
-            raise EvidenceError("The process is stopping.")
+            raise EvidenceError("The process is stopping.", operator="进程正在退出。")
         self.count += messages
 
     def _check_waiting(self) -> None:
@@ -142,5 +142,9 @@ def _saved(name: str, content: BinaryIO) -> TemporaryDirectory[str]:
                     raise too_large()
             on_failure.pop_all()
     except OSError as error:
-        raise StorageError(f"Cannot save the upload: {error}.", "临时目录写不进去，请检查磁盘空间") from None
+        raise StorageError(
+            f"Cannot save the upload: {error}.",
+            "临时目录写不进去，请检查磁盘空间",
+            operator=f"无法保存上传的文件：{error}。",
+        ) from None
     return folder

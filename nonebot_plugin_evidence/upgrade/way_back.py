@@ -95,11 +95,11 @@ class WayBack:
             self._migrating.touch(0o600)
         except (OSError, SQLAlchemyError) as error:
             cause = str(getattr(error, "strerror", None) or getattr(error, "orig", None) or error)[:300]
-            chinese = os_cause(error) if isinstance(error, OSError) else cause
+            cause = say(cause, os_cause(error)) if isinstance(error, OSError) else cause
             raise StorageError(
                 f"The database was not upgraded, since no backup could be made in {self.folder}: {cause}.",
                 "升级前的备份没做成，数据库保持原样，请机器人的主人运行 evidence doctor",
-                operator=f"没能在 {self.folder} 做好备份，所以数据库没有升级：{chinese}。",
+                operator=f"没能在 {self.folder} 做好备份，所以数据库没有升级：{cause}。",
             ) from error
         finally:
             shutil.rmtree(self._draft, ignore_errors=True)
