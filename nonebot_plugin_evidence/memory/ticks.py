@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 
 from ..journal.marks import EVERYONE, TakenBack
+from ..language.dates import dates_in
 from ..language.markup import MENTION
 from .facts import GROUP, Fact, Statement
 from .rows import Tick
 from .runs import PacketRun
 from .store import Reader, Store, Transaction
 
+_ANY_DAY = date(2000, 1, 1)
 _FOR_ALL = re.compile(r"大家|全[体班员]|所有人|每个?人|每位|各位|同学们|\bevery(?:one|body)\b", re.IGNORECASE)
 # 班费交给@思雨, 找@班长领表 and @王老师说周五交 name somebody who is not to do it.
 _BEFORE_BYSTANDER = re.compile(r"(?:给|找|向|到|至|问|联系|私聊|私信|\bto)\s*$")
@@ -31,6 +34,12 @@ def doers(todo: Statement) -> set[str]:
 
 def is_shared(fact: Statement) -> bool:
     return fact.kind == "待办" and len(doers(fact)) != 1
+
+
+def is_standing_duty(subject: str, text: str) -> bool:
+    """每周五交周报 is a rule of the group. As a to-do, it would be ticked off once, or expire."""
+    dates = dates_in(text, _ANY_DAY)
+    return subject == GROUP and not MENTION.search(text) and bool(dates) and all(dated.repeats for dated in dates)
 
 
 def is_for(todo: Statement, member: str) -> bool:

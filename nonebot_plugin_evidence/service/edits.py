@@ -33,6 +33,7 @@ from ..memory.facts import (
 )
 from ..memory.rows import GroupSettings
 from ..memory.store import Reader, Transaction
+from ..memory.ticks import is_standing_duty
 from ..workspace import PRIVATE, Group
 
 MAX_TYPED_CHARACTERS = 200
@@ -109,6 +110,8 @@ def add(
 
 
 def likely_kind(subject: str, text: str) -> FactKind:
+    if is_standing_duty(subject, text):
+        return "决策"
     cue = cues.cue_in(cues.folded(text))
     return cue.kind if cue else "决策" if subject == GROUP else "背景"
 

@@ -6,6 +6,9 @@ from nonebot_plugin_evidence.dream.batches import plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.language import cues
 from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
+from nonebot_plugin_evidence.memory.facts import GROUP
+from nonebot_plugin_evidence.service import edits
+from nonebot_plugin_evidence.service.standing import rules_of
 
 from ..support import OWNER
 
@@ -41,7 +44,8 @@ def test_talk_that_names_an_hour_is_no_notice():
 @pytest.mark.parametrize(("habit", "kind"), [("每周五交周报", "待办"), ("以后例会改在周五", "决策")])
 async def test_a_habit_gets_no_date_though_the_model_gives_the_next(model_chat, endpoint, habit, kind):
     assert await learn(model_chat, endpoint, habit, kind=kind, due="2026-05-29") == [("", "")]
-    assert model_chat.texts() == [habit]
+    edits.add(model_chat.group, edits.Person(OWNER, True), GROUP, "今后实验记录周一交", model_chat.now)
+    assert [fact.text for fact in rules_of(model_chat.group)] == [habit, "今后实验记录周一交"]
 
 
 async def test_the_model_is_told_that_an_hour_has_passed(model_chat, endpoint):

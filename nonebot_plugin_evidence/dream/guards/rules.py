@@ -18,7 +18,7 @@ from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, C
 from ...memory.rows import GroupSettings, Tick
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
-from ...memory.ticks import is_shared
+from ...memory.ticks import is_shared, is_standing_duty
 from ...packet.rows import Row
 from ..preparing import Prepared
 from ..proposals import Proposal
@@ -149,7 +149,8 @@ class Guards:
         if same := self._repeat_of(subject, text, due, old):
             # Updating one fact into the words of another leaves only the other.
             return _Effect.on(old, "remove") if old and same is not old else _Effect.on(same, "confirm")
-        return _Effect("update" if old else "add", old, proposal.kind, text, due)
+        kind = "决策" if proposal.kind == "待办" and is_standing_duty(subject, text) else proposal.kind
+        return _Effect("update" if old else "add", old, kind, text, due)
 
     def _subject(self, proposal: Proposal) -> str | None:
         closed = self.current.get(proposal.fact) if proposal.op == "close" else None
