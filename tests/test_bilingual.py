@@ -97,6 +97,7 @@ def test_whatever_is_wrong_with_any_setting_is_said_in_chinese(folder, value):
         ("dream --hours 0", "'--hours' 的值不对：不能小于 1"),
         ("export --format x", "'x' 不在可选的值里：'markdown', 'json', 'ics'"),
         ("doctor x", "多了参数：x"),
+        ("mcp-key", "Usage: "),
         ("doctor --full-size=1", "后面不能跟值"),
     ],
 )

@@ -29,9 +29,10 @@ def main() -> None:
 
 
 def _usage_in_chinese(error: TyperException) -> str:
-    if not sys.argv[1:]:  # The message is the help.
-        return error.format_message()
-    line = f"错误：{in_chinese(error.format_message())}"
-    if context := getattr(error, "ctx", None):
-        return f"{in_chinese(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"
-    return line
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    line = f"错误：{in_chinese(message)}"
+    if not context:
+        return line
+    if message == context.get_help():  # No command was given.
+        return message
+    return f"{in_chinese(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
-from ..journal.state import explain_pause
+from ..journal.state import pause_line
 from ..memory.profiles import diff_between
 from ..service.edits import AS_OPERATOR
 from ..service.fact_undo import Step, redo_facts, undo_facts
@@ -49,7 +49,7 @@ def _step_facts(
     group_id: str, run: str, facts: list[int], step: Callable[..., list[Step | InputError]], verb: str
 ) -> None:
     if run:
-        raise InputError("Name a run or --fact, not both.")
+        raise InputError("Name a run or --fact, not both.", operator="整理的名字和 --fact 只能写一个。")
     with recorded_group(group_id) as group:
         outcomes = step(group, AS_OPERATOR, list(dict.fromkeys(facts)), now())
         steps = [outcome for outcome in outcomes if isinstance(outcome, Step)]
@@ -59,17 +59,26 @@ def _step_facts(
     for done in steps:
         tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
     if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(" ".join(errors))
+        raise InputError(" ".join(errors), operator="".join(errors))
 
 
 def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> None:
     with recorded_group(group_id) as group:
         if member == "":
-            raise InputError("--member is empty. Leave it out to erase the whole group.")
+            raise InputError(
+                "--member is empty. Leave it out to erase the whole group.",
+                operator="--member 是空的。要删除整个群的数据，就不要写这个选项。",
+            )
         if confirmed and not (group_id or member):
-            raise InputError(f"To erase a whole group with --yes, name it: --group {group.id}.")
+            raise InputError(
+                f"To erase a whole group with --yes, name it: --group {group.id}.",
+                operator=f"用 --yes 删除整个群的数据时，必须写明群号：--group {group.id}。",
+            )
         if opt_out and not member:
-            raise InputError("--opt-out needs --member. To stop recording the group, send /dream off.")
+            raise InputError(
+                "--opt-out needs --member. To stop recording the group, send /dream off.",
+                operator="--opt-out 要和 --member 一起用。要停止记录整个群，请在群里发 /dream off。",
+            )
         members = group.journal.roster().members
         # A member who joined after a backup was made is unknown to it, and may have opted out since.
         if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
@@ -108,7 +117,7 @@ def restore_backup(folder: Path, confirmed: bool) -> None:
         pauses = {group.id: pause for group in groups if (pause := group.journal.state().pause)}
     print(f"Restored {count} group(s). {count - len(pauses)} kept all the recalls, erasures and opt-outs made since.")
     for group_id, pause in pauses.items():
-        print(explain_pause(group_id, pause).english)
+        print(pause_line(group_id, pause))
 
 
 def accept_database(confirmed: bool) -> None:
@@ -123,7 +132,10 @@ def _confirm(consequence: str, confirmed: bool) -> None:
     if not confirmed:
         print(f"{consequence} Type yes to go on: ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError("Nothing was changed. Confirm with yes, or pass --yes.")
+            raise InputError(
+                "Nothing was changed. Confirm with yes, or pass --yes.",
+                operator="什么也没有改。请输入 yes 确认，或者加上 --yes。",
+            )
 
 
 def load_database(file: Path) -> None:

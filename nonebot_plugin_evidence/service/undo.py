@@ -149,7 +149,11 @@ def _with_ticks(reader: Reader, packets: list[PacketRun]) -> list[PacketRun]:
 
 def _runs_named(packets: list[PacketRun], name: str) -> set[str]:
     if not (runs := {packet.run for packet in packets if packet.name == name}):
-        raise InputError(f"There is no run {name}. Runs are named as their folders under runs/.", "没有这一次整理")
+        raise InputError(
+            f"There is no run {name}. Runs are named as their folders under runs/.",
+            "没有这一次整理",
+            operator=f"没有叫 {name} 的整理。整理的名字就是 runs/ 下的目录名。",
+        )
     return runs
 
 
@@ -169,5 +173,9 @@ def _run_to_undo(reader: Reader, name: str) -> tuple[list[PacketRun], list[Chang
         names = {packet.name for packet in own}
         return own, [change for change in in_force if change.packet in names]
     if name:
-        raise InputError(f"Run {name} has no changes left to undo.", "这一次整理没有可以撤销的改动")
+        raise InputError(
+            f"Run {name} has no changes left to undo.",
+            "这一次整理没有可以撤销的改动",
+            operator=f"整理 {name} 已经没有可以撤销的改动。",
+        )
     raise InputError("No run has changes left to undo.", "没有可以撤销的整理")
