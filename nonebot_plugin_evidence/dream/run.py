@@ -19,7 +19,7 @@ from ..memory.runs import Details, Origin, PacketRun
 from ..settings import Settings
 from ..workspace import Group
 from . import attempts, briefing, folders
-from .attempts import run_lock as run_lock
+from .attempts import run_lock
 from .batches import Plan, plan
 from .preparing import prepare
 from .steps import Outcome, dream_batch

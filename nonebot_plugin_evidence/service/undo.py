@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from ..dream.attempts import run_lock
 from ..dream.folders import render_pending
-from ..dream.run import run_lock
 from ..errors import InputError
 from ..journal.marks import Marks
 from ..language.subjects import Forbidden

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nonebot_plugin_evidence.dream.run import run_lock
+from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.service.undo import undo
 
 from ..support import ANN, BOB, CAT, GROUP, NAMES, evidence

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from nonebot_plugin_evidence.dream.run import run_lock
+from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
@@ -19,7 +19,7 @@ from ..support import ANN, GROUP, Chat, eventually
 
 HOLDER = """
 import sys, pathlib
-from nonebot_plugin_evidence.dream.run import run_lock
+from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 with run_lock(Workspace(Settings(database_url=sys.argv[1]), pathlib.Path(sys.argv[2])).group(sys.argv[3])):
@@ -48,7 +48,7 @@ async def test_two_bots_dream_their_own_groups_at_once(database_url, open_shared
 
     groups = [GROUP, "700000002"]
     for group, replies in zip(groups, await asyncio.gather(*map(host, groups)), strict=True):
-        assert LIKING[1:] in replies
+        assert "更新了 1 条" in replies
         with open_shared().group(group).store.reading() as reader:
             assert [fact.text for fact in reader.facts()] == [LIKING[1:]]
 
