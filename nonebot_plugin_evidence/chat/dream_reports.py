@@ -6,18 +6,18 @@ from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..language.costs import cost_text
 from ..language.text import stamp
 from ..memory.facts import GROUP, Fact
-from ..memory.runs import PacketRun, Refusal
-from ..memory.ticks import ticks_from
+from ..memory.runs import PacketRun, Refusal, by_run
 from ..reports.contents import News
+from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
-from ..service.status import health_of, recent_runs, tokens_spent
+from ..service.status import health_of, recent_packets, tokens_spent
 from ..service.undo import Undone
 from ..workspace import PRIVATE, Group
 from .memory_reports import fact_line
 from .request import Request
 
-_RUNS_SHOWN, _PACKETS_READ = 6, 1000
+_RUNS_SHOWN = 6
 _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 evidence dream --all。"
 
 
@@ -25,7 +25,7 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     """The whole group may read it, so it has no costs, and only counts members' own facts."""
     changed = [entry for entry in news if entry.op != "confirm"]
     read = f"看了 {report.messages} 条消息"
-    ticks = 0 if report.error else _ticks(request.group, report)
+    ticks = 0 if report.error else count_ticks(request.group, report.packets)
     if report.error:
         saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
         cause = report.error.chinese if is_alone(request) else report.error.plain
@@ -52,11 +52,6 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
         "没有配置模型，只记了说得很直白的话，都标为未确认。" if changed and not report.total("calls") else "",
     ]
     return "\n".join([*lines, *([""] if len(lines) > 2 else []), *filter(None, notes)]).strip()
-
-
-def _ticks(group: Group, report: Report) -> int:
-    with group.store.reading() as reader:
-        return len(ticks_from(reader, report.packets))
 
 
 def refusal_notes(request: Request, report: Report) -> list[str]:
@@ -146,10 +141,9 @@ def status_report(group: Group, now: int) -> str:
 
 
 def log_report(group: Group, in_yuan: bool = False) -> str:
-    runs = recent_runs(group, _RUNS_SHOWN)
+    every = recent_packets(group)
+    runs = by_run(every)[:_RUNS_SHOWN]
     lines = ["【记忆·整理记录】" + ("" if runs else "还没有整理过。")]
-    with group.store.reading() as reader:
-        every = reader.packets(_PACKETS_READ)
     for run in runs:
         packets = [packet for packet in every if packet.run == run.name]
         messages = sum(members_messages(packet.scanned, packet.details.dropped) for packet in packets)

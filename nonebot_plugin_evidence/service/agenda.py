@@ -1,5 +1,6 @@
 """What is coming for a member or the group, and members' ticks on the tasks that they share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,7 +10,8 @@ from ..errors import InputError
 from ..language.kinds import DATED_KINDS
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import Tick
-from ..memory.ticks import doers, is_for, is_shared, tickers
+from ..memory.runs import PacketRun
+from ..memory.ticks import doers, is_for, is_shared, tickers, ticks_from
 from ..workspace import Group
 from . import edits
 from .edits import Person
@@ -90,3 +92,8 @@ def progress(group: Group, person: Person, number: int, now: int) -> tuple[Fact,
         raise InputError("Not an admin.", "只有布置的人或管理员能看谁完成了")
     with group.store.reading() as reader:
         return fact, tickers(reader).get(number, [])
+
+
+def count_ticks(group: Group, packets: Sequence[PacketRun]) -> int:
+    with group.store.reading() as reader:
+        return len(ticks_from(reader, packets))

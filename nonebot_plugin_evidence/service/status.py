@@ -13,9 +13,13 @@ from ..workspace import Group, Workspace
 
 
 def recent_runs(group: Group, count: int) -> list[PacketRun]:
+    return by_run(recent_packets(group))[:count]
+
+
+def recent_packets(group: Group) -> list[PacketRun]:
     notice_killed(group)
     with group.store.reading() as reader:
-        return by_run(reader.packets(1000))[:count]
+        return reader.packets(1000)
 
 
 def tokens_spent(group: Group, day: date) -> int:

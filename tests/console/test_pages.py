@@ -29,7 +29,7 @@ def run_page(chat, index=-1):
 
 
 def test_empty_pages_say_what_to_do(chat, operator):
-    assert "evidence import" in operator.read(f"{PATH}/")
+    assert "也可以导入" in operator.read(f"{PATH}/")
     chat.say(ANN, "早")
     hints = {"": "/dream", "/runs": "/dream", "/todos": "续证书", "/files": "PDF", "/search?q=火星": "换个说法"}
     for path, hint in hints.items():

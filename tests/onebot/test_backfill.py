@@ -207,7 +207,8 @@ async def test_switching_on_fetches_the_last_72_hours_for_the_first_dream(bot, g
         assert texts(group) == [*recent, "/dream on"]
         await gateway.say(number, OWNER, "/dream")
         await peer.reply()
-        assert "直接给结论" in await peer.reply()
+        assert "更新了 1 条" in await peer.reply()
+        assert [fact.text for fact in group.facts()] == [recent[-1]]
 
 
 async def test_switching_on_shows_what_the_cap_left_out(bot, group):
