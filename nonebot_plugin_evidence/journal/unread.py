@@ -55,7 +55,7 @@ _REASONS: dict[Reason, Wording] = {
     "unanswered": Wording("the gateway did not answer", "QQ 协议端没有回应"),
     "malformed": Wording("the gateway's answer has an unknown shape", "QQ 协议端返回的内容无法解析"),
     "no-engine": Wording(
-        "the gateway has no working OCR. Install nonebot-plugin-evidence[ocr]",
+        "the gateway has no working OCR, so the ocr extra is needed",
         "QQ 协议端识别不了图片文字，需要机器人的主人安装 ocr 组件",
     ),
     "engine": Wording("the OCR engine crashed or ran out of time", "文字识别出错或超时"),
@@ -78,7 +78,6 @@ _REASONS: dict[Reason, Wording] = {
     "unrecorded": Wording("the message is not recorded, or is private", "它没有被记录，或者是私密的内容"),
 }
 _REMEDIES: dict[Reason, str] = {
-    "no-engine": "请安装 nonebot-plugin-evidence[ocr]。",
     "refused": "内网地址可以用 EVIDENCE_FILE_PRIVATE_HOSTS 放行。",
     "daily-limit": "上限由 EVIDENCE_PICTURES_PER_DAY 设置。",
 }

@@ -3,13 +3,15 @@
 from importlib.util import find_spec
 
 from ..errors import SettingsError
+from ..extras import install_command
 
 PATH = "/evidence/mcp"
 
 
 def require_sdk() -> None:
     if not find_spec("mcp"):
+        command = install_command("mcp")
         raise SettingsError(
-            'MCP needs its extra: pip install "nonebot-plugin-evidence[mcp]"',
-            operator='还没有安装 MCP 组件，请运行：pip install "nonebot-plugin-evidence[mcp]"',
+            f"MCP needs its extra: {command}",
+            operator=f"还没有安装 MCP 组件，请运行：{command}",
         )

@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
+from ..extras import install_command
 from ..settings import SQLITE_FILE
 from .tables import REVISION, VERSION_TABLE, groups
 
@@ -81,11 +82,11 @@ class Database:
                 operator="EVIDENCE_DATABASE_URL 设置有误：应该写成 sqlite:///文件、postgresql://用户:密码@主机/库名 或 mysql://…，密码里的 @ 要写成 %40。",
             ) from None
         except ImportError:
-            extra = self.url.get_backend_name()
+            command = install_command(self.url.get_backend_name())
             raise SettingsError(
-                f"The database driver is missing. Install nonebot-plugin-evidence[{extra}].",
+                f"The database driver is missing. Run: {command}",
                 "缺少数据库驱动",
-                operator=f"缺少数据库驱动，请安装 nonebot-plugin-evidence[{extra}]。",
+                operator=f"缺少数据库驱动，请运行：{command}",
             ) from None
         self._safeguard = safeguard
         self._ready = False

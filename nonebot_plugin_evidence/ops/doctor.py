@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from ..bilingual import Line, os_cause, say
 from ..dream.run import call_ceiling, packet_ceiling, packets_bound
 from ..errors import CeilingError, EvidenceError, StorageError
+from ..extras import install_command
 from ..files import ocr
 from ..language.costs import estimate_note, money_text, yuan
 from ..language.text import Masked, stamp
@@ -204,17 +205,17 @@ def _groups(workspace: Workspace, now: int) -> list[Finding]:
 
 
 async def _ocr() -> Finding:
-    extra = "nonebot-plugin-evidence[ocr]"
+    command = install_command("ocr")
     if not ocr.is_installed():
         text = say(
-            f"Local OCR is not installed, so only a gateway's own OCR reads pictures. To add it, install {extra}.",
-            f"没有安装本地文字识别，图片只能靠协议端自带的识别来读。需要的话，请安装 {extra}。",
+            f"Local OCR is not installed, so only a gateway's own OCR reads pictures. To add it, run: {command}",
+            f"没有安装本地文字识别，图片只能靠协议端自带的识别来读。需要的话，请运行：{command}",
         )
         return Finding("ok", "ocr", text)
     if fault := await ocr_fault():
         text = say(
-            f"Local OCR does not work ({fault}). Install {extra} again.",
-            f"本地文字识别用不了（{fault}）。请重新安装 {extra}。",
+            f"Local OCR does not work ({fault}). Install the ocr extra again: {command}",
+            f"本地文字识别用不了（{fault}）。请重新安装 ocr 组件：{command}",
         )
         return Finding("failed", "ocr", text)
     text = say("Local OCR is installed, and read a sample picture.", "本地文字识别已安装，样图识别正确。")

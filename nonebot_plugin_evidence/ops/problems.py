@@ -11,6 +11,7 @@ from ..disk import DamagedError
 from ..dream.attempts import INTERRUPTED, window_of
 from ..dream.updaters import CUT_PROMPT
 from ..errors import LostMemoryError, StorageError
+from ..extras import install_command
 from ..journal.gaps import Gap
 from ..journal.records import LAST_SECOND
 from ..journal.state import Pause, explain_pause, pause_line
@@ -130,7 +131,7 @@ def missing_messages(group: str, gaps: Sequence[Gap], level: Level, zone: ZoneIn
 
 
 def unread_media(unread: Unread) -> Problem:
-    command = 'pip install "nonebot-plugin-evidence[ocr]"' if unread.reason == "no-engine" else ""
+    command = install_command("ocr") if unread.reason == "no-engine" else ""
     level: Level = "note" if unread.reason == "unsupported" else "warning"
     return Problem("media", level, "有内容没读出来", *unread.explanation, command, unread.line)
 

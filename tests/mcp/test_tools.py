@@ -3,6 +3,7 @@
 import pytest
 
 from nonebot_plugin_evidence.errors import InputError, StorageError
+from nonebot_plugin_evidence.extras import install_command
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.mcp.keys import FILE, Keys
@@ -148,4 +149,4 @@ def test_without_the_extra_one_line_says_what_to_install(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None", "utf-8")
     done = evidence(tmp_path, "mcp", "--group", GROUP, PYTHONPATH=str(tmp_path))
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 1 and not done.stdout and "nonebot-plugin-evidence[mcp]" in line
+    assert done.returncode == 1 and not done.stdout and install_command("mcp") in line
