@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from ..bilingual import Line, say
 from ..errors import InputError
 from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
@@ -84,7 +85,7 @@ def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> 
         if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
             known_member(group, member or "")
         whom = f"member {member} of group {group.id}" if member else f"the whole of group {group.id}"
-        _confirm(f"This erases the messages, files and facts of {whom}, for good.", confirmed)
+        _confirm(_erasure_warning(group.id, member), confirmed)
         erasure.erase(group, member or EVERYONE, now(), opt_out=opt_out)
         is_out = erasure.has_opted_out(group, member or "")
     later = "They stay opted out until they send /memory remember me." if is_out else "New messages are still recorded."
@@ -112,7 +113,11 @@ def back_up(target: Path) -> None:
 def restore_backup(folder: Path, confirmed: bool) -> None:
     with workspace() as opened:
         count = len(restore.groups_in(opened, folder))
-        _confirm(f"This replaces the messages and memory of {count} group(s) in {opened.folder}.", confirmed)
+        consequence = say(
+            f"This replaces the messages and memory of {count} group(s) in {opened.folder}.",
+            f"这会用备份替换 {opened.folder} 里 {count} 个群的消息和记忆。",
+        )
+        _confirm(consequence, confirmed)
         groups = restore.restore(opened, folder, now())
         pauses = {group.id: pause for group in groups if (pause := group.journal.state().pause)}
     print(f"Restored {count} group(s). {count - len(pauses)} kept all the recalls, erasures and opt-outs made since.")
@@ -122,15 +127,32 @@ def restore_backup(folder: Path, confirmed: bool) -> None:
 
 def accept_database(confirmed: bool) -> None:
     with workspace() as opened:
-        _confirm("Facts that admins removed or undid may be learnt again from the journal.", confirmed)
+        consequence = say(
+            "Facts that admins removed or undid may be learnt again from the journal.",
+            "管理员删除或撤销过的记忆，可能会从聊天记录里重新记回来。",
+        )
+        _confirm(consequence, confirmed)
         for group in map(opened.group, opened.group_ids()):
             group.check_database(accept=True)
     print("The database is accepted as it is.")
 
 
-def _confirm(consequence: str, confirmed: bool) -> None:
+def _erasure_warning(group: str, member: str | None) -> Line:
+    if member:
+        return say(
+            f"This erases the messages, files and facts of member {member} of group {group}, for good.",
+            f"这会永久删除成员 {member} 在群 {group} 的消息、文件和记忆。",
+        )
+    return say(
+        f"This erases the messages, files and facts of the whole of group {group}, for good.",
+        f"这会永久删除群 {group} 的全部消息、文件和记忆。",
+    )
+
+
+def _confirm(consequence: Line, confirmed: bool) -> None:
     if not confirmed:
-        print(f"{consequence} Type yes to go on: ", end="", file=sys.stderr, flush=True)
+        question = say(f"{consequence} Type yes to go on: ", f"{consequence}确定的话，请输入 yes：")
+        print(question, end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InputError(
                 "Nothing was changed. Confirm with yes, or pass --yes.",
