@@ -42,7 +42,7 @@ def test_the_stated_defaults_are_the_defaults():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_described(name):
-    page = read("docs/commands.md").replace("WINDOW", "--hours --since --until --all --file")
+    page = read("docs/tools.md").replace("WINDOW", "--hours --since --until --all --file")
     (line,) = re.findall(rf"^\| `evidence {name}[ `].*", page, re.MULTILINE)
     options = {option for parameter in COMMANDS[name].params for option in parameter.opts if option.startswith("--")}
     assert options == set(re.findall(r"--[a-z-]+", line.split("` |")[0]))
@@ -70,3 +70,18 @@ def test_links_lead_somewhere():
     links = [(path, link) for path in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", path.read_text("utf-8"))]
     assert links
     assert [(path.name, link) for path, link in links if not (path.parent / link).exists()] == []
+
+
+def anchors_of(path):
+    headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_heading():
+    links = [
+        (path.parent / page if page else path, anchor)
+        for path in PAGES
+        for page, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", path.read_text("utf-8"))
+    ]
+    assert links
+    assert [(page.name, anchor) for page, anchor in links if anchor not in anchors_of(page)] == []
