@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import time
-from collections import defaultdict, deque
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -15,6 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from ..errors import BusyError, EvidenceError
 from ..service.core import Service
+from ..service.limits import Allowance
 from . import require_sdk
 from .keep_alive import respond_patiently
 from .keys import Key, Keys
@@ -27,27 +26,15 @@ _WAIT = {"Retry-After": "60"}
 log = logging.getLogger(__name__)
 
 
-class _Allowance:
-    def __init__(self, a_minute: int) -> None:
-        self._times: deque[float] = deque(maxlen=a_minute)
-
-    def take(self) -> bool:
-        now = time.monotonic()
-        if len(self._times) == self._times.maxlen and now - self._times[0] < 60:
-            return False
-        self._times.append(now)
-        return True
-
-
 class Endpoint:
     """An ASGI app. It trusts the key alone, and no host name or address, so a proxy needs no setting."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._keys = Keys(service.workspace.folder)
-        self._failures = _Allowance(FAILURES_A_MINUTE)
-        self._requests: dict[Key, _Allowance] = defaultdict(partial(_Allowance, REQUESTS_A_MINUTE))
-        self._calls: dict[Key, _Allowance] = defaultdict(partial(_Allowance, CALLS_A_MINUTE))
+        self._failures = Allowance(FAILURES_A_MINUTE, 60)
+        self._requests = Allowance(REQUESTS_A_MINUTE, 60)
+        self._calls = Allowance(CALLS_A_MINUTE, 60)
         self._threads = asyncio.Semaphore(2)  # Recording and commands share the pool.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,7 +48,7 @@ class Endpoint:
         except HTTPException as error:
             refusal = error
         except EvidenceError as error:
-            if self._failures.take():
+            if self._failures.spend():
                 log.error("%s", error)
             refusal = HTTPException(503, "MCP is not available. The bot's log says why.")
         else:
@@ -78,11 +65,11 @@ class Endpoint:
         key = await asyncio.to_thread(self._keys.find, secret.strip()) if scheme.lower() == "bearer" else None
         if not key:
             # A right key never waits for others' failures: behind a proxy, all come from one address.
-            if not self._failures.take():
+            if not self._failures.spend():
                 raise HTTPException(429, "Too many wrong keys.", _WAIT)
             hint = "Send `Authorization: Bearer KEY`, with a key from `evidence mcp-key create`."
             raise HTTPException(401, hint, {"WWW-Authenticate": "Bearer"})
-        if not self._requests[key].take():
+        if not self._requests.spend(key.digest):
             raise HTTPException(429, "Too many requests.", _WAIT)
         if request.method != "POST":
             raise HTTPException(405, "Use streamable HTTP. There is no event stream.", {"Allow": "POST"})
@@ -90,7 +77,7 @@ class Endpoint:
 
     async def _call(self, key: Key, name: str, arguments: dict[str, Any]) -> str:
         # A model can read a tool's error, while an HTTP error ends the session in the SDK's client.
-        if not self._calls[key].take():
+        if not self._calls.spend(key.digest):
             raise BusyError("Too many calls.", "查得太频繁了，请一分钟后再试")
         async with self._threads:
             group, now = await self._service.group(key.group), self._service.clock()

@@ -2,8 +2,6 @@
 
 import asyncio
 import re
-import time
-from collections import Counter
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -12,6 +10,7 @@ from nonebot.adapters.onebot.v11 import ActionFailed, Bot
 from ..chat.group_choice import Place
 from ..errors import InputError
 from ..journal.records import ADMIN_ROLES
+from ..service.limits import Allowance
 from ..workspace import PRIVATE, Workspace
 from .gateway import API_ERRORS, attempt
 
@@ -19,29 +18,13 @@ Standing = Literal["admin", "member", "absent", "unknown"]
 MAX_ASKED = 20
 """Groups in one search. A bot that is in more asks only about those where it has seen the person."""
 _CALLS_PER_PERSON, _GUESSES_IN_ALL = 100, 600
-_WINDOW_SECONDS = 600
+WINDOW_SECONDS = 600
 _AT_ONCE = 5
 # 群(1)成员2不存在, 群员不存在, MEMBER_NOT_FOUND, Group member not found; but not 获取群成员失败 or 群不存在
 _NO_SUCH_MEMBER = re.compile(
     r"[成群]员[\s\d()]{0,24}不存在|不是群成员|不在群[里内中]|member[\s\d_]{1,24}not[ _]found|not a member|no such member",
     re.IGNORECASE,
 )
-
-
-class Allowance:
-    """How much each key may spend. All start afresh every ten minutes."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._spent: Counter[str] = Counter()
-        self._since = time.monotonic()
-
-    def spend(self, key: str, amount: int = 1) -> bool:
-        if time.monotonic() - self._since > _WINDOW_SECONDS:
-            self._spent, self._since = Counter(), time.monotonic()
-        if allowed := self._spent[key] + amount <= self._limit:
-            self._spent[key] += amount
-        return allowed
 
 
 class Search(NamedTuple):
@@ -81,8 +64,8 @@ def _standing_of(member: object, user: str) -> Standing:
 class GroupFinder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._calls = Allowance(_CALLS_PER_PERSON)
-        self._guesses = Allowance(_GUESSES_IN_ALL)
+        self._calls = Allowance(_CALLS_PER_PERSON, WINDOW_SECONDS)
+        self._guesses = Allowance(_GUESSES_IN_ALL, WINDOW_SECONDS)
 
     async def search(self, bot: Bot, user: str, hints: Collection[str] = (), named: str = "") -> Search:
         """`hints` are groups that they are likely in. `named` is a number or a name that they gave."""
@@ -94,7 +77,7 @@ class GroupFinder:
         asked = list(dict.fromkeys([*wanted[: MAX_ASKED // 2], *likely]))[:MAX_ASKED]
         guesses = [group for group in joined if group not in asked] if len(joined) <= MAX_ASKED else []
         # Many strangers at once use up the guesses, and never the calls of those who are known.
-        asked += guesses if self._guesses.spend("", len(guesses)) else []
+        asked += guesses if self._guesses.spend(amount=len(guesses)) else []
         self._charge(user, len(asked))
         turn = asyncio.Semaphore(_AT_ONCE)
 

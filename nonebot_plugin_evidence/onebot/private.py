@@ -14,10 +14,11 @@ from ..chat.parsing import Command
 from ..chat.vocabulary import spelled
 from ..errors import EvidenceError
 from ..reports.own_reminders import cancel_recalled
+from ..service.limits import Allowance
 from ..service.private_facts import withdraw_recalled
 from ..workspace import PRIVATE
 from .commands import command_in, registered_command
-from .membership import Allowance, GroupFinder, Search, Standing, standing_in
+from .membership import WINDOW_SECONDS, GroupFinder, Search, Standing, standing_in
 from .private_request import PrivateRequest, send_privately
 from .request import names_group_as_superuser
 from .runtime import Runtime
@@ -67,7 +68,7 @@ class PrivateChats:
         self._runtime = runtime
         self._settings = runtime.workspace.settings
         self._finder = GroupFinder(runtime.workspace)
-        self._refusals = Allowance(_REFUSALS)
+        self._refusals = Allowance(_REFUSALS, WINDOW_SECONDS)
         self._visits: dict[tuple[str, int], Visit] = {}
         self._recalled: deque[tuple[str, str]] = deque(maxlen=_RECALLS_KEPT)
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -55,3 +56,24 @@ class Confirmations:
             return True
         self._asked_at[group_id, member] = now
         return False
+
+
+class Allowance:
+    """How much each key may spend within any stretch of so many seconds."""
+
+    def __init__(self, limit: int, seconds: float) -> None:
+        self._limit, self._seconds = limit, seconds
+        self._history: deque[tuple[float, str, int]] = deque()
+        self._spent: Counter[str] = Counter()
+
+    def spend(self, key: str = "", amount: int = 1) -> bool:
+        now = time.monotonic()
+        while self._history and now - self._history[0][0] > self._seconds:
+            _, spender, lapsed = self._history.popleft()
+            self._spent[spender] -= lapsed
+            if not self._spent[spender]:
+                del self._spent[spender]
+        if is_allowed := self._spent[key] + amount <= self._limit:
+            self._history.append((now, key, amount))
+            self._spent[key] += amount
+        return is_allowed
