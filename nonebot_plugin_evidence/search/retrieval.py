@@ -308,9 +308,10 @@ class Retrieval:
         heading, whole = f"{self._when(upload.time, '%m-%d')} 文件", f"{source}：{words}"
         return Hit("文件", upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score)
 
-    def _when(self, time: int, this_year: str) -> str:
+    def _when(self, time: int, form: str) -> str:
+        """With the year in front, unless it is this one."""
         zone = self.snapshot.zone
-        return stamp(time, zone, this_year if datetime.fromtimestamp(time, zone).year == self.now.year else "%Y-%m-%d")
+        return stamp(time, zone, form if datetime.fromtimestamp(time, zone).year == self.now.year else f"%Y-{form}")
 
 
 def preload() -> None:

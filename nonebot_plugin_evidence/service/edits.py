@@ -13,6 +13,7 @@ from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
 from ..language.dates.moments import Due, corrected_due, typed_due
+from ..language.dates.redating import redated
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials
@@ -36,7 +37,7 @@ from ..memory.store import Reader, Transaction
 from ..memory.ticks import is_standing_duty
 from ..workspace import PRIVATE, Group
 
-MAX_TYPED_CHARACTERS = 200
+MAX_TYPED_CHARACTERS = 400
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
 
 
@@ -142,17 +143,10 @@ def set_due(group: Group, person: Person, number: int, day: str, time: str, now:
             raise InputError(f"Fact {number} cannot have a date.", f"第 {number} 条不是待办或安排，不能定日期")
         if fact.state == "current" and due == Due(fact.due, fact.due_time):
             return fact
-        text = _redated(fact, due)
+        said = datetime.fromtimestamp(fact.said_at, group.settings.zone)
+        text = redated(fact.text, Due(fact.due, fact.due_time), due, said)
         change = structs.replace(_by(person, fact, "update", now), text=text, due=due.day, due_time=due.time)
         return _state(group, transaction, person, change, "")
-
-
-def _redated(fact: Fact, due: Due) -> str:
-    """A run writes the date into the text, where the old one would contradict the new."""
-    text = fact.text
-    for old, new in ((fact.due, due.day), (fact.due_time, due.time)):
-        text = text.replace(old, new) if old else text
-    return " ".join(text.split()) or fact.text
 
 
 def _checked_due(day: str, time: str) -> Due:

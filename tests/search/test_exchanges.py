@@ -189,3 +189,9 @@ def test_every_message_that_holds_the_words_is_listed(chat, settle):
     counts = {"机房巡检": 6, "机房 巡检": 7, "白鹭": 7, "山雀 巡检": 1, "5月12日 巡检": 1, "?": 0}
     assert {words: len(holding(words, 100)) for words in counts} == counts
     assert [said.time for said in holding("机房巡检", 2)] == [at("2026-05-15 12:00"), at("2026-05-14 12:00")]
+
+
+def test_a_heading_from_last_year_keeps_its_hour(chat):
+    chat.say(BOB, "班费每人五十", time=at("2026-12-31 21:30"))
+    retrieval = Retrieval(chat.group, at("2027-01-01 09:00"))
+    assert retrieval.table(retrieval.search("班费", 600)).startswith("[2026-12-31 21:30]\n")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from .clause import MOVED_TO, Clause
@@ -66,7 +67,7 @@ def due_on(day: date, text: str, said: datetime, about: str = "") -> Due:
 
 def without_moment(text: str, now: datetime) -> str:
     """What is left of 明天下午3点取快递 once the time is taken out."""
-    dates, rest = _dates_and_rest(text, now)
+    dates, rest = dates_and_rest(text, now)
     spans = [(dated.start, dated.end) for dated in dates]
     spans += [(hour.start, hour.end) for hour in (*hours_in(rest), *delays_in(rest))]
     spans += [part.span() for part in PART.finditer(rest)]
@@ -76,12 +77,12 @@ def without_moment(text: str, now: datetime) -> str:
 
 def part_of_day(text: str, now: datetime) -> str:
     """The last word such as 早上 or 下午, or the 晚 of 明晚. Empty if there is none."""
-    return str(["", *PART.findall(_dates_and_rest(text, now)[1])][-1])
+    return str(["", *PART.findall(dates_and_rest(text, now)[1])][-1])
 
 
 def _day_kept(text: str, said: datetime) -> date | None:
     """In 原定明天9点，推迟到10点半 only the hour moves."""
-    dates, rest = _dates_and_rest(text, said)
+    dates, rest = dates_and_rest(text, said)
     if len(dates) != 1 or dates[0].is_doubtful or dates[0].is_period or dates[0].day < said.date():
         return None
     move = _MOVED.search(rest, dates[0].end)
@@ -90,7 +91,7 @@ def _day_kept(text: str, said: datetime) -> date | None:
 
 def _undated(text: str, said: datetime, is_event: bool) -> Due:
     """A time without any date is the next that the clock will show."""
-    dates, rest = _dates_and_rest(text, said)
+    dates, rest = dates_and_rest(text, said)
     if dates or (is_event and not _GATHERING.search(rest)):
         return Due()
     delay = next(delays_in(rest), None)
@@ -108,7 +109,8 @@ def _undated(text: str, said: datetime, is_event: bool) -> Due:
     return _due(tomorrow, _settled(hour, tomorrow, text, said))
 
 
-def _dates_and_rest(text: str, said: datetime) -> tuple[list[Dated], str]:
+def dates_and_rest(text: str, said: datetime) -> tuple[list[Dated], str]:
+    """The dates, and the folded text with each of them BLANK."""
     rest = list(folded(text))
     dates = [d for d in times_in(text, said.date()) if not (d.is_doubtful and d.form == "explicit")]
     for dated in dates:
@@ -119,12 +121,14 @@ def _dates_and_rest(text: str, said: datetime) -> tuple[list[Dated], str]:
 
 def _hours_on(day: date | None, text: str, said: datetime) -> list[Hour]:
     """Those that still hold, and do not belong to another day that the text names."""
-    dates, rest = _dates_and_rest(text, said)
+    dates, rest = dates_and_rest(text, said)
     hours = [hour for hour in hours_in(rest) if not _OLD.search(rest, max(hour.start - 12, 0), hour.start)]
     if moves := [move.end() for move in _MOVED.finditer(rest)]:
         moved = [hour for hour in hours if hour.start >= moves[-1]]
         # Where only the day moves, the hour stays.
         return moved if moved or PART.search(rest, moves[-1]) else hours
+    # The 周五 of 1月8日（周五） is no other day.
+    dates = dates[:1] + [d for before, d in pairwise(dates) if not (d.is_doubtful and d.start - before.end <= 2)]
     if len({dated.day for dated in dates}) < 2 or not day:
         return hours
     return [hour for hour in hours if next((d for d in reversed(dates) if d.start <= hour.start), dates[0]).day == day]
