@@ -15,10 +15,10 @@ PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 class Page(Generic[T]):
     """A lazy source is read no further than the page, so its total stays unknown."""
 
-    def __init__(self, source: Iterable[T], number: int) -> None:
+    def __init__(self, source: Iterable[T], number: int, size: int = PAGE_SIZE) -> None:
         self.total = len(source) if isinstance(source, Sized) else None
-        self.last = None if self.total is None else max(math.ceil(self.total / PAGE_SIZE), 1)
+        self.last = None if self.total is None else max(math.ceil(self.total / size), 1)
         self.number = min(number, self.last or number)
-        start = (self.number - 1) * PAGE_SIZE
-        found = list(islice(source, start, start + PAGE_SIZE + 1))
-        self.items, self.has_more = found[:PAGE_SIZE], len(found) > PAGE_SIZE
+        start = (self.number - 1) * size
+        found = list(islice(source, start, start + size + 1))
+        self.items, self.has_more = found[:size], len(found) > size

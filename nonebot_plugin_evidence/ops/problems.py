@@ -88,7 +88,7 @@ def failed_run(group: str, runs: RunStatus) -> Problem:
 def unfinished(group: str, attempt: Attempt, zone: ZoneInfo) -> Problem:
     when, command = stamp(attempt.started_at, zone), _dream(group, _options(window_of(attempt), zone))
     english = f"The run of {when} left {attempt.unread:,} messages of its window unread, and no night retries it."
-    chinese = f"{when} 开始的那段历史记录还有 {attempt.unread} 条没整理，夜里不会自动重来"
+    chinese = f"{when} 那次整理历史记录，还有 {attempt.unread} 条没整理，夜里不会自动重来"
     if not attempt.error:
         return Problem("unfinished", "warning", "没整理完", english, f"{chinese}。原因：到了单次上限", command)
     chinese = f"{chinese}。原因：{attempt.error}"

@@ -1,15 +1,18 @@
-"""A group's uploads, their summaries, and the originals."""
+"""A group's uploads, their summaries and text, and the originals."""
+
+import re
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from ...files.upload_store import EXTRACTED, UploadEntry, stored_name
 from ...language.masking import plain
+from ...search.hits import Hit
 from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
-_OPENING_CHARACTERS = 5000
+_PAGE_CHARACTERS = 5000
 router = APIRouter(prefix="/groups/{group_id}/files")
 
 
@@ -19,15 +22,22 @@ def files(visit: Visiting, group: InGroup, page: PageNumber = 1) -> Response:
 
 
 @router.get("/{record_id}")
-def file(visit: Visiting, group: InGroup, record_id: str) -> Response:
+def file(visit: Visiting, group: InGroup, record_id: str, page: PageNumber = 1, at: int = -1) -> Response:
+    """The line that goes on from the offset `at` is marked."""
     entry = _visible(group, record_id)
     text = group.files.text(entry, EXTRACTED)
+    shown = Page(range(0, len(text), _PAGE_CHARACTERS), page, size=1)
+    start = shown.items[0] if shown.items else len(text)
+    words = text[start : start + _PAGE_CHARACTERS]
+    cut = at - start if start <= at < start + len(words) else len(words)
     return visit.show(
         "file",
         group=group,
         entry=entry,
         summary=group.journal.roster().with_names(group.files.model_summary(entry)),
-        opening=text[:_OPENING_CHARACTERS],
+        page=shown,
+        before=words[:cut],
+        marked=words[cut:].partition("\n"),
         length=len(text),
         has_original=bool(group.files.original(entry)),
     )
@@ -40,6 +50,17 @@ def download(group: InGroup, record_id: str) -> Response:
     if not (original := group.files.original(entry)):
         raise HTTPException(404, "原文件没有下载，或者已经因为磁盘配额清理掉了")
     return FileResponse(original, media_type="application/octet-stream", filename=stored_name(plain(entry.name)))
+
+
+def passage_address(group: Group, hit: Hit) -> str:
+    """Where a search result stands in its file. A passage is reworded for search, so its rarest words are sought."""
+    entry = next((entry for entry in group.files.entries() if entry.record == hit.record), None)
+    text = group.files.text(entry, EXTRACTED) if entry else ""
+    pieces = {piece for piece in re.split(r"[\s：；|…]+", hit.shown.partition("：")[2]) if piece and piece in text}
+    if not pieces:
+        return f"files/{hit.record}"
+    at = text.index(min(pieces, key=lambda piece: (text.count(piece), -len(piece), piece)))
+    return f"files/{hit.record}?page={at // _PAGE_CHARACTERS + 1}&at={at}#here"
 
 
 def _visible(group: Group, record_id: str) -> UploadEntry:

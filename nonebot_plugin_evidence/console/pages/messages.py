@@ -1,6 +1,7 @@
 """Search, and one message among its neighbours."""
 
 import re
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
@@ -11,6 +12,7 @@ from ...service.jobs import tracing
 from ...service.search import MAX_QUERY_CHARACTERS, Retrieval
 from ..paging import PAGE_SIZE, Page, PageNumber
 from ..visit import InGroup, Visiting
+from .files import passage_address
 
 RecordId = Annotated[str, Path(pattern=r"^[0-9]{1,10}-[0-9a-f]{1,32}$")]
 _SEARCH_TOKENS = 1500
@@ -41,6 +43,7 @@ def search_page(
         page=Page(messages if len(messages) < limit else iter(messages), page),
         unread_files=retrieval.unread_files,
         as_said=retrieval.as_said,
+        passage_address=partial(passage_address, group),
         split=words.split,
         longest=MAX_QUERY_CHARACTERS,
     )

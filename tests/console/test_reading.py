@@ -1,0 +1,35 @@
+"""Pages that must lead to the right place, and say only what happened."""
+
+from nonebot_plugin_evidence.service import edits
+
+from ..support import ANN, BOB
+from .support import HOME, links_of, upload
+
+RULE = "差旅报销须在返回后十五个工作日内提交发票。"
+
+
+def test_a_result_opens_a_long_file_at_its_passage(chat, operator):
+    record = upload(chat, ANN, "守则.txt", "进入实验室须登记。\n" * 1200 + f"{RULE}\n" + "离开时关灯。\n" * 900 + "完")
+    (link,) = (link for link in links_of(operator.get(f"{HOME}/search?q=差旅报销")) if "/files/" in link)
+    assert f'<mark id="here">{RULE}</mark>' in operator.get(link).text
+    assert "第 1 / 4 页" in operator.read(f"{HOME}/files/{record.id}")
+    assert "离开时关灯。 完" in operator.read(f"{HOME}/files/{record.id}?page=4")
+
+
+async def test_a_run_that_had_nothing_to_read_says_so(chat, said, operator):
+    assert "那次没有新消息" not in operator.read(HOME)
+    chat.now += 3600
+    await chat.dream()
+    assert "那次没有新消息" in operator.read(HOME)
+
+
+def test_a_long_link_is_stored_whole(chat, said, operator):
+    link = "https://example.org/".ljust(375, "a")
+    operator.press(f"{HOME}/profiles/{BOB}", BOB, kind="背景", text=link)
+    assert chat.texts()[-1] == link
+
+
+def test_a_new_date_replaces_the_words_of_the_old(chat, said, operator):
+    number = edits.add(chat.group, edits.AS_OPERATOR, BOB, "待办 明天下午3点交表", chat.now).number
+    operator.press(f"{HOME}/facts/{number}", "/due", day="2027-01-15", time="10:00")
+    assert chat.texts()[-1] == "2027-01-15 10:00 交表"
