@@ -96,7 +96,7 @@ def hit_line(retrieval: Retrieval, hit: Hit) -> str:
     roster = retrieval.snapshot.roster
     if fact := next((fact for fact in retrieval.facts if fact.number == hit.fact), None):
         return _fact_line(fact, roster, retrieval.now, named=True)
-    said = f"「{hit.shown}」" if hit.category == "上下文" else f"文件 {hit.shown}"
+    said = f"「{hit.shown.removesuffix(hit.note)}」{hit.note}" if hit.category == "上下文" else f"文件 {hit.shown}"
     return f"{author_name(hit.user, roster)} {day_of(hit.time, retrieval.now)}：{said}"
 
 

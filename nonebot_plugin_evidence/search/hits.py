@@ -25,6 +25,8 @@ class Hit:
     score: float = field(default=0, compare=False)
     matches: bool = field(default=True, compare=False)
     """False for a turn that is only near one with the words asked for."""
+    note: str = ""
+    """What was added after a message's words, such as （已完成）."""
 
 
 def table(hits: Sequence[Hit], alias: Callable[[str], str]) -> Masked:

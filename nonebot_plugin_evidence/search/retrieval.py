@@ -298,7 +298,8 @@ class Retrieval:
         text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (masked, whole))
         heading = self._when(said.time, "%m-%d %H:%M")
         matches = is_answer or not ranking.wanted.has_topic or bool(ranking.matcher.score(shown))
-        return Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score, matches)
+        hit = Hit("上下文", said.time, said.user, Masked(text), shown, said.text, heading, said.id, 0, score, matches)
+        return replace(hit, note=note) if note else hit
 
     def _of_passage(self, ranking: Ranking, size: float, hit: FileHit, _size: float) -> Hit:
         """It has a size of its own, since half a row is of little use."""

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.chat.memory_reports import hit_line
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
@@ -157,6 +158,7 @@ def test_a_statement_that_was_replaced_is_marked_and_ranked_below(chat):
     moved = chat.say(ANN, "上个月起我就住在成都这边了", time=chat.now + APART)
     learn(chat, moved, "住在成都", op="update", fact=fact.number)
     assert [hit.shown for hit in search(chat, "住在哪")] == ["住在成都", moved.text, "我住在杭州（后来有变）"]
+    assert hit_line(Retrieval(chat.group, chat.now), search(chat, "住在哪")[-1]).endswith("「我住在杭州」（后来有变）")
 
 
 def test_to_dos_and_decisions_are_asked_for_by_kind_person_and_time(chat):
