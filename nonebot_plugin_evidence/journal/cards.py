@@ -73,11 +73,16 @@ def _json_card(card: object) -> Card | None:
 def _announcement(detail: Mapping[str, Any], opening: str) -> Card:
     title, text = (str(detail.get(name) or "") for name in ("title", "text"))
     if str(detail.get("encode")) == "1":
-        # A text that was cut may lack its padding, or end within a character.
-        title, text = (base64.b64decode(field + "==").decode(errors="ignore") for field in (title, text))
+        title, text = _decoded(title), _decoded(text)
     title, text = decoded(title), decoded(text) or opening
     whole = text if title == "群公告" or title in text else f"{title}\n{text}"
     return Card("announcement", opening, whole, str(detail.get("fid") or ""), str(detail.get("gc") or ""))
+
+
+def _decoded(field: str) -> str:
+    """Base64 that was cut may lack its padding, or end within a byte or a character."""
+    whole_bytes = field[:-1] if len(field) % 4 == 1 else field
+    return base64.b64decode(whole_bytes + "==").decode(errors="ignore")
 
 
 def _xml_card(body: str) -> Card | None:

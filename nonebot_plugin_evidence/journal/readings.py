@@ -18,7 +18,7 @@ LABELS: dict[Medium, str] = {
     "forward": "[转发内容]",
     "chain": "[接龙]",
 }
-_SHARE = re.compile(r"\[分享(?:：([^\]]*))?\]")  # [分享], [分享：标题]
+_SHARE = re.compile(r"\[分享(?:：([^\[\]]*))?\]")  # [分享], [分享：标题]
 
 
 def reading_of(message: Record, medium: Medium, text: str) -> Record:

@@ -93,6 +93,13 @@ def test_a_card_gives_its_title_description_and_link(segments, words):
     assert words_in(as_record(*segments)) == words
 
 
+@pytest.mark.parametrize("length", range(16, 21))
+def test_an_announcement_that_was_cut_keeps_its_beginning(length):
+    text = base64.b64encode("周五停课一天".encode()).decode()[:length]
+    cut = card("com.tencent.mannounce", "", mannounce={"text": text, "encode": 1})
+    assert words_in(as_record(cut)).startswith("[群公告] 周五停课")
+
+
 def test_a_member_cannot_post_an_announcement():
     assert medium_of(as_record(announcement("周五放假"), role="member")) == "card"
 
