@@ -99,7 +99,7 @@ def _recording_trouble(request: Request) -> str:
 
 async def _log(request: Request, _rest: str) -> None:
     log = await asyncio.to_thread(dream_reports.log_report, request.group, money.may_see(request))
-    await request.say("\n".join([request.with_prefix(log), *money.where_to_see(request)]))
+    await request.say(request.with_prefix(log))
 
 
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {

@@ -9,7 +9,7 @@ from ..support import OWNER, evidence
 from .test_private import account_in, start
 
 
-async def test_sums_reach_admins_in_private_and_the_ceiling_stops_members_in_plain_words(tmp_path, endpoint):
+async def test_sums_reach_admins_who_ask_and_the_ceiling_stops_members_in_plain_words(tmp_path, endpoint):
     variables = {
         "EVIDENCE_LLM_BASE_URL": endpoint.url,
         "EVIDENCE_LLM_MODEL": "mock",
@@ -24,16 +24,15 @@ async def test_sums_reach_admins_in_private_and_the_ceiling_stops_members_in_pla
             member = gateway.newcomer(room)
             gateway.roles[room.number][str(SUPERUSER)] = "member"
             await room.say(member, LIKING)
-            public = [await room.ask(OWNER, "/dream preview")]
+            assert "最多花费 ¥0.0" in await room.ask(OWNER, "/dream preview")
             for user in (OWNER, SUPERUSER):
                 await gateway.ask(user, f"/memory switch {room.number}")
             assert "最多花费 ¥0.0" in await gateway.ask(OWNER, "/dream preview")
-            public += [await room.dream(), await room.ask(OWNER, "/dream status"), await room.ask(OWNER, "/dream log")]
-            assert "私聊" in public[0] and "私聊" in public[-1]
-            status = await gateway.ask(OWNER, "/dream status")
-            assert "本月花费：¥0.0096" in status and "所有群" not in status
+            public = [await room.dream()]
+            for status in (await gateway.ask(OWNER, "/dream status"), await room.ask(SUPERUSER, "/dream status")):
+                assert "本月花费：¥0.0096" in status and "所有群" not in status
             assert "所有群本月：¥0.0096（上限 ¥0.10）" in await gateway.ask(SUPERUSER, "/dream status")
-            assert "4200 tokens，¥0.0096" in await gateway.ask(OWNER, "/dream log")
+            assert "4200 tokens，¥0.0096" in await room.ask(OWNER, "/dream log")
             public.append(await gateway.ask(member, "/dream status"))
 
             plan = endpoint.plan
