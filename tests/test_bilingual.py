@@ -14,6 +14,7 @@ from nonebot_plugin_evidence import bilingual
 from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError, StorageError
+from nonebot_plugin_evidence.extras import install_command
 from nonebot_plugin_evidence.ops.doctor import examine
 from nonebot_plugin_evidence.settings import Settings
 
@@ -125,7 +126,8 @@ def test_doctor_keeps_its_marks_and_exit_code_and_a_gbk_pipe_can_read_it():
     lines = chinese.stdout.decode("gbk").splitlines()
     assert (english.returncode, chinese.returncode) == (1, 1)
     assert [line[:18] for line in lines] == [line[:18] for line in english.stdout.decode().splitlines()]
-    assert all(re.search("[一-鿿]", line) and not ENGLISH.search(line[18:]) for line in lines)
+    sentences = [line[18:].replace(install_command("ocr"), "") for line in lines]
+    assert [words for words in sentences if ENGLISH.search(words) or not re.search("[一-鿿]", words)] == []
 
 
 @pytest.mark.parametrize(("stream", "written"), [("gbk", "gbk"), ("ascii", "utf-8"), ("cp1252", "utf-8")])
