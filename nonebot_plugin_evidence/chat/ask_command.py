@@ -3,6 +3,7 @@
 import asyncio
 
 from ..errors import InputError
+from ..memory.facts import Evidence
 from ..service.jobs import Reply
 from ..service.search import Hit, Retrieval
 from . import memory_reports, recap_command
@@ -41,17 +42,15 @@ def _answer(reply: Reply) -> str:
 
 def sources_of(reply: Reply) -> list[str]:
     """A message is left out where a cited fact quotes it."""
-    quoted = {words.record for hit in reply.cited if (words := reply.retrieval.words_behind(hit))}
-    return list(dict.fromkeys(_source(reply.retrieval, hit) for hit in reply.cited if not _repeats(hit, quoted)))
+    cited = [(hit, reply.retrieval.words_behind(hit)) for hit in reply.cited]
+    quoted = {words.record for _, words in cited if words}
+    kept = [(hit, words) for hit, words in cited if hit.category != "上下文" or hit.record not in quoted]
+    return list(dict.fromkeys(_source(reply.retrieval, hit, words) for hit, words in kept))
 
 
-def _repeats(hit: Hit, quoted: set[str]) -> bool:
-    return hit.category == "上下文" and hit.record in quoted
-
-
-def _source(retrieval: Retrieval, hit: Hit) -> str:
+def _source(retrieval: Retrieval, hit: Hit, words: Evidence | None) -> str:
     """Speaker, date and words. For a fact, they are those of the message behind it."""
-    if not (words := retrieval.words_behind(hit)):
+    if not words:
         return memory_reports.hit_line(retrieval, hit)
     roster, day = retrieval.snapshot.roster, memory_reports.day_of(words.said_at, retrieval.now)
     return f"{roster.name_of(words.member)} {day}：「{roster.with_names(words.quote)}」（#{hit.fact}）"

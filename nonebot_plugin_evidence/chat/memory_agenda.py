@@ -10,7 +10,7 @@ from ..journal.roster import Roster
 from ..language.dates import spoken_day, without_day
 from ..language.text import clip
 from ..memory.facts import GROUP, Fact
-from ..memory.spoken import spoken_text, with_names
+from ..memory.spoken import CLOCK, spoken_text, with_names
 from ..memory.ticks import doers, is_shared
 from ..service import agenda
 from ..service.agenda import Entry
@@ -18,7 +18,6 @@ from .arguments import numbers
 from .request import Request
 
 _ALL = re.compile(r"(?<![a-z])all(?![a-z])|全部|全体|所有人?|大家", re.IGNORECASE)
-_CLOCK = re.compile(r"\d[:：]\d\d|[\d一二两三四五六七八九十]\s*[点时]|\d\s*[ap]m", re.IGNORECASE)
 _PAGE_ENTRIES = 8
 _PAGE_CHARACTERS = 360
 _LINE_TOKENS = 60
@@ -89,7 +88,7 @@ def _heading(request: Request, entry: Entry) -> str:
 def _line(request: Request, entry: Entry, roster: Roster) -> str:
     fact, person = entry.fact, request.person
     text = _text(request, fact, roster)
-    time = "" if _CLOCK.search(text) else fact.due_time
+    time = "" if CLOCK.search(text) else fact.due_time
     whose = "" if fact.subject in (GROUP, person.id) else f"{roster.name_of(fact.subject)}："
     notes = [
         "全员" if is_shared(fact) and not doers(fact) else "",

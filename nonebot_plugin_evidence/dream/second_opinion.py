@@ -10,6 +10,7 @@ from typing import Any
 from ..journal.readings import shortened, words_in
 from ..journal.records import Record
 from ..journal.window import said_order
+from ..language.dates import weekday_of
 from ..language.masking import Masker, plain
 from ..language.secrets import hide_secrets
 from ..language.text import Masked, clip, tokens
@@ -39,7 +40,6 @@ _NEIGHBOUR_SECONDS = 600
 _NEAR = 6
 """How many messages away the speaker's own next words are looked for."""
 _WHY_TOKENS = 60
-_WEEKDAYS = "一二三四五六日"
 
 Verdicts = dict[int, str]
 """By change number: nothing if it holds, else why not."""
@@ -147,7 +147,7 @@ def _heading(number: int, passed: Passed, snapshot: Snapshot, masker: Masker) ->
         heading += f"：{_with_date(text, change.due)}"
     if change.due or re.search(r"\d{4}[-年]", change.text):
         said_on = datetime.fromtimestamp(change.said_at, snapshot.zone)
-        heading += f"〔{said_on:%Y-%m-%d} 周{_WEEKDAYS[said_on.weekday()]}说的〕"
+        heading += f"〔{said_on:%Y-%m-%d} {weekday_of(said_on)}说的〕"
     return heading + (f"\n旧记忆：{_with_date(masker.mask(old.text), old.due)}\n" if old else "\n")
 
 

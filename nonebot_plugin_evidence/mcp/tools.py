@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..errors import InputError
+from ..language.dates import weekday_of
 from ..language.text import stamp
 from ..service.common_view import CommonView
 from ..service.search import MAX_QUERY_CHARACTERS
@@ -101,5 +102,5 @@ def run_tool(name: str, arguments: dict[str, Any], group: Group, now: int, *, wi
         where = ascii(str(problem["loc"][0])[:40]) if problem["loc"] else ""
         raise InputError(f"Bad argument {where}.", f"参数 {where} 不对：{problem['msg']}") from None
     rows = tool.read(CommonView(group, now, with_names=with_names))
-    today = stamp(now, group.settings.zone) + " 周" + "日一二三四五六"[int(stamp(now, group.settings.zone, "%w"))]
+    today = f"{stamp(now, group.settings.zone)} {weekday_of(group.workspace.today(now))}"
     return f"{_HEADING.format(now=today)}{'' if with_names else _ALIASES}\n{rows}".rstrip()

@@ -16,7 +16,7 @@ _ISO = re.compile(
     rf"(?:[本这下]?{_WEEKDAY})?（(\d{{4}}-\d\d-\d\d)）|(?<![\w/.=-])(\d{{4}}-\d\d-\d\d)(?![\w/-]|\.\w)", re.ASCII
 )
 _REPEATED_WEEKDAY = re.compile(rf"(（{_WEEKDAY}）|今天(?=（)) ?(?:[（(]{_WEEKDAY}[)）]|{_WEEKDAY})(?: (?=\d))?")
-_CLOCK = re.compile(r"\d[:：]\d\d|[\d一二两三四五六七八九十] ?[点时]|\d ?[ap]m", re.IGNORECASE)
+CLOCK = re.compile(r"\d[:：]\d\d|[\d一二两三四五六七八九十] ?[点时]|\d ?[ap]m", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r"(?<=⟧) *(?=⟦@)")
 _EDGE = "\0"
 """Marks each end of a name or a day, until the spaces around it are settled."""
@@ -50,7 +50,7 @@ def _dated(fact: Fact, now: datetime) -> tuple[str, list[str]]:
     if fact.due and not has_due:
         day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
         return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), []
-    return text, [fact.due_time] if fact.due_time and not _CLOCK.search(MARKUP.sub("", fact.text)) else []
+    return text, [fact.due_time] if fact.due_time and not CLOCK.search(MARKUP.sub("", fact.text)) else []
 
 
 def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
-from ..language.dates import pin, spoken_day
+from ..language.dates import pin, spoken_day, weekday_of
 from ..language.dates.hours import hours_in
 from ..language.dates.reader import folded
 from ..language.dates.shortening import without_day
@@ -27,7 +27,6 @@ from ..workspace import PRIVATE, Group
 
 TODOS_SHOWN = 5
 _SAME_NOTICE = 0.7
-_WEEKDAYS = "一二三四五六日"
 
 
 class News(NamedTuple):
@@ -80,7 +79,7 @@ def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
 
 
 def run_card(group: Group, packets: Sequence[PacketRun], news: Sequence[News], now: int) -> Card:
-    period = f"{stamp(now, group.settings.zone)} 周{_WEEKDAYS[group.workspace.today(now).weekday()]}"
+    period = f"{stamp(now, group.settings.zone)} {weekday_of(group.workspace.today(now))}"
     facts = group.facts(None if group.id.startswith(PRIVATE) else [GROUP])
     return _card(group, "记忆整理", period, packets, news, facts, now)
 
@@ -99,7 +98,7 @@ def digest_card(group: Group, since: int, now: int) -> Card:
     # Each fact is named once, and what is over already is no news.
     others = [n for n in news if n.fact.number not in listed and (n.op == "close" or _deadline(n.fact) >= moment)]
     has_news = bool(listed & {entry.fact.number for entry in news})
-    period = f"{local.month}月{local.day}日 周{_WEEKDAYS[local.weekday()]}"
+    period = f"{local.month}月{local.day}日 {weekday_of(local)}"
     card = _card(group, "记忆早报", period, packets, others, [], now)
     return replace(card, todos=[todo_item(fact, roster, local) for fact in coming], has_news=has_news, is_digest=True)
 
@@ -137,7 +136,7 @@ def spoken_moment(group: Group, moment: int, now: int) -> str:
     """Always with the weekday, as it confirms what was understood."""
     local = datetime.fromtimestamp(moment, group.settings.zone)
     spoken = spoken_day(local.date(), group.workspace.today(now), f"{local:%H:%M}")
-    return spoken.replace("今天 ", f"今天（周{_WEEKDAYS[local.weekday()]}）")
+    return spoken.replace("今天 ", f"今天（{weekday_of(local)}）")
 
 
 def _is_remembered(group: Group, notice: Topic) -> bool:

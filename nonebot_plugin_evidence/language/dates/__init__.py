@@ -3,7 +3,7 @@
 from .deadlines import corrected_deadline, deadline, typed_deadline
 from .reader import Dated, dates_in, times_in
 from .shortening import without_day
-from .spoken import spoken_day
+from .spoken import spoken_day, weekday_of
 from .writing import ANNOTATION, annotate, pin
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "spoken_day",
     "times_in",
     "typed_deadline",
+    "weekday_of",
     "without_day",
 ]

@@ -14,4 +14,8 @@ def spoken_day(day: date, today: date, time: str = "") -> str:
         return f"今天 {time}".strip()
     year = f"{day.year}年" if abs(ahead) > _DAYS_WITHOUT_YEAR else ""
     name = _NEAR.get(ahead) or f"{year}{day.month}月{day.day}日"
-    return f"{name}（周{'一二三四五六日'[day.weekday()]}）{time}"
+    return f"{name}（{weekday_of(day)}）{time}"
+
+
+def weekday_of(day: date) -> str:
+    return f"周{'一二三四五六日'[day.weekday()]}"
