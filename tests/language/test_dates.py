@@ -10,8 +10,10 @@ from nonebot_plugin_evidence.language.dates import (
     annotate,
     corrected_deadline,
     deadline,
+    goes_on,
     pin,
     typed_deadline,
+    without_pinned_day,
 )
 
 WEDNESDAY = date(2026, 5, 20)
@@ -209,3 +211,89 @@ def test_a_typed_to_do_is_read_more_readily(text, due):
 )
 def test_a_correction_moves_keeps_or_clears_the_deadline(old, new, due):
     assert iso(corrected_deadline(old, date(2027, 1, 8), new, MONDAY)) == due
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "每周五下午三点组会",
+        "每周五（2027-01-01）下午三点组会",
+        "每月第一个周六发版",
+        "每天22点熄灯",
+        "以后例会改在周三",
+        "1月1日起禁止发广告",
+        "从下周一开始改用飞书",
+        "下周一起改用飞书",
+        "周一起禁止带饭",
+        "2027-01-04 起改用飞书",
+        "2027-01-04 那周起恢复晨跑",
+        "2027-01-04 晚上8点起全员禁言",
+        "周一（2027-01-04）以后不收纸质版",
+        "周一（2027-01-04）开始查寝",
+        "元旦（2027-01-01）起涨价",
+        "新群规1月1日正式生效",
+        "Starting 2027-01-04 we use Slack",
+    ],
+)
+def test_a_routine_or_a_new_rule_outlasts_its_date(text):
+    assert goes_on(text, MONDAY)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4月9日聚餐，每人50",
+        "周六9点开始比赛",
+        "比赛周六（2027-01-02）开始",
+        "明早6点起床集合",
+        "周五一起吃饭",
+        "下周一起吃饭",
+        "2027-01-01 一起吃饭",
+        "周五（2027-01-01）下课以后聚餐",
+        "周五后端评审",
+        "即日起至1月5日报名",
+        "1月8日从学校出发",
+    ],
+)
+def test_one_occasion_does_not(text):
+    assert not goes_on(text, MONDAY)
+
+
+@pytest.mark.parametrize(
+    ("stored", "mended"),
+    [
+        ("每周五（2026-09-04）下午三点", "每周五下午三点"),
+        ("每周二（2026-09-01）和周四（2026-09-03）训练", "每周二和周四训练"),
+        ("每周一（2026-08-31）到周五（2026-09-04）打卡", "每周一到周五打卡"),
+        ("2026-08-31 那周起恢复每周五（2026-09-04）的组会", "2026-08-31 那周起恢复每周五的组会"),
+        ("每月月底（2026-09-30）结账", "每月月底结账"),
+        ("每年国庆（2026-10-01）团建", "每年国庆团建"),
+        ("组会固定在周四（2026-09-03）", "组会固定在周四"),
+        ("Demo every Friday（2026-09-04）", "Demo every Friday"),
+        ("每 2026-09-04 下午交周报", "每周五下午交周报"),
+        ("每 2026-09-04 15:00 交周报", "每周五 15:00 交周报"),
+        ("每 2026-09-01 和 2026-09-03 值日", "每周二和周四值日"),
+        ("隔周 2026-09-04 值日", "隔周周五值日"),
+        ("每月 2026-09-30 结账", "每月月底结账"),
+        ("Report every 2026-09-04", "Report every Friday"),
+    ],
+)
+def test_a_day_pinned_into_a_routine_is_taken_out(stored, mended):
+    assert without_pinned_day(stored) == mended
+    assert without_pinned_day(mended) == mended
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "聚餐定在周六（2026-09-05）",
+        "每人 2026-09-04 前交表",
+        "每周的周报周五（2026-09-04）前补交",
+        "以后周五（2026-09-04）开始查寝",
+        "每周 2026-09-04 起查寝",
+        "每 2026-09-30 结账",
+        "每周五（2026-13-45）",
+    ],
+)
+def test_other_pinned_days_stay(text):
+    assert without_pinned_day(text) == text

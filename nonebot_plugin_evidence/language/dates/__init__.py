@@ -1,6 +1,7 @@
 """The one date reader, for packets, facts and search."""
 
 from .deadlines import corrected_deadline, deadline, typed_deadline
+from .lasting import goes_on, without_pinned_day
 from .reader import Dated, dates_in, times_in
 from .shortening import without_day
 from .spoken import spoken_day, weekday_of
@@ -13,10 +14,12 @@ __all__ = [
     "corrected_deadline",
     "dates_in",
     "deadline",
+    "goes_on",
     "pin",
     "spoken_day",
     "times_in",
     "typed_deadline",
     "weekday_of",
     "without_day",
+    "without_pinned_day",
 ]
