@@ -37,9 +37,10 @@ _GROUPS_CACHED = 128
 class Workspace:
     """Creating one touches no file. Its methods and its groups' block, so async code calls them in a thread."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, clock: Callable[[], int] = lambda: int(time.time())) -> None:
         self.settings = settings
         self.folder = folder
+        self.clock = clock
         self._database: Database | None = None
         self.on_change: Callable[[str, list[Fact]], object] | None = None
         self._opening = threading.Lock()
@@ -125,14 +126,14 @@ class Group:
         """The group's memory. Each use first brings it into line with the journal, so nothing taken back is read."""
         from .memory.store import Store
 
-        return Store(self.workspace.database, self.id, self._changed, self._follow_journal)
+        return Store(self.workspace.database, self.id, self._changed, self._follow_journal, self._today)
 
     @property
     def bookkeeping(self) -> "Store":
         """The same without that step, for counters and settings, which must work while the journal is damaged."""
         from .memory.store import Store
 
-        return Store(self.workspace.database, self.id, self._changed)
+        return Store(self.workspace.database, self.id, self._changed, today=self._today)
 
     def meter(self, purpose: "Purpose", now: int) -> "Meter":
         from .memory.usage import Meter
@@ -141,6 +142,9 @@ class Group:
 
     def record(self, records: Sequence[Record]) -> list[Record]:
         return self.writer.append(records)
+
+    def _today(self) -> str:
+        return self.workspace.today(self.workspace.clock()).isoformat()
 
     def _follow_journal(self) -> None:
         from .memory.rows import MarkProgress, PendingRepair
@@ -156,7 +160,7 @@ class Group:
             with self.bookkeeping.writing() as transaction:
                 gone = self.journal.taken_back(applied.marks)
                 self.files.remove_hidden(gone.marks)
-                apply_tombstones(transaction, gone, int(time.time()))
+                apply_tombstones(transaction, gone, self.workspace.clock())
                 transaction.save(MarkProgress(state.id, "facts", gone.marks.count))
         if repairs:
             restore_original_words(self.bookkeeping, self.journal, self.id, self.settings.zone)

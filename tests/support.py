@@ -30,6 +30,7 @@ class Chat:
         self.workspace = workspace
         self.group = workspace.group(group)
         self.now = at("2026-05-24 10:00")
+        workspace.clock = lambda: self.now
         self._ids = count(1)
 
     def message(self, user, text, **fields):

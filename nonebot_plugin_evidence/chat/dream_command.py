@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..journal.state import explain_pause
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
+from ..memory.facts import MINOR_OPS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
@@ -71,7 +72,7 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
         text += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
     elif not group.journal.state().recording:
         text += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
-    personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op != "confirm"])
+    personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op not in MINOR_OPS])
     notes = [personal, *dream_reports.refusal_notes(request, report), *dream_reports.warnings_of(request, report)]
     return text, "\n".join(notes).strip(), image
 

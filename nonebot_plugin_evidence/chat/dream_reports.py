@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..language.costs import cost_text
 from ..language.text import stamp
-from ..memory.facts import GROUP, Fact
+from ..memory.facts import GROUP, MINOR_OPS, Fact
 from ..memory.runs import PacketRun, Refusal, by_run
 from ..reports.contents import News
 from ..service.agenda import count_ticks
@@ -23,7 +23,7 @@ _IMPORTS = "还有导入的历史记录没学过，请机器人的主人运行 e
 
 def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     """The whole group may read it, so it has no costs, and only counts members' own facts."""
-    changed = [entry for entry in news if entry.op != "confirm"]
+    changed = [entry for entry in news if entry.op not in MINOR_OPS]
     read = f"看了 {report.messages} 条消息"
     ticks = 0 if report.error else count_ticks(request.group, report.packets)
     if report.error:

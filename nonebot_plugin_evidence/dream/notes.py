@@ -21,8 +21,12 @@ OP_NAMES = {
     "add": "新增",
     "update": "更新",
     "confirm": "确认",
+    "recur": "又被问到",
+    "refile": "归类",
+    "absorb": "并入重复的",
     "close": "完成",
     "remove": "移除",
+    "merge": "合并",
     "expire": "过期",
     "forget": "删除",
 }

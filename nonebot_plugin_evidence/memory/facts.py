@@ -26,12 +26,23 @@ FACTS_PER_ADMIN = 300
 _QUOTE_TOKENS = 300
 _QUOTE_CHARACTERS = 4000
 
-Op = Literal["add", "update", "confirm", "close", "remove", "expire", "forget"]
-State = Literal["current", "done", "superseded", "expired", "withdrawn"]
+Op = Literal["add", "update", "confirm", "recur", "refile", "absorb", "close", "remove", "merge", "expire", "forget"]
+"""`recur`: a solved problem came up again. A review writes `refile`, for a topic or an end, and `merge` with `absorb`."""
+State = Literal["current", "done", "superseded", "merged", "expired", "withdrawn"]
 Source = Literal["model", "builtin", "person", "clock"]
 Revocation = Literal["", "undo", "retract", "recall", "confidence"]
 """An admin undoes a change, and a member retracts one."""
-ENDINGS: dict[Op, State] = {"close": "done", "remove": "superseded", "expire": "expired", "forget": "withdrawn"}
+ENDINGS: dict[Op, State] = {
+    "close": "done",
+    "remove": "superseded",
+    "merge": "merged",
+    "expire": "expired",
+    "forget": "withdrawn",
+}
+WORDLESS_OPS: tuple[Op, ...] = (*ENDINGS, "recur", "refile")
+"""They state nothing, and so must not keep words that are later taken back."""
+MINOR_OPS: tuple[Op, ...] = ("confirm", "recur", "refile", "absorb")
+"""The fact reads as it did before them."""
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -56,6 +67,10 @@ class Statement(Struct, frozen=True, kw_only=True):
     """YYYY-MM-DD, or empty."""
     due_time: str = ""
     """HH:MM on that day in the bot's zone, or empty. The midnight that ends a day is its 23:59."""
+    until: str = ""
+    """The last day on which a temporary fact holds, or empty."""
+    topic: str = ""
+    """The heading under which a model filed it, or empty."""
     author: str
     by_admin: bool = False
     source: Source
@@ -72,6 +87,11 @@ class Statement(Struct, frozen=True, kw_only=True):
         if self.source == "person":
             return "记的"
         return "发的" if self.kind == "文件" or SOURCE_NOTE.search(self.text) else "说的"
+
+    @property
+    def is_solution(self) -> bool:
+        """A confirmed fix is the group's. A fault that is still open is its member's, or has an end."""
+        return self.kind == "错误" and self.subject == GROUP and not self.until
 
     @property
     def is_confidence(self) -> bool:
@@ -101,6 +121,8 @@ class Change(Statement, frozen=True, kw_only=True):
 class Fact(Statement, frozen=True, kw_only=True):
     number: int
     state: State
+    last_day: str = ""
+    """After it, the store reads the fact as expired. `lifetimes.py` works it out."""
 
     def is_overdue(self, now: date) -> bool:
         """`now` is in the bot's zone. A bare date stands for the start of that day."""
@@ -117,17 +139,21 @@ def quote_of(record: Record) -> str:
 
 def replay(history: Iterable[Change]) -> Fact | None:
     """One fact's changes, oldest first. None if nothing that stated it is left."""
-    fact = None
+    fact, reworded_at = None, 0
     for change in history:
         if change.revoked:
-            continue
-        if change.op in ENDINGS:
+            reworded_at = max(reworded_at, change.revoked_at) if change.op == "update" else reworded_at
+        elif change.op in ENDINGS:
             fact = fact and structs.replace(fact, state=ENDINGS[change.op], said_at=max(fact.said_at, change.said_at))
+        elif change.op == "refile":
+            fact = fact and structs.replace(fact, topic=change.topic, until=change.until)
         elif change.op == "confirm" and fact and fact.text == change.text:
+            fact = structs.replace(_confirmed(fact, change), until=change.until, topic=change.topic or fact.topic)
+        elif change.op == "absorb" and fact and reworded_at < change.made_at:
             fact = _confirmed(fact, change)
-        else:
-            # A confirmation carries the text, so it takes over when the first statement is recalled.
-            fact = Fact(number=change.fact, state="current", **change.stated())
+        elif change.op != "recur":
+            # A confirmation or an absorbed repeat carries its text, so it takes over when the statement is recalled.
+            fact, reworded_at = Fact(number=change.fact, state="current", **change.stated()), 0
     return fact
 
 
@@ -140,10 +166,12 @@ def _confirmed(fact: Fact, change: Change) -> Fact:
 
 def standing_evidence(history: Iterable[Change], fact: Fact) -> list[Evidence]:
     """The words behind a fact as it now reads, oldest first, without those that were taken back."""
+    in_force = [change for change in history if not change.revoked]
+    stated = max((change.id for change in in_force if change.op in ("add", "update")), default=0)
     found = {
         evidence.record: evidence
-        for change in history
-        if not change.revoked and change.text == fact.text
+        for change in in_force
+        if change.text == fact.text or (change.op == "absorb" and change.id > stated)
         for evidence in change.evidence
         if evidence.quote
     }

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from .rows import Row
 from .runs import RunStatus
+from .store import holds_on
 from .tables import facts, groups, packets, usage
 
 _NAME_DAY = "%Y%m%d"
@@ -41,9 +42,9 @@ def standings(connection: sa.Connection, warning: str, group: str | None = None)
     return [(row.group_id, msgspec.convert(row, RunStatus, from_attributes=True), bool(row.is_warned)) for row in rows]
 
 
-def count_facts(connection: sa.Connection, group: str | None = None) -> int:
+def count_facts(connection: sa.Connection, today: date, group: str | None = None) -> int:
     """The current facts of one group, or of all."""
-    query = sa.select(sa.func.count()).where(facts.c.state == "current")
+    query = sa.select(sa.func.count()).where(holds_on(today.isoformat()))
     return connection.scalar(query.where(facts.c.group_id == group) if group else query) or 0
 
 

@@ -12,13 +12,15 @@ from msgspec import structs
 from ..journal.roster import Roster
 from ..language.kinds import FACT_KINDS
 from ..language.text import inert, stamp
-from .facts import ENDINGS, GROUP, OPERATOR, Change, Fact, Statement, replay, standing_evidence
+from .facts import GROUP, OPERATOR, WORDLESS_OPS, Change, Fact, Statement, replay, standing_evidence
+from .lifetimes import last_day_of
 from .store import Reader
 
 STATE_NAMES = {
     "current": "有效",
     "done": "已完成",
     "superseded": "已不成立",
+    "merged": "已合并",
     "expired": "已过期",
     "withdrawn": "已撤回",
 }
@@ -110,17 +112,19 @@ def before_and_after(reader: Reader, changes: list[Change]) -> tuple[list[Fact],
     if not changes:
         return [], []
     histories = reader.histories("subject", {change.subject for change in changes}).values()
+    touched, day = {change.fact for change in changes}, stamp(changes[0].made_at, ZoneInfo("UTC"), "%Y-%m-%d")
 
     def as_it_was(change: Change) -> Change:
         is_undone_since = change.is_undone and (
             change.packet == changes[0].packet or change.revoked_at > changes[0].made_at
         )
-        has_its_words = change.text or change.op in ENDINGS
+        has_its_words = change.text or change.op in WORDLESS_OPS
         return structs.replace(change, revoked="") if is_undone_since and has_its_words else change
 
     def facts_up_to(last_id: int) -> list[Fact]:
         facts = (replay(as_it_was(change) for change in history if change.id <= last_id) for history in histories)
-        return [fact for fact in facts if fact and fact.state == "current"]
+        standing = [fact for fact in facts if fact and fact.state == "current"]
+        return [fact for fact in standing if fact.number in touched or not "" < last_day_of(fact) < day]
 
     return facts_up_to(changes[0].id - 1), facts_up_to(changes[-1].id)
 

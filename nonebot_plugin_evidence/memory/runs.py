@@ -31,6 +31,8 @@ class Refusal(Struct, frozen=True):
     """`text` whole and unmasked, as it would have been stored."""
     due: str = ""
     due_time: str = ""
+    until: str = ""
+    topic: str = ""
     evidence: tuple[Evidence, ...] = ()
     """Without the quotes, which are read from the journal when they are needed."""
     accepted_as: int = 0

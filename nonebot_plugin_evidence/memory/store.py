@@ -12,12 +12,14 @@ from sqlalchemy.dialects import mysql, postgresql
 
 from . import tables
 from .database import Database
-from .facts import ENDINGS, TYPED_IN_PRIVATE, Change, Evidence, Fact, Revocation, replay
+from .facts import TYPED_IN_PRIVATE, WORDLESS_OPS, Change, Evidence, Fact, Revocation, replay
+from .lifetimes import last_day_of
 from .rows import GroupSettings, Row
 from .runs import PacketRun, RunStatus
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
+WITHOUT_WORDS = {"text": "", "due": "", "due_time": "", "until": "", "topic": ""}
 _IN_LIMIT = 500
 _BLANK: dict[str, Any] = {"subject": "", "kind": "背景", "text": "", "author": "", "source": "clock", "said_at": 0}
 
@@ -55,10 +57,20 @@ def every_group_settings(connection: sa.Connection) -> dict[str, GroupSettings]:
     return {row.group_id: msgspec.convert(row, GroupSettings, from_attributes=True) for row in rows}
 
 
+def holds_on(day: str) -> sa.ColumnElement[bool]:
+    facts = tables.facts.c
+    return (facts.state == "current") & ((facts.last_day == "") | (facts.last_day >= day))
+
+
 class Reader:
-    def __init__(self, connection: sa.Connection, group: str) -> None:
+    def __init__(self, connection: sa.Connection, group: str, today: str = "") -> None:
+        """A fact whose last day is before `today` reads as expired. Only a reader of other rows goes without it."""
         self._connection = connection
         self._group = group
+        self._today = today
+
+    def as_of(self, day: str) -> "Reader":
+        return Reader(self._connection, self._group, day)
 
     def run_status(self) -> RunStatus:
         return next(iter(self._load(RunStatus, self._select(tables.groups))), RunStatus())
@@ -74,15 +86,15 @@ class Reader:
     def facts(self, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
         """The current facts, and with `ended` also the others, by number."""
         query = self._select(tables.facts).order_by(tables.facts.c.number)
-        query = query if ended else query.filter_by(state="current")
+        query = query if ended else query.where(holds_on(self._today))
         if subjects is not None and len(subjects) <= _IN_LIMIT:
             query = query.where(tables.facts.c.subject.in_(subjects))
-        return [fact for fact in self._load(Fact, query) if subjects is None or fact.subject in subjects]
+        return [self._aged(fact) for fact in self._load(Fact, query) if subjects is None or fact.subject in subjects]
 
     def fact(self, number: int) -> Fact | None:
         if not 0 < number < 2**31:
             return None
-        return next(iter(self._load(Fact, self._select(tables.facts).filter_by(number=number))), None)
+        return next(map(self._aged, self._load(Fact, self._select(tables.facts).filter_by(number=number))), None)
 
     def changes(self, column: str, values: Iterable[object]) -> list[Change]:
         """The changes whose `column` has one of the values, oldest first, with their evidence."""
@@ -129,6 +141,10 @@ class Reader:
             names.update(row.packet for row in self._connection.execute(query))
         return [packet for name in sorted(names) for packet in self.packets(name=name)]
 
+    def _aged(self, fact: Fact) -> Fact:
+        has_lapsed = fact.state == "current" and "" < fact.last_day < self._today
+        return structs.replace(fact, state="expired") if has_lapsed else fact
+
     def _select(self, table: sa.Table) -> Any:
         return sa.select(table).where(table.c.group_id == self._group)
 
@@ -144,8 +160,8 @@ class Reader:
 class Transaction(Reader):
     """A transaction that holds the group, so that what it has read stays true."""
 
-    def __init__(self, connection: sa.Connection, group: str) -> None:
-        super().__init__(connection, group)
+    def __init__(self, connection: sa.Connection, group: str, today: str = "") -> None:
+        super().__init__(connection, group, today)
         self.written: list[Change] = []
         self.changed: dict[int, Fact] = {}
         if not connection.execute(self._select(tables.groups).with_for_update()).first():
@@ -182,8 +198,9 @@ class Transaction(Reader):
         values = structs.asdict(change)
         for evidence in values.pop("evidence"):
             self.add_evidence(change, evidence)
-        # An ending states nothing, and must not keep words that are later taken back.
-        self._insert(tables.changes, {**values, "text": ""} if change.op in ENDINGS else values)
+        if change.op in WORDLESS_OPS:
+            values |= {"text": "", "topic": change.topic if change.op == "refile" else ""}
+        self._insert(tables.changes, values)
         self.written.append(change)
         return self.rebuild([change.fact])[0]
 
@@ -226,9 +243,11 @@ class Transaction(Reader):
         for number in sorted(numbers):
             self._delete(tables.facts, number=number)
             if history := histories.get(number):
-                wordless = history[-1].stated(text="", due="", due_time="")
-                rebuilt.append(replay(history) or Fact(number=number, state="withdrawn", **wordless))
-                self._insert(tables.facts, structs.asdict(rebuilt[-1]))
+                wordless = history[-1].stated(**WITHOUT_WORDS)
+                fact = replay(history) or Fact(number=number, state="withdrawn", **wordless)
+                fact = structs.replace(fact, last_day=last_day_of(fact))
+                self._insert(tables.facts, structs.asdict(fact))
+                rebuilt.append(self._aged(fact))
                 self.changed[number] = rebuilt[-1]
             else:
                 self.changed[number] = Fact(number=number, state="withdrawn", **_BLANK)
@@ -252,24 +271,26 @@ class Store:
         group: str,
         changed: Callable[[str, list[Fact]], object] | None = None,
         prepare: Callable[[], None] = lambda: None,
+        today: Callable[[], str] = str,
     ) -> None:
         """`prepare` runs before each use. `changed` hears of the facts that each transaction touched, once it has committed."""
         self.database = database
         self._changed = changed
         self._prepare = prepare
+        self._today = today
         self._group = group
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         self._prepare()
         with self.database.reading() as connection:
-            yield Reader(connection, self._group)
+            yield Reader(connection, self._group, self._today())
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         self._prepare()
         with self.database.writing() as connection:
-            transaction = Transaction(connection, self._group)
+            transaction = Transaction(connection, self._group, self._today())
             yield transaction
         if transaction.changed and self._changed:
             self._changed(self._group, list(transaction.changed.values()))
@@ -279,5 +300,5 @@ class Store:
         """A transaction that is always rolled back, for seeing what changes would come to."""
         self._prepare()
         with self.database.writing() as connection:
-            yield Transaction(connection, self._group)
+            yield Transaction(connection, self._group, self._today())
             connection.rollback()

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "8"
+REVISION = "9"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 
@@ -25,7 +25,8 @@ def _table(name: str, *items: Any) -> Table:
 def _statement() -> list[Column[Any]]:
     return [
         *_columns(String(100), "subject", "author"),
-        *_columns(String(16), "kind", "due", "due_time", "source"),
+        *_columns(String(16), "kind", "due", "due_time", "until", "source"),
+        *_columns(String(40), "topic"),
         *_columns(Text, "text"),
         *_columns(Boolean, "by_admin"),
         *_columns(BigInteger, "said_at"),
@@ -42,7 +43,7 @@ groups = _table(
     *_columns(BigInteger, "last_attempt", "last_success", "last_nightly"),
     *_columns(Text, "last_error"),
 )
-facts = _table("facts", _key("number", Integer), *_columns(String(16), "state"), *_statement())
+facts = _table("facts", _key("number", Integer), *_columns(String(16), "state", "last_day"), *_statement())
 changes = _table(
     "changes",
     _key("id", Integer),

@@ -7,9 +7,9 @@ from msgspec import structs
 from ..journal.marks import EVERYONE, Marks, TakenBack
 from ..language.overlap import share_from
 from ..language.text import terms
-from .facts import ENDINGS, Change
+from .facts import ENDINGS, WORDLESS_OPS, Change
 from .runs import PacketRun
-from .store import Transaction
+from .store import WITHOUT_WORDS, Transaction
 from .ticks import drop_ticks
 
 _RESTATES = 0.5
@@ -38,7 +38,7 @@ def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
 
 def without_words(packet: PacketRun) -> PacketRun:
     """A model's note and refused proposals can quote any row or fact that it was shown."""
-    blank = {"text": "", "why": "", "wording": "", "due": "", "due_time": "", "evidence": ()}
+    blank = {"text": "", "why": "", "wording": "", "due": "", "due_time": "", "until": "", "topic": "", "evidence": ()}
     refusals = [structs.replace(refusal, **blank) for refusal in packet.details.refusals]
     return structs.replace(packet, note="", details=structs.replace(packet.details, refusals=refusals))
 
@@ -55,7 +55,11 @@ def _withdraw(transaction: Transaction, changes: list[Change], records: Collecti
         if not any(e.suffices and not e.recalled for e in change.evidence if e not in gone):
             fallen.append(change)
     for change in fallen:
-        transaction.amend(change, text="", due="", due_time="")
+        transaction.amend(change, **WITHOUT_WORDS)
+    # The topic under which a review filed those words tells of them too.
+    for change in transaction.changes("fact", {change.fact for change in fallen if change.text}):
+        if change.op == "refile":
+            transaction.amend(change, topic="")
     # An undone change stays undone, which is what keeps its other messages from bringing it back.
     transaction.revoke([change for change in fallen if not change.revoked], "recall", now)
 
@@ -102,12 +106,12 @@ def _drop_borrowed_words(transaction: Transaction, number: int, erased: set[str]
             # A correction quotes itself, so only the overlap tells an edited sentence from a new one.
             if borrowed and len(borrowed) >= _EDITED * min(len(terms(change.text)), len(erased)):
                 transaction.delete([change])
-        elif borrowed - terms(said):
+        elif change.op != "absorb" and borrowed - terms(said):
             if said.strip() and (change.op != "confirm" or share_from(change.text, said) >= _RESTATES):
                 transaction.amend(change, text=said)
             else:
                 transaction.delete([change])
     history = transaction.changes("fact", [number])
-    if all(change.op in ENDINGS for change in history):
+    if all(change.op in WORDLESS_OPS for change in history):
         transaction.delete(history)
     transaction.rebuild([number])

@@ -14,7 +14,7 @@ from ..language.dates.reader import folded
 from ..language.dates.shortening import without_day
 from ..language.overlap import share_from
 from ..language.text import stamp
-from ..memory.facts import GROUP, Change, Fact, Op
+from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
 from ..memory.profiles import author_name
 from ..memory.runs import PacketRun
 from ..memory.spoken import as_of_now, spoken_text, spoken_with_date, with_names
@@ -156,7 +156,7 @@ def _news(reader: Reader, changes: Iterable[Change]) -> list[News]:
     ops: dict[int, Op] = {}
     for change in (change for change in changes if not change.revoked):
         earlier = ops.get(change.fact)
-        is_minor = earlier and (change.op == "confirm" or (earlier, change.op) == ("add", "update"))
+        is_minor = earlier and (change.op in MINOR_OPS or (earlier, change.op) == ("add", "update"))
         if not is_minor:
             ops[change.fact] = change.op
     facts = filter(None, map(reader.fact, ops))
@@ -176,7 +176,7 @@ def _card(
     done = [packet for packet in packets if packet.status == "done"]
     decisions = sorted((fact for fact in facts if fact.kind == "决策"), key=lambda fact: -fact.said_at)
     todos = sorted((fact for fact in facts if fact.kind == "待办"), key=_deadline)
-    group_first = sorted((entry for entry in news if entry.op != "confirm"), key=lambda e: e.fact.subject != GROUP)
+    group_first = sorted((entry for entry in news if entry.op not in MINOR_OPS), key=lambda e: e.fact.subject != GROUP)
     return Card(
         title,
         period,

@@ -144,10 +144,11 @@ def groups_owing(workspace: Workspace, now: int) -> list[str]:
     table = tables.own_reminders
     query = sa.select(table.c.group_id).where(table.c.at <= now, table.c.failures < MOST_TRIES).distinct()
     with workspace.database.reading() as connection:
+        today = str(workspace.today(now))
         return [
             group_id
             for group_id in sorted(connection.scalars(query).all())
-            if workspace.serves(group_id) and _ripe(workspace.settings, Reader(connection, group_id), now)
+            if workspace.serves(group_id) and _ripe(workspace.settings, Reader(connection, group_id, today), now)
         ]
 
 

@@ -53,7 +53,7 @@ def groups_owed(workspace: Workspace, now: int) -> list[str]:
     owing = []
     for group_id, own in _subscribers(workspace).items():
         with workspace.database.reading() as connection:
-            if _owed(Reader(connection, group_id), workspace.settings, own, now):
+            if _owed(Reader(connection, group_id, str(workspace.today(now))), workspace.settings, own, now):
                 owing.append(group_id)
     return owing
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
-from ..memory.facts import ENDINGS, replay
+from ..memory.facts import ENDINGS, Change, Fact, standing_evidence
 from ..workspace import Group
+
+_NOTES = {"done": "（已完成）", "expired": "（已过期）"}
 
 
 def outdated(group: Group, records: Collection[str]) -> dict[str, str]:
@@ -12,15 +14,16 @@ def outdated(group: Group, records: Collection[str]) -> dict[str, str]:
         return {}
     with group.bookkeeping.reading() as reader:
         histories = reader.histories("fact", {change.fact for change in reader.citing("record", records)})
+        facts = list(filter(None, map(reader.fact, histories)))
     notes: dict[str, str] = {}
-    for history in histories.values():
-        fact = replay(history)
-        standing = [change for change in history if not change.revoked]
-        if not fact or fact.state in ("withdrawn", "expired"):
-            continue
-        ending = [change for change in standing if change.op in ENDINGS]
-        holding = ending if fact.state != "current" else [change for change in standing if change.text == fact.text]
-        still_true = {words.record for change in holding for words in change.evidence if words.authorises}
+    for fact in (fact for fact in facts if fact.state not in ("withdrawn", "merged")):
+        standing = [change for change in histories[fact.number] if not change.revoked and change.op != "recur"]
         stated = {words.record for change in standing for words in change.evidence if words.authorises}
-        notes |= dict.fromkeys(stated - still_true, "（已完成）" if fact.state == "done" else "（后来有变）")
+        notes |= dict.fromkeys(stated - _still_true(fact, standing), _NOTES.get(fact.state, "（后来有变）"))
     return notes
+
+
+def _still_true(fact: Fact, history: list[Change]) -> set[str]:
+    if fact.state == "current":
+        return {words.record for words in standing_evidence(history, fact)}
+    return {words.record for change in history if change.op in ENDINGS for words in change.evidence}

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -36,11 +35,10 @@ log = logging.getLogger(__name__)
 class Service:
     """Queued events are written before a group is handed out and after a model call, as one may be a recall."""
 
-    def __init__(self, workspace: Workspace, clock: Callable[[], int] = lambda: int(time.time())) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.settings = workspace.settings
-        self.clock = clock
-        self.recorder = Recorder(workspace, clock, lambda group, new: self.from_thread(self._stored, group, new))
+        self.recorder = Recorder(workspace, self.clock, lambda group, new: self.from_thread(self._stored, group, new))
         self.recaps = Recaps(self.recorder.flush)
         self.refreshers: list[Callable[[Group], Work]] = []
         self.after_run: list[Callable[[Group, Report], Work]] = []
@@ -54,6 +52,9 @@ class Service:
         self._night = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
+
+    def clock(self) -> int:
+        return self.workspace.clock()
 
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()

@@ -139,7 +139,7 @@ def set_due(group: Group, person: Person, number: int, day: str, time: str, now:
         fact = _visible(transaction, person, number)
         if not (fact.state == "expired" and person.owns(fact)):
             _changeable(transaction, person, number, "update")
-        if fact.kind not in DATED_KINDS:
+        if fact.kind not in DATED_KINDS and (due.day or fact.state == "current"):
             raise InputError(f"Fact {number} cannot have a date.", f"第 {number} 条不是待办或安排，不能定日期")
         if fact.state == "current" and due == Due(fact.due, fact.due_time):
             return fact
@@ -193,7 +193,8 @@ def _with_repeats(group: Group, records: set[str]) -> set[str]:
 
 
 def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:
-    stated = fact.stated(author=person.id, by_admin=person.is_admin, source="person", said_at=now)
+    """Without the end that a model gave the old words, which would silently end the new ones."""
+    stated = fact.stated(author=person.id, by_admin=person.is_admin, source="person", said_at=now, until="")
     return Change(**stated, fact=fact.number, op=op, made_at=now)
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..errors import InputError
 from ..journal.marks import Marks
-from ..memory.facts import GROUP, Change, Fact, Op
+from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
 from ..memory.rows import Tick
 from ..memory.store import Transaction
 from ..memory.ticks import tickers
@@ -49,13 +49,18 @@ def reopen(group: Group, person: Person, number: int, now: int) -> None:
 def last_change(history: Sequence[Change]) -> Change | None:
     """The one that an undo takes back."""
     standing = [change for change in history if not change.revoked]
-    return next((change for change in reversed(standing) if change.op != "confirm"), next(iter(standing), None))
+    return next((change for change in reversed(standing) if change.op not in MINOR_OPS), next(iter(standing), None))
+
+
+def has_run_out(fact: Fact, last: Change) -> bool:
+    """Time ended it, and no change did, so there is nothing to undo."""
+    return fact.state == "expired" and (last.op == "add" or last.source == "clock")
 
 
 def last_undone(history: Sequence[Change]) -> Change | None:
     """The one that a redo brings back. There is none once the fact has changed again."""
     undone = max((c for c in history if c.is_undone), key=lambda change: change.revoked_at, default=None)
-    if undone and any(not c.revoked and c.op != "confirm" and c.id > undone.id for c in history):
+    if undone and any(not c.revoked and c.op not in MINOR_OPS and c.id > undone.id for c in history):
         return None
     return undone
 
@@ -111,7 +116,7 @@ def _undo(transaction: Transaction, person: Person, fact: Fact, time: int) -> Op
         if tick.said_at >= last.made_at or not _may_reverse(person, last):
             transaction.save(Tick(fact.number, person.id, is_done=False, said_at=time))
             return "tick"
-    if last.op == "expire":
+    if has_run_out(fact, last):
         raise InputError(f"Fact {fact.number} has expired.", f"第 {fact.number} 条是到期结束的，还需要的话请重新记一条")
     # A confirmation carries the text, and would put back what is undone.
     changes = [change for change in standing if change.id >= last.id]
@@ -141,7 +146,7 @@ def _redo(transaction: Transaction, person: Person, fact: Fact, marks: Marks, no
     overrules_an_admin = fact.subject == GROUP and changes[0].revoked == "undo" and not person.is_admin
     if overrules_an_admin or not _may_reverse(person, changes[0]):
         raise _not_theirs(fact)
-    if any(not c.revoked and c.op != "confirm" and c.id > changes[-1].id for c in history):
+    if not last_undone(history):
         raise InputError(f"Fact {fact.number} has changed since.", f"第 {fact.number} 条后来又改过，恢复不了")
     if not (changes := [change for change in changes if can_return(transaction, change, marks)]):
         raise words_are_gone()

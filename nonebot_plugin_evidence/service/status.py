@@ -30,4 +30,4 @@ def tokens_spent(group: Group, day: date) -> int:
 def totals(workspace: Workspace, today: date, days: int, group_id: str | None = None) -> tuple[int, list[overview.Day]]:
     """The count of facts, and each day's activity, of one group or of all."""
     with workspace.database.reading() as connection:
-        return overview.count_facts(connection, group_id), overview.activity(connection, today, days, group_id)
+        return overview.count_facts(connection, today, group_id), overview.activity(connection, today, days, group_id)

@@ -9,7 +9,7 @@ from ..dream.folders import render_pending
 from ..errors import InputError
 from ..journal.marks import Marks
 from ..language.subjects import Forbidden
-from ..memory.facts import ENDINGS, Change, Fact, replay
+from ..memory.facts import WORDLESS_OPS, Change, Fact, replay
 from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
 from ..memory.store import Reader, Transaction
@@ -113,7 +113,7 @@ def can_return(reader: Reader, change: Change, marks: Marks) -> bool:
     gone = [e for e in change.evidence if e.recalled or e.record in marks.recalled or e.record in marks.confidences]
     if gone and not any(words.suffices for words in change.evidence if words not in gone):
         return False
-    return (bool(change.text) or change.op in ENDINGS) and not is_forbidden(reader, change.text)
+    return (bool(change.text) or change.op in WORDLESS_OPS) and not is_forbidden(reader, change.text)
 
 
 def is_forbidden(reader: Reader, text: str) -> bool:

@@ -103,8 +103,9 @@ class OwnReminders(Derived):
 
     def catch_up(self, now: int, believed: int) -> None:
         with self.group.store.writing() as transaction:
+            reader = transaction.as_of(str(self.group.workspace.today(believed)))
             for row in transaction.load_all(OwnReminder):
-                if 0 < row.at < believed - LEAP or not is_wanted(transaction, row, self.group.journal.marks()):
+                if 0 < row.at < believed - LEAP or not is_wanted(reader, row, self.group.journal.marks()):
                     transaction.remove(row)
 
     def forget(self, gone: TakenBack) -> None:

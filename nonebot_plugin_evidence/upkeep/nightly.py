@@ -13,7 +13,7 @@ from ..memory.store import every_run_status
 from ..settings import Settings, next_fire
 from ..workspace import Group, Workspace
 from .erasure import scrub
-from .retention import apply_lifetimes
+from .retention import apply_retention
 from .wrong_clock import redate_runs
 
 log = logging.getLogger(__name__)
@@ -99,8 +99,21 @@ def _tidy(group: Group, now: int) -> None:
     """Lifetimes apply even to a group that is no longer recorded."""
     scrub(group, now)
     redate_runs(group, now)
-    apply_lifetimes(group, now)
+    apply_retention(group, now)
+    _tell_of_lapses(group)
     # Another process that shares the database may serve this group, and its night is still to come.
     if group.workspace.serves(group.id):
         with group.bookkeeping.writing() as transaction:
             transaction.set_run_status(last_nightly=now)
+
+
+def _tell_of_lapses(group: Group) -> None:
+    """No change is written when a fact runs out, but other plugins' hooks are to hear of it."""
+    if not (on_change := group.workspace.on_change):
+        return
+    with group.store.reading() as reader:
+        last_night = str(group.workspace.today(reader.run_status().last_nightly))
+        standing = {fact.number for fact in reader.facts()}
+        lapsed = [reader.fact(f.number) for f in reader.as_of(last_night).facts() if f.number not in standing]
+    if facts := list(filter(None, lapsed)):
+        on_change(group.id, facts)

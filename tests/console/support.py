@@ -27,7 +27,7 @@ ALLERGY, TODO, PREFERENCE = "我对花生过敏", "明天我去续证书", "以�
 
 class Operator(TestClient):
     def __init__(self, chat, **options):
-        console = create_console(Service(chat.workspace, lambda: chat.now), [TOKEN])
+        console = create_console(Service(chat.workspace), [TOKEN])
         super().__init__(Starlette(routes=[Mount(PATH, console)]), **options)
 
     def log_in(self, token=TOKEN, **fields):

@@ -19,7 +19,7 @@ MEMBER = Person(ANN, False)
 
 @pytest.fixture
 def service(chat):
-    return Service(chat.workspace, lambda: chat.now)
+    return Service(chat.workspace)
 
 
 async def test_a_queued_recall_applies_before_the_group_is_handed_out(chat, service):

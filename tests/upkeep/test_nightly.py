@@ -214,7 +214,7 @@ async def jump_to_the_night():
     (job,) = [job for job in scheduler.get_jobs() if job.id.endswith(".night")]
     night = int(job.next_run_time.timestamp())
     Path("night").write_text(str(night))
-    service.clock = lambda: night
+    service.workspace.clock = lambda: night
     job.modify(next_run_time=datetime.datetime.now(datetime.timezone.utc))
 """
 

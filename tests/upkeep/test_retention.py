@@ -6,7 +6,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.upkeep.nightly import run_night
-from nonebot_plugin_evidence.upkeep.retention import apply_retention, expire_facts
+from nonebot_plugin_evidence.upkeep.retention import apply_retention
 
 from ..endpoint import Raw
 from ..support import ANN, BOB, Chat, at, files_holding
@@ -22,7 +22,7 @@ def remember(chat, kind, due="", **fields):
 
 
 def is_current_on(chat, moment):
-    expire_facts(chat.group, at(moment))
+    chat.now = at(moment)
     return bool(chat.facts())
 
 
@@ -44,16 +44,17 @@ def test_a_dated_todo_is_overdue_for_two_weeks_and_then_expires(chat):
     assert fact.is_overdue(date(2026, 8, 2))
     assert is_current_on(chat, "2026-08-15 23:59")
     assert not is_current_on(chat, "2026-08-16 00:00")
-    expire_facts(chat.group, at("2026-09-01 03:00"))
     with chat.group.store.reading() as reader:
-        assert [change.op for change in reader.changes("fact", [fact.number])] == ["add", "expire"]
+        assert reader.fact(fact.number).state == "expired"
+        assert [change.op for change in reader.changes("fact", [fact.number])] == ["add"]
 
 
 @pytest.mark.parametrize(("kind", "last_day"), [("待办", "2026-06-23"), ("错误", "2026-06-07")])
 def test_undated_todos_and_errors_expire_by_age(chat, kind, last_day):
     remember(chat, kind)
-    assert is_current_on(chat, f"{last_day} 10:00")
-    assert not is_current_on(chat, f"{last_day} 10:01")
+    assert is_current_on(chat, f"{last_day} 23:59")
+    chat.now += 60
+    assert not chat.facts()
 
 
 def test_an_error_that_is_reported_again_lives_on(chat):
@@ -64,7 +65,7 @@ def test_an_error_that_is_reported_again_lives_on(chat):
 
 @pytest.mark.parametrize("kind", ["偏好", "背景", "决策", "文件"])
 def test_other_facts_never_expire(chat, kind):
-    remember(chat, kind, "2026-05-25")
+    remember(chat, kind)
     assert is_current_on(chat, "2036-01-01 03:00")
 
 

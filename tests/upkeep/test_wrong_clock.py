@@ -19,7 +19,6 @@ from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.upkeep import alerts, erasure
 from nonebot_plugin_evidence.upkeep.nightly import due_groups
-from nonebot_plugin_evidence.upkeep.retention import expire_facts
 
 from ..llm.talk import LIKING, with_liking
 from ..support import ANN, BOB, GROUP, Chat, eventually, files_holding
@@ -73,9 +72,9 @@ async def test_a_leap_is_believed_after_a_week_unless_the_talk_disagrees(open_wo
 async def test_what_expired_early_comes_back(chat):
     chat.say(ANN, "随便聊聊")
     remember(chat, "待办")
-    expire_facts(chat.group, chat.now + YEAR)
+    await night(chat, 365)
     assert not chat.facts()
-    await night(chat, 1)
+    chat.now -= YEAR
     assert chat.texts() == ["续证书"]
 
 

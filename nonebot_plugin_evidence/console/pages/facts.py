@@ -65,13 +65,14 @@ def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = F
 def fact(visit: Visiting, group: InGroup, number: int) -> Response:
     found, history = tracing.history_of(group, number, visit.now)
     editable = _editable(found.text, group.journal.roster())
+    last = fact_undo.last_change(history)
     return visit.show(
         "fact",
         group=group,
         fact=found,
         history=history,
         editable=editable,
-        undoable=last if found.text and (last := fact_undo.last_change(history)) and last.op != "expire" else None,
+        undoable=last if found.text and last and not fact_undo.has_run_out(found, last) else None,
         redoable=fact_undo.last_undone(history),
     )
 
