@@ -12,7 +12,7 @@ from ..memory.facts import MINOR_OPS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
 from ..service.jobs import Report, preview
-from . import dream_refusals, dream_reports, dream_settings, dream_switches, money, undoing, usage
+from . import dream_refusals, dream_reports, dream_review, dream_settings, dream_switches, money, undoing, usage
 from .near_misses import suggestion
 from .request import Request
 
@@ -106,6 +106,7 @@ async def _log(request: Request, _rest: str) -> None:
 _ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
     "help": _help,
     "preview": _preview,
+    "review": dream_review.serve,
     "status": _status,
     "log": _log,
     "undo": undoing.undo_in_dream,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..dream.notes import OP_NAMES, STATUS_NAMES
+from ..errors import EvidenceError
 from ..language.costs import cost_text
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Fact
@@ -28,8 +29,7 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     ticks = 0 if report.error else count_ticks(request.group, report.packets)
     if report.error:
         saved = "出错前的改动已经保存。" if report.changes else "记忆没有改动。"
-        cause = report.error.chinese if is_alone(request) else report.error.plain
-        lines = [f"【记忆整理】失败：{request.with_prefix(cause)}。", saved]
+        lines = [f"【记忆整理】失败：{cause_of(request, report.error)}。", saved]
     elif not report.packets:
         lines = ["【记忆整理】没有新消息，记忆没有变化。"]
     elif not changed and ticks:
@@ -41,7 +41,7 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
     else:
         lines = [f"【记忆整理】{read}，更新了 {len(changed)} 条记忆。"]
     for op, name in OP_NAMES.items():
-        lines += _section(request, name, [entry.fact for entry in changed if entry.op == op])
+        lines += section(request, name, [entry.fact for entry in changed if entry.op == op])
     confirmed = len(news) - len(changed)
     notes = [
         personal_note(request, [entry.fact for entry in changed]),
@@ -52,6 +52,10 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
         "没有配置模型，只记了说得很直白的话，都标为未确认。" if changed and not report.total("calls") else "",
     ]
     return "\n".join([*lines, *([""] if len(lines) > 2 else []), *filter(None, notes)]).strip()
+
+
+def cause_of(request: Request, error: EvidenceError) -> str:
+    return request.with_prefix(error.chinese if is_alone(request) else error.plain)
 
 
 def refusal_notes(request: Request, report: Report) -> list[str]:
@@ -83,7 +87,7 @@ def personal_note(request: Request, facts: Sequence[Fact]) -> str:
     return request.with_prefix(note) if hidden else ""
 
 
-def _section(request: Request, title: str, facts: Sequence[Fact]) -> list[str]:
+def section(request: Request, title: str, facts: Sequence[Fact]) -> list[str]:
     if not (shown := [fact for fact in facts if may_show(request, fact)]):
         return []
     roster = request.group.journal.roster()
@@ -147,14 +151,18 @@ def log_report(group: Group, in_yuan: bool = False) -> str:
     for run in runs:
         packets = [packet for packet in every if packet.run == run.name]
         messages = sum(members_messages(packet.scanned, packet.details.dropped) for packet in packets)
+        is_review = run.origin == "review"
+        read = (
+            f"复查 {len({packet.details.subject for packet in packets})} 份画像" if is_review else f"{messages} 条消息"
+        )
         warnings = dict.fromkeys(warning for packet in packets for warning in packet.details.warnings)
         cost = f"，{cost_text(run.usage, in_yuan)}" if run.calls else ""
         lines += [
             f"{run.name} {STATUS_NAMES[run.status]}",
-            f"　{run.error or f'{messages} 条消息，{run.applied} 处改动{cost}'}",
+            f"　{run.error or f'{read}，{run.applied} 处改动{cost}'}",
             *(f"　注意：{warning}" for warning in warnings),
         ]
-        if refused := sum(not refusal.is_settled for refusal in _refusals(packets)):
+        if not is_review and (refused := sum(not refusal.is_settled for refusal in _refusals(packets))):
             lines.append(f"　{refused} 条没通过核对，见 §dream refused")
     return "\n".join(lines)
 
@@ -166,8 +174,8 @@ def undo_report(request: Request, heading: str, undone: Undone) -> str:
     back = [fact for key, fact in after.items() if key not in before]
     reworded = {fact.number for fact in back}
     gone = [fact for key, fact in before.items() if key not in after and fact.number not in reworded]
-    lines += [*_section(request, "去掉了", gone), *_section(request, "恢复了", back)]
+    lines += [*section(request, "去掉了", gone), *section(request, "恢复了", back)]
     if undone.staying:
         numbers = "、".join(f"#{fact.number}" for fact in undone.staying)
-        lines += ["", f"{numbers} 后来又被确认或改动过，所以还留着。", *_section(request, "", undone.staying)[2:]]
+        lines += ["", f"{numbers} 后来又被确认或改动过，所以还留着。", *section(request, "", undone.staying)[2:]]
     return "\n".join([*lines, personal_note(request, gone + back + undone.staying)]).strip()

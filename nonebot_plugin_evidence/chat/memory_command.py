@@ -3,12 +3,15 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 
 from ..errors import InputError
 from ..files.upload_store import UploadEntry
 from ..language.text import letters
 from ..memory.facts import GROUP, Fact
+from ..memory.spoken import spoken_text
 from ..service import reading
+from ..service.faq import solutions
 from ..service.jobs import erasure
 from ..service.search import search_briefly
 from ..service.standing import in_standing_order
@@ -78,6 +81,19 @@ async def _group(request: Request, page: str) -> str:
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
     today = request.group.workspace.today(request.now)
     return await _listing(request, "本群", " group", page, in_standing_order(facts, today))
+
+
+async def _faq(request: Request, page: str) -> str:
+    def lines() -> list[str]:
+        roster, now = request.group.journal.roster(), datetime.fromtimestamp(request.now, request.group.settings.zone)
+        return [
+            f"#{fact.number} {spoken_text(fact, roster, now)}（出现过 {times} 次）"
+            for fact, times in solutions(request.group)
+        ]
+
+    hint = "\n群里的问题有了确认有效的解法，整理之后就会列在这里。"
+    command = request.with_prefix("§memory faq")
+    return reports.paged("常见问题", await asyncio.to_thread(lines), _number(page, 1), command, hint)
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
@@ -160,6 +176,7 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
     "group": _group,
     "remind": own_reminders.serve,
     "todo": memory_agenda.todo,
+    "faq": _faq,
     "files": _files,
     "file": _file,
     "search": _search,

@@ -53,9 +53,11 @@ async def add(request: Request, rest: str) -> str:
     if not text and not replied and request.is_reply:
         raise InputError("The message is not recorded.", "我这里没有那条消息的记录，请把要记的内容写在后面")
     record = await asyncio.to_thread(request.record_id)
-    fact, is_cited = await asyncio.to_thread(noting.note, group, person, subject, text, request.now, record, replied)
-    lines = ["【记忆】记下了：", await _line(request, fact), trouble]
-    if is_cited:
+    draft = await asyncio.to_thread(noting.note, group, person, subject, text, request.now, record, replied)
+    added = await request.service.add_fact(group, draft)
+    fact = added.fact
+    lines = ["【记忆】记下了：", await _line(request, fact), trouble, *await _other_facts(request, added)]
+    if draft.basis:
         lines.append("依据是你回复的那条消息。")
     elif is_reading:
         lines.append(_READ)
@@ -63,6 +65,20 @@ async def add(request: Request, rest: str) -> str:
     if could_be_the_groups and fact.subject == person.id and not is_about_speaker(fact.text):
         lines.append(request.with_prefix("这条记在你名下。要记给全群，请用 §memory add 群 内容"))
     return "\n".join(filter(None, lines))
+
+
+async def _other_facts(request: Request, added: edits.Added) -> list[str]:
+    if added.replaced:
+        heading, hint, facts = "它取代了：", "弄错了就发 §memory undo", added.replaced
+    else:
+        heading, hint, facts = (
+            "没有模型帮忙对照，这些相近的还留着：",
+            "不再成立的可以删掉：§memory forget",
+            added.unchecked,
+        )
+    lines = [await _line(request, fact) for fact in facts]
+    numbers = " ".join(str(fact.number) for fact in facts)
+    return [heading, *lines, request.with_prefix(f"{hint} {numbers}")] if facts else []
 
 
 async def remember(request: Request, rest: str) -> str:

@@ -7,6 +7,7 @@ MEMORY = """【记忆·用法】
 §memory　关于我的记忆
 §memory group　群规和群的记忆
 §memory todo　待办和日程
+§memory faq　常见问题和解法
 §memory files　群文件
 §memory file 3　文件里写了什么
 §memory search 词　搜索
@@ -33,6 +34,7 @@ DREAM = """【记忆整理·用法】
 §dream status　现在的状态
 §dream log　最近几次整理
 ▍纠正
+§dream review　清理重复、矛盾和过期的记忆
 §dream undo　撤销上一次，加 #3 只撤一条
 §dream redo　恢复撤销掉的
 §dream refused　没通过核对的改动

@@ -9,6 +9,7 @@ ACTIONS = {
         "mine": "我的 我 me my list 列表 查看",
         "group": "本群 群 群规 rules",
         "todo": "待办 日程 安排 todos",
+        "faq": "常见问题",
         "files": "文件 群文件",
         "file": "摘要",
         "search": "搜索 搜 查找 查询 find",
@@ -27,6 +28,7 @@ ACTIONS = {
     },
     "dream": {
         "preview": "预览",
+        "review": "复查",
         "status": "状态",
         "log": "日志 记录",
         "undo": "撤销",

@@ -63,6 +63,9 @@ Budget = Annotated[
         help="Default: EVIDENCE_PACKET_TOKENS.",
     ),
 ]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Show the counts and the cost ceiling. Call no model, store nothing.")
+]
 Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 MoreShards = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
 
@@ -154,9 +157,7 @@ def dream(
     everything: Everything = False,
     shards: Shards = None,
     more_shards: MoreShards = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the counts and the cost ceiling. Call no model, store nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     packets: Annotated[
         int | None, Option(min=1, metavar="N", help="The cap for this run. Default: EVIDENCE_PACKETS_PER_RUN.")
     ] = None,
@@ -166,6 +167,14 @@ def dream(
     from .dreaming import run_dream
 
     run_dream(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), dry_run, packets)
+
+
+@app.command()
+def review(group: Group, dry_run: DryRun = False) -> None:
+    """Merge repeated facts, end contradicted and lapsed ones, give topics, and print the diff."""
+    from .reviewing import run_review
+
+    run_review(group, dry_run)
 
 
 @app.command()

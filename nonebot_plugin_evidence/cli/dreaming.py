@@ -48,12 +48,9 @@ def _summarise(group: Group, report: Report, can_resume: bool) -> None:
     if report.packets:
         tell(
             f"Scanned {report.total('scanned'):,} messages, kept {report.total('kept'):,} rows, "
-            f"applied {len(report.changes)} change(s) and refused {report.refused}. "
-            f"Calls: {report.total('calls')}. Tokens: {report.total('input_tokens'):,} in, {report.total('output_tokens'):,} out"
-            f"{estimate_note(report.usage, english=True)}."
+            f"applied {len(report.changes)} change(s) and refused {report.refused}."
         )
-        if report.usage.priced_tokens:
-            tell(f"Cost: {money_text(report.usage, english=True)}.")
+        tell_cost(report)
         tell(f"Run folder: {folder_of(group, report.packets[-1].name)}")
     elif not report.error:
         tell("Nothing new to judge.")
@@ -63,6 +60,14 @@ def _summarise(group: Group, report: Report, can_resume: bool) -> None:
         advice = "Run the same command to go on" if can_resume else "Use --since to read them all"
         tell(f"{report.left:,} messages are left. {advice}; --packets N raises the cap.")
     _mention_imports(group, report.unlearnt_imports)
+
+
+def tell_cost(report: Report) -> None:
+    usage = report.usage
+    tokens = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{estimate_note(usage, english=True)}"
+    tell(f"Calls: {report.total('calls')}. Tokens: {tokens}.")
+    if usage.priced_tokens:
+        tell(f"Cost: {money_text(usage, english=True)}.")
 
 
 def _print_preview(group: Group, result: Preview) -> None:

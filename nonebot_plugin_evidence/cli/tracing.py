@@ -66,7 +66,7 @@ def _print_fact(group: Group, number: int) -> None:
         )
         for words in (words for words in change.evidence if not words.recalled):
             print(f"  quote:  {roster.with_names(words.quote)}")
-            if change.packet:
+            if change.packet and words.line and change.op != "absorb":
                 print(
                     f"  row:    {tracing.packet_row(group, change.packet, words.line) or f'{words.line}; the packet has expired'}"
                 )

@@ -1,8 +1,9 @@
 """The user message of a dream: the packet, and the little else that the model may see, within a fixed budget."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 
 from ..journal.records import Record
 from ..language.masking import Masker
@@ -10,12 +11,14 @@ from ..language.text import Masked, clip, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
-from ..packet.rows import Packet, Snapshot
+from ..packet.rows import Packet, Row, Snapshot
 from .prompt import SYSTEM, UPDATE_PROFILES, Proposed
+from .shown_facts import size_of, within
+from .verdicts import standing_line, whose
 
 PROFILE_TOKENS = 3000
 HINT_TOKENS = 400
-_HEADING_TOKENS = 4
+_GROUP_IN_BOTH_CALLS, _LEAST_FOR_GROUP = 7000, 700
 _SETTING_TOKENS = 400
 """More than the longest setting takes, unless masking makes it much longer."""
 
@@ -44,13 +47,14 @@ def background(
     speakers = {GROUP, *(row.user for row in packet.rows)}
     relevant = [fact for fact in facts if fact.subject in speakers]
     settings = group_settings(snapshot, masker, with_focus=True)
-    shown = _nearest(relevant, packet, masker, now, PROFILE_TOKENS - tokens(settings))
+    line = partial(_line, masker=masker, now=now)
+    # The second opinion is shown all of the group's facts, so a long list of them is cut short here.
+    repeated = size_of((fact for fact in relevant if fact.subject == GROUP), partial(standing_line, masker=masker))
+    group_room = max(_GROUP_IN_BOTH_CALLS - repeated, _LEAST_FOR_GROUP)
+    shown = within(relevant, line, terms_said(packet.rows), PROFILE_TOKENS - tokens(settings), group_room)
     lines = ["# 现有记忆"]
     for subject, own in by_subject(shown).items():
-        lines += [
-            f"## {'群' if subject == GROUP else masker.alias(subject)}",
-            *(_line(f, masker, now) for f in own),
-        ]
+        lines += [f"## {whose(subject, masker)}", *map(line, own)]
     if not shown:
         lines.append("（无）")
     lines += ["", "# 文件索引", clip("\n".join(map(masker.mask, files)), HINT_TOKENS * 0.55) or "（无）"]
@@ -63,34 +67,24 @@ def background(
     return Masked(settings + "\n".join(lines) + "\n\n"), shown
 
 
+def terms_said(rows: Iterable[Row]) -> dict[str, set[str]]:
+    """By subject. Anyone's words may be about the group."""
+    said: dict[str, set[str]] = {}
+    for row in rows:
+        for subject in (GROUP, row.user):
+            said.setdefault(subject, set()).update(terms(row.text))
+    return said
+
+
 def _line(fact: Fact, masker: Masker, now: datetime) -> str:
     notes = [
-        f"{datetime.fromtimestamp(fact.said_at, now.tzinfo):%Y-%m-%d}说",
+        f"{datetime.fromtimestamp(fact.said_at, now.tzinfo):%Y-%m}说",
         fact.due and f"日期{fact.due} {fact.due_time}".strip(),
+        fact.until and f"到{fact.until}",
+        "解法" if fact.is_solution else "",
         "已逾期" if fact.is_overdue(now) else "",
         f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
         "管理员" if fact.subject == GROUP and fact.by_admin else "",
         {"person": "人工", "builtin": "未确认"}.get(fact.source, ""),
     ]
     return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}（{'，'.join(filter(None, notes))}）"
-
-
-def _nearest(facts: list[Fact], packet: Packet, masker: Masker, now: datetime, room: float) -> list[Fact]:
-    """As many facts as fit, those that share most with what their subject said first."""
-    said: dict[str, set[str]] = {GROUP: set()}
-    for row in packet.rows:
-        for subject in (GROUP, row.user):
-            said.setdefault(subject, set()).update(terms(row.text))
-
-    def nearness(fact: Fact) -> tuple[float, int]:
-        topic = terms(fact.text)
-        return len(topic & said[fact.subject]) / (len(topic) + 2) + 0.1 * (fact.kind == "待办"), fact.said_at
-
-    chosen, subjects = [], set()
-    for fact in sorted(facts, key=nearness, reverse=True):
-        room -= tokens(_line(fact, masker, now)) + 0.4 + _HEADING_TOKENS * (fact.subject not in subjects)
-        if room < 0:
-            break
-        chosen.append(fact)
-        subjects.add(fact.subject)
-    return chosen

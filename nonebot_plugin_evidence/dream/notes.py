@@ -16,6 +16,7 @@ ORIGIN_NAMES = {
     "early": "为及时提醒而提前整理",
     "cli": "命令行",
     "console": "控制台",
+    "review": "画像复查",
 }
 OP_NAMES = {
     "add": "新增",
@@ -47,27 +48,37 @@ def note_of(packet: PacketRun, changes: list[Change], roster: Roster, zone: Zone
             if packet.priced_tokens
             else []
         ),
-        f"- 消息：扫描 {packet.scanned} 条，保留 {packet.kept} 条",
-        f"- 丢弃：{'；'.join(f'{reason}{count}' for reason, count in details.dropped.items()) or '无'}",
+        *_what_was_read(packet, roster),
         f"- 改动：写入 {packet.applied} 条，拒绝 {len(details.refusals)} 条",
         *(f"- 注意：{warning}" for warning in details.warnings),
     ]
-    if not packet.applied and any(refusal.guard == "undone" for refusal in details.refusals):
+    if details.subject:
+        lines += ["", "画像没有变化。"] if packet.status == "done" and not packet.applied else []
+    elif not packet.applied and any(refusal.guard == "undone" for refusal in details.refusals):
         lines += ["", "这些消息带来的改动撤销或删除过，画像没有变化。"]
     elif packet.status == "done" and not packet.applied and "证据不足" not in packet.note:
         lines += ["", "证据不足，画像没有变化。"]
     if packet.note:
         lines += ["", "## 模型的说明", "", f"> {inert(packet.note)}"]
     if changes:
-        lines += ["", "## 写入的改动", "", *(_change_line(change, roster) for change in changes)]
+        lines += ["", "## 写入的改动", "", *(_change_line(change, packet, roster) for change in changes)]
     if details.refusals:
         lines += ["", "## 被拒绝的改动", "", *(_refusal_line(refusal, roster) for refusal in details.refusals)]
     return "\n".join(lines) + "\n"
 
 
-def _change_line(change: Change, roster: Roster) -> str:
+def _what_was_read(packet: PacketRun, roster: Roster) -> list[str]:
+    details = packet.details
+    if details.subject:
+        return [f"- 复查：{inert(subject_name(details.subject, roster))}的 {details.reviewed} 条记忆"]
+    dropped = "；".join(f"{reason}{count}" for reason, count in details.dropped.items())
+    return [f"- 消息：扫描 {packet.scanned} 条，保留 {packet.kept} 条", f"- 丢弃：{dropped or '无'}"]
+
+
+def _change_line(change: Change, packet: PacketRun, roster: Roster) -> str:
+    line = f"- {OP_NAMES[change.op]} #{change.fact}，{inert(subject_name(change.subject, roster))}"
     rows = ",".join(map(str, sorted({evidence.line for evidence in change.evidence})))
-    return f"- {OP_NAMES[change.op]} #{change.fact}，{inert(subject_name(change.subject, roster))}，依据第 {rows} 行"
+    return line if packet.details.subject else f"{line}，依据第 {rows} 行"
 
 
 def _refusal_line(refusal: Refusal, roster: Roster) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..journal.clocks import DAY
 from ..journal.records import Record
 from ..language.masking import Masker
 from ..language.text import Masked, stamp
@@ -19,6 +20,9 @@ from .batches import Batch
 from .layout import Layout, ShownRow
 from .moderation import Piece, moderated
 from .prompt import Proposed
+from .shown_facts import fit_for_a_model
+
+_RECENT = 2 * DAY
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,18 @@ class Prepared:
     question: Question[Proposed]
     pieces: list[Piece]
     background: Callable[[Sequence[Piece]], Masked]
+    day: str
+    """The batch is judged against the facts that held on this day."""
+    standing: list[Fact]
+    """All of those that a second opinion may be shown."""
 
 
 def prepare(group: Group, batch: Batch, now: int) -> Prepared:
-    facts = group.facts()
+    day = _day_judged(group, batch, now)
+    with group.store.reading() as reader:
+        facts = reader.as_of(day).facts()
+        standing, private = fit_for_a_model(reader, facts), reader.typed_in_private()
+        hidden = {row.digest for row in reader.load_all(Moderated)}
     snapshot, settings = group.snapshot(facts), group.settings
     masker = Masker(snapshot.roster.members, group.id)
     packet = build_packet(
@@ -57,13 +69,12 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
             packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, moment, snapshot
         )
 
-    with group.store.reading() as reader:
-        hidden = {row.digest for row in reader.load_all(Moderated)}
+    files = (line for line in group.files.index_lines(settings.ignore_users) if not snapshot.never.named_in(line))
     pieces: list[Piece] = [
-        *(fact for fact in facts if not fact.is_confidence and not snapshot.never.named_in(fact.text)),
-        *(line for line in group.files.index_lines(settings.ignore_users) if not snapshot.never.named_in(line)),
+        # What the proposer writes is shown to the group, so it must have no private words to borrow.
+        *(fact for fact in standing if fact.number not in private),
+        *(line for line in files if moderated(line).digest not in hidden),
     ]
-    pieces = [piece for piece in pieces if moderated(piece).digest not in hidden] if hidden else pieces
     text, shown = background(pieces)
     return Prepared(
         [*batch.earlier, *batch.records],
@@ -74,7 +85,15 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
         briefing.question(packet.text, settings.llm_max_tokens, text),
         [piece for piece in pieces if isinstance(piece, str) or piece in shown],
         lambda pieces: background(pieces)[0],
+        day,
+        standing,
     )
+
+
+def _day_judged(group: Group, batch: Batch, now: int) -> str:
+    """A night still sees the event that ended at midnight, since yesterday's talk may have moved it."""
+    first = min((record.time for record in batch.records), default=now)
+    return str(group.workspace.today(min(max(first, now - _RECENT), now)))
 
 
 def _layout(packet: Packet, snapshot: Snapshot, masker: Masker) -> Layout:

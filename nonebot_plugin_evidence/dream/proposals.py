@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from ..language.kinds import FactKind
 
 MAX_CHANGES = 60
+_SECOND_OPINIONS = ("replaces", "also_ends")
 ProposedOp = Literal["add", "update", "confirm", "close", "remove"]
 
 
@@ -28,8 +29,14 @@ class Proposal(BaseModel, frozen=True, str_strip_whitespace=True, coerce_numbers
     fact: Annotated[int, BeforeValidator(_fact_number)] = 0
     text: str = Field(default="", max_length=2000)
     due: str = ""
+    until: str = ""
+    topic: str = ""
     lines: Annotated[tuple[int, ...], BeforeValidator(_row_numbers), Field(max_length=20)]
     quote: str = Field(max_length=2000)
+    replaces: tuple[int, ...] = ()
+    """From the second opinion: the facts that it contradicts or repeats. The speaker needs the right to change each."""
+    also_ends: tuple[int, ...] = ()
+    """Those of them that it ends, besides `fact`."""
 
     @property
     def is_for_group(self) -> bool:
@@ -37,5 +44,8 @@ class Proposal(BaseModel, frozen=True, str_strip_whitespace=True, coerce_numbers
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, given: Any) -> Any:
-        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+    def _own_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # What a change replaces is never the proposer's to say.
+        return {name: value for name, value in given.items() if value is not None and name not in _SECOND_OPINIONS}

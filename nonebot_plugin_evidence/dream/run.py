@@ -23,7 +23,7 @@ from .attempts import run_lock
 from .batches import Plan, plan
 from .preparing import prepare
 from .steps import Outcome, dream_batch
-from .updaters import most_usage
+from .updaters import check_input, check_tokens, most_usage
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class Report:
     is_noted: bool = False
     """Whether the outcome reached the database, and so shows in the status."""
 
+    @classmethod
+    def of(cls, outcomes: list[Outcome], **rest: Any) -> "Report":
+        packets = [outcome.packet for outcome in outcomes if outcome.packet]
+        changes = [change for outcome in outcomes for change in outcome.changes]
+        return cls(packets, changes, "".join(outcome.diff for outcome in outcomes), **rest)
+
     def total(self, count: str) -> int:
         return sum(getattr(packet, count) for packet in self.packets)
 
@@ -48,6 +54,10 @@ class Report:
     @property
     def messages(self) -> int:
         return sum(members_messages(packet.scanned, packet.details.dropped) for packet in self.packets)
+
+    @property
+    def reviewed(self) -> int:
+        return len({packet.details.subject for packet in self.packets if packet.status == "done"})
 
     @property
     def refused(self) -> int:
@@ -88,13 +98,18 @@ def members_messages(scanned: int, dropped: Mapping[Any, int]) -> int:
 
 def call_ceiling(settings: Settings) -> int:
     """The most tokens that one call can take, in and out, whatever the chat and the profiles."""
-    variable = settings.packet_tokens + briefing.PROFILE_TOKENS + briefing.HINT_TOKENS
-    return input_tokens(briefing.question(Masked(""), 0)) + round(ESTIMATE_MARGIN * variable) + settings.llm_max_tokens
+    return max(_input_ceilings(settings)) + settings.llm_max_tokens
 
 
 def packet_ceiling(settings: Settings) -> int:
-    """The same for a packet's two calls. The second is never the larger."""
-    return 2 * call_ceiling(settings)
+    """The same for a packet's two calls."""
+    return sum(_input_ceilings(settings)) + 2 * settings.llm_max_tokens
+
+
+def _input_ceilings(settings: Settings) -> tuple[int, int]:
+    variable = settings.packet_tokens + briefing.PROFILE_TOKENS + briefing.HINT_TOKENS
+    first = input_tokens(briefing.question(Masked(""), 0)) + round(ESTIMATE_MARGIN * variable)
+    return first, check_input(check_tokens(settings))
 
 
 def packets_bound(settings: Settings, packets: int) -> Usage:
@@ -137,9 +152,9 @@ async def dream(
     """Raises if the group's lock cannot be taken. Any later failure is in the report, beside what was done."""
     outcomes: list[Outcome] = []
     left, unlearnt_imports, error = 0, False, None
-    async with _locked(group):
+    async with locked(group):
         try:
-            await asyncio.to_thread(_recover, group)
+            await asyncio.to_thread(recover, group)
             work = await asyncio.to_thread(plan, group, window, cap)
             left, batches = work.messages + work.left, work.batches()
             attempt = await asyncio.to_thread(attempts.begin, group, work, now)
@@ -169,14 +184,12 @@ async def dream(
                 window,
             )
             raise  # A bug keeps its traceback, and still counts as a failure.
-        packets = [outcome.packet for outcome in outcomes if outcome.packet]
-        changes = [change for outcome in outcomes for change in outcome.changes]
-        report = Report(packets, changes, "".join(outcome.diff for outcome in outcomes), left, unlearnt_imports, error)
+        report = Report.of(outcomes, left=left, unlearnt_imports=unlearnt_imports, error=error)
         return await asyncio.to_thread(_conclude, group, report, now, window)
 
 
 @asynccontextmanager
-async def _locked(group: Group) -> AsyncIterator[None]:
+async def locked(group: Group) -> AsyncIterator[None]:
     stack = ExitStack()
     await asyncio.to_thread(stack.enter_context, run_lock(group))
     try:
@@ -185,7 +198,7 @@ async def _locked(group: Group) -> AsyncIterator[None]:
         await asyncio.to_thread(stack.close)
 
 
-def _recover(group: Group) -> None:
+def recover(group: Group) -> None:
     """Finish the paperwork of a run that was killed."""
     attempts.close_killed(group)
     folders.render_pending(group)

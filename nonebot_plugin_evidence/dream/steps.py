@@ -14,13 +14,14 @@ from ..memory.facts import Change
 from ..memory.runs import Details, PacketRun
 from ..memory.ticks import ticks_from
 from ..memory.tombstones import without_hidden_words, without_words
+from ..memory.usage import Meter
 from ..workspace import Group
 from . import folders
 from .batches import Batch
 from .guards.rules import Guards
 from .preparing import Prepared, prepare
 from .prompt import Proposed
-from .updaters import Updater, updater_for
+from .updaters import updater_for
 
 
 class Outcome(NamedTuple):
@@ -44,11 +45,13 @@ async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
         proposed = await updater.propose(prepared)
         checked = await updater.check(prepared, proposed)
         done, changes = await asyncio.to_thread(
-            _commit, group, batch, prepared, checked, _with_cost(started, updater, began)
+            _commit, group, batch, prepared, checked, with_cost(started, updater.meter, began, updater.warnings)
         )
     except EvidenceError as error:
-        failed = structs.replace(_with_cost(started, updater, began), status="failed", error=error.chinese)
-        await asyncio.to_thread(_note_failure, group, failed)
+        failed = structs.replace(
+            with_cost(started, updater.meter, began, updater.warnings), status="failed", error=error.chinese
+        )
+        await asyncio.to_thread(note_failure, group, failed)
         return Outcome(failed, error=error)
     try:
         return Outcome(done, changes, await asyncio.to_thread(folders.render, group, done.name))
@@ -106,7 +109,7 @@ def _commit(
     return done, transaction.written
 
 
-def _note_failure(group: Group, failed: PacketRun) -> None:
+def note_failure(group: Group, failed: PacketRun) -> None:
     # The first error is the one to report. The next run finishes whatever cannot be written now.
     with suppress(StorageError):
         with group.bookkeeping.writing() as transaction:
@@ -114,11 +117,11 @@ def _note_failure(group: Group, failed: PacketRun) -> None:
         folders.render(group, failed.name)
 
 
-def _with_cost(packet: PacketRun, updater: Updater, began: float) -> PacketRun:
+def with_cost(packet: PacketRun, meter: Meter, began: float, warnings: Sequence[str] = ()) -> PacketRun:
     return structs.replace(
         packet,
         seconds=time.monotonic() - began,
-        calls=updater.meter.calls,
-        **asdict(updater.meter.used),
-        details=structs.replace(packet.details, warnings=[*packet.details.warnings, *updater.warnings]),
+        calls=meter.calls,
+        **asdict(meter.used),
+        details=structs.replace(packet.details, warnings=[*packet.details.warnings, *warnings]),
     )

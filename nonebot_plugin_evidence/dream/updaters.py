@@ -3,7 +3,9 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from ..errors import ModerationError
 from ..journal.marks import Mark
@@ -11,10 +13,11 @@ from ..journal.records import Record
 from ..language.costs import Usage
 from ..language.text import Masked, tokens
 from ..llm.client import ESTIMATE_MARGIN, Answer, Endpoint, input_tokens
-from ..memory.facts import Fact, Source
+from ..llm.dialects import Question
+from ..memory.facts import GROUP, Fact, Source
 from ..settings import Settings
 from ..workspace import Group
-from . import briefing, second_opinion
+from . import briefing, second_opinion, verdicts
 from .builtin import proposing
 from .guards.citation import Refused
 from .guards.rules import Guards
@@ -22,6 +25,8 @@ from .moderation import Piece, Screening, moderated
 from .preparing import Prepared
 from .prompt import Proposed
 from .proposals import Proposal
+from .replacing import Confirmed, aimed
+from .shown_facts import size_of, within
 
 CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"
 _SMALLEST_CHECK = 1500
@@ -49,6 +54,7 @@ class Updater(ABC):
         """What the guards would make of the proposals, which may look at the facts as those change."""
         with self._group.store.rehearsing() as transaction:
             guards = Guards(transaction, prepared, self._group.journal.marks(), self.source, self._now)
+            guards.awaits_check = self.source == "model"
             guards.apply(proposals(guards.current))
         return guards
 
@@ -92,33 +98,59 @@ class ModelUpdater(Updater):
             return proposed
         in_order = sorted(proposed.proposals, key=lambda proposal: max(proposal.lines, default=0))
         guards = await asyncio.to_thread(self._rehearse, prepared, lambda _facts: in_order)
-        try:
-            verdicts = await self._second_opinion(prepared, guards, prepared.chat) if guards.passed else {}
-        except ModerationError:
-            verdicts = await self._second_opinion(prepared, guards, [])  # The rows passed, but not their neighbours.
-        holding = []
+        given, shown = await self._second_opinion(prepared, guards) if guards.passed else ({}, [])
+        confirmed = []
         for number, passed in enumerate(guards.passed, 1):
-            if objection := verdicts.get(number, "没有给出结论"):
-                guards.refuse(passed.proposal, Refused("check", "复核没有通过"), objection)
+            objection, replaces = given.get(number, verdicts.Verdict("改动太多，没能复核"))
+            own = {fact.number for fact in (*shown, passed.old) if fact and fact.subject == passed.change.subject}
+            replaces = replaces and tuple(fact for fact in replaces if fact in own)
+            if passed.old and not passed.proposal.fact and passed.proposal.op in ("close", "remove"):
+                replaces = None  # It ends a fact from this very packet, which has no number to name.
+            if not objection and passed.proposal.op == "remove" and replaces == ():
+                objection = "没有认定哪一条不再成立"
+            if objection:
+                # Its reason may repeat any fact that it was shown.
+                is_discreet = guards.private.isdisjoint(fact.number for fact in shown)
+                guards.refuse(passed.proposal, Refused("check", "复核没有通过"), objection if is_discreet else "")
             else:
-                holding.append(passed.proposal)
-        return Proposed(holding, [*proposed.refusals, *guards.refusals], proposed.note)
+                confirmed.append(Confirmed(passed.proposal, replaces))
+        return Proposed(aimed(confirmed), [*proposed.refusals, *guards.refusals], proposed.note)
 
     def _endpoint(self) -> Endpoint:
         return Endpoint(self._group.settings, self._group.settings.llm_model, self._group.workspace.folder)
 
-    async def _second_opinion(self, prepared: Prepared, guards: Guards, chat: list[Record]) -> second_opinion.Verdicts:
-        settings = self._group.settings
+    async def _second_opinion(self, prepared: Prepared, guards: Guards) -> tuple[verdicts.Verdicts, list[Fact]]:
+        """Also returns the standing facts that it was shown."""
+
+        async def ask(chat: list[Record], standing: list[Fact]) -> tuple[verdicts.Verdicts, list[Fact]]:
+            question, shown = await asyncio.to_thread(self._check_request, prepared, guards, chat, standing)
+            return (await self._endpoint().ask(question, self.meter)).value, shown
+
+        subjects = {passed.change.subject for passed in guards.passed if passed.may_replace}
+        standing = [fact for fact in guards.stood if fact.subject in subjects]
+        # The rows have passed the provider's moderation, but their neighbours and the other facts have not.
+        with suppress(ModerationError):
+            return await ask(prepared.chat, standing)
+        if standing:
+            with suppress(ModerationError):
+                return await ask([], standing)
+            self.warnings.append("复核时没能把现有记忆给模型看，旧的记忆可能没有更新")
+        return await ask([], [])
+
+    def _check_request(
+        self, prepared: Prepared, guards: Guards, chat: list[Record], standing: list[Fact]
+    ) -> tuple[Question[verdicts.Verdicts], list[Fact]]:
         # A fresh snapshot, since a neighbour may have been recalled during the first call.
-        snapshot, budget = await asyncio.to_thread(self._group.snapshot), _check_budget(prepared, settings)
-        never = await asyncio.to_thread(briefing.group_settings, snapshot, prepared.masker, with_focus=False)
-        size, budget = tokens(prepared.packet.text), budget - tokens(never)
-        shown = await asyncio.to_thread(
-            second_opinion.describe, guards.passed, chat, snapshot, prepared.masker, budget, size
-        )
-        question = second_opinion.question(Masked(never + "".join(shown)), settings.llm_max_tokens)
-        unshown = dict.fromkeys(range(len(shown) + 1, len(guards.passed) + 1), "改动太多，没能复核")
-        return (await self._endpoint().ask(question, self.meter)).value | unshown
+        settings, masker, snapshot = self._group.settings, prepared.masker, self._group.snapshot()
+        never = briefing.group_settings(snapshot, masker, with_focus=False)
+        budget, size = _changes_budget(prepared, settings) - tokens(never), tokens(prepared.packet.text)
+        sections = second_opinion.describe(guards.passed, chat, snapshot, masker, budget, size)
+        changes = "".join(sections)
+        said = briefing.terms_said(row for passed in guards.passed for row in passed.citation.rows)
+        room = check_tokens(settings) - tokens(never + changes)
+        shown = within(standing, partial(verdicts.standing_line, masker=masker), said, room)
+        text = Masked(never + verdicts.standing_text(shown, masker) + changes)
+        return verdicts.question(second_opinion.SYSTEM, text, len(sections), settings.llm_max_tokens), shown
 
     async def _past_moderation(self, prepared: Prepared) -> Proposed | None:
         async def ask(text: Masked, pieces: Sequence[Piece] | None) -> Answer[Proposed]:
@@ -149,10 +181,23 @@ def updater_for(group: Group, now: int) -> Updater:
 
 def most_usage(prepared: Prepared, settings: Settings) -> Usage:
     """The most that a packet's two calls can take."""
-    check = input_tokens(second_opinion.question(Masked(""), 0)) + ESTIMATE_MARGIN * _check_budget(prepared, settings)
-    return Usage(input_tokens(prepared.question) + round(check), 2 * prepared.question.max_tokens).at(settings.prices())
+    subjects = {GROUP, *(row.user for row in prepared.packet.rows)}
+    standing = (fact for fact in prepared.standing if fact.subject in subjects)
+    size = _changes_budget(prepared, settings) + size_of(
+        standing, partial(verdicts.standing_line, masker=prepared.masker)
+    )
+    check = check_input(min(size, check_tokens(settings)))
+    return Usage(input_tokens(prepared.question) + check, 2 * prepared.question.max_tokens).at(settings.prices())
 
 
-def _check_budget(prepared: Prepared, settings: Settings) -> float:
-    """The second call is never larger than the first can be, so it fits the same context."""
+def check_tokens(settings: Settings) -> int:
+    """The most that a second opinion is shown: the changes, and in the rest of the room the standing facts."""
+    return settings.packet_tokens + verdicts.STANDING_TOKENS
+
+
+def check_input(size: float) -> int:
+    return input_tokens(verdicts.question(second_opinion.SYSTEM, Masked(""), 0, 0)) + round(ESTIMATE_MARGIN * size)
+
+
+def _changes_budget(prepared: Prepared, settings: Settings) -> float:
     return min(_SMALLEST_CHECK + 2 * tokens(prepared.packet.text), settings.packet_tokens + briefing.PROFILE_TOKENS)

@@ -139,14 +139,16 @@ def quote_of(record: Record) -> str:
 
 def replay(history: Iterable[Change]) -> Fact | None:
     """One fact's changes, oldest first. None if nothing that stated it is left."""
-    fact, reworded_at = None, 0
+    fact: Fact | None = None
+    reworded_at = 0  # When its last wording was taken back. What a review had found about that no longer applies.
     for change in history:
         if change.revoked:
             reworded_at = max(reworded_at, change.revoked_at) if change.op == "update" else reworded_at
         elif change.op in ENDINGS:
             fact = fact and structs.replace(fact, state=ENDINGS[change.op], said_at=max(fact.said_at, change.said_at))
         elif change.op == "refile":
-            fact = fact and structs.replace(fact, topic=change.topic, until=change.until)
+            if fact and reworded_at < change.made_at:
+                fact = structs.replace(fact, topic=change.topic, until=change.until)
         elif change.op == "confirm" and fact and fact.text == change.text:
             fact = structs.replace(_confirmed(fact, change), until=change.until, topic=change.topic or fact.topic)
         elif change.op == "absorb" and fact and reworded_at < change.made_at:

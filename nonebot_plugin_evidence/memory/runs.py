@@ -10,7 +10,7 @@ from ..language.kinds import FactKind
 from .facts import Evidence
 
 _COUNTS = ("seconds", "scanned", "kept", "applied", "calls", *USAGE_COUNTS)
-Origin = Literal["chat", "nightly", "early", "cli", "console"]
+Origin = Literal["chat", "nightly", "early", "cli", "console", "review"]
 Status = Literal["started", "done", "failed", "interrupted", "undone"]
 
 
@@ -51,6 +51,10 @@ class Details(Struct):
     refusals: list[Refusal] = []
     warnings: list[str] = []
     undone_at: int = 0
+    subject: str = ""
+    """Of a review: whose profile it read, how many facts, and the group's last change at the time."""
+    reviewed: int = 0
+    last_change: int = 0
 
 
 class PacketRun(Struct, kw_only=True):

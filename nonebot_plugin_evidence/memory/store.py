@@ -12,7 +12,7 @@ from sqlalchemy.dialects import mysql, postgresql
 
 from . import tables
 from .database import Database
-from .facts import TYPED_IN_PRIVATE, WORDLESS_OPS, Change, Evidence, Fact, Revocation, replay
+from .facts import GROUP, TYPED_IN_PRIVATE, WORDLESS_OPS, Change, Evidence, Fact, Revocation, replay
 from .lifetimes import last_day_of
 from .rows import GroupSettings, Row
 from .runs import PacketRun, RunStatus
@@ -115,6 +115,13 @@ class Reader:
             by_fact[change.fact].append(change)
         return dict(by_fact)
 
+    def last_statements(self) -> dict[int, int]:
+        """By fact, the id of the change that last gave it its words."""
+        changes = tables.changes.c
+        query = sa.select(changes.fact, sa.func.max(changes.id)).filter_by(group_id=self._group, revoked="")
+        rows = self._connection.execute(query.where(changes.op.in_(("add", "update"))).group_by(changes.fact))
+        return dict(rows.tuples().all())
+
     def citing(self, column: str, values: Iterable[str]) -> list[Change]:
         """The changes that have evidence from these records or members."""
         ids: set[int] = set()
@@ -123,9 +130,12 @@ class Reader:
             ids.update(row.change_id for row in self._connection.execute(query))
         return self.changes("id", sorted(ids))
 
-    def typed_in_private(self) -> list[Change]:
+    def typed_in_private(self) -> frozenset[int]:
+        """The members' facts that were added or edited in private. What an admin adds for the group is meant for all."""
         query = self._select(tables.evidence).where(tables.evidence.c.record.contains(TYPED_IN_PRIVATE))
-        return self.changes("id", sorted({row.change_id for row in self._connection.execute(query)}))
+        changes = self.changes("id", sorted({row.change_id for row in self._connection.execute(query)}))
+        # An undone change counts too, since a redo in the group would show it.
+        return frozenset(c.fact for c in changes if c.subject != GROUP and (c.is_undone or not c.revoked))
 
     def packets(self, limit: int | None = None, **equal: object) -> list[PacketRun]:
         """Newest first."""

@@ -14,7 +14,7 @@ from .rows import GroupSettings
 from .store import Reader, Transaction
 from .tables import packets, usage
 
-Purpose = Literal["dream", "ask", "summary", "recap", "file", "doctor"]
+Purpose = Literal["dream", "review", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
 _ANSWERING = ("ask", "summary", "recap")
 

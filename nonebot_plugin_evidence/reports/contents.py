@@ -89,7 +89,11 @@ def digest_card(group: Group, since: int, now: int) -> Card:
     facts, zone = group.facts([GROUP]), group.settings.zone
     with group.store.reading() as reader:
         packets = [packet for packet in reader.packets() if since < packet.started_at <= now]
-        news = _news(reader, (change for change in reader.changes("subject", [GROUP]) if since < change.made_at <= now))
+        # A review only tidies what was told before.
+        reviews = {packet.name for packet in packets if packet.origin == "review"}
+        packets = [packet for packet in packets if packet.name not in reviews]
+        changes = (change for change in reader.changes("subject", [GROUP]) if change.packet not in reviews)
+        news = _news(reader, (change for change in changes if since < change.made_at <= now))
     local, roster = datetime.fromtimestamp(now, zone), group.journal.roster()
     moment = (f"{local:%Y-%m-%d}", f"{local:%H:%M}")
     coming = [fact for fact in facts if _deadline(fact) >= moment and (fact.due or fact.kind == "待办")]

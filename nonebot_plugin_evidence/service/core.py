@@ -10,7 +10,9 @@ from typing import Any
 
 from ..ask.answers import Inquiry, Reply
 from ..dream.batches import Plan
+from ..dream.review.run import require_model, review
 from ..dream.run import Report, dream
+from ..dream.typed_facts import replaced_by
 from ..errors import EvidenceError, InputError
 from ..journal.records import Record
 from ..journal.window import Window
@@ -21,7 +23,7 @@ from ..search.retrieval import check_length
 from ..upkeep.erasure import erase
 from ..upkeep.nightly import run_night
 from ..workspace import Group, Workspace
-from .edits import Person
+from .edits import Added, Draft, Person, store_draft
 from .limits import Confirmations, QuestionLimit
 from .recaps import Recaps
 from .recorder import Recorder
@@ -113,11 +115,22 @@ class Service:
         advance: Callable[[int], object] = lambda _messages: None,
     ) -> asyncio.Task[Report]:
         """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
-        if group.id in self._dreaming:
-            raise InputError("Already running.", "本群正在整理，请等这一次结束")
-        self._dreaming.add(group.id)
+        self._claim(group)
         run = partial(dream, group, now, origin, window, started=started, advance=advance)
         return asyncio.create_task(self._dream(group, run))
+
+    def start_review(self, group: Group, now: int) -> asyncio.Task[Report]:
+        require_model(group)
+        self._claim(group)
+        task = asyncio.create_task(review(group, now))
+        task.add_done_callback(lambda _task: self._dreaming.discard(group.id))
+        return task
+
+    async def add_fact(self, group: Group, draft: Draft) -> Added:
+        """In place of the facts that a model finds it to contradict or repeat."""
+        replaced = await replaced_by(group, draft.change)
+        await self.recorder.flush()
+        return await asyncio.to_thread(store_draft, group, draft, replaced)
 
     async def night(self) -> None:
         async with self._night:
@@ -178,6 +191,11 @@ class Service:
         """`hook` gets the group's id and the touched facts after each commit, in order."""
         self._change_hooks.append((hook, asyncio.Lock()))
         self.workspace.on_change = lambda group_id, facts: self.from_thread(self._changed, group_id, facts)
+
+    def _claim(self, group: Group) -> None:
+        if group.id in self._dreaming:
+            raise InputError("Already running.", "本群正在整理，请等这一次结束")
+        self._dreaming.add(group.id)
 
     async def _dream(self, group: Group, run: Callable[[], Awaitable[Report]]) -> Report:
         try:

@@ -1,8 +1,10 @@
 """Changes that people make by hand. Members act on their own facts, admins on any."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import json, structs
 
@@ -17,6 +19,7 @@ from ..language.dates.redating import redated
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials
+from ..language.overlap import share_from
 from ..language.subjects import Forbidden
 from ..language.text import letters
 from ..memory.facts import (
@@ -38,6 +41,7 @@ from ..memory.ticks import is_standing_duty
 from ..workspace import PRIVATE, Group
 
 MAX_TYPED_CHARACTERS = 400
+_ALIKE, _ALIKE_SHOWN = 0.5, 2
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
 
 
@@ -75,39 +79,83 @@ def split_kind(written: str) -> tuple[FactKind | None, str]:
     return next(((kind, named[2]) for kind in FACT_KINDS if named and kind == named[1]), (None, written))
 
 
-def add(
+class Draft(NamedTuple):
+    """A typed fact that may be stored. Recalling `record`, the message that asked, or `basis` takes it back."""
+
+    person: Person
+    change: Change
+    record: str
+    basis: Record | None
+
+
+class Added(NamedTuple):
+    fact: Fact
+    replaced: list[Fact]
+    """As they read before."""
+    unchecked: list[Fact]
+    """If no model compared it with the others: those that share its words, for the person to judge."""
+
+
+def draft_fact(
     group: Group, person: Person, subject: str, written: str, now: int, record: str = "", basis: Record | None = None
-) -> Fact:
-    """`written` may start with a kind. Recalling `record`, the message that asked, or `basis` takes the fact back."""
+) -> Draft:
+    """`written` may start with a kind. What could not be stored is refused here, before any model sees it."""
     if subject != person.id and not person.is_admin:
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
     named, words = split_kind(written)
     kind, text = named or likely_kind(subject, written), accepted_text(group, words)
     said = datetime.fromtimestamp(now, group.settings.zone)
     due = typed_due(MENTION.sub(" ", text), said, is_event=kind != "待办") if kind in DATED_KINDS else Due()
+    change = Change(
+        op="add",
+        subject=subject,
+        kind=kind,
+        text=text,
+        due=due.day,
+        due_time=due.time,
+        author=person.id,
+        by_admin=person.is_admin,
+        source="person",
+        said_at=now,
+        made_at=now,
+    )
+    with group.store.rehearsing() as transaction:
+        _twin_of(transaction, change)
+        _state(group, transaction, person, change, record, basis)
+    return Draft(person, change, record, basis)
+
+
+def store_draft(group: Group, draft: Draft, replaced: Sequence[Fact] | None) -> Added:
+    """It takes the number of a fact that it replaces, so that one undo puts that back."""
+    person, change, record, basis = draft
     with group.store.writing() as transaction:
-        current = transaction.facts()
-        twin = next((fact for fact in current if fact.subject == subject and _key(fact.text) == _key(text)), None)
-        if twin and twin.source == "person":
-            raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
+        current, twin = transaction.facts(), _twin_of(transaction, change)
+        ended = [fact for fact in replaced or () if fact in current and fact != twin and person.owns(fact)]
+        old = twin or next(filter(person.sees, ended), None)
         cap = FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
-        if not twin and sum(fact.author == person.id for fact in current) >= cap:
+        if not (old or ended) and sum(fact.author == person.id for fact in current) >= cap:
             raise InputError(f"One author has at most {cap} facts.", f"每人最多记 {cap} 条，先删掉一些吧")
-        change = Change(
-            fact=twin.number if twin else 0,
-            op="update" if twin else "add",
-            subject=subject,
-            kind=kind,
-            text=text,
-            due=due.day,
-            due_time=due.time,
-            author=person.id,
-            by_admin=person.is_admin,
-            source="person",
-            said_at=now,
-            made_at=now,
-        )
-        return _state(group, transaction, person, change, record, basis)
+        change = structs.replace(change, fact=old.number, op="update", topic=old.topic) if old else change
+        stored = _state(group, transaction, person, change, record, basis)
+        cited = tuple(structs.replace(words, quote="") for words in transaction.written[-1].evidence)
+        for fact in (fact for fact in ended if fact != old):
+            transaction.write(structs.replace(_by(person, fact, "remove", change.made_at), evidence=cited))
+    others = (fact for fact in current if replaced is None and fact.subject == change.subject and fact != twin)
+    alike = [fact for fact in others if person.sees(fact) and share_from(fact.text, change.text) >= _ALIKE]
+    return Added(stored, list(filter(person.sees, ended)), alike[-_ALIKE_SHOWN:])
+
+
+def add(group: Group, person: Person, subject: str, written: str, now: int, record: str = "") -> Fact:
+    """Without asking a model what it replaces."""
+    return store_draft(group, draft_fact(group, person, subject, written, now, record), ()).fact
+
+
+def _twin_of(reader: Reader, change: Change) -> Fact | None:
+    """The learnt fact with the same words. A typed one is refused."""
+    twin = next((fact for fact in reader.facts([change.subject]) if _key(fact.text) == _key(change.text)), None)
+    if twin and twin.source == "person":
+        raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
+    return twin
 
 
 def likely_kind(subject: str, text: str) -> FactKind:

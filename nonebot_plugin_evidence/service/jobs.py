@@ -4,6 +4,7 @@
 
 from ..ask.answers import Reply
 from ..ask.summaries import summarise_file
+from ..dream.review.run import preview_review, review
 from ..dream.run import Preview, Report, dream, members_messages, packet_ceiling, packets_bound, preview
 from ..ops import backup, doctor, restore, tracing
 from ..recap.contents import FEW_MESSAGES

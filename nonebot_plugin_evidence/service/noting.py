@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
 from ..dream.guards.quotations import SOURCES
 from ..errors import InputError
@@ -26,15 +25,9 @@ _AROUND_A_DATE = re.compile(r"日期|时间|截止|期限|[改推延挪提][迟�
 _PINNED_DAY = re.compile(r"[（(][\d-]{5,10}[）)]")
 
 
-class Noted(NamedTuple):
-    fact: Fact
-    is_cited: bool
-    """Whether the replied-to message became its evidence."""
-
-
 def note(
     group: Group, person: Person, subject: str, written: str, now: int, record: str, replied: Record | None
-) -> Noted:
+) -> edits.Draft:
     """Without a `subject` it is the person's own, unless an admin's words show otherwise."""
     kind, words = edits.split_kind(written)
     if replied and (replied.kind == "self" or replied.command):
@@ -52,7 +45,7 @@ def note(
             kind = kind or edits.likely_kind(subject, said)
             words = pin(said, group.workspace.today(basis.time), kind)
         written = f"{kind or ''} {words}{SOURCES.get(medium_of(basis), '') if words else ''}"
-    return Noted(edits.add(group, person, subject, written, now, record, basis), bool(basis))
+    return edits.draft_fact(group, person, subject, written, now, record, basis)
 
 
 def check_own(group: Group, person: Person, words: str) -> None:

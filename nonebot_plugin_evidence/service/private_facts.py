@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ..journal.marks import Mark
 from ..journal.records import time_of
 from ..memory import tables
-from ..memory.facts import GROUP, TYPED_IN_PRIVATE
+from ..memory.facts import TYPED_IN_PRIVATE
 from ..upkeep.erasure import scrub
 from ..workspace import Group, Workspace
 
@@ -36,10 +36,7 @@ def _ending(member: str, message_id: str) -> str:
 
 
 def private_facts(group: Group) -> frozenset[int]:
-    """The members' facts that were added or edited in private. What an admin adds for the group is meant for all."""
     if not group.workspace.has_database:
         return frozenset()
     with group.bookkeeping.reading() as reader:
-        changes = reader.typed_in_private()
-    # An undone change counts too, since a redo in the group would show it.
-    return frozenset(c.fact for c in changes if c.subject != GROUP and (c.is_undone or not c.revoked))
+        return reader.typed_in_private()

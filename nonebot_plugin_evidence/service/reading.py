@@ -54,7 +54,7 @@ def sources(group: Group, facts: list[Fact]) -> dict[int, tuple[str, Evidence]]:
         for fact in facts
         for change in histories.get(fact.number, ())
         for words in standing_evidence([change], fact)
-        if change.packet and words.authorises
+        if change.packet and words.authorises and change.op != "absorb"
     }
 
 

@@ -25,7 +25,6 @@ _REASONS = {
     "number": "里面的数字或日期，原话里没有",
     "link": "里面的链接，原话里没有",
     "member": "提到的人，原话里没有",
-    "unrelated": "原话说的不是这一条",
     "check": "复核时觉得和原话的意思不符",
 }
 """For the guards whose own reasons speak of rows and fields."""
@@ -76,7 +75,7 @@ def refused_in(group: Group, packet: str) -> dict[int, Refused]:
 
 
 def accept(group: Group, person: Person, number: int, now: int) -> Fact:
-    """Store a refused change as the admin's own decision. Recalling any of its messages still takes it back."""
+    """Store a refused change as if it had passed, so it stays its speaker's. Recalling any of its messages still takes it back."""
     if not person.is_admin:
         raise InputError("Only admins accept a refused change.", "只有群主和管理员能采纳")
     with group.store.writing() as transaction:
@@ -87,7 +86,7 @@ def accept(group: Group, person: Person, number: int, now: int) -> Fact:
             raise InputError("It was accepted already.", f"第 {number} 项已经采纳过了，是 #{refusal.accepted_as}")
         if refusal.fact in person.hidden or not (refused := _shown(group, transaction, *entry)):
             raise InputError("Its words may not be used.", f"第 {number} 项涉及撤回、私密或不记的内容，不能采纳")
-        fact = transaction.write(_change(group, transaction, person, refused, now))
+        fact = transaction.write(_change(group, transaction, refused, now))
         marked = structs.replace(refusal, accepted_as=fact.number)
         refusals = [marked if other is refusal else other for other in packet.details.refusals]
         transaction.save_packet(structs.replace(packet, details=structs.replace(packet.details, refusals=refusals)))
@@ -95,7 +94,10 @@ def accept(group: Group, person: Person, number: int, now: int) -> Fact:
 
 
 def _numbered(reader: Reader) -> Iterator[tuple[int, PacketRun, Refusal]]:
-    refusals = ((p, r) for p in reversed(reader.packets()) for r in p.details.refusals if not r.is_settled)
+    packets = (packet for packet in reversed(reader.packets()) if packet.origin != "review")
+    refusals = (
+        (packet, refusal) for packet in packets for refusal in packet.details.refusals if not refusal.is_settled
+    )
     return ((number, packet, refusal) for number, (packet, refusal) in enumerate(refusals, 1))
 
 
@@ -117,7 +119,7 @@ def _shown(group: Group, reader: Reader, number: int, packet: PacketRun, refusal
     return Refused(number, packet.name, refusal, _REASONS.get(refusal.guard, refusal.reason), target, evidence)
 
 
-def _change(group: Group, reader: Reader, person: Person, refused: Refused, now: int) -> Change:
+def _change(group: Group, reader: Reader, refused: Refused, now: int) -> Change:
     refusal, target, op = refused.refusal, refused.target, cast(Op, refused.refusal.op)
     if not refused.is_complete:
         raise InputError("The change is incomplete.", f"第 {refused.number} 项不完整，没法采纳，需要的话请手动记一条")
@@ -127,7 +129,11 @@ def _change(group: Group, reader: Reader, person: Person, refused: Refused, now:
         raise InputError(
             f"Fact {target.number} has ended.", f"第 {refused.number} 项要改的 #{target.number} 已经结束了"
         )
-    decided = {"author": person.id, "by_admin": True, "source": "person", "said_at": now}
+    words = next((words for words in reversed(refused.evidence) if words.authorises), refused.evidence[-1])
+    record = group.journal.find(words.record)
+    # What an admin had settled stays an admin's to change.
+    by_admin = bool(record and record.by_admin) or bool(target and target.by_admin)
+    decided = {"author": words.member, "by_admin": by_admin, "source": "model", "said_at": words.said_at}
     if target and op != "update":
         stated = target.stated(**decided)
     else:
@@ -137,5 +143,5 @@ def _change(group: Group, reader: Reader, person: Person, refused: Refused, now:
         ):
             raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
         stated = {"subject": refusal.subject, "kind": refusal.kind, "text": text, **decided}
-        stated |= {"due": refusal.due, "due_time": refusal.due_time}
+        stated |= {"due": refusal.due, "due_time": refusal.due_time, "until": refusal.until, "topic": refusal.topic}
     return Change(**stated, fact=refusal.fact, op=op, made_at=now, evidence=tuple(refused.evidence))

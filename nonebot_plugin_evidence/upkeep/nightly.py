@@ -1,10 +1,11 @@
-"""Dream and tidy every group whose night has come."""
+"""Dream, review and tidy every group whose night has come."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from ..dream.review.run import review
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
 from ..journal.clocks import DAY
@@ -67,6 +68,9 @@ async def run_night(
             if prepare:
                 await prepare(group)
             report = await _reported(group, _dream_if_recorded(group, now)) or Report()
+            if report.is_noted and not (report.error or report.left) and group.settings.llm_model:
+                reviewed = await _reported(group, review(group, clock(), at_night=True))
+                report = replace(report, error=reviewed.error if reviewed else None)
             if tidying := await _reported(group, asyncio.to_thread(_tidy, group, now)):
                 report = replace(report, error=report.error or tidying.error)
             try:

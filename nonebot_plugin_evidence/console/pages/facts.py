@@ -1,9 +1,11 @@
 """Profiles, to-dos, one fact's history, and changes by hand."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from ...errors import BusyError, InputError
 from ...journal.roster import Roster
 from ...language.markup import MENTION, mention, typed
 from ...memory.facts import GROUP
@@ -39,13 +41,16 @@ def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1,
 
 
 @router.post("/profiles/{subject}")
-def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
-    _check_subject(group, subject)
-    return visit.change(
-        lambda: edits.add(group, AS_OPERATOR, subject, f"{kind} {typed(text)}" if text.strip() else "", visit.now),
-        "记下了",
-        f"/groups/{group.id}/profiles/{subject}",
-    )
+async def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
+    await asyncio.to_thread(_check_subject, group, subject)
+    page, written = f"/groups/{group.id}/profiles/{subject}", f"{kind} {typed(text)}" if text.strip() else ""
+    try:
+        draft = await asyncio.to_thread(edits.draft_fact, group, AS_OPERATOR, subject, written, visit.now)
+        replaced = (await visit.service.add_fact(group, draft)).replaced
+    except (InputError, BusyError) as error:
+        return visit.refused(error, page)
+    numbers = "、".join(f"#{fact.number}" for fact in replaced)
+    return visit.succeeded(f"记下了，取代了 {numbers} 原来的说法" if replaced else "记下了", page)
 
 
 @router.get("/todos")

@@ -1,6 +1,7 @@
 """Judge each proposed change alone, and write those that pass."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import structs
@@ -14,7 +15,18 @@ from ...language.overlap import comparable, share_from
 from ...language.secrets import hide_secrets
 from ...language.subjects import Forbidden
 from ...language.text import clip
-from ...memory.facts import ENDINGS, FACTS_PER_ADMIN, FACTS_PER_MEMBER, GROUP, Change, Fact, Op, Source
+from ...memory.facts import (
+    ENDINGS,
+    FACTS_PER_ADMIN,
+    FACTS_PER_MEMBER,
+    GROUP,
+    MINOR_OPS,
+    WORDLESS_OPS,
+    Change,
+    Fact,
+    Op,
+    Source,
+)
 from ...memory.rows import GroupSettings, Tick
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
@@ -22,14 +34,15 @@ from ...memory.ticks import is_shared, is_standing_duty
 from ...packet.rows import Row
 from ..preparing import Prepared
 from ..proposals import Proposal
+from ..shown_facts import fit_for_a_model
 from .citation import Citation, Refused, cite, evidence_for
-from .concerns import concerns
+from .filing import checked_topic, checked_until
 from .quotations import without_source
+from .rights import believable, check_may_change
 from .shares import is_own_share
 from .speakers import check_voice
 from .wording import checked_due, checked_text, stored_text
 
-_CLOCKS_DIFFER = 86_400
 _SAME_LINE = 0.6
 
 
@@ -39,10 +52,12 @@ class _Effect(NamedTuple):
     kind: FactKind
     text: str
     due: Due
+    until: str
+    topic: str
 
     @classmethod
     def on(cls, fact: Fact, op: Op) -> "_Effect":
-        return cls(op, fact, fact.kind, fact.text, Due(fact.due, fact.due_time))
+        return cls(op, fact, fact.kind, fact.text, Due(fact.due, fact.due_time), fact.until, fact.topic)
 
 
 class Passed(NamedTuple):
@@ -54,6 +69,10 @@ class Passed(NamedTuple):
     citation: Citation
     is_tick: bool = False
     """The speaker has done their share of a task, which stays open for the others."""
+
+    @property
+    def may_replace(self) -> bool:
+        return self.proposal.op in ("add", "update", "remove") or not self.old
 
 
 class Guards:
@@ -72,7 +91,13 @@ class Guards:
         self._name = name
         self._source = source
         self._now = now
-        self.current = {fact.number: fact for fact in transaction.facts()}
+        self.awaits_check = False
+        """A second opinion is yet to say what each change replaces, so a proposal's target is only a guess."""
+        self.current = {fact.number: fact for fact in transaction.as_of(prepared.day).facts()}
+        self.stood = fit_for_a_model(transaction, self.current.values())
+        """Before this packet, as far as a second opinion may see them."""
+        self.private = transaction.typed_in_private()
+        self._shown = {fact.number for fact in self.stood} - self.private
         self.passed: list[Passed] = []
         self.refusals: list[Refusal] = []
         self._counted = transaction.citing("record", (part.record.id for row in packet.rows for part in row.parts))
@@ -88,18 +113,26 @@ class Guards:
             self.passed.append(passed)
             if passed.is_tick:
                 self._tick(passed)
-                continue
-            fact = self._transaction.write(passed.change)
-            self.current[fact.number] = fact
-            if fact.state != "current":
-                del self.current[fact.number]
+            elif passed.old or passed.change.op == "add":
+                self._write(passed.change)
+            for fact in filter(None, map(self.current.get, passed.proposal.also_ends)):
+                if fact.number != passed.change.fact:
+                    self._write(structs.replace(passed.change, fact=fact.number, op="remove", kind=fact.kind))
+
+    def _write(self, change: Change) -> None:
+        fact = self._transaction.write(change)
+        if change.op in ENDINGS:
+            del self.current[fact.number]
+        else:
+            # One from an old message may have run out already, but the packet's later rows can still be about it.
+            self.current[fact.number] = structs.replace(fact, state="current")
 
     def _tick(self, passed: Passed) -> None:
         change, record = passed.change, passed.citation.parts[0].record.id
         tick = Tick(change.fact, change.author, True, change.said_at, record, self._name)
         last = self._transaction.load(Tick(tick.fact, tick.member))
         # What the member ticked by hand stands, and so does a later change of mind.
-        if self._believable(last.said_at) < tick.said_at and (last.record or not last.is_done):
+        if believable(last.said_at, self._now) < tick.said_at and (last.record or not last.is_done):
             self._transaction.save(tick)
 
     def _judge(self, proposal: Proposal) -> Passed:
@@ -111,13 +144,14 @@ class Guards:
         if any(self._marks.hides(record) or record.id in self._marks.private for record in cited):
             raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
         check_voice(proposal, subject, citation)
-        op, old, kind, text, due = self._effect(proposal, subject, citation)
+        proposal = self._aimed(proposal, subject)
+        op, old, kind, text, due, until, topic = self._effect(proposal, subject, citation)
         if op not in ENDINGS and any(map(self._never.named_in, (text, citation.quote))):
             raise Refused("never", "这是本群设为不记的话题")
         self._check_history(op, subject, text, citation, old)
         is_tick = op == "close" and old is not None and is_own_share(old, citation)
         if not is_tick:
-            self._check_rights(op, citation, old)
+            self._check_rights(proposal, op, citation, old)
         change = Change(
             fact=old.number if old else 0,
             op=op,
@@ -126,45 +160,97 @@ class Guards:
             text=text,
             due=due.day,
             due_time=due.time,
+            until=until,
+            topic=topic,
             author=citation.user,
             by_admin=citation.parts[0].record.by_admin,
             source=self._source,
             said_at=citation.said_at,
             made_at=self._now,
             packet=self._name,
-            evidence=evidence_for(citation.quote if op in ENDINGS else self._masker.mask(text), citation, self._packet),
+            evidence=evidence_for(
+                citation.quote if op in WORDLESS_OPS else self._masker.mask(text), citation, self._packet
+            ),
         )
+        if self.awaits_check and old and op in ENDINGS and old.number not in self._shown:
+            # Its number is only this rehearsal's, and goes to another fact if an earlier change is refused.
+            proposal = proposal.model_copy(update={"fact": 0, "text": self._masker.mask(old.text)})
+        elif self.awaits_check and old and op == "update":
+            proposal = proposal.model_copy(update={"op": op, "fact": old.number})
         return Passed(proposal, change, old, citation, is_tick)
+
+    def _aimed(self, proposal: Proposal, subject: str) -> Proposal:
+        """With the number of the fact that it is about, or 0. An update of nothing that stands is an addition."""
+        fact = self._named(proposal)
+        fact = fact if fact and fact.subject == subject else None
+        if proposal.op == "update" and fact and fact.number in self.private:
+            # The words said in the group are no secret, and the private ones stay in a history of their own.
+            return proposal.model_copy(update={"op": "add", "fact": 0, "also_ends": (fact.number, *proposal.also_ends)})
+        op = "add" if proposal.op == "update" and not fact else proposal.op
+        return proposal.model_copy(update={"op": op, "fact": fact.number if fact else 0})
+
+    def _named(self, proposal: Proposal) -> Fact | None:
+        """A fact from this very packet has no number that a model could know, so it is found by its words or its row."""
+        if proposal.op == "add":
+            return None
+        if proposal.fact in self.current and (proposal.fact in self._shown or not self.awaits_check):
+            return self.current[proposal.fact]
+        if proposal.op not in ("close", "remove"):
+            return None
+        added = [change for change in self._transaction.written if change.op == "add" and change.fact in self.current]
+        likeness = {c.fact: share_from(proposal.text, self._masker.mask(self.current[c.fact].text)) for c in added}
+        if self.awaits_check and proposal.op == "close":
+            added = [change for change in added if change.kind in CLOSABLE_KINDS]
+            cited = [c for c in added if c.fact == proposal.fact or any(e.line in proposal.lines for e in c.evidence)]
+            alike = [c for c in added if proposal.text and likeness[c.fact] >= _SAME_LINE]
+            numbers = [change.fact for change in cited or alike or (added if len(added) == 1 else [])]
+        else:
+            numbers = [number for number, share in likeness.items() if proposal.text and share == 1]
+        return self.current[max(numbers, key=likeness.__getitem__)] if numbers else None
 
     def _effect(self, proposal: Proposal, subject: str, citation: Citation) -> _Effect:
         """What a proposal comes to, given the facts that stand."""
-        old = self._unconfirmed(subject, citation) if proposal.op == "add" else self._target(proposal, subject)
-        if old and proposal.op != "add":
-            if not concerns(proposal.op, citation, old, self._masker.mask(old.text), self._packet):
-                raise Refused("unrelated", "所引的话说的不是这一条")
-            if proposal.op != "update":
-                return _Effect.on(old, proposal.op)
+        old = self._unconfirmed(subject, citation) if proposal.op == "add" else self.current.get(proposal.fact)
+        if proposal.op not in ("add", "update"):
+            return self._effect_without_text(proposal, citation, old)
         text = checked_text(proposal, citation, old, self._masker)
-        due = checked_due(proposal, citation, old)
-        if same := self._repeat_of(subject, text, due, old):
+        due, until = checked_due(proposal, citation, old), checked_until(proposal.until, text, citation.day)
+        if same := self._repeat_of(subject, text, due, until, old):
             # Updating one fact into the words of another leaves only the other.
-            return _Effect.on(old, "remove") if old and same is not old else _Effect.on(same, "confirm")
+            return (
+                _Effect.on(old, "remove") if old and same is not old else self._confirmation(proposal, citation, same)
+            )
         kind = "决策" if proposal.kind == "待办" and is_standing_duty(subject, text) else proposal.kind
-        return _Effect("update" if old else "add", old, kind, text, due)
+        topic = checked_topic(proposal.topic, self._never) or (old.topic if old else "")
+        return _Effect("update" if old else "add", old, kind, text, due, until, topic)
+
+    def _effect_without_text(self, proposal: Proposal, citation: Citation, old: Fact | None) -> _Effect:
+        if not old and self.awaits_check and proposal.text and proposal.op != "confirm":
+            return _Effect(proposal.op, None, proposal.kind, "", Due(), "", "")  # The second opinion looks for it.
+        if not old:
+            raise Refused("fact", "这个对象名下没有这一条")
+        if proposal.op == "close" and old.kind not in CLOSABLE_KINDS:
+            raise Refused("fact", "只有待办和错误可以完结")
+        if proposal.op != "confirm":
+            return _Effect.on(old, proposal.op)
+        # Whoever asks again has not stated the fix, which must still go when its own words are taken back.
+        is_asked_again = old.is_solution and old.source != "builtin"
+        return _Effect.on(old, "recur") if is_asked_again else self._confirmation(proposal, citation, old)
+
+    def _confirmation(self, proposal: Proposal, citation: Citation, fact: Fact) -> _Effect:
+        """It may put off a temporary fact's end, and file one that has no topic."""
+        until = fact.until
+        with suppress(Refused):
+            check_may_change(fact, citation, self._now)
+            until = until and max(until, checked_until(proposal.until, fact.text, citation.day))
+        topic = fact.topic or checked_topic(proposal.topic, self._never)
+        return _Effect.on(fact, "confirm")._replace(until=until, topic=topic)
 
     def _subject(self, proposal: Proposal) -> str | None:
-        closed = self.current.get(proposal.fact) if proposal.op == "close" else None
+        closed = self._named(proposal) if proposal.op == "close" else None
         if closed and is_shared(closed):
             return GROUP  # For 我交了, a model names the member who did their share.
         return GROUP if proposal.is_for_group else self._masker.user_of(proposal.subject.strip("〈〉<>"))
-
-    def _target(self, proposal: Proposal, subject: str) -> Fact:
-        fact = self.current.get(proposal.fact)
-        if not fact or fact.subject != subject:
-            raise Refused("fact", "这个对象名下没有这一条")
-        if proposal.op == "close" and fact.kind not in CLOSABLE_KINDS:
-            raise Refused("fact", "只有待办和错误可以完结")
-        return fact
 
     def _unconfirmed(self, subject: str, citation: Citation) -> Fact | None:
         """What the built-in updater took from the same message. A model's wording replaces it."""
@@ -183,28 +269,25 @@ class Guards:
             taken = [fact for fact in taken if share_from(citation.quote, self._masker.mask(fact.text)) >= _SAME_LINE]
         return next(iter(taken), None)
 
-    def _repeat_of(self, subject: str, text: str, due: Due, old: Fact | None) -> Fact | None:
+    def _repeat_of(self, subject: str, text: str, due: Due, until: str, old: Fact | None) -> Fact | None:
         key = _gist(text)
         for fact in self.current.values():
             agrees = due.day in (fact.due, "") and due.time in (fact.due_time, "")
-            if fact.subject == subject and agrees and _gist(fact.text) == key:
-                if fact is not old or due == (fact.due, fact.due_time):
+            if fact.subject == subject and agrees and fact.number not in self.private and _gist(fact.text) == key:
+                if fact is not old or (*due, until) == (fact.due, fact.due_time, fact.until):
                     return fact
         return None
 
-    def _check_rights(self, op: Op, citation: Citation, old: Fact | None) -> None:
-        by_admin = citation.parts[0].record.by_admin
-        if not old:
+    def _check_rights(self, proposal: Proposal, op: Op, citation: Citation, old: Fact | None) -> None:
+        if self.awaits_check and (proposal.op in ("add", "update") or not old):
+            return  # A true statement may turn out to replace nothing, or something else.
+        for fact in (None if op in MINOR_OPS else old, *map(self.current.get, proposal.replaces)):
+            if fact and not (fact is old and op in MINOR_OPS):
+                check_may_change(fact, citation, self._now)
+        if not old and not proposal.also_ends:
             held = sum(fact.author == citation.user for fact in self.current.values())
-            if held >= (FACTS_PER_ADMIN if by_admin else FACTS_PER_MEMBER):
+            if held >= (FACTS_PER_ADMIN if citation.parts[0].record.by_admin else FACTS_PER_MEMBER):
                 raise Refused("cap", f"这位成员已有{held}条记忆，到了上限")
-        elif op != "confirm":
-            if old.source == "person":
-                raise Refused("person", "这一条是人手动记的，只能由人来改")
-            if old.subject == GROUP and old.by_admin and not by_admin:
-                raise Refused("admin", "管理员定的事只能由管理员的话来改")
-            if citation.said_at < self._believable(old.said_at):
-                raise Refused("older", "证据比现有的记忆旧")
 
     def _check_history(self, op: Op, subject: str, text: str, citation: Citation, old: Fact | None) -> None:
         records = {part.record.id for part in citation.parts}
@@ -214,7 +297,7 @@ class Guards:
                     raise Refused("undone", "这条消息带来的改动已被撤销")
                 if not self._may_revisit(change, old) and change.revoked != "recall":
                     raise Refused("counted", "这条消息已经用过")
-        if op == "confirm" and old:
+        if op in MINOR_OPS and old:
             if any(
                 c.fact == old.number and c.evidence and records >= {e.record for e in c.evidence if e.authorises}
                 for c in self._transaction.written
@@ -246,16 +329,12 @@ class Guards:
         for history in self._pasts[subject].values():
             for change in (change for change in history if comparable(change.text) == key):
                 forgets = (c for c in history if c.op == "forget" and not c.revoked)
-                forgotten = max((self._believable(c.made_at) for c in forgets), default=0)
-                if said_at <= forgotten or (change.is_undone and said_at <= self._believable(change.revoked_at)):
+                forgotten = max((believable(c.made_at, self._now) for c in forgets), default=0)
+                if said_at <= forgotten or (change.is_undone and said_at <= believable(change.revoked_at, self._now)):
                     raise Refused("undone", "这一条已被撤销或删除")
-                later = (c for c in history if c.id > change.id and c.op != "confirm" and not c.revoked)
-                if any(said_at < self._believable(c.said_at) for c in later):
+                later = (c for c in history if c.id > change.id and c.op not in MINOR_OPS and not c.revoked)
+                if any(said_at < believable(c.said_at, self._now) for c in later):
                     raise Refused("older", "证据比现有的记忆旧")
-
-    def _believable(self, time: int) -> int:
-        """A time that is still to come was read off a wrong clock, and must not make every later message old."""
-        return time if time <= self._now + _CLOCKS_DIFFER else 0
 
     def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
@@ -292,6 +371,8 @@ class Guards:
             wording=stored_text(proposal, citation, old, self._masker) if states else "",
             due=(due := checked_due(proposal, citation, old)).day,
             due_time=due.time,
+            until=checked_until(proposal.until, proposal.text, citation.day),
+            topic=checked_topic(proposal.topic, self._never),
             evidence=tuple(structs.replace(words, quote="") for words in evidence),
         )
 
