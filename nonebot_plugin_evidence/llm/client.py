@@ -5,8 +5,10 @@ import json
 import math
 import os
 import re
+import ssl
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
@@ -245,7 +247,10 @@ class Endpoint:
             default_headers={name: own.get(name.lower(), openai.Omit()) for name in names},
             # A system proxy would apply even to 127.0.0.1.
             http_client=openai.DefaultAsyncHttpxClient(
-                trust_env=False, follow_redirects=False, proxy=proxy.get_secret_value() if proxy else None
+                verify=_tls(),
+                trust_env=False,
+                follow_redirects=False,
+                proxy=proxy.get_secret_value() if proxy else None,
             ),
         )
         client.chat.completions.with_streaming_response  # noqa: B018 (the SDK imports its resources on first use)
@@ -261,6 +266,14 @@ class Endpoint:
         with suppress(OSError):
             self._memo.parent.mkdir(parents=True, exist_ok=True)
             self._memo.write_bytes(msgspec.json.encode(style))
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates costs more than all the rest of a call, so every client shares them."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=False)
 
 
 async def _read(response: "AsyncAPIResponse[Any]") -> str:
