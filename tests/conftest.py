@@ -1,13 +1,18 @@
+import gc
 import os
 from itertools import count
 
 import pytest
 from hypothesis import settings
 
+from nonebot_plugin_evidence.cli import loopback
 from nonebot_plugin_evidence.llm import client
+from nonebot_plugin_evidence.memory import database
+from nonebot_plugin_evidence.ops import doctor, ocr_trial
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
 
+from . import shortcuts, warm
 from .endpoint import MockEndpoint
 from .loopback import running_bot
 from .room import NEVER, SUPERUSER, entered
@@ -17,7 +22,31 @@ os.environ["LANGUAGE"] = "en"  # Whatever the machine's locale, here and in chil
 os.environ.pop("EVIDENCE_LANGUAGE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+shortcuts.take_shortcuts()
+loopback.start_script = warm.start_script
 _groups = count(720_000_001)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests live to the end, so no collection need walk them.
+
+
+@pytest.fixture
+def real_migrations(monkeypatch):
+    """A new database is migrated, rather than copied from the template."""
+    monkeypatch.setattr(database, "migrate", shortcuts.migrate)
+
+
+@pytest.fixture
+def real_ocr_trial(monkeypatch):
+    """Doctor starts an installed OCR engine, rather than taking it to work."""
+    monkeypatch.setattr(doctor, "ocr_fault", ocr_trial.ocr_fault)
+
+
+@pytest.fixture
+def cold_start(monkeypatch):
+    """A bot that the test starts is a new interpreter, which takes no shortcuts."""
+    monkeypatch.setattr(loopback, "start_script", warm.start_anew)
 
 
 @pytest.fixture

@@ -1,14 +1,22 @@
 """A group to talk in, with a clock that the test moves."""
 
 import asyncio
+import io
+import logging
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
+from nonebot_plugin_evidence import bilingual
+from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
@@ -18,6 +26,7 @@ SAMPLES = Path(__file__).with_name("samples")
 GROUP, BOT = "700000001", "900000001"
 OWNER, ANN, BOB, CAT = "810000001", "810000002", "810000003", "810000004"
 NAMES = {OWNER: "青柠", ANN: "白鹭", BOB: "山雀", CAT: "阿澈"}
+_one_command = threading.Lock()
 
 
 def at(written):
@@ -75,21 +84,66 @@ def files_holding(folder, text):
     return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
-def evidence(folder, *arguments, stdin="", **variables):
-    """Run the command line in `folder`, with its data in `folder/data` unless a .env there says otherwise."""
+def evidence(folder, *arguments, stdin="", now=None, **variables):
+    """Run the command line in `folder`, with its data in `folder/data`. With `now`, the clock stands at that second.
+
+    It runs in this process, one command at a time, and gives what `evidence_process` would.
+    """
+    environment = _environment(folder, variables)
+    assert "EVIDENCE_DATA_DIR" in environment, "NoneBot finds a data folder once a process. Use evidence_process."
+    command = ["evidence", *map(str, arguments)]
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(content.encode()), "utf-8")
+        for name, content in {"stdin": stdin, "stdout": "", "stderr": ""}.items()
+    }
+    with _one_command, ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, environment, clear=True))
+        stack.enter_context(patch.multiple(sys, argv=command, **streams))
+        stack.enter_context(patch.object(bilingual, "_language", ""))
+        stack.enter_context(patch.object(logging.root, "handlers", []))
+        if now is not None:
+            stack.enter_context(patch("time.time", lambda: now))
+        stack.callback(os.umask, os.umask(0o022))
+        stack.callback(os.chdir, Path.cwd())
+        os.chdir(folder)
+        # A command starts an event loop, and the test's thread may be running one.
+        with ThreadPoolExecutor(1) as thread:
+            code = thread.submit(_exit_code).result()
+    for stream in streams.values():
+        stream.seek(0)
+    return subprocess.CompletedProcess(command, code, streams["stdout"].read(), streams["stderr"].read())
+
+
+def _exit_code():
+    try:
+        main()
+    except SystemExit as stop:
+        if not isinstance(stop.code, str):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+        return 1
+    return 0
+
+
+def evidence_process(folder, *arguments, stdin="", **variables):
+    """For what only a new process shows: imports, signals, real streams, a .env, or two commands at once."""
+    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=folder, env=_environment(folder, variables), input=stdin, capture_output=True, encoding="utf-8"
+    )
+
+
+def _environment(folder, variables):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("EVIDENCE_")}
     if not (folder / ".env").exists():
         environment["EVIDENCE_DATA_DIR"] = str(folder / "data")
-    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=folder, env=environment | variables, input=stdin, capture_output=True, encoding="utf-8"
-    )
+    return environment | variables
 
 
 async def eventually(check, seconds=30):
     """Wait for something that the bot does in the background."""
-    for _ in range(seconds * 20):
+    for _ in range(seconds * 50):
         if result := check():
             return result
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.02)
     raise AssertionError("it never happened")

@@ -9,7 +9,7 @@ from nonebot.config import Config
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError
 
-from .support import evidence
+from .support import evidence_process
 
 ENDPOINT = "EVIDENCE_LLM_BASE_URL=http://127.0.0.1:9/v1\n"
 
@@ -173,7 +173,7 @@ def test_the_data_folder_is_the_one_that_localstore_gives_a_plugin_of_this_name(
 
 
 def test_the_command_line_exits_with_one_line(tmp_path):
-    result = evidence(tmp_path, "import", "any.json", EVIDENCE_WINDOW_HOURS="0")
+    result = evidence_process(tmp_path, "import", "any.json", EVIDENCE_WINDOW_HOURS="0")
     assert result.returncode == 1
     assert result.stderr.startswith("Error: Bad setting EVIDENCE_WINDOW_HOURS")
     assert result.stderr.count("\n") == 1

@@ -52,10 +52,7 @@ def running_bot(folder: Path, variables: Mapping[str, str], script: str = SCRIPT
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(_INHERITED)}
     environment |= {"HOST": "127.0.0.1", "PORT": str(port), "ONEBOT_ACCESS_TOKEN": f"t{token}", "PYTHONUTF8": "1"}
     environment |= {"EVIDENCE_DATA_DIR": str(data), "LOCALSTORE_USE_CWD": "true", **variables}
-    with log.open("ab") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-c", script], cwd=folder, env=environment, stdout=output, stderr=output
-        )
+    process = start_script(script, folder, environment, log)
     try:
         await_port(process, port, log)
         yield RunningBot(process, port, f"t{token}", data, log)
@@ -65,6 +62,13 @@ def running_bot(folder: Path, variables: Mapping[str, str], script: str = SCRIPT
             process.wait(30)
         process.kill()
         process.wait()
+
+
+def start_script(script: str, folder: Path, environment: Mapping[str, str], log: Path) -> subprocess.Popen[bytes]:
+    with log.open("ab") as output:
+        return subprocess.Popen(
+            [sys.executable, "-c", script], cwd=folder, env=environment, stdout=output, stderr=output
+        )
 
 
 def free_port() -> int:
@@ -77,7 +81,7 @@ def await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
             return
-        time.sleep(0.05)
+        time.sleep(0.02)
     output = log.read_text("utf-8", "replace")[-2000:]
     raise EvidenceError(f"The bot did not start:\n{output}", operator=f"机器人没能启动：\n{output}")
 

@@ -13,7 +13,7 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.language import names, text
 
 from ..loopback import LOAD_PLUGIN, connected, running_bot
-from ..support import ANN, GROUP, eventually, evidence
+from ..support import ANN, GROUP, eventually, evidence, evidence_process
 from .support import TOKEN, served
 
 
@@ -68,7 +68,7 @@ def test_the_command_refuses_a_weak_token(tmp_path):
 
 def test_the_command_explains_a_busy_port(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = evidence(tmp_path, "console", "--port", taken.getsockname()[1])
+        done = evidence_process(tmp_path, "console", "--port", taken.getsockname()[1])
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith("Error: Cannot listen on port")
 

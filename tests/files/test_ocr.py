@@ -131,7 +131,7 @@ async def test_reading_goes_on_after_a_crash(read):
     assert await read(encoded(small())) == DEADLINE
 
 
-async def test_doctor_tries_the_engine(chat, monkeypatch, tmp_path):
+async def test_doctor_tries_the_engine(chat, monkeypatch, tmp_path, real_ocr_trial):
     async def verdict():
         return next(finding for finding in await examine(chat.workspace, chat.now) if finding.topic == "ocr")
 

@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.memory.facts import TYPED_IN_PRIVATE, Change, Evide
 from nonebot_plugin_evidence.service.common_view import BUDGET
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
-from ..support import ANN, BOB, BOT, CAT, GROUP, NAMES, OWNER, Chat, evidence, files_holding
+from ..support import ANN, BOB, BOT, CAT, GROUP, NAMES, OWNER, Chat, evidence_process, files_holding
 
 
 def call(chat, tool, with_names=False, **arguments):
@@ -147,6 +147,6 @@ def test_keys_are_stored_hashed_and_a_damaged_file_is_kept(tmp_path):
 
 def test_without_the_extra_one_line_says_what_to_install(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None", "utf-8")
-    done = evidence(tmp_path, "mcp", "--group", GROUP, PYTHONPATH=str(tmp_path))
+    done = evidence_process(tmp_path, "mcp", "--group", GROUP, PYTHONPATH=str(tmp_path))
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and not done.stdout and install_command("mcp") in line

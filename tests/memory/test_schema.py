@@ -12,6 +12,7 @@ from nonebot_plugin_evidence.memory.database import Database
 from ..support import GROUP
 from .test_store import change, together
 
+pytestmark = pytest.mark.usefixtures("real_migrations")
 VERSION = sa.table(tables.VERSION_TABLE, sa.column("version_num"))
 
 

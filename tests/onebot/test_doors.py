@@ -19,7 +19,7 @@ from nonebot_plugin_evidence.cli.loopback import BOT_ID
 from ..llm.talk import error, with_liking
 from ..loopback import LOAD_PLUGIN, Peer, connected, running_bot
 from ..room import NEVER, entered
-from ..support import ANN, GROUP, OWNER, eventually, evidence, files_holding
+from ..support import ANN, GROUP, OWNER, eventually, evidence, evidence_process, files_holding
 
 ROOT = Path(__file__).parents[2]
 PATHS = ("/onebot/v11/", "/onebot/v11/http", "/onebot/v11/http/")
@@ -237,8 +237,8 @@ async def test_existing_data_an_export_and_a_backup_are_closed(model_chat, endpo
     (export := tmp_path / "facts.md").write_text("old " * 999, "utf-8")
     for path in (tmp_path, *tmp_path.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)
-    assert evidence(tmp_path, "export", "--group", GROUP, "--output", export).returncode == 0
-    assert evidence(tmp_path, "backup", "copy").returncode == 0
+    assert evidence_process(tmp_path, "export", "--group", GROUP, "--output", export).returncode == 0
+    assert evidence_process(tmp_path, "backup", "copy").returncode == 0
     assert open_to_others(tmp_path) == [tmp_path]
     assert "old" not in export.read_text("utf-8")
 

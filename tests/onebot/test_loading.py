@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from ..support import evidence
+from ..support import evidence, evidence_process
 
 STORE_CHECK = """
 import json, sys, nonebot
@@ -41,7 +41,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_demo_prints_a_packet_a_reply_and_a_diff_and_keeps_nothing(tmp_path):
-    done = evidence(tmp_path, "demo")
+    done = evidence_process(tmp_path, "demo")
     assert done.returncode == 0, done.stderr
     assert "| 我对花生过敏，宫保鸡丁那种一口都不能碰 |" in done.stdout
     assert "【记忆整理】" in done.stdout

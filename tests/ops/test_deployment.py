@@ -30,7 +30,7 @@ def docker_health_check(port):
     return subprocess.run(arguments, env=os.environ | {"PORT": str(port)}, capture_output=True).returncode
 
 
-async def test_the_image_s_health_check_follows_the_shipped_bot(tmp_path, chat):
+async def test_the_image_s_health_check_follows_the_shipped_bot(tmp_path, chat, cold_start):
     chat.say(ANN, "我对花生过敏")
     with running_bot(tmp_path, {}, (ROOT / "bot.py").read_text("utf-8")) as bot:
         assert docker_health_check(bot.port) == 0

@@ -7,7 +7,7 @@ from nonebot_plugin_evidence.ops.doctor import examine
 
 from ..endpoint import Raw, completion
 from ..llm.talk import error, with_liking
-from ..support import GROUP, Chat, at, evidence
+from ..support import GROUP, Chat, at, evidence, evidence_process
 
 NOW = at("2026-05-24 12:00")
 
@@ -44,7 +44,7 @@ def test_a_refused_key_fails_with_advice_and_is_not_shown(tmp_path, endpoint):
     key = "own-key-0123456789"
     endpoint.otherwise = error(401, f"Bad key {key}")
     variables = {"EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock", "EVIDENCE_LLM_API_KEY": key}
-    done = evidence(tmp_path, "doctor", **variables, OPENAI_LOG="debug")
+    done = evidence_process(tmp_path, "doctor", **variables, OPENAI_LOG="debug")
     assert done.returncode == 1
     assert "Check EVIDENCE_LLM_API_KEY" in done.stdout
     assert key not in done.stdout + done.stderr

@@ -16,7 +16,7 @@ from nonebot_plugin_evidence.upkeep.derived import UpgradeBackup
 from nonebot_plugin_evidence.upkeep.erasure import erase, forget_message, scrub
 
 from ..loopback import connected, running_bot
-from ..support import ANN, GROUP, Chat, eventually, evidence, files_holding
+from ..support import ANN, GROUP, Chat, eventually, evidence, evidence_process, files_holding
 from .conftest import RELEASE, install
 
 RELEASED_ROWS = json.loads((RELEASE / "rows.json").read_text("utf-8"))
@@ -51,7 +51,9 @@ def assert_is_the_released_database(file):
 def test_of_two_commands_at_once_one_backs_everything_up(tmp_path, database, backup):
     variables = {f"EVIDENCE_{name.upper()}": value for name, value in database.items()}
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda _: evidence(tmp_path, "profile", "--group", GROUP, **variables), range(2)))
+        results = list(
+            pool.map(lambda _: evidence_process(tmp_path, "profile", "--group", GROUP, **variables), range(2))
+        )
     assert all("不喝可乐" in result.stdout for result in results)
     assert sum(str(backup) in result.stderr for result in results) == 1
     assert_is_the_released_database(backup / "memory.db")
