@@ -28,4 +28,3 @@ class Reason(Enum):
     ADMIN_ANSWER = "管理员答复"
     RESPONSE = "回应前文"
     RESPONDED_TO = "被回应的话"
-    RECENT = "最近发言"

@@ -74,7 +74,7 @@ def build_packet(
         )
         return tokens(candidate.text)
 
-    selection = Selector(candidates, room, tally.scanned, prepare).select(pool.latest)
+    selection = Selector(candidates, room, prepare).select()
     while True:
         rows = _rows(selection)
         final = _final_tally(tally, rows, selection.duplicates, pool.asides, judged)

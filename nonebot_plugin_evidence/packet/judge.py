@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ..journal.readings import is_quoted, medium_of
 from ..language import cues
 from ..language.kinds import CLOSABLE_KINDS, FactKind
 from ..language.markup import MENTION
 from ..language.reasons import Reason
-from ..language.text import letters, terms
+from ..language.text import terms
 from ..language.timed_notices import is_timed_notice, sets_a_deadline
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair
@@ -54,6 +54,8 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
             known.weigh(candidate, text)
             if candidate.score >= SURE or candidate.reason in _STATED:
                 known.add(Known(candidate.user, candidate.kind, candidate.line.text))
+        if candidate.kind == "待办" and candidate.score >= NOTABLE and _is_for_others(candidate):
+            known.group_tasks |= _topic(text)
         if record.id in snapshot.marks.essence:
             _lift(candidate, 1.0, Reason.ESSENCE)
     weigh_focus(candidates, snapshot.focus)
@@ -131,16 +133,14 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
 
 
 class _Known:
-    """Stored facts and the packet's own clear statements, to notice a later line that repeats, closes or reverses one."""
+    """Stored facts and the packet's own clear statements, to notice a later line that closes or reverses one."""
 
     def __init__(self, stored: Sequence[Known]) -> None:
         self._by_member: dict[str, list[tuple[FactKind, set[str], float]]] = defaultdict(list)
-        self._stored: set[tuple[str, str]] = set()
         tasks = [fact for fact in stored if fact.is_for_group and fact.kind == "待办"]
-        self._group_tasks = {word for task in tasks for word in _topic(cues.folded(task.text))}
+        self.group_tasks = {word for task in tasks for word in _topic(cues.folded(task.text))}
         for fact in stored:
             self.add(fact, SURE)
-            self._stored.add((fact.author, letters(fact.text)))
 
     def add(self, fact: Known, reversal_score: float = _PLAINLY_STATED) -> None:
         topic = _topic(cues.folded(fact.text))
@@ -148,15 +148,12 @@ class _Known:
             self._by_member[user].append((fact.kind, topic, reversal_score))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        if (candidate.user, candidate.line.key) in self._stored:
-            candidate.score = min(candidate.score, _PLAINLY_STATED)
-            return
         reports_done, reports_change = cues.RESOLVED.search(text), cues.CHANGE.search(text)
         if not (reports_done or reports_change) or cues.QUESTION.search(text):
             return
         words = _topic(text)
         is_own_report = cues.FIRST_PERSON.search(text) and len(candidate.line.key) <= _BARE_LETTERS
-        if reports_done and self._group_tasks and (words & self._group_tasks or is_own_report):
+        if reports_done and self.group_tasks and (words & self.group_tasks or is_own_report):
             _lift(candidate, SURE, Reason.DONE, "待办")  # Anyone may have a share in the group's task.
         for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
             if reports_done and kind in CLOSABLE_KINDS and (words & topic or len(candidate.line.key) <= _BARE_LETTERS):
@@ -165,31 +162,23 @@ class _Known:
                 _lift(candidate, reversal_score, Reason.REVERSAL, kind)
 
 
+def _is_for_others(task: Candidate) -> bool:
+    return task.line.record.by_admin or task.reason in (Reason.ASSIGNMENT, Reason.POSTED_NOTICE)
+
+
 def _topic(text: str) -> set[str]:
     return terms(re.sub(r"⟦[^⟧]*⟧|\d{4}-\d\d-\d\d", " ", text)) - _TOO_COMMON
 
 
-def _returns(candidates: list[Candidate]) -> list[Candidate]:
-    """Repeats that are news again, because the speaker said something else in between: A, B, then A."""
-    notable: dict[str, list[Candidate]] = defaultdict(list)
-    for candidate in candidates:
-        if candidate.score >= _PLAINLY_STATED:
-            notable[candidate.user].append(candidate)
-    found = []
-    for first in (candidate for own in notable.values() for candidate in own):
+def _returns(candidates: list[Candidate]) -> Iterator[Candidate]:
+    """Repeats that are news again, A, B, then A: in between, the speaker said something else or a plan was made."""
+    for at, first in enumerate(candidates):
         if first.again:
-            last = replace(
-                first,
-                line=first.again,
-                before=(),
-                after=(),
-                replied=None,
-                again=None,
-                answers=(),
-                settles=None,
-                reason=Reason.RETURN,
-            )
-            rivals = (other for other in notable[first.user] if other.kind == first.kind and other is not first)
-            if any(first.order < other.order < last.order for other in rivals):
-                found.append(last)
-    return found
+            last = Candidate(first.again, score=first.score, doubt=first.doubt, kind=first.kind)
+            last.reason = Reason.RETURN if last.is_notable else last.reason
+            for other in islice(candidates, at + 1, None):
+                if other.order > last.order:
+                    break
+                if other.user == first.user or (other.kind == first.kind == "决策" and other.is_notable):
+                    yield last
+                    break

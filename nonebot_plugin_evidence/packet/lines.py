@@ -65,7 +65,6 @@ class Candidate:
 
     @property
     def is_notable(self) -> bool:
-        """Without one such line, a packet has no evidence, and no model is called."""
         return self.worth >= NOTABLE or self.is_personal
 
     @property

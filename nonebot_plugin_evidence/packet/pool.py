@@ -36,13 +36,13 @@ class Pool:
         self._talk = list(earlier)[-_LOOK_BACK:]
         self._chains = ChainFolder(self._essence)
         self._chains.fold(self._talk)
-        self.latest = [line for line in self._talk if not line.unfit]
+        self._latest = [line for line in self._talk if not line.unfit]
         self.asides: list[Candidate] = []
         """Unfit lines that may yet matter, as a response or as a return to earlier words. Their fate is open."""
         self._said: dict[str, tuple[int, tuple[str, ...]]] = {
-            line.key: (line.record.time, (line.record.user,)) for line in self.latest
+            line.key: (line.record.time, (line.record.user,)) for line in self._latest
         }
-        self._judged = {(line.record.user, line.key) for line in self.latest}
+        self._judged = {(line.record.user, line.key) for line in self._latest}
 
     def fill(self, lines: Iterable[Line]) -> list[Candidate]:
         lines = iter(lines)
@@ -81,10 +81,10 @@ class Pool:
         talk = self._talk + block
         places = [at for at in range(len(self._talk), len(talk)) if not talk[at].unfit]
         fit = [talk[at] for at in places]
-        lines = self.latest + fit
+        lines = self._latest + fit
         by_id = {line.record.message_id: line for line in lines}
         self._tally.weigh(line.record for line in fit)
-        for at, rough in enumerate(rough_scores([line.text for line in fit]), len(self.latest)):
+        for at, rough in enumerate(rough_scores([line.text for line in fit]), len(self._latest)):
             line = lines[at]
             record = line.record
             if record.file or record.id in self._essence or (record.by_admin and is_quoted(record)):
@@ -94,9 +94,9 @@ class Pool:
             if rough > self._floor:
                 before, after = lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS]
                 replied = by_id.get(record.reply_to) if record.reply_to else None
-                recent = _before(talk, places[at - len(self.latest)])
+                recent = _before(talk, places[at - len(self._latest)])
                 self._candidates[record.user, line.key] = Candidate(line, before, after, replied, rough, recent)
-        self.latest = lines[-_LOOK_BACK:]
+        self._latest = lines[-_LOOK_BACK:]
 
     def _prune(self) -> None:
         ranks: dict[str, int] = {}
@@ -142,6 +142,6 @@ def _before(talk: list[Line], at: int) -> list[Line]:
 def _speaks_for_self(line: Line, voices: int) -> bool:
     """Whether the same words are another fact in another member's mouth."""
     text = cues.folded(line.text)
-    if cues.LIMIT.match(text) or any(cue.pattern.search(text) for cue in cues.ABOUT_SELF):
+    if cues.LIMIT.match(text) or cues.RESOLVED.search(text) or any(cue.pattern.search(text) for cue in cues.ABOUT_SELF):
         return True
     return voices < _CHORUS and bool(cues.PERSONAL.match(text))

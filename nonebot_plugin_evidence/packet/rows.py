@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from ..files.upload_store import FileNote
 from ..journal.marks import Marks
+from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.kinds import FactKind
@@ -18,6 +19,7 @@ Category = FactKind | Literal["上下文"]
 Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密", "不记"]
 JOINER = " / "
 _HEADER_LINES = 5
+_WORTH_A_CALL = 0.08
 
 
 class Known(NamedTuple):
@@ -107,4 +109,9 @@ class Packet:
 
     @property
     def has_evidence(self) -> bool:
-        return any(row.category != "上下文" for row in self.rows)
+        """Whether it is worth a call. A day of noise or plain small talk is not."""
+        return any(row.category != "上下文" or any(map(_may_be_news, row.parts)) for row in self.rows)
+
+
+def _may_be_news(part: Part) -> bool:
+    return part.score >= _WORTH_A_CALL and part.doubt < 1 and not is_quoted(part.record)

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -17,16 +17,12 @@ from .judge import SURE, answered_by
 from .lines import NOTABLE, Candidate, Line
 from .rows import JOINER
 
-_WORTH_A_ROW = 0.04
-_WEAK_TOKENS_PER_MESSAGE = 4
-"""Lines below NOTABLE are a gamble. It is taken in proportion to the chat, so a quiet day stays cheap."""
 _ROW_TOKENS = 23.4
 _LONGEST_ROW = 200
 _LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
 _EXPLAINS = 0.15
 _CONTINUES = 0.02
-_RECENT_LINES = 3
 _SPECIFICS = re.compile(r"\d+|[一二两三四五六七八九十]")
 
 
@@ -36,7 +32,7 @@ class Draft:
 
     members: list[Candidate]
     context: Reason | None = None
-    """The reason, if the row is there only to explain another or to show the latest talk."""
+    """The reason, if the row is there only to explain another."""
 
 
 @dataclass
@@ -47,9 +43,7 @@ class Selection:
 
 
 class Selector:
-    def __init__(
-        self, candidates: list[Candidate], budget: float, scanned: int, prepare: Callable[[Candidate], float]
-    ) -> None:
+    def __init__(self, candidates: list[Candidate], budget: float, prepare: Callable[[Candidate], float]) -> None:
         """`prepare` masks a candidate's text and returns what it costs beyond a row's fixed fields."""
         self._by_id = {candidate.line.record.id: candidate for candidate in candidates}
         self._responses: dict[Line, list[Candidate]] = defaultdict(list)
@@ -57,7 +51,6 @@ class Selector:
             for line in candidate.answers:
                 self._responses[line].append(candidate)
         self._budget = budget
-        self._weak_budget = min(budget, _WEAK_TOKENS_PER_MESSAGE * scanned)
         self._prepare = prepare
         self._costs: dict[Candidate, float] = {}
         self._spent = 0.0
@@ -69,23 +62,15 @@ class Selector:
         self._ticket = count()
         self._selection = Selection()
 
-    def select(self, latest: Sequence[Line]) -> Selection:
-        worthy = [c for c in reversed(self._by_id.values()) if c.worth >= _WORTH_A_ROW or c.is_personal]
-        if any(candidate.is_notable and not candidate.line.judged for candidate in worthy):
-            for candidate in worthy:
-                self._offer(candidate, candidate.worth, _ROW_TOKENS)
-            self._queue = self._drain(self._share(worthy) * self._budget)
-            self._drain(self._budget)
-        for line in reversed(latest[-_RECENT_LINES:]):
-            candidate = self._candidate(line)
-            if not line.judged and candidate not in self._drafts and not self._is_duplicate(candidate):
-                self._take(candidate, None, Reason.RECENT, self._budget)
+    def select(self) -> Selection:
+        fit = [c for c in reversed(self._by_id.values()) if c.worth or not (c.line.unfit or c.line.judged)]
+        for candidate in fit:
+            self._offer(candidate, candidate.worth, _ROW_TOKENS)
+        # What one speaker may take before the others are served: twice an equal part, within bounds.
+        share = min(max(2 / (len({candidate.user for candidate in fit}) or 1), _LEAST_SHARE), _MOST_SHARE)
+        self._queue = self._drain(share * self._budget)
+        self._drain(self._budget)
         return self._selection
-
-    @staticmethod
-    def _share(worthy: list[Candidate]) -> float:
-        """What one speaker may take before the others are served: twice an equal part, within bounds."""
-        return min(max(2 / len({candidate.user for candidate in worthy}), _LEAST_SHARE), _MOST_SHARE)
 
     def _candidate(self, line: Line) -> Candidate:
         return self._by_id.setdefault(line.record.id, Candidate(line))
@@ -112,13 +97,9 @@ class Selector:
                 waiting.append(offer)
                 continue
             draft = self._joinable(candidate)
-            limit = self._budget if candidate.is_notable or context or draft else self._weak_budget
-            if not draft and (
-                self._spent + _ROW_TOKENS > limit
-                or not (context or candidate.is_personal or candidate.worth >= _WORTH_A_ROW)
-            ):
+            if not draft and self._spent + _ROW_TOKENS > self._budget:
                 continue
-            if not self._is_duplicate(candidate) and self._take(candidate, draft, context, limit):
+            if not self._is_duplicate(candidate) and self._take(candidate, draft, context):
                 self._complete_exchange(candidate)
                 self._offer_neighbours(candidate)
         return waiting
@@ -139,7 +120,7 @@ class Selector:
                 self._add_context(response, Reason.RESPONSE)
 
     def _add_context(self, candidate: Candidate, reason: Reason) -> None:
-        if candidate not in self._drafts and self._take(candidate, None, reason, self._budget) and candidate.is_notable:
+        if candidate not in self._drafts and self._take(candidate, None, reason) and candidate.is_notable:
             self._drafts[candidate].context = None
             self._complete_exchange(candidate)
             self._offer_neighbours(candidate)
@@ -157,9 +138,9 @@ class Selector:
     def _is_answered(self, candidate: Candidate) -> bool:
         return any(response.settles for response in self._responses.get(candidate.line, ()))
 
-    def _take(self, candidate: Candidate, draft: Draft | None, context: Reason | None, limit: float) -> bool:
+    def _take(self, candidate: Candidate, draft: Draft | None, context: Reason | None) -> bool:
         cost = self._cost(candidate) + (tokens(JOINER) if draft else _ROW_TOKENS)
-        if self._spent + cost > limit:
+        if self._spent + cost > self._budget:
             return False
         self._spent += cost
         self._spent_by[candidate.user] += round(cost)
