@@ -51,6 +51,8 @@ class SearchResult:
     kind: str
     text: str
     fact: int
+    has_left: bool = False
+    """`user` is no longer in the group."""
 
 
 Hook = Callable[[str, list[Memory]], Awaitable[object]]
@@ -109,7 +111,8 @@ class Api:
                 "The group's files are still being indexed. Try again shortly.", "文件还在建索引，请稍后再试"
             )
         hits.sort(key=lambda hit: -hit.score)
-        return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact) for hit in hits]
+        has_left = retrieval.snapshot.roster.has_left
+        return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact, has_left(hit.user)) for hit in hits]
 
     def on_profile_change(self, hook: H) -> H:
         """Decorates an async function, which then gets the group and the facts as they are after each change."""

@@ -100,7 +100,7 @@ class Workspace:
         if not roster_file.exists() or f'"{user}"'.encode() not in roster_file.read_bytes():
             return False
         roster = self.group(group_id).journal.roster()
-        return user in roster.members and not roster.is_erased(user)
+        return (user in roster.members or user in roster.left) and not roster.is_erased(user)
 
     def today(self, now: int) -> date:
         return datetime.fromtimestamp(now, self.settings.zone).date()

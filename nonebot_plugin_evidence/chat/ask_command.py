@@ -53,4 +53,4 @@ def _source(retrieval: Retrieval, hit: Hit, words: Evidence | None) -> str:
     if not words:
         return memory_reports.hit_line(retrieval, hit)
     roster, day = retrieval.snapshot.roster, memory_reports.day_of(words.said_at, retrieval.now)
-    return f"{roster.name_of(words.member)} {day}：「{roster.with_names(words.quote)}」（#{hit.fact}）"
+    return f"{roster.name_of(words.member)} {day}：「{roster.as_said(words.quote)}」（#{hit.fact}）"

@@ -53,7 +53,7 @@ async def accept_some(request: Request, written: str) -> None:
 
 def _entry(item: Refused, roster: Roster) -> str:
     def quoted(text: str) -> str:
-        return f"「{clip(roster.with_names(text), _TOKENS)}」"
+        return f"「{clip(roster.as_said(text), _TOKENS)}」"
 
     refusal, names = item.refusal, {member.alias: user for user, member in roster.members.items()}
     whose = subject_name(refusal.subject, roster) if refusal.subject else ""

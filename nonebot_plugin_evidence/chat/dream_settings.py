@@ -38,7 +38,7 @@ def _reply(request: Request, rest: str) -> str:
     own = group_settings.change(group, setting, written, request.now, request.account)
     lines = [f"已设置。{_line(request, setting, own)}", *_remarks(request, setting, own)]
     if lifted := [topic for topic in before.never.split("、") if topic and topic not in own.never.split("、")]:
-        lines.append(f"原来的「{group.journal.roster().with_names('、'.join(lifted))}」已不在其中。")
+        lines.append(f"原来的「{group.journal.roster().as_said('、'.join(lifted))}」已不在其中。")
     return "\n".join(filter(None, lines))
 
 
@@ -73,7 +73,7 @@ def _remarks(request: Request, setting: Setting, own: GroupSettings) -> list[str
         roster, never = group.journal.roster(), Forbidden(own.never)
         lines.append(f"已有 {len(facts)} 条记忆提到了这些话题：")
         lines += [
-            f"#{fact.number} {subject_name(fact.subject, roster)}（{roster.with_names(never.named_in(fact.text))}）"
+            f"#{fact.number} {subject_name(fact.subject, roster)}（{roster.as_said(never.named_in(fact.text))}）"
             for fact in facts[:_FACTS_SHOWN]
         ]
         more = "删掉这些后，发送 §dream set 不记 看其余的。" if len(facts) > _FACTS_SHOWN else ""

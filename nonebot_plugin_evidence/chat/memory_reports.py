@@ -84,7 +84,7 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
         verb = "手动记下" if not words.line else "发" if SOURCE_NOTE.search(fact.text) else "说"
         when = spoken_moment(words.said_at, datetime.fromtimestamp(now, group.settings.zone))
         lines.append(f"{when}，{author_name(words.member, roster)}{verb}：")
-        lines.append(f"「{roster.with_names(words.quote)}」")
+        lines.append(f"「{roster.as_said(words.quote)}」")
     if not evidence:
         lines.append("原话已经应本人的要求隐藏了。")
     if len(evidence) > _QUOTES:

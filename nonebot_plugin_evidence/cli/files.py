@@ -29,7 +29,7 @@ def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) 
             _, was_cut = asyncio.run(summarise_file(group, entry, budget or group.settings.packet_tokens, now()))
             if was_cut:
                 tell("Only the beginning fitted the budget; --budget raises it.")
-        print(f"{_line(group, entry)}\n\n{group.journal.roster().with_names(group.files.text(entry, SUMMARY))}".strip())
+        print(f"{_line(group, entry)}\n\n{group.journal.roster().as_said(group.files.text(entry, SUMMARY))}".strip())
 
 
 def _line(group: Group, entry: UploadEntry) -> str:

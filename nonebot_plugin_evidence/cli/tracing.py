@@ -49,7 +49,7 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
 
 def _message_line(group: Group, record: Record) -> str:
     roster = group.journal.roster()
-    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.with_names(words_in(record)))
+    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.as_said(words_in(record)))
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
 
 
@@ -65,7 +65,7 @@ def _print_fact(group: Group, number: int) -> None:
             + (f": {roster.with_names(change.text)}" if change.text else "")
         )
         for words in (words for words in change.evidence if not words.recalled):
-            print(f"  quote:  {roster.with_names(words.quote)}")
+            print(f"  quote:  {roster.as_said(words.quote)}")
             if change.packet:
                 print(
                     f"  row:    {tracing.packet_row(group, change.packet, words.line) or f'{words.line}; the packet has expired'}"

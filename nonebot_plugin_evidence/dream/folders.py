@@ -104,7 +104,7 @@ def render(group: Group, name: str) -> str:
         packets = reader.packets(name=name)
         if not packets:
             return ""
-        roster, changes = group.journal.roster(), reader.changes("packet", [name])
+        roster, changes = group.journal.roster().unmarked(), reader.changes("packet", [name])
         diff = diff_between(*before_and_after(reader, changes), roster)
         folder = folder_of(group, name)
         folder.mkdir(parents=True, exist_ok=True)

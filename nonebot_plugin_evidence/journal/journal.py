@@ -18,7 +18,7 @@ from ..bilingual import os_cause
 from ..disk import DamagedError, append_lines, lock_at, replace_file
 from ..errors import StorageError
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
-from .records import FORMAT_VERSION, HEARD, LAST_SECOND, SPOKEN, Record, time_of
+from .records import FORMAT_VERSION, HEARD, LAST_SECOND, PRESENT, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
 from .state import State
@@ -81,7 +81,8 @@ class Journal:
 
     def roster(self) -> Roster:
         with self.locked():
-            return Roster(dict(self.live_roster().members))
+            live = self.live_roster()
+            return Roster(dict(live.members), dict(live.left))
 
     def marks(self) -> Marks:
         with self.locked():
@@ -308,10 +309,15 @@ class Journal:
         return state
 
     def _rebuild_roster(self) -> Roster:
-        roster = Roster()
+        roster, departures, latest = Roster(), list[Record](), dict[str, Record]()
         for record in self._every_record():
-            if record.kind in SPOKEN:
-                roster.observe(record)
+            roster.observe(record)
+            if record.kind == "leave":
+                departures.append(record)
+            elif record.kind in PRESENT:
+                latest[record.user] = max(latest.get(record.user, record), record, key=lambda r: (r.time, r.seq))
+        for departure in departures:
+            roster.observe_departure(departure, filter(None, [latest.get(departure.user)]))
         return roster
 
 

@@ -10,7 +10,7 @@ ADMIN_ROLES = ("owner", "admin")
 LAST_SECOND = 4_102_444_800  # 2100-01-01; anything later is a unit mistake
 NO_SEGMENTS = Raw()
 
-Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error", "reading"]
+Kind = Literal["message", "self", "file", "recalled", "echo", "recall", "essence", "error", "reading", "join", "leave"]
 Medium = Literal["", "announcement", "card", "voice", "picture", "forward", "chain"]
 """A chain is a re-posted 接龙. Only the messages before it show that, so it is never stored."""
 Origin = Literal["live", "backfill", "import", "listed"]
@@ -20,6 +20,8 @@ SPOKEN: frozenset[Kind] = frozenset({"message", "self", "file", "recalled"})
 """The kinds that stand for one message in the chat window."""
 READABLE: frozenset[Kind] = SPOKEN | {"reading"}
 """With the text that was read from their voice, pictures and forwards."""
+PRESENT: frozenset[Kind] = SPOKEN | {"join"}
+"""The kinds that show that their sender was in the group at the time."""
 
 
 class Upload(Struct, omit_defaults=True, frozen=True, gc=False):

@@ -1,4 +1,4 @@
-"""Who has appeared in a group, under which names, and the alias that stands for each in a packet."""
+"""Who has appeared in a group, under which names and alias, and who has left."""
 
 import re
 import unicodedata
@@ -8,9 +8,12 @@ from msgspec import Struct, structs
 
 from ..language.markup import GUARDED, MENTION, mention
 from ..language.names import Member
-from .records import Record
+from ..language.text import clip
+from .records import PRESENT, SPOKEN, Record
 
 ERASED_NAME = "已清除的成员"
+LEFT = "（已退群）"
+_SAYS_LEFT = re.compile(r"[\s\0，,（(]*已经?退(?:出?了?本?群)")
 _NAMES_KEPT = 20
 _TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -26,13 +29,34 @@ def initial_of(name: str) -> str:
     return next((c for c in name if unicodedata.category(c) not in unseen and c not in _BLANK_LETTERS), "")
 
 
-class Roster(Struct):
+def left_mark(text: str, end: int) -> str:
+    """What follows the name of one who has left, unless the text itself goes on to say so."""
+    return "" if _SAYS_LEFT.match(text, end) else LEFT
+
+
+class Roster(Struct, omit_defaults=True):
     """Members by QQ number. Nobody is ever removed, so an alias is never reused."""
 
     members: dict[str, Member] = {}
+    left: dict[str, int] = {}
+    """When each left, if nothing shows them back. One who has not spoken is here too: an import may yet name them."""
 
     def observe(self, record: Record) -> bool:
-        """Note the sender and whoever is mentioned. Returns whether anything changed."""
+        """Any record but a departure. Returns whether anything changed."""
+        is_back = record.user in self.left and _shows_return(record, self.left[record.user])
+        if is_back:
+            del self.left[record.user]
+        return (record.kind in SPOKEN and self._note_names(record)) or is_back
+
+    def observe_departure(self, departure: Record, others: Iterable[Record]) -> None:
+        """`others` must hold its member's later records, since those may have arrived first."""
+        user, time = departure.user, departure.time
+        later = (r for r in others if r.user == user and (r.time, r.seq) > (time, departure.seq))
+        if not any(_shows_return(record, time) for record in later):
+            self.left[user] = max(time, self.left.get(user, 0))
+
+    def _note_names(self, record: Record) -> bool:
+        """Of the sender and whoever is mentioned."""
         count = len(self.members)
         old = self._enrol(record.user)
         if "⟦" in record.text:
@@ -56,8 +80,10 @@ class Roster(Struct):
 
     def erase(self, users: Iterable[str]) -> None:
         """The alias stays taken, and the names go. A member who speaks again brings theirs back."""
-        for user in [user for user in users if user in self.members]:
-            self.members[user] = Member(self.members[user].number, is_bot=self.members[user].is_bot, was_erased=True)
+        for user in list(users):
+            self.left.pop(user, None)
+            if old := self.members.get(user):
+                self.members[user] = Member(old.number, is_bot=old.is_bot, was_erased=True)
 
     def is_nameless(self, user: str) -> bool:
         return user in self.members and not self.members[user].name
@@ -65,7 +91,20 @@ class Roster(Struct):
     def is_erased(self, user: str) -> bool:
         return self.is_nameless(user) and self.members[user].was_erased
 
-    def name_of(self, user: str) -> str:
+    def has_left(self, user: str) -> bool:
+        member = self.members.get(user)
+        return user in self.left and not (self.is_erased(user) or (member and member.is_bot))
+
+    def unmarked(self) -> "Roster":
+        """As if nobody had left, for text that is stored or edited."""
+        return Roster(self.members)
+
+    def name_of(self, user: str, most_tokens: int = 0) -> str:
+        """A member as people are shown them."""
+        name = self.plain_name(user)
+        return (clip(name, most_tokens) if most_tokens else name) + LEFT * self.has_left(user)
+
+    def plain_name(self, user: str) -> str:
         """The group card, else the nickname, else the number; on one line. A name that shows nothing is passed over."""
         if self.is_erased(user):
             return ERASED_NAME
@@ -80,7 +119,16 @@ class Roster(Struct):
         return member.alias if member else "某成员"
 
     def with_names(self, text: str) -> str:
-        return GUARDED.sub(r"\2", MENTION.sub(lambda found: self.name_of(found[1]), text))
+        """A fact, a summary or an answer, as people are shown it."""
+
+        def named(found: re.Match[str]) -> str:
+            return self.plain_name(found[1]) + (left_mark(text, found.end()) if self.has_left(found[1]) else "")
+
+        return GUARDED.sub(r"\2", MENTION.sub(named, text))
+
+    def as_said(self, text: str) -> str:
+        """Someone's own words, with names and nothing added."""
+        return self.unmarked().with_names(text)
 
     def link_typed(self, text: str, erased: Collection[str] | None = None) -> str:
         """Turn a typed @card into a mention. With `erased`, only those members' cards, and their QQ numbers too."""
@@ -108,3 +156,8 @@ class Roster(Struct):
 
     def _enrol(self, user: str) -> Member:
         return self.members.get(user) or self.members.setdefault(user, Member(len(self.members) + 1))
+
+
+def _shows_return(record: Record, left_at: int) -> bool:
+    """Within the very second of a departure, only what is heard after it does."""
+    return record.kind in PRESENT and (record.time > left_at or (record.time == left_at and record.origin == "live"))

@@ -1,7 +1,7 @@
 """Append records to a journal, each once."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
@@ -133,7 +133,7 @@ class Writer:
     def _new_notices(self, state: State, records: Iterable[Record]) -> list[Record]:
         fresh = []
         for record in records:
-            if record.kind != "error":
+            if record.kind in ("recall", "essence"):
                 record.target = record.target or self._target_of(record)
                 if not self._mark(record):
                     continue
@@ -184,9 +184,12 @@ class Writer:
             record.v, record.seq = FORMAT_VERSION, state.last_seq
             if record.origin == "import":
                 state.last_import_seq = record.seq
-            if record.kind in SPOKEN:
-                roster_changed |= roster.observe(record)
+            roster_changed |= roster.observe(record)
             by_day.setdefault(day_of(record.time, zone), []).append(record)
+        for departure in (record for record in records if record.kind == "leave"):
+            stored = self._journal.search(self._journal.shards(departure.time), f'"user":"{departure.user}"')
+            roster.observe_departure(departure, chain(records, stored))
+            roster_changed = True
         for day, batch in by_day.items():
             state.note_arrival(day, batch[-1].seq)
         # Arrival numbers are reserved before use: a crash may leave a gap, never a repeat.

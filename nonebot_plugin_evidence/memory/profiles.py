@@ -73,7 +73,7 @@ def markdown_with_quotes(reader: Reader, facts: list[Fact], roster: Roster, zone
         for fact, item in zip(own, items, strict=True):
             lines.append(item + ("" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"))
             for words in standing_evidence(histories[fact.number], fact):
-                said = f"{author_name(words.member, roster)}：{roster.with_names(words.quote)}"
+                said = f"{author_name(words.member, roster)}：{roster.as_said(words.quote)}"
                 lines.append(f"  - {stamp(words.said_at, zone)} {inert(said)}")
         lines.append("")
     return "\n".join(lines)
@@ -86,7 +86,7 @@ def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str,
         {
             "id": fact.number,
             "subject": fact.subject,
-            "name": subject_name(fact.subject, roster),
+            "name": subject_name(fact.subject, roster.unmarked()),
             "kind": fact.kind,
             "text": roster.with_names(fact.text),
             "due": fact.due or None,
@@ -97,9 +97,10 @@ def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str,
             "confirmed": fact.source != "builtin",
             "said_at": fact.said_at,
             "evidence": [
-                {"record": e.record, "user": e.member, "time": e.said_at, "quote": roster.with_names(e.quote)}
+                {"record": e.record, "user": e.member, "time": e.said_at, "quote": roster.as_said(e.quote)}
                 for e in standing_evidence(histories.get(fact.number, ()), fact)
             ],
+            "has_left": roster.has_left(fact.subject),
         }
         for fact in facts
     ]

@@ -8,7 +8,7 @@ from nonebot.adapters.onebot.v11 import Message, MessageSegment
 
 from ..journal.cards import card_in
 from ..journal.readings import MAX_READING_CHARACTERS, shortened
-from ..journal.records import ANONYMOUS, LAST_SECOND, Origin, Record
+from ..journal.records import ANONYMOUS, LAST_SECOND, Kind, Origin, Record
 from ..language.text import well_formed
 from ..workspace import PRIVATE
 from .segments import Segment, read_segments, read_upload
@@ -25,6 +25,7 @@ SENDING_APIS = frozenset(
     }
 )
 _NOTICES = ("group_upload", "group_recall", "essence", "friend_recall")
+_MEMBERSHIP: dict[str, Kind] = {"group_increase": "join", "group_decrease": "leave"}
 
 
 def fields_of(event: Event) -> Fields:
@@ -35,7 +36,7 @@ def fields_of(event: Event) -> Fields:
 def scope_of(fields: Fields) -> str | None:
     """The journal that an event belongs to. A private temporary session carries a group id too."""
     if fields.get("post_type") == "notice":
-        if fields.get("notice_type") not in _NOTICES:
+        if fields.get("notice_type") not in _NOTICES and not _is_members_move(fields):
             return None
         is_private = fields["notice_type"] == "friend_recall"
     elif fields.get("message_type") in ("group", "private"):
@@ -46,6 +47,14 @@ def scope_of(fields: Fields) -> str | None:
         return str(fields.get("group_id"))
     is_own = fields.get("user_id") == fields.get("self_id")
     return PRIVATE + str(fields.get("target_id" if is_own else "user_id"))
+
+
+def _is_members_move(fields: Fields) -> bool:
+    """When the bot is kicked or the group disbanded, a gateway may name whoever did it."""
+    is_bots = fields.get("sub_type") in ("kick_me", "disband") or str(fields.get("user_id")) == str(
+        fields.get("self_id")
+    )
+    return str(fields.get("notice_type")) in _MEMBERSHIP and not is_bots
 
 
 def segments_of(message: Any) -> list[Segment]:
@@ -110,6 +119,8 @@ def _notice(fields: Fields) -> Record:
         return Record(
             kind="self" if user == str(fields.get("self_id")) else "file", time=0, user=user, text="[文件]", file=upload
         )
+    if kind := _MEMBERSHIP.get(fields["notice_type"]):
+        return Record(kind=kind, time=0, user=user)
     if fields["notice_type"] == "essence":
         author = _text(fields.get("sender_id") or None)
         return Record(kind="essence", time=0, user=author, message_id=message_id, text=_text(fields.get("sub_type")))

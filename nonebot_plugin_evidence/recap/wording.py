@@ -1,5 +1,6 @@
 """A recap as text that fits a phone."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -7,6 +8,7 @@ from zoneinfo import ZoneInfo
 from ..errors import CeilingError
 from ..journal.records import Record
 from ..journal.roster import Roster
+from ..language.markup import MENTION
 from ..language.text import clip, stamp
 from ..memory.facts import Fact
 from ..memory.spoken import spoken
@@ -17,6 +19,7 @@ from .summaries import words_of
 HEADING = "【记忆·回顾】"
 _QUOTE_TOKENS, _NOTICE_TOKENS, _ORIGINAL_TOKENS, _NAME_TOKENS = 45, 75, 300, 9
 _NAMED = 3
+_SPEAKER = re.compile(f"^{MENTION.pattern}(?=：)", re.MULTILINE)
 
 
 def recap_text(recap: Recap, label: str, zone: ZoneInfo, now: int) -> str:
@@ -51,12 +54,18 @@ def topic_text(topic: Topic, roster: Roster) -> str:
     if topic.title:
         return roster.with_names(f"{topic.title}（{people(topic, roster)}）\n{topic.text}").strip()
     size = _NOTICE_TOKENS if topic.is_notice else _QUOTE_TOKENS
-    said = "\n".join(clip(roster.with_names(line), size) for line in topic.text.split("\n"))
+    said = "\n".join(clip(line, size) for line in _as_said(topic, roster).split("\n"))
     return said if topic.is_excerpt else f"{people(topic, roster)}：{said}"
 
 
+def _as_said(topic: Topic, roster: Roster) -> str:
+    """A topic without a title is members' own words. In an excerpt, each line starts with its speaker."""
+    speakers = _SPEAKER.sub(lambda found: roster.name_of(found[1]), topic.text) if topic.is_excerpt else topic.text
+    return roster.as_said(speakers)
+
+
 def people(topic: Topic, roster: Roster) -> str:
-    names = "、".join(clip(roster.name_of(user), _NAME_TOKENS) for user in topic.participants[:_NAMED])
+    names = "、".join(roster.name_of(user, _NAME_TOKENS) for user in topic.participants[:_NAMED])
     return names + (f"等 {len(topic.participants)} 人" if len(topic.participants) > _NAMED else "")
 
 
@@ -65,7 +74,7 @@ def originals_text(number: int, records: Sequence[Record], roster: Roster, zone:
         return f"{HEADING}第 {number} 条的原文已经撤回或清除了。"
     lines = [f"{HEADING}第 {number} 条的原文（{stamp(records[0].time, zone, '%m-%d')}）"]
     for record in records[:MAX_ORIGINALS]:
-        said = clip(roster.with_names(words_of([record])), _ORIGINAL_TOKENS)
+        said = clip(roster.as_said(words_of([record])), _ORIGINAL_TOKENS)
         lines.append(f"{stamp(record.time, zone, '%H:%M')} {roster.name_of(record.user)}：{said}")
     rest = len(records) - MAX_ORIGINALS
     return "\n".join(lines + ([f"……还有 {rest} 条"] if rest > 0 else []))

@@ -10,9 +10,10 @@ from itertools import islice
 from ..errors import InputError
 from ..files.passage_privacy import protected
 from ..files.upload_store import UploadEntry
+from ..journal.roster import left_mark
 from ..language.dates import annotate
 from ..language.markup import mention, typed
-from ..language.masking import Masker, one_line, without_credentials
+from ..language.masking import ALIAS, Masker, one_line, without_credentials
 from ..language.names import Member
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
@@ -121,7 +122,14 @@ class Retrieval:
 
     def table(self, hits: Sequence[Hit]) -> Masked:
         """Each line is numbered by its hit's place in the list, from 1."""
-        return table(hits, self.masker.alias)
+        rows = table(hits, self.masker.alias)
+        return Masked(rows + self.departures_in(rows))
+
+    def departures_in(self, masked: str) -> Masked:
+        """A line that tells a model who among those named has left, so that it need not send anyone to them."""
+        named = ALIAS.finditer(masked) if self.snapshot.roster.left else ()
+        gone = dict.fromkeys(f"〈{found[1] or found[2]}〉" for found in named if self._has_left(found))
+        return Masked(f"注：{'、'.join(gone)}已退群\n" if gone else "")
 
     def is_settled(self, fact: Fact, members: Collection[str]) -> bool:
         """A shared task that these members have ticked off, or one for everyone whose time has passed."""
@@ -147,10 +155,15 @@ class Retrieval:
 
     def restore(self, text: str, hits: Sequence[Hit]) -> str:
         """What a model wrote from these hits, as people read it."""
-        return self.snapshot.roster.with_names(self.masker.restore(text, [hit.whole for hit in hits]))
+        # Marked here, since an alias may come back as a name that was only typed.
+        marked = ALIAS.sub(lambda found: found[0] + left_mark(text, found.end()) * self._has_left(found), text)
+        return self.snapshot.roster.with_names(self.masker.restore(marked, [hit.whole for hit in hits]))
 
     def as_said(self, text: str) -> str:
-        return self.snapshot.roster.with_names(one_line(without_credentials(text)))
+        return self.snapshot.roster.as_said(one_line(without_credentials(text)))
+
+    def _has_left(self, alias: re.Match[str]) -> bool:
+        return self.snapshot.roster.has_left(self.masker.user_of(alias[1] or alias[2]) or "")
 
     def _look(self) -> None:
         self.snapshot = self._group.snapshot()
@@ -292,7 +305,7 @@ class Retrieval:
     ) -> Hit:
         masked: str = self.masker.mask(said.text)
         # Masking leaves a bracket for each secret. Most lines have none and name no day, and skip the slow steps.
-        whole = self.as_said(said.text) if "[" in masked else self.snapshot.roster.with_names(one_line(said.text))
+        whole = self.as_said(said.text) if "[" in masked else self.snapshot.roster.as_said(one_line(said.text))
         if _MAY_NAME_A_DAY.search(masked):
             masked = annotate(masked, datetime.fromtimestamp(said.time, self.snapshot.zone).date())
         text, shown = (snippet(form, size, ranking.matcher.score) + note for form in (masked, whole))

@@ -76,13 +76,13 @@ class CommonView:
         facts = [fact for fact in self._retrieval.facts if fact.subject == subject]
         facts = in_standing_order(facts, self._retrieval.now.date())
         whose = f"〈{self._retrieval.masker.alias(subject)}〉" if member else "本群"
-        return self._named(f"关于{whose}的记忆：\n{self._listed(facts)}")
+        return self._noted(f"关于{whose}的记忆：\n{self._listed(facts)}")
 
     def todos(self) -> str:
         visible = {fact.number for fact in self._retrieval.facts}
         entries = filter(agenda.is_open, agenda.entries(self._group, None, self._now))
         facts = [entry.fact for entry in entries if entry.fact.number in visible]
-        return self._named(f"没完成的待办和将到的安排：\n{self._listed(facts)}")
+        return self._noted(f"没完成的待办和将到的安排：\n{self._listed(facts)}")
 
     def recent_talk(self, hours: int) -> str:
         journal, window, damage = self._group.journal, Window.last(hours, self._now), Damage()
@@ -98,7 +98,7 @@ class CommonView:
             return f"最近 {hours} 小时没有值得摘录的聊天。"
         notes = [f"消息太多，只看了最近的 {_MOST_MESSAGES} 条。"] if len(latest) == _MOST_MESSAGES else []
         notes += [f"有 {damage.lines} 条记录损坏，没有读到。"] if damage.lines else []
-        return self._named(f"最近 {hours} 小时的{packet.text}" + "\n".join(notes))
+        return self._noted(f"最近 {hours} 小时的{packet.text}" + "\n".join(notes))
 
     def _listed(self, facts: list[Fact]) -> str:
         rows: list[str] = []
@@ -131,6 +131,9 @@ class CommonView:
         is_to_bot = any(is_bot(user, self._retrieval.snapshot) for user in MENTION.findall(said.text))
         return is_to_bot or letters(MENTION.sub("", said.text)) == self._asked
 
+    def _noted(self, text: str) -> str:
+        return self._named(f"{text.rstrip()}\n{self._retrieval.departures_in(text)}".rstrip())
+
     def _named(self, text: str) -> str:
         if not self._with_names:
             return text
@@ -140,7 +143,7 @@ class CommonView:
         roster, user = self._retrieval.snapshot.roster, self._retrieval.masker.user_of(alias)
         if not user or roster.is_nameless(user):
             return alias
-        return clip(self._card_masker.mask(roster.name_of(user)), _NAME_TOKENS) or alias
+        return clip(self._card_masker.mask(roster.plain_name(user)), _NAME_TOKENS) or alias
 
     @cached_property
     def _card_masker(self) -> Masker:

@@ -243,7 +243,7 @@ def accepted_text(group: Group, written: str) -> str:
     """The text as it was typed, on one line. What cannot be stored so is refused."""
     roster = group.journal.roster()
     # Counted as a person sees it: a mention or an escaped character is longer as it is stored.
-    if len(roster.with_names(written).strip()) > MAX_TYPED_CHARACTERS:
+    if len(roster.as_said(written).strip()) > MAX_TYPED_CHARACTERS:
         raise InputError(
             f"The text is longer than {MAX_TYPED_CHARACTERS} characters.",
             f"太长了，一条记忆请写在 {MAX_TYPED_CHARACTERS} 字以内",

@@ -62,7 +62,7 @@ class Setting:
         if self.choices:
             value = value if isinstance(value, str) else bool(value)
             return self.labels[list(self.choices.values()).index(value)]
-        return "" if value is None else group.journal.roster().with_names(str(value))
+        return "" if value is None else group.journal.roster().as_said(str(value))
 
 
 def _text(group: Group, written: str) -> str:

@@ -23,7 +23,7 @@ def profile(group: Group, person: Person, subject: str, *, ended: bool = False) 
 def is_called(subject: str, roster: Roster, query: str) -> bool:
     """Whether the query is part of a member's number, alias, card or nickname, present or former."""
     member = roster.members.get(subject)
-    names = (subject_name(subject, roster), *((subject, member.alias, *member.names) if member else ()))
+    names = (subject_name(subject, roster.unmarked()), *((subject, member.alias, *member.names) if member else ()))
     return any(_folded(query.strip().lstrip("@＠")) in _folded(name) for name in names)
 
 

@@ -130,7 +130,7 @@ class Shards(Derived):
         with self.group.journal.locked() as state:
             roster = self.group.journal.live_roster()
             self.group.journal.save_state(state)
-            roster.erase(roster.members if EVERYONE in gone.erased else gone.erased)
+            roster.erase([*roster.members, *roster.left] if EVERYONE in gone.erased else gone.erased)
             self.group.journal.save_roster()
             # What a crash left of a half-made rewrite. A member's upload may be named like a draft, and stays.
             for pattern in ("*.tmp", "journal/*.tmp", "runs/*/*.tmp", "files/uploads/*.tmp", "files/*/summary.md.tmp"):

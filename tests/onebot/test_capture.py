@@ -59,7 +59,7 @@ EXPECTED = {
         "group_recall_by_author": ("recall", ""),
         "group_card": IGNORED,
         "essence_add": ("essence", "add"),
-        "group_decrease_kick": IGNORED,
+        "group_decrease_kick": ("leave", ""),
         "notify_poke": IGNORED,
         "emoji_like": IGNORED,
         "heartbeat": IGNORED,
@@ -73,7 +73,7 @@ EXPECTED = {
         "group_forward_resid": ("message", "[转发]"),
         "message_sent_group": ("self", "证据不足，本次未更新"),
         "group_recall_by_admin": ("recall", ""),
-        "group_decrease_leave": IGNORED,
+        "group_decrease_leave": ("leave", ""),
         "group_dismiss": IGNORED,
     },
     "lagrange": {

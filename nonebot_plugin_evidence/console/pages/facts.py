@@ -80,7 +80,7 @@ def fact(visit: Visiting, group: InGroup, number: int) -> Response:
 def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Response:
     roster, written = group.journal.roster(), typed(text)
     mentioned = MENTION.findall(tracing.history_of(group, number, visit.now)[0].text)
-    for user in sorted(mentioned, key=lambda user: -len(roster.name_of(user))):
+    for user in sorted(mentioned, key=lambda user: -len(roster.plain_name(user))):
         written = written.replace(_editable(mention(user), roster), mention(user))
     return visit.change(
         lambda: edits.correct(group, AS_OPERATOR, number, written, visit.now), "已更正", _page_of(group, number)
@@ -123,7 +123,7 @@ def _page_of(group: Group, number: int) -> str:
 
 def _editable(text: str, roster: Roster) -> str:
     """Members as @name, which `correct` turns back into references, so that no real name is stored."""
-    return roster.with_names(MENTION.sub(lambda found: "@" + typed(roster.name_of(found[1])), text))
+    return roster.with_names(MENTION.sub(lambda found: "@" + typed(roster.plain_name(found[1])), text))
 
 
 def _check_subject(group: Group, subject: str) -> None:
