@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from nonebot_plugin_evidence.language.dates import ANNOTATION
 
 ROW = re.compile(r"^(\d+) \| (\S+) \| (\d\d-\d\d \d\d:\d\d) \| (用户[A-Z]+) \| (.*) \| (.*)$", re.MULTILINE)
+NO_FINDINGS = {"repeats": [], "outdated": [], "temporary": [], "topics": []}
 EMPTY_PLAN = {"terms": [], "speakers": [], "since": "", "until": ""}
 
 
@@ -51,6 +52,15 @@ def approve_all(call):
     return {"verdicts": [{"change": int(number), "holds": True, "why": ""} for number in numbers]}
 
 
+def replacing(*named):
+    """A step for `check`. For each change, the facts that it replaces, or None if it does not hold."""
+    verdicts = [
+        {"change": number, "holds": facts is not None, "why": "", "replaces": list(facts or ())}
+        for number, facts in enumerate(named, 1)
+    ]
+    return lambda _call: {"verdicts": verdicts}
+
+
 def first_lines(call):
     """For `summarize_topics`: one topic, which cites the packet's first two lines."""
     return {"topics": [{"title": "模拟话题", "text": "模拟摘要", "lines": [1, 2]}]}
@@ -77,7 +87,7 @@ class MockEndpoint:
     A step is a Raw, a dict of arguments, a list of changes, or a function from the Call to one of those.
     A second opinion is listed in `checks` instead of `calls`, and takes the step `check`.
     A recap's call is listed in `summaries`, and takes the step `summarise`.
-    Likewise a search plan is listed in `plans`, and takes the step `plan`.
+    Likewise a search plan is listed in `plans`, and takes the step `plan`, and a review in `reviews`.
     """
 
     def __init__(self):
@@ -90,6 +100,8 @@ class MockEndpoint:
         self.check = approve_all
         self.summaries = []
         self.summarise = first_lines
+        self.reviews = []
+        self.review = NO_FINDINGS
         endpoint = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -124,6 +136,8 @@ class MockEndpoint:
         self.check = approve_all
         self.summaries.clear()
         self.summarise = first_lines
+        self.reviews.clear()
+        self.review = NO_FINDINGS
         self.otherwise = []
 
     def close(self):
@@ -137,6 +151,9 @@ class MockEndpoint:
         elif "check_changes" in call.system:
             self.checks.append(call)
             step = self.check
+        elif "review_profiles" in call.system:
+            self.reviews.append(call)
+            step = self.review
         elif "summarize_topics" in call.system:
             self.summaries.append(call)
             step = self.summarise

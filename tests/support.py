@@ -20,6 +20,8 @@ from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.memory.ticks import tickers
 from nonebot_plugin_evidence.packet.build import build_packet
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -75,6 +77,17 @@ class Chat:
 
     def texts(self):
         return [fact.text for fact in self.facts()]
+
+    def store(self, subject, text, **fields):
+        """A fact that a model learnt just now, without the run."""
+        self.now += 1
+        stated = {"kind": "背景", "author": subject, "source": "model", "said_at": self.now, "made_at": self.now}
+        with self.group.store.writing() as transaction:
+            return transaction.write(Change(op="add", subject=subject, text=text, **stated | fields))
+
+    def ticks(self):
+        with self.group.store.reading() as reader:
+            return tickers(reader)
 
     def runs(self):
         return sorted(self.group.folder.glob("runs/*"))

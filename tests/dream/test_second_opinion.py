@@ -40,7 +40,7 @@ async def test_only_changes_with_a_yes_are_written_and_the_note_gives_the_reason
     endpoint.then(adding(*said.values()))
     endpoint.check = {"verdicts": [verdict(1, True), verdict(2, False, "他是在开玩笑"), verdict(9, True)]}
     report = await model_chat.dream()
-    assert (model_chat.texts(), report.total("calls")) == (["我喜欢喝乌龙茶"], 2)
+    assert (model_chat.texts(), report.total("calls")) == (["我喜欢喝乌龙茶"], 3)  # It is asked once more.
     note = (model_chat.runs()[0] / "note.md").read_text("utf-8")
     assert "他是在开玩笑" in note
     assert "没有给出结论" in note
