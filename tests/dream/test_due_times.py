@@ -24,10 +24,63 @@ async def test_an_event_keeps_its_time_through_changes_of_hour_and_of_day(model_
     async def moved(said, **fields):
         return await learn(model_chat, endpoint, said, op="update", fact=1, **fields)
 
-    assert await learn(model_chat, endpoint, "周五晚上7点开班会", text="周五开班会") == [("2026-05-29", "19:00")]
+    first = await learn(model_chat, endpoint, "周五晚上7点开班会", text="周五开班会", due="2026-05-29")
+    assert first == [("2026-05-29", "19:00")]
     assert await moved("班会改到8点") == [("2026-05-29", "20:00")]
     assert await moved("班会改到周四", due="2026-05-28") == [("2026-05-28", "20:00")]
     assert await moved("班会改到周三上午", due="2026-05-27") == [("2026-05-27", "")]
+    assert await moved("班会改到周二") == [("", "")]
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "text", "due", "stored"),
+    [
+        ("开学了，下周起恢复，周五下午三点", "决策", "每周五下午三点", "", None),
+        ("开学了，下周起恢复，周五下午三点", "决策", "每周五下午三点", "2026-05-29", None),
+        (
+            "下周起恢复组会，周五下午三点",
+            "决策",
+            "下周起恢复每周五下午三点的组会",
+            "2026-05-29",
+            "2026-05-25 那周起恢复每周五下午三点的组会",
+        ),
+        ("周五下午三点开组会", "决策", "每周五（2026-05-29）下午三点开组会", "2026-05-29", "每周五下午三点开组会"),
+        ("周五下午三点开组会", "决策", "每周五(05-29)下午三点开组会", "", "每周五下午三点开组会"),
+        ("周五下午三点开组会", "决策", "每个星期五下午三点开组会", "2026-05-29", None),
+        ("大家周五前交周报", "待办", "每周五前交周报", "2026-05-29", None),
+        ("大家月底前交发票", "待办", "每个月底前交发票", "2026-05-31", None),
+        ("明天9点签到", "决策", "每天9点签到", "2026-05-25", None),
+        ("组会在周四下午两点", "决策", "组会在周四下午两点", "", None),
+        ("周四下午两点开组会", "决策", "周四下午两点开组会", "", None),
+    ],
+)
+async def test_what_may_come_round_gets_no_day(model_chat, endpoint, said, kind, text, due, stored):
+    assert await learn(model_chat, endpoint, said, kind=kind, text=text, due=due) == [("", "")]
+    assert model_chat.facts()[0].text == (stored or text)
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "given", "stored", "due"),
+    [
+        ("团建在周四下午两点", "决策", "2026-05-28", "团建在周四（2026-05-28）下午两点", ("2026-05-28", "14:00")),
+        ("团建在周四下午两点", "决策", "2026-05-21", "团建在周四（2026-05-21）下午两点", ("2026-05-21", "14:00")),
+        ("周末去西湖团建", "决策", "2026-05-23", "周末（2026-05-23）去西湖团建", ("2026-05-23", "")),
+        ("周六订了个包间", "决策", "2026-05-30", "周六（2026-05-30）订了个包间", ("2026-05-30", "")),
+        ("1月8日（周五）9点答辩", "决策", "", "1月8日（周五）9点答辩", ("2027-01-08", "09:00")),
+        ("那个bug周五修", "待办", "", "那个bug 2026-05-29 修", ("2026-05-29", "")),
+        ("周五写每周总结", "待办", "", "2026-05-29 写每周总结", ("2026-05-29", "")),
+        ("周六约了牙医", "待办", "2026-05-30", "2026-05-30 约了牙医", ("2026-05-30", "")),
+    ],
+)
+async def test_a_weekday_is_the_day_that_is_due(model_chat, endpoint, said, kind, given, stored, due):
+    assert await learn(model_chat, endpoint, said, kind=kind, due=given) == [due]
+    assert model_chat.facts()[0].text == stored
+
+
+async def test_without_a_model_a_timed_notice_keeps_its_weekday(chat):
+    chat.say(OWNER, "周五晚上7点开班会")
+    await chat.dream()
+    assert [(fact.due, fact.due_time) for fact in chat.facts()] == [("2026-05-29", "19:00")]
 
 
 @pytest.mark.parametrize("rule", ["以后晚上11点后禁止刷屏", "例会定在每周五下午3点"])

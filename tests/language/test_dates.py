@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 from hypothesis import given
@@ -15,6 +15,8 @@ from nonebot_plugin_evidence.language.dates import (
     typed_deadline,
     without_pinned_day,
 )
+from nonebot_plugin_evidence.language.dates.moments import said_due, typed_due
+from nonebot_plugin_evidence.language.numbers import days_in
 
 WEDNESDAY = date(2026, 5, 20)
 MONDAY = date(2026, 12, 28)
@@ -23,6 +25,37 @@ MONDAY = date(2026, 12, 28)
 @pytest.mark.parametrize("case", read_cases(SAMPLES / "dates.txt"), ids=lambda case: case.text)
 def test_the_labelled_cases(case):
     assert by_reader(case) == case.expected
+
+
+@pytest.mark.parametrize(
+    "case",
+    [case for name in ("weekdays", "unmarked") for case in read_cases(SAMPLES / f"dates-{name}.txt")],
+    ids=lambda case: case.text,
+)
+def test_a_bare_weekday_gets_the_right_day_or_none_and_a_model_may_give_it(case):
+    assert set(by_reader(case)) <= set(case.expected)
+    assert {last for first, last in case.expected if (last - first).days < 7} <= days_in(case.text, case.today)
+
+
+@pytest.mark.parametrize(
+    ("text", "as_to_do", "as_event"),
+    [
+        ("周五晚上7点开班会", "2027-01-01", "2027-01-01"),
+        ("周六聚餐", "2027-01-02", "2027-01-02"),
+        ("答辩改到周四", "2026-12-31", "2026-12-31"),
+        ("组会在周四下午两点", "2026-12-31", ""),
+        ("周五不发版", "2027-01-01", ""),
+        ("周五交每周总结", "2027-01-01", "2027-01-01"),
+        ("周五下午三点开会，每周一次", "", ""),
+        ("每个月底结账", "", ""),
+        ("demo every Friday", "", ""),
+        ("下周出差，周三交表", "", ""),
+    ],
+)
+def test_any_weekday_dates_a_to_do_and_only_a_plain_one_an_event(text, as_to_do, as_event):
+    now = datetime(2026, 12, 28, 9, tzinfo=UTC)
+    assert typed_due(text, now).day == said_due(text, now, is_to_do=True).day == as_to_do
+    assert typed_due(text, now, is_event=True).day == said_due(text, now, is_event=True).day == as_event
 
 
 @pytest.mark.parametrize(
@@ -83,7 +116,7 @@ def test_another_year_is_spelt_out():
         "周五(05-22)定稿",
         "周一(05-25)起执行",
         "每个人周五(05-22)前交周报",
-        "那个bug我周五(05-22)修",
+        "那个bug我周五修",
         "下周一(05-25)到周三(05-27)请假",
         "上周五(05-15)和周六(05-16)",
         "明天(05-21)天气不错",
@@ -92,7 +125,12 @@ def test_another_year_is_spelt_out():
         "周末喜欢爬山",
         "6月12日(周五)答辩",
         "我周一(05-18)去了医院",
-        "上回周五(05-15)出的事",
+        "上回周五晚上发，周末全在救火",
+        "我周末住学校",
+        "组会在周四下午两点",
+        "周五下午三点开会，每周一次",
+        "周六约了牙医",
+        "截止时间：周五(05-22)",
         "周五交的作业",
         "入群三天后才能发言",
         "小明天天迟到",

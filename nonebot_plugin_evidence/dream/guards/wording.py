@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from ...journal.readings import words_in
 from ...language import cues, overlap
-from ...language.dates import ANNOTATION, Dated, dates_in, deadline, pin
+from ...language.dates import ANNOTATION, Dated, dates_in, deadline, is_routine, pin, without_pinned_day
 from ...language.dates.moments import Due, due_on, part_of_day, said_due
 from ...language.kinds import DATED_KINDS
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
@@ -35,14 +35,47 @@ def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, maske
 
 
 def stored_text(proposal: Proposal, citation: Citation, old: Fact | None, masker: Masker) -> str:
-    text = without_source(one_line(proposal.text))
-    text = pin(text, citation.day, proposal.kind, citation.readings()) + source_note(text, citation)
+    text = _own_words(proposal)
+    text = pin(text, citation.day, proposal.kind, _readings(proposal, citation, old)) + source_note(text, citation)
     said = [*(words_in(part.record) for row in citation.rows for part in row.parts), old.text if old else ""]
     # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
     doer = ALIAS.match(text) if proposal.kind == "待办" and proposal.is_for_group else None
     if doer:
         return masker.restore(doer[0]) + masker.restore(text[doer.end() :], said)
     return masker.restore(text, said)
+
+
+def _own_words(proposal: Proposal) -> str:
+    return without_pinned_day(without_source(one_line(proposal.text)))
+
+
+def _readings(proposal: Proposal, citation: Citation, old: Fact | None) -> dict[str, Dated]:
+    """What the text's date words mean. A bare weekday is the due day if it can be, and otherwise no day in a decision."""
+    readings, text = citation.readings(), _own_words(proposal)
+    due = checked_due(proposal, citation, old).day
+    # 周五晚上1点 is due on the Saturday, so the day as given comes first.
+    days = [*_given_days(proposal, citation), date.fromisoformat(due)] if due else []
+    dates = dates_in(text, citation.day, "future")
+    for dated in dates:
+        word = text[dated.start : dated.end]
+        meant = readings.get(word, dated)
+        if not (dated.is_weekday and meant.is_weekday):
+            continue
+        day = next((day for day in days if _can_be(dated, day)), None)
+        # In 周一到周五 and 1月8日（周五）, the weekday is not the place for the date.
+        if day and not (dated.is_doubtful and len(dates) > 1):
+            readings[word] = meant._replace(day=day, form="loose", is_doubtful=False, is_unmarked=False)
+        elif proposal.kind == "决策" and not meant.is_past and not ANNOTATION.match(text, dated.end):
+            readings[word] = meant._replace(is_doubtful=True)
+    return readings
+
+
+def _can_be(weekday: Dated, day: date) -> bool:
+    return day.weekday() in {end.weekday() for end in weekday.span}
+
+
+def _given_days(proposal: Proposal, citation: Citation) -> set[date]:
+    return {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days()
 
 
 def _aliases_in(text: str) -> set[str]:
@@ -63,22 +96,35 @@ def _check_numbers(text: str, source: str, proposal: Proposal, citation: Citatio
 
 
 def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due:
-    """A date that the rows do not give is ignored. A to-do whose words name one day gets it, as does a timed event."""
+    """A date that the rows do not give is ignored. A to-do whose words name one day gets it, as does a timed event.
+
+    A decision ends on its day, so code never takes that day from a bare weekday: the proposal has to give it.
+    """
     if proposal.kind not in DATED_KINDS:
         return Due()
     said, is_event = datetime.fromtimestamp(citation.said_at, citation.zone), proposal.kind != "待办"
     words, quote = (ANNOTATION.sub("", text) for text in (" ".join(p.text for p in citation.parts), citation.quote))
-    kept, stated = Due(old.due, old.due_time) if old else Due(), said_due(words, said, is_event=is_event)
+    kept, stated = (
+        Due(old.due, old.due_time) if old else Due(),
+        said_due(words, said, is_event=is_event, is_to_do=not is_event),
+    )
     dates = dates_in(words, citation.day)
-    if _is_routine(dates_in(quote, citation.day) or dates) or _is_routine(dates_in(proposal.text, citation.day)):
+    text = _own_words(proposal)
+    if _all_repeat(dates_in(quote, citation.day) or dates) or is_routine(ANNOTATION.sub("", text), citation.day):
         return Due()
     named = [dated.day for dated in dates]
-    if given := {dated.day for dated in dates_in(proposal.due, citation.day)} & citation.days():
+    if given := _given_days(proposal, citation):
         day = min(given)
     elif kept.day and (proposal.due == kept.day or not named):
         day = date.fromisoformat(kept.day)
+    elif is_event and _rests_on_a_weekday(text, dates, citation.day):
+        # The old day holds unless the weekday is another.
+        weekdays = [dated for dated in dates_in(text, citation.day) or dates if dated.is_weekday]
+        if not kept.day or not all(_can_be(dated, date.fromisoformat(kept.day)) for dated in weekdays):
+            return Due()
+        day = date.fromisoformat(kept.day)
     elif stated.day and (stated.time or kept.day or not is_event):
-        if not (day_said := deadline(words, citation.day)):
+        if not (day_said := deadline(words, citation.day, is_to_do=not is_event)):
             return stated
         day = day_said
     else:
@@ -92,9 +138,19 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     return Due(day.isoformat(), "" if part_of_day(words, said) and str(day) != kept.day else kept.time)
 
 
-def _is_routine(dates: list[Dated]) -> bool:
+def _rests_on_a_weekday(text: str, said: list[Dated], today: date) -> bool:
+    """Whether only a bare weekday dates it. Without a model, the text is the row itself and has the day in brackets."""
+    if ANNOTATION.search(text) or any(not (d.is_weekday or d.is_period) for d in dates_in(text, today)):
+        return False
+    # Neither a period nor the 周五 of 1月8日（周五） is the day.
+    days = [dated for dated in said if not dated.is_period and (dated.is_unmarked or not dated.is_doubtful)] or said
+    return bool(days) and days[-1].is_weekday
+
+
+def _all_repeat(dates: list[Dated]) -> bool:
     """每周五交周报 has no one date, though a model may give the next."""
-    return bool(dates) and all(dated.repeats for dated in dates)
+    days = [dated for dated in dates if not dated.is_period]
+    return bool(days) and all(dated.repeats for dated in days)
 
 
 def _in_same_half(due: Due, old: Due) -> Due:

@@ -1,7 +1,7 @@
 """The one date reader, for packets, facts and search."""
 
 from .deadlines import corrected_deadline, deadline, typed_deadline
-from .lasting import goes_on, without_pinned_day
+from .lasting import goes_on, is_routine, without_pinned_day
 from .reader import Dated, dates_in, times_in
 from .shortening import without_day
 from .spoken import spoken_day, weekday_of
@@ -15,6 +15,7 @@ __all__ = [
     "dates_in",
     "deadline",
     "goes_on",
+    "is_routine",
     "pin",
     "spoken_day",
     "times_in",

@@ -7,6 +7,7 @@ Tense = Literal["past", "future", "unclear"]
 
 _REACH = 40
 _CLAUSE_END = re.compile(r"[,。;!?\n]|\. ")
+_SENTENCE_END = re.compile(r"[。;!?\n]")
 # 推迟到, 改成, 提前至, moved to
 MOVED_TO = r"(?:(?:[改挪推延调换移]|推迟|[推延]后|[延改]期|延[迟长]|提前|调整|变更)了?[到至为成在]|(?:moved|postponed|pushed|changed) to|->|→) ?"
 
@@ -36,16 +37,19 @@ _PAST_WITH_PERSON = re.compile(
 _EITHER_TENSE = re.compile(r"[给跟和在从向].{1,6}的|[^ ]{1,12}了[吧啊啦吗呀哦哈嘛没]?(?: |$)|那[天会次]")
 _PERSON = re.compile(r"[我你他她俺]们?是?在?$")
 
-# 每周五, 每个月15号, 隔周周三, 每周二和周四, but not 每个人周五
-_EVERY = re.compile(r"(?:[每隔单双]个?[年月周]的?|[每逢]|每周.{1,3}[和、])$")
+# 每周五, 每个月15号, 隔周周三, every Friday, but not 每个人周五
+_EVERY = re.compile(r"(?:[每隔单双]个?[年月周]的?|每个?|逢|\bevery (?:other )?)$")
+# 每周, 每两周, 隔周, 每月, but not 每周的周报
+_ROUND = re.compile(r"(?:每隔?[一二两\d]?个?|[隔单双])(?:周|星期|礼拜|月)(?!的)")
+_THIS_ONCE = re.compile(r"[这本][次回周]|临时")
 # 平时周五, 入群三天后, 每周三发版，周五不动
 _HABIT_BEFORE = re.compile(
     r"每(?!个?[人位组])|逢|固定|一般|平时|通常|以后|今后|[周例]会|喜欢|入群|进群|收到货|\b(?:every|each|never|always|usually)\b"
 )
-# 以后例会改在周三, 周报以后都周五交, 固定在周三, 每周交一次，周五截止, but not 下课以后 or 每周的周报周五前补交
+# 以后例会改在周三, 周报以后都周五交, 固定在周三, but not 下课以后
 _FROM_NOW_ON = re.compile(
     r"(?:(?:(?:^|[,。;:!⟧ ]|大家|同学们|我们)以后|今后|往后(?![推延挪拖顺]))(?!再),?|以后(?:都|一律|统一|每|[改定]))[^,。;]*$"
-    r"|固定[在为到于是]?$|每周[^,。;的]{0,3}一次,?$"
+    r"|固定[在为到于是]?$"
 )
 # 周三晚上都有课, 周末喜欢爬山, Friday nights
 _HABIT_AFTER = re.compile(
@@ -75,11 +79,14 @@ class Clause(NamedTuple):
     after: str
     lead_in: str
     """`before`, with the clauses before it."""
+    sequel: str
+    """The rest of the sentence, beyond `after`."""
 
     @classmethod
     def around(cls, text: str, start: int, end: int) -> "Clause":
-        lead_in = text[max(start - _REACH, 0) : start]
-        return cls(_CLAUSE_END.split(lead_in)[-1], _CLAUSE_END.split(text[end : end + _REACH])[0], lead_in)
+        lead_in, rest = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+        after = _CLAUSE_END.split(rest)[0]
+        return cls(_CLAUSE_END.split(lead_in)[-1], after, lead_in, _SENTENCE_END.split(rest)[0][len(after) :])
 
     def tense(self) -> Tense | None:
         if _PLAN_BEFORE.search(self.before) or _PLAN_AFTER.search(self.after):
@@ -94,6 +101,11 @@ class Clause(NamedTuple):
 
     def repeats(self) -> bool:
         return bool(_EVERY.search(self.before))
+
+    def is_in_a_round(self) -> bool:
+        """For a weekday: 每周二和周四 and 周五交，每周一次, but not 周五交每周总结 or 每周五开，这次改到周四."""
+        lead_in = _SENTENCE_END.split(self.lead_in)[-1]
+        return bool(_ROUND.search(f"{lead_in},{self.sequel}")) and not _THIS_ONCE.search(lead_in)
 
     def sets_a_routine(self) -> bool:
         """Unlike `suggests_habit`, plain enough to hold even in a to-do."""

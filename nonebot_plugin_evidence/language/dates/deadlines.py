@@ -18,24 +18,29 @@ _UNDECIDED = re.compile(
 )
 
 
-def deadline(text: str, today: date) -> date | None:
-    """The one day, today or later, that a message sets. Of a date that was moved, it is the new one."""
-    due = _due(text, _candidates(text, times_in(text, today), today))
+def deadline(text: str, today: date, *, is_to_do: bool = False) -> date | None:
+    """The one day, today or later, that a message sets. Of a date that was moved, it is the new one.
+
+    Any weekday will do in a message that is known to give a to-do. In others, it must plainly be one day.
+    """
+    due = _due(text, _candidates(text, times_in(text, today), today), is_to_do)
     return due if due and due >= today else None
 
 
-def typed_deadline(text: str, today: date) -> date | None:
-    """As `deadline`, for text that is known to be a to-do: 1/15 and 1.15 are read, and it may be overdue."""
-    return _due(text, _typed_dates(text, today))
+def typed_deadline(text: str, today: date, *, is_to_do: bool = True) -> date | None:
+    """As `deadline`, for text that was typed as a fact: 1/15 and 1.15 are read, and it may be overdue."""
+    return _due(text, _typed_dates(text, today), is_to_do)
 
 
-def corrected_deadline(old_text: str, old_due: date | None, new_text: str, today: date) -> date | None:
+def corrected_deadline(
+    old_text: str, old_due: date | None, new_text: str, today: date, *, is_to_do: bool = True
+) -> date | None:
     """The due day after a correction. Unchanged date words keep their day, as 明天 may have been typed days ago."""
     old_words = [old_text[dated.start : dated.end] for dated in _typed_dates(old_text, today)]
     new_words = [new_text[dated.start : dated.end] for dated in _typed_dates(new_text, today)]
     if new_words == old_words and _is_undecided(new_text) == _is_undecided(old_text):
         return old_due
-    return typed_deadline(new_text, today)
+    return typed_deadline(new_text, today, is_to_do=is_to_do)
 
 
 def _typed_dates(text: str, today: date) -> list[Dated]:
@@ -56,7 +61,7 @@ def _candidates(text: str, dates: list[Dated], today: date) -> list[Dated]:
     for dated in dates:
         has_passed = dated.is_past or (dated.relative and dated.span[1] < today)
         is_old = _OLD_BEFORE.search(_before(text, dated)) or _OLD_AFTER.match(text, dated.end)
-        if dated.is_doubtful or has_passed or is_old:
+        if (dated.is_doubtful and not dated.is_unmarked) or has_passed or is_old:
             continue
         if _NEW.search(_before(text, dated)):
             kept.clear()
@@ -64,8 +69,8 @@ def _candidates(text: str, dates: list[Dated], today: date) -> list[Dated]:
     return kept
 
 
-def _due(text: str, dates: list[Dated]) -> date | None:
+def _due(text: str, dates: list[Dated], is_to_do: bool) -> date | None:
     dates = [dated for dated in dates if not dated.is_period]
     if len({dated.day for dated in dates}) != 1 or _is_undecided(text[dates[-1].end :]):
         return None
-    return dates[0].day
+    return dates[0].day if is_to_do or not all(dated.is_unmarked for dated in dates) else None

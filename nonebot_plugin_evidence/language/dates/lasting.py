@@ -4,9 +4,8 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from .clause import Clause
 from .hours import BLANK, PART
-from .reader import folded, times_in
+from .reader import Dated, folded, times_in
 from .spoken import weekday_of
 
 # 每天, 每两周, 每个工作日, 隔周, 逢周五, weekly, but not 每人50
@@ -41,11 +40,22 @@ _FOR_ITS_WORD = re.compile(
 )
 
 
+def is_routine(text: str, said: date) -> bool:
+    """Whether it comes round and has no day of its own, as 周五前交每月的报表 has. A first day does not count."""
+    dates, words = times_in(text, said, "future"), folded(text)
+    if not (_COMES_ROUND.search(words) or any(dated.repeats for dated in dates)):
+        return False
+    days = [dated for dated in dates if not (dated.is_doubtful or dated.is_period)]
+    return not days or (len(days) == 1 and _starts(words, dates))
+
+
 def goes_on(text: str, said: date) -> bool:
     """Whether a decision still holds after its date. In doubt it does: ending a standing rule is the worse mistake."""
-    dates, rest = times_in(text, said), folded(text)
-    if _COMES_ROUND.search(rest) or any(dated.repeats for dated in dates):
-        return True
+    dates, words = times_in(text, said), folded(text)
+    return bool(_COMES_ROUND.search(words)) or any(dated.repeats for dated in dates) or _starts(words, dates)
+
+
+def _starts(rest: str, dates: list[Dated]) -> bool:
     for dated in dates:
         rest = rest[: dated.start] + BLANK * (dated.end - dated.start) + rest[dated.end :]
     return bool(_STARTS.search(rest))
@@ -68,9 +78,7 @@ def _without_bracket(found: re.Match[str]) -> str | None:
     dates = times_in(before, date.fromisoformat(found[0][1:-1]))
     if not dates or dates[-1].end != len(before) or folded(found.string).startswith(("起", "开始"), found.end()):
         return None
-    clause = Clause.around(before, dates[-1].start, dates[-1].end)
-    is_listed = re.search(r"每周[^,。;]{1,9}[和、到至或]$|\bevery(?: other)? $", clause.before)
-    return "" if dates[-1].repeats or is_listed else None
+    return "" if dates[-1].repeats else None
 
 
 def _as_a_word(found: re.Match[str]) -> str | None:

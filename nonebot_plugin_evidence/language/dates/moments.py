@@ -30,20 +30,20 @@ class Due(NamedTuple):
 
 def typed_due(text: str, now: datetime, *, is_event: bool = False) -> Due:
     """For text that is known to be a to-do or a decision."""
-    day = typed_deadline(text, now.date()) or _day_kept(text, now)
+    day = typed_deadline(text, now.date(), is_to_do=not is_event) or _day_kept(text, now, not is_event)
     return due_on(day, text, now) if day else _undated(text, now, is_event)
 
 
-def said_due(text: str, said: datetime, *, is_event: bool = False) -> Due:
-    """For a message, in which a date may as well be past or a habit."""
-    day = deadline(text, said.date()) or _day_kept(text, said)
+def said_due(text: str, said: datetime, *, is_event: bool = False, is_to_do: bool = False) -> Due:
+    """For a message, in which a date may as well be past or a habit. `is_to_do` is as for `deadline`."""
+    day = deadline(text, said.date(), is_to_do=is_to_do) or _day_kept(text, said, is_to_do)
     return due_on(day, text, said) if day else _undated(text, said, is_event)
 
 
 def corrected_due(old_text: str, old: Due, new_text: str, now: datetime, *, is_event: bool = False) -> Due:
     """Unchanged words keep their meaning, as 明天 may have been typed days ago."""
     old_day = date.fromisoformat(old.day) if old.day else None
-    day = corrected_deadline(old_text, old_day, new_text, now.date())
+    day = corrected_deadline(old_text, old_day, new_text, now.date(), is_to_do=not is_event)
     if not day:
         return _undated(new_text, now, is_event)
     if day == old_day and old.time:
@@ -80,10 +80,12 @@ def part_of_day(text: str, now: datetime) -> str:
     return str(["", *PART.findall(dates_and_rest(text, now)[1])][-1])
 
 
-def _day_kept(text: str, said: datetime) -> date | None:
+def _day_kept(text: str, said: datetime, is_to_do: bool) -> date | None:
     """In 原定明天9点，推迟到10点半 only the hour moves."""
     dates, rest = dates_and_rest(text, said)
-    if len(dates) != 1 or dates[0].is_doubtful or dates[0].is_period or dates[0].day < said.date():
+    if len(dates) != 1 or dates[0].is_period or dates[0].day < said.date():
+        return None
+    if dates[0].is_doubtful and not (is_to_do and dates[0].is_unmarked):
         return None
     move = _MOVED.search(rest, dates[0].end)
     return dates[0].day if move and any(hour.start == move.end() for hour in hours_in(rest)) else None
@@ -128,7 +130,9 @@ def _hours_on(day: date | None, text: str, said: datetime) -> list[Hour]:
         # Where only the day moves, the hour stays.
         return moved if moved or PART.search(rest, moves[-1]) else hours
     # The 周五 of 1月8日（周五） is no other day.
-    dates = dates[:1] + [d for before, d in pairwise(dates) if not (d.is_doubtful and d.start - before.end <= 2)]
+    dates = dates[:1] + [
+        d for before, d in pairwise(dates) if d.is_unmarked or not (d.is_doubtful and d.start - before.end <= 2)
+    ]
     if len({dated.day for dated in dates}) < 2 or not day:
         return hours
     return [hour for hour in hours if next((d for d in reversed(dates) if d.start <= hour.start), dates[0]).day == day]

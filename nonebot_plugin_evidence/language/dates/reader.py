@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from .clause import MOVED_TO, Clause, Tense
 from .forms import HOLIDAYS, Form, Written, written_dates
+from .weekdays import plain_tense
 
 Preference = Literal["past", "future"] | None
 """Which way a date lies when its sentence does not say: past in a query, and future in a typed to-do."""
@@ -28,6 +29,7 @@ _MOVE = re.compile(rf"[^。;\n]{{0,12}}{MOVED_TO}")
 _BESIDE = re.compile(r"[ (),]{0,2}")
 # 国庆后 and 元旦晚会 are not on the day itself.
 _AROUND_HOLIDAY = re.compile(r"[之以过]?后|前后|期间|假|长假|晚会|快乐|的")
+_WEEK = re.compile(r"周|星期|礼拜|week")
 _PERIODS = ("week", "month", "year", "named month", "named year")
 
 
@@ -44,6 +46,10 @@ class Dated(NamedTuple):
     """`day` is the Sunday."""
     repeats: bool = False
     """It comes round, as in 每周五, and so is doubtful too."""
+    is_weekday: bool = False
+    """It is a bare 周五 or 周末, with no word for which week."""
+    is_unmarked: bool = False
+    """A weekday with nothing for or against its being one day. It is doubtful, except in a to-do or a query."""
 
     @property
     def relative(self) -> bool:
@@ -86,18 +92,21 @@ def times_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
         dated = _read(text, written, today, prefer)
         if found:
             found[-1], dated = _read_together(text, found[-1], dated, today)
-        found.append(dated)
-    return found
+        found.append(_after_another_week(text, found, dated, today) if prefer != "past" else dated)
+    return [dated._replace(is_doubtful=True) if dated.is_unmarked and not prefer else dated for dated in found]
 
 
 def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated:
     words, clause = text[written.start : written.end], Clause.around(text, written.start, written.end)
-    tense = clause.tense()
+    is_weekday = written.form == "loose" and len(written.days) > 1 and _period_days(written) == 7
+    plain = plain_tense(clause) if is_weekday else None
+    tense = plain or clause.tense()
     day = _choose(written, today, tense if tense in ("past", "future") else prefer)
     is_past = tense == "past" and day <= today
 
     is_open = len(written.days) > 1
     repeats = is_open and (clause.repeats() or (written.form == "loose" and not is_past and clause.sets_a_routine()))
+    repeats = repeats or (is_weekday and clause.is_in_a_round())
     is_doubtful = repeats or (is_open and not prefer and _is_torn(written, today, tense))
     if written.form == "loose" and not is_past and prefer != "future" and clause.suggests_habit():
         is_doubtful = True
@@ -106,10 +115,35 @@ def _read(text: str, written: Written, today: date, prefer: Preference) -> Dated
     if numbers := _BARE_NUMBERS.fullmatch(words):
         is_doubtful = is_doubtful or not _are_date(numbers, clause, prefer)
 
+    if is_weekday and is_past and not plain and prefer != "past":
+        is_doubtful = True
+    is_unmarked = is_weekday and not is_doubtful and not is_past and (not plain or clause.suggests_habit())
+
     # What has happened is no habit.
-    form = "day" if written.form == "loose" and is_past else written.form
+    form = "day" if written.form == "loose" and is_past and not (is_weekday and is_doubtful) else written.form
     is_weekend = words.endswith(("周末", "星期末", "礼拜末"))
-    return Dated(written.start, written.end, day, form, is_doubtful, is_past, is_weekend, repeats)
+    return Dated(
+        written.start, written.end, day, form, is_doubtful, is_past, is_weekend, repeats, is_weekday, is_unmarked
+    )
+
+
+def _after_another_week(text: str, earlier: list[Dated], dated: Dated, today: date) -> Dated:
+    """In 下周出差，周三回来 the weekday may count from that week. In 下周答辩，周五前交稿 it does not."""
+    if not dated.is_weekday or text.startswith(("前", "之前"), dated.end):
+        return dated
+    monday = today - timedelta(today.weekday())
+    weeks = [
+        (other.day - monday).days // 7
+        for other in earlier
+        if _WEEK.search(text, other.start, other.end)
+        and not other.is_weekday
+        and not _MOVE.fullmatch(text, other.end, dated.start)
+    ]
+    return _doubted(dated) if any(week < 0 if dated.is_past else week > 0 for week in weeks) else dated
+
+
+def _doubted(dated: Dated) -> Dated:
+    return dated._replace(is_doubtful=True, is_unmarked=False)
 
 
 def _period_days(written: Written) -> int:
@@ -160,13 +194,15 @@ def _read_together(text: str, first: Dated, second: Dated, today: date) -> tuple
     between, words = text[first.end : second.start], text[second.start : second.end]
     if _BESIDE.fullmatch(between) and not first.is_period and not second.is_period:
         if second.form == "loose" and first.form != "loose":  # 6月12日(周五)
-            return first, second._replace(is_doubtful=True)
+            return first, _doubted(second)
         if first.form == "loose" and second.form != "loose" and first.day != second.day:  # 周五(6月12日)
-            return first._replace(is_doubtful=True), second
+            return _doubted(first), second
         return first, second
     is_range = bool(_RANGE.fullmatch(between))
     if is_range and first.form == second.form == "loose":  # 周一到周五
-        return first._replace(is_doubtful=True), second._replace(is_doubtful=True)
+        return _doubted(first), _doubted(second)
+    if first.is_unmarked and second.is_weekday and not second.is_doubtful and _LIST.fullmatch(between):
+        second = second._replace(is_unmarked=True)  # 周三或周五交
 
     if first.is_doubtful:
         return first, second
@@ -211,5 +247,5 @@ def _counted_from(first: Dated, second: Dated, words: str, between: str, today: 
         return second
     nearest = min(days, key=lambda day: abs(day - first.day))
     if second.form == "loose" and first.form != "loose":
-        return second._replace(day=nearest, form="day", is_doubtful=False)
+        return second._replace(day=nearest, form="day", is_doubtful=False, is_weekday=False, is_unmarked=False)
     return second._replace(day=nearest)

@@ -39,7 +39,8 @@ def _is_the_day(dated: Dated, dates: list[Dated], day: str) -> bool:
     """A lone 明天 is the day even if it now reads as another: a correction keeps what unchanged words meant."""
     if dated.repeats:
         return False
-    is_lone = len(dates) == 1 and dated.relative and not (dated.is_past or dated.is_doubtful or dated.is_period)
+    is_doubtful = dated.is_doubtful and not dated.is_unmarked
+    is_lone = len(dates) == 1 and dated.relative and not (dated.is_past or is_doubtful or dated.is_period)
     return is_lone or dated.day.isoformat() == day
 
 

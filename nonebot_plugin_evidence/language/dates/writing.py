@@ -34,6 +34,7 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
     """Text that still reads right in a month. `readings` are what its words meant in the messages that it comes from.
 
     A loose form is one day only in a to-do. A decision keeps the word beside the date, and elsewhere it is a habit.
+    What the text itself makes a routine, such as 每周五, stays whatever the message said.
     Nothing changes but relative dates, and an annotation that a model copied with one.
     """
     for dated in reversed(times_in(text, today, "future" if kind == "待办" else None)):
@@ -41,10 +42,11 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
         meant = (readings or {}).get(word, dated)
         if not meant.relative or _PINNED.match(after):
             continue
-        stays = meant.is_doubtful or (meant.form == "loose" and kind not in ("待办", "决策", "错误"))
+        is_doubtful = meant.is_doubtful and not (meant.is_unmarked and kind == "待办")
+        stays = dated.repeats or is_doubtful or (meant.form == "loose" and kind not in ("待办", "决策", "错误"))
         if bracket := ANNOTATION.match(after):
             agrees = bracket[0] in (_annotation(meant, meant.day.year), _annotation(meant, 0))
-            if not agrees or (stays and readings is None):
+            if not dated.repeats and (not agrees or (stays and readings is None)):
                 continue
             after = after[bracket.end() :]
         if stays:
