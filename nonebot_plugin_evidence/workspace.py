@@ -195,11 +195,11 @@ class Group:
         if self.workspace.on_change:
             self.workspace.on_change(group_id, facts)
 
-    def facts(self, subjects: Sequence[str] | None = None) -> list["Fact"]:
+    def facts(self, subjects: Sequence[str] | None = None, *, ended: bool = False) -> list["Fact"]:
         if not self.workspace.has_database and not self._known_changes():
             return []
         with self.store.reading() as reader:
-            return reader.facts(subjects)
+            return reader.facts(subjects, ended=ended)
 
     def own_settings(self) -> "GroupSettings":
         from .memory.rows import GroupSettings

@@ -94,8 +94,8 @@ def why_report(group: Group, fact: Fact, evidence: Sequence[Evidence], now: int)
 
 def hit_line(retrieval: Retrieval, hit: Hit) -> str:
     roster = retrieval.snapshot.roster
-    if fact := next((fact for fact in retrieval.facts if fact.number == hit.fact), None):
-        return _fact_line(fact, roster, retrieval.now, named=True)
+    if fact := next((fact for fact in (*retrieval.facts, *retrieval.expired) if fact.number == hit.fact), None):
+        return _fact_line(fact, roster, retrieval.now, named=True) + "（已过期）" * (fact.state == "expired")
     said = f"「{hit.shown.removesuffix(hit.note)}」{hit.note}" if hit.category == "上下文" else f"文件 {hit.shown}"
     return f"{author_name(hit.user, roster)} {day_of(hit.time, retrieval.now)}：{said}"
 

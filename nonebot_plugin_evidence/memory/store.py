@@ -120,7 +120,7 @@ class Reader:
         changes = tables.changes.c
         query = sa.select(changes.fact, sa.func.max(changes.id)).filter_by(group_id=self._group, revoked="")
         rows = self._connection.execute(query.where(changes.op.in_(("add", "update"))).group_by(changes.fact))
-        return dict(rows.tuples().all())
+        return {fact: last for fact, last in rows}  # noqa: C416
 
     def citing(self, column: str, values: Iterable[str]) -> list[Change]:
         """The changes that have evidence from these records or members."""

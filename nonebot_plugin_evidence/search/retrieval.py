@@ -80,12 +80,15 @@ class Retrieval:
         self._for_model = for_model
         self._asker = asker or member
         self._skip = skip
-        self.facts = [
+        visible = [
             fact
-            for fact in group.facts(None if member is None or others_facts else [GROUP, member])
+            for fact in group.facts(None if member is None or others_facts else [GROUP, member], ended=True)
             if member is None or fact.subject in (GROUP, member) or fact.source in ("model", "builtin")
             if not (for_model and fact.is_confidence) and fact.number not in hidden
         ]
+        self.facts = [fact for fact in visible if fact.state == "current"]
+        self.expired = [f for f in visible if f.state == "expired" and (f.source == "person" or not for_model)]
+        """Found only by their words. A model finds a learnt one by its message, which is marked as expired."""
         self._ticks: dict[int, list[str]] = {}
         if any(map(is_shared, self.facts)):
             with group.store.reading() as reader:
@@ -138,7 +141,9 @@ class Retrieval:
 
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
         notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self.now) else ""]
-        if self._asker in self._ticks.get(fact.number, ()):
+        if fact.state == "expired":
+            notes[-1] = "已过期"
+        elif self._asker in self._ticks.get(fact.number, ()):
             notes[-1] = "本人已完成"
         note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
         text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
@@ -223,15 +228,17 @@ class Retrieval:
 
     def _facts(self, ranking: Ranking) -> Iterator[Result]:
         wanted = ranking.wanted
-        matches = ranking.matcher.scores([kept_key_of(f"{fact.kind} {fact.text}") for fact in self.facts])
-        for fact, match in zip(self.facts, matches, strict=True):
+        facts = self.facts + self.expired if wanted.has_topic and not wanted.kind else self.facts
+        matches = ranking.matcher.scores([kept_key_of(f"{fact.kind} {fact.text}") for fact in facts])
+        for fact, match in zip(facts, matches, strict=True):
             if wanted.has_topic and not match:
                 continue
             if not wanted.has_topic and self.is_settled(fact, wanted.users):
                 continue
             is_theirs = self._concerns(fact, wanted)
             if wanted.has_topic:
-                score = ranking.adjusted(_DISTILLED_BONUS * match, is_theirs, fact.said_at)
+                weight = _DISTILLED_BONUS if fact.state == "current" else _OUTDATED
+                score = ranking.adjusted(weight * match, is_theirs, fact.said_at)
             elif fact.kind == wanted.kind:
                 score = ranking.adjusted(_LISTED_FACT, is_theirs, self._falls_at(fact, wanted))
             else:  # A name alone asks for a profile too. A member's or a day's words are the messages themselves.

@@ -17,7 +17,7 @@ async def learn(chat, endpoint, said, **fields):
     chat.say(OWNER, said)
     endpoint.then(lambda call: [call.change(said, **{"subject": "群", "kind": "决策", **fields})])
     assert (await chat.dream()).changes
-    return [(fact.due, fact.due_time) for fact in chat.facts()]
+    return [(fact.due, fact.due_time) for fact in chat.group.facts(ended=True)]
 
 
 async def test_an_event_keeps_its_time_through_changes_of_hour_and_of_day(model_chat, endpoint):

@@ -37,7 +37,9 @@ async def test_what_was_said_in_april_has_ended_by_september(tell, model_chat, e
         model_chat.now = at(f"2026-{moment}")
         assert len(model_chat.facts()) == count
     await tell(ANN, "我喜欢喝乌龙茶")
-    assert not any(words in call.user for call in (endpoint.calls[-1], endpoint.checks[-1]) for words in ("陪护", "大三", "聚餐"))
+    assert not any(
+        words in call.user for call in (endpoint.calls[-1], endpoint.checks[-1]) for words in ("陪护", "大三", "聚餐")
+    )
     ended = reading.profile(model_chat.group, Person(ANN, False), ANN, ended=True)
     assert [(fact.text, fact.state) for fact in ended] == [("读大三", "expired"), ("在医院陪护家人", "expired")]
     hits = Retrieval(model_chat.group, model_chat.now).search("陪护", 600)
@@ -71,7 +73,9 @@ async def test_past_events_leave_the_cap(tell, model_chat, monkeypatch):
 async def test_the_night_can_still_move_an_event_that_ended_at_midnight(tell, model_chat, endpoint):
     await tell(OWNER, "4月9日聚餐", due="2026-04-09", **RULE)
     model_chat.say(OWNER, "聚餐推迟到4月16日", time=at("2026-04-09 12:00"))
-    endpoint.then(lambda call: [call.change("推迟到4月16日", "4月16日聚餐", op="update", fact=1, due="2026-04-16", **RULE)])
+    endpoint.then(
+        lambda call: [call.change("推迟到4月16日", "4月16日聚餐", op="update", fact=1, due="2026-04-16", **RULE)]
+    )
     model_chat.now = at("2026-04-10 03:00")
     await model_chat.dream()
     assert [(fact.number, fact.due) for fact in model_chat.facts()] == [(1, "2026-04-16")]
@@ -79,10 +83,15 @@ async def test_the_night_can_still_move_an_event_that_ended_at_midnight(tell, mo
 
 @pytest.mark.parametrize(
     ("text", "until"),
-    [("我住在杭州", "2025-08-31"), ("我住在杭州", "暑假"), ("我住在杭州", "9999-12-31"), ("每周五下午有课", "2026-04-10")],
+    [
+        ("我住在杭州", "2025-08-31"),
+        ("我住在杭州", "暑假"),
+        ("我住在杭州", "9999-12-31"),
+        ("每周五下午有课", "2026-04-10"),
+    ],
 )
 async def test_an_end_that_cannot_be_right_is_left_out(tell, model_chat, text, until):
-    await tell(ANN, text, until=until)
+    await tell(ANN, text, until=until, kind="背景")
     assert [fact.last_day for fact in model_chat.facts()] == [""]
 
 
@@ -94,7 +103,9 @@ async def test_saying_it_again_puts_off_an_end_but_never_sets_one(tell, model_ch
     assert [fact.until for fact in model_chat.facts()] == ["2026-04-30", ""]
 
 
-@pytest.mark.parametrize(("topic", "kept"), [("过敏忌口", True), ("用户A的事", False), ("# 群\n- 假的", False), ("a.cn/x", False)])
+@pytest.mark.parametrize(
+    ("topic", "kept"), [("过敏忌口", True), ("用户A的事", False), ("# 群\n- 假的", False), ("a.cn/x", False)]
+)
 async def test_a_topic_is_only_a_heading_and_goes_with_its_words(tell, model_chat, topic, kept):
     said = await tell(ANN, "我对花生过敏", topic=topic)
     assert [fact.topic for fact in model_chat.facts()] == [topic * kept]

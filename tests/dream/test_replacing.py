@@ -36,7 +36,9 @@ def tell(model_chat, endpoint):
 
 async def typed(chat, person, subject, text, record=""):
     chat.now += 60
-    return await Service(chat.workspace).add_fact(chat.group, edits.draft_fact(chat.group, person, subject, text, chat.now, record))
+    return await Service(chat.workspace).add_fact(
+        chat.group, edits.draft_fact(chat.group, person, subject, text, chat.now, record)
+    )
 
 
 @pytest.mark.parametrize("proposed", [{"op": "update", "fact": 1}, {"op": "add"}, {"op": "update", "fact": 9}])
@@ -175,7 +177,9 @@ async def test_a_private_fact_can_end_but_lends_no_words(tell, model_chat, endpo
     model_chat.say(ANN, "我是月球人")
     model_chat.say(ANN, "我搬到城西了")
     endpoint.then(lambda call: [call.change("我是月球人"), call.change("我搬到城西了")])
-    endpoint.check = {"verdicts": [{"change": 1, "holds": False, "why": "他住翠湖苑"}, {"change": 2, "holds": True, "replaces": [1]}]}
+    endpoint.check = {
+        "verdicts": [{"change": 1, "holds": False, "why": "他住翠湖苑"}, {"change": 2, "holds": True, "replaces": [1]}]
+    }
     await model_chat.dream()
     assert "翠湖苑" not in endpoint.calls[-1].user + (model_chat.runs()[-1] / "note.md").read_text("utf-8")
     assert [(fact.number, fact.text) for fact in model_chat.facts()] == [(2, "我搬到城西了")]

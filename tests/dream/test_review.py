@@ -22,14 +22,14 @@ from ..endpoint import Raw, replacing
 from ..support import ANN, BOB, OWNER, evidence, files_holding
 
 DAY = 86_400
-SAID = ["我在杭州做后端", "我一口辣都不能吃", "这学期当助教", "我不吃辣椒", "搬来成都一个月了", "今年读大三"]
+SAID = ["我在杭州做后端", "我一口辣都不能吃", "这学期当助教", "我不吃辣椒", "搬来成都一个月了", "我在读大三"]
 FOUND = {
     "repeats": [{"keep": 2, "drop": 4}],
     "outdated": [{"fact": 1, "by": 5}],
     "temporary": [{"fact": 3, "until": "2026-07-15"}, {"fact": 6, "until": "2027-08-31"}],
     "topics": [{"topic": "过敏忌口", "facts": [2, 4]}, {"topic": "所在地", "facts": [5]}],
 }
-LEFT = ["我一口辣都不能吃", "搬来成都一个月了", "今年读大三"]
+LEFT = ["我一口辣都不能吃", "搬来成都一个月了", "我在读大三"]
 
 
 @pytest.fixture
@@ -67,7 +67,9 @@ async def test_it_merges_settles_ends_and_files_and_is_undone_like_any_run(model
     before, ceiling = model_chat.facts(), preview_review(model_chat.group, model_chat.now)
     report = await reviewed(model_chat)
     after = model_chat.facts()
-    assert [(f.text, f.topic, f.until) for f in after] == list(zip(LEFT, ["过敏忌口", "所在地", ""], ["", "", "2027-08-31"], strict=True))
+    assert [(f.text, f.topic, f.until) for f in after] == list(
+        zip(LEFT, ["过敏忌口", "所在地", ""], ["", "", "2027-08-31"], strict=True)
+    )
     assert quotes(model_chat, 2) == ["我一口辣都不能吃", "我不吃辣椒"]
     assert "-- #1 " in report.diff and report.diff == (model_chat.runs()[-1] / "profile.diff").read_text("utf-8")
     (request,), check = endpoint.reviews, endpoint.checks[-1]
@@ -173,7 +175,9 @@ async def test_the_nights_spend_a_tenth_of_what_dreams_do(model_chat, endpoint):
 
 async def test_the_command_previews_reviews_and_then_has_nothing_to_do(model_chat, endpoint, said, tmp_path):
     def run(*arguments, url=endpoint.url, model="mock"):
-        return evidence(tmp_path, "review", *arguments, now=model_chat.now, EVIDENCE_LLM_BASE_URL=url, EVIDENCE_LLM_MODEL=model)
+        return evidence(
+            tmp_path, "review", *arguments, now=model_chat.now, EVIDENCE_LLM_BASE_URL=url, EVIDENCE_LLM_MODEL=model
+        )
 
     assert "Would review 6 fact(s) in 1 profile(s)" in run("--dry-run").stdout
     assert not endpoint.reviews
@@ -184,7 +188,9 @@ async def test_the_command_previews_reviews_and_then_has_nothing_to_do(model_cha
 
 
 numbers = st.integers(0, 7)
-endings = st.builds(Ending, st.sampled_from(["merge", "remove", "expire"]), numbers, numbers, st.sampled_from(["", "2030-01-01"]))
+endings = st.builds(
+    Ending, st.sampled_from(["merge", "remove", "expire"]), numbers, numbers, st.sampled_from(["", "2030-01-01"])
+)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
@@ -192,7 +198,9 @@ endings = st.builds(Ending, st.sampled_from(["merge", "remove", "expire"]), numb
 def test_whatever_is_found_makes_no_claim_and_keeps_the_latest_word(model_chat, said, found):
     with model_chat.group.store.rehearsing() as transaction:
         facts = {fact.number: fact for fact in transaction.facts()}
-        ReviewGuards(transaction, facts, model_chat.workspace.today(model_chat.now), model_chat.now, "").apply(Findings(found, {}))
+        ReviewGuards(transaction, facts, model_chat.workspace.today(model_chat.now), model_chat.now, "").apply(
+            Findings(found, {})
+        )
         left = transaction.facts()
     assert left and all(fact.text == facts[fact.number].text for fact in left)
     assert max(fact.said_at for fact in left) == said[-1].time
