@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
@@ -148,6 +149,7 @@ def _one_spelling(text: str) -> str:
     return text.replace("ONEBOT_V11_", "ONEBOT_")
 
 
+@lru_cache(1024)
 def _misspelt(name: str, loosely: bool) -> str | None:
     """EVIDENSE_GROUPS is a slip of the finger. ONEBOT_TOKEN is a loose guess."""
     if name in _KNOWN or name.startswith("ONEBOT_V12_"):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -45,6 +46,12 @@ def _key_of(row: Row) -> dict[str, Any]:
     return {column.name: getattr(row, column.name) for column in row.table.primary_key if column.name != "group_id"}
 
 
+@lru_cache(4096)
+def _rows_of(table: sa.Table, group: str, **key: object) -> Any:
+    """Building a query costs more than running it, and the same few run before every use of a store."""
+    return sa.select(table).where(table.c.group_id == group).filter_by(**key)
+
+
 def every_run_status(connection: sa.Connection) -> dict[str, RunStatus]:
     rows = connection.execute(sa.select(tables.groups))
     return {row.group_id: msgspec.convert(row, RunStatus, from_attributes=True) for row in rows}
@@ -65,7 +72,7 @@ class Reader:
 
     def load(self, default: R) -> R:
         """The stored row with the same key, or else `default`."""
-        query = self._select(default.table).filter_by(**_key_of(default))
+        query = _rows_of(default.table, self._group, **_key_of(default))
         return next(iter(self._load(type(default), query)), default)
 
     def load_all(self, kind: type[R]) -> list[R]:
@@ -130,7 +137,7 @@ class Reader:
         return [packet for name in sorted(names) for packet in self.packets(name=name)]
 
     def _select(self, table: sa.Table) -> Any:
-        return sa.select(table).where(table.c.group_id == self._group)
+        return _rows_of(table, self._group)
 
     def _load(self, shape: type[T], query: Any) -> list[T]:
         return [msgspec.convert(row, shape) for row in self._rows(query)]
