@@ -27,6 +27,12 @@ loopback.start_script = warm.start_script
 _groups = count(720_000_001)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the processors, since a worker often waits for a bot."""
+    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or (os.cpu_count() or 1) + 1)
+
+
 def pytest_collection_finish():
     gc.freeze()  # The modules and the tests live to the end, so no collection need walk them.
 

@@ -18,7 +18,7 @@ from nonebot_plugin_evidence.extras import install_command
 from nonebot_plugin_evidence.ops.doctor import examine
 from nonebot_plugin_evidence.settings import Settings
 
-from .support import ANN
+from .support import ANN, evidence
 
 ROOT = Path(__file__).parent.parent
 # Two words in a row, outside a command in backticks.
@@ -120,12 +120,12 @@ def test_the_operator_gets_the_path_and_chat_does_not(folder):
     assert "memory.db" not in caught.value.chinese
 
 
-def test_doctor_keeps_its_marks_and_exit_code_and_a_gbk_pipe_can_read_it():
-    english = run("doctor", LANG="en_US.UTF-8", HOST="0.0.0.0")
+def test_doctor_keeps_its_marks_and_exit_code_and_a_gbk_pipe_can_read_it(folder):
+    english = evidence(folder, "doctor", LANG="en_US.UTF-8", HOST="0.0.0.0")
     chinese = run("doctor", LANG="zh_CN.GBK", HOST="0.0.0.0", PYTHONIOENCODING="gbk")
     lines = chinese.stdout.decode("gbk").splitlines()
     assert (english.returncode, chinese.returncode) == (1, 1)
-    assert [line[:18] for line in lines] == [line[:18] for line in english.stdout.decode().splitlines()]
+    assert [line[:18] for line in lines] == [line[:18] for line in english.stdout.splitlines()]
     sentences = [line[18:].replace(install_command("ocr"), "") for line in lines]
     assert [words for words in sentences if ENGLISH.search(words) or not re.search("[一-鿿]", words)] == []
 
@@ -197,6 +197,10 @@ def test_what_a_script_reads_is_the_same_in_both_languages(chat, folder):
     chat.say(ANN, "我喜欢喝乌龙茶")
     (chat.group.folder / "gaps.json").write_text("{")
     for arguments in (("groups", "--json"), ("packet", "--all")):
-        english, chinese = run(*arguments, LANG="C"), run(*arguments, LANG="zh_CN.GBK", PYTHONIOENCODING="gbk")
+        english = evidence(folder, *arguments, LANG="C")
+        chinese = run(*arguments, LANG="zh_CN.GBK", PYTHONIOENCODING="gbk")
         assert english.stdout
-        assert (chinese.returncode, chinese.stdout) == (english.returncode, english.stdout)
+        assert (chinese.returncode, chinese.stdout.decode().replace(os.linesep, "\n")) == (
+            english.returncode,
+            english.stdout,
+        )

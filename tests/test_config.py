@@ -10,6 +10,7 @@ from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError
 
 from .support import evidence_process
+from .warm import run_script
 
 ENDPOINT = "EVIDENCE_LLM_BASE_URL=http://127.0.0.1:9/v1\n"
 
@@ -161,7 +162,7 @@ def test_the_data_folder_is_the_one_that_localstore_gives_a_plugin_of_this_name(
     (tmp_path / ".env").write_text(content, "utf-8")
     # localstore reads its settings once a process.
     script = "from nonebot_plugin_evidence.config import *; print(open_workspace(read_config()).folder)"
-    (printed,) = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], encoding="utf-8").splitlines()
+    (printed,) = run_script(script, tmp_path).stdout.splitlines()
     ours = Path(printed)
     assert not ours.exists()
     plugin = "import nonebot_plugin_localstore as store\nprint(store.get_plugin_data_dir())"
@@ -191,8 +192,7 @@ def test_the_command_line_exits_with_one_line(tmp_path):
 )
 def test_the_bot_does_not_start_on_a_bad_setting(tmp_path, content, name):
     (tmp_path / ".env").write_text(f"LOCALSTORE_USE_CWD=true\n{content}", "utf-8")
-    command = [sys.executable, "-X", "utf8", Path(__file__).parents[1] / "bot.py"]
-    result = subprocess.run(command, cwd=tmp_path, stdout=-1, stderr=subprocess.STDOUT, encoding="utf-8", timeout=120)
+    result = run_script((Path(__file__).parents[1] / "bot.py").read_text("utf-8"), tmp_path)
     assert result.returncode == 1
     (line,) = result.stdout.splitlines()
     assert name in line

@@ -10,6 +10,7 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from nonebot_plugin_evidence.cli.loopback import start_script as start_anew
@@ -23,6 +24,17 @@ def start_script(script, folder, environment, log):
     process = _forks().Process(target=_run, args=(script, folder, environment, log))
     process.start()
     return Forked(process)
+
+
+def run_script(script, folder):
+    """To its end, in this process's environment. Its errors are part of `stdout`."""
+    with TemporaryDirectory() as scratch:
+        log = Path(scratch, "log")
+        process = start_script(script, folder, os.environ | {"PYTHONUTF8": "1"}, log)
+        try:
+            return subprocess.CompletedProcess(script, process.wait(120), log.read_text("utf-8"))
+        finally:
+            process.kill()
 
 
 def _python_variables(environment):
