@@ -46,7 +46,8 @@ async def play(workspace: Workspace, year: Year) -> Group:
                 for m in day
             ]
         )
-        workspace.clock = lambda now=night_after(day): now
+        night = night_after(day)
+        workspace.clock = lambda now=night: now
         await run_night(workspace, workspace.clock, served)
         if errors:
             raise errors[0]

@@ -74,7 +74,7 @@ async def test_what_may_come_round_gets_no_day(model_chat, endpoint, said, kind,
 )
 async def test_a_weekday_is_the_day_that_is_due(model_chat, endpoint, said, kind, given, stored, due):
     assert await learn(model_chat, endpoint, said, kind=kind, due=given) == [due]
-    assert model_chat.facts()[0].text == stored
+    assert model_chat.group.facts(ended=True)[0].text == stored
 
 
 async def test_without_a_model_a_timed_notice_keeps_its_weekday(chat):
