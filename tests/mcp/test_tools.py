@@ -1,5 +1,8 @@
 """What the tools show, whatever the transport. These need no SDK."""
 
+import os
+import sys
+
 import pytest
 
 from nonebot_plugin_evidence.errors import InputError, StorageError
@@ -147,6 +150,6 @@ def test_keys_are_stored_hashed_and_a_damaged_file_is_kept(tmp_path):
 
 def test_without_the_extra_one_line_says_what_to_install(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None", "utf-8")
-    done = evidence_process(tmp_path, "mcp", "--group", GROUP, PYTHONPATH=str(tmp_path))
+    done = evidence_process(tmp_path, "mcp", "--group", GROUP, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and not done.stdout and install_command("mcp") in line
