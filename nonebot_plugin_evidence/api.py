@@ -11,6 +11,8 @@ from typing import TypeVar
 from .errors import BusyError, InputError
 from .language.masking import Masker
 from .memory.facts import GROUP, Fact
+from .memory.profiles import topic_name
+from .memory.sections import in_order
 from .service import agenda
 from .service.core import Service
 from .service.private_facts import private_facts
@@ -29,6 +31,8 @@ class Memory:
     due: str | None
     state: str
     confirmed: bool
+    topic: str | None = None
+    until: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,10 +87,10 @@ class Api:
         return await asyncio.to_thread(build)
 
     async def get_profile(self, group: int | str, member: int | str | None = None) -> list[Memory]:
-        """A member's current facts, or without a member the group's own."""
+        """A member's current facts, or without a member the group's own, with what matters most first."""
         subject = GROUP if member is None else _number(member)
         opened = await self._recorded(group)
-        return await asyncio.to_thread(lambda: _memories(opened, opened.facts([subject]))) if opened else []
+        return await asyncio.to_thread(lambda: _memories(opened, in_order(opened.facts([subject])))) if opened else []
 
     async def get_todos(self, group: int | str, member: int | str | None = None) -> list[Memory]:
         """A member's to-dos and coming events as `/memory todo` lists them, or without a member the group's own."""
@@ -158,7 +162,19 @@ def _memories(group: Group, facts: list[Fact]) -> list[Memory]:
     roster = group.journal.roster()
 
     def memory(fact: Fact) -> Memory:
-        text, due = ("", "") if fact.state == "withdrawn" else (roster.with_names(fact.text), fact.due)
-        return Memory(fact.number, fact.subject, fact.kind, text, due or None, fact.state, fact.source != "builtin")
+        fields = (roster.with_names(fact.text), fact.due, topic_name(fact.topic, roster), fact.until)
+        text, due, topic, until = ("", "", "", "") if fact.state == "withdrawn" else fields
+        is_confirmed = fact.source != "builtin"
+        return Memory(
+            fact.number,
+            fact.subject,
+            fact.kind,
+            text,
+            due or None,
+            fact.state,
+            is_confirmed,
+            topic or None,
+            until or None,
+        )
 
     return list(map(memory, facts))

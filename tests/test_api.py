@@ -15,7 +15,7 @@ def fields(kind):
     return " ".join(field.name for field in dataclasses.fields(kind))
 
 assert fields(Context) == "text question with_names"
-assert fields(Memory) == "id subject kind text due state confirmed"
+assert fields(Memory) == "id subject kind text due state confirmed topic until"
 assert fields(SearchResult) == "user time kind text fact has_left"
 assert all(issubclass(error, EvidenceError) for error in (BusyError, InputError, StorageError))
 

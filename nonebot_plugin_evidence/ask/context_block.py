@@ -1,23 +1,28 @@
 """The long-term tier: profile facts and search results for one member and question, with no model call."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import chain, zip_longest
 
 from ..language.markup import MENTION
 from ..language.text import Masked, letters, tokens
 from ..memory.facts import GROUP, Fact
+from ..memory.sections import is_essential, sections_of
 from ..search.messages import IndexedMessage
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval
 from ..workspace import Group
 
-_PROFILE_SHARE = 0.3
+_PROFILE_SHARE, _FIRST_TWO_SHARE = 0.3, 0.7
+"""The second is for budgets so small that the first holds neither an allergy nor a rule."""
+_ESSENTIALS = 10
+"""Of one profile. A group's hundred decisions must leave room for the member."""
 _ECHO_SECONDS, _ECHO_PREFIX = 120, 10
 
 
 def long_term(retrieval: Retrieval, member: str, query: Query, budget: float) -> list[Hit]:
     """What matches the question, then the member's profile and the group's. Each takes the room the other leaves."""
-    profile = [fact for fact in _newest_of_each(retrieval.facts, member) if not retrieval.is_settled(fact, [member])]
-    reserved = _filled(retrieval, [], profile, _PROFILE_SHARE * budget)
+    profile = _by_need([fact for fact in retrieval.facts if not retrieval.is_settled(fact, [member])], member)
+    reserved = _filled(retrieval, [], filter(is_essential, profile[:2]), _FIRST_TWO_SHARE * budget)
+    reserved = _filled(retrieval, reserved, profile, _PROFILE_SHARE * budget)
     room = budget - tokens(retrieval.table(reserved)) - len(reserved)  # Their numbers will be a digit longer.
     hits = retrieval.search(query, room) if query.text.strip() else []
     return _filled(retrieval, hits, profile, budget)
@@ -41,11 +46,19 @@ def context_block(
     return Masked(heading + retrieval.table(hits) if hits else ""), retrieval, hits
 
 
-def _newest_of_each(facts: Iterable[Fact], member: str) -> Iterator[Fact]:
-    """The member's and the group's in turn, so that a long profile does not hide the other."""
-    newest = sorted(facts, key=lambda fact: (-fact.said_at, -fact.number))
-    profiles = ([fact for fact in newest if fact.subject == subject] for subject in dict.fromkeys((member, GROUP)))
-    return filter(None, chain.from_iterable(zip_longest(*profiles)))
+def _by_need(facts: list[Fact], member: str) -> list[Fact]:
+    """Allergies and rules, then the rest. The two profiles and their sections take turns, so that none hides another."""
+    first, rest = [], []
+    for subject in dict.fromkeys((member, GROUP)):
+        sections = [section.facts for section in sections_of(fact for fact in facts if fact.subject == subject)]
+        leading = _in_turn(section for section in sections if is_essential(section[0]))[:_ESSENTIALS]
+        first.append(leading)
+        rest.append(_in_turn([fact for fact in section if fact not in leading] for section in sections))
+    return _in_turn(first) + _in_turn(rest)
+
+
+def _in_turn(lists: Iterable[list[Fact]]) -> list[Fact]:
+    return list(filter(None, chain.from_iterable(zip_longest(*lists))))
 
 
 def _filled(retrieval: Retrieval, hits: list[Hit], facts: Iterable[Fact], budget: float) -> list[Hit]:

@@ -10,6 +10,7 @@ from ..journal.roster import Roster
 from ..language.dates import spoken_day, without_day
 from ..language.text import clip
 from ..memory.facts import GROUP, Fact
+from ..memory.profiles import bracketed
 from ..memory.spoken import CLOCK, spoken_text, with_names
 from ..memory.ticks import doers, is_shared
 from ..service import agenda
@@ -97,8 +98,7 @@ def _line(request: Request, entry: Entry, roster: Roster) -> str:
         f"{len(entry.ticked)} 人已完成" if entry.ticked and person.owns(fact) else "",
         "未确认" if fact.source == "builtin" else "",
     ]
-    note = "，".join(filter(None, notes))
-    return " ".join(filter(None, [f"#{fact.number}", time, whose + text])) + (f"（{note}）" if note else "")
+    return " ".join(filter(None, [f"#{fact.number}", time, whose + text])) + bracketed(notes)
 
 
 def _text(request: Request, fact: Fact, roster: Roster) -> str:

@@ -11,7 +11,7 @@ from ..memory.facts import GROUP, Fact
 from ..service import reading
 from ..service.jobs import erasure
 from ..service.search import search_briefly
-from ..service.standing import in_standing_order
+from ..workspace import PRIVATE
 from . import memory_agenda, memory_edits, own_reminders, undoing, usage
 from . import memory_reports as reports
 from .arguments import addressee
@@ -46,15 +46,11 @@ def _number(written: str, default: int | None = None) -> int:
     return int(written.lstrip("#"))
 
 
-async def _listing(
-    request: Request, title: str, command: str, page: str, facts: list[Fact], named: bool = False
-) -> str:
-    roster = await asyncio.to_thread(request.group.journal.roster)
-    lines = await asyncio.to_thread(
-        lambda: [reports.fact_line(request.group, fact, roster, request.now, named=named) for fact in facts]
-    )
+async def _listing(request: Request, title: str, command: str, page: str, facts: list[Fact]) -> str:
+    rows = await asyncio.to_thread(reports.profile_rows, request.group, facts, request.now)
     command, hint = request.with_prefix(f"§memory{command}"), request.with_prefix(_HINT)
-    return reports.paged(title, lines, _number(page, 1), command, hint)
+    size = reports.IN_PARTS if request.is_private or request.group.id.startswith(PRIVATE) else reports.FOLDED
+    return reports.paged(title, rows, _number(page, 1), command, hint, size=size)
 
 
 async def _profile(request: Request, rest: str) -> str:
@@ -66,7 +62,7 @@ async def _profile(request: Request, rest: str) -> str:
     if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, request.person.id):
         return request.with_prefix(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
     shown = list(filter(request.person.sees, facts))
-    listing = await _listing(request, title, command, page, shown[::-1])
+    listing = await _listing(request, title, command, page, shown)
     return listing + request.with_prefix(_IN_PRIVATE) * (not member and shown != facts)
 
 
@@ -76,8 +72,7 @@ async def _switch(request: Request, _rest: str) -> str:
 
 async def _group(request: Request, page: str) -> str:
     facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
-    today = request.group.workspace.today(request.now)
-    return await _listing(request, "本群", " group", page, in_standing_order(facts, today))
+    return await _listing(request, "本群", " group", page, facts)
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
@@ -93,7 +88,7 @@ async def _files(request: Request, page: str) -> str:
         roster = request.group.journal.roster()
         return [reports.file_line(request.group, number, entry, roster) for number, entry in _uploads(request)]
 
-    found = await asyncio.to_thread(lines)
+    found = [("", line) for line in await asyncio.to_thread(lines)]
     listing = reports.paged("文件", found, _number(page, 1), request.with_prefix("§memory files"), item="§memory file")
     return listing + request.with_prefix("\n看摘要：§memory file 编号或名字") * bool(found)
 

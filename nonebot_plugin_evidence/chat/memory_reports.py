@@ -1,8 +1,9 @@
-"""What `/memory` says, in pages that fit a phone's screen."""
+"""What `/memory` says: a profile whole, and other lists in pages that fit a phone's screen."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..files.summary import summary_of
@@ -12,35 +13,74 @@ from ..language.dates import spoken_day
 from ..language.masking import plain
 from ..language.text import clip, size_text
 from ..memory.facts import SOURCE_NOTE, Evidence, Fact
-from ..memory.profiles import STATE_NAMES, author_name, subject_name
+from ..memory.profiles import STATE_NAMES, author_name, subject_name, topic_name
+from ..memory.sections import GENERAL_HEADINGS, needs_headings, sections_of
 from ..memory.spoken import spoken, spoken_moment
 from ..service.search import Hit, Retrieval
 from ..workspace import Group
 from .near_misses import asks
 
+
+class PageSize(NamedTuple):
+    lines: int
+    characters: int
+
+
 PAGE_LINES = 8
-_PAGE_CHARACTERS = 400
+_SCREEN = PageSize(PAGE_LINES, 400)
+FOLDED = PageSize(100, 27_000)
+"""One merged forward, which holds a member's facts however long they are."""
+IN_PARTS = PageSize(100, 6000)
+"""A private chat takes no forward, and gets six messages at most."""
 _QUOTES = 3
 _FOLLOW_UP_CHARACTERS = 6
 _SUMMARY_TOKENS = 200
 _READ = ("extracted", "listed")
 
 
-def paged(title: str, lines: Sequence[str], page: int, command: str, hint: str = "", item: str = "§memory why") -> str:
-    """With a number added, `command` shows a page and `item` shows what one line is about."""
-    if not lines and page == 1:
+def paged(
+    title: str,
+    rows: Sequence[tuple[str, str]],
+    page: int,
+    command: str,
+    hint: str = "",
+    item: str = "§memory why",
+    size: PageSize = _SCREEN,
+) -> str:
+    """A row is a heading, which may be empty, and a line. With a number added, `command` shows a page and `item` a row."""
+    if not rows and page == 1:
         return f"【记忆·{title}】还没有。{hint}"
-    pages: list[list[str]] = [[]]
-    for line in lines:
-        if pages[-1] and (len(pages[-1]) == PAGE_LINES or sum(map(len, pages[-1])) + len(line) > _PAGE_CHARACTERS):
+    pages: list[list[tuple[str, str]]] = [[]]
+    for row in rows:
+        characters = sum(len(line) for _, line in (*pages[-1], row))
+        if pages[-1] and (len(pages[-1]) == size.lines or characters > size.characters):
             pages.append([])
-        pages[-1].append(line)
+        pages[-1].append(row)
     if not 1 <= page <= len(pages):
         raise InputError("No such page.", f"一共只有 {len(pages)} 页。要看 #{page} 的话，请发：{item} {page}")
-    shown = [f"【记忆·{title}】共 {len(lines)} 条", *pages[page - 1]]
+    shown = [f"【记忆·{title}】共 {len(rows)} 条"]
+    for heading, section in groupby(pages[page - 1], key=lambda row: row[0]):
+        shown += [f"▍{heading}"] * bool(heading) + [line for _, line in section]
     if len(pages) > 1:
         shown.append(f"第 {page}/{len(pages)} 页" + (f"，下一页：{command} {page + 1}" if page < len(pages) else ""))
     return "\n".join(shown)
+
+
+def profile_rows(group: Group, facts: Sequence[Fact], now: int) -> list[tuple[str, str]]:
+    """One subject's facts. A line has a tag where no heading says what it is about. It blocks."""
+    roster, local = group.journal.roster(), datetime.fromtimestamp(now, group.settings.zone)
+    sections = sections_of(facts)
+    is_headed = needs_headings(sections)
+
+    def row(heading: str, fact: Fact) -> tuple[str, str]:
+        if is_headed:
+            tag = fact.topic if heading in GENERAL_HEADINGS else ""
+        else:
+            tag = heading if fact.is_solution else fact.topic or fact.kind
+        line = f"#{fact.number} " + f"〔{topic_name(tag, roster)}〕" * bool(tag) + spoken(fact, roster, local)
+        return topic_name(heading, roster) * is_headed, line
+
+    return [row(heading, fact) for heading, listed in sections for fact in listed]
 
 
 def fact_line(group: Group, fact: Fact, roster: Roster, now: int, *, named: bool = False) -> str:

@@ -1,7 +1,8 @@
 """What a new member is told."""
 
 from ..language.text import clip
-from ..service.standing import rules_of
+from ..memory.facts import GROUP
+from ..memory.sections import in_order, is_rule
 from ..workspace import Group
 
 _RULES = 10
@@ -11,7 +12,7 @@ _CHARACTERS = 450
 
 def welcome_text(group: Group, prefix: str) -> str:
     """It blocks."""
-    roster, rules = group.journal.roster(), rules_of(group)
+    roster, rules = group.journal.roster(), in_order(filter(is_rule, group.facts([GROUP])))
     lines: list[str] = []
     for rule in rules[:_RULES]:
         line = f"· {clip(roster.with_names(rule.text), _RULE_TOKENS)}"

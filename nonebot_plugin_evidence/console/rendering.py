@@ -71,6 +71,8 @@ templates.filters.update(
     segment=lambda text: quote(text, safe=""),
     subject=profiles.subject_name,
     author=profiles.author_name,
+    topic=profiles.topic_name,
+    until=profiles.until_note,
 )
 templates.globals.update(
     GROUP=GROUP,

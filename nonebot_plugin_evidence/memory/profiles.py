@@ -2,20 +2,23 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from ..journal.roster import Roster
+from ..journal.roster import LEFT, Roster
 from ..language.kinds import FACT_KINDS
+from ..language.masking import one_line
 from ..language.text import inert, stamp
-from .facts import GROUP, OPERATOR, WORDLESS_OPS, Change, Fact, Statement, replay, standing_evidence
+from .facts import GROUP, OPERATOR, WORDLESS_OPS, Change, Evidence, Fact, replay, standing_evidence
 from .lifetimes import last_day_of
+from .sections import Section, needs_headings, sections_of
 from .store import Reader
 
+_FRESH_DAYS = 60
 STATE_NAMES = {
     "current": "有效",
     "done": "已完成",
@@ -34,19 +37,48 @@ def author_name(author: str, roster: Roster) -> str:
     return "机器人的主人" if author == OPERATOR else roster.name_of(author)
 
 
-def describe(fact: Statement, roster: Roster, today: date | None = None) -> str:
-    """The text with real names, then its date, who said it, and how far to trust it."""
-    notes = []
-    if fact.due and fact.due not in fact.text:
-        due = f"{fact.due} {fact.due_time}".strip()
-        notes.append(f"{due} 到期" if fact.kind == "待办" else due)
-    if today and isinstance(fact, Fact) and fact.is_overdue(today):
-        notes.append("已逾期")
-    if fact.author != fact.subject:
-        notes.append(f"{author_name(fact.author, roster)} {fact.attribution}")
-    if fact.source == "builtin":
-        notes.append("未确认")
-    return roster.with_names(fact.text) + (f"（{'，'.join(notes)}）" if notes else "")
+def until_note(fact: Fact, now: date | None) -> str:
+    """到6月30日. Without `now`, a form that never changes."""
+    if fact.until <= fact.due:
+        return ""
+    day = date.fromisoformat(fact.until)
+    return f"到{_month(day, now)}{day.day}日" if now else f"到 {day}"
+
+
+def notes_on(fact: Fact, roster: Roster, now: date | None, gap: str = "") -> list[str]:
+    """What a fact's text leaves out: how long it holds, on whose word and from when, and how far to trust it."""
+    who = "" if fact.author == fact.subject else author_name(fact.author, roster)
+    said = datetime.fromtimestamp(fact.said_at, now.tzinfo if isinstance(now, datetime) else None)
+    is_current = fact.state == "current"  # An ended fact bears the time of its end.
+    when = _month(said, now) if now and is_current and now.toordinal() - said.toordinal() > _FRESH_DAYS else ""
+    gap = "" if not who or who.endswith(LEFT) else " " if when else gap
+    return [
+        until_note(fact, now),
+        "已逾期" if now and fact.is_overdue(now) else "",
+        who + gap + when + fact.attribution if who or when else "",
+        "未确认" if fact.source == "builtin" and is_current else "",
+    ]
+
+
+def bracketed(notes: Iterable[str]) -> str:
+    joined = "，".join(filter(None, notes))
+    return f"（{joined}）" if joined else ""
+
+
+def _month(day: date, now: date) -> str:
+    return f"{day.month}月" if day.year == now.year else f"{day.year}年{day.month}月"
+
+
+def topic_name(topic: str, roster: Roster) -> str:
+    """A topic or a heading, which a model may have written, on one line."""
+    return roster.with_names(one_line(topic))
+
+
+def describe(fact: Fact, roster: Roster, today: date | None = None) -> str:
+    """The text with real names and its notes. Without `today`, as a diff needs it: every field, and nothing that ages."""
+    due = f"{fact.due} {fact.due_time}".strip() + " 到期" * (fact.kind == "待办") if fact.due not in fact.text else ""
+    topic = f"归在「{topic_name(fact.topic, roster)}」" if fact.topic and not today else ""
+    return roster.with_names(fact.text) + bracketed([due, *notes_on(fact, roster, today, " "), topic])
 
 
 def by_subject(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
@@ -57,28 +89,40 @@ def by_subject(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
     return dict(profiles)
 
 
-def profile_lines(subject: str, facts: list[Fact], roster: Roster, today: date | None = None) -> list[str]:
-    lines = [f"# {inert(subject_name(subject, roster))}"]
-    return lines + [f"- #{fact.number} 〔{fact.kind}〕{inert(describe(fact, roster, today))}" for fact in facts]
+def _title(subject: str, roster: Roster) -> str:
+    return f"# {inert(subject_name(subject, roster))}"
 
 
-def markdown(facts: Iterable[Fact], roster: Roster, today: date) -> str:
-    sections = (profile_lines(subject, own, roster, today) for subject, own in by_subject(facts).items())
-    return "\n".join("\n".join(lines) + "\n" for lines in sections)
+def _item(fact: Fact, roster: Roster, today: date | None = None) -> str:
+    ended = "" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"
+    return f"- #{fact.number} 〔{fact.kind}〕{inert(describe(fact, roster, today))}{ended}"
 
 
-def markdown_with_quotes(reader: Reader, facts: list[Fact], roster: Roster, zone: ZoneInfo) -> str:
-    histories, lines = reader.histories("fact", [fact.number for fact in facts]), []
+def markdown(
+    facts: Iterable[Fact], roster: Roster, today: date, below: Callable[[Fact], list[str]] = lambda _fact: []
+) -> str:
+    """`below` gives the lines that follow a fact's own. Facts that have ended come last."""
+    lines = []
     for subject, own in by_subject(facts).items():
-        heading, *items = profile_lines(subject, own, roster)
-        lines += [heading, ""]
-        for fact, item in zip(own, items, strict=True):
-            lines.append(item + ("" if fact.state == "current" else f"（{STATE_NAMES[fact.state]}）"))
-            for words in standing_evidence(histories[fact.number], fact):
-                said = f"{author_name(words.member, roster)}：{roster.as_said(words.quote)}"
-                lines.append(f"  - {stamp(words.said_at, zone)} {inert(said)}")
+        sections = sections_of(fact for fact in own if fact.state == "current")
+        is_headed = needs_headings(sections)
+        ended = [fact for fact in own if fact.state != "current"]
+        lines.append(_title(subject, roster))
+        for heading, listed in [*sections, Section("已结束", ended)]:
+            lines += ["", f"## {inert(topic_name(heading, roster))}"] if is_headed and listed else []
+            lines += [line for fact in listed for line in (_item(fact, roster, today), *below(fact))]
         lines.append("")
     return "\n".join(lines)
+
+
+def markdown_with_quotes(reader: Reader, facts: list[Fact], roster: Roster, now: datetime) -> str:
+    histories = reader.histories("fact", [fact.number for fact in facts])
+
+    def quote(words: Evidence) -> str:
+        said = f"{author_name(words.member, roster)}：{roster.as_said(words.quote)}"
+        return f"  - {datetime.fromtimestamp(words.said_at, now.tzinfo):%Y-%m-%d %H:%M} {inert(said)}"
+
+    return markdown(facts, roster, now, lambda fact: list(map(quote, standing_evidence(histories[fact.number], fact))))
 
 
 def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str, Any]]:
@@ -102,6 +146,8 @@ def as_data(reader: Reader, facts: list[Fact], roster: Roster) -> list[dict[str,
                 {"record": e.record, "user": e.member, "time": e.said_at, "quote": roster.as_said(e.quote)}
                 for e in standing_evidence(histories.get(fact.number, ()), fact)
             ],
+            "topic": topic_name(fact.topic, roster) or None,
+            "until": fact.until or None,
             "has_left": roster.has_left(fact.subject),
         }
         for fact in facts
@@ -136,7 +182,8 @@ def diff_between(old_facts: Iterable[Fact], new_facts: Iterable[Fact], roster: R
     for subject in sorted({*before, *after}, key=lambda subject: (subject != GROUP, subject)):
         path = "group.md" if subject == GROUP else f"members/{roster.alias_of(subject)}.md"
         old, new = (
-            profile_lines(subject, side[subject], roster) if subject in side else [] for side in (before, after)
+            [_title(subject, roster), *(_item(fact, roster) for fact in side[subject])] if subject in side else []
+            for side in (before, after)
         )
         lines += difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
     return "".join(line + "\n" for line in lines)

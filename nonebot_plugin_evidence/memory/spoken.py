@@ -8,7 +8,7 @@ from ..journal.roster import Roster
 from ..language.dates import dates_in, pin, spoken_day
 from ..language.markup import MARKUP, MENTION
 from .facts import Fact
-from .profiles import author_name
+from .profiles import bracketed, notes_on
 
 # 2027-01-01, and 周五（2027-01-01） or 2027-01-01（周五）, whose weekday is about to be written again.
 _WEEKDAY = r"(?:周|星期|礼拜)[一二三四五六日天]"
@@ -26,31 +26,22 @@ _STRAY_SPACE = re.compile(r"(?<=[^\x00-\x7f])(?:\x00 \x00?| \x00)(?=[^\x00-\x7f]
 
 def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
     """The text with its date once, then what the text leaves out: when, on whose word, and how far to trust it."""
-    text, notes = _dated(fact, now)
-    if fact.is_overdue(now):
-        notes.append("已逾期")
-    if fact.author != fact.subject:
-        notes.append(author_name(fact.author, roster) + fact.attribution)
-    if fact.source == "builtin" and fact.state == "current":
-        notes.append("未确认")
-    return _noted(text, notes, roster)
+    text, hour = _dated(fact, now)
+    return with_names(text, roster) + bracketed([hour, *notes_on(fact, roster, now)])
 
 
 def spoken_with_date(fact: Fact, roster: Roster, now: datetime) -> str:
-    return _noted(*_dated(fact, now), roster)
+    text, hour = _dated(fact, now)
+    return with_names(text, roster) + bracketed([hour])
 
 
-def _noted(text: str, notes: list[str], roster: Roster) -> str:
-    return with_names(text, roster) + (f"（{'，'.join(notes)}）" if notes else "")
-
-
-def _dated(fact: Fact, now: datetime) -> tuple[str, list[str]]:
+def _dated(fact: Fact, now: datetime) -> tuple[str, str]:
     """The text with its due date, and the hour as a note if the text lacks only that."""
     text, has_due = _with_days(fact, now)
     if fact.due and not has_due:
         day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
-        return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), []
-    return text, [fact.due_time] if fact.due_time and not CLOCK.search(MARKUP.sub("", fact.text)) else []
+        return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), ""
+    return text, "" if CLOCK.search(MARKUP.sub("", fact.text)) else fact.due_time
 
 
 def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:

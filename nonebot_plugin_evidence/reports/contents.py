@@ -15,7 +15,7 @@ from ..language.dates.shortening import without_day
 from ..language.overlap import share_from
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
-from ..memory.profiles import author_name
+from ..memory.profiles import author_name, until_note
 from ..memory.runs import PacketRun
 from ..memory.spoken import as_of_now, spoken_text, spoken_with_date, with_names
 from ..memory.store import Reader
@@ -192,5 +192,5 @@ def _card(
 
 def _item(fact: Fact, tag: str, roster: Roster, now: datetime, note: str = "") -> Item:
     who = author_name(fact.speaker, roster)
-    notes = (note, "未确认" if fact.source == "builtin" else "")
+    notes = (note, until_note(fact, now), "未确认" if fact.source == "builtin" else "")
     return Item(fact.number, tag, spoken_text(fact, roster, now), who, " · ".join(filter(None, notes)))

@@ -17,6 +17,7 @@ from ..language.masking import ALIAS, Masker, one_line, without_credentials
 from ..language.names import Member
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
+from ..memory.profiles import bracketed, until_note
 from ..memory.ticks import doers, is_for, is_shared, tickers
 from ..packet.clean import is_bot
 from ..workspace import Group
@@ -137,12 +138,13 @@ class Retrieval:
         return is_ticked or (fact.is_overdue(self.now) and not doers(fact))
 
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
-        notes = ["" if fact.due in fact.text else fact.due, "已逾期" if fact.is_overdue(self.now) else ""]
-        if self._asker in self._ticks.get(fact.number, ()):
-            notes[-1] = "本人已完成"
-        note = f"（{'，'.join(filter(None, notes))}）" if any(notes) else ""
+        state = (
+            "本人已完成" if self._asker in self._ticks.get(fact.number, ()) else "已逾期" * fact.is_overdue(self.now)
+        )
+        note = bracketed(["" if fact.due in fact.text else fact.due, until_note(fact, self.now), state])
         text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
         label = f"{'群记忆' if fact.subject == GROUP else '记忆'}#{fact.number} {fact.kind}"
+        label += f"·{self.masker.mask(fact.topic)}" if fact.topic else ""
         heading = f"{self._when(fact.said_at, '%m-%d')} {label}" + ("，未确认" if fact.source == "builtin" else "")
         return Hit(fact.kind, fact.said_at, fact.speaker, text, shown, fact.text, heading, "", fact.number, score)
 

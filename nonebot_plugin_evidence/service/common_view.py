@@ -14,6 +14,7 @@ from ..language.markup import MENTION
 from ..language.masking import ALIAS, Masker
 from ..language.text import clip, letters, tokens
 from ..memory.facts import GROUP, Fact
+from ..memory.sections import in_order
 from ..packet.clean import is_bot
 from ..recap.topic_packet import build_topic_packet
 from ..search.messages import IndexedMessage
@@ -22,7 +23,6 @@ from ..search.speakers import Speakers
 from ..workspace import PRIVATE, Group
 from . import agenda
 from .private_facts import private_facts
-from .standing import in_standing_order
 
 BUDGET = 1500
 """Tokens of rows in one result, counted with aliases."""
@@ -73,8 +73,7 @@ class CommonView:
     def profile(self, member: str) -> str:
         """Without a member, the group's own facts."""
         subject = self._member_called(member) if member else GROUP
-        facts = [fact for fact in self._retrieval.facts if fact.subject == subject]
-        facts = in_standing_order(facts, self._retrieval.now.date())
+        facts = in_order(fact for fact in self._retrieval.facts if fact.subject == subject)
         whose = f"〈{self._retrieval.masker.alias(subject)}〉" if member else "本群"
         return self._noted(f"关于{whose}的记忆：\n{self._listed(facts)}")
 

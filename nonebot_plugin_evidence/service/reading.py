@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from datetime import datetime
 
 from ..errors import InputError
 from ..journal.roster import Roster
@@ -60,13 +61,13 @@ def sources(group: Group, facts: list[Fact]) -> dict[int, tuple[str, Evidence]]:
 
 def export(group: Group, member: str, *, as_json: bool, with_ended: bool) -> tuple[str, int]:
     """A member's facts or everyone's, with the words behind them, and how many they are."""
-    roster = group.journal.roster()
+    roster, now = group.journal.roster(), datetime.fromtimestamp(group.workspace.clock(), group.settings.zone)
     with group.store.reading() as reader:
         stored = reader.facts([member] if member else None, ended=with_ended)
         facts = [fact for fact in stored if fact.state != "withdrawn"]
         if as_json:
             return json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2) + "\n", len(facts)
-        return markdown_with_quotes(reader, facts, roster, group.settings.zone), len(facts)
+        return markdown_with_quotes(reader, facts, roster, now), len(facts)
 
 
 def _ended(group: Group, subjects: list[str] | None) -> list[Fact]:

@@ -206,6 +206,7 @@ async def test_the_api_reads_profiles_searches_and_builds_context(plain_room):
     await room.ask(ANN, "/memory add 背景 对花生过敏")
     await room.ask(OWNER, "/memory add 群 禁止发广告")
     stated = {"subject": ANN, "kind": "背景", "text": "对花生过敏", "due": None, "state": "current", "confirmed": True}
+    stated |= {"topic": None, "until": None}
     assert await room.api("get_profile", group, int(ANN)) == [{"id": 1, **stated}]
     assert [fact["text"] for fact in await room.api("get_profile", group)] == ["禁止发广告"]
     assert [(hit["user"], hit["fact"]) for hit in await room.api("search_memory", group, "例会")] == [(BOB, 0)]

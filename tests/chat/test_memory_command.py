@@ -47,14 +47,13 @@ async def test_a_group_todo_is_finished_only_by_its_assignee_or_an_admin(room):
     assert "没有要做的事" in await room.ask(BOB, "/记忆 待办")
 
 
-async def test_pages_fit_a_phone_and_lose_nothing(room):
+async def test_a_long_profile_is_one_folded_reply_and_loses_nothing(room):
     for number in range(6):
         await room.ask(ANN, f"/memory add 第{number}件事" + "很长的内容" * 25)
-    pages = [await room.ask(ANN, f"/memory {page}") for page in (1, 2, 3)]
-    assert "下一页：/memory 2" in pages[0] and "下一页" not in pages[2]
-    assert all(len(page) < 500 for page in pages)
-    assert all("".join(pages).count(f"第{number}件事") == 1 for number in range(6))
-    assert "一共只有 3 页" in await room.ask(ANN, "/memory 4")
+    await room.command(ANN, "/memory")
+    nodes = str((await room.peer.sent.get())["messages"])
+    assert all(nodes.count(f"第{number}件事") == 1 for number in range(6)) and "下一页" not in nodes
+    assert "一共只有 1 页。要看 #2 的话，请发：/memory why 2" in await room.ask(ANN, "/memory 2")
 
 
 async def test_bad_input_gets_one_clear_line(room):

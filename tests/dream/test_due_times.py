@@ -7,8 +7,8 @@ from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.language import cues
 from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
 from nonebot_plugin_evidence.memory.facts import GROUP
+from nonebot_plugin_evidence.memory.sections import is_rule
 from nonebot_plugin_evidence.service import edits
-from nonebot_plugin_evidence.service.standing import rules_of
 
 from ..support import OWNER
 
@@ -45,7 +45,7 @@ def test_talk_that_names_an_hour_is_no_notice():
 async def test_a_habit_gets_no_date_though_the_model_gives_the_next(model_chat, endpoint, habit, kind):
     assert await learn(model_chat, endpoint, habit, kind=kind, due="2026-05-29") == [("", "")]
     edits.add(model_chat.group, edits.Person(OWNER, True), GROUP, "今后实验记录周一交", model_chat.now)
-    assert [fact.text for fact in rules_of(model_chat.group)] == [habit, "今后实验记录周一交"]
+    assert [fact.text for fact in model_chat.facts() if is_rule(fact)] == [habit, "今后实验记录周一交"]
 
 
 async def test_the_model_is_told_that_an_hour_has_passed(model_chat, endpoint):

@@ -11,7 +11,7 @@ MONDAY = datetime(2026, 12, 28, 10, tzinfo=ZoneInfo("Asia/Shanghai"))
 
 
 class Names(Roster):
-    def name_of(self, user):
+    def plain_name(self, user):
         return {"1": "思雨", "2": "Ann"}[user]
 
 

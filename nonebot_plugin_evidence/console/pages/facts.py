@@ -1,5 +1,6 @@
 """Profiles, to-dos, one fact's history, and changes by hand."""
 
+from itertools import groupby
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
@@ -8,6 +9,7 @@ from ...journal.roster import Roster
 from ...language.markup import MENTION, mention, typed
 from ...memory.facts import GROUP
 from ...memory.profiles import by_subject
+from ...memory.sections import in_order, needs_headings, sections_of
 from ...service import edits, fact_undo, reading
 from ...service.edits import AS_OPERATOR
 from ...service.jobs import tracing
@@ -15,6 +17,7 @@ from ...workspace import Group
 from ..paging import Page, PageNumber
 from ..visit import InGroup, Visiting
 
+_PROFILE_FACTS = 100
 Text = Annotated[str, Form()]
 router = APIRouter(prefix="/groups/{group_id}")
 
@@ -26,16 +29,29 @@ def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "")
     named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
     subjects = [subject for subject in dict.fromkeys([GROUP, *facts, *named]) if reading.is_called(subject, roster, q)]
     subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
-    return visit.show("profiles", group=group, page=Page(subjects, page), facts=facts, query=q)
+    shown = Page(subjects, page)
+    facts = {subject: in_order(facts.get(subject, ())) for subject in shown.items}
+    return visit.show("profiles", group=group, page=shown, facts=facts, query=q)
 
 
 @router.get("/profiles/{subject}")
 def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1, ended: bool = False) -> Response:
     _check_subject(group, subject)
     facts = reading.profile(group, AS_OPERATOR, subject, ended=ended)
-    shown = Page(facts if ended else by_subject(facts).get(subject, []), page)
-    sources = reading.sources(group, shown.items)
-    return visit.show("profile", group=group, subject=subject, page=shown, ended=ended, sources=sources)
+    sections = [] if ended else sections_of(facts)
+    shown = Page(facts if ended else in_order(facts), page, _PROFILE_FACTS)
+    headings = (
+        {fact.number: heading for heading, listed in sections for fact in listed} if needs_headings(sections) else {}
+    )
+    return visit.show(
+        "profile",
+        group=group,
+        subject=subject,
+        page=shown,
+        sections=[(heading, list(own)) for heading, own in groupby(shown.items, lambda f: headings.get(f.number, ""))],
+        ended=ended,
+        sources=reading.sources(group, shown.items),
+    )
 
 
 @router.post("/profiles/{subject}")
