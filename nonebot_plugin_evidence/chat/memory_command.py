@@ -79,16 +79,16 @@ async def _group(request: Request, page: str) -> str:
 
 
 async def _faq(request: Request, page: str) -> str:
-    def lines() -> list[str]:
+    def rows() -> list[tuple[str, str]]:
         roster, now = request.group.journal.roster(), datetime.fromtimestamp(request.now, request.group.settings.zone)
         return [
-            f"#{fact.number} {spoken_text(fact, roster, now)}（出现过 {times} 次）"
+            ("", f"#{fact.number} {spoken_text(fact, roster, now)}（出现过 {times} 次）")
             for fact, times in solutions(request.group)
         ]
 
     hint = "\n群里的问题有了确认有效的解法，整理之后就会列在这里。"
     command = request.with_prefix("§memory faq")
-    return reports.paged("常见问题", await asyncio.to_thread(lines), _number(page, 1), command, hint)
+    return reports.paged("常见问题", await asyncio.to_thread(rows), _number(page, 1), command, hint)
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, timedelta, timezone
 
-from ..language.dates import goes_on
+from ..language.dates import goes_on, may_be_weekly
 from .facts import Statement
 
 OVERDUE_DAYS = 14
@@ -21,7 +21,10 @@ def last_day_of(fact: Statement) -> str:
         return _after(said, UNDATED_TODO_DAYS)
     if fact.kind == "错误" and not fact.is_solution:
         return _after(said, ERROR_DAYS)
-    return "" if fact.kind != "决策" or not fact.due or goes_on(fact.text, said) else fact.due
+    if fact.kind != "决策" or not fact.due:
+        return ""
+    # Ending a standing rule is the worse mistake. A model that means one occasion says so with `until`.
+    return "" if goes_on(fact.text, said) or may_be_weekly(fact.text, said) else fact.due
 
 
 def _after(day: date, days: int) -> str:

@@ -69,7 +69,7 @@ def _with_days(fact: Fact, now: datetime) -> tuple[str, bool]:
         said = datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
         for dated in dates_in(text, said, "future"):
             is_only_a_day = text[dated.end - 1] in "0123456789一二三四五六日号天"  # Unlike 今晚, 月底 and 元旦.
-            if str(dated.day) == fact.due and is_only_a_day and not dated.is_period:
+            if str(dated.day) == fact.due and is_only_a_day and not (dated.is_period or dated.repeats):
                 day = spoken_day(dated.day, today)
                 is_still_right = text[dated.end - 1] == "天" and day.startswith(text[dated.start : dated.end])
                 text = text if is_still_right else text[: dated.start] + _marked(day) + text[dated.end :]

@@ -54,12 +54,20 @@ def test_a_typed_event_stays_findable_after_its_day(chat):
     assert (chat.facts(), "已过期" in hit.text) == ([], True)
 
 
-@pytest.mark.parametrize("text", ["6月1日起禁止带宠物", "从下周一开始改用飞书", "每周五下午三点组会"])
+@pytest.mark.parametrize(
+    "text", ["6月1日起禁止带宠物", "从下周一开始改用飞书", "每周五下午三点组会", "组会改到周四下午两点"]
+)
 def test_a_rule_does_not_end_on_the_day_that_it_starts(chat, text):
     chat.say(OWNER, "在吗")
     edits.add(chat.group, Person(OWNER, True), "group", f"决策 {text}", chat.now)
     chat.now += 400 * DAY
     assert chat.texts() == [text]
+
+
+async def test_an_occasion_on_a_bare_weekday_ends_with_it(tell, model_chat):
+    await tell(OWNER, "团建定在周六", due="2026-04-11", **RULE)
+    edits.add(model_chat.group, Person(OWNER, True), "group", "决策 周五晚上7点开班会", model_chat.now)
+    assert [fact.last_day for fact in model_chat.facts()] == ["2026-04-11", "2026-04-10"]
 
 
 async def test_past_events_leave_the_cap(tell, model_chat, monkeypatch):

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
+from ...language.dates import goes_on, may_be_weekly
 from ...language.dates.moments import Due
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
@@ -37,6 +38,7 @@ from ..proposals import Proposal
 from ..shown_facts import fit_for_a_model
 from .citation import Citation, Refused, cite, evidence_for
 from .filing import checked_topic, checked_until
+from .history import History
 from .quotations import without_source
 from .rights import believable, check_may_change
 from .shares import is_own_share
@@ -100,8 +102,7 @@ class Guards:
         self._shown = {fact.number for fact in self.stood} - self.private
         self.passed: list[Passed] = []
         self.refusals: list[Refusal] = []
-        self._counted = transaction.citing("record", (part.record.id for row in packet.rows for part in row.parts))
-        self._pasts: dict[str, dict[int, list[Change]]] = {}
+        self._history = History(transaction, packet, self.current, source, now)
 
     def apply(self, proposals: Iterable[Proposal]) -> None:
         for proposal in proposals:
@@ -148,7 +149,7 @@ class Guards:
         op, old, kind, text, due, until, topic = self._effect(proposal, subject, citation)
         if op not in ENDINGS and any(map(self._never.named_in, (text, citation.quote))):
             raise Refused("never", "这是本群设为不记的话题")
-        self._check_history(op, subject, text, citation, old)
+        self._history.check(op, subject, text, citation, old)
         is_tick = op == "close" and old is not None and is_own_share(old, citation)
         if not is_tick:
             self._check_rights(proposal, op, citation, old)
@@ -215,6 +216,9 @@ class Guards:
             return self._effect_without_text(proposal, citation, old)
         text = checked_text(proposal, citation, old, self._masker)
         due, until = checked_due(proposal, citation, old), checked_until(proposal.until, text, citation.day)
+        is_occasion = self._source == "model" and proposal.kind == "决策" and not goes_on(text, citation.day)
+        if is_occasion and may_be_weekly(text, citation.day):
+            until = until or due.day
         if same := self._repeat_of(subject, text, due, until, old):
             # Updating one fact into the words of another leaves only the other.
             return (
@@ -256,7 +260,7 @@ class Guards:
         """What the built-in updater took from the same message. A model's wording replaces it."""
         records = {part.record.id for part in citation.parts}
         taken = []
-        for change in self._counted if self._source == "model" else ():
+        for change in self._history.counted if self._source == "model" else ():
             fact = self.current.get(change.fact)
             if (
                 fact
@@ -281,60 +285,13 @@ class Guards:
     def _check_rights(self, proposal: Proposal, op: Op, citation: Citation, old: Fact | None) -> None:
         if self.awaits_check and (proposal.op in ("add", "update") or not old):
             return  # A true statement may turn out to replace nothing, or something else.
-        for fact in (None if op in MINOR_OPS else old, *map(self.current.get, proposal.replaces)):
-            if fact and not (fact is old and op in MINOR_OPS):
+        for fact in filter(None, (old, *map(self.current.get, proposal.replaces))):
+            if fact is not old or op not in MINOR_OPS:
                 check_may_change(fact, citation, self._now)
         if not old and not proposal.also_ends:
             held = sum(fact.author == citation.user for fact in self.current.values())
             if held >= (FACTS_PER_ADMIN if citation.parts[0].record.by_admin else FACTS_PER_MEMBER):
                 raise Refused("cap", f"这位成员已有{held}条记忆，到了上限")
-
-    def _check_history(self, op: Op, subject: str, text: str, citation: Citation, old: Fact | None) -> None:
-        records = {part.record.id for part in citation.parts}
-        for change in self._counted:
-            if any(evidence.authorises and evidence.record in records for evidence in change.evidence):
-                if change.is_undone:
-                    raise Refused("undone", "这条消息带来的改动已被撤销")
-                if not self._may_revisit(change, old) and change.revoked != "recall":
-                    raise Refused("counted", "这条消息已经用过")
-        if op in MINOR_OPS and old:
-            if any(
-                c.fact == old.number and c.evidence and records >= {e.record for e in c.evidence if e.authorises}
-                for c in self._transaction.written
-            ):
-                raise Refused("counted", "这条消息已经用过")
-        elif op in ("add", "update"):
-            self._check_not_taken_back(subject, comparable(text), citation.said_at)
-
-    def _may_revisit(self, change: Change, old: Fact | None) -> bool:
-        """A model may confirm, reword or remove what the built-in updater took from the same message."""
-        fact = self.current.get(change.fact)
-        if self._source != "model" or change.source != "builtin" or not fact:
-            return False
-        if any(self._is_announced(evidence.record) for evidence in change.evidence):
-            return True  # Its lines are as separate messages.
-        # Once it has done so in this packet, the message may give further facts, as any new message may.
-        return any(written.fact == fact.number for written in self._transaction.written) or (
-            fact.source == "builtin" and old is fact
-        )
-
-    def _is_announced(self, record_id: str) -> bool:
-        records = (part.record for row in self._packet.rows for part in row.parts)
-        return any(record.id == record_id and medium_of(record) == "announcement" for record in records)
-
-    def _check_not_taken_back(self, subject: str, key: str, said_at: int) -> None:
-        """The same words from another old message must not bring back what has since ended."""
-        if subject not in self._pasts:
-            self._pasts[subject] = self._transaction.histories("subject", [subject])
-        for history in self._pasts[subject].values():
-            for change in (change for change in history if comparable(change.text) == key):
-                forgets = (c for c in history if c.op == "forget" and not c.revoked)
-                forgotten = max((believable(c.made_at, self._now) for c in forgets), default=0)
-                if said_at <= forgotten or (change.is_undone and said_at <= believable(change.revoked_at, self._now)):
-                    raise Refused("undone", "这一条已被撤销或删除")
-                later = (c for c in history if c.id > change.id and c.op not in MINOR_OPS and not c.revoked)
-                if any(said_at < believable(c.said_at, self._now) for c in later):
-                    raise Refused("older", "证据比现有的记忆旧")
 
     def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]

@@ -1,7 +1,7 @@
 """The one date reader, for packets, facts and search."""
 
 from .deadlines import corrected_deadline, deadline, typed_deadline
-from .lasting import goes_on, is_routine, without_pinned_day
+from .lasting import goes_on, is_routine, may_be_weekly, without_pinned_day
 from .reader import Dated, dates_in, times_in
 from .shortening import without_day
 from .spoken import spoken_day, weekday_of
@@ -16,6 +16,7 @@ __all__ = [
     "deadline",
     "goes_on",
     "is_routine",
+    "may_be_weekly",
     "pin",
     "spoken_day",
     "times_in",

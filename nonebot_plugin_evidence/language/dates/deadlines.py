@@ -27,20 +27,18 @@ def deadline(text: str, today: date, *, is_to_do: bool = False) -> date | None:
     return due if due and due >= today else None
 
 
-def typed_deadline(text: str, today: date, *, is_to_do: bool = True) -> date | None:
+def typed_deadline(text: str, today: date) -> date | None:
     """As `deadline`, for text that was typed as a fact: 1/15 and 1.15 are read, and it may be overdue."""
-    return _due(text, _typed_dates(text, today), is_to_do)
+    return _due(text, _typed_dates(text, today), takes_any_weekday=True)
 
 
-def corrected_deadline(
-    old_text: str, old_due: date | None, new_text: str, today: date, *, is_to_do: bool = True
-) -> date | None:
+def corrected_deadline(old_text: str, old_due: date | None, new_text: str, today: date) -> date | None:
     """The due day after a correction. Unchanged date words keep their day, as 明天 may have been typed days ago."""
     old_words = [old_text[dated.start : dated.end] for dated in _typed_dates(old_text, today)]
     new_words = [new_text[dated.start : dated.end] for dated in _typed_dates(new_text, today)]
     if new_words == old_words and _is_undecided(new_text) == _is_undecided(old_text):
         return old_due
-    return typed_deadline(new_text, today, is_to_do=is_to_do)
+    return typed_deadline(new_text, today)
 
 
 def _typed_dates(text: str, today: date) -> list[Dated]:
@@ -69,8 +67,8 @@ def _candidates(text: str, dates: list[Dated], today: date) -> list[Dated]:
     return kept
 
 
-def _due(text: str, dates: list[Dated], is_to_do: bool) -> date | None:
+def _due(text: str, dates: list[Dated], takes_any_weekday: bool) -> date | None:
     dates = [dated for dated in dates if not dated.is_period]
     if len({dated.day for dated in dates}) != 1 or _is_undecided(text[dates[-1].end :]):
         return None
-    return dates[0].day if is_to_do or not all(dated.is_unmarked for dated in dates) else None
+    return dates[0].day if takes_any_weekday or not all(dated.is_unmarked for dated in dates) else None

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+from .clause import MOVED_TO
 from .hours import BLANK, PART
 from .reader import Dated, folded, times_in
 from .spoken import weekday_of
@@ -31,6 +32,7 @@ _STARTS = re.compile(
     rf"|\b(?:from|starting|as of|effective|after)(?: on)? {BLANK}"
 )
 
+_SET_FOR = re.compile(rf"(?:{MOVED_TO}|[在于是])$")
 _ISO = r"\d{4}-\d\d-\d\d"
 _BESIDE_ITS_WORD = re.compile(rf"（{_ISO}）")
 # 每 2026-09-04 下午 and 每月 2026-09-30 结账, and the second day of 每周二和 2026-09-03
@@ -53,6 +55,14 @@ def goes_on(text: str, said: date) -> bool:
     """Whether a decision still holds after its date. In doubt it does: ending a standing rule is the worse mistake."""
     dates, words = times_in(text, said), folded(text)
     return bool(_COMES_ROUND.search(words)) or any(dated.repeats for dated in dates) or _starts(words, dates)
+
+
+def may_be_weekly(text: str, said: date) -> bool:
+    """Whether only a bare weekday dates it, and in a way that a timetable would too: 组会改到周四, but not 周六8点集合."""
+    words = folded(_BESIDE_ITS_WORD.sub("", text))
+    dates = times_in(words, said)
+    is_set = (dated.is_doubtful or _SET_FOR.search(words, 0, dated.start) for dated in dates)
+    return all(dated.is_weekday for dated in dates) and any(is_set)
 
 
 def _starts(rest: str, dates: list[Dated]) -> bool:

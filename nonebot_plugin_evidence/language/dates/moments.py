@@ -30,7 +30,7 @@ class Due(NamedTuple):
 
 def typed_due(text: str, now: datetime, *, is_event: bool = False) -> Due:
     """For text that is known to be a to-do or a decision."""
-    day = typed_deadline(text, now.date(), is_to_do=not is_event) or _day_kept(text, now, not is_event)
+    day = typed_deadline(text, now.date()) or _day_kept(text, now, True)
     return due_on(day, text, now) if day else _undated(text, now, is_event)
 
 
@@ -43,7 +43,7 @@ def said_due(text: str, said: datetime, *, is_event: bool = False, is_to_do: boo
 def corrected_due(old_text: str, old: Due, new_text: str, now: datetime, *, is_event: bool = False) -> Due:
     """Unchanged words keep their meaning, as 明天 may have been typed days ago."""
     old_day = date.fromisoformat(old.day) if old.day else None
-    day = corrected_deadline(old_text, old_day, new_text, now.date(), is_to_do=not is_event)
+    day = corrected_deadline(old_text, old_day, new_text, now.date())
     if not day:
         return _undated(new_text, now, is_event)
     if day == old_day and old.time:
@@ -80,12 +80,12 @@ def part_of_day(text: str, now: datetime) -> str:
     return str(["", *PART.findall(dates_and_rest(text, now)[1])][-1])
 
 
-def _day_kept(text: str, said: datetime, is_to_do: bool) -> date | None:
+def _day_kept(text: str, said: datetime, takes_any_weekday: bool) -> date | None:
     """In 原定明天9点，推迟到10点半 only the hour moves."""
     dates, rest = dates_and_rest(text, said)
     if len(dates) != 1 or dates[0].is_period or dates[0].day < said.date():
         return None
-    if dates[0].is_doubtful and not (is_to_do and dates[0].is_unmarked):
+    if dates[0].is_doubtful and not (takes_any_weekday and dates[0].is_unmarked):
         return None
     move = _MOVED.search(rest, dates[0].end)
     return dates[0].day if move and any(hour.start == move.end() for hour in hours_in(rest)) else None

@@ -1,15 +1,18 @@
 """Add a fact's topic and its end. Stored facts get their last day, and weekly ones lose the one date they were given."""
 
+from datetime import date
+
 import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from nonebot_plugin_evidence.language.dates import without_pinned_day
+from nonebot_plugin_evidence.language.dates import is_routine, without_pinned_day
 from nonebot_plugin_evidence.memory.facts import Statement
 from nonebot_plugin_evidence.memory.lifetimes import last_day_of
 
 revision = "9"
 down_revision = "8"
+_ANY_DAY = date(2026, 1, 1)
 _ADDED = {
     "evidence_facts": {"until": 16, "topic": 40, "last_day": 16},
     "evidence_changes": {"until": 16, "topic": 40},
@@ -32,7 +35,9 @@ def upgrade() -> None:
 
 
 def _unpin(connection: sa.Connection, table: sa.Table) -> None:
-    for text in set(connection.scalars(sa.select(table.c.text).where(table.c.source != "person"))):
-        if (mended := without_pinned_day(text)) != text:
-            update = table.update().where(table.c.text == text, table.c.source != "person")
-            connection.execute(update.values(text=mended, due="", due_time=""))
+    is_learnt = table.c.source != "person"
+    for text in set(connection.scalars(sa.select(table.c.text).where(is_learnt))):
+        mended = without_pinned_day(text)
+        if mended != text or is_routine(text, _ANY_DAY):
+            undated = {"due": "", "due_time": ""} if is_routine(mended, _ANY_DAY) else {}
+            connection.execute(table.update().where(table.c.text == text, is_learnt).values(text=mended, **undated))
