@@ -148,8 +148,10 @@ class Group:
         from .upgrade.original_words import restore_original_words
 
         self.check_database()
-        screen_stored(self.journal)
         state = self.journal.state()
+        if not state.is_screened:
+            screen_stored(self.journal)
+            state = self.journal.state()
         with self.bookkeeping.reading() as reader:
             applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
         if applied.marks != state.mark_count:
@@ -163,7 +165,8 @@ class Group:
 
     def check_database(self, *, accept: bool = False) -> None:
         """Refuse a database that has lost changes: whatever was forgotten or undone would be learnt again."""
-        known = self._known_changes()
+        count = self.journal.state().change_count
+        known = self._known_changes() if count is None else count
         with self.bookkeeping.reading() as reader:
             held = reader.run_status().last_change
         if held < known and not accept:
@@ -174,7 +177,7 @@ class Group:
                 "数据库里少了本群原有的记忆，可能被清空或换掉了，请机器人的主人运行 evidence doctor",
                 operator=f"数据库里少了群 {self.id} 原有的记忆，它可能被清空、换掉或回滚过。可以用 `evidence restore` 或 `evidence load-database` 找回；不要这些记忆的话，运行 `evidence accept-database`。",
             )
-        if held != known or self.journal.state().change_count is None:
+        if held != known or count is None:
             with self.journal.locked() as state:
                 state.change_count = held if accept else max(held, state.change_count or 0)
                 self.journal.save_state(state)
