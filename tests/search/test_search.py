@@ -233,7 +233,7 @@ def test_a_context_block_has_matches_then_both_profiles_and_not_the_question_its
         note(chat, ANN, f"爱好编号 {number}")
     chat.say(ANN, "小助手 年会在哪")
     text, *_ = context_block(chat.group, ANN, "年会在哪", 400, chat.now)
-    assert [line[2] for line in LINE.findall(text)][:3] == ["年会定在滨江酒店", "爱好编号 29", "禁止发广告"]
+    assert [line[2] for line in LINE.findall(text)][:3] == ["年会定在滨江酒店", "禁止发广告", "爱好编号 29"]
     assert "杭州" not in text and "小助手" not in text and tokens(text) > 350
 
 
