@@ -17,6 +17,8 @@ from nonebot_plugin_evidence.packet.scorer import Weights
 from .chats import LETTERS, Chat
 
 _WEAK_FACT = 0.6
+_SITUATION_LEEWAY = 0.5
+"""News may break into any talk, so for its promise a line's company counts for less than its words."""
 _OUTSIDE_FACT = 4
 """Real chat has ten times fewer facts than the corpus, so each of its facts counts for more."""
 
@@ -58,10 +60,12 @@ def fit(sets: list[Examples]) -> Weights:
     cue_columns = np.arange(situation.shape[1]) >= situation.shape[1] - len(CUES)
     is_idle = (labels == "-") & situation[:, cue_columns].any(axis=1)
     words = sparse.hstack([hashed[:, shared], situation * cue_columns]).tocsr()
+    leeway = np.concatenate([_leeway(hashed[:, shared], is_fact), np.where(cue_columns, 1, _SITUATION_LEEWAY)])
     rows = [
         _regress(sparse.hstack([plain, habits]).tocsr(), is_fact, weight, 1)[:, : plain.shape[1]],
         _regress(words[is_fact | is_trap], is_trap[is_fact | is_trap], None, 4),
         _regress(words[is_fact | is_idle], is_idle[is_fact | is_idle], None, 4),
+        _regress(plain @ sparse.diags(leeway), is_fact, weight, 1) * leeway,
         _regress(plain[is_fact], [LETTERS.index(kind) for kind in kinds[is_fact]], None, 8),
     ]
     fitted = np.vstack(rows)
@@ -70,5 +74,15 @@ def fit(sets: list[Examples]) -> Weights:
     return Weights(table, fitted[:, len(shared) :])
 
 
+def _leeway(hashed: sparse.csr_matrix, is_fact: np.ndarray) -> np.ndarray:
+    """A word that leans far to one side is held back less, since a terse fact may have only one such word."""
+    facts = hashed[is_fact].getnnz(axis=0) + 1
+    rest = hashed[~is_fact].getnnz(axis=0) + (~is_fact).sum() / is_fact.sum()
+    lean = np.abs(np.log(facts / facts.sum() / (rest / rest.sum())))
+    return np.asarray(0.3 + 0.5 * lean / lean.mean())
+
+
 def _regress(inputs: sparse.csr_matrix, targets: object, weight: np.ndarray | None, freedom: float) -> np.ndarray:
-    return LogisticRegression(C=freedom, fit_intercept=False, max_iter=500).fit(inputs, targets, weight).coef_
+    solver = "liblinear" if len(np.unique(targets)) == 2 else "newton-cg"
+    model = LogisticRegression(C=freedom, fit_intercept=False, solver=solver, max_iter=500)
+    return model.fit(inputs, targets, weight).coef_

@@ -24,6 +24,7 @@ class Reason(Enum):
     ADMIN_NOTICE = "管理员通知"
     SETTLED_PROPOSAL = "被拍板的提议"
     REVERSAL = "改了说法"
+    KNOWN = "再次提到"
     RETURN = "改回原话"
     ADMIN_ANSWER = "管理员答复"
     RESPONSE = "回应前文"

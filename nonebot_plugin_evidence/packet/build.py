@@ -28,7 +28,6 @@ from .select import Draft, Selection, Selector
 _DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
-_WEAK_TEXT_TOKENS = 64
 _NOTICE_TOKENS = 700
 """An announcement lists many rules, and a screenshot may give its deadline last."""
 _GUESSES: dict[Category, str] = {"背景": "自述", "决策": "决定", "错误": "故障"}
@@ -65,10 +64,7 @@ def build_packet(
             candidate.text = Masked(f"上传 {renderer.file_name(record.file.name or note.name)}，{note.status}")
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
-        is_read_on = candidate.score >= NOTABLE or candidate.nearness >= 1 or record.medium == "chain"
-        limit = _TEXT_TOKENS if is_read_on else _WEAK_TEXT_TOKENS
-        if candidate.score >= SURE and is_quoted(record):
-            limit = _NOTICE_TOKENS
+        limit = _NOTICE_TOKENS if candidate.score >= SURE and is_quoted(record) else _TEXT_TOKENS
         candidate.text = Masked(
             clip(annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day), min(limit, room / 2))
         )

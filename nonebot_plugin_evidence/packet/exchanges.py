@@ -46,6 +46,9 @@ _VERDICT = re.compile(
     r"[的了吧啊呀哒嘞滴啦]{0,2}(?![\w?？]| \w$)"
 )
 _EVASION = re.compile(r"不知|不清楚|不晓得|不懂|不造|同问|你猜|随便|忘了|问问|看看|等等|\bidk\b")
+_WORKS = re.compile(
+    r"(?:^|\W|就|果然|[现現]在|真的)(?:好|可以|行|成功?|正常|能用|解[决決]|[通过過]|(?i:ok))[了啦]|\bworks now"
+)
 # 50, 6 and 116 are answers; 666 and 233 are laughter.
 _NUMBER = re.compile(r"(?!6{3}|1{3}|233)\d+")
 _FIGURE = re.compile(rf"\d|[一二两三四五六七八九十百][点块元号楼十百千]|{cues.WHEN}")
@@ -72,6 +75,23 @@ def pair(candidates: Iterable[Candidate]) -> None:
             if response.doubt < 1 and (kind := _settled_kind(line, response)):
                 is_ruling = response.line.record.by_admin and kind == "决策"
                 response.settles = kind, Reason.ADMIN_ANSWER if is_ruling else Reason.RESPONSE
+
+
+def pair_fixes(candidates: Iterable[Candidate]) -> None:
+    """好了 from a member who reported a fault answers that report, and the first and last advice since."""
+    faults: dict[str, Candidate] = {}
+    for report in sorted(candidates, key=lambda candidate: candidate.order):
+        fault = faults.get(report.user)
+        if fault and _WORKS.search(report.line.text) and not _asks(report.line):
+            since = [line for line in (*fault.after, *report.recent) if line.record.user != report.user]
+            advice = [
+                line for line in since if not line.unfit and fault.order[0] <= line.record.time <= report.order[0]
+            ]
+            if advice and report.order[0] - faults.pop(report.user).order[0] <= _QUIET_ANSWER_SECONDS:
+                report.answers = tuple(dict.fromkeys((report.replied or advice[-1], advice[0], fault.line)))
+                report.settles = "错误", Reason.DONE
+        elif report.kind == "错误" and report.is_notable:
+            faults[report.user] = report
 
 
 def awaits(asked: Candidate, response: Candidate) -> bool:

@@ -37,6 +37,8 @@ def _units(texts: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.int64]]
     joined = "".join(f" \x02{text[:_READ_CHARACTERS].replace(chr(2), '')} \x03" for text in texts)
     joined = cues.folded(_LINKS.sub("§", _NOT_TEXT.sub("@", joined)))
     points = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
+    is_han = (points >= 0x4E00) & (points <= 0x9FFF)
+    points[1:-1][is_han[:-2] & (points[1:-1] == 32) & is_han[2:]] = ord("，")  # People type a space for a comma.
     is_letter, is_digit = (points >= 97) & (points <= 122), (points >= 48) & (points <= 57)
     continues = np.concatenate(([False], (is_letter[1:] & is_letter[:-1]) | (is_digit[1:] & is_digit[:-1])))
     starts = np.flatnonzero(~continues)

@@ -1,9 +1,9 @@
 """Give each candidate its score, class and reason, from its words, its neighbours and what is already known."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 
 from ..journal.readings import is_quoted, medium_of
 from ..language import cues
@@ -13,7 +13,7 @@ from ..language.reasons import Reason
 from ..language.text import terms
 from ..language.timed_notices import is_timed_notice, sets_a_deadline
 from ..language.voice import is_framed, orders_the_bot, own_words
-from .exchanges import SHORT_LETTERS, pair
+from .exchanges import SHORT_LETTERS, pair, pair_fixes
 from .focus import weigh_focus
 from .lines import NOTABLE, Candidate, Line
 from .rows import Known, Snapshot
@@ -26,7 +26,8 @@ _PLAINLY_STATED = NOTABLE
 _ANSWER_SECONDS = 600
 _LEAD_IN_SECONDS = 60
 _BARE_LETTERS = 5
-_COMPARED = 400
+_COMPARED = 20
+_ANYONE, _ADMINS = "anyone", "admins"
 _QUOTED_TALK = 0.1
 """The most that a shared video or a screenshot of a chat scores: a row when there is room, and never a call of its own."""
 _NOTICE = re.compile(
@@ -34,6 +35,7 @@ _NOTICE = re.compile(
 )
 _DATED = re.compile(rf"{cues.WHEN}|\d[:：]\d\d|\d点")
 _STATED = {cue.reason for cue in cues.CUES} - {Reason.DONE, Reason.AGREED}
+_SETTING = (Reason.ASSIGNMENT, Reason.POSTED_NOTICE)
 _TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就是 还是 没有 什么 今天 明天 the a to i is and of it in")
 
 
@@ -42,7 +44,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
     known = _Known(snapshot.known)
     texts = [cues.folded(candidate.line.text) for candidate in candidates]
     for candidate, text, verdict in zip(candidates, texts, assess(candidates), strict=True):
-        candidate.score, candidate.kind, candidate.doubt = verdict
+        candidate.score, candidate.kind, candidate.doubt, candidate.promise = verdict
         record = candidate.line.record
         if record.file:
             _lift(candidate, SURE, Reason.UPLOAD, "文件")
@@ -52,10 +54,9 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
         else:
             _weigh_wording(candidate, text)
             known.weigh(candidate, text)
-            if candidate.score >= SURE or candidate.reason in _STATED:
-                known.add(Known(candidate.user, candidate.kind, candidate.line.text))
-        if candidate.kind == "待办" and candidate.score >= NOTABLE and _is_for_others(candidate):
-            known.group_tasks |= _topic(text)
+        is_set = candidate.kind == "待办" and candidate.is_notable and (record.by_admin or candidate.reason in _SETTING)
+        if is_set or (not is_quoted(record) and (candidate.score >= SURE or candidate.reason in _STATED)):
+            known.add(Known(candidate.user, candidate.kind, candidate.line.text, is_set))
         if record.id in snapshot.marks.essence:
             _lift(candidate, 1.0, Reason.ESSENCE)
     weigh_focus(candidates, snapshot.focus)
@@ -66,6 +67,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
             for at, reply in enumerate(candidate.after):
                 by_id.setdefault(reply.record.id, Candidate(reply, recent=[candidate.line, *candidate.after[:at]]))
     pair(by_id.values())
+    pair_fixes(by_id.values())
     for candidate in candidates:
         if candidate.reason is Reason.AGREED and (line := answered_by(candidate)):
             proposal = by_id.setdefault(line.record.id, Candidate(line))
@@ -97,7 +99,7 @@ def _weigh_quotation(candidate: Candidate, text: str) -> None:
     record, cue = candidate.line.record, cues.cue_in(text)
     is_task = bool(cues.ASSIGNMENT.pattern.search(text))
     is_worded, is_dated = is_task or cue is cues.DECISION or _NOTICE.search(text), _DATED.search(text)
-    candidate.score, candidate.doubt = min(candidate.score, _QUOTED_TALK), 0.0
+    candidate.score, candidate.doubt, candidate.promise = min(candidate.score, _QUOTED_TALK), 0.0, 0.0
     kind: FactKind = "待办" if is_task else "决策"
     if orders_the_bot(text):
         candidate.score, candidate.doubt = 0.0, 1.0
@@ -120,7 +122,7 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
         candidate.doubt = 1.0
     candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not cues.QUESTION.search(text)
     if orders_the_bot(text):
-        candidate.score, candidate.doubt = candidate.score / 10, 1.0
+        candidate.score, candidate.doubt, candidate.promise = candidate.score / 10, 1.0, 0.0
     elif candidate.line.record.by_admin and is_timed_notice(text) and not cues.QUESTION.search(text):
         _lift(candidate, SURE, Reason.ADMIN_NOTICE, "待办" if sets_a_deadline(text) else "决策")
     elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
@@ -133,37 +135,46 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
 
 
 class _Known:
-    """Stored facts and the packet's own clear statements, to notice a later line that closes or reverses one."""
+    """Stored facts and the packet's own clear statements, to notice a later line that repeats, closes or reverses one."""
 
     def __init__(self, stored: Sequence[Known]) -> None:
-        self._by_member: dict[str, list[tuple[FactKind, set[str], float]]] = defaultdict(list)
-        tasks = [fact for fact in stored if fact.is_for_group and fact.kind == "待办"]
-        self.group_tasks = {word for task in tasks for word in _topic(cues.folded(task.text))}
+        self._facts: list[tuple[Known, int]] = []
+        self._by_word: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._open: dict[str, FactKind] = {}
+        self._stored = len(stored)
         for fact in stored:
-            self.add(fact, SURE)
+            self.add(fact)
 
-    def add(self, fact: Known, reversal_score: float = _PLAINLY_STATED) -> None:
-        topic = _topic(cues.folded(fact.text))
-        for user in {fact.author, *MENTION.findall(fact.text)}:
-            self._by_member[user].append((fact.kind, topic, reversal_score))
+    def add(self, fact: Known) -> None:
+        topic, users = _topic(cues.folded(fact.text)), {fact.author, *MENTION.findall(fact.text)}
+        # Anyone may have a share in the group's task, or meet a known fault.
+        if fact.is_for_group or (fact.kind == "错误" and len(self._facts) < self._stored):
+            users.add(_ANYONE if fact.kind in CLOSABLE_KINDS else _ADMINS)
+        for key in product(users, topic):
+            self._by_word[key].append(len(self._facts))
+        self._facts.append((fact, len(topic)))
+        if fact.kind in CLOSABLE_KINDS:
+            self._open.update(dict.fromkeys(users if fact.kind == "待办" else users - {_ANYONE}, fact.kind))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        reports_done, reports_change = cues.RESOLVED.search(text), cues.CHANGE.search(text)
-        if not (reports_done or reports_change) or cues.QUESTION.search(text):
-            return
-        words = _topic(text)
-        is_own_report = cues.FIRST_PERSON.search(text) and len(candidate.line.key) <= _BARE_LETTERS
-        if reports_done and self.group_tasks and (words & self.group_tasks or is_own_report):
-            _lift(candidate, SURE, Reason.DONE, "待办")  # Anyone may have a share in the group's task.
-        for kind, topic, reversal_score in self._by_member.get(candidate.user, ())[-_COMPARED:]:
-            if reports_done and kind in CLOSABLE_KINDS and (words & topic or len(candidate.line.key) <= _BARE_LETTERS):
+        words, is_told = _topic(text), not cues.QUESTION.search(text)
+        is_done, is_change = is_told and cues.RESOLVED.search(text), is_told and cues.CHANGE.search(text)
+        if is_done and len(candidate.line.key) <= _BARE_LETTERS:
+            shared_task = self._open.get(_ANYONE) if cues.FIRST_PERSON.search(text) else None
+            if kind := self._open.get(candidate.user, shared_task):
                 _lift(candidate, SURE, Reason.DONE, kind)
-            elif reports_change and words & topic and len(words & topic) * 3 >= min(len(topic), len(words)):
-                _lift(candidate, reversal_score, Reason.REVERSAL, kind)
-
-
-def _is_for_others(task: Candidate) -> bool:
-    return task.line.record.by_admin or task.reason in (Reason.ASSIGNMENT, Reason.POSTED_NOTICE)
+        users = (candidate.user, _ANYONE, _ADMINS)[: 2 + candidate.line.record.by_admin]
+        found = {(at, key[1]) for key in product(users, words) for at in self._by_word.get(key, ())[-_COMPARED:]}
+        for at, shared in sorted(Counter(at for at, _ in found).items()):
+            (fact, size), is_stored = self._facts[at], at < self._stored
+            is_about = shared * 3 >= min(size, len(words))
+            candidate.bearing = max(candidate.bearing, is_stored * shared / size)
+            if is_done and fact.kind in CLOSABLE_KINDS:
+                _lift(candidate, SURE, Reason.DONE, fact.kind)
+            elif is_about and is_change and fact.author == candidate.user:
+                _lift(candidate, SURE if is_stored else _PLAINLY_STATED, Reason.REVERSAL, fact.kind)
+            elif is_about and is_stored and shared > 1 and candidate.score < NOTABLE:
+                _lift(candidate, NOTABLE, Reason.KNOWN, fact.kind)
 
 
 def _topic(text: str) -> set[str]:
@@ -174,7 +185,7 @@ def _returns(candidates: list[Candidate]) -> Iterator[Candidate]:
     """Repeats that are news again, A, B, then A: in between, the speaker said something else or a plan was made."""
     for at, first in enumerate(candidates):
         if first.again:
-            last = Candidate(first.again, score=first.score, doubt=first.doubt, kind=first.kind)
+            last = Candidate(first.again, score=first.score, promise=first.promise, doubt=first.doubt, kind=first.kind)
             last.reason = Reason.RETURN if last.is_notable else last.reason
             for other in islice(candidates, at + 1, None):
                 if other.order > last.order:

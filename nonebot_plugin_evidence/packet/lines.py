@@ -40,9 +40,13 @@ class Candidate:
     again: Line | None = None
     """The speaker's latest repeat of this line."""
     score: float = 0.0
+    promise: float = 0.0
+    """A bolder score, by the words more than their company. It wins a row, but no updater's trust."""
     doubt: float = 0.0
     nearness: float = 0.0
     """To the group's focus, from 0 to 1."""
+    bearing: float = 0.0
+    """The largest share of a standing fact's words that it uses."""
     is_personal: bool = False
     """Worded as a statement about the speaker, whatever its score."""
     kind: Category = "上下文"

@@ -19,7 +19,7 @@ Category = FactKind | Literal["上下文"]
 Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密", "不记"]
 JOINER = " / "
 _HEADER_LINES = 5
-_WORTH_A_CALL = 0.08
+_LINE_WORTH_A_CALL, _DAY_WORTH_A_CALL = 0.08, 0.4
 
 
 class Known(NamedTuple):
@@ -109,9 +109,8 @@ class Packet:
 
     @property
     def has_evidence(self) -> bool:
-        """Whether it is worth a call. A day of noise or plain small talk is not."""
-        return any(row.category != "上下文" or any(map(_may_be_news, row.parts)) for row in self.rows)
-
-
-def _may_be_news(part: Part) -> bool:
-    return part.score >= _WORTH_A_CALL and part.doubt < 1 and not is_quoted(part.record)
+        """Whether it is worth a call. Noise, or a few lines of plain small talk, is not."""
+        parts = (part for row in self.rows for part in row.parts)
+        chances = [part.score for part in parts if part.doubt < 1 and not is_quoted(part.record)]
+        may_hold_news = max(chances, default=0) >= _LINE_WORTH_A_CALL or sum(chances) >= _DAY_WORTH_A_CALL
+        return may_hold_news or any(row.category != "上下文" for row in self.rows)

@@ -14,11 +14,11 @@ from .lines import Candidate
 
 KINDS: tuple[FactKind, ...] = ("偏好", "背景", "待办", "决策", "错误")
 WEIGHTS_FILE = "weights.npz"
-FACT, TRAP, IDLE = 0, 1, 2
+FACT, TRAP, IDLE, PROMISE = range(4)
 
 
 class Weights(NamedTuple):
-    """Each has one row per output: a fact; a trap; worded like a fact, but idle talk; then KINDS."""
+    """Each has one row per output: a fact; a trap; worded like a fact, but idle talk; a bolder guess at a fact; then KINDS."""
 
     hashed: Floats
     situation: Floats
@@ -28,6 +28,7 @@ class Assessment(NamedTuple):
     score: float
     kind: FactKind
     doubt: float
+    promise: float
 
 
 @cache
@@ -58,7 +59,7 @@ def assess(candidates: Sequence[Candidate]) -> list[Assessment]:
     logits = np.array([_sum(blocks, table, len(candidates)) for table in weights().hashed])
     # Not `@`: a threaded BLAS may round differently from one machine to the next.
     logits += np.einsum("of,lf->ol", weights().situation, features.situation(candidates))
-    chances = np.round(_chance(logits[: IDLE + 1]), 6)
-    kinds = (KINDS[index] for index in logits[IDLE + 1 :].argmax(axis=0))
+    chances = np.round(_chance(logits[: PROMISE + 1]), 6)
+    kinds = (KINDS[index] for index in logits[PROMISE + 1 :].argmax(axis=0))
     doubts = 1 - (1 - chances[TRAP]) * (1 - chances[IDLE])
-    return list(map(Assessment, chances[FACT].tolist(), kinds, doubts.tolist()))
+    return list(map(Assessment, chances[FACT].tolist(), kinds, doubts.tolist(), chances[PROMISE].tolist()))

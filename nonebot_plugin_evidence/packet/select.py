@@ -1,7 +1,6 @@
 """Fill a token budget with the rows that are most likely to hold a fact for what they cost."""
 
 import heapq
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +22,8 @@ _LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
 _EXPLAINS = 0.15
 _CONTINUES = 0.02
-_SPECIFICS = re.compile(r"\d+|[一二两三四五六七八九十]")
+_BEARING = 8
+_PASTED_TERMS = 25
 
 
 @dataclass(eq=False)
@@ -57,7 +57,7 @@ class Selector:
         self._spent_by: Counter[str] = Counter()
         self._drafts: dict[Candidate, Draft] = {}
         self._next_to: dict[Candidate, list[Draft]] = defaultdict(list)
-        self._wordings: list[_Wording] = []
+        self._long: list[tuple[str, set[str], int]] = []
         self._queue: list[tuple[float, int, Candidate, Reason | None]] = []
         self._ticket = count()
         self._selection = Selection()
@@ -65,7 +65,8 @@ class Selector:
     def select(self) -> Selection:
         fit = [c for c in reversed(self._by_id.values()) if c.worth or not (c.line.unfit or c.line.judged)]
         for candidate in fit:
-            self._offer(candidate, candidate.worth, _ROW_TOKENS)
+            value = max(candidate.worth, candidate.promise) * (1 + _BEARING * candidate.bearing)
+            self._offer(candidate, value, _ROW_TOKENS)
         # What one speaker may take before the others are served: twice an equal part, within bounds.
         share = min(max(2 / (len({candidate.user for candidate in fit}) or 1), _LEAST_SHARE), _MOST_SHARE)
         self._queue = self._drain(share * self._budget)
@@ -82,7 +83,7 @@ class Selector:
 
     def _offer(self, candidate: Candidate, value: float, overhead: float, context: Reason | None = None) -> None:
         # Masking is dear, so the queue is ordered by the unmasked size. A sure fact is not passed over for its length.
-        size = min(tokens(candidate.line.text), 20 if value >= SURE else 60)
+        size = min(tokens(candidate.line.text), 20 if value >= SURE else 60 if value >= NOTABLE else _LONGEST_ROW)
         heapq.heappush(self._queue, (-value / (overhead + size), next(self._ticket), candidate, context))
 
     def _drain(self, share: float) -> list[tuple[float, int, Candidate, Reason | None]]:
@@ -147,7 +148,8 @@ class Selector:
         draft = draft or Draft([], context)
         draft.members.append(candidate)
         self._drafts[candidate] = draft
-        self._wordings.append(_Wording(candidate))
+        if len((wording := _wording(candidate))[1]) >= _PASTED_TERMS:
+            self._long.append(wording)
         self._selection.picks.append((draft, candidate))
         return True
 
@@ -170,8 +172,10 @@ class Selector:
             self._offer(self._candidate(line), _EXPLAINS * candidate.score, _ROW_TOKENS, Reason.RESPONDED_TO)
 
     def _is_duplicate(self, candidate: Candidate) -> bool:
-        wording = _Wording(candidate)
-        if candidate.line.record.file or not any(wording.adds_nothing_to(other) for other in self._wordings):
+        """Whether it is another member's long text, pasted with a few changes."""
+        user, mine, denials = _wording(candidate)
+        others = (theirs for author, theirs, count in self._long if author != user and count == denials)
+        if candidate.line.record.file or not any(len(mine & theirs) >= 0.8 * len(mine | theirs) for theirs in others):
             return False
         self._drafts[candidate] = Draft([])
         self._selection.duplicates.append(candidate)
@@ -183,27 +187,9 @@ def _is_material(record: Record) -> bool:
     return bool(record.file) or is_quoted(record)
 
 
+def _wording(candidate: Candidate) -> tuple[str, set[str], int]:
+    return candidate.user, terms(candidate.line.text), len(NEGATION.findall(candidate.line.text.lower()))
+
+
 def _stands_alone(candidate: Candidate) -> bool:
     return candidate.score >= SURE or candidate.reason is not Reason.GUESS or bool(candidate.settles)
-
-
-class _Wording:
-    def __init__(self, candidate: Candidate) -> None:
-        text = candidate.line.text.lower()
-        self.candidate = candidate
-        self.terms = terms(text)
-        self.specifics = (len(NEGATION.findall(text)), _SPECIFICS.findall(text))
-
-    def adds_nothing_to(self, other: "_Wording") -> bool:
-        mine, theirs = self.candidate, other.candidate
-        if mine.user == theirs.user:
-            # Equal keys meet here only as A, B, A; and so may a later, shorter form of A.
-            is_return = mine.line.key == theirs.line.key or mine.order[0] - theirs.order[0] > _TURN_SECONDS
-            return (
-                not is_return
-                and len(self.terms) > 2
-                and self.terms <= other.terms
-                and self.specifics == other.specifics
-            )
-        is_pasted = len(self.terms) >= 25 and len(self.terms & other.terms) >= 0.8 * len(self.terms | other.terms)
-        return is_pasted and self.specifics[0] == other.specifics[0]

@@ -67,3 +67,23 @@ def test_a_standing_fact_may_be_said_again(day):
 def test_each_member_may_report_a_task_done_on_the_day_it_is_set(day):
     turns = [(OWNER, "大家周五前把实验报告交给我"), (ANN, "我交了"), (BOB, "我交了"), (CAT, "我也交了")]
     assert day(*turns) == turns
+
+
+@pytest.mark.parametrize("news", ["换了个mac，拯救者出掉了", "暑假去北京字节实习", "搬来成都一个月了"])
+def test_terse_news_is_worth_a_row_and_a_call(day, news):
+    assert day((ANN, news)) == [(ANN, news)]
+
+
+def test_a_question_with_a_known_fix_may_come_up_again(day):
+    question = (BOB, "启动说端口被占是咋回事？")
+    assert day(question, known=[Known(ANN, "错误", "启动时端口被占就加 --port", True)]) == [question]
+
+
+@pytest.mark.parametrize("confirmation", ["好了", "可以了", "加上就行了，谢谢"])
+def test_a_confirmed_fix_comes_with_its_fault_and_its_advice(day, confirmation):
+    turns = [(ANN, "启动报错，说端口被占"), (BOB, "加个 --port"), (ANN, confirmation)]
+    assert day(*turns) == turns
+
+
+def test_a_return_may_be_a_shorter_form_of_the_earlier_words(day):
+    assert day((ANN, "平时我用 vim 写代码"), EMACS, VIM)[-1] == VIM
