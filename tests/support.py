@@ -23,6 +23,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.memory.ticks import tickers
 from nonebot_plugin_evidence.packet.build import build_packet
+from nonebot_plugin_evidence.service.edits import draft_fact, store_draft
 
 SAMPLES = Path(__file__).with_name("samples")
 GROUP, BOT = "700000001", "900000001"
@@ -91,6 +92,11 @@ class Chat:
 
     def runs(self):
         return sorted(self.group.folder.glob("runs/*"))
+
+
+def add_fact(group, person, subject, written, now, record=""):
+    """Type a fact, without asking a model what it replaces."""
+    return store_draft(group, draft_fact(group, person, subject, written, now, record), ()).fact
 
 
 def files_holding(folder, text):

@@ -145,11 +145,6 @@ def store_draft(group: Group, draft: Draft, replaced: Sequence[Fact] | None) -> 
     return Added(stored, list(filter(person.sees, ended)), alike[-_ALIKE_SHOWN:])
 
 
-def add(group: Group, person: Person, subject: str, written: str, now: int, record: str = "") -> Fact:
-    """Without asking a model what it replaces."""
-    return store_draft(group, draft_fact(group, person, subject, written, now, record), ()).fact
-
-
 def _twin_of(reader: Reader, change: Change) -> Fact | None:
     """The learnt fact with the same words. A typed one is refused."""
     twin = next((fact for fact in reader.facts([change.subject]) if _key(fact.text) == _key(change.text)), None)

@@ -6,7 +6,7 @@ from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits
 
-from ..support import ANN, CAT, OWNER
+from ..support import ANN, CAT, OWNER, add_fact
 
 APART = 90_000
 """Seconds after which a message belongs to another exchange."""
@@ -33,7 +33,7 @@ def chatter(chat, count, text="随便聊聊第{}件琐事", user=CAT):
 
 
 def note(chat, subject, text):
-    return edits.add(chat.group, ADMIN, subject, text, chat.now)
+    return add_fact(chat.group, ADMIN, subject, text, chat.now)
 
 
 def upload(chat, user, name, text):

@@ -8,7 +8,7 @@ from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.service import agenda, edits
 
-from ..support import ANN, BOB, GROUP, OWNER, evidence
+from ..support import ANN, BOB, GROUP, OWNER, add_fact, evidence
 
 AWKWARD = r"带 a;b,c 和 C:\new\Notes END:VEVENT " + "很长的说明" * 10
 
@@ -18,11 +18,11 @@ def test_the_calendar_parses_back_and_follows_changes(chat, tmp_path):
     owner, ann = edits.Person(OWNER, True), edits.Person(ANN, False)
     for member in (OWNER, ANN, BOB):
         chat.say(member, "大家好")
-    edits.add(group, owner, facts.GROUP, f"待办 {day} 把班费交给{mention(BOB)}", now)
-    edits.add(group, ann, ANN, f"待办 {day} {AWKWARD}", now)
-    edits.add(group, ann, ANN, "待办 还书", now)
-    edits.add(group, owner, facts.GROUP, "决策 2020-01-02 春游", now)
-    edits.add(group, owner, facts.GROUP, f"决策 {day} 开班会", now)
+    add_fact(group, owner, facts.GROUP, f"待办 {day} 把班费交给{mention(BOB)}", now)
+    add_fact(group, ann, ANN, f"待办 {day} {AWKWARD}", now)
+    add_fact(group, ann, ANN, "待办 还书", now)
+    add_fact(group, owner, facts.GROUP, "决策 2020-01-02 春游", now)
+    add_fact(group, owner, facts.GROUP, f"决策 {day} 开班会", now)
     with group.store.writing() as transaction:
         transaction.write(structs.replace(transaction.changes("fact", [5])[0], op="update", due_time="19:30"))
 

@@ -9,7 +9,7 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 
-from ..support import ANN, BOB, GROUP, evidence, files_holding
+from ..support import ANN, BOB, GROUP, add_fact, evidence, files_holding
 
 
 @pytest.fixture
@@ -98,8 +98,8 @@ def test_one_fact_is_undone_and_redone(chat, run):
 
 def test_export_holds_quotes_and_ended_facts_but_not_deleted_ones(chat, run, tmp_path):
     bob = Person(BOB, False)
-    edits.finish(chat.group, bob, edits.add(chat.group, bob, BOB, "待办 看 <b>文档", chat.now).number, chat.now)
-    edits.forget(chat.group, bob, edits.add(chat.group, bob, BOB, "写错的话", chat.now).number, chat.now)
+    edits.finish(chat.group, bob, add_fact(chat.group, bob, BOB, "待办 看 <b>文档", chat.now).number, chat.now)
+    edits.forget(chat.group, bob, add_fact(chat.group, bob, BOB, "写错的话", chat.now).number, chat.now)
     markdown = run("export")
     assert "白鹭：我从来不吃香菜" in markdown and "\\<b>文档（已完成）" in markdown and "写错" not in markdown
     run("export", "--format", "json", "--member", ANN, "--output", "out.json")
@@ -128,7 +128,7 @@ def test_erase_of_a_group_asks_first(chat, tmp_path):
 
 def test_a_match_that_does_not_fit_the_budget_is_not_nothing_found(chat, tmp_path):
     chat.say(ANN, "早上好")
-    edits.add(chat.group, edits.AS_OPERATOR, ANN, "机房巡检" + "要逐台核对电源和风扇" * 12, chat.now)
+    add_fact(chat.group, edits.AS_OPERATOR, ANN, "机房巡检" + "要逐台核对电源和风扇" * 12, chat.now)
     done = evidence(tmp_path, "search", "--group", chat.group.id, "机房巡检", "--budget", 80)
     assert done.returncode == 1
     assert "Raise --budget" in done.stderr

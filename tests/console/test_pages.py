@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.memory.overview import activity
 from nonebot_plugin_evidence.service import edits
 
 from ..endpoint import Raw
-from ..support import ANN, BOB, BOT, CAT, GROUP, Chat, files_holding
+from ..support import ANN, BOB, BOT, CAT, GROUP, Chat, add_fact, files_holding
 from .support import ALLERGY, HOME, PREFERENCE, Operator, links_of, talk_and_dream, upload, words_of
 
 MARKUP = '"><b onclick=x>{{7*7}}'
@@ -133,7 +133,7 @@ def test_a_run_outlives_its_packet(chat, said, operator):
 def test_long_lists_are_paged(chat, operator):
     for number in range(PAGE_SIZE + 1):
         Chat(chat.workspace, str(int(GROUP) + number)).say(ANN, "早")
-        edits.add(chat.group, edits.AS_OPERATOR, "group", f"待办 第{number}件事", chat.now)
+        add_fact(chat.group, edits.AS_OPERATOR, "group", f"待办 第{number}件事", chat.now)
         upload(chat, BOB, f"{number}.txt", "内容")
     for path, item in ((f"{PATH}/", "/groups/"), (f"{HOME}/todos", "/facts/"), (f"{HOME}/files", "/files/")):
         first, second = ({link for link in links_of(operator.get(f"{path}?page={n}")) if item in link} for n in (1, 2))
@@ -252,7 +252,7 @@ def test_a_refused_correction_keeps_what_was_typed(chat, said, operator):
 
 
 def test_a_correction_keeps_members_as_references(chat, said, operator):
-    fact = edits.add(chat.group, edits.AS_OPERATOR, "group", f"{mention(ANN)} 负责发版", chat.now)
+    fact = add_fact(chat.group, edits.AS_OPERATOR, "group", f"{mention(ANN)} 负责发版", chat.now)
     assert "@白鹭 负责发版</textarea>" in operator.get(f"{HOME}/facts/{fact.number}").text
     operator.submit(f"{HOME}/facts/{fact.number}/correct", text="@白鹭 负责值班")
     assert chat.texts()[-1] == f"{mention(ANN)} 负责值班"

@@ -2,7 +2,7 @@
 
 from nonebot_plugin_evidence.service import edits
 
-from ..support import ANN, BOB
+from ..support import ANN, BOB, add_fact
 from .support import HOME, links_of, upload
 
 RULE = "差旅报销须在返回后十五个工作日内提交发票。"
@@ -30,6 +30,6 @@ def test_a_long_link_is_stored_whole(chat, said, operator):
 
 
 def test_a_new_date_replaces_the_words_of_the_old(chat, said, operator):
-    number = edits.add(chat.group, edits.AS_OPERATOR, BOB, "待办 明天下午3点交表", chat.now).number
+    number = add_fact(chat.group, edits.AS_OPERATOR, BOB, "待办 明天下午3点交表", chat.now).number
     operator.press(f"{HOME}/facts/{number}", "/due", day="2027-01-15", time="10:00")
     assert chat.texts()[-1] == "2027-01-15 10:00 交表"

@@ -10,7 +10,7 @@ from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.memory.sections import is_rule
 from nonebot_plugin_evidence.service import edits
 
-from ..support import OWNER
+from ..support import OWNER, add_fact
 
 
 async def learn(chat, endpoint, said, **fields):
@@ -97,7 +97,7 @@ def test_talk_that_names_an_hour_is_no_notice():
 @pytest.mark.parametrize(("habit", "kind"), [("每周五交周报", "待办"), ("以后例会改在周五", "决策")])
 async def test_a_habit_gets_no_date_though_the_model_gives_the_next(model_chat, endpoint, habit, kind):
     assert await learn(model_chat, endpoint, habit, kind=kind, due="2026-05-29") == [("", "")]
-    edits.add(model_chat.group, edits.Person(OWNER, True), GROUP, "今后实验记录周一交", model_chat.now)
+    add_fact(model_chat.group, edits.Person(OWNER, True), GROUP, "今后实验记录周一交", model_chat.now)
     assert [fact.text for fact in model_chat.facts() if is_rule(fact)] == [habit, "今后实验记录周一交"]
 
 

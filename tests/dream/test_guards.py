@@ -21,7 +21,7 @@ from nonebot_plugin_evidence.service import edits
 from training.chats import Chat as LabelledChat
 
 from ..endpoint import replacing
-from ..support import ANN, BOB, CAT, OWNER, at
+from ..support import ANN, BOB, CAT, OWNER, add_fact, at
 
 
 @pytest.fixture
@@ -225,7 +225,7 @@ async def test_only_an_admin_changes_what_an_admin_settled(judge, model_chat):
 
 async def test_others_words_do_not_change_what_a_person_entered(judge, model_chat):
     model_chat.say(ANN, "在吗")
-    edits.add(model_chat.group, edits.AS_OPERATOR, "group", "例会定在十点", model_chat.now)
+    add_fact(model_chat.group, edits.AS_OPERATOR, "group", "例会定在十点", model_chat.now)
     assert await judge(OWNER, "例会改到两点", op="update", fact=1, subject="群", kind="决策") == ["person"]
 
 

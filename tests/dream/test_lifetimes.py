@@ -4,12 +4,12 @@ import pytest
 
 from nonebot_plugin_evidence.dream.guards import rules
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.service import edits, reading
+from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.faq import solutions
 from nonebot_plugin_evidence.upkeep.nightly import run_night
 
-from ..support import ANN, BOB, CAT, OWNER, at, files_holding
+from ..support import ANN, BOB, CAT, OWNER, add_fact, at, files_holding
 
 DAY = 86_400
 RULE, FIX = {"subject": "群", "kind": "决策"}, {"subject": "群", "kind": "错误"}
@@ -48,7 +48,7 @@ async def test_what_was_said_in_april_has_ended_by_september(tell, model_chat, e
 
 def test_a_typed_event_stays_findable_after_its_day(chat):
     chat.say(OWNER, "在吗")
-    edits.add(chat.group, Person(OWNER, True), "group", "6月9日晚上7点在望江楼聚餐", chat.now)
+    add_fact(chat.group, Person(OWNER, True), "group", "6月9日晚上7点在望江楼聚餐", chat.now)
     chat.now += 30 * DAY
     (hit,) = Retrieval(chat.group, chat.now, for_model=True).search("望江楼", 600)
     assert (chat.facts(), "已过期" in hit.text) == ([], True)
@@ -59,14 +59,14 @@ def test_a_typed_event_stays_findable_after_its_day(chat):
 )
 def test_a_rule_does_not_end_on_the_day_that_it_starts(chat, text):
     chat.say(OWNER, "在吗")
-    edits.add(chat.group, Person(OWNER, True), "group", f"决策 {text}", chat.now)
+    add_fact(chat.group, Person(OWNER, True), "group", f"决策 {text}", chat.now)
     chat.now += 400 * DAY
     assert chat.texts() == [text]
 
 
 async def test_an_occasion_on_a_bare_weekday_ends_with_it(tell, model_chat):
     await tell(OWNER, "团建定在周六", due="2026-04-11", **RULE)
-    edits.add(model_chat.group, Person(OWNER, True), "group", "决策 周五晚上7点开班会", model_chat.now)
+    add_fact(model_chat.group, Person(OWNER, True), "group", "决策 周五晚上7点开班会", model_chat.now)
     assert [fact.last_day for fact in model_chat.facts()] == ["2026-04-11", "2026-04-10"]
 
 

@@ -19,7 +19,7 @@ from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
 from nonebot_plugin_evidence.upkeep.nightly import run_night
 
 from ..endpoint import Raw, replacing
-from ..support import ANN, BOB, OWNER, evidence, files_holding
+from ..support import ANN, BOB, OWNER, add_fact, evidence, files_holding
 
 DAY = 86_400
 SAID = ["我在杭州做后端", "我一口辣都不能吃", "这学期当助教", "我不吃辣椒", "搬来成都一个月了", "我在读大三"]
@@ -119,7 +119,7 @@ async def test_code_keeps_rights_order_and_privacy(model_chat, endpoint):
     model_chat.store("group", "例会在周三", author=BOB, kind="决策")
     model_chat.store(ANN, "住在杭州")
     model_chat.store(ANN, "住在成都")
-    edits.add(model_chat.group, Person(ANN, False), ANN, "住在成都翠湖苑", model_chat.now, private_record(ANN, "7", 1))
+    add_fact(model_chat.group, Person(ANN, False), ANN, "住在成都翠湖苑", model_chat.now, private_record(ANN, "7", 1))
     before = model_chat.facts()
     endpoint.review = {
         "repeats": [{"keep": 2, "drop": 1}, {"keep": 4, "drop": 5}, {"keep": 3, "drop": 3}, {"keep": 4, "drop": 2}],

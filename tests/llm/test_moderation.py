@@ -10,7 +10,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.service import edits
 
 from ..endpoint import ROW, completion
-from ..support import ANN, BOB
+from ..support import ANN, BOB, add_fact
 from .talk import LIKING, RISK, error, remember, with_liking
 
 MARKER = "紫色河马"
@@ -68,7 +68,7 @@ async def test_lines_that_are_refused_only_together_do_not_block_the_group(model
 
 def add_facts(chat):
     texts = ["住在青岛", f"养了一只{MARKER}", "会拉手风琴"]
-    return [edits.add(chat.group, edits.Person(ANN, False), ANN, text, chat.now) for text in texts]
+    return [add_fact(chat.group, edits.Person(ANN, False), ANN, text, chat.now) for text in texts]
 
 
 async def test_a_refused_fact_is_hidden_from_the_model_and_the_others_are_still_shown(model_chat, endpoint):

@@ -14,7 +14,7 @@ from nonebot_plugin_evidence.upkeep import erasure
 
 from ..gateways import GATEWAYS
 from ..room import ADMIN, adding, at_sign, text
-from ..support import ANN, BOB, NAMES, OWNER, eventually, evidence, files_holding
+from ..support import ANN, BOB, NAMES, OWNER, add_fact, eventually, evidence, files_holding
 
 
 async def test_recalled_words_leave_the_bots_replies_and_the_commands_that_repeat_them(room, group):
@@ -51,7 +51,7 @@ async def test_an_erased_member_leaves_neither_number_nor_card_in_what_is_shown(
     await room.say(BOB, f"报告的事问 @{card} ，她的号是{ANN}")
     endpoint.then(lambda call: [call.change("记得周五前交报告", "〈用户A〉周五前交报告", subject="群", kind="待办")])
     assert card in await room.dream()
-    edits.add(group, AS_OPERATOR, GROUP, f"待办 @{card} 去订会议室", int(time.time()))
+    add_fact(group, AS_OPERATOR, GROUP, f"待办 @{card} 去订会议室", int(time.time()))
     await room.ask(ANN, "/memory forget me")
     await room.ask(ANN, "/memory forget me confirm")
     commands = ["/memory todo", "/memory why 1", "/memory search 报告", [text("/memory "), at_sign(ANN)]]

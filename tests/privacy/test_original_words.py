@@ -14,7 +14,7 @@ from nonebot_plugin_evidence.service.edits import AS_OPERATOR
 from ..endpoint import ROW
 from ..language.test_masking import masker_for
 from ..room import adding
-from ..support import ANN, BOB, CAT, OWNER, SAMPLES
+from ..support import ANN, BOB, CAT, OWNER, SAMPLES, add_fact
 
 RESTORED = [
     case for case in map(json.loads, (SAMPLES / "masking.jsonl").read_text("utf-8").splitlines()) if "restore" in case
@@ -123,7 +123,7 @@ async def test_a_typed_password_is_refused_with_the_reason(room):
 )
 def test_a_correction_sets_or_clears_the_date(chat, corrected, due):
     chat.say(ANN, "大家早上好呀", time=chat.now + 210 * 86_400)
-    edits.add(chat.group, AS_OPERATOR, ANN, "待办 2027-01-08 交论文", chat.now)
+    add_fact(chat.group, AS_OPERATOR, ANN, "待办 2027-01-08 交论文", chat.now)
     assert edits.correct(chat.group, AS_OPERATOR, 1, corrected, chat.now).due == due
 
 

@@ -18,7 +18,7 @@ from nonebot_plugin_evidence.settings import Settings
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, adding, entered
-from ..support import ANN, OWNER, Chat, at
+from ..support import ANN, OWNER, Chat, add_fact, at
 
 ADMIN, MORNING, DAY = Person(OWNER, True), at("2026-05-25 08:30"), 86_400
 # Lets a test fire the scheduled job by a message, and learn when the job is through.
@@ -61,9 +61,9 @@ async def test_a_digest_shows_only_standing_facts_of_the_group(model_chat, endpo
     endpoint.then(lambda call: [call.change("我不吃香菜"), *group_facts(call)])
     assert len((await chat.dream()).changes) == 3
     chat.recall(recalled)
-    edits.add(chat.group, Person(ANN, False), ANN, "待办 明天去看牙", chat.now)
-    edits.add(chat.group, ADMIN, GROUP, "待办 明天交场地费", chat.now)
-    edits.forget(chat.group, ADMIN, edits.add(chat.group, ADMIN, GROUP, "写错的话", chat.now).number, chat.now)
+    add_fact(chat.group, Person(ANN, False), ANN, "待办 明天去看牙", chat.now)
+    add_fact(chat.group, ADMIN, GROUP, "待办 明天交场地费", chat.now)
+    edits.forget(chat.group, ADMIN, add_fact(chat.group, ADMIN, GROUP, "写错的话", chat.now).number, chat.now)
     card = take_digest(chat.group, MORNING, MORNING)
     text = digest_text(card, "/")
     assert "例会改到线上开" in text and "今天" in text and "tokens" not in text
@@ -86,7 +86,7 @@ async def test_a_digest_tells_each_notice_once_and_in_todays_words(chat):
 
 def test_a_digest_is_booked_once_among_rivals_and_after_switching_off_and_on(chat, open_workspace):
     switch(chat.group, "digest", True, chat.now - 1)
-    edits.add(chat.group, ADMIN, GROUP, "例会在周五", chat.now)
+    add_fact(chat.group, ADMIN, GROUP, "例会在周五", chat.now)
     rivals = [open_workspace().group(chat.group.id) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         assert sum(map(bool, pool.map(lambda group: take_digest(group, MORNING, MORNING), rivals))) == 1
@@ -101,11 +101,11 @@ def test_each_open_todo_of_the_group_is_announced_once_per_date(chat):
 
     switch(chat.group, "remind", True, chat.now)
     for written in ("明天交场地费", "后天订场地", "明天发周报", "2020-01-01 的旧事", "没有日期的事"):
-        edits.add(chat.group, ADMIN, GROUP, f"待办 {written}", chat.now)
-    edits.add(chat.group, Person(ANN, False), ANN, "待办 明天去看牙", chat.now)
+        add_fact(chat.group, ADMIN, GROUP, f"待办 {written}", chat.now)
+    add_fact(chat.group, Person(ANN, False), ANN, "待办 明天去看牙", chat.now)
     edits.finish(chat.group, ADMIN, 3, chat.now)
     assert (morning(0), morning(0)) == ([1], [])
-    edits.add(chat.group, ADMIN, GROUP, "待办 今天买水", MORNING + 60)
+    add_fact(chat.group, ADMIN, GROUP, "待办 今天买水", MORNING + 60)
     edits.correct(chat.group, ADMIN, 1, "2026-05-27 交场地费", MORNING + 60)
     assert [morning(days) for days in range(1, 8)] == [[2], [1], [], [], [], [], []], "never after its day"
 
@@ -120,7 +120,7 @@ def subscribed(open_workspace):
         chat.say(OWNER, "大家好呀", time=now - 9000)
         for option in ("digest", "remind"):
             switch(chat.group, option, True, now - 9000)
-        edits.add(chat.group, ADMIN, GROUP, f"待办 {soon:%Y-%m-%d %H:%M} 交场地费[CQ:at,qq=all]", now - 8000)
+        add_fact(chat.group, ADMIN, GROUP, f"待办 {soon:%Y-%m-%d %H:%M} 交场地费[CQ:at,qq=all]", now - 8000)
     due = datetime.fromtimestamp(now - 3600, workspace.settings.zone)
     return {"EVIDENCE_DIGEST_CRON": f"{due.minute} {due.hour} * * *", "EVIDENCE_DREAM_CRON": NEVER}
 

@@ -8,11 +8,11 @@ import pytest
 import nonebot_plugin_evidence
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.records import Record
-from nonebot_plugin_evidence.service import edits, reading
+from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import Person
 
-from ..support import ANN, BOB, GROUP
+from ..support import ANN, BOB, GROUP, add_fact
 
 MEMBER = Person(ANN, False)
 
@@ -24,7 +24,7 @@ def service(chat):
 
 async def test_a_queued_recall_applies_before_the_group_is_handed_out(chat, service):
     message = chat.say(ANN, "/memory add 我对花生过敏")
-    edits.add(chat.group, MEMBER, ANN, "我对花生过敏", chat.now, message.id)
+    add_fact(chat.group, MEMBER, ANN, "我对花生过敏", chat.now, message.id)
     recall = Record(kind="recall", time=chat.now + 1, user=ANN, message_id=message.message_id, bot=message.bot)
     service.recorder.add(GROUP, lambda: recall)
     assert reading.profile(chat.group, MEMBER, ANN)

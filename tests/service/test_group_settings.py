@@ -16,7 +16,7 @@ from nonebot_plugin_evidence.service.group_settings import BY_NAME, change, toke
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..room import adding
-from ..support import ANN, BOB, CAT, SAMPLES, Chat, at, files_holding
+from ..support import ANN, BOB, CAT, SAMPLES, Chat, add_fact, at, files_holding
 
 EXAMS = "我们是考研群，关注院校、分数线和复习资料"
 
@@ -64,7 +64,7 @@ async def test_a_focus_is_masked_data_and_loosens_nothing(model_chat, endpoint):
 
 async def test_a_forbidden_topic_reaches_neither_call_and_is_refused_if_proposed(model_chat, endpoint):
     chat = model_chat
-    edits.add(chat.group, Person(BOB, False), BOB, "工资六千", chat.now)
+    add_fact(chat.group, Person(BOB, False), BOB, "工资六千", chat.now)
     choose(chat, "never", "工资、感情状况")
     asked = chat.say(ANN, "我工资涨到九千了，你呢")
     chat.say(CAT, "我在深圳工作，一个月两万", reply_to=asked.message_id)
@@ -97,7 +97,7 @@ async def test_the_builtin_updater_and_typed_facts_obey(chat):
     await chat.dream()
     (fact,) = chat.facts()
     with pytest.raises(InputError, match="never remembers"):
-        edits.add(chat.group, Person(ANN, False), ANN, "对花生过敏", chat.now)
+        add_fact(chat.group, Person(ANN, False), ANN, "对花生过敏", chat.now)
     with pytest.raises(InputError, match="never remembers"):
         edits.correct(chat.group, edits.AS_OPERATOR, fact.number, "对香菜过敏", chat.now)
     assert chat.facts() == [fact] and fact.subject == BOB
@@ -127,7 +127,7 @@ def test_digest_and_reminders_each_follow_the_groups_own_time(chat):
     choose(chat, "digest time", "早上7点半")
     choose(chat, "reminder time", "21点")
     early, usual, late = (at(f"2026-05-25 {time}") for time in ("07:30", "08:30", "21:00"))
-    edits.add(chat.group, edits.AS_OPERATOR, "group", "待办 2026-05-26 交班费", chat.now)
+    add_fact(chat.group, edits.AS_OPERATOR, "group", "待办 2026-05-26 交班费", chat.now)
     ticks = [subscriptions.groups_owed(chat.workspace, now) for now in (early - 60, early, usual, late - 60, late)]
     assert ticks == [[], [chat.group.id], [chat.group.id, other.group.id], [], [chat.group.id]]
     assert [subscriptions.owed(chat.group, now)[1:] for now in (early, late)] == [(early, False), (None, True)]

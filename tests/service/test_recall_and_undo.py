@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.upkeep import erasure
 
 from ..room import Pause, adding
-from ..support import ANN, BOB, OWNER, files_holding
+from ..support import ANN, BOB, OWNER, add_fact, files_holding
 
 OLD, NEW = "我住在杭州滨江", "我现在搬到成都高新区了"
 
@@ -106,7 +106,7 @@ async def test_undo_keeps_what_people_did_since(model_chat, endpoint):
     await model_chat.dream()
     edits.forget(group, ann, 1, model_chat.now)
     edits.correct(group, ann, 2, "不吃香菜和葱", model_chat.now)
-    edits.add(group, ann, ANN, "养了一只猫", model_chat.now)
+    add_fact(group, ann, ANN, "养了一只猫", model_chat.now)
     undo(group, model_chat.now)
     assert model_chat.texts() == ["不吃香菜和葱", "养了一只猫"]
 

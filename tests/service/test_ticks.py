@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.service import agenda, edits
 from nonebot_plugin_evidence.service.undo import redo, undo
 
 from ..console.support import HOME, Operator
-from ..support import ANN, BOB, CAT, GROUP, OWNER
+from ..support import ANN, BOB, CAT, GROUP, OWNER, add_fact
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def group(chat):
     """白鹭 has handed in the report, and the day for the form has passed."""
     chat.say(ANN, "早")
     for task in ("待办 2026-05-25 交实验报告", "待办 2026-05-20 交体测表"):
-        edits.add(chat.group, edits.Person(OWNER, True), facts.GROUP, task, chat.now)
+        add_fact(chat.group, edits.Person(OWNER, True), facts.GROUP, task, chat.now)
     agenda.finish(chat.group, edits.Person(ANN, False), 1, chat.now)
     return chat.group
 

@@ -22,7 +22,7 @@ from nonebot_plugin_evidence.upkeep.derived import STORES
 
 from ..loopback import running_bot
 from ..room import NEVER, Pause, adding
-from ..support import ANN, BOB, BOT, CAT, OWNER, Chat, eventually, evidence, files_holding
+from ..support import ANN, BOB, BOT, CAT, OWNER, Chat, add_fact, eventually, evidence, files_holding
 
 SECRET, KEPT = "紫水晶葡萄", "我不吃香菜"
 SAID = f"我最喜欢{SECRET}"
@@ -62,7 +62,7 @@ async def busy(model_chat, endpoint):
     chat.say(BOB, "", kind="error", error=f"handler ValueError: {SAID}")
     endpoint.then(quoting)
     assert (await chat.dream()).refused == 1
-    edits.add(group, Person(ANN, False), ANN, f"待办 去买{SECRET}", chat.now)
+    add_fact(group, Person(ANN, False), ANN, f"待办 去买{SECRET}", chat.now)
     assert Retrieval(group, chat.now).search(SECRET, 600)
     talk = conversation.load(group, BOB, chat.now, group.journal.marks(), group.facts())
     assert conversation.add_turn(group, BOB, talk, conversation.Turn("她喜欢什么", SAID), chat.now)
@@ -152,8 +152,8 @@ def test_a_message_stamped_by_a_fast_clock_is_erased_too(chat):
 def test_erasing_an_admin_revives_nothing_that_they_ended(chat):
     chat.say(OWNER, "大家好呀")
     bob, owner = Person(BOB, False), Person(OWNER, True)
-    edits.add(chat.group, bob, BOB, "待办 续证书", chat.now)
-    edits.add(chat.group, bob, BOB, "一句该删的话", chat.now)
+    add_fact(chat.group, bob, BOB, "待办 续证书", chat.now)
+    add_fact(chat.group, bob, BOB, "一句该删的话", chat.now)
     edits.finish(chat.group, owner, 1, chat.now)
     edits.forget(chat.group, owner, 2, chat.now)
     erasure.erase(chat.group, OWNER, chat.now)

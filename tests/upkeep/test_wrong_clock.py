@@ -14,14 +14,13 @@ from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, note_absence, rea
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.onebot import schedule
 from nonebot_plugin_evidence.reports import subscriptions
-from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.upkeep import alerts, erasure
 from nonebot_plugin_evidence.upkeep.nightly import due_groups
 
 from ..llm.talk import LIKING, with_liking
-from ..support import ANN, BOB, GROUP, Chat, eventually, files_holding
+from ..support import ANN, BOB, GROUP, Chat, add_fact, eventually, files_holding
 from .test_retention import DAY, night, remember, said
 
 SECRET, LATER = "我明天去续那张证书", "我平时喜欢喝很浓的咖啡"
@@ -83,7 +82,7 @@ async def test_what_expired_early_comes_back(chat):
 async def test_an_erasure_under_a_wrong_clock_takes_everything_and_nothing_later(model_chat, endpoint, days, whom):
     chat = model_chat
     first = chat.say(ANN, SECRET)
-    edits.add(chat.group, Person(ANN, False), ANN, SECRET, chat.now)
+    add_fact(chat.group, Person(ANN, False), ANN, SECRET, chat.now)
     erasure.erase(chat.group, whom, chat.now + days * DAY)
     chat.say(ANN, LATER)
     endpoint.otherwise = {"changes": [], "note": "一切正常"}
@@ -96,7 +95,7 @@ async def test_an_erasure_under_a_wrong_clock_takes_everything_and_nothing_later
 def test_what_is_stamped_ahead_is_erased_and_holds_up_nothing(chat):
     chat.say(BOB, "早")
     say_ahead(chat, ANN, SECRET)
-    edits.add(chat.group, Person(ANN, False), ANN, SECRET, chat.now + YEAR)
+    add_fact(chat.group, Person(ANN, False), ANN, SECRET, chat.now + YEAR)
     erasure.erase(chat.group, ANN, chat.now)
     assert not files_holding(chat.workspace.folder, SECRET) + files_holding(chat.workspace.folder, "白鹭")
     chat.say(ANN, LATER, origin="backfill")

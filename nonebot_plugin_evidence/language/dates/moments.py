@@ -30,8 +30,17 @@ class Due(NamedTuple):
 
 def typed_due(text: str, now: datetime, *, is_event: bool = False) -> Due:
     """For text that is known to be a to-do or a decision."""
+    if is_event and _states_a_timetable(text, now.date()):
+        return Due()
     day = typed_deadline(text, now.date()) or _day_kept(text, now, True)
     return due_on(day, text, now) if day else _undated(text, now, is_event)
+
+
+def _states_a_timetable(text: str, today: date) -> bool:
+    """组会在周四 and 周五不发版, but not 周六爬山."""
+    dates = times_in(text, today)
+    is_stated = (text.endswith(("在", "是"), 0, d.start) or text.startswith(("不", "禁", "别"), d.end) for d in dates)
+    return all(dated.is_unmarked for dated in dates) and any(is_stated)
 
 
 def said_due(text: str, said: datetime, *, is_event: bool = False, is_to_do: bool = False) -> Due:
