@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from .cues import folded
-from .dates import ANNOTATION, dates_in
+from .dates import ANNOTATION, dates_in, times_in
 from .masking import PLACEHOLDER
 from .text import chinese_number, terms
 
@@ -42,9 +42,12 @@ def days_in(text: str, today: date) -> set[date]:
 def has_unsupported_number(text: str, source: str, today: date, days: Collection[date]) -> bool:
     """`days` are the source's dates. Amounts in words, such as 两个 for 俩, are the second opinion's to judge."""
     text, source = (folded(PLACEHOLDER.sub(" ", ANNOTATION.sub("", words))) for words in (text, source))
+    # 十月起 may be written from its first day, and 这个月 up to its last.
+    bounds = {day for dated in times_in(source, today) if dated.is_period for day in dated.span}
+    bounds |= {day for dated in times_in(source, today, "future") if dated.is_period for day in dated.span}
     for dated in reversed(dates_in(text, today)):
         written = text[dated.start : dated.end]
-        if dated.day in days or written in source:
+        if dated.day in days or dated.day in bounds or written in source:
             text = f"{text[: dated.start]} {text[dated.end :]}"
         elif re.search(r"\d{4}", written):
             return True
@@ -52,6 +55,8 @@ def has_unsupported_number(text: str, source: str, today: date, days: Collection
     # A fact may say when it was true: 2017-06时在读计算机, 2026年毕业.
     for day in (today, *days):
         text = re.sub(rf"(?<!\d){day.year}(?:[年/-] ?0?{day.month}(?![\d/-])|(?=\s?年(?!\s?\d)))", " ", text)
+    # Which year's 寒假 or 下学期 is meant is the second opinion's to judge.
+    text = re.sub(rf"(?<!\d){today.year + 1}(?=\s?学?年(?!\s?\d))", " ", text)
     text = _ON_THE_HOUR.sub(r"\1", text)
     return any(_scaled(found) not in known for found in _DIGITS.finditer(text))
 

@@ -91,6 +91,9 @@ async def test_each_fact_lands_under_its_speaker_and_a_bad_one_spoils_nothing(mo
         ("我在读计算机", "2026-05时在读计算机"),
         ("我在读计算机", "2026年5月在读计算机"),
         ("我俩娃", "有2个孩子"),
+        ("十月起我改上夜班", "2026-10-01起改上夜班"),
+        ("下个月起我在家办公", "2026-06-01起在家办公"),
+        ("我寒假要去三亚", "2027年寒假要去三亚"),
     ],
 )
 async def test_a_faithful_rewording_is_stored(judge, model_chat, said, text):
