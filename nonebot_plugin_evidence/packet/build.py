@@ -65,9 +65,8 @@ def build_packet(
             return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
         limit = _NOTICE_TOKENS if candidate.score >= SURE and is_quoted(record) else _TEXT_TOKENS
-        candidate.text = Masked(
-            clip(annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day), min(limit, room / 2))
-        )
+        text = annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day)
+        candidate.text = Masked(clip(text, min(limit, room / 2)))
         return tokens(candidate.text)
 
     selection = Selector(candidates, room, prepare).select()

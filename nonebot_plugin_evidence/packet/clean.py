@@ -88,8 +88,7 @@ def _read(record: Record, shortest: int) -> Line | Drop:
         return "空命令"
     if (own := own_words(shortened(text, MAX_CHARACTERS))) is None:
         return "机器人"
-    text = own
-    words = text
+    text = words = own
     if "[" in text or "⟦" in text:
         text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
     key = letters(words)

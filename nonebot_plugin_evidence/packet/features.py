@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..language.text import tokens
 from .lines import Candidate, Line
 
 BITS = 18
+CUE_CHARACTERS = 400
 _READ_CHARACTERS = 200
 _AFTER_I = 8
 _FIRST_PERSON = ("我", "咱", "i", "we", "my")
@@ -93,14 +95,17 @@ def _question_before(candidate: Candidate) -> Line | None:
 def situation(candidates: Sequence[Candidate]) -> Floats:
     """A row per line. Length tells little in a technical debate and much in small talk, so each setting has its own weights."""
     spoken = Counter(candidate.user for candidate in candidates)
-    table = []
+    table, script = [], cache(lambda key: (_latin_share(key), bool(re.search("[a-z]{2}", key))))
     for candidate in candidates:
         line, before = candidate.line, candidate.before
-        text, around = cues.folded(line.text[:400]), [other.key[:60] for other in (*before, line, *candidate.after)]
+        text, around = (
+            cues.folded(line.text[:CUE_CHARACTERS]),
+            [other.key[:60] for other in (*before, line, *candidate.after)],
+        )
         size, pause = tokens(text), line.record.time - before[-1].record.time if before else 3600
-        latin = sum(map(_latin_share, around)) / len(around)
-        technical = sum(bool(re.search("[a-z]{2}", key)) for key in around) / max(len(around), 5)
-        cue = cues.cue_in(text)
+        latins, named = zip(*map(script, around), strict=True)
+        latin, technical = sum(latins) / len(around), sum(named) / max(len(around), 5)
+        cue = candidate.cue = cues.cue_in(text)
         plain = [
             1,
             math.log1p(min(size, 60)) / 2,

@@ -1,9 +1,10 @@
 """Give each candidate its score, class and reason, from its words, its neighbours and what is already known."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import product
 
 from ..journal.readings import is_quoted, medium_of
 from ..language import cues
@@ -14,6 +15,7 @@ from ..language.text import terms
 from ..language.timed_notices import is_timed_notice, sets_a_deadline
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair, pair_fixes
+from .features import CUE_CHARACTERS
 from .focus import weigh_focus
 from .lines import NOTABLE, Candidate, Line
 from .rows import Known, Snapshot
@@ -120,12 +122,14 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
     is_retracted = len(afterthought) < SHORT_LETTERS and cues.JOKING.search(afterthought)
     if cues.JOKING.search(text) or is_retracted or any(is_framed(line, afterthought) for line in ["", *lead_in]):
         candidate.doubt = 1.0
-    candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not cues.QUESTION.search(text)
+    own, asks = own_words(text), cues.QUESTION.search(text)
+    cue = candidate.cue if own == text[:CUE_CHARACTERS] else cues.cue_in(own)
+    candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not asks
     if orders_the_bot(text):
         candidate.score, candidate.doubt, candidate.promise = candidate.score / 10, 1.0, 0.0
-    elif candidate.line.record.by_admin and is_timed_notice(text) and not cues.QUESTION.search(text):
+    elif candidate.line.record.by_admin and is_timed_notice(text) and not asks:
         _lift(candidate, SURE, Reason.ADMIN_NOTICE, "待办" if sets_a_deadline(text) else "决策")
-    elif (cue := cues.cue_in(own_words(text))) and not cues.QUESTION.search(text):
+    elif cue and not asks:
         if cue is cues.DONE:
             _lift(candidate, 0, cue.reason, cue.kind)
         elif cue is cues.DECISION and candidate.line.record.by_admin:
@@ -157,8 +161,8 @@ class _Known:
             self._open.update(dict.fromkeys(users if fact.kind == "待办" else users - {_ANYONE}, fact.kind))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        words, is_told = _topic(text), not cues.QUESTION.search(text)
-        is_done, is_change = is_told and cues.RESOLVED.search(text), is_told and cues.CHANGE.search(text)
+        words, asks = _topic(text), cues.QUESTION.search(text)
+        is_done = not asks and cues.RESOLVED.search(text)
         if is_done and len(candidate.line.key) <= _BARE_LETTERS:
             shared_task = self._open.get(_ANYONE) if cues.FIRST_PERSON.search(text) else None
             if kind := self._open.get(candidate.user, shared_task):
@@ -168,13 +172,14 @@ class _Known:
         for at, shared in sorted(Counter(at for at, _ in found).items()):
             (fact, size), is_stored = self._facts[at], at < self._stored
             is_about = shared * 3 >= min(size, len(words))
-            candidate.bearing = max(candidate.bearing, is_stored * shared / size)
             if is_done and fact.kind in CLOSABLE_KINDS:
                 _lift(candidate, SURE, Reason.DONE, fact.kind)
-            elif is_about and is_change and fact.author == candidate.user:
+            elif is_about and fact.author == candidate.user and cues.CHANGE.search(text) and not asks:
                 _lift(candidate, SURE if is_stored else _PLAINLY_STATED, Reason.REVERSAL, fact.kind)
-            elif is_about and is_stored and shared > 1 and candidate.score < NOTABLE:
-                _lift(candidate, NOTABLE, Reason.KNOWN, fact.kind)
+            elif is_stored and shared >= max(2, size / 3) and candidate.doubt < 1:
+                candidate.promise = max(candidate.promise, SURE)
+                if candidate.score < NOTABLE:
+                    _lift(candidate, NOTABLE, Reason.KNOWN, fact.kind)
 
 
 def _topic(text: str) -> set[str]:
@@ -183,13 +188,11 @@ def _topic(text: str) -> set[str]:
 
 def _returns(candidates: list[Candidate]) -> Iterator[Candidate]:
     """Repeats that are news again, A, B, then A: in between, the speaker said something else or a plan was made."""
+    orders = [candidate.order for candidate in candidates]
     for at, first in enumerate(candidates):
         if first.again:
             last = Candidate(first.again, score=first.score, promise=first.promise, doubt=first.doubt, kind=first.kind)
             last.reason = Reason.RETURN if last.is_notable else last.reason
-            for other in islice(candidates, at + 1, None):
-                if other.order > last.order:
-                    break
-                if other.user == first.user or (other.kind == first.kind == "决策" and other.is_notable):
-                    yield last
-                    break
+            between = candidates[at + 1 : bisect_left(orders, last.order)]
+            if any(o.user == first.user or (o.kind == first.kind == "决策" and o.is_notable) for o in between):
+                yield last

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from ..journal.records import Record
+from ..language.cues import Cue
 from ..language.kinds import FactKind
 from ..language.reasons import Reason
 from ..language.text import Masked
@@ -45,8 +46,8 @@ class Candidate:
     doubt: float = 0.0
     nearness: float = 0.0
     """To the group's focus, from 0 to 1."""
-    bearing: float = 0.0
-    """The largest share of a standing fact's words that it uses."""
+    cue: Cue | None = None
+    """As the scorer found it. The search is dear, so the rules use it again."""
     is_personal: bool = False
     """Worded as a statement about the speaker, whatever its score."""
     kind: Category = "上下文"

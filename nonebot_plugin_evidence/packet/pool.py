@@ -92,7 +92,7 @@ class Pool:
             elif self._focus.subjects:
                 rough += NOTABLE * nearness(line, self._focus)
             if rough > self._floor:
-                before, after = lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS]
+                before, after = _before(lines, at), lines[at + 1 : at + 1 + NEIGHBOURS]
                 replied = by_id.get(record.reply_to) if record.reply_to else None
                 recent = _before(talk, places[at - len(self._latest)])
                 self._candidates[record.user, line.key] = Candidate(line, before, after, replied, rough, recent)
@@ -136,7 +136,7 @@ class Pool:
 
 
 def _before(talk: list[Line], at: int) -> list[Line]:
-    return talk[at - NEIGHBOURS : at] if at > NEIGHBOURS else talk[:at]
+    return talk[max(at - NEIGHBOURS, 0) : at]
 
 
 def _speaks_for_self(line: Line, voices: int) -> bool:

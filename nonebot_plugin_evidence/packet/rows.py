@@ -110,7 +110,6 @@ class Packet:
     @property
     def has_evidence(self) -> bool:
         """Whether it is worth a call. Noise, or a few lines of plain small talk, is not."""
-        parts = (part for row in self.rows for part in row.parts)
-        chances = [part.score for part in parts if part.doubt < 1 and not is_quoted(part.record)]
+        chances = [p.score for row in self.rows for p in row.parts if p.doubt < 1 and not is_quoted(p.record)]
         may_hold_news = max(chances, default=0) >= _LINE_WORTH_A_CALL or sum(chances) >= _DAY_WORTH_A_CALL
         return may_hold_news or any(row.category != "上下文" for row in self.rows)

@@ -47,9 +47,8 @@ def _chance(logits: Floats) -> Floats:
 
 def rough_scores(texts: Sequence[str]) -> list[float]:
     """By wording alone, for ranking lines by the million."""
-    return (
-        list(_chance(_sum(features.wording(texts), weights().hashed[FACT], len(texts)) - 4).tolist()) if texts else []
-    )
+    logits = _sum(features.wording(texts), weights().hashed[FACT], len(texts)) if texts else np.empty(0)
+    return list(_chance(logits - 4).tolist())
 
 
 def assess(candidates: Sequence[Candidate]) -> list[Assessment]:

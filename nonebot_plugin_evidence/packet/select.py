@@ -22,7 +22,6 @@ _LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
 _EXPLAINS = 0.15
 _CONTINUES = 0.02
-_BEARING = 8
 _PASTED_TERMS = 25
 
 
@@ -65,8 +64,7 @@ class Selector:
     def select(self) -> Selection:
         fit = [c for c in reversed(self._by_id.values()) if c.worth or not (c.line.unfit or c.line.judged)]
         for candidate in fit:
-            value = max(candidate.worth, candidate.promise) * (1 + _BEARING * candidate.bearing)
-            self._offer(candidate, value, _ROW_TOKENS)
+            self._offer(candidate, max(candidate.worth, candidate.promise), _ROW_TOKENS)
         # What one speaker may take before the others are served: twice an equal part, within bounds.
         share = min(max(2 / (len({candidate.user for candidate in fit}) or 1), _LEAST_SHARE), _MOST_SHARE)
         self._queue = self._drain(share * self._budget)
@@ -98,9 +96,8 @@ class Selector:
                 waiting.append(offer)
                 continue
             draft = self._joinable(candidate)
-            if not draft and self._spent + _ROW_TOKENS > self._budget:
-                continue
-            if not self._is_duplicate(candidate) and self._take(candidate, draft, context):
+            has_room = draft or self._spent + _ROW_TOKENS <= self._budget
+            if has_room and not self._is_duplicate(candidate) and self._take(candidate, draft, context):
                 self._complete_exchange(candidate)
                 self._offer_neighbours(candidate)
         return waiting
