@@ -76,7 +76,9 @@ def build_packet(
         text = renderer.packet(rows, final)
         # The header's counts and the file table depend on the choice, so the budget is checked on the real text.
         if tokens(text) <= budget or not selection.picks:
-            return Packet(text, rows, final)
+            lines = (candidate.line for _, candidate in selection.picks)
+            has_talk = any(not (line.judged or line.unfit or is_quoted(line.record)) for line in lines)
+            return Packet(text, rows, final, has_talk or any(row.category != "上下文" for row in rows))
         draft, candidate = selection.picks.pop()
         draft.members.remove(candidate)
 

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from ..files.upload_store import FileNote
 from ..journal.marks import Marks
-from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.kinds import FactKind
@@ -19,7 +18,6 @@ Category = FactKind | Literal["上下文"]
 Drop = Literal["空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分", "并入", "屏蔽", "他人", "私密", "不记"]
 JOINER = " / "
 _HEADER_LINES = 5
-_LINE_WORTH_A_CALL, _DAY_WORTH_A_CALL = 0.08, 0.4
 
 
 class Known(NamedTuple):
@@ -101,15 +99,10 @@ class Packet:
     text: Masked
     rows: Sequence[Row]
     tally: Tally
+    has_evidence: bool
+    """Whether it is worth a call: someone has said something new that passed the sieve. Only a model knows if it is news."""
 
     def only(self, numbers: Collection[int]) -> Masked:
         """The header and some of the rows, without the file table."""
         lines = self.text.split("\n")
         return Masked("\n".join([*lines[:_HEADER_LINES], *(lines[_HEADER_LINES + n - 1] for n in sorted(numbers))]))
-
-    @property
-    def has_evidence(self) -> bool:
-        """Whether it is worth a call. Noise, or a few lines of plain small talk, is not."""
-        chances = [p.score for row in self.rows for p in row.parts if p.doubt < 1 and not is_quoted(p.record)]
-        may_hold_news = max(chances, default=0) >= _LINE_WORTH_A_CALL or sum(chances) >= _DAY_WORTH_A_CALL
-        return may_hold_news or any(row.category != "上下文" for row in self.rows)

@@ -54,8 +54,8 @@ def test_an_exchange_reaches_the_packet_whole(chat, turns):
         [(ANN, "这猫真胖"), (OWNER, "对")],
     ],
 )
-def test_an_idle_exchange_calls_no_model(chat, turns):
-    assert not talk(chat, *turns).has_evidence
+def test_an_idle_exchange_is_not_taken_for_a_fact(chat, turns):
+    assert {row.category for row in talk(chat, *turns).rows} == {"上下文"}
 
 
 def test_a_chorus_of_agreement_is_one_row(chat):

@@ -176,12 +176,12 @@ def test_a_flooder_cannot_crowd_out_the_rest(chat):
     assert ANN in {row.user for row in chat.packet(600).rows}
 
 
-def test_small_talk_is_shown_but_worth_no_call(chat):
+def test_small_talk_is_shown_but_not_as_facts(chat):
     for text in SMALL_TALK:
         chat.say(ANN, text)
     packet = chat.packet()
-    assert not packet.has_evidence
-    assert len(packet.rows) == len(SMALL_TALK)
+    assert packet.has_evidence
+    assert [row.category for row in packet.rows] == ["上下文"] * len(SMALL_TALK)
 
 
 def test_a_window_cuts_inside_a_shard_and_can_be_one_member(chat):
