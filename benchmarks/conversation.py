@@ -14,6 +14,7 @@ from pathlib import Path
 from nonebot_plugin_evidence.ask.answers import Inquiry
 from nonebot_plugin_evidence.ask.budget import Shares, spoken
 from nonebot_plugin_evidence.ask.conversation import Turn
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.language.text import Masked, tokens
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Group, Workspace
@@ -47,7 +48,7 @@ async def probe(group: Group, endpoint: MockEndpoint, question: str, now: int) -
     """What the question would send at this point. The conversation is put back as it was."""
     path = group.folder / "conversations" / f"{MEMBER}.json"
     before = path.read_bytes()
-    await Inquiry(group, MEMBER, question, now).answer()
+    await Inquiry(group, Audience(member=MEMBER), question, now).answer()
     path.write_bytes(before)
     return endpoint.calls[-1].system + endpoint.calls[-1].user
 
@@ -70,7 +71,7 @@ async def converse(group: Group, endpoint: MockEndpoint, length: int) -> None:
             costs = f"{tokens(request):.0f} | {rest + tokens(plain):.0f} | {rest + tokens(spoken(turns)):.0f}"
             print(f"| {number} | {costs} | {ours} of {len(turns)} | {theirs} of {len(turns)} |")
         endpoint.calls.clear()
-        inquiry = Inquiry(group, MEMBER, question, now)
+        inquiry = Inquiry(group, Audience(member=MEMBER), question, now)
         turns.append(Turn(Masked(question), (await inquiry.answer()).text))
         if inquiry.needs_summary:
             await inquiry.summarise()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.batches import read_up_to
 from nonebot_plugin_evidence.dream.run import dream
@@ -103,7 +104,7 @@ class Dreaming(Scene):
         return ("old", "first packet", "new")[self._states.index(left)]
 
     def _state(self, group: Group) -> tuple[int, list[object]]:
-        return read_up_to(group)[0], list(group.facts())
+        return read_up_to(group)[0], list(group.facts(THE_OPERATOR))
 
     def _dream(self, group: Group, advance: Callable[[int], object] = id) -> None:
         if error := asyncio.run(dream(group, NOW, "cli", advance=advance)).error:
@@ -115,7 +116,7 @@ class Erasing(Scene):
         super().__init__(template)
         with opened(template) as group, Index(group.journal).opened():
             self._old = self._state(group)
-            expect(any(MARKER in fact.text for fact in group.facts()), "there is no fact to erase")
+            expect(any(MARKER in fact.text for fact in group.facts(THE_OPERATOR)), "there is no fact to erase")
         self.act(erased := self.staged(template.with_name("erased")))
         with opened(erased) as group:
             self._new = self._state(group)
@@ -135,7 +136,9 @@ class Erasing(Scene):
 
     def _state(self, group: Group) -> object:
         marks = group.journal.marks()
-        return group.facts(), [record.id for record in Window().read(group.journal) if not marks.hides(record)]
+        return group.facts(THE_OPERATOR), [
+            record.id for record in Window().read(group.journal) if not marks.hides(record)
+        ]
 
 
 class Migrating(Scene):

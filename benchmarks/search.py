@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.search.retrieval import Hit, Query, Retrieval
@@ -64,7 +65,7 @@ class Chat:
             for message in messages
         ]
         self.records = {record.message_id: record for record in group.record(records)}
-        self.retrieval = Retrieval(group, messages[-1]["time"] + 30 * 86_400)
+        self.retrieval = Retrieval(group, messages[-1]["time"] + 30 * 86_400, Audience(is_admin=True))
         self._sizes: dict[str, int] = {}
         self._postings: dict[str, Counter[str]] = defaultdict(Counter)
         for key, record in self.records.items():

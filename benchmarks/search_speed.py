@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry
 from nonebot_plugin_evidence.memory.facts import GROUP as WHOLE_GROUP
 from nonebot_plugin_evidence.memory.facts import Change
@@ -88,9 +89,27 @@ def main() -> None:
         print(
             f"{options.messages:,} messages, {FACTS:,} facts, {FILES} files: indexed in {seconds:.0f} s, {size / 1e6:.0f} MB"
         )
-        measure("Search, all facts", group, lambda q: Retrieval(group, END).search(q, 600), options.queries, 2)
-        measure("At 1,500 tokens", group, lambda q: Retrieval(group, END).search(q, 1500), options.queries, 4)
-        measure("Context block", group, lambda q: context_block(group, MEMBER, q, 600, END), options.queries, 3)
+        measure(
+            "Search, all facts",
+            group,
+            lambda q: Retrieval(group, END, Audience(is_admin=True)).search(q, 600),
+            options.queries,
+            2,
+        )
+        measure(
+            "At 1,500 tokens",
+            group,
+            lambda q: Retrieval(group, END, Audience(is_admin=True)).search(q, 1500),
+            options.queries,
+            4,
+        )
+        measure(
+            "Context block",
+            group,
+            lambda q: context_block(group, Audience(member=MEMBER), q, 600, END),
+            options.queries,
+            3,
+        )
         workspace.close()
 
 

@@ -12,6 +12,7 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.journal.records import Record
@@ -59,7 +60,10 @@ def score(group: Group, year: Year, tally: Tally, shows_all: bool) -> None:
     ids = {(message.user, message.time): message.id for message in year.messages}
     labels = {record.id: ids.get((record.user, record.time), "") for record in Window().read(group.journal)}
     with group.store.reading() as reader:
-        facts, histories = reader.facts(), reader.histories("fact", [f.number for f in reader.facts(ended=True)])
+        facts, histories = (
+            reader.facts(THE_OPERATOR),
+            reader.histories("fact", [f.number for f in reader.facts(THE_OPERATOR, ended=True)]),
+        )
     roster = group.journal.roster()
     for thread in year.threads:
         verdict, own = judged(thread, facts, histories, labels)

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from msgspec import structs
+
+from .audience import Audience
 from .errors import BusyError, InputError
 from .language.masking import Masker
+from .language.subjects import Forbidden
 from .memory.facts import GROUP, Fact
 from .memory.profiles import topic_name
 from .memory.sections import in_order
 from .service import agenda
 from .service.core import Service
-from .service.private_facts import private_facts
 from .service.search import context_block, search
 from .workspace import Group
 
@@ -71,45 +74,51 @@ class Api:
         self._service = service
 
     async def get_context(
-        self, group: int | str, member: int | str, question: str = "", *, budget: int = 600
+        self, group: int | str, member: int | str, question: str = "", *, budget: int = 600, alone: bool = False
     ) -> Context:
         """The member's and the group's facts, and what was said about the question, within `budget` tokens."""
         _check(budget)
-        user = _number(member)
+        audience = _audience(_number(member), alone)
         if not (opened := await self._recorded(group)):
             return Context("", await asyncio.to_thread(Masker({}, str(group)).mask, question), str)
 
         def build() -> Context:
-            hidden = private_facts(opened)  # The other plugin's answer goes to the group.
-            text, retrieval, hits = context_block(opened, user, question, budget, self._service.clock(), hidden)
+            text, retrieval, hits = context_block(opened, audience, question, budget, self._service.clock())
             return Context(text, retrieval.masker.mask(question), partial(retrieval.restore, hits=hits))
 
         return await asyncio.to_thread(build)
 
-    async def get_profile(self, group: int | str, member: int | str | None = None) -> list[Memory]:
+    async def get_profile(
+        self, group: int | str, member: int | str | None = None, *, alone: bool = False
+    ) -> list[Memory]:
         """A member's current facts, or without a member the group's own, with what matters most first."""
-        subject = GROUP if member is None else _number(member)
-        opened = await self._recorded(group)
-        return await asyncio.to_thread(lambda: _memories(opened, in_order(opened.facts([subject])))) if opened else []
-
-    async def get_todos(self, group: int | str, member: int | str | None = None) -> list[Memory]:
-        """A member's to-dos and coming events as `/memory todo` lists them, or without a member the group's own."""
-        user = "" if member is None else _number(member)
+        audience = _audience(member, alone)
         if not (opened := await self._recorded(group)):
             return []
-        return await asyncio.to_thread(lambda: _memories(opened, agenda.listed(opened, user, self._service.clock())))
+        return await asyncio.to_thread(
+            lambda: _memories(opened, in_order(opened.facts(audience, [audience.member or GROUP])))
+        )
+
+    async def get_todos(
+        self, group: int | str, member: int | str | None = None, *, alone: bool = False
+    ) -> list[Memory]:
+        """A member's to-dos and coming events as `/memory todo` lists them, or without a member the group's own."""
+        audience = _audience(member, alone)
+        if not (opened := await self._recorded(group)):
+            return []
+        return await asyncio.to_thread(
+            lambda: _memories(opened, agenda.listed(opened, audience, self._service.clock()))
+        )
 
     async def search_memory(
-        self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600
+        self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600, alone: bool = False
     ) -> list[SearchResult]:
         """Best first, among messages, passages of files, the group's facts and those of `member`."""
         _check(budget)
-        reader = GROUP if member is None else _number(member)
+        audience = _audience(member, alone).through_a_model()
         if not (opened := await self._recorded(group)):
             return []
-        hits, retrieval = await asyncio.to_thread(
-            search, opened, query, budget, self._service.clock(), reader, for_model=True
-        )
+        hits, retrieval = await asyncio.to_thread(search, opened, audience, query, budget, self._service.clock())
         if retrieval.unread_files and not hits:
             raise BusyError(
                 "The group's files are still being indexed. Try again shortly.", "文件还在建索引，请稍后再试"
@@ -125,7 +134,7 @@ class Api:
             raise TypeError("on_profile_change needs an async function.")
 
         async def announce(group_id: str, facts: list[Fact]) -> None:
-            await hook(group_id, await asyncio.to_thread(_memories, self._service.workspace.group(group_id), facts))
+            await hook(group_id, await asyncio.to_thread(_announced, self._service.workspace.group(group_id), facts))
 
         self._service.on_change(announce)
         return hook
@@ -137,6 +146,19 @@ class Api:
             if await asyncio.to_thread(lambda: self._service.workspace.serves(group.id) and group.journal.exists)
             else None
         )
+
+
+def _audience(member: int | str | None, alone: bool) -> Audience:
+    """The whole group may read what another plugin gets, unless that says otherwise."""
+    return Audience(member="" if member is None else _number(member), is_alone=alone)
+
+
+def _announced(group: Group, facts: list[Fact]) -> list[Memory]:
+    """A hook has no reader, so a fact that the group may not see is withdrawn from it."""
+    never, audience = Forbidden(group.own_settings().never), Audience(is_admin=True)
+    return _memories(
+        group, [f if audience.sees_fact(f, never) else structs.replace(f, state="withdrawn") for f in facts]
+    )
 
 
 def _number(member: int | str) -> str:

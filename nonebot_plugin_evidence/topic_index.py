@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from .audience import ANYONE
 from .disk import replace_file
 from .journal.marks import Marks
 from .journal.records import LAST_SECOND, time_of
@@ -51,7 +52,7 @@ class Period(msgspec.Struct, kw_only=True):
 
     def stands(self, marks: Marks, ignored: Collection[str]) -> bool:
         return self.erasures == erasures_in(marks) and not any(
-            marks.takes_back(record) or marks.erases(user, time_of(record)) or user in ignored
+            ANYONE.kept_from(marks, record, user, time_of(record)) or user in ignored
             for record, user in self.shown.items()
         )
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .audience import Audience
 from .bilingual import say
 from .errors import InputError, LostMemoryError, StorageError
 from .files.upload_store import UploadStore
@@ -198,11 +199,11 @@ class Group:
         if self.workspace.on_change:
             self.workspace.on_change(group_id, facts)
 
-    def facts(self, subjects: Sequence[str] | None = None, *, ended: bool = False) -> list["Fact"]:
+    def facts(self, audience: Audience, subjects: Sequence[str] | None = None, *, ended: bool = False) -> list["Fact"]:
         if not self.workspace.has_database and not self._known_changes():
             return []
         with self.store.reading() as reader:
-            return reader.facts(subjects, ended=ended)
+            return reader.facts(audience, subjects, ended=ended)
 
     def own_settings(self) -> "GroupSettings":
         from .memory.rows import GroupSettings
@@ -212,7 +213,7 @@ class Group:
         with self.bookkeeping.reading() as reader:
             return reader.load(GroupSettings())
 
-    def snapshot(self, facts: Sequence["Fact"] = ()) -> Snapshot:
+    def snapshot(self, audience: Audience, facts: Sequence["Fact"] = ()) -> Snapshot:
         screen_stored(self.journal)
         known = [Known(fact.author, fact.kind, fact.text, fact.subject == GROUP) for fact in facts]
         own = self.own_settings()
@@ -223,6 +224,7 @@ class Group:
             self.settings.zone,
             roster,
             marks,
+            audience,
             self.settings.ignore_users,
             known,
             self.files.note_on,

@@ -16,6 +16,7 @@ from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 from nonebot_plugin_evidence import bilingual
+from nonebot_plugin_evidence.audience import THE_OPERATOR, WRITING_MODEL
 from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
@@ -67,14 +68,14 @@ class Chat:
         return list(Window().read(self.group.journal))
 
     def packet(self, budget=4000, **options):
-        return build_packet(self.records(), self.group.snapshot(self.facts()), budget, **options)
+        return build_packet(self.records(), self.group.snapshot(WRITING_MODEL, self.facts()), budget, **options)
 
     async def dream(self, window=None, **options):
         self.now += 1
         return await dream(self.group, self.now, "cli", window, **options)
 
     def facts(self):
-        return self.group.facts()
+        return self.group.facts(THE_OPERATOR)
 
     def texts(self):
         return [fact.text for fact in self.facts()]

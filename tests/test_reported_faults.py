@@ -3,6 +3,7 @@
 import json
 import re
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.chat.dream_reports import status_report
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.profiles import markdown
@@ -81,4 +82,4 @@ async def test_the_status_shows_the_last_run_and_the_next(chat):
 def test_a_message_is_in_the_packet_at_once_even_if_qqs_clock_is_ahead(chat):
     chat.say(ANN, "我喜欢喝咖啡")
     records = Window.last(3, chat.now - 30).read(chat.group.journal)
-    assert "我喜欢喝咖啡" in build_packet(records, chat.group.snapshot(), 4000).text
+    assert "我喜欢喝咖啡" in build_packet(records, chat.group.snapshot(WRITING_MODEL), 4000).text

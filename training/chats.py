@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.marks import Marks
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.roster import Roster
@@ -34,7 +35,7 @@ class Chat:
         roster = Roster()
         for record in self.records:
             roster.observe(record)
-        return Snapshot("700000001", ZoneInfo("Asia/Shanghai"), roster, Marks())
+        return Snapshot("700000001", ZoneInfo("Asia/Shanghai"), roster, Marks(), WRITING_MODEL)
 
 
 def _number(speaker: str) -> str:

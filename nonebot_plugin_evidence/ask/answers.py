@@ -4,11 +4,12 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ..audience import Audience
 from ..errors import BusyError, EvidenceError, InputError
 from ..journal.records import Record
 from ..language.confidences import is_confidence
@@ -19,7 +20,7 @@ from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, check_length
 from ..search.speakers import Speakers
-from ..workspace import Group
+from ..workspace import PRIVATE, Group
 from . import conversation as conversations
 from .budget import Dialogue, Shares, fit_dialogue, question_tokens
 from .context_block import long_term
@@ -93,34 +94,29 @@ class Inquiry:
     def __init__(
         self,
         group: Group,
-        member: str,
+        audience: Audience,
         question: str,
         now: int,
         *,
-        sees_all: bool = False,
         record: str = "",
         about: Record | None = None,
-        is_private: bool = False,
-        hidden: Collection[int] = (),
     ) -> None:
         """`record` is the question's own message, whose recall ends the conversation. `about` is what it replies to."""
         check_length(question)
-        self._group, self._member, self._now, self._words = group, member, now, question
-        self._about, self._hidden = about, hidden
-        self._reader = None if sees_all else member
-        has_model = bool(group.settings.llm_model)
+        member, has_model = audience.member, bool(group.settings.llm_model)
+        self._group, self._member, self._now, self._words, self._about = group, member, now, question, about
+        self._audience = (audience.through_a_model() if has_model else audience).searching()
         if has_model and is_confidence(question):
             raise InputError(
                 "The question is a confidence.", "这句话里有私密的内容，我不会把它发给模型。请去掉这部分再问"
             )
-        self.retrieval = retrieval = Retrieval(
-            group, now, self._reader, for_model=has_model, asker=member, hidden=hidden
-        )
+        self.retrieval = retrieval = Retrieval(group, now, self._audience)
         if not has_model:
             self.hits = _after(self._replied(Plan(), 0), retrieval.briefly(question))
             return
+        is_unwritten = audience.is_alone and not group.id.startswith(PRIVATE)
         self._conversation = conversations.load(
-            group, member, now, retrieval.snapshot.marks, retrieval.facts, is_private
+            group, member, now, retrieval.snapshot.marks, retrieval.facts, is_unwritten
         )
         retrieval.continue_from(self._conversation.placeholders)
         self._asked = retrieval.masker.mask(question)
@@ -224,9 +220,7 @@ class Inquiry:
     def _catch_up(self) -> None:
         """What was taken back during one call must not go out with the next."""
         placeholders = self.retrieval.masker.placeholders
-        self.retrieval = Retrieval(
-            self._group, self._now, self._reader, for_model=True, asker=self._member, hidden=self._hidden
-        )
+        self.retrieval = Retrieval(self._group, self._now, self._audience)
         self.retrieval.continue_from(placeholders)
         if not self._conversation.stands(self.retrieval.snapshot.marks, self.retrieval.facts):
             raise _taken_back()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ..audience import THE_OPERATOR
 from ..disk import replace_file
 from ..journal.marks import Marks
 from ..language.text import Masked
@@ -105,7 +106,7 @@ def load(
 
 def add_turn(group: Group, member: str, conversation: Conversation, turn: Turn, now: int) -> bool:
     """Returns whether it still stands. Nothing is kept of the operator, or of those who are not being recorded."""
-    facts, slot = group.facts(), _slot(group, member, conversation.is_private)
+    facts, slot = group.facts(THE_OPERATOR), _slot(group, member, conversation.is_private)
     with group.journal.locked() as state:
         if kept := _read(group, slot, now):  # Its older turns may have been folded since it was loaded.
             conversation.summary, conversation.turns = kept.summary, kept.turns
@@ -123,7 +124,7 @@ def add_turn(group: Group, member: str, conversation: Conversation, turn: Turn, 
 
 def add_summary(group: Group, member: str, folded: Folded, now: int, is_private: bool = False) -> None:
     """Turns that were added meanwhile stay, and a conversation that has ended meanwhile gets no summary."""
-    facts, slot, count = group.facts(), _slot(group, member, is_private), len(folded.turns)
+    facts, slot, count = group.facts(THE_OPERATOR), _slot(group, member, is_private), len(folded.turns)
     with group.journal.locked():
         kept = _read(group, slot, now)
         if not kept or not kept.stands(group.journal.live_marks(), facts):

@@ -16,10 +16,10 @@ _SHOWN_TOKENS = 60
 
 def replied_hit(retrieval: Retrieval, record: Record | None, asked: str, budget: float) -> Hit | None:
     """None if search would not show it either. A long one keeps its opening and what matches `asked` best."""
-    snapshot, marks = retrieval.snapshot, retrieval.snapshot.marks
+    snapshot = retrieval.snapshot
     if not record or record.kind not in ("message", "reading") or record.command or record.user == ANONYMOUS:
         return None
-    if marks.hides(record) or record.id in marks.private | marks.withheld or is_bot(record.user, snapshot):
+    if not snapshot.shows_words(words_in(record), record.id, record.user, record.time) or is_bot(record.user, snapshot):
         return None
     terms, words = set(terms_in(key_of(asked))), " ".join(words_in(record).split())
 

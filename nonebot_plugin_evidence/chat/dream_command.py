@@ -62,10 +62,12 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
     group, now = request.group, request.now
     if report.error and not report.changes:
         return dream_reports.run_report(request, report, []), "", None  # The storage may be what failed.
-    news = news_of(group, report.changes, now)
+    news = news_of(group, request.audience, report.changes, now)
     shown = [entry for entry in news if dream_reports.may_show(request, entry.fact)]
     image = (
-        image_of(group, run_card(group, report.packets, shown, now)) if report.packets and not report.error else None
+        image_of(group, run_card(group, request.audience, report.packets, shown, now))
+        if report.packets and not report.error
+        else None
     )
     text = dream_reports.run_report(request, report, news)
     if pause := group.journal.state().pause:

@@ -18,7 +18,7 @@ _TOKENS = 80
 
 
 async def show(request: Request, written: str) -> None:
-    refused, hidden = await asyncio.to_thread(refused_changes, request.group, request.person.hidden)
+    refused, hidden = await asyncio.to_thread(refused_changes, request.group, request.audience)
     roster = await asyncio.to_thread(request.group.journal.roster)
     pages = max(1, -(-len(refused) // _PAGE_ITEMS))
     page = int(written) if written.isdecimal() and len(written) < 9 else 0 if written else 1

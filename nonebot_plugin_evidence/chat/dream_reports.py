@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..audience import THE_OPERATOR
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..errors import EvidenceError
 from ..language.costs import cost_text
@@ -14,7 +15,7 @@ from ..service.group_settings import token_ceiling
 from ..service.jobs import Preview, Report, members_messages
 from ..service.status import health_of, recent_packets, tokens_spent
 from ..service.undo import Undone
-from ..workspace import PRIVATE, Group
+from ..workspace import Group
 from .memory_reports import fact_line
 from .request import Request
 
@@ -55,7 +56,7 @@ def run_report(request: Request, report: Report, news: Sequence[News]) -> str:
 
 
 def cause_of(request: Request, error: EvidenceError) -> str:
-    return request.with_prefix(error.chinese if is_alone(request) else error.plain)
+    return request.with_prefix(error.chinese if request.person.is_alone else error.plain)
 
 
 def refusal_notes(request: Request, report: Report) -> list[str]:
@@ -72,13 +73,9 @@ def _refusals(packets: Sequence[PacketRun]) -> list[Refusal]:
     return [refusal for packet in packets for refusal in packet.details.refusals]
 
 
-def is_alone(request: Request) -> bool:
-    """Whether nobody but the sender reads the reply."""
-    return request.is_private or request.group.id.startswith(PRIVATE)
-
-
 def may_show(request: Request, fact: Fact) -> bool:
-    return fact.subject == GROUP or is_alone(request)
+    """A report is about everyone, so where the group reads it, members' own facts are only counted."""
+    return fact.is_for_group or request.person.is_alone
 
 
 def personal_note(request: Request, facts: Sequence[Fact]) -> str:
@@ -98,7 +95,7 @@ def section(request: Request, title: str, facts: Sequence[Fact]) -> list[str]:
 def warnings_of(request: Request, report: Report) -> list[str]:
     """What went wrong on the way is technical, and left to the log unless the admin is alone."""
     warnings = [warning + "。" for warning in report.warnings]
-    if warnings and not is_alone(request):
+    if warnings and not request.person.is_alone:
         warnings = [request.with_prefix("有些内容这次没能整理，管理员可以发 §dream log 看原因。")]
     return [
         *warnings,
@@ -135,7 +132,7 @@ def status_report(group: Group, now: int) -> str:
         *(f"注意：{p.chinese}。" + (p.command and f"请机器人的主人运行：{p.command}") for p in health.problems),
         f"记录：{'开启' if health.is_recorded else '已关闭'}",
         f"模型：{settings.llm_model or '未配置，使用内置规则'}",
-        f"现有记忆：{len(group.facts())} 条",
+        f"现有记忆：{len(group.facts(THE_OPERATOR))} 条",
         f"上次整理：{stamp(status.last_attempt, zone)}{outcome}" if status.last_attempt else "上次整理：还没有",
         f"下次整理：{stamp(night, zone)}" if night else "下次整理：不会自动进行",
         f"今日用量：{spent} / {token_ceiling(group)} tokens" if settings.llm_model else "",

@@ -20,7 +20,7 @@ async def serve(request: Request, rest: str) -> None:
 
 
 def _worded(request: Request, report: Report) -> str:
-    news = news_of(request.group, report.changes, request.now)
+    news = news_of(request.group, request.audience, report.changes, request.now)
     ended = [entry for entry in news if entry.op in _HEADINGS]
     filed = len({change.fact for change in report.changes if change.op == "refile"})
     if report.error:

@@ -66,9 +66,7 @@ def _listing(request: Request, own: GroupSettings) -> str:
 def _remarks(request: Request, setting: Setting, own: GroupSettings) -> list[str]:
     group = request.group
     lines = [group_settings.remark(group, setting, own)]
-    if setting.name == "never" and (
-        facts := list(filter(request.person.sees, group_settings.forbidden_facts(group, own)))
-    ):
+    if setting.name == "never" and (facts := group_settings.forbidden_facts(group, request.audience, own)):
         # Not their words, which the whole group would then read.
         roster, never = group.journal.roster(), Forbidden(own.never)
         lines.append(f"已有 {len(facts)} 条记忆提到了这些话题：")

@@ -13,7 +13,7 @@ from ..memory.facts import GROUP, Fact
 from ..memory.profiles import bracketed
 from ..memory.spoken import CLOCK, spoken_text, with_names
 from ..memory.ticks import doers, is_shared
-from ..service import agenda
+from ..service import agenda, reading
 from ..service.agenda import Entry
 from .arguments import numbers
 from .request import Request
@@ -41,12 +41,12 @@ async def who(request: Request, written: str) -> str:
 
 def _listing(request: Request, page: int, everything: bool) -> str:
     person, roster = request.person, request.group.journal.roster()
-    entries = agenda.entries(request.group, None if everything else [GROUP, person.id], request.now)
-    shown = [entry for entry in entries if (person.sees(entry.fact) if everything else agenda.concerns(entry, person))]
+    entries = agenda.entries(request.group, request.audience, None if everything else [GROUP, person.id], request.now)
+    shown = [entry for entry in entries if everything or agenda.concerns(entry, person)]
     title = "【记忆·全部待办】" if everything else f"【记忆·{roster.name_of(person.id)}的待办】"
     others = 0 if everything else sum(_is_others(entry, request) for entry in entries)
     more = request.with_prefix(f"\n群里另有 {others} 条是别人的：§memory todo all") if others and page == 1 else ""
-    if any(entry.fact.subject == person.id and not person.sees(entry.fact) for entry in entries):
+    if any(fact.kind == "待办" or fact.due for fact in reading.private_ones(request.group, person)):
         more += request.with_prefix("\n私聊里记的不在群里显示，私聊我发 §memory todo 查看。")
     if not shown:
         return f"{title}眼下没有要做的事。{more}"

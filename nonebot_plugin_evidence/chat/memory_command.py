@@ -7,6 +7,7 @@ from datetime import datetime
 
 from ..errors import InputError
 from ..files.upload_store import UploadEntry
+from ..language.subjects import Forbidden
 from ..language.text import letters
 from ..memory.facts import GROUP, Fact
 from ..memory.spoken import spoken_text
@@ -14,7 +15,6 @@ from ..service import reading
 from ..service.faq import solutions
 from ..service.jobs import erasure
 from ..service.search import search_briefly
-from ..workspace import PRIVATE
 from . import memory_agenda, memory_edits, own_reminders, undoing, usage
 from . import memory_reports as reports
 from .arguments import addressee
@@ -52,7 +52,7 @@ def _number(written: str, default: int | None = None) -> int:
 async def _listing(request: Request, title: str, command: str, page: str, facts: list[Fact]) -> str:
     rows = await asyncio.to_thread(reports.profile_rows, request.group, facts, request.now)
     command, hint = request.with_prefix(f"§memory{command}"), request.with_prefix(_HINT)
-    size = reports.IN_PARTS if request.is_private or request.group.id.startswith(PRIVATE) else reports.FOLDED
+    size = reports.IN_PARTS if request.person.is_alone else reports.FOLDED
     return reports.paged(title, rows, _number(page, 1), command, hint, size=size)
 
 
@@ -64,9 +64,8 @@ async def _profile(request: Request, rest: str) -> str:
     title, command = roster.name_of(member or request.person.id), " @成员" if member else ""
     if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, request.person.id):
         return request.with_prefix(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
-    shown = list(filter(request.person.sees, facts))
-    listing = await _listing(request, title, command, page, shown)
-    return listing + request.with_prefix(_IN_PRIVATE) * (not member and shown != facts)
+    private = [] if member else await asyncio.to_thread(reading.private_ones, request.group, request.person)
+    return await _listing(request, title, command, page, facts) + request.with_prefix(_IN_PRIVATE) * bool(private)
 
 
 async def _switch(request: Request, _rest: str) -> str:
@@ -83,7 +82,7 @@ async def _faq(request: Request, page: str) -> str:
         roster, now = request.group.journal.roster(), datetime.fromtimestamp(request.now, request.group.settings.zone)
         return [
             ("", f"#{fact.number} {spoken_text(fact, roster, now)}（出现过 {times} 次）")
-            for fact, times in solutions(request.group)
+            for fact, times in solutions(request.group, request.audience)
         ]
 
     hint = "\n群里的问题有了确认有效的解法，整理之后就会列在这里。"
@@ -93,7 +92,11 @@ async def _faq(request: Request, page: str) -> str:
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
     """Newest first, and numbered from the oldest, so that a new upload changes no number."""
-    return list(enumerate(reversed(list(request.group.files.entries())), 1))[::-1]
+    never = Forbidden(request.group.own_settings().never)
+    numbered = enumerate(reversed(list(request.group.files.entries(request.audience))), 1)
+    return [(n, entry) for n, entry in numbered if request.audience.sees_words(f"{entry.name} {entry.preview}", never)][
+        ::-1
+    ]
 
 
 async def _files(request: Request, page: str) -> str:
@@ -138,7 +141,7 @@ async def _search(request: Request, query: str) -> str:
         raise InputError("No query.", "要搜什么？请把关键词写在后面")
 
     def lines() -> list[str]:
-        hits, retrieval = search_briefly(request.group, request.person, query, request.now)
+        hits, retrieval = search_briefly(request.group, request.audience, query, request.now)
         return reports.result_lines(retrieval, hits) + reports.unread_note(retrieval)
 
     return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])

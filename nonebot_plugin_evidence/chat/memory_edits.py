@@ -57,6 +57,8 @@ async def add(request: Request, rest: str) -> str:
     added = await request.service.add_fact(group, draft)
     fact = added.fact
     lines = ["【记忆】记下了：", await _line(request, fact), trouble, *await _other_facts(request, added)]
+    if fact.state == "expired":
+        lines.append("它的日子已经过了，所以不会列在记忆里，只能搜到。")
     if draft.basis:
         lines.append("依据是你回复的那条消息。")
     elif is_reading:

@@ -12,7 +12,6 @@ from ..reports import own_reminders
 from ..reports.contents import spoken_moment
 from ..reports.wording import subject_of
 from ..service import edits
-from ..workspace import PRIVATE
 from .arguments import numbers
 from .request import Request
 
@@ -82,12 +81,13 @@ def _wish(request: Request, rest: str) -> OwnReminder:
 
 def _listing(request: Request) -> str:
     group, lines = request.group, []
-    is_alone = request.is_private or group.id.startswith(PRIVATE)
     for row in own_reminders.of_member(group, request.person.id, request.now):
         about = f"第 {row.fact} 条" if row.fact else subject_of(group, row, None, request.now)
         when = spoken_moment(group, row.at, request.now) if row.at else "时间未定"
         refused = "（没发出去，请加我为好友）" if row.failures else ""
-        lines.append(f"{row.number}. {when} {about if is_alone or not row.is_private else '私聊里设的'}{refused}")
+        lines.append(
+            f"{row.number}. {when} {about if request.person.is_alone or not row.is_private else '私聊里设的'}{refused}"
+        )
     if not lines:
         return request.with_prefix(f"你还没有提醒。{_USAGE}")
     return "\n".join(["【记忆·我的提醒】", *lines, request.with_prefix("取消：§memory remind cancel 编号")])

@@ -19,7 +19,7 @@ async def serve(request: Request) -> None:
         await request.say(request.with_prefix(usage.RECAP))
     elif asked := _ORIGINALS.fullmatch(argument):
         originals = request.service.recaps.originals
-        await request.say(await asyncio.to_thread(originals, request.group, request.person.id, int(asked[1] or 0)))
+        await request.say(await asyncio.to_thread(originals, request.group, request.audience, int(asked[1] or 0)))
     else:
         await _recap(request, await asyncio.to_thread(span_in, argument, _now(request)))
 

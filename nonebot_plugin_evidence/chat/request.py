@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from ..audience import Audience
 from ..journal.records import Record
 from ..service.core import Service
 from ..service.edits import Person
@@ -57,6 +58,10 @@ class Request(ABC):
     @abstractmethod
     async def read_media(self, message: Record | None) -> Record | None:
         """The reading of what `replied_to` gave, or None if it has no media. It waits a while, or raises NotRead."""
+
+    @property
+    def audience(self) -> Audience:
+        return self.person.audience
 
     def split_action(self, actions: Collection[str]) -> tuple[str, str]:
         """The action that the argument starts with, if any, and the rest."""

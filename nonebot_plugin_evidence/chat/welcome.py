@@ -1,5 +1,6 @@
 """What a new member is told."""
 
+from ..audience import ANYONE
 from ..language.text import clip
 from ..memory.facts import GROUP
 from ..memory.sections import in_order, is_rule
@@ -12,7 +13,7 @@ _CHARACTERS = 450
 
 def welcome_text(group: Group, prefix: str) -> str:
     """It blocks."""
-    roster, rules = group.journal.roster(), in_order(filter(is_rule, group.facts([GROUP])))
+    roster, rules = group.journal.roster(), in_order(filter(is_rule, group.facts(ANYONE, [GROUP])))
     lines: list[str] = []
     for rule in rules[:_RULES]:
         line = f"· {clip(roster.with_names(rule.text), _RULE_TOKENS)}"

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import datetime
 
+from ..audience import ANYONE
 from ..chat.ask_command import sources_of
 from ..chat.memory_reports import result_lines
 from ..errors import InputError
@@ -37,7 +38,7 @@ def print_answer(group_id: str, question: str) -> None:
 
 
 def _print_recap(group: Group, window: Window) -> None:
-    recap, zone = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), "")), group.settings.zone
+    recap, zone = asyncio.run(Service(group.workspace).recaps.of(group, ANYONE, window, now())), group.settings.zone
     print(recap_text(recap, label_of(recap, now(), zone), zone, now()))
     if recap.failure:
         raise recap.failure

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..audience import JUDGING_MODEL, WRITING_MODEL
 from ..errors import InputError
 from ..journal.records import Record
 from ..journal.shards import Damage
@@ -23,7 +24,7 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
             for shard in bar.track(window.shards_in(group.journal), description="Scanning shards"):
                 yield from window.read_shard(group.journal, shard, damage)
 
-        snapshot = group.snapshot(group.facts())
+        snapshot = group.snapshot(WRITING_MODEL, group.facts(JUDGING_MODEL))
         if topics:
             from ..service.jobs import build_topic_packet  # The jobs are slow to import.
 

@@ -4,6 +4,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+from ..audience import THE_OPERATOR, Audience
 from ..memory.profiles import markdown
 from ..ownership import write_privately
 from ..service.reading import export
@@ -14,8 +15,8 @@ def print_profile(group_id: str, member: str, as_json: bool) -> None:
     with recorded_group(group_id) as group:
         known_member(group, member)
         if as_json:
-            print(export(group, member, as_json=True, with_ended=False)[0], end="")
-        elif facts := group.facts([member] if member else None):
+            print(export(group, THE_OPERATOR, member, as_json=True, with_ended=False)[0], end="")
+        elif facts := group.facts(THE_OPERATOR, [member] if member else None):
             print(markdown(facts, group.journal.roster(), datetime.fromtimestamp(now(), group.settings.zone)), end="")
         else:
             tell("No facts yet.")
@@ -25,7 +26,7 @@ def export_calendar(group_id: str, member: str, output: Path | None) -> None:
     from ..service.calendar_file import calendar_of
 
     with recorded_group(group_id) as group:
-        text, count, undated = calendar_of(group, known_member(group, member), now())
+        text, count, undated = calendar_of(group, Audience(member=known_member(group, member), is_alone=True), now())
     # iCalendar is UTF-8 with CRLF on every system.
     if output:
         write_privately(output, text, newline="")
@@ -40,7 +41,7 @@ def export_calendar(group_id: str, member: str, output: Path | None) -> None:
 
 def export_profiles(group_id: str, member: str, as_json: bool, output: Path | None) -> None:
     with recorded_group(group_id) as group:
-        text, count = export(group, known_member(group, member), as_json=as_json, with_ended=True)
+        text, count = export(group, THE_OPERATOR, known_member(group, member), as_json=as_json, with_ended=True)
     if output:
         write_privately(output, text)
         tell(f"Wrote {count} fact(s) to {output}.")

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from ..audience import Audience
 from ..journal.window import Window
 from ..service.core import Service
 from ..service.jobs import label_of, recap_text
@@ -14,7 +15,11 @@ def print_recap(group_id: str, options: WindowOptions, member: str) -> None:
         if not window.hours:
             times = [record.time for record in window.read(group.journal)] or [min(window.until, now())]
             window = Window(*window.span(times[0], times[-1]))
-        recap = asyncio.run(Service(group.workspace).recaps.of(group, window, now(), known_member(group, member)))
+        recap = asyncio.run(
+            Service(group.workspace).recaps.of(
+                group, Audience(member=known_member(group, member), is_alone=True), window, now()
+            )
+        )
     print(recap_text(recap, label_of(recap, now(), zone), zone, now()))
     if not recap.messages and not options.everything:
         tell("No message lies in this window. For older history, add --all or --since.")

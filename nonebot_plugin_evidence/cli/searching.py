@@ -2,10 +2,14 @@
 
 import re
 
+from ..audience import Audience
 from ..errors import InputError
 from ..search.index import Index
 from ..service.search import PassageIndex, Query, search
 from .common import now, progress, recorded_group, tell
+
+_AUDIENCE = Audience(is_admin=True, is_alone=True)
+"""Not the operator's own, since these masked rows are made to be passed on."""
 
 
 def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
@@ -14,7 +18,7 @@ def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)
         PassageIndex(group.files).catch_up()
-        hits, retrieval = search(group, Query(query, re.findall("[^,，、]+", terms)), budget, now())
+        hits, retrieval = search(group, _AUDIENCE, Query(query, re.findall("[^,，、]+", terms)), budget, now())
     if hits:
         print(retrieval.table(hits), end="")
     elif retrieval.too_long:

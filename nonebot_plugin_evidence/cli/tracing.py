@@ -1,5 +1,6 @@
 """`evidence why`."""
 
+from ..audience import THE_OPERATOR
 from ..errors import InputError
 from ..journal.readings import words_in
 from ..journal.records import Record
@@ -49,7 +50,11 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
 
 def _message_line(group: Group, record: Record) -> str:
     roster = group.journal.roster()
-    text = "(recalled or erased)" if group.journal.marks().hides(record) else plain(roster.as_said(words_in(record)))
+    text = (
+        plain(roster.as_said(words_in(record)))
+        if THE_OPERATOR.sees(record, group.journal.marks())
+        else "(recalled or erased)"
+    )
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
 
 

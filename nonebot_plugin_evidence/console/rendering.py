@@ -16,7 +16,7 @@ from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
 from ..memory import profiles
-from ..memory.facts import GROUP, OPERATOR, TYPED_IN_PRIVATE
+from ..memory.facts import GROUP, OPERATOR
 from ..service.edits import MAX_TYPED_CHARACTERS
 from ..workspace import PRIVATE
 
@@ -77,7 +77,6 @@ templates.filters.update(
 templates.globals.update(
     GROUP=GROUP,
     OPERATOR=OPERATOR,
-    TYPED_IN_PRIVATE=TYPED_IN_PRIVATE,
     KINDS=FACT_KINDS,
     CLOSABLE_KINDS=CLOSABLE_KINDS,
     DATED_KINDS=DATED_KINDS,

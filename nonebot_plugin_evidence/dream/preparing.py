@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..audience import JUDGING_MODEL, WRITING_MODEL
 from ..journal.clocks import DAY
 from ..journal.records import Record
 from ..language.masking import Masker
@@ -20,7 +21,6 @@ from .batches import Batch
 from .layout import Layout, ShownRow
 from .moderation import Piece, moderated
 from .prompt import Proposed
-from .shown_facts import fit_for_a_model
 
 _RECENT = 2 * DAY
 
@@ -45,10 +45,10 @@ class Prepared:
 def prepare(group: Group, batch: Batch, now: int) -> Prepared:
     day = _day_judged(group, batch, now)
     with group.store.reading() as reader:
-        facts = reader.as_of(day).facts()
-        standing, private = fit_for_a_model(reader, facts), reader.typed_in_private()
+        standing = reader.as_of(day).facts(JUDGING_MODEL)
+        facts = reader.as_of(day).seen_by(WRITING_MODEL, standing)
         hidden = {row.digest for row in reader.load_all(Moderated)}
-    snapshot, settings = group.snapshot(facts), group.settings
+    snapshot, settings = group.snapshot(WRITING_MODEL, standing), group.settings
     masker = Masker(snapshot.roster.members, group.id)
     packet = build_packet(
         batch.records,
@@ -69,10 +69,13 @@ def prepare(group: Group, batch: Batch, now: int) -> Prepared:
             packet, [p for p in pieces if isinstance(p, Fact)], files, errors, masker, moment, snapshot
         )
 
-    files = (line for line in group.files.index_lines(settings.ignore_users) if not snapshot.never.named_in(line))
+    files = (
+        line
+        for line in group.files.index_lines(settings.ignore_users)
+        if WRITING_MODEL.sees_words(line, snapshot.never)
+    )
     pieces: list[Piece] = [
-        # What the proposer writes is shown to the group, so it must have no private words to borrow.
-        *(fact for fact in standing if fact.number not in private),
+        *facts,
         *(line for line in files if moderated(line).digest not in hidden),
     ]
     text, shown = background(pieces)

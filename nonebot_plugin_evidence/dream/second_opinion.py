@@ -127,10 +127,8 @@ def _speaker(record: Record, masker: Masker) -> str:
 
 def _is_visible(record: Record, snapshot: Snapshot) -> bool:
     """Laughter and stickers are wanted here, though no packet has them."""
-    marks = snapshot.marks
-    is_kept_back = marks.hides(record) or record.id in marks.private or record.id in marks.withheld
     is_talk = record.kind in ("message", "reading") and record.text and not record.command
-    return bool(is_talk) and not is_kept_back and not is_bot(record.user, snapshot)
+    return bool(is_talk) and snapshot.shows(record) and not is_bot(record.user, snapshot)
 
 
 def _neighbours(section: _Section, chat: Sequence[Record]) -> Iterator[Record]:

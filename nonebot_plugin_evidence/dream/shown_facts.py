@@ -1,26 +1,13 @@
-"""Which standing facts a model may be shown, and which of them have room."""
+"""Which standing facts have room in a request."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from ..language.subjects import Forbidden
 from ..language.text import terms, tokens
 from ..memory.facts import GROUP, Fact
-from ..memory.rows import GroupSettings, Moderated
-from ..memory.store import Reader
 
 _HEADING_TOKENS = 8
 _LINE_BREAK_TOKENS = 0.4
-
-
-def fit_for_a_model(reader: Reader, facts: Iterable[Fact]) -> list[Fact]:
-    never = Forbidden(reader.load(GroupSettings()).never)
-    refused = {row.digest for row in reader.load_all(Moderated)}
-    return [
-        fact
-        for fact in facts
-        if not (fact.is_confidence or never.named_in(fact.text) or Moderated.of(fact.text).digest in refused)
-    ]
 
 
 def size_of(facts: Iterable[Fact], line: Callable[[Fact], str]) -> float:

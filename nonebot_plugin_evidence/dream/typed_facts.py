@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from ..audience import JUDGING_MODEL
 from ..errors import EvidenceError
 from ..language.masking import Masker
 from ..language.text import Masked, terms, tokens
@@ -11,7 +12,7 @@ from ..llm.dialects import Question
 from ..memory.facts import Change, Fact
 from ..workspace import Group
 from . import verdicts
-from .shown_facts import fit_for_a_model, within
+from .shown_facts import within
 from .updaters import check_tokens
 
 SYSTEM = Masked(f"""\
@@ -41,7 +42,7 @@ async def replaced_by(group: Group, change: Change) -> list[Fact] | None:
 
 def _request(group: Group, change: Change) -> tuple[dict[int, Fact], Question[verdicts.Verdicts] | None]:
     with group.store.reading() as reader:
-        standing = fit_for_a_model(reader, reader.facts([change.subject]))
+        standing = reader.facts(JUDGING_MODEL, [change.subject])
     if change.is_confidence or not group.settings.llm_model:
         return {fact.number: fact for fact in standing}, None
     masker = Masker(group.journal.roster().members, group.id)

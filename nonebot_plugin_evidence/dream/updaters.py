@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
+from ..audience import WRITING_MODEL
 from ..errors import ModerationError
 from ..journal.marks import Mark
 from ..journal.records import Record
@@ -109,8 +110,7 @@ class ModelUpdater(Updater):
             if not objection and passed.proposal.op == "remove" and replaces == ():
                 objection = "没有认定哪一条不再成立"
             if objection:
-                # Its reason may repeat any fact that it was shown.
-                is_discreet = guards.private.isdisjoint(fact.number for fact in shown)
+                is_discreet = not any(fact.is_private for fact in shown)  # Its reason may repeat any of them.
                 guards.refuse(passed.proposal, Refused("check", "复核没有通过"), objection if is_discreet else "")
             else:
                 confirmed.append(Confirmed(passed.proposal, replaces))
@@ -141,7 +141,7 @@ class ModelUpdater(Updater):
         self, prepared: Prepared, guards: Guards, chat: list[Record], standing: list[Fact]
     ) -> tuple[Question[verdicts.Verdicts], list[Fact]]:
         # A fresh snapshot, since a neighbour may have been recalled during the first call.
-        settings, masker, snapshot = self._group.settings, prepared.masker, self._group.snapshot()
+        settings, masker, snapshot = self._group.settings, prepared.masker, self._group.snapshot(WRITING_MODEL)
         never = briefing.group_settings(snapshot, masker, with_focus=False)
         budget, size = _changes_budget(prepared, settings) - tokens(never), tokens(prepared.packet.text)
         sections = second_opinion.describe(guards.passed, chat, snapshot, masker, budget, size)

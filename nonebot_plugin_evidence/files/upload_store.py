@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct, structs
 from pathvalidate import sanitize_filename
 
+from ..audience import ANYONE, WRITING_MODEL, Audience
 from ..disk import replace_file
 from ..errors import StorageError
 from ..journal.journal import Journal
@@ -112,10 +113,10 @@ class UploadStore:
         with self._journal.locked():
             return self._entry(record_id)
 
-    def entries(self) -> Iterator[UploadEntry]:
-        """Newest first, without those that a tombstone covers or that are private."""
+    def entries(self, audience: Audience = ANYONE) -> Iterator[UploadEntry]:
+        """Newest first."""
         marks = self._journal.marks() if self._entries.is_dir() else Marks()
-        return (entry for entry in self._all() if not _is_hidden(entry, marks) and entry.record not in marks.private)
+        return (entry for entry in self._all() if not audience.kept_from(marks, entry.record, entry.user, entry.time))
 
     def original(self, entry: UploadEntry) -> Path | None:
         """None if it was never fetched, or the quota has dropped it."""
@@ -141,8 +142,7 @@ class UploadStore:
 
     def index_lines(self, ignored: Collection[str] = ()) -> list[str]:
         """The newest uploads, unmasked. A name that moderation refused would block every later run."""
-        withheld = self._journal.marks().withheld
-        shown = (entry for entry in self.entries() if entry.record not in withheld and entry.user not in ignored)
+        shown = (entry for entry in self.entries(WRITING_MODEL) if entry.user not in ignored)
         return [
             f"{entry.name[:200] or '未命名文件'}（{size_text(entry.size)}，{STATUS_NAMES[entry.status]}）"
             for entry in islice(shown, _INDEX_LINES)

@@ -1,6 +1,7 @@
 """What two texts have in common. This compares words, and says nothing about meaning."""
 
 import re
+from collections.abc import Iterable
 
 from .cues import folded
 from .dates import ANNOTATION
@@ -38,6 +39,18 @@ def share_from(text: str, source: str) -> float:
     """The share of a text's content that stands in the source."""
     wanted = content(text)
     return len(wanted & content(source)) / len(wanted) if wanted else float(comparable(text) in comparable(source))
+
+
+def borrows(text: str, others: Iterable[str], said: str) -> bool:
+    """Whether a text has three units of content in a row from one of the others, which were not in what was said."""
+    lent = {run for other in others for run in _runs(other)}
+    return bool(lent and (_runs(text) & lent) - _runs(said))
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    pieces = re.split(r"[^\w ]", FRAME_WORDS.sub("|", folded(ALIAS.sub("|", text))))
+    units = [_UNITS.findall(piece) for piece in pieces]
+    return {tuple(piece[start : start + 3]) for piece in units for start in range(len(piece) - 2)}
 
 
 def unsupported_link(text: str, source: str) -> str:

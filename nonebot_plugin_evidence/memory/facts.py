@@ -17,8 +17,6 @@ from ..language.text import clip
 GROUP = "group"
 OPERATOR = "operator"
 """The author of what is entered through the console."""
-TYPED_IN_PRIVATE = "-private"
-"""Part of the record id behind a change that came in a private chat, which no journal holds."""
 SOURCE_NOTE = re.compile(r"\s*[（(]据(?:分享|图片|转发|接龙)[）)]")
 MAX_FACT_TOKENS = 150
 FACTS_PER_MEMBER = 60
@@ -89,6 +87,14 @@ class Statement(Struct, frozen=True, kw_only=True):
         return "发的" if self.kind == "文件" or SOURCE_NOTE.search(self.text) else "说的"
 
     @property
+    def is_for_group(self) -> bool:
+        return self.subject == GROUP
+
+    @property
+    def is_typed(self) -> bool:
+        return self.source == "person"
+
+    @property
     def is_solution(self) -> bool:
         """A confirmed fix is the group's. A fault that is still open is its member's, or has an end."""
         return self.kind == "错误" and self.subject == GROUP and not self.until
@@ -112,6 +118,8 @@ class Change(Statement, frozen=True, kw_only=True):
     revoked: Revocation = ""
     revoked_at: int = 0
     evidence: tuple[Evidence, ...] = ()
+    is_private: bool = False
+    """It was typed in a private chat, which no journal holds."""
 
     @property
     def is_undone(self) -> bool:
@@ -123,6 +131,7 @@ class Fact(Statement, frozen=True, kw_only=True):
     state: State
     last_day: str = ""
     """After it, the store reads the fact as expired. `lifetimes.py` works it out."""
+    is_private: bool = False
 
     def is_overdue(self, now: date) -> bool:
         """`now` is in the bot's zone. A bare date stands for the start of that day."""
@@ -157,6 +166,11 @@ def replay(history: Iterable[Change]) -> Fact | None:
             # A confirmation or an absorbed repeat carries its text, so it takes over when the statement is recalled.
             fact, reworded_at = Fact(number=change.fact, state="current", **change.stated()), 0
     return fact
+
+
+def is_private(history: Iterable[Change]) -> bool:
+    """What an admin types for the group is meant for all. An undone change counts, since a redo would show it."""
+    return any(c.is_private and not c.is_for_group and (c.is_undone or not c.revoked) for c in history)
 
 
 def _confirmed(fact: Fact, change: Change) -> Fact:

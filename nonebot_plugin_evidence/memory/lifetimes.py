@@ -14,7 +14,7 @@ def last_day_of(fact: Statement) -> str:
     """YYYY-MM-DD, or empty for a fact that holds until a later word ends it."""
     said = datetime.fromtimestamp(fact.said_at, timezone.utc).date()
     if fact.kind == "待办" and fact.due:
-        return max(_after(date.fromisoformat(fact.due), OVERDUE_DAYS), fact.until)
+        return max(_after(max(date.fromisoformat(fact.due), said), OVERDUE_DAYS), fact.until)
     if fact.until:
         return max(fact.until, fact.due)
     if fact.kind == "待办":

@@ -11,11 +11,13 @@ import sqlalchemy as sa
 from msgspec import structs
 from sqlalchemy.dialects import mysql, postgresql
 
+from ..audience import Audience
+from ..language.subjects import Forbidden
 from . import tables
 from .database import Database
-from .facts import GROUP, TYPED_IN_PRIVATE, WORDLESS_OPS, Change, Evidence, Fact, Revocation, replay
+from .facts import WORDLESS_OPS, Change, Evidence, Fact, Revocation, is_private, replay
 from .lifetimes import last_day_of
-from .rows import GroupSettings, Row
+from .rows import GroupSettings, Moderated, Row
 from .runs import PacketRun, RunStatus
 
 T = TypeVar("T")
@@ -90,18 +92,26 @@ class Reader:
     def load_all(self, kind: type[R]) -> list[R]:
         return self._load(kind, self._select(kind.table))
 
-    def facts(self, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
-        """The current facts, and with `ended` also the others, by number."""
+    def facts(self, audience: Audience, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
+        """The current facts that it may see, and with `ended` also the others, by number."""
         query = self._select(tables.facts).order_by(tables.facts.c.number)
         query = query if ended else query.where(holds_on(self._today))
         if subjects is not None and len(subjects) <= _IN_LIMIT:
             query = query.where(tables.facts.c.subject.in_(subjects))
-        return [self._aged(fact) for fact in self._load(Fact, query) if subjects is None or fact.subject in subjects]
+        return self.seen_by(audience, [f for f in self._load(Fact, query) if subjects is None or f.subject in subjects])
 
-    def fact(self, number: int) -> Fact | None:
-        if not 0 < number < 2**31:
-            return None
-        return next(map(self._aged, self._load(Fact, self._select(tables.facts).filter_by(number=number))), None)
+    def fact(self, audience: Audience, number: int) -> Fact | None:
+        """None too if it may not see it."""
+        found = self._load(Fact, self._select(tables.facts).filter_by(number=number)) if 0 < number < 2**31 else []
+        return next(iter(self.seen_by(audience, found)), None)
+
+    def seen_by(self, audience: Audience, facts: list[Fact]) -> list[Fact]:
+        if facts and not audience.is_operator:
+            never = Forbidden(self.load(GroupSettings()).never)
+            facts = [fact for fact in facts if audience.sees_fact(fact, never)]
+        if facts and audience.is_model and (refused := {row.digest for row in self.load_all(Moderated)}):
+            facts = [fact for fact in facts if Moderated.of(fact.text).digest not in refused]
+        return list(map(self._aged, facts))
 
     def changes(self, column: str, values: Iterable[object]) -> list[Change]:
         """The changes whose `column` has one of the values, oldest first, with their evidence."""
@@ -136,13 +146,6 @@ class Reader:
             query = self._select(tables.evidence).where(tables.evidence.c[column].in_(chunk))
             ids.update(row.change_id for row in self._connection.execute(query))
         return self.changes("id", sorted(ids))
-
-    def typed_in_private(self) -> frozenset[int]:
-        """The members' facts that were added or edited in private. What an admin adds for the group is meant for all."""
-        query = self._select(tables.evidence).where(tables.evidence.c.record.contains(TYPED_IN_PRIVATE))
-        changes = self.changes("id", sorted({row.change_id for row in self._connection.execute(query)}))
-        # An undone change counts too, since a redo in the group would show it.
-        return frozenset(c.fact for c in changes if c.subject != GROUP and (c.is_undone or not c.revoked))
 
     def packets(self, limit: int | None = None, **equal: object) -> list[PacketRun]:
         """Newest first."""
@@ -262,7 +265,7 @@ class Transaction(Reader):
             if history := histories.get(number):
                 wordless = history[-1].stated(**WITHOUT_WORDS)
                 fact = replay(history) or Fact(number=number, state="withdrawn", **wordless)
-                fact = structs.replace(fact, last_day=last_day_of(fact))
+                fact = structs.replace(fact, last_day=last_day_of(fact), is_private=is_private(history))
                 self._insert(tables.facts, structs.asdict(fact))
                 rebuilt.append(self._aged(fact))
                 self.changed[number] = rebuilt[-1]

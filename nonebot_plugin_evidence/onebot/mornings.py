@@ -14,6 +14,7 @@ from nonebot.adapters.onebot.v11 import (
 )
 from nonebot.exception import ApiNotAvailable
 
+from ..audience import ANYONE
 from ..memory.rows import PostKind
 from ..reports import own_reminders, posts, reminders, subscriptions, wording
 from ..reports.cards import image_of
@@ -74,7 +75,7 @@ class MorningPoster:
     async def _digest(self, bot: Bot, group: Group, owed: subscriptions.Owed, morning: int) -> None:
         now = self._service.clock()
         window = subscriptions.digest_window(owed.settings, morning, now)
-        recap = await self._service.recaps.of(group, window, now) if window else None
+        recap = await self._service.recaps.of(group, ANYONE, window, now) if window else None
         if not (card := await asyncio.to_thread(subscriptions.take_digest, group, morning, now, recap)):
             return
         image = await asyncio.to_thread(image_of, group, card)

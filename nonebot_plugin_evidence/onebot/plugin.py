@@ -24,6 +24,7 @@ from ..ownership import is_shared, protect_data, sqlite_file
 from ..service.core import Service
 from ..service.early_runs import EarlyRuns
 from ..service.edits import Person
+from ..workspace import PRIVATE
 from . import events
 from .commands import AnsweredMessages, command_in
 from .console import mount_console
@@ -175,7 +176,7 @@ async def serve(bot: Bot, event: MessageEvent, state: T_State) -> None:
         return
     if not _answered.is_first((scope, event.user_id, event.time, state["command"]), bot.self_id, event.message_id):
         return
-    person, now = Person(str(event.user_id), await is_admin(bot, event)), service.clock()
+    person, now = Person(str(event.user_id), await is_admin(bot, event), scope.startswith(PRIVATE)), service.clock()
     request = OneBotRequest(
         service,
         await service.group(scope),

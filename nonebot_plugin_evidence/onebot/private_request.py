@@ -50,7 +50,7 @@ class PrivateRequest(OneBotRequest):
         return cls(
             service,
             group,
-            Person(user, is_admin or is_superuser(bot, user), is_private=True),
+            Person(user, is_admin or is_superuser(bot, user), is_alone=True),
             is_superuser(bot, user),
             command,
             prefix=runtime.parser.prefix,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from ..audience import THE_OPERATOR, WRITING_MODEL
 from ..dream import folders
 from ..dream.layout import Layout
 from ..errors import InputError
@@ -40,7 +41,7 @@ class Fate:
 
 def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]:
     with group.store.reading() as reader:
-        if not (fact := reader.fact(number)):
+        if not (fact := reader.fact(THE_OPERATOR, number)):
             raise InputError(
                 f"Group {group.id} has no fact {number}.",
                 f"没有第 {number} 条记忆",
@@ -73,7 +74,7 @@ def neighbours(group: Group, record: Record, count: int) -> list[Record]:
     near = [
         r
         for r in Window(record.time - 3600, record.time + 3600).read(group.journal)
-        if r.kind in READABLE and not marks.hides(r)
+        if r.kind in READABLE and THE_OPERATOR.sees(r, marks)
     ]
     at = next((index for index, other in enumerate(near) if other.id == record.id), None)
     return [] if at is None else near[max(at - count, 0) : at + count + 1]
@@ -90,7 +91,8 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
             found += filter(None, [journal.find(record.target)])
         elif record.kind in READABLE and (
             # The bot's replies repeat members' words, recalled ones too.
-            record.message_id == wanted or (wanted in record.text and record.kind != "self" and not marks.hides(record))
+            record.message_id == wanted
+            or (wanted in record.text and record.kind != "self" and THE_OPERATOR.sees(record, marks))
         ):
             found.append(record)
         if len(found) >= MAX_MATCHES:
@@ -100,7 +102,7 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
 
 def fate_of(group: Group, record: Record, now: int) -> Fate:
     tally = Tally(fates={})
-    list(usable_lines([record], group.snapshot(), tally))
+    list(usable_lines([record], group.snapshot(WRITING_MODEL), tally))
     with group.store.reading() as reader:
         packets, changes = reader.packets(), reader.citing("record", [record.id])
     passings = filter(None, (_passing(group, packet, record.id) for packet in reversed(packets)))

@@ -42,11 +42,14 @@ def usable_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, me
 
 def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
     """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
-    marks = snapshot.marks
+    marks, audience = snapshot.marks, snapshot.audience
     bots: dict[str, bool] = {}
     is_forbidden = forbidden_check(snapshot)
     for record in records:
-        if record.kind not in READABLE or (record.kind == "reading" and marks.hides(record)):
+        if record.kind not in READABLE:
+            continue
+        cause = "撤回" if record.kind == "recalled" else audience.kept_from(marks, record.id, record.user, record.time)
+        if record.kind == "reading" and cause == "撤回":
             continue
         tally.scanned += 1
         if not tally.first or record.time < tally.first:
@@ -57,12 +60,8 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
             bots[record.user] = is_bot(record.user, snapshot)
         if record.kind == "self" or bots[record.user]:
             tally.drop(record, "机器人")
-        elif marks.hides(record):
-            tally.drop(record, "撤回")
-        elif record.id in marks.private:
-            tally.drop(record, "私密")
-        elif record.id in marks.withheld:
-            tally.drop(record, "屏蔽")
+        elif cause:
+            tally.drop(record, cause)
         elif is_forbidden(record):
             tally.drop(record, "不记")
         elif member and record.user != member:
@@ -117,7 +116,7 @@ def forbidden_check(snapshot: Snapshot) -> Callable[[Record], bool]:
             return False
         words = f"{record.file.name} {snapshot.note_on(record).preview}" if record.file else words_in(record)
         # A reply need not name the topic: 你工资多少, and then 一个月八千.
-        if record.reply_to not in found and not snapshot.never.named_in(words):
+        if record.reply_to not in found and snapshot.audience.sees_words(words, snapshot.never):
             return False
         found.update(filter(None, [record.message_id]))
         return True

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from ..audience import Audience
 from ..files.upload_store import FileNote
 from ..journal.marks import Marks
 from ..journal.records import Record
@@ -37,11 +38,20 @@ class Snapshot:
     zone: ZoneInfo
     roster: Roster
     marks: Marks
+    audience: Audience
     ignored: frozenset[str] = frozenset()
     known: Sequence[Known] = ()
     note_on: Callable[[Record], FileNote] = lambda _upload: FileNote()
     focus: Focus = field(default_factory=Focus)
     never: Forbidden = field(default_factory=Forbidden)
+
+    def shows(self, record: Record) -> bool:
+        return self.audience.sees(record, self.marks)
+
+    def shows_words(self, text: str, record: str, user: str, time: int) -> bool:
+        """For what was made from a record, and knows only this much of it."""
+        is_kept = self.audience.kept_from(self.marks, record, user, time)
+        return not is_kept and self.audience.sees_words(text, self.never)
 
 
 class Part(NamedTuple):

@@ -8,6 +8,7 @@ from functools import cache, partial
 from msgspec import structs
 
 from .. import topic_index
+from ..audience import Audience
 from ..errors import EvidenceError
 from ..journal.clocks import DAY
 from ..journal.marks import CLOCK_SLACK
@@ -17,7 +18,7 @@ from ..journal.window import Window
 from ..language.markup import mention
 from ..memory.facts import GROUP, Fact
 from ..memory.ticks import doers, is_for, ticked_by
-from ..packet.clean import is_bot, is_small_talk
+from ..packet.clean import forbidden_check, is_bot, is_small_talk
 from ..packet.commands import is_command
 from ..packet.rows import Snapshot
 from ..topic_index import Period, Topic
@@ -51,10 +52,10 @@ class Recap:
 
 
 def talk_in(records: Iterable[Record], snapshot: Snapshot) -> Iterator[Record]:
-    """What members said to each other, and anyone may be shown."""
-    marks, by_bot = snapshot.marks, cache(partial(is_bot, snapshot=snapshot))
+    """What members said to each other, as far as it may be shown."""
+    by_bot, is_forbidden = cache(partial(is_bot, snapshot=snapshot)), forbidden_check(snapshot)
     for record in filter(_is_talk, records):
-        if not (by_bot(record.user) or marks.hides(record) or record.id in marks.private):
+        if not (is_forbidden(record) or by_bot(record.user)) and snapshot.shows(record):
             yield record
 
 
@@ -66,9 +67,14 @@ def missed_by(group: Group, member: str, now: int) -> Window:
 
 
 def compose(
-    group: Group, window: Window, member: str = "", unkept: Sequence[Period] = (), failure: EvidenceError | None = None
+    group: Group,
+    audience: Audience,
+    window: Window,
+    unkept: Sequence[Period] = (),
+    failure: EvidenceError | None = None,
 ) -> Recap:
-    facts, snapshot = group.facts([GROUP, member]) if member else [], group.snapshot()
+    member, snapshot = audience.member, group.snapshot(audience)
+    facts = group.facts(audience, [GROUP, member]) if member else []
     talk = list(talk_in(window.read(group.journal), snapshot))
     while talk and talk[0].user == member and talk[0].time == window.since:
         del talk[0]  # Their own last words, with which the window opens.
@@ -100,11 +106,11 @@ def compose(
     )
 
 
-def originals(group: Group, record_ids: Collection[str]) -> list[Record]:
+def originals(group: Group, audience: Audience, record_ids: Collection[str]) -> list[Record]:
     """Those that can still be shown."""
     times = [time_of(record) for record in record_ids]
     records = (record for record in Window(min(times), max(times)).read(group.journal) if record.id in record_ids)
-    return list(talk_in(records, group.snapshot()))
+    return list(talk_in(records, group.snapshot(audience)))
 
 
 def _is_talk(record: Record) -> bool:
@@ -159,7 +165,7 @@ def _mentions(group: Group, member: str, talk: Sequence[Record], snapshot: Snaps
 def _tasks(group: Group, member: str, facts: Sequence[Fact], window: Window) -> list[Fact]:
     """The member's open to-dos that are new in the window, or due by the day after it."""
     soon = (group.workspace.today(window.until) + timedelta(1)).isoformat()
-    todos = [fact for fact in facts if fact.kind == "待办" and not fact.is_confidence]
+    todos = [fact for fact in facts if fact.kind == "待办"]
     ticked, moment = ticked_by(group.store, member, todos), datetime.fromtimestamp(window.until, group.settings.zone)
     own = [fact for fact in todos if is_for(fact, member) and fact.number not in ticked]
     own = [fact for fact in own if doers(fact) or not fact.is_overdue(moment)]

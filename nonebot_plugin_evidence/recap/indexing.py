@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from itertools import groupby
 
 from .. import topic_index
+from ..audience import WRITING_MODEL
 from ..errors import CeilingError, EvidenceError, ModelError
 from ..journal.clocks import DAY
 from ..journal.records import Record, time_of
@@ -70,7 +71,7 @@ def _plan(group: Group, window: Window, now: int) -> tuple[list[Summary], bool]:
     """Whole days are summarised, so that the next member's window is covered too, wherever it begins."""
     zone, day_of = group.settings.zone, group.workspace.today
     days = Window(start_of(day_of(window.since), zone), start_of(day_of(window.until), zone, 24) - 1)
-    snapshot, kept = group.snapshot(), topic_index.periods(group, days.since, days.until)
+    snapshot, kept = group.snapshot(WRITING_MODEL), topic_index.periods(group, days.since, days.until)
     covered = {record for period in kept for record in period.covered}
     new = [record for record in talk_in(days.read(group.journal), snapshot) if record.id not in covered]
     wanted = [record for record in new if window.holds(record)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
+from ..audience import ANYONE, Audience
 from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
@@ -70,30 +71,30 @@ class Card:
     """It is for members, and says nothing of how the run went."""
 
 
-def news_of(group: Group, changes: Sequence[Change], now: int) -> list[News]:
+def news_of(group: Group, audience: Audience, changes: Sequence[Change], now: int) -> list[News]:
     """One entry per fact, without whatever was recalled, erased or deleted since the changes were made."""
     if not changes:
         return []
     with group.store.reading() as reader:
-        return _news(reader, reader.changes("id", [change.id for change in changes]))
+        return _news(reader, audience, reader.changes("id", [change.id for change in changes]))
 
 
-def run_card(group: Group, packets: Sequence[PacketRun], news: Sequence[News], now: int) -> Card:
+def run_card(group: Group, audience: Audience, packets: Sequence[PacketRun], news: Sequence[News], now: int) -> Card:
     period = f"{stamp(now, group.settings.zone)} {weekday_of(group.workspace.today(now))}"
-    facts = group.facts(None if group.id.startswith(PRIVATE) else [GROUP])
+    facts = group.facts(audience, None if group.id.startswith(PRIVATE) else [GROUP])
     return _card(group, "记忆整理", period, packets, news, facts, now)
 
 
 def digest_card(group: Group, since: int, now: int) -> Card:
     """Nobody asked for it, so it holds only the group's own facts. Members' profiles appear only as a count."""
-    facts, zone = group.facts([GROUP]), group.settings.zone
+    facts, zone = group.facts(ANYONE, [GROUP]), group.settings.zone
     with group.store.reading() as reader:
         packets = [packet for packet in reader.packets() if since < packet.started_at <= now]
         # A review only tidies what was told before.
         reviews = {packet.name for packet in packets if packet.origin == "review"}
         packets = [packet for packet in packets if packet.name not in reviews]
         changes = (change for change in reader.changes("subject", [GROUP]) if change.packet not in reviews)
-        news = _news(reader, (change for change in changes if since < change.made_at <= now))
+        news = _news(reader, ANYONE, (change for change in changes if since < change.made_at <= now))
     local, roster = datetime.fromtimestamp(now, zone), group.journal.roster()
     moment = (f"{local:%Y-%m-%d}", f"{local:%H:%M}")
     coming = [fact for fact in facts if _deadline(fact) >= moment and (fact.due or fact.kind == "待办")]
@@ -156,14 +157,14 @@ def _deadline(fact: Fact) -> tuple[str, str]:
     return fact.due or "~", fact.due_time or "24:00"
 
 
-def _news(reader: Reader, changes: Iterable[Change]) -> list[News]:
+def _news(reader: Reader, audience: Audience, changes: Iterable[Change]) -> list[News]:
     ops: dict[int, Op] = {}
     for change in (change for change in changes if not change.revoked):
         earlier = ops.get(change.fact)
         is_minor = earlier and (change.op in MINOR_OPS or (earlier, change.op) == ("add", "update"))
         if not is_minor:
             ops[change.fact] = change.op
-    facts = filter(None, map(reader.fact, ops))
+    facts = filter(None, (reader.fact(audience, number) for number in ops))
     return [News(ops[fact.number], fact) for fact in facts if fact.state != "withdrawn"]
 
 

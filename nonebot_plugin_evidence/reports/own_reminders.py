@@ -17,7 +17,7 @@ from ..language.masking import one_line, without_credentials
 from ..language.text import tokens
 from ..memory import tables
 from ..memory.facts import MAX_FACT_TOKENS, Fact
-from ..memory.own_reminders import is_wanted
+from ..memory.own_reminders import is_wanted, reader_of
 from ..memory.rows import GroupSettings, OwnReminder
 from ..memory.store import Reader
 from ..settings import Settings
@@ -164,7 +164,7 @@ def take(group: Group, now: int) -> list[tuple[OwnReminder, Fact | None]]:
         own = [row for row in ripe if row.member == ripe[0].member]
         for row in own:
             transaction.remove(row)
-        return [(row, transaction.fact(row.fact)) for row in own]
+        return [(row, transaction.fact(reader_of(row), row.fact)) for row in own]
 
 
 def give_back(group: Group, refused: list[OwnReminder], now: int) -> None:
@@ -190,7 +190,7 @@ def _ripe(settings: Settings, reader: Reader, now: int) -> list[OwnReminder]:
 
 def _time_of(settings: Settings, reader: Reader, row: OwnReminder, now: int) -> int:
     """One that follows its to-do comes when the group would be told, or else halfway to the deadline."""
-    fact = None if row.at else reader.fact(row.fact)
+    fact = None if row.at else reader.fact(reader_of(row), row.fact)
     if not fact or not fact.due:
         return row.at
     local = datetime.fromtimestamp(now, settings.zone)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, time, timedelta
 
+from ..audience import ANYONE
 from ..language.dates.moments import Due
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import GroupSettings, SentReminder
@@ -60,7 +61,7 @@ def give_back(group: Group, facts: Collection[Fact]) -> None:
 
 def _unannounced(reader: Reader, settings: Settings, own: GroupSettings, now: datetime) -> list[tuple[Fact, Slot]]:
     days = (str(now.date()), str(now.date() + timedelta(1)))
-    if not own.remind_since or not (near := [fact for fact in reader.facts([GROUP]) if fact.due in days]):
+    if not own.remind_since or not (near := [fact for fact in reader.facts(ANYONE, [GROUP]) if fact.due in days]):
         return []
     # One that is dated ahead went out under a wrong clock, too early to be of use.
     latest = (now + HOUR).timestamp()

@@ -15,6 +15,7 @@ import tantivy
 from filelock import Timeout
 from tantivy import Document, Query
 
+from ..audience import ANYONE
 from ..disk import lock_at
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
@@ -192,7 +193,7 @@ def _commit(
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
     for record in records:
-        if record.kind in ("message", "file", "reading") and not marks.hides(record) and record.id not in marks.private:
+        if record.kind in ("message", "file", "reading") and ANYONE.sees(record, marks):
             if text := " ".join(_words_of(record).split()):
                 place += 1
                 said = record.id, place, record.time, record.user, text

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ..audience import THE_OPERATOR
 from ..memory.facts import ENDINGS, Change, Fact, standing_evidence
 from ..workspace import Group
 
@@ -14,7 +15,7 @@ def outdated(group: Group, records: Collection[str]) -> dict[str, str]:
         return {}
     with group.bookkeeping.reading() as reader:
         histories = reader.histories("fact", {change.fact for change in reader.citing("record", records)})
-        facts = list(filter(None, map(reader.fact, histories)))
+        facts = list(filter(None, (reader.fact(THE_OPERATOR, number) for number in histories)))
     notes: dict[str, str] = {}
     for fact in (fact for fact in facts if fact.state not in ("withdrawn", "merged")):
         standing = [change for change in histories[fact.number] if not change.revoked and change.op != "recur"]

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from functools import cache, partial
 from itertools import islice
 
+from ..audience import Audience
 from ..errors import InputError
 from ..files.passage_privacy import protected
 from ..files.upload_store import UploadEntry
@@ -58,37 +59,24 @@ _INDEXING_SECONDS = 2.0
 
 
 class Retrieval:
-    """One group's memory as one reader may see it."""
+    """One group's memory as one audience may see it."""
 
     def __init__(
         self,
         group: Group,
         now: int,
-        member: str | None = None,
+        audience: Audience,
         *,
-        for_model: bool = False,
-        others_facts: bool = True,
-        asker: str | None = None,
-        hidden: Collection[int] = (),
         skip: Callable[[IndexedMessage], bool] = lambda _said: False,
     ) -> None:
-        """None sees all facts. A `member` sees the group's, their own, and `others_facts` that were said in the group.
-
-        `asker` is who 我 means, if not `member`. The `hidden` facts are left out for anyone.
-        """
         self._group = group
         self.now = datetime.fromtimestamp(now, group.settings.zone)
-        self._for_model = for_model
-        self._asker = asker or member
+        self._audience = audience
+        self._asker = audience.member or None
         self._skip = skip
-        visible = [
-            fact
-            for fact in group.facts(None if member is None or others_facts else [GROUP, member], ended=True)
-            if member is None or fact.subject in (GROUP, member) or fact.source in ("model", "builtin")
-            if not (for_model and fact.is_confidence) and fact.number not in hidden
-        ]
+        visible = group.facts(audience, ended=True)
         self.facts = [fact for fact in visible if fact.state == "current"]
-        self.expired = [f for f in visible if f.state == "expired" and (f.source == "person" or not for_model)]
+        self.expired = [f for f in visible if f.state == "expired" and (f.is_typed or not audience.is_model)]
         """Found only by their words. A model finds a learnt one by its message, which is marked as expired."""
         self._ticks: dict[int, list[str]] = {}
         if any(map(is_shared, self.facts)):
@@ -153,7 +141,7 @@ class Retrieval:
     def words_behind(self, hit: Hit) -> Evidence | None:
         """For a fact, the latest message that states it."""
         with self._group.store.reading() as reader:
-            fact = reader.fact(hit.fact)
+            fact = reader.fact(self._audience, hit.fact)
             evidence = standing_evidence(reader.changes("fact", [hit.fact]), fact) if fact else []
         return next((said for said in reversed(evidence) if said.authorises and said.record), None)
 
@@ -170,7 +158,7 @@ class Retrieval:
         return self.snapshot.roster.has_left(self.masker.user_of(alias[1] or alias[2]) or "")
 
     def _look(self) -> None:
-        self.snapshot = self._group.snapshot()
+        self.snapshot = self._group.snapshot(self._audience)
         self.masker = Masker(self.snapshot.roster.members, self._group.id, self._placeholders)
         self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
 
@@ -267,14 +255,12 @@ class Retrieval:
         self.unread_files = found.unread
         if not found.passages:
             return []
-        marks = self._group.journal.marks()  # Indexing can take a while, and a recall may have come.
-
+        latest = self._group.snapshot(self._audience)  # Indexing can take a while, and a recall may have come.
         talked_of = {turn.said.id: turn.score for turn in turns}
 
         def is_visible(upload: UploadEntry) -> bool:
             is_wanted = upload.user in wanted.users or not wanted.only_users
-            is_hidden = marks.takes_back(upload.record) or self._is_hidden(upload.record, upload.user, upload.time)
-            return is_wanted and not is_hidden and not marks.erases(upload.user, upload.time)
+            return is_wanted and latest.shows_words(upload.name, upload.record, upload.user, upload.time)
 
         def adjusted(score: float, upload: UploadEntry) -> float:
             if not wanted.has_topic:  # A bare date may be in the row, whenever the file was sent.
@@ -285,6 +271,7 @@ class Retrieval:
         hits = best_passages(
             found, terms, ranking.matcher, is_visible, adjusted, "" if wanted.has_topic else query.text
         )
+        hits = (hit for hit in hits if self._audience.sees_words(hit.passage.words, latest.never))
         best = list(islice(hits, 1))
         room = budget / 2 if best and best_other > _RIVAL * best[0].score else budget
         best += islice(hits, max(min(int(room / _PASSAGE_TOKENS), _MOST_PASSAGES) - 1, 0))
@@ -292,16 +279,11 @@ class Retrieval:
         return [Result(hit.score, hit.upload.user, hit.passage.words, partial(of_passage, hit)) for hit in best]
 
     def _is_visible(self, said: IndexedMessage) -> bool:
-        return not (self._is_bot(said.user) or self._is_hidden(said.id, said.user, said.time) or self._skip(said))
+        is_shown = self.snapshot.shows_words(said.text, said.id, said.user, said.time)
+        return is_shown and not (self._is_bot(said.user) or self._skip(said))
 
     def _is_admins(self, record: str) -> bool:
         return bool((found := self._group.journal.find(record)) and found.by_admin)
-
-    def _is_hidden(self, record: str, user: str, time: int) -> bool:
-        marks = self.snapshot.marks
-        if self._for_model and record in marks.withheld:
-            return True
-        return record in marks.private or marks.covers(record, user, time)
 
     def _of_whole_fact(self, fact: Fact, score: float, _size: float) -> Hit:
         return self.of_fact(fact, score)

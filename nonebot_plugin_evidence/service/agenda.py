@@ -6,6 +6,7 @@ from datetime import datetime
 
 from msgspec import structs
 
+from ..audience import Audience
 from ..errors import InputError
 from ..language.kinds import DATED_KINDS
 from ..memory.facts import GROUP, Fact
@@ -25,9 +26,13 @@ class Entry:
     """The members who have done their share."""
 
 
-def entries(group: Group, subjects: list[str] | None, now: int) -> list[Entry]:
+def entries(group: Group, audience: Audience, subjects: list[str] | None, now: int) -> list[Entry]:
     """Every open to-do and dated decision: what is coming by time, then what is past, then the undated."""
-    facts = [fact for fact in group.facts(subjects) if fact.kind == "待办" or (fact.kind in DATED_KINDS and fact.due)]
+    facts = [
+        fact
+        for fact in group.facts(audience, subjects)
+        if fact.kind == "待办" or (fact.kind in DATED_KINDS and fact.due)
+    ]
     if not facts:
         return []
     with group.store.reading() as reader:
@@ -51,19 +56,14 @@ def is_open(entry: Entry) -> bool:
 def concerns(entry: Entry, person: Person) -> bool:
     """Besides their own, people keep an eye on the tasks that they may close."""
     fact = entry.fact
-    if (
-        not is_open(entry)
-        or person.id in entry.ticked
-        or fact.subject not in (GROUP, person.id)
-        or not person.sees(fact)
-    ):
+    if not is_open(entry) or person.id in entry.ticked or fact.subject not in (GROUP, person.id):
         return False
     return fact.kind != "待办" or is_for(fact, person.id) or person.owns(fact)
 
 
-def listed(group: Group, member: str, now: int) -> list[Fact]:
-    """A member's list, or without one the group's."""
-    found = entries(group, [GROUP, member], now)
+def listed(group: Group, audience: Audience, now: int) -> list[Fact]:
+    """Its member's list, or without one the group's."""
+    found = entries(group, audience, [GROUP, member := audience.member], now)
     return [entry.fact for entry in found if (concerns(entry, Person(member, False)) if member else is_open(entry))]
 
 

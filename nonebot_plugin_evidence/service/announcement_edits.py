@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..audience import ANYONE
 from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language.overlap import comparable, content
@@ -19,7 +20,7 @@ def carry_facts(group: Group, edits: Sequence[tuple[Record, Record]]) -> None:
     with group.store.writing() as transaction:
         marks = group.journal.marks()
         for old, new in edits:
-            if any(marks.hides(record) or record.id in marks.private for record in (old, new)):
+            if not (ANYONE.sees(old, marks) and ANYONE.sees(new, marks)):
                 continue
             # The next run is still to read the new version, so this does not count as having used it.
             words = Evidence(

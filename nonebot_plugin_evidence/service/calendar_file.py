@@ -4,6 +4,7 @@ from datetime import date, datetime, time, timedelta, timezone
 
 from icalendar import Alarm, Calendar, Event, vText
 
+from ..audience import Audience
 from ..journal.roster import Roster
 from ..language.dates import without_day
 from ..memory.facts import Change, Fact
@@ -24,9 +25,9 @@ class _Text(vText):
         return rb"\\".join(vText(piece).to_ical() for piece in self.split("\\"))
 
 
-def calendar_of(group: Group, member: str, now: int) -> tuple[str, int, int]:
+def calendar_of(group: Group, audience: Audience, now: int) -> tuple[str, int, int]:
     """The group's entries, or those of a member's own list. Then how many it holds, and how many lack a date."""
-    listed = agenda.listed(group, member, now)
+    listed = agenda.listed(group, audience, now)
     facts, roster = [fact for fact in listed if fact.due], group.journal.roster()
     calendar = Calendar()
     calendar.add("prodid", "-//nonebot-plugin-evidence//ZH")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec import structs
 
+from ..audience import ANYONE
 from ..errors import BusyError, InputError, StorageError
 from ..journal.records import READABLE
 from ..journal.shards import Damage
@@ -22,10 +23,10 @@ from ..search.retrieval import Query, Retrieval
 from ..search.speakers import Speakers
 from ..workspace import PRIVATE, Group
 from . import agenda
-from .private_facts import private_facts
 
 BUDGET = 1500
 """Tokens of rows in one result, counted with aliases."""
+_AUDIENCE = ANYONE.through_a_model().searching()
 _MOST_MESSAGES = 5000
 _NAME_TOKENS = 16
 _ECHO_SECONDS = 120
@@ -52,9 +53,7 @@ class CommonView:
             raise InputError("Recording is off.", "本群已经关闭记录，记忆暂时不能查")
         self._group, self._now, self._with_names = group, now, with_names
         self._asked = ""
-        self._retrieval = Retrieval(
-            group, now, GROUP, for_model=True, hidden=private_facts(group), skip=self._is_the_question
-        )
+        self._retrieval = Retrieval(group, now, _AUDIENCE, skip=self._is_the_question)
 
     def search(self, query: str, terms: Sequence[str]) -> str:
         retrieval, self._asked = self._retrieval, letters(query)
@@ -78,9 +77,8 @@ class CommonView:
         return self._noted(f"关于{whose}的记忆：\n{self._listed(facts)}")
 
     def todos(self) -> str:
-        visible = {fact.number for fact in self._retrieval.facts}
-        entries = filter(agenda.is_open, agenda.entries(self._group, None, self._now))
-        facts = [entry.fact for entry in entries if entry.fact.number in visible]
+        entries = agenda.entries(self._group, _AUDIENCE, None, self._now)
+        facts = [entry.fact for entry in entries if agenda.is_open(entry)]
         return self._noted(f"没完成的待办和将到的安排：\n{self._listed(facts)}")
 
     def recent_talk(self, hours: int) -> str:
@@ -90,7 +88,7 @@ class CommonView:
         )
         latest = deque((record for record in records if record.kind in READABLE), _MOST_MESSAGES)
         # A new snapshot, since a recall may have come during the reading.
-        packet = build_topic_packet(latest, self._group.snapshot(), BUDGET, self._retrieval.masker)
+        packet = build_topic_packet(latest, self._group.snapshot(_AUDIENCE), BUDGET, self._retrieval.masker)
         if not packet.lines and damage.lines:
             raise StorageError("The journal is damaged in this window.", "这段时间的聊天记录损坏了，读不出来")
         if not packet.lines:

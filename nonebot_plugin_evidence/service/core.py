@@ -4,11 +4,11 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..ask.answers import Inquiry, Reply
+from ..audience import ANYONE
 from ..dream.batches import Plan
 from ..dream.review.run import require_model, review
 from ..dream.run import Report, dream
@@ -155,17 +155,7 @@ class Service:
         async with self._questions.turn(group.id, person.id):
             await self.recorder.flush()
             inquiry = await asyncio.to_thread(
-                lambda: Inquiry(
-                    group,
-                    person.id,
-                    question,
-                    now,
-                    sees_all=person.is_admin,
-                    record=record_id(),
-                    about=about,
-                    is_private=person.is_private,
-                    hidden=person.hidden,
-                )
+                lambda: Inquiry(group, person.audience, question, now, record=record_id(), about=about)
             )
             yield await inquiry.answer(self.recorder.flush)
             if inquiry.needs_summary and (group.id, person.id) not in self._summarising:
@@ -178,8 +168,7 @@ class Service:
             raise InputError("Recording is off.", "本群已经关闭记录，没法回顾")
         async with self._questions.turn(group.id, person.id):
             window = window or await asyncio.to_thread(missed_by, group, person.id, now)
-            recap = await self.recaps.of(group, window, now, person.id, is_private=person.is_private)
-        return replace(recap, tasks=list(filter(person.sees, recap.tasks)))
+            return await self.recaps.of(group, person.audience, window, now)
 
     async def forget_member(self, group: Group, member: str, now: int, *, confirmed: bool) -> bool:
         """Erase a member at their own wish and stop recording them. False until they have asked and then confirmed."""
@@ -241,7 +230,7 @@ class Service:
 def _apply_recalls(group: Group) -> None:
     """An upload goes even if the group has no database yet. Reading the facts withdraws them, and tells the hooks."""
     group.files.remove_hidden(group.journal.marks())
-    group.facts()
+    group.facts(ANYONE)
 
 
 async def logged(work: Work) -> None:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from datetime import datetime, timedelta
 
+from ..audience import ANYONE, WRITING_MODEL
 from ..errors import InputError
 from ..journal.clocks import DAY
 from ..journal.readings import words_in
@@ -12,7 +13,6 @@ from ..journal.records import Record
 from ..language import cues
 from ..language.dates.moments import said_due
 from ..language.timed_notices import CHANGE_OF_PLAN
-from ..memory.facts import GROUP
 from ..memory.rows import Cursor
 from ..reports.reminders import usual_time
 from ..reports.subscriptions import groups_with_reminders
@@ -79,11 +79,11 @@ class EarlyRuns:
         local, night = datetime.fromtimestamp(now, group.settings.zone), next_night(group.settings, now)
         usual = usual_time(group.settings, own, local)
         near = (str(local.date()), str(local.date() + timedelta(1)))
-        has_plans = any(fact.due in near for fact in group.facts([GROUP]))
+        has_plans = any(fact.due in near for fact in group.facts(ANYONE))
 
         def is_urgent(record: Record) -> bool:
             text = words_in(record)[:_CHARACTERS_SEEN]
-            if marks.hides(record) or not _is_notice(record, text, from_anyone):
+            if not WRITING_MODEL.sees(record, marks) or not _is_notice(record, text, from_anyone):
                 return False
             if has_plans and CHANGE_OF_PLAN.search(text):
                 return True  # Or the old time would be announced.

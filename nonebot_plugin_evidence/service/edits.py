@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import json, structs
 
+from ..audience import ANYONE, THE_OPERATOR, Audience
 from ..errors import InputError
 from ..journal.marks import Mark
 from ..journal.readings import is_quoted
@@ -49,15 +50,12 @@ _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOT
 class Person:
     id: str
     is_admin: bool
-    is_private: bool = False
+    is_alone: bool = False
     """Only they will read the reply."""
-    hidden: frozenset[int] = frozenset()
-    """Facts that must not be shown where they ask."""
 
-    def sees(self, fact: Statement) -> bool:
-        if isinstance(fact, Fact) and fact.number in self.hidden:
-            return False
-        return self.is_admin or fact.subject in (self.id, GROUP)
+    @property
+    def audience(self) -> Audience:
+        return Audience(member=self.id, is_admin=self.is_admin, is_alone=self.is_alone, is_operator=self.id == OPERATOR)
 
     def owns(self, fact: Statement) -> bool:
         return (
@@ -70,7 +68,7 @@ class Person:
         return fact.kind == "待办" and mention(self.id) in fact.text
 
 
-AS_OPERATOR = Person(OPERATOR, True)
+AS_OPERATOR = Person(OPERATOR, True, is_alone=True)
 
 
 def split_kind(written: str) -> tuple[FactKind | None, str]:
@@ -120,7 +118,7 @@ def draft_fact(
         made_at=now,
     )
     with group.store.rehearsing() as transaction:
-        _twin_of(transaction, change)
+        _twin_of(transaction, person, change)
         _state(group, transaction, person, change, record, basis)
     return Draft(person, change, record, basis)
 
@@ -129,9 +127,10 @@ def store_draft(group: Group, draft: Draft, replaced: Sequence[Fact] | None) -> 
     """It takes the number of a fact that it replaces, so that one undo puts that back."""
     person, change, record, basis = draft
     with group.store.writing() as transaction:
-        current, twin = transaction.facts(), _twin_of(transaction, change)
+        current, twin = transaction.facts(THE_OPERATOR), _twin_of(transaction, person, change)
+        visible = transaction.seen_by(person.audience, current)
         ended = [fact for fact in replaced or () if fact in current and fact != twin and person.owns(fact)]
-        old = twin or next(filter(person.sees, ended), None)
+        old = twin or next((fact for fact in ended if fact in visible), None)
         cap = FACTS_PER_ADMIN if person.is_admin else FACTS_PER_MEMBER
         if not (old or ended) and sum(fact.author == person.id for fact in current) >= cap:
             raise InputError(f"One author has at most {cap} facts.", f"每人最多记 {cap} 条，先删掉一些吧")
@@ -140,14 +139,16 @@ def store_draft(group: Group, draft: Draft, replaced: Sequence[Fact] | None) -> 
         cited = tuple(structs.replace(words, quote="") for words in transaction.written[-1].evidence)
         for fact in (fact for fact in ended if fact != old):
             transaction.write(structs.replace(_by(person, fact, "remove", change.made_at), evidence=cited))
-    others = (fact for fact in current if replaced is None and fact.subject == change.subject and fact != twin)
-    alike = [fact for fact in others if person.sees(fact) and share_from(fact.text, change.text) >= _ALIKE]
-    return Added(stored, list(filter(person.sees, ended)), alike[-_ALIKE_SHOWN:])
+    others = (fact for fact in visible if replaced is None and fact.subject == change.subject and fact != twin)
+    alike = [fact for fact in others if share_from(fact.text, change.text) >= _ALIKE]
+    return Added(stored, [fact for fact in ended if fact in visible], alike[-_ALIKE_SHOWN:])
 
 
-def _twin_of(reader: Reader, change: Change) -> Fact | None:
+def _twin_of(reader: Reader, person: Person, change: Change) -> Fact | None:
     """The learnt fact with the same words. A typed one is refused."""
-    twin = next((fact for fact in reader.facts([change.subject]) if _key(fact.text) == _key(change.text)), None)
+    twin = next(
+        (fact for fact in reader.facts(person.audience, [change.subject]) if _key(fact.text) == _key(change.text)), None
+    )
     if twin and twin.source == "person":
         raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
     return twin
@@ -245,7 +246,7 @@ def _state(
     group: Group, transaction: Transaction, person: Person, change: Change, record: str, basis: Record | None = None
 ) -> Fact:
     marks = group.journal.marks()
-    if record in marks.recalled or (basis and marks.hides(basis)):
+    if record in marks.recalled or (basis and not ANYONE.sees(basis, marks)):
         raise InputError("The message was recalled.", "这条消息撤回了，没有记")
     if person.id in marks.opted_out:
         raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没有记")
@@ -255,6 +256,7 @@ def _state(
         raise InputError("An erasure has just been made. Try again in a moment.", "刚刚删除过数据，请过一会儿再记")
     if Forbidden(transaction.load(GroupSettings()).never).named_in(change.text):
         raise InputError("The group never remembers that topic.", "这是本群设为不记的话题，所以没有记")
+    change = structs.replace(change, is_private=bool(record) and person.is_alone and not group.id.startswith(PRIVATE))
     words = Evidence(record=record, member=person.id, said_at=change.said_at, quote=change.text)
     if not basis:
         return transaction.write(structs.replace(change, evidence=(words,)))
@@ -265,9 +267,9 @@ def _state(
 
 
 def _visible(reader: Reader, person: Person, number: int) -> Fact:
-    fact = reader.fact(number)
+    fact = reader.fact(person.audience, number)
     # Someone else's fact gets the same answer as a missing one.
-    if not fact or not person.sees(fact) or fact.state == "withdrawn":
+    if not fact or fact.state == "withdrawn":
         raise InputError(f"There is no fact {number}.", f"没有第 {number} 条，或者它不归你看")
     return fact
 

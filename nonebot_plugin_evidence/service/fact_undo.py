@@ -37,8 +37,8 @@ def redo_facts(group: Group, person: Person, numbers: Sequence[int], now: int) -
 def reopen(group: Group, person: Person, number: int, now: int) -> None:
     """Closing is undone, so the fact rests on its own words again. One that expired loses its date, or it would expire anew."""
     with group.store.writing() as transaction:
-        fact = transaction.fact(number)
-        if not fact or not person.sees(fact) or fact.state not in ("done", "expired"):
+        fact = transaction.fact(person.audience, number)
+        if not fact or fact.state not in ("done", "expired"):
             raise InputError(f"Fact {number} is not closed.", f"第 {number} 条没有结束，不用重新打开")
         if fact.state == "done":
             _undo(transaction, person, fact, undo_time(transaction, now))
@@ -85,8 +85,8 @@ def _still_at(
     change_id: int,
     pick: Callable[[Sequence[Change]], Change | None],
 ) -> Fact:
-    fact = transaction.fact(number)
-    change = pick(transaction.changes("fact", [number])) if fact and person.sees(fact) else None
+    fact = transaction.fact(person.audience, number)
+    change = pick(transaction.changes("fact", [number])) if fact else None
     if not fact or not change or change.id != change_id:
         raise InputError(f"Fact {number} has changed since.", f"第 {number} 条刚刚又变过，请看过之后再操作")
     return fact
@@ -98,10 +98,10 @@ def _each(
     outcomes: list[Step | InputError] = []
     for number in numbers:
         try:
-            fact = transaction.fact(number)
-            if not fact or not person.sees(fact):
+            fact = transaction.fact(person.audience, number)
+            if not fact:
                 raise InputError(f"There is no fact {number}.", f"没有第 {number} 条，或者它不归你看")
-            outcomes.append(Step(act(fact), fact, transaction.fact(number) or fact))
+            outcomes.append(Step(act(fact), fact, transaction.fact(person.audience, number) or fact))
         except InputError as error:
             outcomes.append(error)
     return outcomes

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..audience import Audience
 from ..memory.facts import GROUP, Fact
 from ..workspace import Group
 
@@ -11,9 +12,9 @@ class Solution(NamedTuple):
     times: int
 
 
-def solutions(group: Group) -> list[Solution]:
+def solutions(group: Group, audience: Audience) -> list[Solution]:
     """Most asked first. What one member says of it on one day counts once."""
-    facts = [fact for fact in group.facts([GROUP]) if fact.is_solution]
+    facts = [fact for fact in group.facts(audience, [GROUP]) if fact.is_solution]
     if not facts:
         return []
     with group.store.reading() as reader:

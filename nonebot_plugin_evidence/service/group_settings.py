@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .. import topic_index
+from ..audience import Audience
 from ..dream.run import packet_ceiling
 from ..errors import InputError
 from ..language.masking import one_line, without_credentials
@@ -213,10 +214,10 @@ def remark(group: Group, setting: Setting, own: GroupSettings) -> str:
     return ""
 
 
-def forbidden_facts(group: Group, own: GroupSettings) -> list[Fact]:
+def forbidden_facts(group: Group, audience: Audience, own: GroupSettings) -> list[Fact]:
     """The standing facts that name a topic which is not to be remembered. Removing them is the admin's choice."""
     never = Forbidden(own.never)
-    return [fact for fact in group.facts() if never.named_in(fact.text)] if own.never else []
+    return [fact for fact in group.facts(audience) if never.named_in(fact.text)] if own.never else []
 
 
 def _drop_summaries(group: Group, never: Forbidden) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+from ..audience import ANYONE
 from ..dream.guards.quotations import SOURCES
 from ..errors import InputError
 from ..journal.readings import LABELS, is_quoted, medium_of, words_in
@@ -32,7 +33,7 @@ def note(
     kind, words = edits.split_kind(written)
     if replied and (replied.kind == "self" or replied.command):
         replied = None
-    if replied and (group.journal.marks().hides(replied) or replied.id in group.journal.marks().private):
+    if replied and not ANYONE.sees(replied, group.journal.marks()):
         raise InputError("The message was taken back.", "那条消息已经撤回或设为私密，不能记")
     subject = subject or _likely_subject(group, person, words, replied)
     objection = _objection(person, subject, replied) if replied else None

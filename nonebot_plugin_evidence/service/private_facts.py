@@ -1,4 +1,4 @@
-"""What was typed in a private chat is not shown by a reply in the group, whoever asks, and ends when it is recalled."""
+"""What was typed in a private chat ends when that message is recalled."""
 
 from hashlib import blake2b
 
@@ -7,9 +7,8 @@ import sqlalchemy as sa
 from ..journal.marks import Mark
 from ..journal.records import time_of
 from ..memory import tables
-from ..memory.facts import TYPED_IN_PRIVATE
 from ..upkeep.erasure import scrub
-from ..workspace import Group, Workspace
+from ..workspace import Workspace
 
 
 def private_record(member: str, message_id: str, said_at: int) -> str:
@@ -32,11 +31,4 @@ def withdraw_recalled(workspace: Workspace, member: str, message_id: str, now: i
 
 
 def _ending(member: str, message_id: str) -> str:
-    return f"{TYPED_IN_PRIVATE}-{blake2b(f'{member} {message_id}'.encode(), digest_size=8).hexdigest()}"
-
-
-def private_facts(group: Group) -> frozenset[int]:
-    if not group.workspace.has_database:
-        return frozenset()
-    with group.bookkeeping.reading() as reader:
-        return reader.typed_in_private()
+    return f"-private-{blake2b(f'{member} {message_id}'.encode(), digest_size=8).hexdigest()}"

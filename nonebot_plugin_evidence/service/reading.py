@@ -2,8 +2,10 @@
 
 import json
 import unicodedata
+from dataclasses import replace
 from datetime import datetime
 
+from ..audience import Audience
 from ..errors import InputError
 from ..journal.roster import Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
@@ -18,7 +20,13 @@ def profile(group: Group, person: Person, subject: str, *, ended: bool = False) 
     """The current facts of a member or the group, oldest first, or those that have ended."""
     if subject not in (GROUP, person.id) and not person.is_admin:
         raise InputError("Not an admin.", "只有管理员能看别人的记忆")
-    return _ended(group, [subject]) if ended else group.facts([subject])
+    return _ended(group, person.audience, [subject]) if ended else group.facts(person.audience, [subject])
+
+
+def private_ones(group: Group, person: Person) -> list[Fact]:
+    """Their own facts that cannot be shown where they ask. A reply may only say that there are some."""
+    own = [] if person.is_alone else group.facts(replace(person.audience, is_alone=True), [person.id])
+    return [fact for fact in own if fact.is_private]
 
 
 def is_called(subject: str, roster: Roster, query: str) -> bool:
@@ -32,13 +40,13 @@ def _folded(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def todos(group: Group, now: int, *, ended: bool = False) -> list[Fact]:
+def todos(group: Group, audience: Audience, now: int, *, ended: bool = False) -> list[Fact]:
     """Everyone's open to-dos and coming events, in the order of the chat's list, or those that have left it."""
-    entries = agenda.entries(group, None, now)
+    entries = agenda.entries(group, audience, None, now)
     if not ended:
         return [entry.fact for entry in entries if agenda.is_open(entry)]
     left = [entry.fact for entry in reversed(entries) if not agenda.is_open(entry)]
-    return left + [fact for fact in _ended(group, None) if fact.kind == "待办"]
+    return left + [fact for fact in _ended(group, audience, None) if fact.kind == "待办"]
 
 
 def ticks(group: Group) -> dict[int, list[str]]:
@@ -59,19 +67,19 @@ def sources(group: Group, facts: list[Fact]) -> dict[int, tuple[str, Evidence]]:
     }
 
 
-def export(group: Group, member: str, *, as_json: bool, with_ended: bool) -> tuple[str, int]:
+def export(group: Group, audience: Audience, member: str, *, as_json: bool, with_ended: bool) -> tuple[str, int]:
     """A member's facts or everyone's, with the words behind them, and how many they are."""
     roster, now = group.journal.roster(), datetime.fromtimestamp(group.workspace.clock(), group.settings.zone)
     with group.store.reading() as reader:
-        stored = reader.facts([member] if member else None, ended=with_ended)
+        stored = reader.facts(audience, [member] if member else None, ended=with_ended)
         facts = [fact for fact in stored if fact.state != "withdrawn"]
         if as_json:
             return json.dumps(as_data(reader, facts, roster), ensure_ascii=False, indent=2) + "\n", len(facts)
         return markdown_with_quotes(reader, facts, roster, now), len(facts)
 
 
-def _ended(group: Group, subjects: list[str] | None) -> list[Fact]:
+def _ended(group: Group, audience: Audience, subjects: list[str] | None) -> list[Fact]:
     """Newest first. A fact that was recalled or undone has no words left to list."""
     with group.store.reading() as reader:
-        facts = reader.facts(subjects, ended=True)
+        facts = reader.facts(audience, subjects, ended=True)
     return sorted((fact for fact in facts if fact.state != "current" and fact.text), key=lambda fact: -fact.said_at)

@@ -1,15 +1,17 @@
 """The changes that runs refused, for an admin to look over and to accept after all."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
 from msgspec import structs
 
+from ..audience import ANYONE, THE_OPERATOR, WRITING_MODEL, Audience
 from ..errors import InputError
 from ..language.confidences import is_confidence
 from ..language.kinds import CLOSABLE_KINDS
+from ..language.overlap import borrows
 from ..memory.facts import Change, Evidence, Fact, Op, quote_of
 from ..memory.runs import PacketRun, Refusal
 from ..memory.store import Reader
@@ -52,25 +54,23 @@ class Refused:
         return bool(self.refusal.subject and self.evidence and has_aim)
 
 
-def refused_changes(group: Group, hidden: Collection[int] = ()) -> tuple[list[Refused], int]:
-    """The latest that are still open, newest first, and how many more may not be shown. `hidden` are facts."""
+def refused_changes(group: Group, audience: Audience) -> tuple[list[Refused], int]:
+    """The latest that are still open, newest first, and how many more may not be shown."""
     with group.store.reading() as reader:
         waiting = [entry for entry in _numbered(reader) if not entry[2].accepted_as][-_LISTED:]
-        shown = [
-            refused for entry in waiting if entry[2].fact not in hidden and (refused := _shown(group, reader, *entry))
-        ]
+        shown = [refused for entry in waiting if (refused := _shown(group, reader, audience, *entry))]
     # A window that was read again was refused again.
     distinct = {(r.refusal.op, r.refusal.subject, r.refusal.fact, r.refusal.wording, r.reason): r for r in shown}
     return sorted(distinct.values(), key=lambda refused: -refused.number), len(waiting) - len(shown)
 
 
-def refused_in(group: Group, packet: str) -> dict[int, Refused]:
+def refused_in(group: Group, audience: Audience, packet: str) -> dict[int, Refused]:
     """Those of one packet that may be shown, by their place among its refusals."""
     with group.store.reading() as reader:
         return {
             next(place for place, other in enumerate(own.details.refusals) if other is refusal): refused
             for number, own, refusal in _numbered(reader)
-            if own.name == packet and (refused := _shown(group, reader, number, own, refusal))
+            if own.name == packet and (refused := _shown(group, reader, audience, number, own, refusal))
         }
 
 
@@ -84,7 +84,7 @@ def accept(group: Group, person: Person, number: int, now: int) -> Fact:
         _, packet, refusal = entry
         if refusal.accepted_as:
             raise InputError("It was accepted already.", f"第 {number} 项已经采纳过了，是 #{refusal.accepted_as}")
-        if refusal.fact in person.hidden or not (refused := _shown(group, transaction, *entry)):
+        if not (refused := _shown(group, transaction, person.audience, *entry)):
             raise InputError("Its words may not be used.", f"第 {number} 项涉及撤回、私密或不记的内容，不能采纳")
         fact = transaction.write(_change(group, transaction, refused, now))
         marked = structs.replace(refusal, accepted_as=fact.number)
@@ -101,20 +101,28 @@ def _numbered(reader: Reader) -> Iterator[tuple[int, PacketRun, Refusal]]:
     return ((number, packet, refusal) for number, (packet, refusal) in enumerate(refusals, 1))
 
 
-def _shown(group: Group, reader: Reader, number: int, packet: PacketRun, refusal: Refusal) -> Refused | None:
+def _shown(
+    group: Group, reader: Reader, audience: Audience, number: int, packet: PacketRun, refusal: Refusal
+) -> Refused | None:
     """None for what was recalled, erased, forgotten, private or forbidden, whether then or since."""
-    marks, target = group.journal.marks(), reader.fact(refusal.fact)
+    marks, target = group.journal.marks(), reader.fact(audience, refusal.fact)
+    if refusal.fact and not target:
+        return None
     was_scrubbed = refusal.records and not refusal.evidence
     if refusal.guard in ("tombstone", "never") or was_scrubbed or (target and target.state == "withdrawn"):
         return None
     evidence = []
     for words in refusal.evidence:
         record = group.journal.find(words.record)
-        if not record or marks.hides(record) or marks.takes_back(record.id):
+        if not record or not ANYONE.sees(record, marks):  # Accepting it would tell anyone.
             return None
         evidence.append(structs.replace(words, quote=quote_of(record)))
     texts = [refusal.wording, *(words.quote for words in evidence)]
     if any(is_confidence(text) or is_forbidden(reader, text) for text in texts) or _CALLED_PRIVATE.search(refusal.why):
+        return None
+    # The proposer of a refusal that 0.2.0 stored had seen what was typed in private.
+    private = (fact.text for fact in reader.facts(THE_OPERATOR, [refusal.subject], ended=True) if fact.is_private)
+    if borrows(f"{refusal.wording} {refusal.why}", private, " ".join(words.quote for words in evidence)):
         return None
     return Refused(number, packet.name, refusal, _REASONS.get(refusal.guard, refusal.reason), target, evidence)
 
@@ -139,7 +147,12 @@ def _change(group: Group, reader: Reader, refused: Refused, now: int) -> Change:
     else:
         text = accepted_text(group, refusal.wording)
         if twin := next(
-            (fact for fact in reader.facts([refusal.subject]) if (fact.text, fact.due) == (text, refusal.due)), None
+            (
+                fact
+                for fact in reader.facts(WRITING_MODEL, [refusal.subject])
+                if (fact.text, fact.due) == (text, refusal.due)
+            ),
+            None,
         ):
             raise InputError(f"Fact {twin.number} says that already.", f"已经记着了：#{twin.number}")
         stated = {"subject": refusal.subject, "kind": refusal.kind, "text": text, **decided}

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ..ask.context_block import context_block
+from ..audience import Audience
 from ..search.passage_index import PassageIndex
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, preload
 from ..workspace import Group
-from .edits import Person
 
 __all__ = [
     "MAX_QUERY_CHARACTERS",
@@ -27,15 +27,12 @@ class Found(NamedTuple):
     """Knows the names and the placeholders in the hits."""
 
 
-def search(
-    group: Group, query: Query | str, budget: float, now: int, member: str | None = None, *, for_model: bool = False
-) -> Found:
-    """In the order of reading. Of the facts, a `member` finds the group's and their own; None finds all."""
-    retrieval = Retrieval(group, now, member, for_model=for_model, others_facts=False)
+def search(group: Group, audience: Audience, query: Query | str, budget: float, now: int) -> Found:
+    """In the order of reading."""
+    retrieval = Retrieval(group, now, audience)
     return Found(retrieval.search(query, budget), retrieval)
 
 
-def search_briefly(group: Group, person: Person, query: str, now: int) -> Found:
-    """For a reply in the group, so it also finds the facts that other members stated there."""
-    retrieval = Retrieval(group, now, None if person.is_admin else person.id, asker=person.id, hidden=person.hidden)
+def search_briefly(group: Group, audience: Audience, query: str, now: int) -> Found:
+    retrieval = Retrieval(group, now, audience.searching())
     return Found(retrieval.briefly(query), retrieval)

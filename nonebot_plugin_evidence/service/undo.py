@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from ..audience import THE_OPERATOR
 from ..dream.attempts import run_lock
 from ..dream.folders import render_pending
 from ..errors import InputError
@@ -52,12 +53,12 @@ def preview_undo(group: Group, name: str = "") -> Undone:
 def _take_back(transaction: Transaction, name: str, time: int) -> Undone:
     packets, changes = _run_to_undo(transaction, name)
     touched, ticks = {change.fact for change in changes}, ticks_from(transaction, packets)
-    before = [fact for fact in transaction.facts() if fact.number in touched]
+    before = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
     transaction.revoke(changes, "undo", time)
     for packet in packets:
         details = structs.replace(packet.details, undone_at=time)
         transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
-    after = [fact for fact in transaction.facts() if fact.number in touched]
+    after = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
     return Undone(packets[0].run, len(changes) + len(ticks), before, after, staying=staying(transaction, changes))
 
 
@@ -87,7 +88,7 @@ def redo(group: Group, name: str = "") -> Undone:
             if not (changes or ticked):
                 raise words_are_gone()
             touched = {change.fact for change in changes}
-            before = [fact for fact in transaction.facts() if fact.number in touched]
+            before = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
             transaction.revoke(changes, "", 0)
             packets = transaction.packets()
             runs = {packet.run for packet in packets if any(change.packet == packet.name for change in undone)}
@@ -95,7 +96,7 @@ def redo(group: Group, name: str = "") -> Undone:
             ticks = ticks_from(transaction, ticked)
             for packet in (packet for packet in packets if packet.run in runs and packet.status == "undone"):
                 transaction.save_packet(structs.replace(packet, status="done", rendered=False))
-            after = [fact for fact in transaction.facts() if fact.number in touched]
+            after = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
         render_pending(group)
     run = runs.pop() if len(runs) == 1 else ""
     return Undone(run, len(changes) + len(ticks), before, after, len(undone) - len(changes))

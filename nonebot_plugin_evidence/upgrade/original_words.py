@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
+from ..audience import ANYONE, THE_OPERATOR
 from ..journal.journal import Journal
 from ..journal.records import Record, time_of
 from ..language.dates import pin
@@ -54,7 +55,7 @@ def restore_original_words(store: Store, journal: Journal, group: str, zone: Zon
 
 def _histories(reader: Reader) -> list[list[Change]]:
     """Without the facts that someone asked to have forgotten."""
-    histories = reader.histories("fact", [fact.number for fact in reader.facts(ended=True)])
+    histories = reader.histories("fact", [fact.number for fact in reader.facts(THE_OPERATOR, ended=True)])
     return [history for history in histories.values() if all(change.op != "forget" for change in history)]
 
 
@@ -69,7 +70,7 @@ class _Restorer:
         self, transaction: Transaction, journal: Journal, group: str, zone: ZoneInfo, records: Mapping[str, Record]
     ) -> None:
         marks = journal.marks()
-        self._records = {r.id: r for r in records.values() if not (marks.hides(r) or marks.takes_back(r.id))}
+        self._records = {r.id: r for r in records.values() if ANYONE.sees(r, marks)}
         self._roster = journal.roster()
         self._masker = Masker(self._roster.members, group)
         self._transaction = transaction

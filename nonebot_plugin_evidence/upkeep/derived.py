@@ -8,6 +8,7 @@ from msgspec import structs
 
 from .. import topic_index
 from ..ask import conversation
+from ..audience import THE_OPERATOR
 from ..dream import folders
 from ..errors import StorageError
 from ..journal.clocks import DAY, LEAP
@@ -59,7 +60,9 @@ class Names(Derived):
                 if (cleaned := without_words(packet)) != packet:
                     transaction.save_packet(structs.replace(cleaned, rendered=False))
             # Where others' facts and quotes spell out the member, leave a reference, which shows no name.
-            for change in transaction.changes("fact", [fact.number for fact in transaction.facts(ended=True)]):
+            for change in transaction.changes(
+                "fact", [fact.number for fact in transaction.facts(THE_OPERATOR, ended=True)]
+            ):
                 text = roster.link_typed(change.text, erased)
                 if text != change.text:
                     transaction.amend(change, text=text)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from ..audience import THE_OPERATOR
 from ..errors import EvidenceError, InputError, StorageError
 from ..journal.clocks import DAY, last_steady_talk, rewind_to_clock
 from ..journal.marks import EVERYONE, NAME_KEY, Mark, name_key
@@ -57,7 +58,7 @@ def forget_message(group: Group, member: str, message: Record, now: int) -> None
 def _last_dated(group: Group, member: str) -> int:
     """The latest time on anything in the database that the erasure must cover."""
     with suppress(EvidenceError), group.store.reading() as reader:  # The tombstone must not wait for a database.
-        changes = reader.changes("fact", [fact.number for fact in reader.facts(ended=True)])
+        changes = reader.changes("fact", [fact.number for fact in reader.facts(THE_OPERATOR, ended=True)])
         times = [change.said_at for change in changes if member in (EVERYONE, change.subject, change.author)]
         runs = [packet.started_at for packet in reader.packets(1) if member == EVERYONE]
         return max([0, *times, *runs])

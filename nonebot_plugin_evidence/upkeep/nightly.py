@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from ..audience import THE_OPERATOR
 from ..dream.review.run import review
 from ..dream.run import Report, dream
 from ..errors import BusyError, EvidenceError
@@ -117,7 +118,6 @@ def _tell_of_lapses(group: Group) -> None:
         return
     with group.store.reading() as reader:
         last_night = str(group.workspace.today(reader.run_status().last_nightly))
-        standing = {fact.number for fact in reader.facts()}
-        lapsed = [reader.fact(f.number) for f in reader.as_of(last_night).facts() if f.number not in standing]
-    if facts := list(filter(None, lapsed)):
-        on_change(group.id, facts)
+        stood = reader.seen_by(THE_OPERATOR, reader.as_of(last_night).facts(THE_OPERATOR))
+    if lapsed := [fact for fact in stood if fact.state == "expired"]:
+        on_change(group.id, lapsed)

@@ -1,6 +1,7 @@
 import re
 
 from nonebot_plugin_evidence.ask.answers import Inquiry
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadEntry
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -14,8 +15,11 @@ ADMIN = edits.Person(OWNER, True)
 LINE = re.compile(r"^(\d+) (用户[A-Z]+|某成员)：(.*)$", re.MULTILINE)
 
 
-def search(chat, query, budget=600, member=None, **options):
-    return Retrieval(chat.group, chat.now, member, **options).search(query, budget)
+def search(chat, query, budget=600, member=None, for_model=False):
+    audience = Audience(member=member or "", is_admin=not member)
+    return Retrieval(chat.group, chat.now, (audience.through_a_model() if for_model else audience).searching()).search(
+        query, budget
+    )
 
 
 def found(chat, query, *arguments, **options):
@@ -48,7 +52,8 @@ def upload(chat, user, name, text):
 
 async def ask(chat, question, member=ANN, **options):
     chat.now += 30
-    inquiry = Inquiry(chat.group, member, question, chat.now, **options)
+    audience = Audience(member=member, is_admin=options.pop("is_admin", False), is_alone=options.pop("is_alone", False))
+    inquiry = Inquiry(chat.group, audience, question, chat.now, **options)
     reply = await inquiry.answer()
     if inquiry.needs_summary:
         await inquiry.summarise()

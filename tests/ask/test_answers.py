@@ -63,7 +63,7 @@ async def test_another_members_profile_is_offered_to_admins_only(chat, endpoint)
     note(chat, BOB, "在吃减脂餐")
     endpoint.otherwise = {"text": NO_EVIDENCE, "refs": []}
     await ask(chat, "山雀在吃什么餐，例会呢")
-    await ask(chat, "山雀在吃什么餐，例会呢", sees_all=True)
+    await ask(chat, "山雀在吃什么餐，例会呢", is_admin=True)
     assert ["减脂餐" in call.user for call in endpoint.calls] == [False, True]
 
 

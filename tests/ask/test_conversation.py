@@ -168,7 +168,7 @@ async def test_recalling_a_question_ends_the_conversation_and_other_recalls_do_n
 
 async def test_a_former_admin_loses_what_only_admins_see(chat, endpoint):
     note(chat, BOB, "例会常迟到")
-    await ask(chat, "例会 q1", sees_all=True)
+    await ask(chat, "例会 q1", is_admin=True)
     assert await remembered(chat, endpoint) == ""
 
 

@@ -9,6 +9,7 @@ import pytest
 from benchmarks.answers import measure_answers
 from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE, Inquiry
 from nonebot_plugin_evidence.ask.planning import MAX_TERM_CHARACTERS, MAX_TERMS, Plan, make_plan, plan_request
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.errors import BusyError, ModelError
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import tokens
@@ -213,7 +214,7 @@ async def test_the_benchmark_tells_right_wrong_and_declined_apart(model_chat, en
 async def test_the_model_is_told_whom_a_shortened_name_may_mean(chat, endpoint, card, question, short):
     chat.say(CAT, "例会改到周五了", card=card)
     endpoint.then(DECLINED, DECLINED)
-    await Inquiry(chat.group, ANN, question, chat.now).answer()
+    await Inquiry(chat.group, Audience(member=ANN), question, chat.now).answer()
     sent = json.dumps([call.body for call in endpoint.calls], ensure_ascii=False)
     alias = chat.group.journal.roster().members[CAT].alias
     assert f"「{short}」可能指〈{alias}〉" in sent if short else "可能指" not in sent
@@ -225,5 +226,5 @@ async def test_a_second_look_is_not_bound_by_a_filter_in_the_question(chat, endp
     chat.say(ANN, "海报归我，画完给你们瞧", time=chat.now + 90_000)
     endpoint.plan = plan("归我", "交给")
     endpoint.then(DECLINED, DECLINED)
-    await Inquiry(chat.group, ANN, "我有什么事没做", chat.now).answer()
+    await Inquiry(chat.group, Audience(member=ANN), "我有什么事没做", chat.now).answer()
     assert ["海报" in call.user for call in endpoint.calls] == [False, True]

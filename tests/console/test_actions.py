@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.service.undo import undo
 
@@ -19,7 +20,7 @@ def history(chat):
 
 def fact(chat, number):
     with chat.group.store.reading() as reader:
-        return reader.fact(number)
+        return reader.fact(THE_OPERATOR, number)
 
 
 @pytest.mark.parametrize(

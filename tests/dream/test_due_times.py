@@ -2,6 +2,7 @@
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.batches import plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.language import cues
@@ -17,7 +18,7 @@ async def learn(chat, endpoint, said, **fields):
     chat.say(OWNER, said)
     endpoint.then(lambda call: [call.change(said, **{"subject": "群", "kind": "决策", **fields})])
     assert (await chat.dream()).changes
-    return [(fact.due, fact.due_time) for fact in chat.group.facts(ended=True)]
+    return [(fact.due, fact.due_time) for fact in chat.group.facts(THE_OPERATOR, ended=True)]
 
 
 async def test_an_event_keeps_its_time_through_changes_of_hour_and_of_day(model_chat, endpoint):
@@ -74,7 +75,7 @@ async def test_what_may_come_round_gets_no_day(model_chat, endpoint, said, kind,
 )
 async def test_a_weekday_is_the_day_that_is_due(model_chat, endpoint, said, kind, given, stored, due):
     assert await learn(model_chat, endpoint, said, kind=kind, due=given) == [due]
-    assert model_chat.group.facts(ended=True)[0].text == stored
+    assert model_chat.group.facts(THE_OPERATOR, ended=True)[0].text == stored
 
 
 async def test_without_a_model_a_timed_notice_keeps_its_weekday(chat):

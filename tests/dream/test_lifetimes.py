@@ -2,6 +2,7 @@
 
 import pytest
 
+from nonebot_plugin_evidence.audience import ANYONE, WRITING_MODEL, Audience
 from nonebot_plugin_evidence.dream.guards import rules
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import reading
@@ -42,7 +43,7 @@ async def test_what_was_said_in_april_has_ended_by_september(tell, model_chat, e
     )
     ended = reading.profile(model_chat.group, Person(ANN, False), ANN, ended=True)
     assert [(fact.text, fact.state) for fact in ended] == [("读大三", "expired"), ("在医院陪护家人", "expired")]
-    hits = Retrieval(model_chat.group, model_chat.now).search("陪护", 600)
+    hits = Retrieval(model_chat.group, model_chat.now, Audience(is_admin=True)).search("陪护", 600)
     assert hits and all("已过期" in hit.shown for hit in hits if "陪护" in hit.shown)
 
 
@@ -50,7 +51,7 @@ def test_a_typed_event_stays_findable_after_its_day(chat):
     chat.say(OWNER, "在吗")
     add_fact(chat.group, Person(OWNER, True), "group", "6月9日晚上7点在望江楼聚餐", chat.now)
     chat.now += 30 * DAY
-    (hit,) = Retrieval(chat.group, chat.now, for_model=True).search("望江楼", 600)
+    (hit,) = Retrieval(chat.group, chat.now, WRITING_MODEL).search("望江楼", 600)
     assert (chat.facts(), "已过期" in hit.text) == ([], True)
 
 
@@ -146,9 +147,9 @@ async def test_a_fix_lasts_and_counts_each_time_that_it_comes_up(tell, model_cha
     for asker in (BOB, CAT):
         model_chat.now += 30 * DAY
         await tell(asker, "启动说端口被占用咋办", op="confirm", fact=2, **FIX)
-    assert [(fact.number, times) for fact, times in solutions(model_chat.group)] == [(2, 3), (1, 1)]
+    assert [(fact.number, times) for fact, times in solutions(model_chat.group, ANYONE)] == [(2, 3), (1, 1)]
     assert len(model_chat.facts()) == 2
     model_chat.recall(fix)
     assert model_chat.texts() == ["登录不上 → 清缓存"]
     await tell(OWNER, "新版不用再清缓存了", op="remove", fact=1, **FIX)
-    assert solutions(model_chat.group) == []
+    assert solutions(model_chat.group, ANYONE) == []

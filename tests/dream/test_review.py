@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.review.prompt import Ending, Findings
 from nonebot_plugin_evidence.dream.review.rules import ReviewGuards
 from nonebot_plugin_evidence.dream.review.run import preview_review, review
@@ -197,10 +198,10 @@ endings = st.builds(
 @given(st.lists(endings, max_size=8))
 def test_whatever_is_found_makes_no_claim_and_keeps_the_latest_word(model_chat, said, found):
     with model_chat.group.store.rehearsing() as transaction:
-        facts = {fact.number: fact for fact in transaction.facts()}
+        facts = {fact.number: fact for fact in transaction.facts(THE_OPERATOR)}
         ReviewGuards(transaction, facts, model_chat.workspace.today(model_chat.now), model_chat.now, "").apply(
             Findings(found, {})
         )
-        left = transaction.facts()
+        left = transaction.facts(THE_OPERATOR)
     assert left and all(fact.text == facts[fact.number].text for fact in left)
     assert max(fact.said_at for fact in left) == said[-1].time

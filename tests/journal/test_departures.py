@@ -7,6 +7,7 @@ from itertools import permutations
 import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.markup import mention
@@ -139,7 +140,7 @@ def left(chat):
 
 
 def test_other_plugins_models_are_told(left):
-    assert context_block(left.group, OWNER, "", 100, left.now)[0].endswith("注：〈用户A〉已退群\n")
+    assert context_block(left.group, Audience(member=OWNER), "", 100, left.now)[0].endswith("注：〈用户A〉已退群\n")
     for tool, arguments in [
         ("search_memory", {"query": "Rust"}),
         ("get_profile", {}),
@@ -150,8 +151,8 @@ def test_other_plugins_models_are_told(left):
 
 
 def test_exports_mark_them_and_json_keeps_the_name_plain(left):
-    assert f"# {MARKED}\n" in reading.export(left.group, "", as_json=False, with_ended=True)[0]
-    facts = json.loads(reading.export(left.group, "", as_json=True, with_ended=True)[0])
+    assert f"# {MARKED}\n" in reading.export(left.group, THE_OPERATOR, "", as_json=False, with_ended=True)[0]
+    facts = json.loads(reading.export(left.group, THE_OPERATOR, "", as_json=True, with_ended=True)[0])
     assert [(fact["name"], fact["has_left"]) for fact in facts] == [("山雀", True), ("本群", False)]
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nonebot_plugin_evidence.audience import ANYONE, Audience
 from nonebot_plugin_evidence.journal.cards import CARD_TYPES
 from nonebot_plugin_evidence.journal.readings import medium_of, reading_of, words_in
 from nonebot_plugin_evidence.journal.records import Record
@@ -50,7 +51,7 @@ def read(chat, user, text, medium="picture"):
 
 
 def found(chat, query):
-    return "\n".join(hit.shown for hit in Retrieval(chat.group, chat.now).search(query, 1500))
+    return "\n".join(hit.shown for hit in Retrieval(chat.group, chat.now, Audience(is_admin=True)).search(query, 1500))
 
 
 FORM = card(
@@ -210,10 +211,10 @@ async def test_without_a_model_only_an_admins_posted_deadline_is_a_todo(chat, us
 def test_a_recap_has_what_was_read_until_it_is_recalled(chat, medium):
     message = read(chat, OWNER, "各位同学，体检表请于6月3日下午5点前交到校医院", medium)
     window = Window(chat.now - 60, chat.now + 60)
-    recap = compose(chat.group, window)
+    recap = compose(chat.group, ANYONE, window)
     assert recap.messages == 1 and "校医院" in recap.notices[0].text
     chat.recall(message)
-    assert not compose(chat.group, window).items
+    assert not compose(chat.group, ANYONE, window).items
 
 
 async def test_without_a_model_neither_a_title_nor_a_sign_up_list_is_a_rule(chat):

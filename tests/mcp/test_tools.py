@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.mcp.keys import FILE, Keys
 from nonebot_plugin_evidence.mcp.tools import run_tool
-from nonebot_plugin_evidence.memory.facts import TYPED_IN_PRIVATE, Change, Evidence
+from nonebot_plugin_evidence.memory.facts import Change, Evidence
 from nonebot_plugin_evidence.service.common_view import BUDGET
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
@@ -63,7 +63,7 @@ def test_only_facts_that_every_member_may_see(chat):
     store(chat, "group", "周五交数学作业", source="person", due="2026-05-29", due_time="18:00")
     store(chat, ANN, "要给作业配插图")
     store(chat, ANN, "作业找人代写", source="person")
-    store(chat, BOB, "作业还没动笔", record=TYPED_IN_PRIVATE)
+    store(chat, BOB, "作业还没动笔", is_private=True)
     shown = everything(chat, "作业")
     assert "代写" not in shown and "动笔" not in shown
     todos = call(chat, "list_todos")

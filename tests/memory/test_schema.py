@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import SettingsError, StorageError
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.memory.database import Database
@@ -36,7 +37,7 @@ def test_a_migration_that_stopped_halfway_is_finished(open_shared):
         tables.usage.drop(connection)
     workspace = open_shared()
     assert differences(workspace) == []
-    assert [fact.text for fact in workspace.group(GROUP).facts()] == ["还在"]
+    assert [fact.text for fact in workspace.group(GROUP).facts(THE_OPERATOR)] == ["还在"]
 
 
 @pytest.mark.parametrize("version", ["99", "a1b2"])
@@ -45,7 +46,7 @@ def test_a_newer_schema_is_refused_and_left_alone(open_shared, version):
     with newer.writing() as connection:
         connection.execute(VERSION.update().values(version_num=version))
     with pytest.raises(StorageError, match="Upgrade the plugin"):
-        open_shared().group(GROUP).facts()
+        open_shared().group(GROUP).facts(THE_OPERATOR)
     with newer.reading() as connection:
         assert connection.scalar(sa.select(VERSION)) == version
 
@@ -64,12 +65,12 @@ def test_a_server_that_is_down_is_named_without_its_password(open_workspace, sch
         deaf.bind(("127.0.0.1", 0))
         url = f"{scheme}://bot:hunter2@127.0.0.1:{deaf.getsockname()[1]}/memory?password=hunter2"
         with pytest.raises(StorageError, match=r"127\.0\.0\.1") as raised:
-            open_workspace(database_url=url).group(GROUP).facts()
+            open_workspace(database_url=url).group(GROUP).facts(THE_OPERATOR)
     assert "hunter2" not in str(raised.value)
 
 
 def test_a_damaged_file_is_an_error_and_is_not_overwritten(open_workspace, tmp_path):
     (file := tmp_path / "damaged.db").write_bytes(b"damaged" * 1000)
     with pytest.raises(StorageError, match="not a database"):
-        open_workspace(database_url=f"sqlite:///{file.as_posix()}").group(GROUP).facts()
+        open_workspace(database_url=f"sqlite:///{file.as_posix()}").group(GROUP).facts(THE_OPERATOR)
     assert file.read_bytes() == b"damaged" * 1000

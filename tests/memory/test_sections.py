@@ -9,6 +9,7 @@ from msgspec import structs
 
 from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.chat.memory_reports import profile_rows
 from nonebot_plugin_evidence.chat.welcome import welcome_text
 from nonebot_plugin_evidence.language.markup import mention
@@ -50,11 +51,14 @@ def forty_four(group, now):
 
 
 def lines(chat, subject=ANN):
-    return [line for _, line in profile_rows(chat.group, chat.group.facts([subject]), chat.now)]
+    return [line for _, line in profile_rows(chat.group, chat.group.facts(THE_OPERATOR, [subject]), chat.now)]
 
 
 def layout(chat, subject=ANN):
-    return {heading: [fact.text for fact in facts] for heading, facts in sections_of(chat.group.facts([subject]))}
+    return {
+        heading: [fact.text for fact in facts]
+        for heading, facts in sections_of(chat.group.facts(THE_OPERATOR, [subject]))
+    }
 
 
 @pytest.fixture
@@ -98,7 +102,7 @@ async def test_every_front_has_the_same_order(chat):
         operator.log_in()
         page = operator.read(f"{HOME}/profiles/{ANN}")
         assert ALLERGY in operator.read(f"{HOME}/profiles")
-    export = reading.export(chat.group, ANN, as_json=False, with_ended=True)[0]
+    export = reading.export(chat.group, THE_OPERATOR, ANN, as_json=False, with_ended=True)[0]
     tool = run_tool("get_profile", {"member": ANN}, chat.group, chat.now, with_names=False)
     for text in (page, export, tool):
         numbers = list(map(int, re.findall(r"#(\d+)", text)))
@@ -202,7 +206,7 @@ def test_a_short_context_has_the_allergy_and_the_rule_before_the_newest_trivia(c
     for number in range(20):
         add(chat, f"群里的第{number}件小事", GROUP)
         chat.say(BOB, f"周末去第{number}个公园玩")
-    text = context_block(chat.group, ANN, question, 150, chat.now)[0]
+    text = context_block(chat.group, Audience(member=ANN), question, 150, chat.now)[0]
     assert ALLERGY in text and RULE in text and "群记忆#1 决策·群规]" in text and tokens(text) <= 150
 
 
@@ -210,7 +214,7 @@ def test_many_rules_leave_a_context_room_for_the_member(chat):
     add(chat, "住在成都")
     for number in range(40):
         add(chat, f"第{number}条规定", GROUP, "决策", by_admin=True)
-    assert "住在成都" in context_block(chat.group, ANN, "", 600, chat.now)[0]
+    assert "住在成都" in context_block(chat.group, Audience(member=ANN), "", 600, chat.now)[0]
 
 
 async def test_a_topic_is_inert_named_for_people_and_masked_for_models(chat):
@@ -218,12 +222,12 @@ async def test_a_topic_is_inert_named_for_people_and_masked_for_models(chat):
         add(chat, f"第{number}件事", topic=f"<b>{mention(BOB)}\n13812345678", until="2026-06-30")
     shown = "<b>山雀 13812345678"
     assert profile_rows(chat.group, chat.facts(), chat.now)[0][0] == shown
-    assert f"## \\{shown}\n" in reading.export(chat.group, "", as_json=False, with_ended=False)[0]
+    assert f"## \\{shown}\n" in reading.export(chat.group, THE_OPERATOR, "", as_json=False, with_ended=False)[0]
     with Operator(chat) as operator:
         operator.log_in()
         assert f"{shown} 背景" in (page := operator.read(f"{HOME}/profiles/{ANN}")) and "到6月30日" in page
-    context = context_block(chat.group, ANN, "", 600, chat.now)[0]
+    context = context_block(chat.group, Audience(member=ANN), "", 600, chat.now)[0]
     assert "〈用户C〉 [电话1]]" in context and "到6月30日" in context and BOB not in context
-    data = json.loads(reading.export(chat.group, "", as_json=True, with_ended=False)[0])[0]
+    data = json.loads(reading.export(chat.group, THE_OPERATOR, "", as_json=True, with_ended=False)[0])[0]
     memory = (await Api(Service(chat.workspace)).get_profile(chat.group.id, ANN))[0]
     assert (data["topic"], data["until"]) == (memory.topic, memory.until) == (shown, "2026-06-30")

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.settings import Settings
@@ -50,7 +51,7 @@ async def test_two_bots_dream_their_own_groups_at_once(database_url, open_shared
     for group, replies in zip(groups, await asyncio.gather(*map(host, groups)), strict=True):
         assert "更新了 1 条" in replies
         with open_shared().group(group).store.reading() as reader:
-            assert [fact.text for fact in reader.facts()] == [LIKING[1:]]
+            assert [fact.text for fact in reader.facts(THE_OPERATOR)] == [LIKING[1:]]
 
 
 async def test_a_group_that_another_process_holds_is_not_dreamt_until_it_dies(database_url, open_shared, tmp_path):

@@ -5,6 +5,7 @@ from threading import Barrier
 import pytest
 import sqlalchemy as sa
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import CeilingError
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.language.costs import Usage
@@ -47,10 +48,10 @@ def test_text_comes_back_as_it_went_in(open_shared):
         for _ in range(2):
             transaction.save_packet(run)
     with store.reading() as reader:
-        assert [(fact.text, fact.said_at) for fact in reader.facts()] == [(text, 2**33), ("ab", 2**33)]
+        assert [(fact.text, fact.said_at) for fact in reader.facts(THE_OPERATOR)] == [(text, 2**33), ("ab", 2**33)]
         assert reader.citing("record", ["A"])[0].evidence == quotes
         assert reader.packets() == [run]
-        assert reader.fact(10**30) is None
+        assert reader.fact(THE_OPERATOR, 10**30) is None
         assert len(reader.changes("id", range(2000))) == 2
 
 

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from nonebot_plugin_evidence.journal.records import SPOKEN
 from nonebot_plugin_evidence.journal.window import Window
@@ -208,7 +209,7 @@ async def test_switching_on_fetches_the_last_72_hours_for_the_first_dream(bot, g
         await gateway.say(number, OWNER, "/dream")
         await peer.reply()
         assert "更新了 1 条" in await peer.reply()
-        assert [fact.text for fact in group.facts()] == [recent[-1]]
+        assert [fact.text for fact in group.facts(THE_OPERATOR)] == [recent[-1]]
 
 
 async def test_switching_on_shows_what_the_cap_left_out(bot, group):

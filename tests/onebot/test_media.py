@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from msgspec import structs
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.reading_log import read_log
 from nonebot_plugin_evidence.journal.unread import list_unread
 from nonebot_plugin_evidence.journal.window import Window
@@ -154,7 +155,7 @@ async def test_a_deadline_in_a_screenshot_becomes_a_dated_todo(ocr_bot, talk_thr
         endpoint.then(lambda call: [call.change(sentence, subject="群", kind="待办", due=str(due))])
         await talk.command(OWNER, "/dream")
         await talk.gateway.peer.reply()
-        assert [(fact.kind, fact.due) for fact in talk.group.facts()] == [("待办", str(due))]
+        assert [(fact.kind, fact.due) for fact in talk.group.facts(THE_OPERATOR)] == [("待办", str(due))]
         endpoint.then(citing("校医院", "在校医院"))
         assert "在校医院" in await talk.command(ANN, "/ask 体检表的地点在哪")
         assert all(isinstance(part["content"], str) for call in endpoint.calls for part in call.body["messages"])
@@ -320,15 +321,15 @@ async def test_a_pictures_text_is_added_only_for_the_group_and_says_where_it_cam
     post = await talk.say(ANN, picture(NOTICE))
     assert "（据图片）" in await talk.gateway.reply(post, OWNER, "/memory add")
     assert "据图片" not in await talk.gateway.reply(post, ANN, "/memory add 我要去体检")
-    assert [fact.subject for fact in talk.group.facts()] == ["group", ANN]
+    assert [fact.subject for fact in talk.group.facts(THE_OPERATOR)] == ["group", ANN]
     await talk.gateway.reply(post, ANN, "/memory forget")
-    assert [fact.subject for fact in talk.group.facts()] == [ANN] and not any(talk.texts())
+    assert [fact.subject for fact in talk.group.facts(THE_OPERATOR)] == [ANN] and not any(talk.texts())
 
 
 async def test_a_command_says_what_came_of_the_reading(talk, endpoint):
     good, blank = await talk.say(ANN, picture(NOTICE)), await talk.say(ANN, Picture(b"a cat"))
     assert "已经读成文字" in await talk.gateway.reply(good, BOB, "/memory add")
-    assert talk.texts() == [NOTICE] and talk.group.facts() == []
+    assert talk.texts() == [NOTICE] and talk.group.facts(THE_OPERATOR) == []
     reply = await talk.gateway.reply(blank, BOB, "/memory add 我养了一只猫")
     assert "记下了" in reply and "里面没有文字" in reply
     endpoint.otherwise = {"text": "证据不足", "refs": []}

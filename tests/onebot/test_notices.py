@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 
+from nonebot_plugin_evidence.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.announcements import load_board
 from nonebot_plugin_evidence.journal.clocks import DAY, talk_times
@@ -81,7 +82,7 @@ class Visit:
         while "收到" not in await self.command("/dream"):
             pass  # The report of a history fetch came first.
         await self.gateway.peer.reply()
-        return [fact.text for fact in self.group.facts()]
+        return [fact.text for fact in self.group.facts(THE_OPERATOR)]
 
     def holding(self, words):
         marks = self.group.journal.marks()
@@ -112,10 +113,10 @@ async def test_a_new_install_knows_the_rules_until_they_are_withdrawn(visit):
         await eventually(lambda: visit.holding(RULE))
         assert RULE in await visit.command("/ask 群里能发广告吗", ANN)
         await visit.dream()
-        facts = [(fact.kind, fact.text, fact.due) for fact in visit.group.facts()]
+        facts = [(fact.kind, fact.text, fact.due) for fact in visit.group.facts(THE_OPERATOR)]
         assert facts[:2] == [("决策", RULE, ""), ("决策", "提问请写明 Q&A 编号", "")]
         assert [(kind, day) for kind, _, day in facts[2:]] == [("待办", due.isoformat())]
-        assert all(fact.by_admin for fact in visit.group.facts())
+        assert all(fact.by_admin for fact in visit.group.facts(THE_OPERATOR))
 
         visit.gateway.board.remove(rules)
         assert len(await visit.dream()) == 1
@@ -133,7 +134,7 @@ async def test_a_card_is_stored_once_and_its_withdrawal_is_noticed_on_connection
         assert [record.origin for record in visit.holding(RULE)] == ["live"]
     visit.gateway.board.clear()
     async with visit.gateway.connected(visit.bot):
-        await eventually(lambda: not visit.group.facts())
+        await eventually(lambda: not visit.group.facts(THE_OPERATOR))
         assert "拼单" not in await visit.command("/ask 群里能发广告吗", ANN)
 
 
@@ -168,8 +169,8 @@ async def test_an_edit_ends_only_the_facts_of_the_lines_that_it_changes(visit):
         assert len(await visit.dream()) == 3
     announcement.text = "1. 禁止发广告\n2. 每人交班费50元"
     async with visit.connected():
-        await eventually(lambda: len(visit.group.facts()) < 3)
-        assert [(fact.number, fact.text) for fact in visit.group.facts()] == [(2, "禁止发广告")]
+        await eventually(lambda: len(visit.group.facts(THE_OPERATOR)) < 3)
+        assert [(fact.number, fact.text) for fact in visit.group.facts(THE_OPERATOR)] == [(2, "禁止发广告")]
         assert "砍价" not in await visit.command("/memory why 2")
         assert await visit.dream() == ["禁止发广告", "每人交班费50元"]
         announcement.text = "每人交班费50元"
@@ -346,7 +347,11 @@ async def test_a_model_rewords_only_the_line_that_it_quotes(visit, endpoint, mod
     with_model = Workspace(Settings(**model_settings), visit.bot.data)
     await dream(with_model.group(visit.group.id), int(time.time()), "chat")
     with_model.close()
-    assert {fact.text for fact in visit.group.facts()} == {RULE, "论文一律用再生纸打印", "本群是二班的通知群"}
+    assert {fact.text for fact in visit.group.facts(THE_OPERATOR)} == {
+        RULE,
+        "论文一律用再生纸打印",
+        "本群是二班的通知群",
+    }
 
 
 NIGHT_ON_REQUEST = """
@@ -374,7 +379,7 @@ async def test_the_night_checks_the_list_of_a_served_group_only(tmp_path, endpoi
             await eventually(lambda: load_board(visit.group.journal).essence_round == 0)
             visit.gateway.board.remove(withdrawn)
             await visit.say(ANN, "天黑了")
-            assert [fact.text for fact in await eventually(visit.group.facts)] == [RULE]
+            assert [fact.text for fact in await eventually(lambda: visit.group.facts(ANYONE))] == [RULE]
             assert not visit.holding(PAPER)
         visit.workspace.close()
     assert set(visit.gateway.asked["_get_group_notice"]) == {group_number}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL, Audience
 from nonebot_plugin_evidence.language.chains import listing_in
 from nonebot_plugin_evidence.recap.topic_packet import build_topic_packet
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -21,8 +22,8 @@ def pass_on(chat, heading, entries=ENTRIES, mark=". "):
 
 
 def shown(chat, records, query):
-    recap = build_topic_packet(records, chat.group.snapshot()).text
-    hits = Retrieval(chat.group, chat.now).search(query, 1500)
+    recap = build_topic_packet(records, chat.group.snapshot(WRITING_MODEL)).text
+    hits = Retrieval(chat.group, chat.now, Audience(is_admin=True)).search(query, 1500)
     return chat.packet().text, recap, "\n".join(hit.shown for hit in hits)
 
 
@@ -36,7 +37,7 @@ def test_it_counts_once_in_its_latest_form(chat, heading, mark):
 
 def test_a_search_finds_the_end_of_a_long_one(chat):
     pass_on(chat, f"#接龙 {HEADING}", [f"学号{n}" for n in range(101, 221)])
-    [hit] = Retrieval(chat.group, chat.now).search("聚餐报名", 1500)
+    [hit] = Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("聚餐报名", 1500)
     assert hit.whole.endswith("120. 学号220")
 
 

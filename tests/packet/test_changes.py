@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.packet.build import build_packet
 from nonebot_plugin_evidence.packet.rows import Known
 from training.chats import HELD_OUT, read_corpus
@@ -22,7 +23,7 @@ def day(request, chat):
         others = [(str(820_000_000 + n % 40), text) for n, text in enumerate(CHATTER[: request.param])]
         records = [chat.message(*turn, time=chat.now + 20) for turn in (*others[:450], *turns, *others[450:])]
         chat.group.record(records)
-        packet = build_packet(chat.records(), replace(chat.group.snapshot(), known=known), 4000)
+        packet = build_packet(chat.records(), replace(chat.group.snapshot(WRITING_MODEL), known=known), 4000)
         assert packet.has_evidence
         parts = sorted((part.record for row in packet.rows for part in row.parts), key=lambda record: record.seq)
         return [(record.user, record.text) for record in parts if (record.user, record.text) in turns]

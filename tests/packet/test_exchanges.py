@@ -1,5 +1,6 @@
 import pytest
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.packet.build import build_packet
 
 from ..support import ANN, BOB, CAT, OWNER
@@ -74,7 +75,7 @@ def test_a_reply_finds_its_question_across_other_talk(chat):
 def test_an_answer_brings_its_question_from_the_night_before(chat):
     question, answer = chat.say(ANN, "班费交多少啊"), chat.say(OWNER, "50")
     _, stored = chat.records()
-    packet = build_packet([stored], chat.group.snapshot(), 4000, earlier=chat.records()[:1])
+    packet = build_packet([stored], chat.group.snapshot(WRITING_MODEL), 4000, earlier=chat.records()[:1])
     assert [(row.category, row.text) for row in packet.rows] == [("上下文", question.text), ("决策", answer.text)]
     assert (packet.tally.scanned, packet.tally.dropped.total()) == (2, 0)
 

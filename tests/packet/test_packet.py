@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.text import tokens
@@ -165,7 +166,7 @@ async def test_a_report_of_a_stored_todo_and_a_reversal_are_kept(chat):
     later = [chat.message(ANN, "证书那个弄好了"), chat.message(BOB, "咖啡戒了")]
     later += [chat.message(CAT, text) for text in SMALL_TALK]
     chat.group.record(later)
-    packet = build_packet(later, chat.group.snapshot(chat.facts()), 4000)
+    packet = build_packet(later, chat.group.snapshot(WRITING_MODEL, chat.facts()), 4000)
     assert [(row.user, row.category) for row in packet.rows[:2]] == [(ANN, "待办"), (BOB, "偏好")]
 
 
@@ -189,7 +190,9 @@ def test_a_window_cuts_inside_a_shard_and_can_be_one_member(chat):
     chat.say(ANN, "我喜欢喝红茶", time=now - 72 * 3600 - 1)
     chat.say(ANN, "我喜欢喝绿茶", time=now - 72 * 3600)
     chat.say(BOB, "我喜欢喝可乐")
-    packet = build_packet(Window.last(72, now).read(chat.group.journal), chat.group.snapshot(), 4000, member=ANN)
+    packet = build_packet(
+        Window.last(72, now).read(chat.group.journal), chat.group.snapshot(WRITING_MODEL), 4000, member=ANN
+    )
     assert rows_of(packet) == [("偏好", "我喜欢喝绿茶")]
 
 

@@ -3,6 +3,7 @@
 import pytest
 from msgspec import structs
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal import screening
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -68,12 +69,12 @@ async def test_what_was_stored_before_screening_is_screened_once(chat, open_work
         chat.say(ANN, "我有糖尿病")
         chat.say(ANN, "我对花生过敏")
         await chat.dream()
-        assert Retrieval(chat.group, chat.now).search("糖尿病", 600)
+        assert Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("糖尿病", 600)
     with chat.group.journal.locked() as state:
         chat.group.journal.save_state(structs.replace(state, is_screened=False))
     group = open_workspace().group(GROUP)
-    assert [fact.text for fact in group.facts()] == ["我对花生过敏"]
-    assert not Retrieval(group, chat.now).search("糖尿病", 600)
+    assert [fact.text for fact in group.facts(THE_OPERATOR)] == ["我对花生过敏"]
+    assert not Retrieval(group, chat.now, Audience(is_admin=True)).search("糖尿病", 600)
 
 
 async def test_forgetting_a_fact_hides_its_words_and_their_repeats_but_keeps_other_facts(room, endpoint):

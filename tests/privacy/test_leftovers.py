@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.memory.facts import GROUP
@@ -72,7 +73,7 @@ async def test_an_erased_members_sentence_goes_even_after_an_edit(room, group, e
     edits.correct(group, AS_OPERATOR, 1, corrected, int(time.time()))
     await room.ask(OWNER, "/memory forget me")
     await room.ask(OWNER, "/memory forget me confirm")
-    assert [fact.text for fact in group.facts()] == left
+    assert [fact.text for fact in group.facts(THE_OPERATOR)] == left
 
 
 async def test_an_open_original_holds_up_nothing_else_and_is_retried(chat, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.gaps import open_gaps
 from nonebot_plugin_evidence.ops.backup import back_up
@@ -183,7 +184,7 @@ async def test_restore_keeps_the_erasures_and_opt_outs_made_since(chat, open_wor
         (tmp_path / "data" / "memory.db").write_bytes(database)
     assert "1 kept all" in evidence(tmp_path, "restore", "backup", "--yes").stdout
     group = open_workspace().group(GROUP)
-    assert [fact.text for fact in group.facts()] == ["我喜欢喝乌龙茶"]
+    assert [fact.text for fact in group.facts(THE_OPERATOR)] == ["我喜欢喝乌龙茶"]
     assert group.journal.state().recording
     assert erasure.has_opted_out(group, ANN)
     assert not files_holding(tmp_path / "data", "花生")

@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from nonebot_plugin_evidence import topic_index
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window
@@ -46,7 +47,9 @@ def talk(chat):
 
 
 async def recap(chat, hours=24, service=None):
-    made = await (service or Service(chat.workspace)).recaps.of(chat.group, Window.last(hours, chat.now), chat.now, ANN)
+    made = await (service or Service(chat.workspace)).recaps.of(
+        chat.group, Audience(member=ANN), Window.last(hours, chat.now), chat.now
+    )
     return recap_text(made, "", chat.workspace.settings.zone, made.window.until)
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import tokens
@@ -20,7 +21,7 @@ HOUR = 3600
 
 
 def packet_of(chat, budget=None):
-    return build_topic_packet(chat.records(), chat.group.snapshot([]), budget)
+    return build_topic_packet(chat.records(), chat.group.snapshot(WRITING_MODEL, []), budget)
 
 
 def talk(chat, texts):
@@ -61,7 +62,7 @@ def test_what_no_model_may_see_is_in_no_line_and_no_conversation(chat):
     chat.say(CAT, "/签到 今天的运势")
     chat.say(CAT, "通知：这是私下的话")
     chat.say(CAT, "通知：服务商拒收的话")
-    records, snapshot = chat.records(), chat.group.snapshot([])
+    records, snapshot = chat.records(), chat.group.snapshot(WRITING_MODEL, [])
     snapshot.marks.private.add(records[-2].id)
     snapshot.marks.withheld.add(records[-1].id)
     packet = build_topic_packet(records, snapshot)
@@ -73,7 +74,7 @@ def test_what_no_model_may_see_is_in_no_line_and_no_conversation(chat):
 def test_a_line_is_masked_before_it_is_cut(chat, padding):
     chat.say(BOB, "我在")
     chat.say(ANN, f"找{NAMES[BOB]}" + ("山路弯弯很难走" * 9)[:padding] + "电话13812345678，别打错了别打错了")
-    snapshot = chat.group.snapshot([])
+    snapshot = chat.group.snapshot(WRITING_MODEL, [])
     masker = Masker(snapshot.roster.members, GROUP)
     text = build_topic_packet(chat.records(), snapshot, 400, masker).text
     assert "找〈用户A〉" in text

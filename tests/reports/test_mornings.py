@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from nonebot_plugin_evidence.audience import ANYONE
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.recap.contents import compose
@@ -78,7 +79,7 @@ async def test_a_digest_tells_each_notice_once_and_in_todays_words(chat):
         chat.say(ANN, "收到")
     await chat.dream()
     chat.say(OWNER, "各位同学，明天下午5点前把体测表交到学习通")
-    recap = compose(chat.group, Window(at("2026-05-24 10:00"), MORNING))
+    recap = compose(chat.group, ANYONE, Window(at("2026-05-24 10:00"), MORNING))
     text = digest_text(take_digest(chat.group, MORNING, MORNING, recap), "/")
     assert "操场" not in text and text.count("班会") == 1
     assert "〔通知〕各位同学，今天下午5点前把体测表" in text

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.chat.memory_reports import hit_line
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
@@ -36,7 +37,7 @@ def test_short_answers_come_with_their_question_under_one_heading(chat, settle):
     for second, (user, text) in enumerate([(BOB, "班费交多少啊"), (ANN, "50"), (BOB, "交给谁"), (ANN, "思雨")]):
         chat.say(user, text, time=at("2026-05-20 14:30") + second)
     settle()
-    retrieval = Retrieval(chat.group, chat.now)
+    retrieval = Retrieval(chat.group, chat.now, Audience(is_admin=True))
     assert retrieval.table(retrieval.search("班费是多少", 600)) == (
         "[05-20 14:30]\n1 用户A：班费交多少啊\n2 用户B：50\n3 用户A：交给谁\n4 用户B：思雨\n"
     )
@@ -57,7 +58,7 @@ def test_a_mention_marks_the_answer_among_other_talk(chat, settle):
         chat.say(CAT, f"别的闲话之{number}，与此无关", time=chat.now + 5)
     chat.say(ANN, f"{mention(BOB)} 全日", time=chat.now + 5)
     settle()
-    hits = Retrieval(chat.group, chat.now).briefly("聚会")
+    hits = Retrieval(chat.group, chat.now, Audience(is_admin=True)).briefly("聚会")
     assert len(hits) <= 8 and (hits[0].shown, hits[-1].shown) == ("聚会是半天吗", "山雀 全日")
 
 
@@ -79,7 +80,7 @@ def test_what_was_taken_back_is_no_neighbour_either(chat, settle):
     chat.group.journal.add_marks([Mark("forget", chat.now, private.id)])
     erase(chat.group, CAT, chat.now)
     assert found(chat, "钥匙") == ["钥匙放哪了", "前台"]
-    assert [said.text for said in Retrieval(chat.group, chat.now).holding("白鹭", 10)] == []
+    assert [said.text for said in Retrieval(chat.group, chat.now, Audience(is_admin=True)).holding("白鹭", 10)] == []
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,7 @@ def test_others_facts_are_found_only_if_they_were_said_in_the_group(chat):
     note(chat, CAT, "偷偷在学 Python")
     assert [hit.fact for hit in search(chat, "谁会 Python", member=BOB)] == [learnt.number]
     assert len(search(chat, "谁会 Python", member=CAT)) == 2
-    assert context_block(chat.group, BOB, "谁会 Python", 600, chat.now)[0] == ""
+    assert context_block(chat.group, Audience(member=BOB), "谁会 Python", 600, chat.now)[0] == ""
     assert search_for_api(chat.group, "谁会 Python", 600, chat.now, BOB).hits == []
     edits.correct(chat.group, ADMIN, learnt.number, "Python 其实不熟", chat.now)
     assert search(chat, "谁会 Python", member=BOB) == []
@@ -158,7 +159,9 @@ def test_a_statement_that_was_replaced_is_marked_and_ranked_below(chat):
     moved = chat.say(ANN, "上个月起我就住在成都这边了", time=chat.now + APART)
     learn(chat, moved, "住在成都", op="update", fact=fact.number)
     assert [hit.shown for hit in search(chat, "住在哪")] == ["住在成都", moved.text, "我住在杭州（后来有变）"]
-    assert hit_line(Retrieval(chat.group, chat.now), search(chat, "住在哪")[-1]).endswith("「我住在杭州」（后来有变）")
+    assert hit_line(Retrieval(chat.group, chat.now, Audience(is_admin=True)), search(chat, "住在哪")[-1]).endswith(
+        "「我住在杭州」（后来有变）"
+    )
 
 
 def test_to_dos_and_decisions_are_asked_for_by_kind_person_and_time(chat):
@@ -187,7 +190,7 @@ def test_every_message_that_holds_the_words_is_listed(chat, settle):
     chat.say(BOB, "巡检机房，房巡", time=at("2026-05-16 12:00"))
     chat.say(BOB, "白鹭去了", time=at("2026-05-17 12:00"))
     settle()
-    holding = Retrieval(chat.group, chat.now).holding
+    holding = Retrieval(chat.group, chat.now, Audience(is_admin=True)).holding
     counts = {"机房巡检": 6, "机房 巡检": 7, "白鹭": 7, "山雀 巡检": 1, "5月12日 巡检": 1, "?": 0}
     assert {words: len(holding(words, 100)) for words in counts} == counts
     assert [said.time for said in holding("机房巡检", 2)] == [at("2026-05-15 12:00"), at("2026-05-14 12:00")]
@@ -195,5 +198,5 @@ def test_every_message_that_holds_the_words_is_listed(chat, settle):
 
 def test_a_heading_from_last_year_keeps_its_hour(chat):
     chat.say(BOB, "班费每人五十", time=at("2026-12-31 21:30"))
-    retrieval = Retrieval(chat.group, at("2027-01-01 09:00"))
+    retrieval = Retrieval(chat.group, at("2027-01-01 09:00"), Audience(is_admin=True))
     assert retrieval.table(retrieval.search("班费", 600)).startswith("[2026-12-31 21:30]\n")

@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from nonebot_plugin_evidence.ask.summaries import summarise_file
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.files import parsers, worker
 from nonebot_plugin_evidence.files.extract import _write, extract
 from nonebot_plugin_evidence.files.intake import find_places
@@ -64,7 +65,7 @@ def test_a_long_table_crowds_out_neither_the_chat_nor_other_files(chat):
     upload(chat, ANN, "须知.txt", "各位同学请注意，这次的聚会需要提前报名，名额一共只有三十个，先到先得。")
     upload(chat, BOB, "名单.csv", rows(3000))
     chat.say(ANN, "聚会报名找班长")
-    hits = Retrieval(chat.group, chat.now).briefly("聚会报名")
+    hits = Retrieval(chat.group, chat.now, Audience(is_admin=True)).briefly("聚会报名")
     assert "聚会报名找班长" in [hit.shown for hit in hits]
     assert len([hit for hit in hits if hit.category == "文件"]) == 2
     assert any("三十个" in text for text in found(chat, "聚会报名", 1500))
@@ -74,10 +75,10 @@ async def test_a_search_says_when_it_has_not_seen_every_file(chat, monkeypatch):
     monkeypatch.setattr(passage_index, "_STEP_CHARACTERS", 3000)
     monkeypatch.setattr(retrieval, "_INDEXING_SECONDS", 1e-9)
     upload(chat, BOB, "名单.csv", rows(400) + "末尾,紫水晶\n")
-    first = Retrieval(chat.group, chat.now)
+    first = Retrieval(chat.group, chat.now, Audience(is_admin=True))
     with passage_index._finishing:  # Nothing goes on in the background.
         assert (first.search("紫水晶", 600), first.unread_files) == ([], 1)
-    Retrieval(chat.group, chat.now).search("紫水晶", 600)
+    Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("紫水晶", 600)
     await eventually(lambda: first.search("紫水晶", 600) and not first.unread_files)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.chat.memory_reports import result_lines
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 
@@ -20,6 +21,6 @@ from ..support import ANN, BOB, CAT, OWNER
 def test_a_remark_brings_the_notice_that_it_is_about(chat, question, notice, remark, after):
     for user, text in ((CAT, "早啊各位"), (OWNER, notice), (ANN, "收到"), (BOB, remark), (CAT, after)):
         chat.say(user, text)
-    retrieval = Retrieval(chat.group, chat.now, ANN)
+    retrieval = Retrieval(chat.group, chat.now, Audience(member=ANN).searching())
     _, *lines = result_lines(retrieval, retrieval.briefly(question))
     assert [line.partition("：")[2] for line in lines] == [notice, remark]

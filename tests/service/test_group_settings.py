@@ -4,6 +4,7 @@ from itertools import cycle
 
 import pytest
 
+from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.dream import prompt
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.errors import CeilingError, InputError
@@ -37,7 +38,7 @@ def parts_of(packet):
 
 
 @pytest.mark.parametrize("focus", [EXAMS, "主要关心考研的分数线、真题和资料，不用管闲聊", "考研 分数线 资料"])
-@pytest.mark.parametrize("budget", [4000, 500])
+@pytest.mark.parametrize("budget", [800, 500])
 def test_a_focus_brings_in_lines_that_were_dropped_and_raises_no_score(chat, focus, budget):
     wanted = talk_of_exams(chat)
     before = parts_of(chat.packet(budget))
@@ -140,4 +141,4 @@ def test_erasing_a_member_takes_their_name_out_of_the_settings(chat, who):
     choose(chat, "never", "白鹭的工资、成绩")
     erase(chat.group, who, chat.now + 1)
     assert not files_holding(chat.workspace.folder, "白鹭")
-    assert chat.group.snapshot().never.named_in("我工资八千") and "作业" in chat.group.own_settings().focus
+    assert chat.group.snapshot(WRITING_MODEL).never.named_in("我工资八千") and "作业" in chat.group.own_settings().focus

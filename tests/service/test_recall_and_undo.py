@@ -1,5 +1,6 @@
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.window import Window
@@ -78,9 +79,11 @@ async def test_a_report_leaves_out_what_was_taken_back_after_the_commit(model_ch
     endpoint.then(adding(OLD, "我不吃香菜"))
     report = await model_chat.dream()
     model_chat.recall(record)
-    assert [entry.fact.text for entry in news_of(model_chat.group, report.changes, model_chat.now)] == ["我不吃香菜"]
+    assert [entry.fact.text for entry in news_of(model_chat.group, THE_OPERATOR, report.changes, model_chat.now)] == [
+        "我不吃香菜"
+    ]
     erasure.erase(model_chat.group, BOB, model_chat.now)
-    assert news_of(model_chat.group, report.changes, model_chat.now) == []
+    assert news_of(model_chat.group, THE_OPERATOR, report.changes, model_chat.now) == []
 
 
 async def test_undo_goes_back_run_by_run_and_nothing_returns(model_chat, endpoint):

@@ -1,6 +1,7 @@
 import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.memory.copying import copy_rows
@@ -27,14 +28,16 @@ def group(chat):
 
 @pytest.mark.parametrize(("member", "expected"), [(ANN, []), (BOB, [1])])
 def test_what_is_ticked_or_past_leaves_lists_recaps_and_answers(chat, group, member, expected):
-    assert [fact.number for fact in agenda.listed(group, member, chat.now)] == expected
-    assert [fact.number for fact in compose(group, Window(chat.now - 600, chat.now), member).tasks] == expected
-    hits = context_block(group, member, "我有什么待办", 600, chat.now)[2]
+    assert [fact.number for fact in agenda.listed(group, Audience(member=member), chat.now)] == expected
+    assert [
+        fact.number for fact in compose(group, Audience(member=member), Window(chat.now - 600, chat.now)).tasks
+    ] == expected
+    hits = context_block(group, Audience(member=member), "我有什么待办", 600, chat.now)[2]
     assert [hit.fact for hit in hits if hit.fact] == expected
 
 
 def test_a_question_about_a_ticked_task_still_finds_it(chat, group):
-    assert "本人已完成" in context_block(group, ANN, "实验报告什么时候交", 600, chat.now)[0]
+    assert "本人已完成" in context_block(group, Audience(member=ANN), "实验报告什么时候交", 600, chat.now)[0]
 
 
 def test_the_console_lists_the_same_and_says_who_ticked(chat, group):
@@ -48,7 +51,7 @@ def test_the_console_lists_the_same_and_says_who_ticked(chat, group):
 def test_ticks_go_along_to_another_database(group, tmp_path):
     other = Database(None, tmp_path)
     copy_rows(group.workspace.database, other)
-    assert ticked_by(Store(other, GROUP), ANN, group.facts()) == {1}
+    assert ticked_by(Store(other, GROUP), ANN, group.facts(THE_OPERATOR)) == {1}
     other.close()
 
 
@@ -65,8 +68,8 @@ async def test_a_run_that_only_ticks_is_undone_and_redone_like_any_other(chat, g
     chat.say(BOB, "我的实验报告已经交了")
     await chat.dream()
     assert undo(group, chat.now).changes == 1
-    assert not ticked_by(group.store, BOB, group.facts()) and "我不吃香菜" in chat.texts()
+    assert not ticked_by(group.store, BOB, group.facts(THE_OPERATOR)) and "我不吃香菜" in chat.texts()
     undo(group, chat.now)
     assert redo(group).changes == 1 and "我不吃香菜" in chat.texts()
-    assert not ticked_by(group.store, BOB, group.facts())
-    assert redo(group).changes == 1 and ticked_by(group.store, BOB, group.facts()) == {1}
+    assert not ticked_by(group.store, BOB, group.facts(THE_OPERATOR))
+    assert redo(group).changes == 1 and ticked_by(group.store, BOB, group.facts(THE_OPERATOR)) == {1}

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.memory.database import migrate
 
 from ..memory.conftest import SERVERS, database_url  # noqa: F401
@@ -46,7 +47,7 @@ def test_past_events_end_and_rules_and_fixes_stay(database_url, open_workspace):
     workspace = open_workspace(database_url=database_url)
     workspace.clock = lambda: at("2026-12-01 10:00")
     with workspace.group(GROUP).bookkeeping.writing() as transaction:
-        migrated = transaction.facts(ended=True)
+        migrated = transaction.facts(THE_OPERATOR, ended=True)
         assert [(fact.text, fact.state) for fact in migrated] == [row[3:] for row in STORED]
         assert migrated[2].due == ""
         assert transaction.rebuild(range(1, len(STORED) + 1)) == migrated

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.clocks import DAY
 from nonebot_plugin_evidence.upkeep.derived import UpgradeBackup
@@ -67,9 +68,9 @@ def test_without_a_backup_nothing_is_migrated(database, open_workspace, backup):
     backup.write_text("in the way", "utf-8")
     group = open_workspace(**database).group(GROUP)
     with pytest.raises(StorageError, match=r"not upgraded, since no backup could be made in .*before-upgrade: \w"):
-        group.facts()
+        group.facts(THE_OPERATOR)
     backup.unlink()
-    assert group.facts()
+    assert group.facts(THE_OPERATOR)
     assert_is_the_released_database(backup / "memory.db")
 
 
@@ -81,8 +82,8 @@ def test_a_migration_that_breaks_off_leaves_the_whole_backup(database, open_work
     workspace = open_workspace(**database)
     sa.event.listen(workspace.database._engine, "before_cursor_execute", break_off)
     with pytest.raises(StorageError, match="connection is lost"):
-        workspace.group(GROUP).facts()
-    assert open_workspace(**database).group(GROUP).facts()
+        workspace.group(GROUP).facts(THE_OPERATOR)
+    assert open_workspace(**database).group(GROUP).facts(THE_OPERATOR)
     assert_is_the_released_database(backup / "memory.db")
 
 

@@ -4,6 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from nonebot_plugin_evidence.ask import conversation
+from nonebot_plugin_evidence.audience import ANYONE
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.layout import read_first_release
 from nonebot_plugin_evidence.journal.marks import Mark
@@ -59,7 +60,7 @@ async def spread(model_chat, endpoint):
     talk = conversation.load(chat.group, BOB, chat.now, chat.group.journal.marks(), chat.facts())
     assert conversation.add_turn(chat.group, BOB, talk, conversation.Turn("她喜欢什么", SAID), chat.now)
     endpoint.summarise = lambda call: {"topics": [{"title": "喜好", "text": SAID, "lines": [line_of(call, SAID)]}]}
-    await Service(chat.workspace).recaps.of(chat.group, Window.last(24, chat.now), chat.now)
+    await Service(chat.workspace).recaps.of(chat.group, ANYONE, Window.last(24, chat.now), chat.now)
     assert files_holding(chat.group.folder / "topics", SAID)
     assert found(chat, "紫水晶")
     catch_up(chat)

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from nonebot_plugin_evidence.ask import conversation
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.files.extract import extract
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
@@ -63,8 +64,8 @@ async def busy(model_chat, endpoint):
     endpoint.then(quoting)
     assert (await chat.dream()).refused == 1
     add_fact(group, Person(ANN, False), ANN, f"待办 去买{SECRET}", chat.now)
-    assert Retrieval(group, chat.now).search(SECRET, 600)
-    talk = conversation.load(group, BOB, chat.now, group.journal.marks(), group.facts())
+    assert Retrieval(group, chat.now, Audience(is_admin=True)).search(SECRET, 600)
+    talk = conversation.load(group, BOB, chat.now, group.journal.marks(), group.facts(THE_OPERATOR))
     assert conversation.add_turn(group, BOB, talk, conversation.Turn("她喜欢什么", SAID), chat.now)
     (group.journal.shard_folder / "2026-05-24.jsonl.tmp").write_text(SAID, "utf-8")
     with (group.journal.shard_folder / "2026-05-24.jsonl").open("a", encoding="utf-8") as shard:
@@ -75,7 +76,9 @@ async def busy(model_chat, endpoint):
 def assert_gone(chat):
     assert files_holding(chat.workspace.folder, SECRET) == []
     assert not Index(chat.group.journal).exists  # Its files are compressed, so a byte search proves nothing there.
-    assert not any(SECRET in hit.text for hit in Retrieval(chat.group, chat.now).search(SECRET, 600))
+    assert not any(
+        SECRET in hit.text for hit in Retrieval(chat.group, chat.now, Audience(is_admin=True)).search(SECRET, 600)
+    )
 
 
 async def test_erasing_a_member_leaves_none_of_their_words_and_all_of_the_others(busy):

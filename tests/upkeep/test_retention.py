@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -45,7 +46,7 @@ def test_a_dated_todo_is_overdue_for_two_weeks_and_then_expires(chat):
     assert is_current_on(chat, "2026-08-15 23:59")
     assert not is_current_on(chat, "2026-08-16 00:00")
     with chat.group.store.reading() as reader:
-        assert reader.fact(fact.number).state == "expired"
+        assert reader.fact(THE_OPERATOR, fact.number).state == "expired"
         assert [change.op for change in reader.changes("fact", [fact.number])] == ["add"]
 
 
@@ -94,14 +95,18 @@ async def test_a_journal_limit_removes_old_days_and_their_index_but_keeps_facts(
     chat = Chat(open_workspace(journal_days=10))
     chat.say(ANN, "以后回我消息直接给结论就行")
     chat.say(BOB, "一句很旧的闲聊")
-    Retrieval(chat.group, chat.now).search("很旧的闲聊", 1000)
+    Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("很旧的闲聊", 1000)
     await night(chat, 40)
     chat.say(BOB, "新的闲聊")
     await night(chat, 1)
     assert said(chat) == ["新的闲聊"]
     assert len(chat.facts()) == 1
     assert not files_holding(chat.group.journal.shard_folder, "很旧的闲聊")
-    assert not [hit for hit in Retrieval(chat.group, chat.now).search("很旧的闲聊", 1000) if "很旧" in hit.text]
+    assert not [
+        hit
+        for hit in Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("很旧的闲聊", 1000)
+        if "很旧" in hit.text
+    ]
 
 
 async def test_nothing_goes_while_the_model_fails(open_workspace, model_settings, endpoint):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from ...audience import THE_OPERATOR
 from ...errors import BusyError, InputError
 from ...journal.roster import Roster
 from ...language.markup import MENTION, mention, typed
@@ -27,7 +28,7 @@ router = APIRouter(prefix="/groups/{group_id}")
 @router.get("/profiles")
 def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
     """Members without facts are listed too, since their messages can be erased."""
-    roster, facts = group.journal.roster(), by_subject(group.facts())
+    roster, facts = group.journal.roster(), by_subject(group.facts(THE_OPERATOR))
     named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
     subjects = [subject for subject in dict.fromkeys([GROUP, *facts, *named]) if reading.is_called(subject, roster, q)]
     subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
@@ -71,7 +72,7 @@ async def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", te
 
 @router.get("/todos")
 def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
-    shown = Page(reading.todos(group, visit.now, ended=ended), page)
+    shown = Page(reading.todos(group, THE_OPERATOR, visit.now, ended=ended), page)
     return visit.show(
         "todos",
         group=group,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
+from ...audience import THE_OPERATOR
 from ...journal.records import LAST_SECOND, time_of
 from ...language.text import terms
 from ...service.jobs import tracing
@@ -30,7 +31,7 @@ def search_page(
     page: PageNumber = 1,
 ) -> Response:
     query, limit = q.strip(), max(page * PAGE_SIZE + 1, _COUNTED)
-    retrieval = Retrieval(group, visit.now)
+    retrieval = Retrieval(group, visit.now, THE_OPERATOR)
     messages = retrieval.holding(query, limit) if query else []
     related = retrieval.search(query, _SEARCH_TOKENS) if query and page == 1 else []
     # Splitting on a captured group leaves the matches at the odd places, for the template to mark.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
 
+from ...audience import THE_OPERATOR
 from ...journal.roster import Roster
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import before_and_after, by_subject, describe
@@ -49,7 +50,10 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
             status: len(ticks_from(reader, [p for p in siblings if p.status == status]))
             for status in ("done", "undone")
         }
-        kept, facts = staying(reader, of_run), {change.fact: reader.fact(change.fact) for change in changes}
+        kept, facts = (
+            staying(reader, of_run),
+            {change.fact: reader.fact(THE_OPERATOR, change.fact) for change in changes},
+        )
     layout = packet_layout(group, name)
     return visit.show(
         "run",
@@ -61,7 +65,7 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
         redoable=sum(change.revoked == "undo" for change in of_run) + ticks["undone"],
         staying=kept,
         facts=facts,
-        refused=refused_in(group, name),
+        refused=refused_in(group, THE_OPERATOR, name),
         text=layout.text,
         rows=layout.rows,
         users={member.alias: user for user, member in roster.members.items()},

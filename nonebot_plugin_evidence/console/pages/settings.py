@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from ...audience import THE_OPERATOR
 from ...language.markup import typed
 from ...service import group_settings
 from ..visit import InGroup, Visiting
@@ -25,7 +26,9 @@ def settings(visit: Visiting, group: InGroup, tried: str = "") -> Response:
         }
         for setting in group_settings.settings_for(group)
     ]
-    return visit.show("settings", group=group, rows=rows, tried=tried, facts=group_settings.forbidden_facts(group, own))
+    return visit.show(
+        "settings", group=group, rows=rows, tried=tried, facts=group_settings.forbidden_facts(group, THE_OPERATOR, own)
+    )
 
 
 @router.post("/{field}")

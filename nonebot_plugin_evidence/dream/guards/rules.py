@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from ...audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MODEL
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
 from ...language.dates import goes_on, may_be_weekly
 from ...language.dates.moments import Due
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
-from ...language.overlap import comparable, share_from
+from ...language.overlap import borrows, comparable, share_from
 from ...language.secrets import hide_secrets
 from ...language.subjects import Forbidden
 from ...language.text import clip
@@ -35,7 +36,6 @@ from ...memory.ticks import is_shared, is_standing_duty
 from ...packet.rows import Row
 from ..preparing import Prepared
 from ..proposals import Proposal
-from ..shown_facts import fit_for_a_model
 from .citation import Citation, Refused, cite, evidence_for
 from .filing import checked_topic, checked_until
 from .history import History
@@ -95,11 +95,11 @@ class Guards:
         self._now = now
         self.awaits_check = False
         """A second opinion is yet to say what each change replaces, so a proposal's target is only a guess."""
-        self.current = {fact.number: fact for fact in transaction.as_of(prepared.day).facts()}
-        self.stood = fit_for_a_model(transaction, self.current.values())
+        self.current = {fact.number: fact for fact in transaction.as_of(prepared.day).facts(THE_OPERATOR)}
+        self.stood = transaction.as_of(prepared.day).facts(JUDGING_MODEL)
         """Before this packet, as far as a second opinion may see them."""
-        self.private = transaction.typed_in_private()
-        self._shown = {fact.number for fact in self.stood} - self.private
+        self._shown = {fact.number for fact in transaction.seen_by(WRITING_MODEL, self.stood)}
+        self._private = [fact for fact in self.current.values() if fact.is_private]
         self.passed: list[Passed] = []
         self.refusals: list[Refusal] = []
         self._history = History(transaction, packet, self.current, source, now)
@@ -142,8 +142,10 @@ class Guards:
             raise Refused("subject", "没有这个成员")
         citation = cite(proposal, subject, self._packet, self._zone)
         cited = [part.record for row in citation.rows for part in row.parts]
-        if any(self._marks.hides(record) or record.id in self._marks.private for record in cited):
+        if not all(ANYONE.sees(record, self._marks) for record in cited):
             raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
+        if self._tells_private(proposal, citation.rows):
+            raise Refused("tombstone", "用到了私聊里记的内容")
         check_voice(proposal, subject, citation)
         proposal = self._aimed(proposal, subject)
         op, old, kind, text, due, until, topic = self._effect(proposal, subject, citation)
@@ -180,11 +182,14 @@ class Guards:
             proposal = proposal.model_copy(update={"op": op, "fact": old.number})
         return Passed(proposal, change, old, citation, is_tick)
 
+    def _tells_private(self, proposal: Proposal, rows: list[Row]) -> bool:
+        return borrows(proposal.text, (fact.text for fact in self._private), " ".join(row.text for row in rows))
+
     def _aimed(self, proposal: Proposal, subject: str) -> Proposal:
         """With the number of the fact that it is about, or 0. An update of nothing that stands is an addition."""
         fact = self._named(proposal)
         fact = fact if fact and fact.subject == subject else None
-        if proposal.op == "update" and fact and fact.number in self.private:
+        if proposal.op == "update" and fact and fact.is_private:
             # The words said in the group are no secret, and the private ones stay in a history of their own.
             return proposal.model_copy(update={"op": "add", "fact": 0, "also_ends": (fact.number, *proposal.also_ends)})
         op = "add" if proposal.op == "update" and not fact else proposal.op
@@ -277,7 +282,7 @@ class Guards:
         key = _gist(text)
         for fact in self.current.values():
             agrees = due.day in (fact.due, "") and due.time in (fact.due_time, "")
-            if fact.subject == subject and agrees and fact.number not in self.private and _gist(fact.text) == key:
+            if fact.subject == subject and agrees and not fact.is_private and _gist(fact.text) == key:
                 if fact is not old or (*due, until) == (fact.due, fact.due_time, fact.until):
                     return fact
         return None
@@ -295,7 +300,8 @@ class Guards:
 
     def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
-        is_kept_back = refused.guard in ("tombstone", "never") or self._never.named_in(proposal.text)
+        is_forbidden = bool(self._never.named_in(proposal.text)) or self._tells_private(proposal, rows)
+        is_kept_back = is_forbidden or refused.guard in ("tombstone", "never")
         text = "" if is_kept_back else clip(plain(hide_secrets(proposal.text)), 60)
         refusal = Refusal(
             refused.guard,

@@ -6,6 +6,7 @@ from datetime import date
 
 from msgspec import structs
 
+from ...audience import JUDGING_MODEL
 from ...journal.records import LAST_SECOND
 from ...language.subjects import Forbidden
 from ...memory.facts import MINOR_OPS, Change, Evidence, Fact, Op, standing_evidence
@@ -28,9 +29,8 @@ class ReviewGuards:
         self._now = now
         self._name = name
         # One that was edited or recalled while the model read it is no longer what it judged.
-        self._shown = {fact.number: fact for fact in transaction.facts() if shown.get(fact.number) == fact}
+        self._shown = {fact.number: fact for fact in transaction.facts(JUDGING_MODEL) if shown.get(fact.number) == fact}
         self._histories = transaction.histories("fact", self._shown)
-        self._private = transaction.typed_in_private()
         self._followed = {*tickers(transaction), *(row.fact for row in transaction.load_all(OwnReminder))}
         self._ended: set[int] = set()
         self._untils: dict[int, str] = {}
@@ -81,7 +81,7 @@ class ReviewGuards:
 
     def _merge(self, fact: Fact, kept: Fact) -> None:
         check_may_overrule(fact, kept.author, kept.by_admin, LAST_SECOND, self._now)
-        if not self._private.isdisjoint((fact.number, kept.number)):
+        if fact.is_private or kept.is_private:
             raise Refused("tombstone", "私聊里记的不和别的合并")
         loses_date = fact.due not in ("", kept.due) or fact.due_time not in ("", kept.due_time)
         if kept.number in self._ended or loses_date or fact.number in self._followed:

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from msgspec import structs
 
+from ...audience import JUDGING_MODEL
 from ...errors import CeilingError, EvidenceError, InputError
 from ...language.costs import Usage
 from ...language.masking import Masker
@@ -22,7 +23,6 @@ from ...workspace import Group
 from .. import attempts, folders, verdicts
 from ..guards.citation import Refused
 from ..run import Report, locked, recover
-from ..shown_facts import fit_for_a_model
 from ..steps import Outcome, note_failure, with_cost
 from ..updaters import check_tokens
 from .prompt import CHECK_SYSTEM, Findings, Wording
@@ -106,7 +106,7 @@ def require_model(group: Group) -> None:
 def _requests(group: Group, subject: str, now: int) -> list[ReviewRequest]:
     """Read just before the call, since the last profile's may have taken minutes."""
     with group.store.reading() as reader:
-        facts, last_change = fit_for_a_model(reader, reader.facts([subject])), reader.run_status().last_change
+        facts, last_change = reader.facts(JUDGING_MODEL, [subject]), reader.run_status().last_change
     settings = group.settings
     wording = Wording(Masker(group.journal.roster().members, group.id), settings.zone, group.workspace.today(now))
     facts.sort(key=lambda fact: (fact.topic, fact.said_at))

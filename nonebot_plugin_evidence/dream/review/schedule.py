@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from ...audience import JUDGING_MODEL
 from ...journal.clocks import DAY
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import by_subject
 from ...memory.usage import spending
 from ...workspace import Group
-from ..shown_facts import fit_for_a_model
 
 _REST = 7 * DAY
 _ENOUGH_CHANGES, _ENOUGH_SHARE = 5, 0.25
@@ -37,7 +37,7 @@ class Profile:
 def waiting(group: Group, now: int, *, only_due: bool) -> list[Profile]:
     """Longest without a try first, so that a run which is cut short is continued by the next."""
     with group.store.reading() as reader:
-        facts, stated = fit_for_a_model(reader, reader.facts()), reader.last_statements()
+        facts, stated = reader.facts(JUDGING_MODEL), reader.last_statements()
         # One that is dated ahead ran under a wrong clock.
         reviews = [packet for packet in reversed(reader.packets(origin="review")) if packet.started_at <= now + DAY]
     tried = {packet.details.subject: packet.started_at for packet in reviews}

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import NamedTuple
 
+from ...audience import THE_OPERATOR
 from ...files import ocr
 from ...files.download import NotFetched, download
 from ...journal.reading_log import Seen, changing_log
@@ -127,14 +128,14 @@ class Pictures:
         """The earlier reading must still be there, and carry as much authority."""
         journal, message = self._group.journal, self._message
         first, marks = journal.find(reading_id(seen.record)), journal.live_marks()
-        if not first or marks.hides(first):
+        if not first or not THE_OPERATOR.sees(first, marks):
             return False
         gains_essence = message.id in marks.essence and seen.record not in marks.essence
         return not gains_essence and (first.by_admin or not message.by_admin)
 
     def _note_seen(self, digest: str, has_text: bool) -> None:
         with changing_log(self._group.journal) as log:
-            if not self._group.journal.live_marks().hides(self._message):
+            if THE_OPERATOR.sees(self._message, self._group.journal.live_marks()):
                 earlier = log.seen[digest].repeats if digest in log.seen else []
                 repeats = [record for record in earlier if record != self._message.id]
                 log.seen[digest] = Seen(self._message.id, self._message.user, self._now, has_text, repeats)

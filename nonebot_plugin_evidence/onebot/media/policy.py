@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ...audience import ANYONE
 from ...journal.reading_log import LINK_SECONDS, changing_log, read_log
 from ...journal.records import ANONYMOUS, Record, reading_id
 from ...journal.unread import note_unread
@@ -13,7 +14,7 @@ from .parts import likely_medium
 def may_read(group: Group, message: Record) -> bool:
     with group.journal.locked():
         marks = group.journal.live_marks()
-        if marks.is_off or marks.hides(message) or message.id in marks.private:
+        if marks.is_off or not ANYONE.sees(message, marks):
             return False
         return message.kind == "message" and message.user != ANONYMOUS and message.user not in _machines(group)
 

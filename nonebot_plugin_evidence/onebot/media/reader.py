@@ -7,6 +7,7 @@ from collections import deque
 
 from nonebot.adapters.onebot.v11 import Bot
 
+from ...audience import ANYONE
 from ...errors import EvidenceError
 from ...files import ocr
 from ...journal.readings import reading_of
@@ -80,7 +81,7 @@ class MediaReader:
             if not (reading := await asyncio.to_thread(group.journal.find, reading_id(message.id))):
                 raise NotRead(failure or "unrecorded")
         marks = await asyncio.to_thread(group.journal.marks)
-        if marks.hides(reading) or reading.id in marks.private:
+        if not ANYONE.sees(reading, marks):
             raise NotRead("unrecorded")
         return reading
 
