@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.mcp.keys import FILE, Keys
 from nonebot_plugin_evidence.mcp.tools import run_tool
-from nonebot_plugin_evidence.memory.facts import Change, Evidence
+from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.service.common_view import BUDGET
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
@@ -28,12 +28,11 @@ def everything(chat, query, with_names=False):
     return "\n".join([call(chat, "search_memory", with_names, query=query), *profiles, *lists])
 
 
-def store(chat, subject, text, source="model", kind="待办", record=None, **fields):
+def store(chat, subject, text, source="model", kind="待办", **fields):
     author = OWNER if subject == "group" else subject
-    words = (Evidence(record=record, member=author, said_at=chat.now, quote=""),) if record else ()
     stated = {"subject": subject, "kind": kind, "text": text, "author": author, "source": source, **fields}
     with chat.group.store.writing() as transaction:
-        transaction.write(Change(op="add", said_at=chat.now, made_at=chat.now, evidence=words, **stated))
+        transaction.write(Change(op="add", said_at=chat.now, made_at=chat.now, **stated))
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def variables(database):
 @pytest.fixture
 def run(tmp_path, variables):
     def run_(command, *arguments):
-        result = evidence(tmp_path, command, "--group", GROUP, *arguments, **variables)
+        result = evidence(tmp_path, command, "--group", GROUP, *arguments, now=at("2026-05-25 12:00"), **variables)
         assert result.returncode == 0, result.stderr
         return result.stdout
 
