@@ -7,11 +7,13 @@ from decimal import Decimal
 
 from .cues import folded
 from .dates import ANNOTATION, dates_in, times_in
+from .dates.reader import Preference
 from .masking import PLACEHOLDER
 from .text import chinese_number, terms
 
 _NUMERALS = re.compile(r"[零〇一二两三四五六七八九十百千万]+")
 _DIGITS = re.compile(r"(\d+(?:\.\d+)?)\s?(?:([kw千万])(?![a-z])(\d(?![\d千]))?)?")
+_WAYS: tuple[Preference, ...] = ("past", "future")
 _SCALES = {"k": 1000, "千": 1000, "w": 10_000, "万": 10_000}
 _ON_THE_HOUR = re.compile(r"(\d\d?):00(?!\d)")
 _HOUR = re.compile(r"(早上?|上午|凌晨)?\s?(\d\d?|[一二两三四五六七八九十]{1,3})\s?(?:[点:]|时(?![间候])|pm\b)")
@@ -42,9 +44,9 @@ def days_in(text: str, today: date) -> set[date]:
 def has_unsupported_number(text: str, source: str, today: date, days: Collection[date]) -> bool:
     """`days` are the source's dates. Amounts in words, such as 两个 for 俩, are the second opinion's to judge."""
     text, source = (folded(PLACEHOLDER.sub(" ", ANNOTATION.sub("", words))) for words in (text, source))
-    # 十月起 may be written from its first day, and 这个月 up to its last.
-    bounds = {day for dated in times_in(source, today) if dated.is_period for day in dated.span}
-    bounds |= {day for dated in times_in(source, today, "future") if dated.is_period for day in dated.span}
+    # 十月起 may be written from its first day or with its year, and 这个月 up to its last day.
+    periods = (dated for prefer in _WAYS for dated in times_in(source, today, prefer) if dated.is_period)
+    bounds = {day for dated in periods for day in dated.span}
     for dated in reversed(dates_in(text, today)):
         written = text[dated.start : dated.end]
         if dated.day in days or dated.day in bounds or written in source:
@@ -53,7 +55,7 @@ def has_unsupported_number(text: str, source: str, today: date, days: Collection
             return True
     known = _numbers(source, today)
     # A fact may say when it was true: 2017-06时在读计算机, 2026年毕业.
-    for day in (today, *days):
+    for day in (today, *days, *bounds):
         text = re.sub(rf"(?<!\d){day.year}(?:[年/-] ?0?{day.month}(?![\d/-])|(?=\s?年(?!\s?\d)))", " ", text)
     # Which year's 寒假 or 下学期 is meant is the second opinion's to judge.
     text = re.sub(rf"(?<!\d){today.year + 1}(?=\s?学?年(?!\s?\d))", " ", text)

@@ -120,7 +120,9 @@ async def test_code_keeps_rights_order_and_privacy(model_chat, endpoint):
     model_chat.store("group", "例会在周三", author=BOB, kind="决策")
     model_chat.store(ANN, "住在杭州")
     model_chat.store(ANN, "住在成都")
-    add_fact(model_chat.group, Person(ANN, False), ANN, "住在成都翠湖苑", model_chat.now, private_record(ANN, "7", 1))
+    add_fact(
+        model_chat.group, Person(ANN, False, True), ANN, "住在成都翠湖苑", model_chat.now, private_record(ANN, "7", 1)
+    )
     before = model_chat.facts()
     endpoint.review = {
         "repeats": [{"keep": 2, "drop": 1}, {"keep": 4, "drop": 5}, {"keep": 3, "drop": 3}, {"keep": 4, "drop": 2}],

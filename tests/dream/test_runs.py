@@ -54,10 +54,10 @@ async def test_the_model_sees_no_name_or_id_and_only_the_speakers_profiles(model
         assert private not in second.user
 
 
-async def test_nothing_new_and_small_talk_call_no_model(model_chat, endpoint):
+async def test_nothing_new_and_noise_call_no_model(model_chat, endpoint):
     model_chat.say(ANN, "/dream")
     assert (await model_chat.dream()).packets == []
-    model_chat.say(ANN, "今天天气不错")
+    model_chat.say(ANN, "哈哈哈哈哈")
     assert (await model_chat.dream()).total("scanned") == 1
     assert endpoint.calls == []
 

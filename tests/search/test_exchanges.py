@@ -149,7 +149,7 @@ def test_others_facts_are_found_only_if_they_were_said_in_the_group(chat):
     assert [hit.fact for hit in search(chat, "谁会 Python", member=BOB)] == [learnt.number]
     assert len(search(chat, "谁会 Python", member=CAT)) == 2
     assert context_block(chat.group, Audience(member=BOB), "谁会 Python", 600, chat.now)[0] == ""
-    assert search_for_api(chat.group, "谁会 Python", 600, chat.now, BOB).hits == []
+    assert search_for_api(chat.group, Audience(member=BOB), "谁会 Python", 600, chat.now).hits == []
     edits.correct(chat.group, ADMIN, learnt.number, "Python 其实不熟", chat.now)
     assert search(chat, "谁会 Python", member=BOB) == []
 
