@@ -1,0 +1,135 @@
+"""What the classifier of confidences sees of a text. Training and scoring both use this."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+from zlib import crc32
+
+from .text import simplified, well_formed
+
+BITS = 18
+_REACH = 24  # How many words on either side can bear on a hint.
+_PEOPLE = ("me", "we", "you", "other", "someone")
+_TAGS = re.compile(r"⟦[^⟦⟧]{0,40}⟧|https?://[!-~]+")
+_SPACED_OUT = re.compile(r"(?<![一-鿿])[一-鿿](?: [一-鿿](?![一-鿿])){2,}")  # 别 外 传
+_SPACE_AS_COMMA = re.compile(r"(?<=[一-鿿]) +(?=[一-鿿])")  # 周三不来了 要去化疗
+_UNITS = re.compile(r"[a-z]+(?:'(?:m|t|ve|d|ll|re)\b)?|\d+(?:[.,]\d+)*|[^ '_-]")
+_PLAIN_FORMS = str.maketrans("，；！？：’（）、…~～\n\t\u3000著揹", ",,。?,',,,,,,,  着背")  # OpenCC leaves 著 and 揹.
+
+
+class Word(NamedTuple):
+    text: str
+    kind: str
+    """Its class in the vocabulary, or else itself."""
+    role: str = ""
+
+    @property
+    def is_hint(self) -> bool:
+        return self.role in ("matter", "request")
+
+
+_EDGE = Word("|", "|")
+
+
+def listed_in(name: str) -> list[str]:
+    lines = (files(__package__) / name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+@cache
+def vocabulary() -> dict[str, Word]:
+    """By the units that spell each word, joined by spaces."""
+    words = {}
+    for line in listed_in("confidence_words.txt"):
+        if line.startswith("["):
+            role, kind = line.strip("[]").split()
+            continue
+        for text in line.split():
+            words[" ".join(_UNITS.findall(text))] = Word(text, kind, role)
+    plurals = {f"{key}s": word for key, word in words.items() if key.isascii() and len(key) > 3}
+    return plurals | words
+
+
+@cache
+def _beginnings() -> frozenset[str]:
+    return frozenset(key[:at] for key in vocabulary() for at, sign in enumerate(key) if sign == " ")
+
+
+def words_of(text: str) -> list[Word]:
+    text = simplified(well_formed(_TAGS.sub(" ", text))).lower().translate(_PLAIN_FORMS)
+    text = _SPACED_OUT.sub(lambda match: match[0].replace(" ", ""), text)
+    units = _UNITS.findall(_SPACE_AS_COMMA.sub(",", text))
+    known, beginnings = vocabulary(), _beginnings()
+    words, at = [], 0
+    while at < len(units):
+        key, end = units[at], at + 1
+        word, at = known.get(key) or _unlisted(key), end
+        while key in beginnings and end < len(units):
+            key, end = f"{key} {units[end]}", end + 1
+            if key in known:
+                word, at = known[key], end
+        words.append(word)
+    return words
+
+
+def _unlisted(unit: str) -> Word:
+    if unit in ",.。!;:()":
+        return _EDGE
+    if unit[0].isdigit():
+        return Word("0", "money" if len(unit) > 4 else "0")
+    return Word(unit, "0" if unit in "一二两三四五六七八九十几百千" else unit)
+
+
+def hints_among(words: list[Word]) -> Iterator[tuple[Word, dict[int, float]]]:
+    """Each hint with the features of its surroundings, so that a long message is judged place by place."""
+    for at, word in enumerate(words):
+        if not word.is_hint:
+            continue
+        after = words[at + 1 : at + 1 + _REACH]
+        if word.kind in ("dont", "forbid") and not any(w.kind in ("tell", "spread") for w in _clause(after)[:8]):
+            continue
+        yield word, _features(words[max(at - _REACH, 0) : at][::-1], word, after)
+
+
+def _clause(words: list[Word]) -> list[Word]:
+    return words[: words.index(_EDGE)] if _EDGE in words else words
+
+
+def _subject(before: list[Word]) -> str:
+    """The nearest person, unless they are only spoken to or owed: 跟我妈出柜了."""
+    for at, word in enumerate(before):
+        if word.kind in _PEOPLE:
+            earlier = [w.kind for w in before[at + 1 : at + 3] if w.kind != "me"][:1]
+            if earlier not in (["to"], ["owing"], ["tell"]):
+                return word.kind
+    return ""
+
+
+def _features(before: list[Word], hint: Word, after: list[Word]) -> dict[int, float]:
+    """`before` runs backwards from the hint."""
+    left, right = _clause(before), _clause(after)
+    earlier, later = before[len(left) :], after[len(right) :]
+    subject = _subject(left) or f"{_subject(earlier)} earlier"
+    a, b, c = (word.kind for word in [*left, _EDGE, _EDGE, _EDGE][:3])
+    x, y, z = (word.kind for word in [*right, _EDGE, _EDGE, _EDGE][:3])
+    left_classes, right_classes = ([word.kind for word in side if word.role] for side in (left, right))
+    classes = {word.kind for word in before + after if word.role}
+    close = ["", f"by {subject}", f"<{a}", f"<{a} {b}", f"<{a} {b} {c}", f">{x}", f">{x} {y}", f">{x} {y} {z}", f"{a}_{x}"]
+    close += [f"<<{left_classes[:2]}", f">>{right_classes[:2]}", f"by {subject} <{a}", f"by {subject} >{x}"]
+    close += [f"by {subject} then {_subject(after)}"]
+    nearby = [word.text for word in [*left[:8][::-1], hint, *right[:8]]]
+    characters = "".join(word.text for word in [*before[:12][::-1], hint, *after[:12]])
+    role = hint.role
+    blocks = [
+        (0.5, [f"{scope} {name}" for scope in (role, hint.kind) for name in close]),
+        (0.7, [f"is {hint.text}", f"is {hint.text} by {subject}"]),
+        (0.5, [f"{role} left {kind}" for kind in left_classes] + [f"{role} right {kind}" for kind in right_classes]),
+        (0.5, [f"{role} with {kind}" for kind in classes]),
+        (0.35, [f"{scope} with {kind}" for scope in (hint.kind, f"{role} {subject}") for kind in classes]),
+        (0.3, [f"{role} near {text}" for text in nearby]),
+        (0.2, [f"{role} earlier {word.kind}" for word in earlier] + [f"{role} later {word.kind}" for word in later]),
+        (0.2, [] if characters.isascii() else [f"{role} {characters[at : at + 2]}" for at in range(len(characters))]),
+    ]
+    return {crc32(name.encode()) % 2**BITS: value for value, names in blocks for name in names}
