@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from nonebot_plugin_evidence.language import confidences
-from nonebot_plugin_evidence.language.confidence_features import BITS, hints_among, words_of
+from nonebot_plugin_evidence.language.confidence_features import BITS, hints_among, vocabulary, words_of
 
 HERE = Path(__file__).parent
 _FREEDOM = 3
@@ -32,6 +32,16 @@ def chatter() -> list[str]:
     return [line.split(" ", 2)[2] for line in lines if line[:2] in ("- ", "D ", "T ", "E ")]
 
 
+def framed(pick: Callable[[Sequence[str]], str]) -> Iterator[tuple[str, bool]]:
+    """Each sentence of frames.txt, filled with several words of its classes."""
+    for line in lines_of("frames"):
+        label, kinds, frame = line.split(" ", 2)
+        for kind in kinds.split(","):
+            words = [w.text for w in vocabulary().values() if w.kind == kind and w.text.isascii() == frame.isascii()]
+            for _ in range(6):
+                yield frame.format(pick(words), pick(words)).replace("_", " "), label == "+"
+
+
 def examples(told: list[str], ordinary: list[str]) -> Iterator[tuple[str, bool, float]]:
     """Texts, labels and weights. Lines are also joined and reworded, so that the model learns what decides and what doesn't."""
     pick = random.Random(0).choice
@@ -47,6 +57,7 @@ def examples(told: list[str], ordinary: list[str]) -> Iterator[tuple[str, bool, 
         for line in lines:
             yield line, label, 1
             yield from ((joined(line, filler), label, 0.2) for _ in range(2))
+    yield from ((text, label, 0.25) for text, label in framed(pick))
     for line in told:
         if not line.isascii() and "我" not in line[1:] and not any(w.kind in ("me", "other") for w in words_of(line)[1:]):
             yield pick(_OTHERS) + line.removeprefix("我").removeprefix("本人"), False, 0.4
@@ -65,16 +76,20 @@ def fit(labelled: list[tuple[str, bool, float]]) -> np.ndarray:
     cells = [(at, column, value) for at, (_, row) in enumerate(found) for column, value in row.items()]
     rows, columns, values = zip(*cells, strict=True)
     inputs = sparse.csr_matrix((values, (rows, columns)), (len(found), 2**BITS))
+    used = np.unique(columns)
+    inputs = inputs[:, used]
     labels, weight = (np.array([labelled[at][field] for at in texts]) for field in (1, 2))
     share = np.where(labels, 1 / np.bincount(texts)[texts], 1)
     # One hint makes a confidence, and the label doesn't say which. Each round leans on those that the last found likeliest.
     for _ in range(3):
-        model = LogisticRegression(C=_FREEDOM, fit_intercept=False, solver="liblinear", dual=True, random_state=0)
+        model = LogisticRegression(C=_FREEDOM, fit_intercept=False, max_iter=500)
         chance = model.fit(inputs, labels, weight * share).predict_proba(inputs)[:, 1]
         best = np.zeros(len(labelled))
         np.maximum.at(best, texts, chance)
         share = np.where(labels, (chance / best[texts]) ** 4, 1)
-    return model.coef_[0]
+    weights = np.zeros(2**BITS)
+    weights[used] = model.coef_[0]
+    return weights
 
 
 def main() -> None:
