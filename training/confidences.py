@@ -13,9 +13,7 @@ from nonebot_plugin_evidence.language import confidences
 from nonebot_plugin_evidence.language.confidence_features import BITS, hints_among, vocabulary, words_of
 
 HERE = Path(__file__).parent
-_FREEDOM = 3
-_CAUTION = 0.0
-"""Taken off every score, since near misses are far commoner in a group than confidences."""
+_FREEDOM = 4
 _OTHERS = ("我妈", "我爸", "他", "她", "我朋友", "我同事", "我室友", "我表姐", "你", "小王", "有个客户")
 
 
@@ -81,7 +79,7 @@ def fit(labelled: list[tuple[str, bool, float]]) -> np.ndarray:
     labels, weight = (np.array([labelled[at][field] for at in texts]) for field in (1, 2))
     share = np.where(labels, 1 / np.bincount(texts)[texts], 1)
     # One hint makes a confidence, and the label doesn't say which. Each round leans on those that the last found likeliest.
-    for _ in range(3):
+    for _ in range(2):
         model = LogisticRegression(C=_FREEDOM, fit_intercept=False, max_iter=500)
         chance = model.fit(inputs, labels, weight * share).predict_proba(inputs)[:, 1]
         best = np.zeros(len(labelled))
@@ -94,7 +92,7 @@ def fit(labelled: list[tuple[str, bool, float]]) -> np.ndarray:
 
 def main() -> None:
     weights = fit(list(examples(lines_of("told"), lines_of("ordinary"))))
-    stored = zlib.compress(np.round(weights / np.abs(weights).max() * 127).astype(np.int8).tobytes(), 9)
+    stored = zlib.compress(np.round(weights * confidences.STEPS).clip(-127, 127).astype(np.int8).tobytes(), 9)
     Path(confidences.__file__).with_name(confidences.WEIGHTS_FILE).write_bytes(stored)
     print(f"{len(stored):,} bytes of weights")
 

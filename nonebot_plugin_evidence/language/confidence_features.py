@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -108,28 +109,34 @@ def _subject(before: list[Word]) -> str:
 
 
 def _features(before: list[Word], hint: Word, after: list[Word]) -> dict[int, float]:
-    """`before` runs backwards from the hint."""
+    """`before` runs backwards from the hint. Most features are shared by all hints of a role, so rare words gain too."""
     left, right = _clause(before), _clause(after)
     earlier, later = before[len(left) :], after[len(right) :]
     subject = _subject(left) or f"{_subject(earlier)} earlier"
-    a, b, c = (word.kind for word in [*left, _EDGE, _EDGE, _EDGE][:3])
-    x, y, z = (word.kind for word in [*right, _EDGE, _EDGE, _EDGE][:3])
-    left_classes, right_classes = ([word.kind for word in side if word.role] for side in (left, right))
-    classes = {word.kind for word in before + after if word.role}
-    close = ["", f"by {subject}", f"<{a}", f"<{a} {b}", f"<{a} {b} {c}", f">{x}", f">{x} {y}", f">{x} {y} {z}", f"{a}_{x}"]
-    close += [f"<<{left_classes[:2]}", f">>{right_classes[:2]}", f"by {subject} <{a}", f"by {subject} >{x}"]
-    close += [f"by {subject} then {_subject(after)}"]
-    nearby = [word.text for word in [*left[:8][::-1], hint, *right[:8]]]
+    behind, ahead = ([word.kind for word in side] for side in (left, right))
+    classes_behind, classes_ahead = ([word.kind for word in side if word.role] for side in (left, right))
+    listed = [word for word in before + after if word.role]
+    has_me = any(word.kind == "me" for word in listed)
     characters = "".join(word.text for word in [*before[:12][::-1], hint, *after[:12]])
-    role = hint.role
+    characters = "" if characters.isascii() else characters
+
+    close = ["", f"by {subject}", f"by {subject} then {_subject(after)}", f"me {has_me}", f"{behind[:1]}_{ahead[:1]}"]
+    for side, kinds, classes in (("<", behind, classes_behind), (">", ahead, classes_ahead)):
+        close += [f"{side}{kinds[:size]}" for size in (1, 2, 3)] + [f"{side}{side}{classes[:size]}" for size in (1, 2)]
+        close.append(f"by {subject} {side}{kinds[:1]}")
+    sided = [f"left {kind}" for kind in classes_behind] + [f"right {kind}" for kind in classes_ahead]
+    shape = [f"start {behind[-1:]}", f"end {ahead[-1:]}", f"end {ahead[-1:]} {bool(later)}", f"at {min(len(left), 6)}"]
     blocks = [
-        (0.5, [f"{scope} {name}" for scope in (role, hint.kind) for name in close]),
+        (0.33, close + [f"{hint.kind} {name}" for name in close]),
         (0.7, [f"is {hint.text}", f"is {hint.text} by {subject}"]),
-        (0.5, [f"{role} left {kind}" for kind in left_classes] + [f"{role} right {kind}" for kind in right_classes]),
-        (0.5, [f"{role} with {kind}" for kind in classes]),
-        (0.35, [f"{scope} with {kind}" for scope in (hint.kind, f"{role} {subject}") for kind in classes]),
-        (0.3, [f"{role} near {text}" for text in nearby]),
-        (0.2, [f"{role} earlier {word.kind}" for word in earlier] + [f"{role} later {word.kind}" for word in later]),
-        (0.2, [] if characters.isascii() else [f"{role} {characters[at : at + 2]}" for at in range(len(characters))]),
+        (0.55, sided + [f"with {word.kind}" for word in listed]),
+        (0.3, [f"by {subject} {name}" for name in sided] + [f"with the word {word.text}" for word in listed]),
+        (0.35, [f"{scope} with {word.kind}" for scope in (hint.kind, subject) for word in listed]),
+        (0.4, [f"near {word.text}" for word in left[:8] + right[:8]]),
+        (0.4, [f"just left {kind}" for kind in behind[:4]] + [f"just right {kind}" for kind in ahead[:3]]),
+        (0.4, [*shape, f"me {has_me} {bool(earlier)} {bool(later)}"]),
+        (0.3, [f"pair {pair}" for pair in pairwise([*behind[:10][::-1], "hint", *ahead[:10]])]),
+        (0.3, [f"earlier {word.kind}" for word in earlier] + [f"later {word.kind}" for word in later]),
+        (0.3, [f"spelt {characters[at : at + size]}" for size in (1, 2) for at in range(len(characters))]),
     ]
-    return {crc32(name.encode()) % 2**BITS: value for value, names in blocks for name in names}
+    return {crc32(f"{hint.role} {name}".encode()) % 2**BITS: value for value, names in blocks for name in names}

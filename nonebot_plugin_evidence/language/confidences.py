@@ -15,6 +15,9 @@ from opencc import OpenCC
 from .confidence_features import Word, hints_among, listed_in, vocabulary, words_of
 
 WEIGHTS_FILE = "confidence_weights.bin"
+STEPS = 32
+"""A weight is stored as one byte, in so many steps to a unit of log odds."""
+_THRESHOLD = 0.5 * STEPS  # Above even odds, since near misses are far commoner in a group than confidences.
 _ASKING = ("dont", "forbid", "secret", "spread", "tell", "outsider", "this")
 _NOT_WORDS = re.compile(r"\[[^\[\]]{1,8}\]|[\W_]")
 
@@ -52,7 +55,7 @@ def _hints() -> ahocorasick.Automaton:
 
 def _convinces(words: list[Word]) -> bool:
     return any(
-        sum(_weights()[column] * value for column, value in features.items()) > 0 for _, features in hints_among(words)
+        sum(_weights()[column] * value for column, value in features.items()) > _THRESHOLD for _, features in hints_among(words)
     )
 
 
