@@ -14,7 +14,7 @@ from nonebot_plugin_evidence.language.confidence_features import BITS, hints_amo
 
 HERE = Path(__file__).parent
 _FREEDOM = 4
-_OTHERS = ("我妈", "我爸", "他", "她", "我朋友", "我同事", "我室友", "我表姐", "你", "小王", "有个客户")
+_OTHERS = ("我妈", "我爸", "他", "她", "我朋友", "我同事", "我室友", "我表姐", "你", "小王", "张伟", "李娜", "陈哥", "阿强")
 
 
 def lines_of(name: str) -> list[str]:
@@ -69,7 +69,7 @@ def examples(told: list[str], ordinary: list[str]) -> Iterator[tuple[str, bool, 
 
 
 def fit(labelled: list[tuple[str, bool, float]]) -> np.ndarray:
-    found = [(at, row) for at, (text, _, _) in enumerate(labelled) for _, row in hints_among(words_of(text))]
+    found = [(at, row) for at, (text, _, _) in enumerate(labelled) for row in hints_among(words_of(text))]
     texts = np.array([at for at, _ in found])
     cells = [(at, column, value) for at, (_, row) in enumerate(found) for column, value in row.items()]
     rows, columns, values = zip(*cells, strict=True)

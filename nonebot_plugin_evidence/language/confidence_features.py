@@ -16,7 +16,7 @@ _PEOPLE = ("me", "we", "you", "other", "someone")
 _TAGS = re.compile(r"⟦[^⟦⟧]{0,40}⟧|https?://[!-~]+")
 _SPACED_OUT = re.compile(r"(?<![一-鿿])[一-鿿](?: [一-鿿](?![一-鿿])){2,}")  # 别 外 传
 _SPACE_AS_COMMA = re.compile(r"(?<=[一-鿿]) +(?=[一-鿿])")  # 周三不来了 要去化疗
-_UNITS = re.compile(r"[a-z]+(?:'(?:m|t|ve|d|ll|re)\b)?|\d+(?:[.,]\d+)*|[^ '_-]")
+_UNITS = re.compile(r"[a-zà-ǜ]+(?:'(?:m|t|ve|d|ll|re)\b)?|\d+(?:[.,]\d+)*|[^ '_-]")
 _PLAIN_FORMS = str.maketrans("，；！？：’（）、…~～\n\t\u3000著揹", ",,。?,',,,,,,,  着背")  # OpenCC leaves 著 and 揹.
 
 
@@ -83,15 +83,18 @@ def _unlisted(unit: str) -> Word:
     return Word(unit, "0" if unit in "一二两三四五六七八九十几百千" else unit)
 
 
-def hints_among(words: list[Word]) -> Iterator[tuple[Word, dict[int, float]]]:
-    """Each hint with the features of its surroundings, so that a long message is judged place by place."""
+def hints_among(words: list[Word]) -> Iterator[dict[int, float]]:
+    """The features of each hint's surroundings, so that a long message is judged place by place."""
+    seen = set()  # Spam repeats itself.
     for at, word in enumerate(words):
         if not word.is_hint:
             continue
-        after = words[at + 1 : at + 1 + _REACH]
+        before, after = words[max(at - _REACH, 0) : at], words[at + 1 : at + 1 + _REACH]
         if word.kind in ("dont", "forbid") and not any(w.kind in ("tell", "spread") for w in _clause(after)[:8]):
             continue
-        yield word, _features(words[max(at - _REACH, 0) : at][::-1], word, after)
+        if (place := (len(before), *before, word, *after)) not in seen:
+            seen.add(place)
+            yield _features(before[::-1], word, after)
 
 
 def _clause(words: list[Word]) -> list[Word]:

@@ -8,6 +8,7 @@ import zlib
 from array import array
 from functools import cache
 from importlib.resources import files
+from math import fsum
 
 import ahocorasick
 from opencc import OpenCC
@@ -18,8 +19,8 @@ WEIGHTS_FILE = "confidence_weights.bin"
 STEPS = 32
 """A weight is stored as one byte, in so many steps to a unit of log odds."""
 _THRESHOLD = 0.5 * STEPS  # Above even odds, since near misses are far commoner in a group than confidences.
-_ASKING = ("dont", "forbid", "secret", "spread", "tell", "outsider", "this")
-_NOT_WORDS = re.compile(r"\[[^\[\]]{1,8}\]|[\W_]")
+_ASKING = ("dont", "forbid", "secret", "spread", "tell", "outsider", "other", "surname", "this")
+_NOT_WORDS = re.compile(r"\[[^\[\]]{1,16}\]|[\W_]")
 
 
 def is_confidence(text: str) -> bool:
@@ -54,9 +55,12 @@ def _hints() -> ahocorasick.Automaton:
 
 
 def _convinces(words: list[Word]) -> bool:
-    return any(
-        sum(_weights()[column] * value for column, value in features.items()) > _THRESHOLD for _, features in hints_among(words)
-    )
+    return any(_score(features) > _THRESHOLD for features in hints_among(words))
+
+
+def _score(features: dict[int, float]) -> float:
+    weights = _weights()
+    return fsum(weights[column] * value for column, value in features.items())  # `sum` rounds by Python's version.
 
 
 @cache
@@ -66,7 +70,10 @@ def _weights() -> "array[int]":
 
 def _says_more(words: list[Word]) -> bool:
     """One stray character is a particle rather than content."""
-    rest = "".join(f" {w.text} " if w.text.isascii() and w.text.isalpha() else w.text for w in words if w.kind not in _ASKING)
+    if any(word.kind == "life" and not _framing().fullmatch(word.text) for word in words):
+        return True
+    others = (word.text for word in words if word.kind not in _ASKING)
+    rest = "".join(f" {text} " if text.isascii() else text for text in others)
     return len(_NOT_WORDS.sub("", _framing().sub("", rest))) > 1
 
 

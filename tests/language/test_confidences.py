@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from nonebot_plugin_evidence.language.confidences import is_bare_request, is_confidence
@@ -17,6 +20,7 @@ BARE_REQUESTS = [
     "求求了，一个字都别跟别人提",
     "頭先講嘅嘢唔好同人講",
     "Please keep this between us",
+    "先别跟我妈说",
 ]
 CONFIDENCES = [
     "我下个月要离职了，先别跟老板说",
@@ -56,6 +60,9 @@ CONFIDENCES = [
     "I'm gay",
     "I voted Labour",
     "I'm drowning in debt",
+    "我查出来乙肝小三阳了",
+    "我今天做了透析",
+    "我怀孕了，请勿外传",
 ]
 ORDINARY = [
     "",
@@ -101,6 +108,15 @@ ORDINARY = [
     "My sister has cancer",
     "别\ud800",
 ]
+NOTICES_AND_WORK = [
+    "期末考试1月8日9点在301，复习资料请勿外传",
+    "请勿外传",
+    "請勿外傳",
+    "课件在群文件，别外传",
+    "周五前交世界艾滋病日的海报",
+    "我今天做了透析实验",
+    "以后想打就点公告里那个小程序占位，满16人自动截止，我只看后台名单",
+]
 
 
 @pytest.mark.parametrize("text", BARE_REQUESTS)
@@ -115,7 +131,7 @@ def test_a_confidence_with_content_is_not_bare(text: str) -> None:
     assert not is_bare_request(text)
 
 
-@pytest.mark.parametrize("text", ORDINARY, ids=ascii)
+@pytest.mark.parametrize("text", ORDINARY + NOTICES_AND_WORK, ids=ascii)
 def test_ordinary_talk_is_no_confidence(text: str) -> None:
     assert not is_confidence(text)
     assert not is_bare_request(text)
@@ -125,3 +141,17 @@ def test_a_confidence_is_found_at_the_end_of_a_long_message() -> None:
     padding = "别的癌症研究" * 5000
     assert not is_confidence(padding)
     assert is_confidence(padding + "。我有糖尿病")
+
+
+def test_a_confidence_is_found_amid_other_talk() -> None:
+    talk = "周六的活动改到下午三点，场地还是老地方。大家记得带水，迟到的请客。" * 20
+    assert not is_confidence(talk)
+    assert is_confidence(f"{talk}我上个月确诊了抑郁症。{talk}")
+
+
+def test_an_ordinary_message_loads_no_weights() -> None:
+    script = (
+        "import sys; from nonebot_plugin_evidence.language import confidences as c; c.is_confidence('周三有课');"
+        "sys.exit('numpy' in sys.modules or c._weights.cache_info().currsize)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
