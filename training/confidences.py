@@ -1,9 +1,10 @@
 """Write the weights of the check on confidences into the package."""
 
-import random
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,28 @@ from nonebot_plugin_evidence.language.confidence_features import BITS, hints_amo
 
 HERE = Path(__file__).parent
 _FREEDOM = 4
-_OTHERS = ("我妈", "我爸", "他", "她", "我朋友", "我同事", "我室友", "我表姐", "你", "小王", "张伟", "李娜", "陈哥", "阿强")
+_OTHERS = (
+    "我妈",
+    "我爸",
+    "他",
+    "她",
+    "我朋友",
+    "我同事",
+    "我室友",
+    "我表姐",
+    "你",
+    "小王",
+    "张伟",
+    "李娜",
+    "陈哥",
+    "阿强",
+)
+
+
+class Example(NamedTuple):
+    text: str
+    is_confidence: bool
+    weight: float
 
 
 def lines_of(name: str) -> list[str]:
@@ -22,63 +44,71 @@ def lines_of(name: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def chatter() -> list[str]:
-    """The selector's corpus, less what speakers say of themselves: some of that is a confidence."""
-    lines = (
-        line for path in sorted(HERE.glob("corpus/*.txt")) for line in path.read_text(encoding="utf-8").splitlines()
-    )
-    return [line.split(" ", 2)[2] for line in lines if line[:2] in ("- ", "D ", "T ", "E ")]
+def corpus_lines(labels: str) -> list[str]:
+    """Messages of the selector's corpus that have one of some labels."""
+    texts = (path.read_text(encoding="utf-8") for path in sorted(HERE.glob("corpus/*.txt")))
+    rows = (line.split(" ", 2) for text in texts for line in text.splitlines())
+    return [row[2] for row in rows if len(row) == 3 and row[0] in labels]
 
 
-def framed(pick: Callable[[Sequence[str]], str]) -> Iterator[tuple[str, bool]]:
+def framed(dice: Random) -> Iterator[Example]:
     """Each sentence of frames.txt, filled with several words of its classes."""
     for line in lines_of("frames"):
         label, kinds, frame = line.split(" ", 2)
         for kind in kinds.split(","):
             words = [w.text for w in vocabulary().values() if w.kind == kind and w.text.isascii() == frame.isascii()]
             for _ in range(6):
-                yield frame.format(pick(words), pick(words)).replace("_", " "), label == "+"
+                yield Example(frame.format(*dice.choices(words, k=2)).replace("_", " "), label == "+", 0.25)
 
 
-def examples(told: list[str], ordinary: list[str]) -> Iterator[tuple[str, bool, float]]:
-    """Texts, labels and weights. Lines are also joined and reworded, so that the model learns what decides and what doesn't."""
-    pick = random.Random(0).choice
-    idle, requests = chatter(), lines_of("requests")
-    naming, formal = lines_of("requests_naming"), lines_of("material_requests")
-    filler = [line for line in idle if not any(word.is_hint for word in words_of(line))]
+def joined(dice: Random, text: str, others: list[str]) -> str:
+    """A text before or after another in its language."""
+    other = next((line for line in dice.choices(others, k=80) if line.isascii() == text.isascii()), "")
+    return dice.choice([", ", ". "] if text.isascii() else "，，。 ").join(dice.sample([text, other], 2))
 
-    def joined(text: str, others: list[str]) -> str:
-        other = pick([line for line in (pick(others) for _ in range(80)) if line.isascii() == text.isascii()] or [""])
-        return pick("，，。 " if not text.isascii() else [", ", ". "]).join(pick([(text, other), (other, text)]))
 
-    for label, lines in ((True, told + requests + naming), (False, ordinary + formal)):
+def examples(told: list[str], ordinary: list[str]) -> Iterator[Example]:
+    """Lines are also joined and reworded, so that the model learns what decides and what doesn't."""
+    dice = Random(0)
+    requests, formal = lines_of("requests") + lines_of("requests_naming"), lines_of("material_requests")
+    # What speakers say of themselves is left out, since some of it is a confidence.
+    chatter = corpus_lines("-DTE")
+    filler = [line for line in chatter if not any(word.is_hint for word in words_of(line))]
+    yield from (Example(line, False, 0.5) for line in chatter)
+    yield from framed(dice)
+    for label, lines in ((True, told + requests), (False, ordinary + formal)):
         for line in lines:
-            yield line, label, 1
-            yield from ((joined(line, filler), label, 0.2) for _ in range(2))
-    yield from ((text, label, 0.25) for text, label in framed(pick))
+            yield Example(line, label, 1)
+            yield from (Example(joined(dice, line, filler), label, 0.2) for _ in range(2))
     for line in told:
-        if not line.isascii() and "我" not in line[1:] and not any(w.kind in ("me", "other") for w in words_of(line)[1:]):
-            yield pick(_OTHERS) + line.removeprefix("我").removeprefix("本人"), False, 0.4
+        rest = line.removeprefix("我").removeprefix("本人")
+        if not line.isascii() and not any(word.kind in ("me", "other") for word in words_of(rest)):
+            yield Example(dice.choice(_OTHERS) + rest, False, 0.4)
+
+    # The same request makes a confidence of personal news, and none of materials or a notice.
     for line in lines_of("personal"):
-        yield from ((joined(line, requests + naming), True, 0.4) for _ in range(6))
-        yield joined(line, ["请勿外传", "請勿外傳", "勿外传", "切勿告诉别人"]), not line.isascii(), 0.3
-    plain_requests = [line for line in requests if any(w.kind == "spread" or w.text == "保密" for w in words_of(line))]
+        yield from (Example(joined(dice, line, requests), True, 0.4) for _ in range(6))
+        if not line.isascii():
+            yield Example(joined(dice, line, ["请勿外传", "勿外传", "切勿告诉别人"]), True, 0.3)
+    general = [line for line in requests if any(w.kind == "spread" or w.text == "保密" for w in words_of(line))]
     for line in lines_of("materials"):
-        yield from ((joined(line, others), False, 0.4) for others in [formal] * 3 + [plain_requests] * 6)
-    yield from ((line, False, 0.5) for line in idle)
+        yield from (Example(joined(dice, line, others), False, 0.4) for others in [formal] * 3 + [general] * 6)
+    yield from (Example(joined(dice, line, requests), True, 0.2) for line in dice.sample(corpus_lines("B"), 400))
+    yield from (Example(joined(dice, line, formal), False, 0.2) for line in dice.sample(corpus_lines("D"), 200))
 
 
-def fit(labelled: list[tuple[str, bool, float]]) -> np.ndarray:
-    found = [(at, row) for at, (text, _, _) in enumerate(labelled) for row in hints_among(words_of(text))]
+def fit(labelled: list[Example]) -> np.ndarray:
+    found = [(at, row) for at, example in enumerate(labelled) for row in hints_among(words_of(example.text))]
     texts = np.array([at for at, _ in found])
     cells = [(at, column, value) for at, (_, row) in enumerate(found) for column, value in row.items()]
     rows, columns, values = zip(*cells, strict=True)
     inputs = sparse.csr_matrix((values, (rows, columns)), (len(found), 2**BITS))
     used = np.unique(columns)
     inputs = inputs[:, used]
-    labels, weight = (np.array([labelled[at][field] for at in texts]) for field in (1, 2))
+    labels = np.array([labelled[at].is_confidence for at in texts])
+    weight = np.array([labelled[at].weight for at in texts])
     share = np.where(labels, 1 / np.bincount(texts)[texts], 1)
-    # One hint makes a confidence, and the label doesn't say which. Each round leans on those that the last found likeliest.
+    # One hint makes a confidence, and the label doesn't say which. The second fit leans on the likeliest.
     for _ in range(2):
         model = LogisticRegression(C=_FREEDOM, fit_intercept=False, max_iter=500)
         chance = model.fit(inputs, labels, weight * share).predict_proba(inputs)[:, 1]

@@ -13,7 +13,7 @@ from .text import simplified, well_formed
 BITS = 18
 _REACH = 24  # How many words on either side can bear on a hint.
 _PEOPLE = ("me", "we", "you", "other", "someone")
-_TAGS = re.compile(r"⟦[^⟦⟧]{0,40}⟧|https?://[!-~]+")
+_TAGS = re.compile(r"⟦[^⟦⟧]{0,40}⟧|\[[一-鿿]{1,4}\]|https?://[!-~]+")
 _SPACED_OUT = re.compile(r"(?<![一-鿿])[一-鿿](?: [一-鿿](?![一-鿿])){2,}")  # 别 外 传
 _SPACE_AS_COMMA = re.compile(r"(?<=[一-鿿]) +(?=[一-鿿])")  # 周三不来了 要去化疗
 _UNITS = re.compile(r"[a-zà-ǜ]+(?:'(?:m|t|ve|d|ll|re)\b)?|\d+(?:[.,]\d+)*|[^ '_-]")

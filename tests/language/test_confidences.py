@@ -21,6 +21,7 @@ BARE_REQUESTS = [
     "頭先講嘅嘢唔好同人講",
     "Please keep this between us",
     "先别跟我妈说",
+    "别外传[捂脸]",
 ]
 CONFIDENCES = [
     "我下个月要离职了，先别跟老板说",
