@@ -61,6 +61,11 @@ class Audience:
     def sees(self, record: Record, marks: Marks) -> bool:
         return record.kind != "recalled" and not self.kept_from(marks, record.id, record.user, record.time)
 
+    def sees_the_rest(self, marks: Marks, record: str, user: str, time: int) -> bool:
+        """Whether a record that is kept from it may be shown without its forgotten words."""
+        is_refused = self.is_model and record in marks.withheld
+        return marks.is_cut(record) and self.kept_from(marks, record, user, time) == "私密" and not is_refused
+
     def sees_words(self, text: str, never: Forbidden) -> bool:
         return self.is_operator or not never.named_in(text)
 

@@ -16,7 +16,9 @@ from .errors import InputError, LostMemoryError, StorageError
 from .files.upload_store import UploadStore
 from .journal.journal import Journal
 from .journal.records import Record
+from .journal.replies import Replies
 from .journal.screening import screen_stored
+from .journal.state import SCREENING
 from .journal.writer import Writer
 from .language.subjects import Focus, Forbidden
 from .memory.facts import GROUP
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from .memory.database import Database
     from .memory.facts import Fact
     from .memory.rows import GroupSettings
-    from .memory.store import Store
+    from .memory.store import Store, Transaction
     from .memory.usage import Meter, Purpose
 
 PRIVATE = "private-"
@@ -127,7 +129,9 @@ class Group:
         """The group's memory. Each use first brings it into line with the journal, so nothing taken back is read."""
         from .memory.store import Store
 
-        return Store(self.workspace.database, self.id, self._changed, self._follow_journal, self._today)
+        return Store(
+            self.workspace.database, self.id, self._changed, self._follow_journal, self._today, self._follow_facts
+        )
 
     @property
     def bookkeeping(self) -> "Store":
@@ -147,14 +151,24 @@ class Group:
     def _today(self) -> str:
         return self.workspace.today(self.workspace.clock()).isoformat()
 
+    def _follow_facts(self, transaction: "Transaction") -> None:
+        from .memory.forgetting import follow_forgets
+
+        follow_forgets(self.journal, transaction, transaction.changed, self.workspace.clock())
+
     def _follow_journal(self) -> None:
+        from .memory.forgetting import review_old_forgets
         from .memory.rows import MarkProgress, PendingRepair
         from .memory.tombstones import apply_tombstones
         from .upgrade.original_words import restore_original_words
 
         self.check_database()
-        state = self.journal.state()
-        if not state.is_screened:
+        with self.journal.locked():
+            state, has_old_forgets = self.journal.state(), bool(self.journal.live_marks().old_forgets)
+        if has_old_forgets:
+            with self.bookkeeping.writing() as transaction:
+                review_old_forgets(self.journal, transaction, self.workspace.clock())
+        if has_old_forgets or state.screening != SCREENING:
             screen_stored(self.journal)
             state = self.journal.state()
         with self.bookkeeping.reading() as reader:
@@ -163,7 +177,7 @@ class Group:
             with self.bookkeeping.writing() as transaction:
                 gone = self.journal.taken_back(applied.marks)
                 self.files.remove_hidden(gone.marks)
-                apply_tombstones(transaction, gone, self.workspace.clock())
+                apply_tombstones(transaction, gone, Replies(self.journal).find, self.workspace.clock())
                 transaction.save(MarkProgress(state.id, "facts", gone.marks.count))
         if repairs:
             restore_original_words(self.bookkeeping, self.journal, self.id, self.settings.zone)
@@ -230,4 +244,5 @@ class Group:
             self.files.note_on,
             Focus(own.focus),
             Forbidden(own.never),
+            Replies(self.journal),
         )

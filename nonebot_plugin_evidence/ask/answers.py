@@ -276,7 +276,15 @@ class Inquiry:
         conversation = self._conversation
         if reply.text != NO_EVIDENCE:
             shown = {hit.fact for hit in self.hits}
-            conversation.records.update(hit.record for hit in self.hits if hit.record)
+            records, marks = {hit.record for hit in self.hits if hit.record}, self.retrieval.snapshot.marks
+            cut = {
+                hit.record: marks.forgotten[hit.record]
+                for hit in self.hits
+                if marks.is_cut(hit.record)
+                and hit.whole == self.retrieval.snapshot.rest_of(hit.record, hit.user, hit.time)
+            }
+            conversation.cut |= cut
+            conversation.records.update(records - cut.keys())
             conversation.facts.update(wording(fact) for fact in self.retrieval.facts if fact.number in shown)
         conversation.placeholders = self.retrieval.masker.placeholders
         if not conversations.add_turn(

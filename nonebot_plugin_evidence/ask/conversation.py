@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..audience import THE_OPERATOR
+from ..audience import ANYONE, THE_OPERATOR
 from ..disk import replace_file
-from ..journal.marks import Marks
+from ..journal.marks import Mark, Marks
+from ..journal.records import time_of
 from ..language.text import Masked
 from ..memory.facts import OPERATOR, Fact
 from ..workspace import Group
@@ -37,6 +38,8 @@ class Conversation(msgspec.Struct):
     turns: list[Turn] = []
     records: set[str] = set()
     """The questions, and the messages and files that the model was shown, whether or not it cited them."""
+    cut: dict[str, Mark] = {}
+    """The partly forgotten ones, of which it was shown only the rest, each with its mark at the time."""
     facts: set[str] = set()
     """The wording of each fact that it was shown."""
     erasures: int = 0
@@ -48,6 +51,10 @@ class Conversation(msgspec.Struct):
         """`facts` are the current ones that its member may see."""
         return (
             not any(map(marks.takes_back, self.records))
+            and all(
+                marks.forgotten.get(r) == mark and ANYONE.sees_the_rest(marks, r, "", time_of(r))
+                for r, mark in self.cut.items()
+            )
             and self.erasures == _erasures(marks)
             and self.facts <= set(map(wording, facts))
         )

@@ -19,9 +19,11 @@ def replied_hit(retrieval: Retrieval, record: Record | None, asked: str, budget:
     snapshot = retrieval.snapshot
     if not record or record.kind not in ("message", "reading") or record.command or record.user == ANONYMOUS:
         return None
-    if not snapshot.shows_words(words_in(record), record.id, record.user, record.time) or is_bot(record.user, snapshot):
+    said = record.id, record.user, record.time
+    words = snapshot.rest_of(*said) or " ".join(words_in(record).split())
+    if not snapshot.shows_words(words, *said, record.reply_to) or is_bot(record.user, snapshot):
         return None
-    terms, words = set(terms_in(key_of(asked))), " ".join(words_in(record).split())
+    terms = set(terms_in(key_of(asked)))
 
     def match(part: str) -> float:
         return len(terms.intersection(terms_in(key_of(part))))

@@ -15,7 +15,7 @@ from ..service import reading
 from ..service.faq import solutions
 from ..service.jobs import erasure
 from ..service.search import search_briefly
-from . import memory_agenda, memory_edits, own_reminders, undoing, usage
+from . import memory_agenda, memory_edits, memory_held, own_reminders, undoing, usage
 from . import memory_reports as reports
 from .arguments import addressee
 from .group_choice import FORGET_ME
@@ -184,6 +184,8 @@ _ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
     "edit": memory_edits.edit,
     "undo": undoing.undo_in_memory,
     "redo": undoing.redo_in_memory,
+    "held": memory_held.listing,
+    "release": memory_held.release,
     "who": memory_agenda.who,
     "forget": _forget,
     "remember": _remember,

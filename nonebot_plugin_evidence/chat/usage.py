@@ -18,6 +18,7 @@ MEMORY = """【记忆·用法】
 §memory done 3　做完了
 §memory forget 3　删一条
 §memory undo 3　撤销改动
+§memory held　被当成私事的消息，可以公开
 §memory remind 明早8点 交作业　私聊提醒我
 §memory forget me　删光并不再记录我
 这些都可以私聊我发，换群用 §memory switch"""

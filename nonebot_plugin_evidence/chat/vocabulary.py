@@ -22,6 +22,8 @@ ACTIONS = {
         "forget": "删除 忘记 忘掉",
         "undo": "撤销",
         "redo": "重做 恢复",
+        "held": "私密 私密消息",
+        "release": "公开",
         "remember": "记住",
         "switch": "切换 换群 切换群 选群",
         "help": _HELP,

@@ -22,6 +22,7 @@ from .pages import (
     erasure,
     facts,
     files,
+    held,
     importing,
     login,
     messages,
@@ -73,6 +74,7 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
         messages,
         files,
         topics,
+        held,
         settings,
         erasure,
     ):

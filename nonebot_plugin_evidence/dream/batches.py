@@ -14,10 +14,11 @@ from itertools import islice
 from msgspec import Struct, structs
 
 from ..journal.records import READABLE, Record
+from ..journal.replies import Replies
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window, said_order
 from ..language.text import tokens
-from ..memory.rows import Bookmark, Cursor, Row
+from ..memory.rows import Bookmark, Cursor, MarkProgress, Row
 from ..settings import Settings
 from ..workspace import Group
 
@@ -92,7 +93,7 @@ class Plan(ABC):
 
 
 class CursorPlan(Plan):
-    """What arrived since the last success."""
+    """What arrived since the last success, and what has been released since."""
 
     def __init__(self, group: Group, cap: int) -> None:
         super().__init__(group)
@@ -112,20 +113,39 @@ class CursorPlan(Plan):
             self._ends = sorted({*self._ends, *cuts})[: cap or None]
             self.packets, self.messages = len(self._ends), bisect_right(in_order, self._ends[-1])
             self.left = len(in_order) - self.messages
+        self._released, self._marks_read = self._released_since()
+        self.messages += len(self._released)
+        self.packets = self.packets or int(bool(self._released))
 
     def batches(self) -> Iterator[Batch]:
-        start = self._cursor
+        start, released = self._cursor, self._released
         for end in self._ends:
-            if end > start:
+            if end > start or released:
                 damage = Damage()
                 shards = [shard for shard, (first, last) in self._spans.items() if first <= end and last > start]
-                records = sorted(
-                    (r for shard in shards for r in self._new_in(shard, start, end, damage)), key=said_order
-                )
+                new = (r for shard in shards for r in self._new_in(shard, start, end, damage))
+                records = sorted((*released, *new), key=said_order)
+                earlier = [record for record in self._before(records, start) if record not in released]
                 yield Batch(
-                    records, self._before(records, start), damage, progress=[structs.replace(self._start, live=end)]
+                    records, earlier, damage, progress=[structs.replace(self._start, live=end), self._marks_read]
                 )
-            start = end
+            start, released = end, []
+
+    def _released_since(self) -> tuple[list[Record], MarkProgress]:
+        """The messages that were held back when the cursor passed them."""
+        with self._group.bookkeeping.reading() as reader:
+            read = reader.load(MarkProgress(self._start.journal, f"{self._start.updater} run"))
+            news = self._journal.taken_back(read.marks)
+            freed = news.freed - news.marks.private
+            held = {record for record in freed if not news.marks.ever_held.isdisjoint((record, record[:-1]))}
+            # One that was held only after a run had learnt from it gets those facts back instead.
+            held -= {words.record for change in reader.citing("record", held) for words in change.evidence}
+        passed = [
+            record
+            for record in filter(None, map(Replies(self._journal).find, sorted(held)))
+            if record.seq <= (self._start.imported if record.origin == "import" else self._start.live)
+        ]
+        return passed, structs.replace(read, marks=news.marks.count)
 
     def _new_in(self, shard: Shard, start: int, end: int, damage: Damage | None = None) -> list[Record]:
         return [r for r in self._journal.read(shard, damage) if start < r.seq <= end and r.origin != "import"]

@@ -13,7 +13,7 @@ from ..language.dates import weekday_of
 from ..language.masking import Masker
 from ..language.text import Masked, clip, tokens
 from ..memory.facts import ENDINGS
-from ..packet.clean import forbidden_check, is_bot
+from ..packet.clean import is_bot
 from ..packet.rows import JOINER, Part, Snapshot
 from .guards.rules import Passed
 from .notes import OP_NAMES
@@ -71,8 +71,7 @@ def describe(
             break
         sections.append(section)
 
-    is_forbidden = forbidden_check(snapshot)
-    visible = [record for record in chat if _is_visible(record, snapshot) and not is_forbidden(record)]
+    visible = [record for record in chat if _is_visible(record, snapshot)]
     wanted = [[(section, record) for record in _neighbours(section, visible)] for section in sections]
     # Each change gets its most telling neighbour before any gets a second.
     for section, record in (pair for turn in zip_longest(*wanted) for pair in turn if pair):

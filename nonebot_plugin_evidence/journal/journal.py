@@ -21,7 +21,7 @@ from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count
 from .records import FORMAT_VERSION, HEARD, LAST_SECOND, PRESENT, SPOKEN, Record, time_of
 from .roster import Roster
 from .shards import Damage, Shard, encode, line_of, lines_of, list_shards, newer_format, parse
-from .state import State
+from .state import SCREENING, State
 
 _LOCK_SECONDS = 60
 _SHARDS_SEARCHED = 31
@@ -250,7 +250,7 @@ class Journal:
         live.add(found)
         written = count_lines(self.marks_file) if state.mark_count is None else state.mark_count
         if (lost := written - len(found)) > 0:
-            state.pause, state.is_screened, state.mark_count = state.pause or "marks", False, written
+            state.pause, state.screening, state.mark_count = state.pause or "marks", 0, written
             self.add_marks([*[Mark("lost", 0)] * lost, *self._recalls(), *state.choices, self._off_mark()])
             return
         state.mark_count, state.choices = len(found), _choices_among([*state.choices, *found])
@@ -305,7 +305,7 @@ class Journal:
         if recalls := self._recalls():
             append_lines(self.marks_file, map(encode, recalls))
         is_new = not (state.last_seq or self.marks_file.exists() or (self.folder / "members.json").exists())
-        state.is_screened, state.pause = is_new, "" if is_new else "state"
+        state.screening, state.pause = (SCREENING, "") if is_new else (0, "state")
         return state
 
     def _rebuild_roster(self) -> Roster:

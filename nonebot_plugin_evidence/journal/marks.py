@@ -29,8 +29,13 @@ MarkKind = Literal[
     "plain",  # An essence mark was taken off.
     "withhold",  # A provider's moderation refuses the record.
     "confidence",
-    "secrecy",  # A request such as 别外传, which is about its speaker's neighbouring messages.
+    "unshown",  # The same for a command or the bot's answer. No reader is shown those, so it only holds back replies.
+    "echo",  # Another account's id for a held message.
+    "cleared",  # The screening no longer holds the record.
+    "release",  # A person has said that it is no confidence, which no screening overrules.
+    "secrecy",  # Release 0.2.0 wrote one for each request such as 别外传.
     "forget",  # Its speaker had a fact from the record forgotten.
+    "restore",  # That was undone.
     "erase",
     "scrubbed",  # What an erasure covers has been deleted.
     "rewind",  # Erasures and switches with a later time were dated by a wrong clock, and count as made now.
@@ -40,8 +45,12 @@ MarkKind = Literal[
     "on",
     "lost",  # Holds the place of a damaged line, since readers count the marks that they have obeyed.
 ]
-CHOICES: frozenset[MarkKind] = frozenset({"forget", "erase", "rewind", "opt-out", "opt-in", "off", "on"})
+CHOICES: frozenset[MarkKind] = frozenset(
+    {"release", "forget", "restore", "erase", "rewind", "opt-out", "opt-in", "off", "on"}
+)
 """What people decided. Nothing else tells of these, so the journal's state keeps a second copy."""
+HOLDING: frozenset[MarkKind] = frozenset({"confidence", "forget"})
+FREEING: frozenset[MarkKind] = frozenset({"cleared", "release", "restore"})
 
 
 class Mark(msgspec.Struct, omit_defaults=True, frozen=True):
@@ -53,6 +62,12 @@ class Mark(msgspec.Struct, omit_defaults=True, frozen=True):
     heard: int = 0
     """For an erasure, the last talk that preceded it: no right clock shows an earlier time."""
     is_steady: bool = False
+    because: str = ""
+    """The held record that this one answers or repeats, or the request that covers it."""
+    cuts: tuple[tuple[int, int], ...] | None = None
+    """The forgotten stretches of a record's words. Empty for all of them, and None from release 0.2.0."""
+    length: int = 0
+    """Of the words that were cut. If that has changed since, the cuts no longer fit, and all is hidden."""
 
     @property
     def records(self) -> tuple[str, ...]:
@@ -68,8 +83,17 @@ class Marks:
     """Recalls that came before their message: the time of each, by author and OneBot id."""
     withheld: set[str] = field(default_factory=set)
     """Records that a provider's moderation refuses."""
-    confidences: dict[str, str] = field(default_factory=dict)
-    """The OneBot id of each, by record."""
+    held: dict[str, Mark] = field(default_factory=dict)
+    """The screening's guesses that stand, by record."""
+    held_ids: dict[str, str] = field(default_factory=dict)
+    """The records that were ever held, by each OneBot id that a reply may name."""
+    ever_held: set[str] = field(default_factory=set)
+    released: set[str] = field(default_factory=set)
+    confidences: set[str] = field(default_factory=set)
+    """The held talk, with what was read from it."""
+    forgotten: dict[str, Mark] = field(default_factory=dict)
+    old_forgets: set[str] = field(default_factory=set)
+    """Those of release 0.2.0, until they have been compared with the facts."""
     secrecy_requests: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """When each member made one."""
     private: set[str] = field(default_factory=set)
@@ -108,13 +132,10 @@ class Marks:
                 case "opt-in" | "on" if mark.user in self.off_since:
                     period = self.off_since.pop(mark.user), mark.time
                     self.off_periods[mark.user] = (*self.off_periods.get(mark.user, ()), period)
-                case "confidence":
-                    self.confidences.update(dict.fromkeys(mark.records, mark.message_id))
-                    self.private.update(mark.records)
+                case "confidence" | "unshown" | "echo" | "cleared" | "release" | "forget" | "restore":
+                    self._add_private(mark)
                 case "secrecy":
                     self.secrecy_requests[mark.user] = (*self.secrecy_requests.get(mark.user, ()), mark.time)
-                case "forget":
-                    self.private.update(mark.records)
                 case "withhold":
                     self.withheld.add(mark.target)
                 case "essence":
@@ -125,6 +146,33 @@ class Marks:
                     self.recalled.update(mark.records)
                 case "recall":
                     self.awaited[mark.user, mark.message_id] = mark.time
+
+    def _add_private(self, mark: Mark) -> None:
+        match mark.kind:
+            case "confidence" | "unshown":
+                self.held[mark.target] = mark
+                self.ever_held.add(mark.target)
+            case "cleared":
+                self.held.pop(mark.target, None)
+            case "release":
+                self.released.update(mark.records)
+                for record in mark.records:
+                    self.held.pop(record, None)
+            case "forget":
+                self.forgotten[mark.target] = mark
+                (self.old_forgets.add if mark.cuts is None else self.old_forgets.discard)(mark.target)
+            case "restore":
+                self.forgotten.pop(mark.target, None)
+                self.old_forgets.discard(mark.target)
+        if mark.message_id:
+            self.held_ids[mark.message_id] = mark.target
+        for record in mark.records:
+            message = record[:-1]  # It names a record only if this one is a reading.
+            guesses = filter(None, (self.held.get(record), self.held.get(message)))
+            is_held = any(guess.kind == "confidence" for guess in guesses)
+            is_forgotten = record in self.forgotten or (message in self.forgotten and not self.forgotten[message].cuts)
+            (self.confidences.add if is_held else self.confidences.discard)(record)
+            (self.private.add if is_held or is_forgotten else self.private.discard)(record)
 
     def _rewind(self, now: int) -> None:
         self.latest, self.heard = min(self.latest, now), min(self.heard, now)
@@ -171,6 +219,10 @@ class Marks:
         """Whether a record was recalled or is private. Either way, what repeats its words must not be shown."""
         return record_id in self.recalled or record_id in self.private
 
+    def is_cut(self, record_id: str) -> bool:
+        """Whether a private record is only partly forgotten, so that the rest of it may be shown."""
+        return bool((mark := self.forgotten.get(record_id)) and mark.cuts) and record_id not in self.confidences
+
     def copy(self) -> "Marks":
         return Marks(**{name: copy(value) for name, value in vars(self).items()})
 
@@ -181,7 +233,8 @@ class TakenBack:
     def __init__(self, marks: Marks, new: Sequence[Mark]) -> None:
         self.marks = marks
         self.recalled = {record: mark.time for mark in new if mark.kind == "recall" for record in mark.records}
-        self.private = {record for mark in new if mark.kind in ("confidence", "forget") for record in mark.records}
+        self.private = {record for mark in new if mark.kind in HOLDING for record in mark.records}
+        self.freed = {record for mark in new if mark.kind in FREEING for record in mark.records}
         self.erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
 
 

@@ -3,8 +3,11 @@
 import re
 
 from ..language.markup import typed
+from ..language.masking import without_credentials
+from ..language.repeating import without_parts
 from ..language.text import letters, well_formed
 from .cards import card_in
+from .marks import Marks
 from .records import Medium, Record, reading_id
 
 MAX_READING_CHARACTERS = 8000
@@ -50,6 +53,19 @@ def words_in(record: Record) -> str:
     """The text, after a label that says where it came from unless it was typed."""
     medium, text = _content(record)
     return f"{LABELS[medium]} {text}" if medium and text else text
+
+
+def cuttable_words(record: Record) -> str:
+    """Credentials go first, since a cut could part one from the word by which it is recognised."""
+    return without_credentials(words_in(record))
+
+
+def words_left(record: Record, marks: Marks) -> str:
+    """Of a partly forgotten record. Empty for any other."""
+    if not marks.is_cut(record.id):
+        return ""
+    mark, words = marks.forgotten[record.id], cuttable_words(record)
+    return without_parts(words, mark.cuts or ()) if len(words) == mark.length else ""
 
 
 def shortened(text: str, characters: int) -> str:

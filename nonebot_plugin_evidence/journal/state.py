@@ -7,6 +7,8 @@ import msgspec
 from ..bilingual import Line, say
 from .marks import Mark
 
+SCREENING = 1
+"""The version of the rules in `screening.py`, and of the checks that it calls."""
 _RECENT_DAYS = 8
 
 Pause = Literal["", "state", "marks", "backup"]
@@ -47,8 +49,8 @@ class State(msgspec.Struct, kw_only=True):
     """How many marks were written. None until they have been counted."""
     choices: tuple[Mark, ...] = ()
     """A second copy of the marks that nothing else could bring back."""
-    is_screened: bool = False
-    """Whether every stored message has been checked for confidences."""
+    screening: int = 0
+    """The version of the rules by which every stored message has been checked for confidences."""
     change_count: int | None = None
     """How many changes the database is known to have held for this group."""
     recent_days: dict[str, int] = {}

@@ -216,13 +216,14 @@ class Writer:
 
 
 def _echo(record: Record, first: KnownMessage) -> Record:
-    """A second report of a message. It has no words, only the ids by which a recall or a download may name it."""
+    """A second report of a message. It has no words, only the ids by which a recall, a reply or a download is matched."""
     return Record(
         id=identity.derive_id(record, first.id, identity.source_of(record), record.message_id),
         kind="echo",
         time=first.time,
         user=record.user,
         message_id=record.message_id,
+        reply_to=record.reply_to,
         target=first.id,
         file=record.file,
         bot=record.bot,

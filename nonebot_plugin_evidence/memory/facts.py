@@ -142,7 +142,10 @@ class Fact(Statement, frozen=True, kw_only=True):
 
 def quote_of(record: Record) -> str:
     """A message as it was said, on one line and without credentials."""
-    said = f"上传 {record.file.name}" if record.file else words_in(record)
+    return as_quote(f"上传 {record.file.name}" if record.file else words_in(record))
+
+
+def as_quote(said: str) -> str:
     return clip(one_line(without_credentials(said[:_QUOTE_CHARACTERS])), _QUOTE_TOKENS)
 
 

@@ -292,8 +292,12 @@ class Store:
         changed: Callable[[str, list[Fact]], object] | None = None,
         prepare: Callable[[], None] = lambda: None,
         today: Callable[[], str] = str,
+        conclude: Callable[[Transaction], None] = lambda _transaction: None,
     ) -> None:
-        """`prepare` runs before each use. `changed` hears of the facts that each transaction touched, once it has committed."""
+        """`prepare` runs before each use. If a transaction touched facts, `conclude` runs before it commits, and
+        `changed` hears of them afterwards.
+        """
+        self._conclude = conclude
         self.database = database
         self._changed = changed
         self._prepare = prepare
@@ -312,6 +316,8 @@ class Store:
         with self.database.writing() as connection:
             transaction = Transaction(connection, self._group, self._today())
             yield transaction
+            if transaction.changed:
+                self._conclude(transaction)
         if transaction.changed and self._changed:
             self._changed(self._group, list(transaction.changed.values()))
 

@@ -1,30 +1,34 @@
 """Take back what rested on recalled or erased words. Everything here is safe to repeat."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec import structs
 
 from ..journal.marks import EVERYONE, Marks, TakenBack
+from ..journal.readings import words_left
+from ..journal.records import Record
 from ..language.overlap import share_from
 from ..language.text import terms
-from .facts import ENDINGS, WORDLESS_OPS, Change
+from .facts import ENDINGS, WORDLESS_OPS, Change, Evidence, as_quote, quote_of
 from .runs import PacketRun
 from .store import WITHOUT_WORDS, Transaction
 from .ticks import drop_ticks
 
+Find = Callable[[str], Record | None]
 _RESTATES = 0.5
 _EDITED = 0.3
 
 
-def apply_tombstones(transaction: Transaction, gone: TakenBack, now: int) -> None:
+def apply_tombstones(transaction: Transaction, gone: TakenBack, find: Find, now: int) -> None:
     marks, records = gone.marks, {*gone.recalled, *gone.private}
     _withdraw(transaction, transaction.citing("record", gone.recalled), marks.recalled, now)
-    _keep_private(transaction, records, marks, now)
+    _follow_privacy(transaction, records | gone.freed, marks, find, now)
     drop_ticks(transaction, gone)
     for member, until in gone.erased.items():
         _erase(transaction, member, until, now)
     if gone.erased:
-        _keep_private(transaction, marks.private, marks, now)  # A confidence may be all that a change has left.
+        # A confidence may be all that a change has left.
+        _follow_privacy(transaction, marks.private, marks, find, now)
     for packet in transaction.packets() if gone.erased else transaction.packets_showing(records):
         if (cleaned := without_hidden_words(packet, marks)) != packet:
             transaction.save_packet(structs.replace(cleaned, rendered=False))
@@ -64,16 +68,31 @@ def _withdraw(transaction: Transaction, changes: list[Change], records: Collecti
     transaction.revoke([change for change in fallen if not change.revoked], "recall", now)
 
 
-def _keep_private(transaction: Transaction, records: Collection[str], marks: Marks, now: int) -> None:
-    """No private message is quoted. What rests on a confidence is withdrawn, and keeps its text for the operator."""
+def _follow_privacy(transaction: Transaction, records: Collection[str], marks: Marks, find: Find, now: int) -> None:
+    """No private words are quoted, and what rests on a confidence is withdrawn. Both return when it is released."""
     for change in transaction.citing("record", records):
-        for evidence in change.evidence:
-            if evidence.record in marks.private and evidence.quote:
-                transaction.set_quote(change, evidence.record, "")
+        for evidence in (e for e in change.evidence if e.record in records and not e.recalled):
+            if (quote := _quote(change, evidence, marks, find)) != evidence.quote:
+                transaction.set_quote(change, evidence.record, quote)
         others = [e for e in change.evidence if e.record not in marks.confidences]
-        rests_on_one = len(others) < len(change.evidence) and not any(e.suffices and not e.recalled for e in others)
-        if rests_on_one and not change.revoked:
+        stands_alone = any(e.suffices and not e.recalled for e in others)
+        if not change.revoked and len(others) < len(change.evidence) and not stands_alone:
             transaction.revoke([change], "confidence", now)
+        elif change.revoked == "confidence" and (change.text or change.op in WORDLESS_OPS):
+            if stands_alone or all(e in others and not e.recalled for e in change.evidence):
+                undone = transaction.packets(name=change.packet, status="undone")
+                transaction.revoke([change], "undo" if undone else "", undone[0].details.undone_at if undone else 0)
+
+
+def _quote(change: Change, evidence: Evidence, marks: Marks, find: Find) -> str:
+    is_private = evidence.record in marks.private
+    if is_private and not (evidence.line and marks.is_cut(evidence.record)):
+        return ""
+    if not evidence.line:  # A typed fact quotes itself, unless it has a message to rest on.
+        return evidence.quote or (change.text if len(change.evidence) == 1 else "")
+    if not (record := find(evidence.record)) or marks.hides(record):
+        return "" if is_private else evidence.quote
+    return as_quote(words_left(record, marks)) if is_private else quote_of(record)
 
 
 def _erase(transaction: Transaction, member: str, until: int, now: int) -> None:

@@ -75,7 +75,8 @@ def _draft(group: Group, source: Path, draft: Path) -> None:
     replace_file(draft / "state.json", encode(state))
     journal = Journal(draft, group.settings.timezone)
     known = set(journal.marks_after(0))
-    journal.add_marks([mark for mark in later if mark not in known])
+    # A redo writes the same mark as the forget did, and must follow its undo again.
+    journal.add_marks([mark for mark in later if mark not in known or mark.kind in ("forget", "restore")])
 
 
 def _present_marks(group: Group) -> tuple[list[Mark], bool]:

@@ -1,7 +1,7 @@
 """The cheap first pass: drop what cannot be evidence, and put the rest on one line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ..journal.readings import shortened, words_in
 from ..journal.records import ANONYMOUS, READABLE, Record
@@ -44,7 +44,6 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
     """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
     marks, audience = snapshot.marks, snapshot.audience
     bots: dict[str, bool] = {}
-    is_forbidden = forbidden_check(snapshot)
     for record in records:
         if record.kind not in READABLE:
             continue
@@ -62,7 +61,7 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
             tally.drop(record, "机器人")
         elif cause:
             tally.drop(record, cause)
-        elif is_forbidden(record):
+        elif snapshot.is_forbidden(record):
             tally.drop(record, "不记")
         elif member and record.user != member:
             tally.drop(record, "他人")
@@ -105,23 +104,6 @@ def own_words(text: str) -> str | None:
     if not _MAY_BE_PASTED.search(text):
         return text
     return None if _OWN_REPORT.search(text) else _QUOTED_LINE.sub("", _OWN_LINE.sub("", text))
-
-
-def forbidden_check(snapshot: Snapshot) -> Callable[[Record], bool]:
-    """Tells, of records in the order said, whether each is on a topic that the group never wants remembered."""
-    found: set[str] = set()
-
-    def is_forbidden(record: Record) -> bool:
-        if not snapshot.never.written or record.command:
-            return False
-        words = f"{record.file.name} {snapshot.note_on(record).preview}" if record.file else words_in(record)
-        # A reply need not name the topic: 你工资多少, and then 一个月八千.
-        if record.reply_to not in found and snapshot.audience.sees_words(words, snapshot.never):
-            return False
-        found.update(filter(None, [record.message_id]))
-        return True
-
-    return is_forbidden
 
 
 def is_bot(user: str, snapshot: Snapshot) -> bool:

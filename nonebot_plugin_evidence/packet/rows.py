@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 from ..audience import Audience
 from ..files.upload_store import FileNote
 from ..journal.marks import Marks
-from ..journal.records import Record
+from ..journal.readings import words_in, words_left
+from ..journal.records import Record, reading_id
+from ..journal.replies import Replies
 from ..journal.roster import Roster
 from ..language.kinds import FactKind
 from ..language.subjects import Focus, Forbidden
@@ -44,14 +46,45 @@ class Snapshot:
     note_on: Callable[[Record], FileNote] = lambda _upload: FileNote()
     focus: Focus = field(default_factory=Focus)
     never: Forbidden = field(default_factory=Forbidden)
+    replies: Replies | None = None
 
     def shows(self, record: Record) -> bool:
-        return self.audience.sees(record, self.marks)
+        return self.audience.sees(record, self.marks) and not self.is_forbidden(record)
 
-    def shows_words(self, text: str, record: str, user: str, time: int) -> bool:
+    def shows_words(self, text: str, record: str, user: str, time: int, reply_to: str = "") -> bool:
         """For what was made from a record, and knows only this much of it."""
-        is_kept = self.audience.kept_from(self.marks, record, user, time)
-        return not is_kept and self.audience.sees_words(text, self.never)
+        if self.audience.kept_from(self.marks, record, user, time):
+            if not text or text != self.rest_of(record, user, time):
+                return False
+        return self.audience.sees_words(text, self.never) and not (reply_to and self._answers_forbidden(record))
+
+    def rest_of(self, record_id: str, user: str, time: int) -> str:
+        """What may be shown of a partly forgotten record, on one line. Empty for any other."""
+        if not (self.replies and self.audience.sees_the_rest(self.marks, record_id, user, time)):
+            return ""
+        record = self.replies.find(record_id)
+        return " ".join(words_left(record, self.marks).split()) if record else ""
+
+    def is_forbidden(self, record: Record) -> bool:
+        """Whether it is on a topic that the group never wants remembered."""
+        if not self.never.written or record.command:
+            return False
+        return self._names_forbidden(record) or bool(record.reply_to and self._answers_forbidden(record.id))
+
+    def _names_forbidden(self, record: Record) -> bool:
+        words = f"{record.file.name} {self.note_on(record).preview}" if record.file else words_in(record)
+        return not self.audience.sees_words(words, self.never)
+
+    def _answers_forbidden(self, record_id: str) -> bool:
+        """A reply need not name the topic: 你工资多少, and then 一个月八千."""
+        seen = {record_id}
+        while self.never.written and self.replies and (parent := self.replies.parent_of(record_id)):
+            if any(map(self._names_forbidden, filter(None, (parent, self.replies.find(reading_id(parent.id)))))):
+                return True
+            if not parent.reply_to or parent.id in seen:
+                break
+            seen.add(record_id := parent.id)
+        return False
 
 
 class Part(NamedTuple):

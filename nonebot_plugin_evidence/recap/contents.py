@@ -18,7 +18,7 @@ from ..journal.window import Window
 from ..language.markup import mention
 from ..memory.facts import GROUP, Fact
 from ..memory.ticks import doers, is_for, ticked_by
-from ..packet.clean import forbidden_check, is_bot, is_small_talk
+from ..packet.clean import is_bot, is_small_talk
 from ..packet.commands import is_command
 from ..packet.rows import Snapshot
 from ..topic_index import Period, Topic
@@ -53,9 +53,9 @@ class Recap:
 
 def talk_in(records: Iterable[Record], snapshot: Snapshot) -> Iterator[Record]:
     """What members said to each other, as far as it may be shown."""
-    by_bot, is_forbidden = cache(partial(is_bot, snapshot=snapshot)), forbidden_check(snapshot)
+    by_bot = cache(partial(is_bot, snapshot=snapshot))
     for record in filter(_is_talk, records):
-        if not (is_forbidden(record) or by_bot(record.user)) and snapshot.shows(record):
+        if not by_bot(record.user) and snapshot.shows(record):
             yield record
 
 

@@ -15,7 +15,7 @@ import tantivy
 from filelock import Timeout
 from tantivy import Document, Query
 
-from ..audience import ANYONE
+from ..audience import THE_OPERATOR
 from ..disk import lock_at
 from ..errors import BusyError, StorageError
 from ..journal.journal import Journal
@@ -34,7 +34,7 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 6
+_VERSION = 7
 _PROGRESS = "*progress"
 log = logging.getLogger(__name__)
 
@@ -192,8 +192,9 @@ def _commit(
 
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
+    """Private messages too, since they may be released. Readers leave them out."""
     for record in records:
-        if record.kind in ("message", "file", "reading") and ANYONE.sees(record, marks):
+        if record.kind in ("message", "file", "reading") and THE_OPERATOR.sees(record, marks):
             if text := " ".join(_words_of(record).split()):
                 place += 1
                 said = record.id, place, record.time, record.user, text

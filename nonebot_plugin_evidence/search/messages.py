@@ -4,7 +4,7 @@ import json
 import sqlite3
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
 from operator import attrgetter
@@ -92,6 +92,11 @@ class Messages:
         self.count = searcher.num_docs + len(tail.said)
         self.muted: Collection[str] = ()
         """Speakers to leave out. It slows the engine, so it is for when they crowd out everyone else."""
+        self._as_shown: Callable[[IndexedMessage], IndexedMessage] = lambda said: said
+
+    def show_as(self, as_shown: Callable[[IndexedMessage], IndexedMessage]) -> None:
+        """Every message that is read from now on passes through it."""
+        self._as_shown, self.newest = as_shown, list(map(as_shown, self._tail.said))
 
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("words", hashed(term)) + self._tail.frequency[term]
@@ -140,7 +145,7 @@ class Messages:
 
     def _rows(self, condition: str, *values: object, limit: int = -1) -> list[IndexedMessage]:
         rows = self._texts.execute(f"SELECT * FROM messages WHERE {condition} LIMIT ?", (*values, limit))
-        return list(starmap(IndexedMessage, rows))
+        return list(map(self._as_shown, starmap(IndexedMessage, rows)))
 
     def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
         clauses = [(Occur.Must, clause) for clause in required]

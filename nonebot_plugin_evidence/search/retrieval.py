@@ -7,6 +7,8 @@ from datetime import date, datetime
 from functools import cache, partial
 from itertools import islice
 
+from msgspec import structs
+
 from ..audience import Audience
 from ..errors import InputError
 from ..files.passage_privacy import protected
@@ -108,6 +110,7 @@ class Retrieval:
 
         def read(messages: Messages) -> list[IndexedMessage]:
             self._look()
+            messages.show_as(self._as_shown)
             return holding(words, messages, self._speakers(), self.now, self._is_visible, limit)
 
         return Index(self._group.journal).read(read)
@@ -184,6 +187,7 @@ class Retrieval:
     ) -> tuple[Wanted, list[Result]]:
         def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
             self._look()  # Catching up can take a while, and may have brought new members and recalls.
+            messages.show_as(self._as_shown)
             wanted = read_query(query, self._speakers(), self.masker, self.now)
             wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
             ranking = Ranking(wanted, messages, int(self.now.timestamp()))
@@ -278,8 +282,12 @@ class Retrieval:
         of_passage = partial(self._of_passage, ranking, min(2 * _PASSAGE_TOKENS, budget / 3))
         return [Result(hit.score, hit.upload.user, hit.passage.words, partial(of_passage, hit)) for hit in best]
 
+    def _as_shown(self, said: IndexedMessage) -> IndexedMessage:
+        rest = self.snapshot.rest_of(said.id, said.user, said.time)
+        return structs.replace(said, text=rest, key=key_of(rest)) if rest else said
+
     def _is_visible(self, said: IndexedMessage) -> bool:
-        is_shown = self.snapshot.shows_words(said.text, said.id, said.user, said.time)
+        is_shown = self.snapshot.shows_words(said.text, said.id, said.user, said.time, said.reply_to)
         return is_shown and not (self._is_bot(said.user) or self._skip(said))
 
     def _is_admins(self, record: str) -> bool:

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from msgspec import json, structs
+from msgspec import structs
 
 from ..audience import ANYONE, THE_OPERATOR, Audience
 from ..errors import InputError
-from ..journal.marks import Mark
-from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
@@ -211,12 +209,9 @@ def finish(group: Group, person: Person, number: int, now: int) -> Fact:
 
 
 def forget(group: Group, person: Person, number: int, now: int) -> Fact:
-    """Where the person's own words are behind the fact, nobody else is shown them again."""
+    """Where the person's own words are behind the fact, `memory.forgetting` hides them."""
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "forget")
-        history = transaction.changes("fact", [number])
-        own = {e.record for change in history for e in change.evidence if e.member == person.id and e.line}
-        group.journal.add_marks([Mark("forget", now, record) for record in sorted(_with_repeats(group, own))])
         return transaction.write(_by(person, fact, "forget", now))
 
 
@@ -224,16 +219,6 @@ def explain(group: Group, person: Person, number: int, now: int) -> tuple[Fact, 
     with group.store.reading() as reader:
         fact = _visible(reader, person, number)
         return fact, standing_evidence(reader.changes("fact", [number]), fact)
-
-
-def _with_repeats(group: Group, records: set[str]) -> set[str]:
-    """A fact cites one message, though its speaker may have said the same several times."""
-    journal, found = group.journal, set(records)
-    for cited in filter(None, map(journal.find, records)):
-        if cited.text and not (cited.file or is_quoted(cited)):
-            holders = journal.search(journal.shards(), json.encode(cited.text).decode()[1:-1])
-            found.update(record.id for record in holders if record.user == cited.user and record.kind == "message")
-    return found
 
 
 def _by(person: Person, fact: Fact, op: Op, now: int) -> Change:

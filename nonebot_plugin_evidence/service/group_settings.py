@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .. import topic_index
-from ..audience import Audience
+from ..audience import WRITING_MODEL, Audience
 from ..dream.run import packet_ceiling
 from ..errors import InputError
+from ..journal.replies import Replies
 from ..language.masking import one_line, without_credentials
 from ..language.subjects import Focus, Forbidden, topics_in
 from ..language.text import stamp
@@ -178,7 +179,7 @@ def change(group: Group, setting: Setting, written: str, now: int, account: str 
         own.account = account or own.account
         transaction.save(own)
     if setting.name == "never":
-        _drop_summaries(group, Forbidden(own.never))
+        _drop_summaries(group)
     return own
 
 
@@ -203,7 +204,7 @@ def remark(group: Group, setting: Setting, own: GroupSettings) -> str:
     if setting.name == "focus" and own.focus:
         return f"提到这些词的消息会优先整理：{'、'.join(Focus(own.focus).subjects)}。写上群里常用的说法，效果更好。"
     if setting.name == "never" and own.never:
-        return "这些话题不会再记进记忆。聊天记录本身还在，问答仍然查得到。"
+        return "这些话题不会再记进记忆。提到它们的消息和对这些消息的回复，搜索、问答和回顾里也不再出现。"
     if setting.name == "tokens" and own.daily_tokens is not None and group.settings.llm_model:
         needed = packet_ceiling(group.settings)
         return f"整理一次最多要预留 {needed}，这个上限可能不够整理。" if own.daily_tokens < needed else ""
@@ -220,7 +221,10 @@ def forbidden_facts(group: Group, audience: Audience, own: GroupSettings) -> lis
     return [fact for fact in group.facts(audience) if never.named_in(fact.text)] if own.never else []
 
 
-def _drop_summaries(group: Group, never: Forbidden) -> None:
+def _drop_summaries(group: Group) -> None:
     """A recap that needs them has them made again, without those lines."""
-    topics = (topic for topic in topic_index.topics_between(group) if never.named_in(f"{topic.title} {topic.text}"))
-    topic_index.drop_covering(group, {record for topic in topics for record in topic.records})
+    snapshot, replies = group.snapshot(WRITING_MODEL), Replies(group.journal)
+    for period in topic_index.periods(group) if snapshot.never.written else ():
+        names_one = any(snapshot.never.named_in(f"{topic.title} {topic.text}") for topic in period.topics)
+        if names_one or any(map(snapshot.is_forbidden, filter(None, map(replies.find, period.shown)))):
+            topic_index.drop_covering(group, period.covered)

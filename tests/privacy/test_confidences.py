@@ -71,7 +71,7 @@ async def test_what_was_stored_before_screening_is_screened_once(chat, open_work
         await chat.dream()
         assert Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("糖尿病", 600)
     with chat.group.journal.locked() as state:
-        chat.group.journal.save_state(structs.replace(state, is_screened=False))
+        chat.group.journal.save_state(structs.replace(state, screening=0))
     group = open_workspace().group(GROUP)
     assert [fact.text for fact in group.facts(THE_OPERATOR)] == ["我对花生过敏"]
     assert not Retrieval(group, chat.now, Audience(is_admin=True)).search("糖尿病", 600)
