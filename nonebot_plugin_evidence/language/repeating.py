@@ -23,15 +23,20 @@ def repeats_matter(text: str, confidence: str) -> bool:
     if not (shared := terms(text) & terms(confidence)):
         return False
     runs = {confidence[start:end] for start, end in _runs(confidence, shared)}
-    if any(is_confidence(form.format(run)) for run in runs for form in _AS_ONES_OWN):
+    named = (run for run in runs if not all(map(_is_common, terms(run))))  # Not the 查出来 of 成绩查出来了.
+    if any(is_confidence(form.format(run)) for run in named for form in _AS_ONES_OWN):
         return True
     telling = " ".join(filter(is_confidence, _CLAUSE.findall(confidence))) or confidence
     return any(_is_rare(term, telling) for term in shared & terms(telling))
 
 
+def _is_common(term: str) -> bool:
+    return term in common_words() or bool(_GRAMMAR.search(term))
+
+
 def _is_rare(term: str, text: str) -> bool:
     """Nor is a pair of characters a rare word if both belong to common ones."""
-    if term in common_words() or _GRAMMAR.search(term):
+    if _is_common(term):
         return False
     if term.isascii():
         return len(term) > 2
