@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
 from .values import is_ordinary
+from .vocabulary import lists_in
 
-_FILE = r"(?:png|jpe?g|gif|svg|webp|js|css|ts|json|service)\b"
+_any = lists_in("accounts")
+_FILE = rf"{_any('file endings')}\b"
 _DOMAIN = rf"(?:[a-z\d-]{{1,63}}\.){{1,6}}(?!{_FILE})[a-z]{{2,}}\b(?!\.{_FILE})"
 _DOT = r"[ ]?(?:[.点。]|[(\[]?dot[)\]]?|\[\.\])[ ]?"
-_PROVIDER = r"(?:qq|163|126|139|gmail|outlook|foxmail|hotmail|sina|sohu|yahoo|icloud|yeah|aliyun)"
+_PROVIDER = _any("mail providers")
 
 emails = rule(
     Kind.EMAIL,
@@ -21,8 +23,8 @@ emails = rule(
        | (?<=[^\x00-\x7f])@{_DOMAIN}                                                     # 白鹭@example.com
     """,
 )
-_SERVICE = r"""(?:[微薇威徽v][ ]?[信芯心]|绿泡泡|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|卫星(?=[号:])|支付宝|钉钉|抖音|小红书|微博|飞书|电报|邮箱
-    |(?<![a-z])(?:v[ ]?x|wx|weixin|wechat|tg|telegram|skype|whatsapp|discord|ins|ig|line(?=[ ]?(?:id|:))|v(?=:)))"""
+_SERVICE = rf"""(?:[微薇威徽v][ ]?[信芯心]|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|卫星(?=[号:])|{_any("services")}   # 薇信, 加我v, 卫星号
+    |(?<![a-z])(?:v[ ]?x|{_any("services in letters")}|line(?=[ ]?(?:id|:))|v(?=:)))"""
 # lxm_1990 or amy.lin_99, but not wx.request
 _HANDLE = r"[a-z](?:[\w-]{4,39}|\w{1,20}\.[a-z]{0,20}[\d_]\w{0,20})(?![\w(/-]|\.\w)"
 _ACCOUNT = pattern(
@@ -33,9 +35,7 @@ _ACCOUNT = pattern(
        | (?<![\w-])(?P<certain>wxid_\w+)"""
 )
 # After a word that names a part of the service: 微信 emoji 不好看, 钉钉 robot 接口.
-_FEATURE = pattern(
-    r"[ ]?(?:[a-z]|[版端的里上又不没怎挂崩]|开发|接口|插件|功能|登录|支付|机器人|小程序|框架|协议|文档|回调|组件|环境|同步|配置|消息)"
-)
+_FEATURE = pattern(rf"[ ]?(?:[a-z]|{_any('features')})")
 
 
 def announced(text: str) -> Iterator[Claim]:

@@ -5,28 +5,30 @@ from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
 from .values import CLAUSE_END, is_made_up, is_ordinary, is_random
+from .vocabulary import lists_in
 
+_any = lists_in("keys")
 known_forms = rule(
     Kind.KEY,
-    r"""-----BEGIN[ ][A-Z ]{1,40}-----[\s\S]*?(?:-----END[ ][A-Z ]{1,40}-----|\Z)
+    rf"""-----BEGIN[ ][A-Z ]{{1,40}}-----[\s\S]*?(?:-----END[ ][A-Z ]{{1,40}}-----|\Z)
       | (?<![a-z\d])(?:
-            (?:[sprx]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|tvly|gsk|xai|npm|pypi|whsec)[-_]   # sk-proj-Ab_cd…
-            (?=[\w-]{0,40}?(?:\d[a-z]{0,3}\d[a-z\d]|[a-z\d]{16}))[\w-]{8,}
-          | (?-i:AKIA|ASIA|LTAI|AKID|AKLT|AIza)[\w-]{12,}                                        # cloud access keys
-          | (?-i:eyJ)[\w-]{8,}(?:\.[\w.-]+)?                                                     # a JSON web token
-          | \d{8,10}:(?-i:AA)[\w-]{20,}                                                          # a Telegram bot
-          | (?-i:(?=[A-Z-]{0,11}\d)(?=[\d-]{0,11}[A-Z])[A-Z\d]{5}(?:-[A-Z\d]{5}){3,5})           # a product key
+            (?:xox[a-z]|{_any("prefixes")})[-_]   # sk-proj-Ab_cd…
+            (?=[\w-]{{0,40}}?(?:\d[a-z]{{0,3}}\d[a-z\d]|[a-z\d]{{16}}))[\w-]{{8,}}
+          | (?-i:{_any("cloud prefixes")})[\w-]{{12,}}   # cloud access keys
+          | (?-i:eyJ)[\w-]{{8,}}(?:\.[\w.-]+)?                                                     # a JSON web token
+          | \d{{8,10}}:(?-i:AA)[\w-]{{20,}}                                                          # a Telegram bot
+          | (?-i:(?=[A-Z-]{{0,11}}\d)(?=[\d-]{{0,11}}[A-Z])[A-Z\d]{{5}}(?:-[A-Z\d]{{5}}){{3,5}})           # a product key
         )
-      | \bbearer\s(?!token|auth)([\w.~+/=-]{8,})
-      | \bauthorization["']?:\s?["']?(?:basic|token|digest)\s([\w.~+/=-]{4,})
-      | \bcookie[ ]?[:是][ ]?([\w.-]{1,40}=[!-:<-~]+(?:;[ ]?[\w.-]{1,40}=[!-:<-~]+)*)            # Cookie: a=1; b=2
-      | (?:助记词|mnemonic|seed[ ]phrase)[ :是]{1,3}((?:[a-z]{3,8}\s){5,23}[a-z]{3,8})
+      | \bbearer\s(?!token|auth)([\w.~+/=-]{{8,}})
+      | \bauthorization["']?:\s?["']?(?:basic|token|digest)\s([\w.~+/=-]{{4,}})
+      | \bcookie[ ]?[:是][ ]?([\w.-]{{1,40}}=[!-:<-~]+(?:;[ ]?[\w.-]{{1,40}}=[!-:<-~]+)*)            # Cookie: a=1; b=2
+      | (?:助记词|mnemonic|seed[ ]phrase)[ :是]{{1,3}}((?:[a-z]{{3,8}}\s){{5,23}}[a-z]{{3,8}})
     """,
 )
 _ANNOUNCER = pattern(
-    r"""[密秘私]钥|令牌|凭[证据]|序列号|许可证
-      | (?:secret|token|cookie|credential|session[_-]?id|sessdata|sessid|license|(?:api|app|secret|access|private|s)[ _-]?key
-          |(?<![a-z])(?:key|[as]k|ck|auth|session)|(?-i:Key))(?:[_-]?id)?(?![a-z])"""
+    rf"""{_any("announcers")}
+      | (?:{_any("announcers in letters")}|session[_-]?id|{_any("kinds of key")}[ _-]?key   # access_key
+          |(?<![a-z]){_any("short announcers")}|(?-i:Key))(?:[_-]?id)?(?![a-z])             # ak, myKey, secret_id"""
 )
 _ASSIGNS = pattern(r"""["']?\s?(?:[:=]|就?[是为]:?|is\b)?\s?["'“「【`]?""")
 _VALUE = pattern(r"[\w+/!@\#$%^&*][\w+/!@\#$%^&*.~-]*(?<!\.)={0,2}")
@@ -39,9 +41,7 @@ _UUID = pattern(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _DIGEST = pattern(r"(?:0x)?(?=\d*[a-f])[\da-f]+")
 _SERIAL = pattern(r"[a-z]{0,6}[\d-]+[a-z]{0,3}")
 # Before these, a random string is the name of something rather than the way into it.
-_NAMES_A_THING = pattern(
-    r"(?:commit|revert|checkout|hash|md5|sha\d*|id|trace|request|提交|回滚|版本|哈希|校验|镜像|容器|[单编水列]号|订单|工单)[^!-9;<>-~]{0,8}$"
-)
+_NAMES_A_THING = pattern(rf"(?:sha\d*|{_any('things')})[^!-9;<>-~]{{0,8}}$")
 
 
 def announced(text: str) -> Iterator[Claim]:

@@ -5,33 +5,32 @@ from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern
 from .values import HAN, is_random
+from .vocabulary import lists_in
 
+_any = lists_in("links")
 _CHARACTER = r"""[^\s"'<>()（）\[\]〈〉，。；！？、|¦“”\u3000-\u303f\u4e00-\u9fff]"""
 URL = re.compile(rf"(?<![A-Za-z])[A-Za-z][A-Za-z0-9+]{{1,20}}://{_CHARACTER}+")
 _LINK = pattern(
     rf"""(?: (?<![a-z])[a-z][a-z\d+]{{1,20}}://(?:(?P<login>[!-.0-~]{{1,200}})@)?          # postgres://user:secret@
-           | (?<![\w.@-])(?=(?:[a-z\d-]{{1,40}}\.){{1,4}}(?:com|cn|net|org|io|tv)/)         # pan.baidu.com/s/1abc
+           | (?<![\w.@-])(?=(?:[a-z\d-]{{1,40}}\.){{1,4}}{_any("domains")}/)       # pan.baidu.com/s/1abc
            | \bmagnet:(?=\?) )
          (?P<address>(?:{_CHARACTER}|(?<==){HAN}{{1,40}}|{HAN}{{1,40}}(?=[!-~]{{0,40}}[?&]\w+=))+)   # …/搜索?q=中文&sid=1"""
 )
-_PROXY = pattern(r"(?:ssr?|vmess|vless|trojan|hysteria2?|otpauth)://")
+_PROXY = pattern(rf"{_any('proxy schemes')}://")
 _DOWNLOAD = pattern(
-    r"""^(?:file|base64|ftp|ed2k|thunder|magnet): | ftn_handler | \.(?:ftn|nt|vip)\.qq\.com | qpic\.cn
-      | (?:^|//)pan\. | lanzou | aliyundrive | alipan | weiyun | 123pan | /download\b | [?&](?:rkey|fileid)=
-      | /[^/?]+\.(?:zip|rar|7z|gz|exe|apk|dmg|msi|iso|pdf|docx?|xlsx?|pptx?|jpe?g|png|gif|mp[34])(?:$|\?)"""
+    rf"""^{_any("download schemes")}: | {_any("download hosts")}
+      | (?:^|//)pan\. | /download\b | [?&](?:rkey|fileid)=   # pan.baidu.com, …/download?rkey=…
+      | /[^/?]+\.{_any("file endings")}(?:$|\?)             # …/notes.pdf"""
 )
 _CREDENTIAL = pattern(
-    r"""[?&\#;](?:[\w.-]{0,30}(?:token|key|secret|pass(?:word|wd|code)?|pwd|session(?:_?id)?|sessid|signature|credential|ticket)
-                |sid|sig|sign|auth\w{0,12}|code|jwt|pw|otp)=([^&\#]+)          # ?access_token=…, &pwd=…
-      | (?:hooks?/|hooks\.slack\.com/|api\.telegram\.org/bot|api\.day\.app/|ftqq\.com/)([^?\#]{8,})   # a webhook's path
-      | /(?:reset|verify|magic|token|subscribe)[\w-]{0,12}/([\w.-]{10,})       # /reset-password/…"""
+    rf"""[?&\#;](?:[\w.-]{{0,30}}{_any("parameter endings")}|{_any("parameters")}|auth\w{{0,12}})=([^&\#]+)   # ?access_token=…
+      | {_any("webhooks")}([^?\#]{{8,}})                       # hooks.slack.com/services/…
+      | /{_any("one-time paths")}[\w-]{{0,12}}/([\w.-]{{10,}})   # /reset-password/…"""
 )
 _QUERY = pattern(r"[?\#].+")
 _SEGMENT = pattern(r"(?<=/)[\w-]{7,}")
 # Whoever has such a link can open the document or join the meeting.
-_SHARED = pattern(
-    r"(?:docs?|meeting|drive|forms?)\.(?:qq|weixin|tencent|google)|kdocs|feishu|shimo|zoom\.|qm\.qq|/(?:s|share|invite)/"
-)
+_SHARED = pattern(rf"{_any('shared services')}\.{_any('their owners')}|{_any('shared places')}")
 
 
 def parts(text: str) -> Iterator[Claim]:

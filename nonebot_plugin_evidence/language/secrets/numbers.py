@@ -8,27 +8,17 @@ from stdnum import luhn
 
 from .kinds import Claim, Kind, pattern, rule
 from .values import HAN, UNIT, is_ordinary, is_quantity
+from .vocabulary import lists_in
 
+_any = lists_in("numbers")
 # The words that announce a number, and the fewest digits that it has.
 _ANNOUNCERS = (
-    (
-        Kind.IDENTITY,
-        6,
-        r"身份证|证件|护照|通行证|回乡证|台胞证|居[住留]证|驾驶证|驾照|[社医]保卡?|军官证|sfz|passport|\bssn|\bid[ ]card",
-    ),
-    (Kind.NUMBER, 4, r"取[件货餐][码号]|提货码"),
-    (Kind.NUMBER, 7, r"会议室?|zoom|[订运工]单|单号|快递|流水号|准考证|[考编]号|发票|顺丰|[圆中申]通|韵达|isbn"),
-    (Kind.BANK_CARD, 12, r"(?<![打显网声])卡|[工农建中招交]行|银行|账[号户]|\bcard|visa|iban"),
-    (
-        Kind.PHONE,
-        7,
-        r"电话|手机|座机|固话|传真|前台|客服|热线|致电|拨打|打我|联系(?:方式)?|号码|☎|📞|📱|\b(?:tel|phone|mobile|call|whatsapp)",
-    ),
-    (
-        Kind.NUMBER,
-        5,
-        r"(?<![a-z])(?:qq|q(?![1-4]\b)|vx|wx|uid)|扣扣|抠抠|企鹅|🐧|[群裙]|微信|[学工账]号|抖音号|小红书号",
-    ),
+    (Kind.IDENTITY, 6, rf"{_any('identity')}|\bssn|\bid[ ]card"),
+    (Kind.NUMBER, 4, _any("pickup")),
+    (Kind.NUMBER, 7, _any("orders and meetings")),
+    (Kind.BANK_CARD, 12, rf"(?<![打显网声])卡|{_any('bank')}|\bcard"),  # 卡号, but not 显卡
+    (Kind.PHONE, 7, rf"{_any('phone')}|\b{_any('phone in letters')}"),
+    (Kind.NUMBER, 5, rf"(?<![a-z])(?:{_any('account in letters')}|q(?![1-4]\b))|{_any('account')}"),  # Q 54321, not Q3
 )
 _WORD = "|".join(f"({words})" for _, _, words in _ANNOUNCERS)
 # E12345678, (0755)2345 6789, A123456(7). It stops before a time or a count: 6234 5678 18点

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
 from .values import CLAUSE_END, HAN, is_description, is_made_up, is_ordinary, is_quantity
+from .vocabulary import lists_in
 
-_ANNOUNCER = pattern(
-    r"""[密秘][ ._*-]?[码马🐴](?![学本])|(?<![\u4e00-\u9fff])码(?=[是:])|(?:提取|解压)(?=:)|两步验证|\bp/w\b|口[ ]?令|暗号|[账卡]密|🔑|\bmi[ ]?ma\b|(?<![\w.])mm(?=[ ]?[:是]?[ ]?\w{0,20}\d)|密保答案
-      | (?:验[ ]?证|校验|动态|短信|确认|安全|提取|访问|解压|解锁|锁屏|授权|激活|注册|兑换|邀请|恢复|备用|门禁|开门|登[录陆]|支付)[ ]?码
-      | pass[ ]?(?:word|wd|phrase|code)(?![a-z]) | (?:(?<![a-z])(?:pw|pswd?|yzm|otp|cv[vc]2?|cdk(?:ey)?)|pwd)(?![a-z])码?
-      | (?<![a-z])(?:pin[ ]?码|(?:pass|pin)(?=["']?[ ]?[:=是])|pin(?=[ ]?\d{4})|pass(?=[ ][a-z]\S{0,30}\d))
-      | (?:verification|security|access|login|auth|sms|2fa|your)[ ]code|\bcode(?=[ ]is[ ]\d{6}\b)"""
+_any = lists_in("passwords")
+ANNOUNCER = pattern(
+    rf"""[密秘][ ._*-]?[码马🐴](?![学本]) | 口[ ]?令 | {_any("announcers")}              # 密 码, but not 密码学
+      | (?<![\u4e00-\u9fff])码(?=[是:]) | (?:提取|解压)(?=:)                           # 码是…, 提取:…
+      | \bp/w\b | \bmi[ ]?ma\b | (?<![\w.])mm(?=[ ]?[:是]?[ ]?\w{{0,20}}\d)            # mm 123456
+      | (?:验[ ]?证|{_any("kinds of code")})[ ]?码                                     # 提取码
+      | pass[ ]?(?:word|wd|phrase|code)(?![a-z]) | (?:(?<![a-z]){_any("short announcers")}|pwd)(?![a-z])码?
+      | (?<![a-z])(?:pin[ ]?码|(?:pass|pin)(?=["']?[ ]?[:=是])|pin(?=[ ]?\d{{4}})|pass(?=[ ][a-z]\S{{0,30}}\d))   # pin 1234
+      | {_any("kinds of code in letters")}[ ]code | \bcode(?=[ ]is[ ]\d{{6}}\b)        # your code, code is 482913"""
 )
 # What may stand between the word and its value: ： or 是 or 我改成了 or （区分大小写）：
 _ASSIGNS = pattern(
@@ -20,14 +24,10 @@ _ASSIGNS = pattern(
         | {HAN}{{0,6}}[ ]?(?:[-=]+>|:=|:|==?|→|👉) )\s?"""
 )
 # Anything but these small words makes the sentence about something else: 密码的截止时间是, 验证码服务换成.
-_OTHER_SUBJECT = re.compile(
-    rf"(?![是系为改换设置变成回就用默认如下了我你他们也都还已经被给先暂时现在应该好像可能大概统一律全部初始直接依然仍旧其实记得重新分别发区大小写]){HAN}"
-)
+_OTHER_SUBJECT = re.compile(rf"(?!{_any('linking characters')}){HAN}")
 _GAP = pattern(r"\s?(?:-{1,2}[ ])?")
 # Small words after which a value still comes straight away: 密码就 qwerty, 密码是小写的 woaini.
-_SMALL_WORDS = pattern(
-    r"(?:[ ]?(?:[就都是输填]|输入|试试|试下|一样的?|全?[大小]写的?|老样子|没变|不变)){1,4}[ ,，:]{0,2}(?=[a-z]{4})"
-)
+_SMALL_WORDS = pattern(rf"(?:[ ]?{_any('small words')}){{1,4}}[ ,，:]{{0,2}}(?=[a-z]{{4}})")
 _QUOTED = pattern(r"""[“‘「『【《（`"']([^”’」』】》）`"'\n\0]{1,64})[”’」』】》）`"']""")
 # Spaced digits (884 213), or all up to the next space without the closing punctuation (Abc,12345).
 _VALUE = pattern(r"\d{1,4}(?:[ ]\d{1,4}(?![\w:.-]|[ ]?[分位个点]))+|(?![\[\"'(,:;])[!-~]*[!#-&*+\-/-9=>@-Z^_a-z~]")
@@ -35,18 +35,16 @@ _WORD = pattern(r"[\w!@#$%^&*][\w!@#$%^&*+./~-]*(?:(?<=\d):\d\d)?(?<![./])")
 _REPEATED = pattern(r"[4-9四六八]个[\d零一六八](?![\d小月])")  # 六个8
 _PHRASE = pattern(rf"{HAN}{{2,12}}(?!{HAN})[!-~]*")
 # A phrase with one of these speaks about the password: 明天发给大家, 我的生日, 收不到.
-_DESCRIBES = re.compile(
-    "[的了已码吗么啥呢吧嘛不没错对必至忘位哪谁几什怎这那给在和跟加改问填写由要会太很空]|多少|明文|原来|默认|一样|私[聊发信]|[今明后]天"
-    "|生日|手机|电话|[学工群账证牌间]号|拼音|字母|数字|名字|群名|公告|随机|统一|自己|初始|正确|保密|临时|之前|以前|稍后|见|发[你我到]"
-)
+_DESCRIBES = re.compile(_any("descriptions"))
 # After a word that names a tool or a part of a program: 密码 passlib 加密.
-_IS_METHOD = pattern(r"[ ]?(?:加密|哈希|存|校验|验证|管理|算法|字段|接口|模块|页面|登录不|命令|文件|函数|里)")
-_LEADS_TO_VALUE = pattern(r"(?:[是为成:试输用填和]|输入|发你|给你|发我|收到|来了|\bis)了?\s?$")
+_IS_METHOD = pattern(rf"[ ]?{_any('methods')}")
+_LEADS_TO_VALUE = pattern(rf"(?:{_any('leads')}|\bis)了?\s?$")
 # What may stand between a value and the word after it: 这是 or 是您的登录 or （
 _POINTS_BACK = pattern(
     rf"""[”」】"']?[\s,，(（←<-]{{0,4}}(?:(?P<is>(?:这个?|那个?|上面)?就?[是为]|is\b)[^\n，。,]{{0,14}}|(?:wi-?fi|qq|ssh|root)?[ ]?{HAN}{{0,4}})[ ]?"""
 )
 _REACH = 50
+LOCK = _any("locks")
 
 in_commands = rule(
     Kind.PASSWORD,
@@ -65,13 +63,13 @@ in_commands = rule(
     """,
 )
 _LOGIN = pattern(
-    r"""(?:(?:(?:账|测试|小|游戏|共享)号|账户|用户名?|登[录陆]|wi-?fi|无线)[^\n!-~]{0,6}:?[ ]?[\w.@\0-]{2,40}|(?<![\w/\\])(?:root|admin|administrator))
-          (?:[ ]?[/|][ ]?|-{2,4})([!-.0-~]{4,})                     # 登录用 root/S3cret, admin / 123456
-      | (?<![\w/\\-])(?:root|admin)(?::|[ ](?=\d{6}))([!-.0-~]{6,})   # admin:admin123
-      | 短信[^\n!-~]{0,4}:?[ ]?(\d{6})\b                              # 短信收到 482913
-      | \bmysql[ ][^\n]{0,80}?-p[ ]([!-~]+)                          # meant as -pS3cret
-      | (?:账[号户]|用户名)[ :是]{0,3}[\w.@\0-]{2,40}[ ，,]密?:?([!-.0-~]{4,})   # 账号 admin S3cret
-      | (?:wi-?fi|门禁|门锁|智能锁|保险[箱柜]|开门)[ :是按输入改换成了]{0,4}([\#*]?[a-z]*\d{4}[!-~]*)   # 门禁 8848#"""
+    rf"""(?:{_any("logins")}[^\n!-~]{{0,6}}:?[ ]?[\w.@\0-]{{2,40}}|(?<![\w/\\])(?:root|admin|administrator))
+          (?:[ ]?[/|][ ]?|-{{2,4}})([!-.0-~]{{4,}})                       # 登录用 root/S3cret, admin / 123456
+      | (?<![\w/\\-])(?:root|admin)(?::|[ ](?=\d{{6}}))([!-.0-~]{{6,}})   # admin:admin123
+      | 短信[^\n!-~]{{0,4}}:?[ ]?(\d{{6}})\b                              # 短信收到 482913
+      | \bmysql[ ][^\n]{{0,80}}?-p[ ]([!-~]+)                             # meant as -pS3cret
+      | (?:账[号户]|用户名)[ :是]{{0,3}}[\w.@\0-]{{2,40}}[ ，,]密?:?([!-.0-~]{{4,}})   # 账号 admin S3cret
+      | {LOCK}[ :是按输入改换成了]{{0,4}}([\#*]?[a-z]*\d{{4}}[!-~]*)       # 门禁 8848#"""
 )
 # Capitals, small letters, digits and an inner sign, as password rules demand: Abc@12345, P@ssw0rd.
 unannounced = rule(
@@ -84,7 +82,7 @@ unannounced = rule(
 def stated(text: str) -> Iterator[Claim]:
     """The value straight after the word, which may be any word at all: 密码是 hunter, wifi密码 woaizhongguo."""
     done = 0
-    for word in _ANNOUNCER.finditer(text):
+    for word in ANNOUNCER.finditer(text):
         if word.start() >= done and (span := _stated_after(word)):
             done = span[1]
             yield *span, Kind.PASSWORD
@@ -92,7 +90,7 @@ def stated(text: str) -> Iterator[Claim]:
 
 def nearby(text: str) -> Iterator[Claim]:
     """A made-up value further on, or before the word: 密码我改了，新的 Zx9!kq2m; 884213 是您的验证码."""
-    for word in _ANNOUNCER.finditer(text):
+    for word in ANNOUNCER.finditer(text):
         for value in _WORD.finditer(text, word.end(), word.end() + 4 * _REACH):
             if value.start() - word.end() <= _REACH and _could_be_one(value) and _is_offered(value):
                 yield *value.span(), Kind.PASSWORD

@@ -3,44 +3,31 @@
 import re
 
 from .kinds import pattern
+from .vocabulary import lists_in
 
+_any = lists_in("values")
 HAN = r"[\u4e00-\u9fff]"
 CLAUSE_END = pattern(
     r"[ ]?[哈啊哦呀啦了哟噢]?[ ]?(?:$|[\n，。；！、,;!~）)\[]|[^\x00-\u2000\u3000-\u9fff\uff00-\uffef])"
 )
-UNIT = rf"""[ ]?(?:[元块万亿位个次条人名年月天秒行字张份台件米款版%]|端口|分钟|小时|毫秒|[美日欧港][元币]|左右|以[上下内]
-    |(?!{HAN})(?:[kmgt]i?b|ms|rmb|bytes?|bits?|tokens?|times|chars?|characters)\b)"""
+UNIT = rf"[ ]?(?:{_any('units')}|(?!{HAN}){_any('units in letters')}\b)"
 _UNIT = pattern(UNIT)
-_MEASURED = pattern(
-    r"(?:端口号?|port|版本号?|报错?|错误码?|状态码|error|(?:error|exit|status)[ ]code|价格?|预算|房间|[¥$第])[ ]?[:是为]?[ ]?$"
-)
+_MEASURED = pattern(rf"(?:{_any('measures')}|(?:error|exit|status)[ ]code)[ ]?[:是为]?[ ]?$")
 _DATE_OR_VERSION = pattern(
-    r"""(?:(?:19|20)\d\d[-/.])?[01]?\d[-/.][0-3]?\d | (?:19|20)\d\d-\d{1,4}     # 2026-12-31, 12/31, 2025-2026
-      | [012]?\d:[0-5]\d(?:[:~-][\d:]+)? | \d{1,2}[-~]\d{1,3}                   # 18:00, 9:00-18:00, 8-16
-      | [a-z_-]*\d{1,4}(?:\.\d{1,5})+(?:[-+:][\w.-]+|[a-z]{1,5})?               # v1.2.3, qwen2.5-72b, 10.0.0.1:80
-      | 0x[\da-f]{1,8} | \d{1,4}[a-z]{1,3}                                      # 0x80070005, 128k
-      | (?:cve|rfc|iso|ora|err|error|bug|issue|jira|pr)-?[\d-]+ | \#\d{1,5}"""
+    rf"""(?:(?:19|20)\d\d[-/.])?[01]?\d[-/.][0-3]?\d | (?:19|20)\d\d-\d{{1,4}}   # 2026-12-31, 12/31, 2025-2026
+      | [012]?\d:[0-5]\d(?:[:~-][\d:]+)? | \d{{1,2}}[-~]\d{{1,3}}                # 18:00, 9:00-18:00, 8-16
+      | [a-z_-]*\d{{1,4}}(?:\.\d{{1,5}})+(?:[-+:][\w.-]+|[a-z]{{1,5}})?          # v1.2.3, qwen2.5-72b, 10.0.0.1:80
+      | 0x[\da-f]{{1,8}} | \d{{1,4}}[a-z]{{1,3}}                                 # 0x80070005, 128k
+      | {_any("numbered things")}-?[\d-]+ | \#\d{{1,5}}                          # CVE-2026-1234, #42"""
 )
 _CODE = pattern(
-    r"""[$%]\{.* | \{\{.* | \$(?-i:[A-Z_]+) | <.*> | [*x._?-]+ | your[_-].*     # ${DB_PASS}, <password>, ****
-      | [a-z_.]+[(\[](?:[^\d].*)? | \w*(?:char|int|binary)\(.* | (?:os|self|this|process|config|settings|req|request|user|env)\..*   # input(), char(64), os.environ
-      | [~.]{0,2}/.* | [\w./-]+\.(?:txt|md|docx?|xlsx?|pdf|zip|rar|json|ya?ml|toml|conf|ini|env|py|js|ts|java|go|php|html|sh|pem)"""
+    rf"""[$%]\{{.* | \{{\{{.* | \$(?-i:[A-Z_]+) | <.*> | [*x._?-]+ | your[_-].*          # $DB_PASS, <password>, ****
+      | [a-z_.]+[(\[](?:[^\d].*)? | \w*(?:char|int|binary)\(.* | {_any("objects")}\..*   # input(), char(64), os.environ
+      | [~.]{{0,2}}/.* | [\w./-]+\.{_any("file endings")}                                # ~/.ssh, notes.txt"""
 )
 # Words that are said about a password, with any version number: expired, sha256, oauth2.
-_DESCRIPTION = pattern(
-    r"""(?:incorrect|wrong|required|invalid|expired|correct|missing|empty|blank|weak|strong|same|stored|saved|hashed|encrypted
-      |changed?|reset|forgot|manager|policy|field|input|prompt|error|failed|denied|protected|authentication|login|length
-      |not|too|the|an?|in|on|is|for|to|of|and|or|still|my|your|now|just|here|again|please|yes|no|ok|what|null|nil|none|true|false
-      |undefined|str|string|text|int|varchar|char|hash|salt|token|cookie|session|key|bug|api|sdk|app|web|url|http|https|json
-      |md|sha|aes|des|rsa|sm|[bs]crypt|argon|pbkdf|base|utf|jwt|oauth|sso|ldap|ssh|ssl|tls|otp|totp|2fa|wpa|wi-?fi|vpn
-      |bitwarden|keepass|keepassxc|lastpass|1password|vault|openid|unionid|appid|webview)
-      (?:[-_]?(?:\d{1,2}|128|256|512)(?:id|mb4)?)?"""
-)
-_PRODUCT = pattern(
-    r"""(?:win|windows|linux|ubuntu|centos|debian|mac|macos|macbook|ios|iphone|ipad|android|mate|chrome|edge|office|excel|word|qq
-      |mysql|redis|postgres|postgresql|oracle|nginx|docker|k8s|python|java|jdk|node|vue|git|github|gitlab|jenkins|uniapp
-      |gpt|qwen|llama|claude)(?:[-_]?(?:\d{1,2}|365)(?:pro)?)?"""
-)
+_DESCRIPTION = pattern(rf"{_any('descriptions')}(?:[-_]?(?:\d{{1,2}}|128|256|512)(?:id|mb4)?)?")
+_PRODUCT = pattern(rf"{_any('products')}(?:[-_]?(?:\d{{1,2}}|365)(?:pro)?)?")  # win11, office365
 _CHARACTER_CLASSES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
