@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ..journal.gaps import close_gaps
 from ..journal.identity import words_of
 from ..journal.journal import Journal
-from ..journal.marks import name_key
 from ..journal.records import SPOKEN, Record
 from ..journal.window import Window
 from ..journal.writer import Writer
+from ..language.hidden_names import name_key
 from .entries import NUMBERLESS, Chat
 from .staging import Export
 
@@ -66,7 +66,7 @@ def _twins(batch: list[Record], journal: Journal) -> Iterator[tuple[Record, Reco
     for record in batch:
         for name in {record.card, record.nickname} - {""}:
             exported.setdefault((record.time, name), []).append(record)
-    for old in Window(batch[0].time, batch[-1].time).read(journal):
+    for old in Window(batch[0].time, batch[-1].time).read(journal, verbatim=True):
         for new in (*exported.get((old.time, old.card), ()), *exported.get((old.time, old.nickname), ())):
             if old.kind in SPOKEN and new.user.startswith(NUMBERLESS) != old.user.startswith(NUMBERLESS):
                 if old.kind == "recalled" or words_of(new) == words_of(old):

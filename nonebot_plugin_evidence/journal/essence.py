@@ -46,7 +46,7 @@ def _held(journal: Journal, items: Sequence[Essence]) -> dict[int, Record]:
         for shard in journal.shards(record.time - PAIRING_SECONDS if is_dated else 0, record.time + PAIRING_SECONDS)
     }
     by_id, by_words = {}, {}
-    for old in Window(shards=tuple(shards)).read(journal) if shards else ():
+    for old in Window(shards=tuple(shards)).read(journal, verbatim=True) if shards else ():
         if old.kind in SPOKEN and old.user in by_user and old.medium != "announcement":
             said = words_of(old)
             for at, (record, is_dated), words in by_user[old.user]:

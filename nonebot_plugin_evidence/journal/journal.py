@@ -17,6 +17,8 @@ from filelock import Timeout
 from ..bilingual import os_cause
 from ..disk import DamagedError, append_lines, lock_at, replace_file
 from ..errors import StorageError
+from ..language.hidden_names import NAME_KEY
+from ..language.secrets.exchanges import without_values
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
 from .records import FORMAT_VERSION, HEARD, LAST_SECOND, PRESENT, SPOKEN, Record, time_of
 from .roster import Roster
@@ -134,9 +136,25 @@ class Journal:
             path = self.shard_folder / shard.name
             return path.read_bytes() if path.exists() else b""
 
-    def read(self, shard: Shard, damage: Damage | None = None) -> list[Record]:
-        """A shard's records in arrival order."""
-        return list(parse(lines_of(self.content(shard)), damage))
+    def read(self, shard: Shard, damage: Damage | None = None, *, verbatim: bool = False) -> list[Record]:
+        """A shard's records in arrival order.
+
+        A marked secret reads as [密码] here and in every other way to read, so that no reader can forget to hide it.
+        `verbatim` is for the operator, and for code that compares records.
+        """
+        return list(self._without_secrets(parse(lines_of(self.content(shard)), damage), verbatim))
+
+    def tail(self, shard: Shard) -> list[Record]:
+        """The last few dozen arrivals, verbatim."""
+        return list(parse(self._last_lines(shard)))
+
+    def _without_secrets(self, records: Iterable[Record], verbatim: bool = False) -> Iterable[Record]:
+        """Call it after reading: a mark is written before its record."""
+        with self.locked():
+            marked = self.live_marks().secrets
+        if verbatim or not marked:
+            return records
+        return (msgspec.structs.replace(r, text=without_values(r.text)) if r.id in marked else r for r in records)
 
     def arrived_after(self, seq: int) -> list[Shard]:
         """The shards that hold a later arrival. Numbers grow within a shard, so its end tells."""
@@ -152,7 +170,7 @@ class Journal:
         for shard in self.arrived_after(after):
             newest_first = parse(reversed(lines_of(self.content(shard))))
             new = list(takewhile(lambda record: record.seq > after, newest_first))
-            yield from (record for record in reversed(new) if record.seq <= until)
+            yield from self._without_secrets(record for record in reversed(new) if record.seq <= until)
 
     def rewrite(self, shard: Shard, change: Callable[[Record], Record | None], *, keep_damaged: bool = True) -> None:
         """Replace each record by what `change` returns for it. A shard left empty is deleted."""
@@ -174,20 +192,25 @@ class Journal:
                     (self.shard_folder / shard.name).unlink(missing_ok=True)
 
     def _last_seq(self, shard: Shard) -> int:
+        return next((record.seq for record in parse(reversed(self._last_lines(shard)))), 0)
+
+    def _last_lines(self, shard: Shard) -> list[bytes]:
         with self.locked(), (self.shard_folder / shard.name).open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            return next((record.seq for record in parse(reversed(lines_of(file.read())))), 0)
+            return lines_of(file.read())
 
-    def search(self, shards: Iterable[Shard], needle: str) -> Iterator[Record]:
+    def search(self, shards: Iterable[Shard], needle: str, *, verbatim: bool = False) -> Iterator[Record]:
         """Records whose line holds `needle`, last line first, without parsing the others."""
         wanted = needle.encode()
         for shard in shards:
             if wanted in (content := self.content(shard)):
-                yield from parse(line for line in reversed(lines_of(content)) if wanted in line)
+                found = parse(line for line in reversed(lines_of(content)) if wanted in line)
+                yield from self._without_secrets(found, verbatim)
 
-    def find(self, record_id: str) -> Record | None:
+    def find(self, record_id: str, *, verbatim: bool = False) -> Record | None:
         time = time_of(record_id)
-        return next((hit for hit in self.search(self.shards(time, time), record_id) if hit.id == record_id), None)
+        hits = self.search(self.shards(time, time), record_id, verbatim=verbatim)
+        return next((hit for hit in hits if hit.id == record_id), None)
 
     def id_of(self, user: str, message_id: str, time: int, reach: int) -> str:
         """The author's latest message with a OneBot id, up to `reach` seconds before `time`. Such ids collide."""
@@ -217,6 +240,7 @@ class Journal:
             self._roster = self._load("members.json", Roster, self._rebuild_roster)
             # Release 0.1.0 blanked an erased member's names without saying why.
             self._roster.erase(user for user in self.live_marks().erased if self._roster.is_nameless(user))
+            self._roster.adopt_name_keys(user for user in self.live_marks().erased if user.startswith(NAME_KEY))
         return self._roster
 
     def live_marks(self) -> Marks:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from pathlib import Path
 from typing import Literal
 
@@ -13,14 +12,8 @@ from .records import Record, reading_id
 from .shards import lines_of
 
 EVERYONE = "*"
-NAME_KEY = "name-"
 CLOCK_SLACK = 120
 """Seconds by which a notice may seem to precede its message: gateways stamp notices with their own clock."""
-
-
-def name_key(name: str) -> str:
-    """Stands for an erased member in exports that give a name but no QQ number."""
-    return NAME_KEY + blake2b(name.encode(), digest_size=6).hexdigest()
 
 
 MarkKind = Literal[
@@ -31,6 +24,7 @@ MarkKind = Literal[
     "confidence",
     "secrecy",  # A request such as 别外传, which is about its speaker's neighbouring messages.
     "forget",  # Its speaker had a fact from the record forgotten.
+    "secret",  # The record gives a password, as only its exchange shows.
     "erase",
     "scrubbed",  # What an erasure covers has been deleted.
     "rewind",  # Erasures and switches with a later time were dated by a wrong clock, and count as made now.
@@ -74,6 +68,8 @@ class Marks:
     """When each member made one."""
     private: set[str] = field(default_factory=set)
     """Confidences, and the words behind forgotten facts. They stay in the journal, for the operator alone."""
+    secrets: set[str] = field(default_factory=set)
+    """Records that are read with [密码] in place of their values."""
     erased: dict[str, int] = field(default_factory=dict)
     """Up to when each member's words are erased. EVERYONE stands for the whole group."""
     off_since: dict[str, int] = field(default_factory=dict)
@@ -115,6 +111,8 @@ class Marks:
                     self.secrecy_requests[mark.user] = (*self.secrecy_requests.get(mark.user, ()), mark.time)
                 case "forget":
                     self.private.update(mark.records)
+                case "secret":
+                    self.secrets.add(mark.target)
                 case "withhold":
                     self.withheld.add(mark.target)
                 case "essence":

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct, structs
 
 from ..language.markup import GUARDED, MENTION, mention
+from ..language.masking import fingerprints_of
 from ..language.names import Member
 from ..language.text import clip
 from .records import PRESENT, SPOKEN, Record
@@ -79,11 +80,30 @@ class Roster(Struct, omit_defaults=True):
         return True
 
     def erase(self, users: Iterable[str]) -> None:
-        """The alias stays taken, and the names go. A member who speaks again brings theirs back."""
+        """The alias stays taken, and the names go but for fingerprints. A member who speaks again brings theirs back."""
         for user in list(users):
             self.left.pop(user, None)
             if old := self.members.get(user):
-                self.members[user] = Member(old.number, is_bot=old.is_bot, was_erased=True)
+                hidden = fingerprints_of(old.names, old.fingerprints)
+                self.members[user] = Member(old.number, is_bot=old.is_bot, was_erased=True, fingerprints=hidden)
+
+    def adopt_name_keys(self, keys: Iterable[str]) -> None:
+        """They are all that 0.2.0 kept of erased names. Any erased member may hold them, as masking names nobody."""
+        wanted = tuple(keys)
+        bare = [user for user, member in self.members.items() if self.is_erased(user) and not member.fingerprints]
+        if wanted and bare and not any(wanted[0] in member.fingerprints for member in self.members.values()):
+            self.members[bare[0]] = structs.replace(self.members[bare[0]], fingerprints=wanted)
+
+    def note_listed(self, user: str, names: Sequence[str], *, is_hidden: bool) -> None:
+        """A member list may be stale, so it renames only those who have never spoken."""
+        old = self._enrol(user)
+        if is_hidden:
+            hidden = fingerprints_of(names, old.fingerprints)
+            self.members[user] = structs.replace(old, was_erased=True, fingerprints=hidden)
+        elif names:
+            fresh = [name for name in dict.fromkeys(names) if name not in old.names]
+            name = old.name if old.last_day and old.name else names[0]
+            self.members[user] = structs.replace(old, name=name, names=(*old.names, *fresh)[-_NAMES_KEPT:])
 
     def is_nameless(self, user: str) -> bool:
         return user in self.members and not self.members[user].name

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..language.confidences import is_bare_request, is_confidence
 from .journal import Journal
 from .marks import Mark
+from .passwords import mark_secrets
 from .readings import words_in
 from .records import Record
 from .window import said_order
@@ -45,6 +46,7 @@ def screen_stored(journal: Journal) -> None:
         return
     for shard in journal.shards():
         mark_confidences(journal, journal.read(shard))
+        mark_secrets(journal, journal.read(shard, verbatim=True))
     with journal.locked() as state:
         state.is_screened = True
         journal.save_state(state)

@@ -27,7 +27,8 @@ def scrub_shards(journal: Journal, marks: Marks, erased: Mapping[str, int], reca
     exposed = [(time_of(record) - CLOCK_SLACK, time + _IN_FLIGHT_SECONDS) for record, time in recalled.items()]
     first = 0 if erased else min(since for since, _ in exposed)
     exposed.append((0, max(erased.values(), default=-1)))
-    runs = {run for record in filter(None, map(journal.find, recalled)) for run in _runs(record)}
+    originals = (journal.find(record, verbatim=True) for record in recalled)
+    runs = {run for record in filter(None, originals) for run in _runs(record)}
 
     def scrubbed(record: Record) -> Record | None:
         if erased and marks.erases(record.user, record.time):

@@ -41,11 +41,14 @@ class Window:
     def holds(self, record: Record) -> bool:
         return self.since <= record.time <= self.end
 
-    def read_shard(self, journal: Journal, shard: Shard, damage: Damage | None = None) -> list[Record]:
+    def read_shard(
+        self, journal: Journal, shard: Shard, damage: Damage | None = None, *, verbatim: bool = False
+    ) -> list[Record]:
         since, until = self.since, self.end
-        return sorted((r for r in journal.read(shard, damage) if since <= r.time <= until), key=said_order)
+        records = journal.read(shard, damage, verbatim=verbatim)
+        return sorted((r for r in records if since <= r.time <= until), key=said_order)
 
-    def read(self, journal: Journal, damage: Damage | None = None) -> Iterator[Record]:
+    def read(self, journal: Journal, damage: Damage | None = None, *, verbatim: bool = False) -> Iterator[Record]:
         """Holds one shard at a time."""
         for shard in self.shards_in(journal):
-            yield from self.read_shard(journal, shard, damage)
+            yield from self.read_shard(journal, shard, damage, verbatim=verbatim)

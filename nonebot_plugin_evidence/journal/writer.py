@@ -10,6 +10,7 @@ from .clocks import DAY, LEAP, last_steady_talk, rewind_to_talk
 from .identity import DayIndex, KnownMessage
 from .journal import Journal, day_of
 from .marks import Mark
+from .passwords import mark_secrets
 from .records import FORMAT_VERSION, READABLE, SPOKEN, Record
 from .screening import mark_confidences
 from .shards import Shard, append_to_day, list_shards
@@ -46,6 +47,7 @@ class Writer:
             messages += self._new_announcements(state, [r for r in spoken if r.medium == "announcement"])
             messages += self._new_readings(state, [r for r in wanted if r.kind == "reading"])
             mark_confidences(self._journal, messages)  # First, so that no reader meets one unmarked.
+            mark_secrets(self._journal, messages)
             stored = self._write(state, messages)
             stored += self._write(state, self._new_notices(state, (r for r in wanted if r.kind not in READABLE)))
             # An import never returns to an earlier day.
@@ -204,7 +206,9 @@ class Writer:
 
     def _day(self, day: str) -> DayIndex:
         if day not in self._days:
-            self._days[day] = DayIndex(r for shard in self._shards_of(day) for r in self._journal.read(shard))
+            self._days[day] = DayIndex(
+                r for shard in self._shards_of(day) for r in self._journal.read(shard, verbatim=True)
+            )
         return self._days[day]
 
     def _shards_of(self, day: str) -> list[Shard]:

@@ -8,6 +8,7 @@ from itertools import count
 
 import ahocorasick
 
+from .hidden_names import HiddenNames, with_fingerprints
 from .markup import GUARDED, MARKUP, MENTION, guarded, mention, typed
 from .names import Member, common_words, spellings
 from .secrets import INVISIBLE, URL, Kind, find_secrets
@@ -57,6 +58,11 @@ def without_credentials(text: str) -> str:
             if secret.is_credential:
                 pieces[place] = f"{pieces[place][: secret.start]}[{secret.kind.label}]{pieces[place][secret.end :]}"
     return "".join(pieces)
+
+
+def fingerprints_of(names: Iterable[str], known: tuple[str, ...]) -> tuple[str, ...]:
+    """All that masking needs of names that are not to be kept."""
+    return with_fingerprints(known, (spelling for name in names for spelling in _spellings_of(name)))
 
 
 class Masker:
@@ -127,7 +133,7 @@ class Masker:
         return {member.alias: user for user, member in self._members.items()}
 
     @cached_property
-    def _names(self) -> ahocorasick.Automaton:
+    def _names(self) -> tuple[ahocorasick.Automaton, HiddenNames]:
         return _names_of(tuple(self._members.values()))
 
     def _original(self, stand_in: re.Match[str], originals: _Originals, uses: Counter[str]) -> str:
@@ -189,10 +195,10 @@ class Masker:
 
     def _names_in(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Leftmost, longest names, outside links and placeholders."""
-        if not len(self._names):
-            return
-        lowered = text.translate(_ASCII_LOWER)
-        found = [(last + 1 - size, last + 1, reference) for last, (size, reference) in self._names.iter(lowered)]
+        (names, hidden), lowered = self._names, text.translate(_ASCII_LOWER)
+        hits = names.iter(lowered) if len(names) else ()
+        found = [(last + 1 - size, last + 1, reference) for last, (size, reference) in hits]
+        found += [(start, end, SOMEONE) for start, end in hidden.spans(text, lowered)]
         taken = [span.span() for pattern in (URL, PLACEHOLDER) for span in pattern.finditer(text)] if found else []
         done = 0
         for start, end, reference in sorted(found, key=lambda hit: (hit[0], -hit[1])):
@@ -212,19 +218,24 @@ def _spelt_in_full(stand_in: re.Match[str]) -> str:
 
 
 @lru_cache(32)
-def _names_of(members: tuple[Member, ...]) -> ahocorasick.Automaton:
+def _names_of(members: tuple[Member, ...]) -> tuple[ahocorasick.Automaton, HiddenNames]:
     """Compiling the names takes longer than a search."""
     owners: dict[str, str] = {}
     for member in members:
         reference = _reference(member)
-        for name in (plain(name).translate(_ASCII_LOWER) for name in member.names):
-            for spelling in {"@" + name, *spellings(name)} - {"@"}:
+        for name in member.names:
+            for spelling in _spellings_of(name):
                 owners[spelling] = reference if owners.get(spelling, reference) == reference else SOMEONE
     names = ahocorasick.Automaton()
     for spelling, reference in owners.items():
         names.add_word(spelling, (len(spelling), reference))
     names.make_automaton()
-    return names
+    return names, HiddenNames(fingerprint for member in members for fingerprint in member.fingerprints)
+
+
+def _spellings_of(name: str) -> set[str]:
+    name = plain(name).translate(_ASCII_LOWER)
+    return {"@" + name, *spellings(name)} - {"@"}
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -32,6 +32,8 @@ class Member(Struct, frozen=True, omit_defaults=True, gc=False):
     last_day: int = 0
     is_bot: bool = False
     was_erased: bool = False
+    fingerprints: tuple[str, ...] = ()
+    """Of names that are not kept, and that masking must still find."""
 
     @property
     def alias(self) -> str:
@@ -55,11 +57,11 @@ def spellings(name: str) -> frozenset[str]:
     found: set[str] = set()
     for written in {name, simplified(name)}:
         pieces = NAME_PIECE.findall(written)
-        personal = [name for run in _RUNS.findall(written) for name in _personal_names(run) if _is_distinctive(name)]
+        personal = [name for run in _RUNS.findall(written) for name in _personal_names(run) if is_distinctive(name)]
         given = [name[-2:] for name in personal if len(name) >= 3 and name[0] not in _FAMILIAR]
         found.update([written, *pieces[:1], *personal, *given])
         found.update(piece for piece in pieces if not _is_remark(piece, written))
-    return frozenset(filter(_is_distinctive, found))
+    return frozenset(filter(is_distinctive, found))
 
 
 def _personal_names(run: str) -> list[str]:
@@ -96,7 +98,7 @@ def _is_remark(piece: str, name: str) -> bool:
     return name[: name.index(piece)].endswith(("(", "（", "[", "【"))
 
 
-def _is_distinctive(name: str) -> bool:
+def is_distinctive(name: str) -> bool:
     """A card such as 不, 咖啡 or 数据分析 is also words, and replacing it would change what was said."""
     words = common_words()
     is_two_words = any(name[:cut] in words and name[cut:] in words for cut in range(2, len(name) - 1))

@@ -1,4 +1,4 @@
-"""Ask a gateway for a group's announcements and its essence list."""
+"""Ask a gateway for a group's announcements, its essence list and its members."""
 
 import asyncio
 import re
@@ -61,6 +61,11 @@ class NoticeLists:
                 continue
         found.sort(key=attrgetter("record.time"))
         return found, len(entries) - sum(bool(item.record.text) for item in found)
+
+    async def names(self, group_id: str) -> dict[str, list[str]]:
+        """The other members' cards and nicknames. The gateway's cache will do: QQ bans those who download too many."""
+        entries = await self._list("get_group_member_list", group_id)
+        return await asyncio.to_thread(_names_in, entries, self.history.bot.self_id)
 
     async def member(self, group_id: str, user: str) -> Fields:
         """Empty for one who has left."""
@@ -141,3 +146,11 @@ class NoticeLists:
                 raise
             finally:
                 self._free_at = time.monotonic() + pause
+
+
+def _names_in(members: list[Any], account: str) -> dict[str, list[str]]:
+    found = {}
+    for member in members:
+        if isinstance(member, Mapping) and _USER.fullmatch(user := str(member.get("user_id"))) and user != account:
+            found[user] = list(filter(None, (decoded(member.get(key))[:200] for key in ("card", "nickname"))))
+    return found

@@ -1,13 +1,15 @@
-"""Decide when a group's announcements and essence list are fetched, and store what they bring."""
+"""Decide when a group's announcements, essence list and member list are fetched, and store what they bring."""
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 
 from ..journal.announcements import Board, Comparison, save_board, scanned_board
 from ..journal.cards import card_in, decoded
 from ..journal.clocks import DAY
 from ..journal.essence import essence_records
 from ..journal.marks import EVERYONE
+from ..journal.member_list import note_member_list
 from ..journal.records import Record
 from ..journal.unread import NotRead, Source, clear_unread, note_unread
 from ..service.announcement_edits import carry_facts
@@ -15,6 +17,11 @@ from ..service.core import Service
 from ..workspace import PRIVATE, Group
 from .history import History
 from .notice_lists import NoticeLists
+
+_MEMBERS_SECONDS = 6 * 3600
+_MEMBERS_SOONEST = 3600
+"""Before a run, after a join, and after a fetch that failed."""
+_LOOK_SECONDS = 60
 
 
 class Notices:
@@ -25,16 +32,23 @@ class Notices:
         """A connection whose account is in the group."""
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: set[str] = set()
+        self._members_asked: dict[str, int] = {}
+        self._members_due: dict[str, int] = {}
 
     def heard(self, group_id: str, record: Record, history: History) -> None:
         """Runs in the writer's thread, for each live event."""
         is_new = self._meet(group_id, history)
         if is_new or (record.role != "member" and (card := card_in(record.segments)) and card.medium == "announcement"):
             self._service.from_thread(self._check_soon, group_id)
+        now = self._service.clock()
+        if record.kind == "join" or not 0 < self._members_due.get(group_id, 0) - now <= _MEMBERS_SECONDS:
+            self._members_due[group_id] = now + _LOOK_SECONDS  # A group that is off may be switched on.
+            self._service.from_thread(self._check_members_soon, group_id)
 
     def connected(self, group_id: str, history: History) -> None:
         self._meet(group_id, history)
         self._check_soon(group_id)
+        self._check_members_soon(group_id)
 
     async def check(self, group: Group) -> None:
         """Does nothing for a group that is not recorded, or that no connected account is known to be in."""
@@ -49,6 +63,27 @@ class Notices:
             lists, board = self._lists_of(history), await asyncio.to_thread(scanned_board, group.journal, group.id)
             await self._announcements(group, lists, board)
             await self._essence(group, lists, board)
+
+    async def check_members(self, group: Group) -> None:
+        """Masking needs the names of those who never speak."""
+        history = self._by_group.get(group.id)
+        if not history or not history.is_connected or group.id.startswith(PRIVATE):
+            return
+        await self._service.recorder.flush()
+        if not await asyncio.to_thread(_is_recorded, group):
+            return
+        now, asked = self._service.clock(), self._members_asked.get(group.id, 0)
+        if abs(now - asked) < _MEMBERS_SOONEST:
+            self._members_due[group.id] = asked + _MEMBERS_SOONEST
+            return
+        self._members_asked[group.id], self._members_due[group.id] = now, now + _MEMBERS_SOONEST
+        with suppress(NotRead):
+            if names := await self._lists_of(history).names(group.id):
+                await asyncio.to_thread(note_member_list, group.journal, names)
+                self._members_due[group.id] = now + _MEMBERS_SECONDS
+
+    def _check_members_soon(self, group_id: str) -> None:
+        self._service.spawn(self.check_members(self._service.workspace.group(group_id)))
 
     def _meet(self, group_id: str, history: History) -> bool:
         """Returns whether the group had no connection."""

@@ -33,7 +33,7 @@ class Runtime:
         self.media = MediaReader(service)
         self._notices = Notices(service)
         self._backfills: dict[str, Backfill] = {}
-        service.refreshers.append(self._notices.check)
+        service.refreshers += [self._notices.check, self._notices.check_members]
         service.after_run += [self.notifier.after_run, lambda group, _report: self.notifier.check_pause(group)]
         service.after_upload.append(self._uploads.fetch_pending)
         service.after_store.append(self.media.stored)

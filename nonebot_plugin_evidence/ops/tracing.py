@@ -73,7 +73,7 @@ def neighbours(group: Group, record: Record, count: int) -> list[Record]:
     marks = group.journal.marks()
     near = [
         r
-        for r in Window(record.time - 3600, record.time + 3600).read(group.journal)
+        for r in Window(record.time - 3600, record.time + 3600).read(group.journal, verbatim=True)
         if r.kind in READABLE and THE_OPERATOR.sees(r, marks)
     ]
     at = next((index for index, other in enumerate(near) if other.id == record.id), None)
@@ -84,9 +84,9 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
     """By record id, OneBot message id, or a piece of the text. Newest first."""
     journal, found = group.journal, list[Record]()
     if re.fullmatch(r"\d{9,10}-[0-9a-f]{12,13}", wanted):
-        return list(filter(None, [journal.find(wanted)]))
+        return list(filter(None, [journal.find(wanted, verbatim=True)]))
     marks = journal.marks()
-    for record in journal.search(reversed(journal.shards()), msgspec.json.encode(wanted).decode()[1:-1]):
+    for record in journal.search(reversed(journal.shards()), msgspec.json.encode(wanted).decode()[1:-1], verbatim=True):
         if record.kind == "echo" and record.message_id == wanted:
             found += filter(None, [journal.find(record.target)])
         elif record.kind in READABLE and (

@@ -85,6 +85,8 @@ def read_query(query: Query, speakers: Speakers, masker: Masker, now: datetime) 
     span = span_of(query.since, query.until, now.tzinfo) if has_dates else covering(periods)
     is_bare = not key_of(_EMPTY_WORDS.sub(" ", without_asking(_TALK.sub(" ", bare))))
     has_topic = not (is_bare and (users or span or kind or (asks_for_talk and not query.terms)))
+    if users and users == named and not (kind or span) and all(map(speakers.is_silent, users)):
+        has_topic = True  # All there is to find is what others said of them.
     only_users = bool(query.speakers or (users and (_ASKS_FOR_WORDS.search(text) or (not has_topic and kind))))
     users = users or speakers.opening(text)
     only_span = has_dates or any(not has_topic or _TALK_FOLLOWS.match(rest, period.end) for period in periods)

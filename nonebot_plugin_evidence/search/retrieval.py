@@ -7,6 +7,8 @@ from datetime import date, datetime
 from functools import cache, partial
 from itertools import islice
 
+from msgspec import structs
+
 from ..audience import Audience
 from ..errors import InputError
 from ..files.passage_privacy import protected
@@ -16,6 +18,7 @@ from ..language.dates import annotate
 from ..language.markup import mention, typed
 from ..language.masking import ALIAS, Masker, one_line, without_credentials
 from ..language.names import Member
+from ..language.secrets.exchanges import without_values
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..memory.profiles import bracketed, until_note
@@ -291,6 +294,8 @@ class Retrieval:
     def _of_message(
         self, said: IndexedMessage, note: str, score: float, ranking: Ranking, is_answer: bool, size: float
     ) -> Hit:
+        if said.id in self.snapshot.marks.secrets:  # It may have been indexed before its question was known.
+            said = structs.replace(said, text=without_values(said.text))
         masked: str = self.masker.mask(said.text)
         # Masking leaves a bracket for each secret. Most lines have none and name no day, and skip the slow steps.
         whole = self.as_said(said.text) if "[" in masked else self.snapshot.roster.as_said(one_line(said.text))

@@ -19,8 +19,13 @@ _LONGEST_NAME, _LONGEST_NICKNAME = 60, 4
 
 class Speakers:
     def __init__(self, members: Mapping[str, Member], asker: str | None) -> None:
+        self._members = members
         self._owners = _owners_of(tuple(members.items()))
         self._asker = asker
+
+    def is_silent(self, user: str) -> bool:
+        """Only the member list gave their name."""
+        return user in self._members and bool(self._members[user].name) and not self._members[user].last_day
 
     def called(self, name: str) -> set[str]:
         """Those who have exactly this name, or had it."""
@@ -85,10 +90,10 @@ def _is_inside_word(text: str, start: int) -> bool:
 
 @lru_cache(32)
 def _owners_of(members: tuple[tuple[str, Member], ...]) -> dict[str, set[str]]:
-    """A whole name is its owner's alone, even if it is also a part of other cards."""
+    """A whole name is its owner's alone, even if it is also a part of other cards. Silent members are no speakers."""
     wholes, parts = defaultdict(set), defaultdict(set)
     for user, member in members:
-        for name in (normal(name).lower().strip() for name in member.names if not member.is_bot):
+        for name in (normal(name).lower().strip() for name in member.names if member.last_day and not member.is_bot):
             wholes[name].add(user)
             for part in {*spellings(name), *NAME_PIECE.findall(name)}:
                 parts[part].add(user)

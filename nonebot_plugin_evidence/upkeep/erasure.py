@@ -5,8 +5,9 @@ from contextlib import suppress
 from ..audience import THE_OPERATOR
 from ..errors import EvidenceError, InputError, StorageError
 from ..journal.clocks import DAY, last_steady_talk, rewind_to_clock
-from ..journal.marks import EVERYONE, NAME_KEY, Mark, name_key
+from ..journal.marks import EVERYONE, Mark
 from ..journal.records import Record
+from ..language.hidden_names import NAME_KEY, name_key
 from ..memory.rows import MarkProgress
 from ..workspace import Group
 from .derived import STORES

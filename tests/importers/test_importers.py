@@ -10,7 +10,8 @@ from nonebot_plugin_evidence.cli.importing import import_file
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.importers import staging
 from nonebot_plugin_evidence.importers.markup import own_text
-from nonebot_plugin_evidence.journal.marks import Mark, name_key
+from nonebot_plugin_evidence.journal.marks import Mark
+from nonebot_plugin_evidence.language.hidden_names import name_key
 
 from ..support import ANN, BOT, GROUP, OWNER, SAMPLES, at, evidence
 

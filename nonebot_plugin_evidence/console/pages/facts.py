@@ -27,9 +27,10 @@ router = APIRouter(prefix="/groups/{group_id}")
 
 @router.get("/profiles")
 def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
-    """Members without facts are listed too, since their messages can be erased."""
+    """Members without facts are listed too, since their messages can be erased. Silent ones only when sought."""
     roster, facts = group.journal.roster(), by_subject(group.facts(THE_OPERATOR))
-    named = (user for user, member in roster.members.items() if member.name and not member.is_bot)
+    members = ((user, member) for user, member in roster.members.items() if member.last_day or q)
+    named = (user for user, member in members if member.name and not member.is_bot)
     subjects = [subject for subject in dict.fromkeys([GROUP, *facts, *named]) if reading.is_called(subject, roster, q)]
     subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
     shown = Page(subjects, page)
