@@ -10,6 +10,7 @@ from ..language.notices import is_notice, names_materials
 from ..language.repeating import repeats_matter
 from .journal import Journal
 from .marks import Mark, Marks
+from .passwords import mark_secrets
 from .readings import medium_of, words_in
 from .records import READABLE, Record, reading_id
 from .replies import Replies
@@ -41,6 +42,7 @@ def screen_stored(journal: Journal) -> None:
     screening = _Screening(replies, marks, _beyond_judging(replies, marks))
     for shard in journal.shards():
         screening.judge(journal.read(shard))
+        mark_secrets(journal, journal.read(shard, verbatim=True))
     with journal.locked() as state:
         # Recording went on meanwhile.
         screening.replies, screening.released = Replies(journal), journal.live_marks().released
