@@ -14,6 +14,7 @@ from .audience import ANYONE
 from .disk import replace_file
 from .journal.marks import Marks
 from .journal.records import LAST_SECOND, time_of
+from .language.names import spellings
 from .workspace import Group
 
 _FILE = re.compile(r"(\d+)-(\d+)-\w+\.json")
@@ -48,10 +49,11 @@ class Period(msgspec.Struct, kw_only=True):
     shown: dict[str, str]
     """The speaker of each record that the model saw."""
     erasures: int
+    """An erasure during the call may have been of a member whom it names. Such a period is not saved."""
     topics: list[Topic]
 
     def stands(self, marks: Marks, ignored: Collection[str]) -> bool:
-        return self.erasures == erasures_in(marks) and not any(
+        return not any(
             ANYONE.kept_from(marks, record, user, time_of(record)) or user in ignored
             for record, user in self.shown.items()
         )
@@ -85,7 +87,8 @@ def save(group: Group, period: Period) -> None:
     path = group.folder / "topics" / f"{first}-{last}-{blake2b(content, digest_size=4).hexdigest()}.json"
     with group.journal.locked():
         is_new = all(period.covered.isdisjoint(kept.covered) for kept in periods(group, first, last))
-        if is_new and period.stands(group.journal.live_marks(), group.settings.ignore_users):
+        marks = group.journal.live_marks()
+        if is_new and period.erasures == erasures_in(marks) and period.stands(marks, group.settings.ignore_users):
             path.parent.mkdir(exist_ok=True)
             replace_file(path, content)
 
@@ -97,6 +100,19 @@ def sweep(group: Group) -> None:
     with group.journal.locked():
         for draft in list(group.folder.glob("topics/*.tmp")):
             draft.unlink()
+
+
+def drop_naming(group: Group, erased: Collection[str]) -> None:
+    """While the roster still has their names. A bare name counts too, since a period can be made again."""
+    members = group.journal.roster().members
+    names = {name.lower() for user in erased if user in members for name in members[user].names}
+    signs = {*erased, *(name for name in names if len(name) > 1), *(part for name in names for part in spellings(name))}
+    for path in _paths(group):
+        with group.journal.locked():
+            topics = period.topics if (period := _standing(group, path)) else []
+            text = "\n".join(part for t in topics for part in (t.title, t.text, *t.participants)).lower()
+            if any(sign in text for sign in signs):
+                path.unlink()
 
 
 def drop_covering(group: Group, records: Collection[str]) -> None:

@@ -26,6 +26,7 @@ _HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
 _IN_PRIVATE = "\n私聊里记的不在群里显示，私聊我发 §memory 查看。"
+_WHAT_STAYS = "别人说到你的话、别人发的文件和截图，还有机器人主人的备份，都会留着。旧转发里认不出是你说的话也会留着。"
 _WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
 
 
@@ -156,9 +157,10 @@ async def _forget(request: Request, rest: str) -> str:
 async def _forget_me(request: Request, confirmed: bool) -> str:
     if not await request.service.forget_member(request.group, request.person.id, request.now, confirmed=confirmed):
         return request.with_prefix(
-            "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
+            "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n"
+            f"{_WHAT_STAYS}\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
         )
-    return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}")
+    return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}\n{_WHAT_STAYS}")
 
 
 async def _remember(request: Request, rest: str) -> str:

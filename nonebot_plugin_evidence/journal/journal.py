@@ -3,7 +3,7 @@
 import os
 import secrets
 import time as clock
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import takewhile
@@ -154,12 +154,29 @@ class Journal:
             new = list(takewhile(lambda record: record.seq > after, newest_first))
             yield from (record for record in reversed(new) if record.seq <= until)
 
-    def rewrite(self, shard: Shard, change: Callable[[Record], Record | None], *, keep_damaged: bool = True) -> None:
-        """Replace each record by what `change` returns for it. A shard left empty is deleted."""
+    def rewrite(
+        self,
+        shard: Shard,
+        change: Callable[[Record], Record | None],
+        *,
+        keep_damaged: bool = True,
+        holding: Collection[bytes] | None = None,
+    ) -> None:
+        """Replace each record by what `change` returns for it. A shard left empty is deleted.
+
+        With `holding`, a whole line that has none of those is kept without being parsed.
+        """
         with self.locked() as state:
-            old = [line for line in lines_of(self.content(shard)) if line]
+            content = self.content(shard)
+            old = [line for line in lines_of(content) if line]
+            wanted = set(old) if holding is None else {line for line in old if line[:1] + line[-1:] != b"{}"}
+            for needle in holding or ():
+                wanted.update([line for line in old if needle in line] if needle in content else ())
             new = []
             for line in old:
+                if line not in wanted:
+                    new.append(line)
+                    continue
                 record = next(parse([line]), None)
                 if changed := record and change(record):
                     new.append(line if changed is record else line_of(changed))

@@ -21,7 +21,7 @@ LABELS: dict[Medium, str] = {
 _SHARE = re.compile(r"\[分享(?:：([^\[\]]*))?\]")  # [分享], [分享：标题]
 
 
-def reading_of(message: Record, medium: Medium, text: str) -> Record:
+def reading_of(message: Record, medium: Medium, text: str, authors: tuple[str, ...] = ()) -> Record:
     """The record that holds what was read from a stored message's voice, pictures or forward."""
     return Record(
         id=reading_id(message.id),
@@ -31,6 +31,7 @@ def reading_of(message: Record, medium: Medium, text: str) -> Record:
         role=message.role,
         text=shortened(typed(well_formed(text)).strip(), MAX_READING_CHARACTERS),
         medium=medium,
+        authors=authors,
         message_id=message.message_id,
         reply_to=message.reply_to,
         target=message.id,

@@ -44,6 +44,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     role: str = ""
     text: str = ""
     medium: Medium = ""
+    authors: tuple[str, ...] = ()
     message_id: str = ""
     reply_to: str = ""
     target: str = ""

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct, structs
 
-from ..language.markup import GUARDED, MENTION, mention
+from ..language.markup import ERASED, GUARDED, MENTION, mention
 from ..language.names import Member
 from ..language.text import clip
 from .records import PRESENT, SPOKEN, Record
@@ -16,6 +17,8 @@ LEFT = "（已退群）"
 _SAYS_LEFT = re.compile(r"[\s\0，,（(]*已经?退(?:出?了?本?群)")
 _NAMES_KEPT = 20
 _TYPED_REFERENCE = re.compile(r"(?<!⟦)[@＠]|(?<![\d@])\d{5,}")
+_AFTER_AT = re.compile(r"(?<=(?<!⟦)[@＠]).", re.DOTALL)
+_ONE_WORD = re.compile(r"[A-Za-z0-9]{2}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800\U0001d159"
 """Hangul fillers, the empty Braille cell and the null notehead: letters and symbols to Unicode, but nothing to see."""
@@ -61,7 +64,8 @@ class Roster(Struct, omit_defaults=True):
         old = self._enrol(record.user)
         if "⟦" in record.text:
             for user in MENTION.findall(record.text):
-                self._enrol(user)
+                if user != ERASED:
+                    self._enrol(user)
         name, day = record.card or record.nickname or old.name, record.time // _DAY
         if record.origin == "live" and old.last_day > day + _LEAP_DAYS:
             old = structs.replace(old, last_day=0)  # A stamp in the future must not freeze the name.
@@ -89,7 +93,7 @@ class Roster(Struct, omit_defaults=True):
         return user in self.members and not self.members[user].name
 
     def is_erased(self, user: str) -> bool:
-        return self.is_nameless(user) and self.members[user].was_erased
+        return user == ERASED or (self.is_nameless(user) and self.members[user].was_erased)
 
     def has_left(self, user: str) -> bool:
         member = self.members.get(user)
@@ -132,30 +136,48 @@ class Roster(Struct, omit_defaults=True):
 
     def link_typed(self, text: str, erased: Collection[str] | None = None) -> str:
         """Turn a typed @card into a mention. With `erased`, only those members' cards, and their QQ numbers too."""
-        pieces, done = [], 0
+        pieces, done, owners = [], 0, self._owners(set(_AFTER_AT.findall(text)))
         for found in _TYPED_REFERENCE.finditer(text):
             if found[0].isdecimal():
                 user, end = found[0] if erased else "", found.end()
             else:
-                user, end = self._named_at(text, found.end())
+                user, end = _named_at(text, found.end(), owners)
             if user and found.start() >= done and (erased is None or user in erased):
                 pieces += [text[done : found.start()], mention(user)]
                 done = end
         return "".join(pieces) + text[done:]
 
-    def _named_at(self, text: str, start: int) -> tuple[str, int]:
-        """The one member whose longest name or number stands there, and where it ends."""
-        ends: dict[int, set[str]] = {}
-        for user, member in self.members.items():
-            for name in (name for name in (user, *member.names) if text.startswith(name, start)):
-                end = start + len(name)
-                if not re.fullmatch(r"[A-Za-z0-9]{2}", text[end - 1 : end + 1]):  # @Al is not in @Alice.
-                    ends.setdefault(end, set()).add(user)
-        end = max(ends, default=start)
-        return (ends[end].pop(), end) if len(ends.get(end, ())) == 1 else ("", start)
+    def without(self, text: str, erased: Collection[str]) -> str:
+        """Their mentions, typed @cards and QQ numbers become a mention that says nothing of who was meant."""
+        linked = self.link_typed(text, erased) if erased else text
+        return MENTION.sub(lambda found: mention(ERASED) if found[1] in erased else found[0], linked)
+
+    def signs_of(self, users: Collection[str]) -> list[str]:
+        """A text that `without` would change holds one of these."""
+        names = (name for user in users if user in self.members for name in self.members[user].names)
+        return [*users, *(at + name for name in names for at in "@＠")]
+
+    def _owners(self, initials: Collection[str]) -> dict[int, dict[str, set[str]]]:
+        """Of the names and numbers with these initials, by their length, longest first."""
+        owners: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for user, member in self.members.items() if initials else ():
+            for name in (user, *member.names):
+                if name[:1] in initials:
+                    owners[len(name)][name].add(user)
+        return dict(sorted(owners.items(), reverse=True))
 
     def _enrol(self, user: str) -> Member:
         return self.members.get(user) or self.members.setdefault(user, Member(len(self.members) + 1))
+
+
+def _named_at(text: str, start: int, owners: dict[int, dict[str, set[str]]]) -> tuple[str, int]:
+    """The one member whose longest name or number stands there, and where it ends."""
+    for length, by_name in owners.items():
+        end = start + length
+        # @Al is not in @Alice.
+        if (users := by_name.get(text[start:end])) and not _ONE_WORD.fullmatch(text[end - 1 : end + 1]):
+            return (min(users), end) if len(users) == 1 else ("", start)
+    return "", start
 
 
 def _shows_return(record: Record, left_at: int) -> bool:

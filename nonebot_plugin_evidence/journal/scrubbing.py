@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 from msgspec import Raw, structs
 
+from ..language.markup import ERASED
 from ..language.text import letters
 from .journal import Journal
-from .marks import CLOCK_SLACK, Marks
+from .marks import CLOCK_SLACK, EVERYONE, Marks
 from .readings import words_in
-from .records import SPOKEN, Record, time_of
+from .records import LAST_SECOND, SPOKEN, Record, time_of
 from .roster import Roster
+from .shards import encode
 
 _IN_FLIGHT_SECONDS = 600
 """A reply that was being written when its source was recalled has been sent by then."""
@@ -25,7 +27,7 @@ def scrub_shards(journal: Journal, marks: Marks, erased: Mapping[str, int], reca
     bots = {user for user, member in roster.members.items() if member.is_bot}
     # Until it is taken back, any reply of the bot or any error may repeat a message, even in other words.
     exposed = [(time_of(record) - CLOCK_SLACK, time + _IN_FLIGHT_SECONDS) for record, time in recalled.items()]
-    first = 0 if erased else min(since for since, _ in exposed)
+    first = min((since for since, _ in exposed), default=LAST_SECOND)
     exposed.append((0, max(erased.values(), default=-1)))
     runs = {run for record in filter(None, map(journal.find, recalled)) for run in _runs(record)}
 
@@ -39,11 +41,20 @@ def scrub_shards(journal: Journal, marks: Marks, erased: Mapping[str, int], reca
         quotes = (is_bots or record.command) and record.time >= first and _shares_a_run(record, runs)
         if is_exposed or quotes or record.target in marks.recalled:
             return _wordless(record)
-        return _without_names(record, roster, erased) if erased else record
+        return without_members(record, roster, erased_as_of(record.time, erased, marks)) if erased else record
 
+    after_recalls = set(journal.shards(first)) if recalled else set()
+    signs = [encode(sign)[1:-1] for sign in roster.signs_of(erased)]
+    signs += [b'"kind":"error"', *(b'"user":' + encode(bot) for bot in bots)]
     # Newest first: after a crash, the recalled words are still there to find their repeats by.
-    for shard in reversed(journal.shards(first)):
-        journal.rewrite(shard, scrubbed, keep_damaged=not erased)
+    for shard in reversed(journal.shards(0 if erased else first)):
+        holding = None if shard in after_recalls or EVERYONE in erased else signs
+        journal.rewrite(shard, scrubbed, keep_damaged=not erased, holding=holding)
+
+
+def erased_as_of(time: int, erased: Mapping[str, int], marks: Marks) -> list[str]:
+    """Whom a text of that time may not name. An old erasure may be gone through again, after its member came back."""
+    return [user for user, until in erased.items() if time <= until or user in marks.unscrubbed]
 
 
 def _wordless(record: Record) -> Record:
@@ -61,15 +72,16 @@ def _shares_a_run(record: Record, runs: set[str]) -> bool:
     return any(text[start : start + size] in runs for size in range(2, _RUN + 1) for start in range(len(text)))
 
 
-def _without_names(record: Record, roster: Roster, erased: Collection[str]) -> Record:
-    """Another's message keeps its words. Where it addresses an erased member, a reference replaces the card."""
-    text = roster.link_typed(record.text, erased)
-    if not any(user in text for user in erased):
+def without_members(record: Record, roster: Roster, erased: Collection[str]) -> Record:
+    """Another's message keeps its words, but not which erased member it addresses."""
+    text = roster.without(record.text, erased)
+    if text == record.text:
         return record
     segments: list[dict[str, Any]] = msgspec.json.decode(record.segments) if record.segments else []
-    for data in (segment["data"] for segment in segments):
+    for segment in segments:
+        data = segment["data"]
         if str(data.get("qq")) in erased:
-            data.pop("name", None)
+            segment["data"] = {"qq": ERASED}
         if isinstance(data.get("text"), str):
-            data["text"] = roster.link_typed(data["text"], erased)
+            data["text"] = roster.without(data["text"], erased)
     return structs.replace(record, text=text, segments=Raw(msgspec.json.encode(segments) if segments else b""))

@@ -5,6 +5,7 @@ from itertools import chain, groupby
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
+from ..language.markup import MENTION
 from . import identity
 from .clocks import DAY, LEAP, last_steady_talk, rewind_to_talk
 from .identity import DayIndex, KnownMessage
@@ -12,6 +13,7 @@ from .journal import Journal, day_of
 from .marks import Mark
 from .records import FORMAT_VERSION, READABLE, SPOKEN, Record
 from .screening import mark_confidences
+from .scrubbing import without_members
 from .shards import Shard, append_to_day, list_shards
 from .state import State
 
@@ -40,6 +42,7 @@ class Writer:
             self._shards = None
             rewind_to_talk(self._journal, records)
             wanted = [r for r in records if self._is_recorded(r) and not self._is_erased(r)]
+            self._drop_erased_mentions(wanted)
             # Messages go first, so that a recall in the same batch finds its target on disk.
             spoken = [r for r in wanted if r.kind in SPOKEN]
             messages = self._new_messages(state, [r for r in spoken if r.medium != "announcement"])
@@ -70,6 +73,19 @@ class Writer:
             # Whatever the bot said before an erasure may quote the erased member.
             return record.time <= max(marks.erased.values(), default=-1)
         return marks.erases(record.user, record.time)
+
+    def _drop_erased_mentions(self, records: Sequence[Record]) -> None:
+        """History may bring them again, and others go on mentioning a member who has not come back."""
+        marks, roster = self._journal.live_marks(), self._journal.live_roster()
+        for record in records if marks.erased else ():
+            if erased := [
+                user
+                for user in MENTION.findall(record.text)
+                if user in marks.erased
+                and (marks.erases(user, record.time) or (record.origin == "live" and roster.is_erased(user)))
+            ]:
+                cleaned = without_members(record, roster, erased)
+                record.text, record.segments = cleaned.text, cleaned.segments
 
     def _new_messages(self, state: State, records: Sequence[Record]) -> list[Record]:
         zone, marks = ZoneInfo(state.timezone), self._journal.live_marks()

@@ -6,6 +6,8 @@ MENTION = re.compile(r"⟦@([^⟧]+)⟧")
 GUARDED = re.compile(r"⟦([^@:⟧]+):([^⟧]*)⟧")
 """In a fact, ⟦电话:62345678⟧ is a value that people see and a model must not, though no pattern would find it there."""
 MARKUP = re.compile(r"(⟦[^⟧]+⟧)")
+ERASED = "-"
+"""Takes the place of an erased member's QQ number in a mention."""
 
 
 def mention(user: str) -> str:

@@ -1,5 +1,7 @@
 """Connections, transactions and locks, on SQLite, PostgreSQL or MySQL."""
 
+import mmap
+import re
 import sqlite3
 import threading
 import time
@@ -17,9 +19,13 @@ from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
 from ..extras import install_command
 from ..settings import SQLITE_FILE
+from ..sqlite_pages import wipe_leftovers
 from .tables import REVISION, VERSION_TABLE, groups
 
 _WAIT_SECONDS = 60
+_CHECKPOINT_SECONDS = 0.05
+_WORDS = re.compile(rb"(?:[\xe3-\xe9][\x80-\xbf]{2}){2,}|[A-Za-z]{5,}")
+"""Chinese in UTF-8, or a Latin word."""
 _DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
 _DRIVERS["mariadb"] = _DRIVERS["mysql"]
 _MIGRATING = threading.Lock()
@@ -144,15 +150,36 @@ class Database:
         with self.writing() as connection:
             connection.execute(groups.delete().where(sa.false()))
 
-    def purge(self, *, vacuum: bool) -> None:
-        """Empty SQLite's write-ahead log. Deleted rows are overwritten anyway, and `vacuum` makes doubly sure."""
-        if self.is_sqlite:
-            with self.reading() as connection:
-                connection.execution_options(bare=True)
-                if vacuum:
-                    connection.exec_driver_sql("VACUUM")
-                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+    def purge(self, *, thoroughly_for: str = "") -> None:
+        """Empty SQLite's write-ahead log. Deleted rows are overwritten anyway, but for a rare stray copy.
+
+        Only a VACUUM removes that, and it stops every group's writes. So it is run if that group has one.
+        """
+        if not self.is_sqlite:
+            return
+        with self.reading() as connection:
+            connection.execution_options(bare=True)
+            if thoroughly_for and self._has_stray_words(thoroughly_for):
+                connection.exec_driver_sql("VACUUM")
+        # A checkpoint keeps writers out while it waits for a reader, so it waits in short turns.
+        with self._explained(), closing(sqlite3.connect(self.url.database or "", timeout=_CHECKPOINT_SECONDS)) as own:
+            deadline = time.monotonic() + _WAIT_SECONDS
+            while own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() >= deadline:
                     raise StorageError("Another program keeps the database open for reading.", "数据库被其他程序占用")
+                time.sleep(2 * _CHECKPOINT_SECONDS)
+
+    def _has_stray_words(self, group: str) -> bool:
+        """Whether free space holds words of the group's that no row does. Closing the file itself would drop locks."""
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, SQLITE_FILE)
+            with closing(sqlite3.connect(self.url.database or "")) as old, closing(sqlite3.connect(copy)) as new:
+                new.execute("PRAGMA synchronous = OFF")
+                old.backup(new)
+            leftovers = [leftover for leftover in wipe_leftovers(copy) if group.encode() in leftover]
+            words = {word for leftover in leftovers for word in _WORDS.findall(leftover)}
+            with copy.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rows:
+                return any(rows.find(word) < 0 for word in words)
 
     def discard_if_damaged(self) -> None:
         """Delete a SQLite file that is no longer a database, so that it can be filled again."""
@@ -203,7 +230,7 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, sqlite3.Error) as error:
             cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
             raise self._unusable(cause) from error
 

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from msgspec import structs
 
 from ..journal.marks import EVERYONE, Marks, TakenBack
+from ..journal.records import Record
 from ..language.overlap import share_from
 from ..language.text import terms
-from .facts import ENDINGS, WORDLESS_OPS, Change
+from .facts import ENDINGS, WORDLESS_OPS, Change, quote_of
 from .runs import PacketRun
 from .store import WITHOUT_WORDS, Transaction
 from .ticks import drop_ticks
@@ -28,6 +29,18 @@ def apply_tombstones(transaction: Transaction, gone: TakenBack, now: int) -> Non
     for packet in transaction.packets() if gone.erased else transaction.packets_showing(records):
         if (cleaned := without_hidden_words(packet, marks)) != packet:
             transaction.save_packet(structs.replace(cleaned, rendered=False))
+
+
+def withdraw_lines(transaction: Transaction, before: Record, after: Record, now: int) -> None:
+    """A record has lost some lines. A change stands if it draws on the others, and has no word of only those."""
+    kept = terms(after.text)
+    lost = terms(before.text) - kept
+    for change in transaction.citing("record", [after.id]):
+        own = terms(change.text)
+        if own & lost or (own and own.isdisjoint(kept)) or not kept:
+            _withdraw(transaction, [change], [after.id], now)
+        elif any(evidence.record == after.id and evidence.quote for evidence in change.evidence):
+            transaction.set_quote(change, after.id, quote_of(after))
 
 
 def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:

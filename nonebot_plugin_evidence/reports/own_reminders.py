@@ -135,7 +135,7 @@ def cancel_recalled(workspace: Workspace, member: str, message_id: str) -> None:
         for group_id, number in found:
             with workspace.group(group_id).bookkeeping.writing() as transaction:
                 transaction.remove(OwnReminder(member, number))
-            workspace.database.purge(vacuum=False)
+            workspace.database.purge()
 
 
 def groups_owing(workspace: Workspace, now: int) -> list[str]:

@@ -1,31 +1,35 @@
-"""A Tantivy index of one group's cleaned messages. It is derived from the journal, and can be dropped at any time."""
+"""An index of one group's cleaned messages. It is derived from the journal, and can be dropped at any time."""
 
+import json
 import logging
 import shutil
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, starmap
+from operator import attrgetter
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import msgspec
-import tantivy
 from filelock import Timeout
-from tantivy import Document, Query
 
 from ..audience import ANYONE
 from ..disk import lock_at
 from ..errors import BusyError, StorageError
+from ..journal.forwards import forwards_in
 from ..journal.journal import Journal
 from ..journal.marks import Marks
-from ..journal.readings import words_in
-from ..journal.records import ANONYMOUS, Record, time_of
+from ..journal.readings import LABELS, words_in
+from ..journal.records import ANONYMOUS, LAST_SECOND, Record, time_of
+from ..journal.roster import Roster
+from ..journal.scrubbing import erased_as_of
 from ..packet.clean import own_words
 from ..packet.commands import is_command
-from .engine import UnusableError, watched, writing
-from .messages import SCHEMA, TEXTS, IndexedMessage, Messages, Tail
+from .engine import UnusableError, connected, deleting, watched
+from .messages import TEXTS, IndexedMessage, Messages, Tail
+from .postings import Document, add_documents, remove_documents
 from .words import key_of
 
 T = TypeVar("T")
@@ -34,14 +38,11 @@ UNINDEXED = 300
 READER_WAIT_SECONDS = 5.0
 """Searches that waited out a long build would take up every worker thread of the bot."""
 _KEEPER_WAIT_SECONDS = 1800
-_VERSION = 6
-_PROGRESS = "*progress"
 log = logging.getLogger(__name__)
 
 
 class _Progress(msgspec.Struct, frozen=True):
     journal: str
-    version: int = _VERSION
     seq: int = 0
     place: int = 0
 
@@ -59,11 +60,12 @@ _read: WeakKeyDictionary[Journal, _Read] = WeakKeyDictionary()
 
 
 class Index:
-    """It is opened for each search, since Windows cannot delete a mapped file."""
+    """It is opened for each search, since Windows cannot delete an open file."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._folder = journal.folder / "search"
+        self._file = self._folder / "messages.db"
         self._open = ExitStack()
 
     @property
@@ -81,11 +83,11 @@ class Index:
         with self._locked(_KEEPER_WAIT_SECONDS):
             yield self._mending(lambda: self._catch_up(0))
 
-    def forget(self, records: Collection[str]) -> None:
-        """Their text is overwritten. The engine keeps hashes of their terms until it next merges that part."""
+    def forget(self, records: Collection[str], erased: Mapping[str, int] | None = None) -> None:
+        """`erased` gives up to when each member's words go. The shards must be scrubbed, and the roster not yet."""
         with self._locked(_KEEPER_WAIT_SECONDS):
-            if records and self.exists:
-                self._mending(lambda: self._forget(records))
+            if (records or erased) and self.exists:
+                self._mending(lambda: self._forget(records, erased or {}))
 
     def drop(self) -> None:
         with self._locked(_KEEPER_WAIT_SECONDS):
@@ -122,86 +124,95 @@ class Index:
         if self.exists:
             shutil.rmtree(self._folder)
 
-    def _connect(self) -> tuple[tantivy.Index, sqlite3.Connection]:
-        self._folder.mkdir(exist_ok=True)
-        index = tantivy.Index(SCHEMA, str(self._folder))
-        index.config_reader("manual")
-        texts = self._open.enter_context(closing(sqlite3.connect(self._folder / "messages.db")))
-        texts.executescript(TEXTS)
-        return index, texts
-
-    def _forget(self, records: Collection[str]) -> None:
-        index, texts = self._connect()
-        query = "SELECT place FROM messages WHERE time = ? AND id = ?"
-        places = [place for record in records for (place,) in texts.execute(query, (time_of(record), record))]
+    def _forget(self, records: Collection[str], erased: Mapping[str, int]) -> None:
+        roster = self._journal.roster()
         # The bot's accounts hear each other, and may have repeated the words. What they say is never shown anyway.
-        for bot in (user for user, member in self._journal.roster().members.items() if member.is_bot):
-            places += [place for (place,) in texts.execute("SELECT place FROM messages WHERE user = ?", [bot])]
-        if places:
-            with writing(index) as writer:
-                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "place", places))
-            with texts:
-                texts.executemany("DELETE FROM messages WHERE place = ?", zip(places))
+        speakers = {user: LAST_SECOND for user, member in roster.members.items() if member.is_bot}
+        with deleting(self._file, TEXTS) as texts:
+            by_id = "SELECT place FROM messages WHERE time = ? AND id = ?"
+            places = {place for record in records for (place,) in texts.execute(by_id, (time_of(record), record))}
+            by_user = "SELECT place FROM messages INDEXED BY by_user WHERE user = ? AND time <= ?"
+            places |= {place for until in {**erased, **speakers}.items() for (place,) in texts.execute(by_user, until)}
+            reworded = [said for said in self._reworded(texts, roster, erased) if said.place not in places]
+            places |= {said.place for said in reworded}
+            texts.executemany("DELETE FROM messages WHERE place = ?", zip(sorted(places)))
+            remove_documents(texts, places)
+            _insert(texts, (said for said in reworded if said.text))
+
+    def _reworded(
+        self, texts: sqlite3.Connection, roster: Roster, erased: Mapping[str, int]
+    ) -> Iterator[IndexedMessage]:
+        """Others' messages that named or forwarded the erased members, as they now read."""
+        if not erased:
+            return
+        marks, label = self._journal.marks(), LABELS["forward"]
+        signs = [label, *roster.signs_of(erased)]
+        query = "SELECT * FROM messages WHERE EXISTS (SELECT 1 FROM json_each(?) WHERE instr(text, value))"
+        found = list(starmap(IndexedMessage, texts.execute(f"{query} ORDER BY place", [json.dumps(signs)])))
+        has_forwards = any(said.text.startswith(label) for said in found)
+        forwards = {record.id: _text_of(record) for record in forwards_in(self._journal)} if has_forwards else {}
+        for said in found:
+            text = forwards.get(said.id)
+            if text is None:
+                text = roster.without(said.text, erased_as_of(said.time, erased, marks))
+            if text != said.text:
+                yield msgspec.structs.replace(said, text=text, key=key_of(text))
 
     def _catch_up(self, unindexed: int) -> Messages:
-        index, texts = self._connect()
-        searcher = index.searcher()
+        texts = self._open.enter_context(connected(self._file, TEXTS))
         with self._journal.locked():
             state, marks, epoch = self._journal.state(), self._journal.marks(), self._journal.epoch
-        progress = _progress_of(searcher) or _Progress(state.id)
-        if (progress.journal, progress.version) != (state.id, _VERSION) or progress.seq > state.last_seq:
-            raise UnusableError("it belongs to another journal or release")
-        with texts:  # They are committed before the index is, so a crash may have left some over.
-            texts.execute("DELETE FROM messages WHERE place > ?", [progress.place])
+        progress = _Progress(*texts.execute("SELECT * FROM progress").fetchone() or [state.id])
+        if progress.journal != state.id or progress.seq > state.last_seq:
+            raise UnusableError("it belongs to another journal")
         # It is put back only on success, so that a failure cannot leave half a tail.
         read, basis = _read.pop(self._journal, None), (progress, epoch)
         read = read if read and read.basis == basis else _Read(basis, progress.seq)
         arrivals = self._journal.arrivals(read.seq, state.last_seq)
         new = _cleaned(arrivals, marks, progress.place + len(read.tail.said))
         if state.last_seq - progress.seq > unindexed:
-            _commit(index, texts, chain(read.tail.said, new), msgspec.structs.replace(progress, seq=state.last_seq))
-            return Messages(index.searcher(), texts, Tail())
+            _commit(
+                texts,
+                chain(sorted(read.tail.said, key=attrgetter("place")), new),
+                msgspec.structs.replace(progress, seq=state.last_seq),
+            )
+            return Messages(texts, Tail())
         with self._journal.locked():  # Taken once here, and not for each step of the reading.
             read.tail.extend(new)
         read.seq = state.last_seq
         _read[self._journal] = read
-        return Messages(searcher, texts, read.tail)
+        return Messages(texts, read.tail)
 
 
-def _progress_of(searcher: tantivy.Searcher) -> _Progress | None:
-    if saved := searcher.search(Query.term_query(SCHEMA, "user", _PROGRESS), 1).hits:
-        return msgspec.json.decode(searcher.doc(saved[0][1])["stored"][0], type=_Progress)
-    if searcher.num_docs:
-        raise UnusableError("it does not say how far it has read")
-    return None
+def _commit(texts: sqlite3.Connection, new: Iterable[IndexedMessage], progress: _Progress) -> None:
+    with texts:
+        _insert(texts, new)
+        (last,) = texts.execute("SELECT max(place) FROM messages").fetchone()
+        texts.execute("DELETE FROM progress")
+        place = max(last or 0, progress.place)
+        texts.execute("INSERT INTO progress VALUES (?, ?, ?)", (progress.journal, progress.seq, place))
 
 
-def _commit(
-    index: tantivy.Index, texts: sqlite3.Connection, new: Iterable[IndexedMessage], progress: _Progress
-) -> None:
-    place = progress.place
-    with writing(index) as writer, texts:
-        for said in new:
-            writer.add_document(said.document())
-            texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(said))
-            place = max(place, said.place)
-        # The progress is a document, so that it commits together with what it describes.
-        writer.delete_documents_by_term("user", _PROGRESS)
-        stored = msgspec.json.encode(msgspec.structs.replace(progress, place=place))
-        writer.add_document(Document(user=_PROGRESS, stored=stored))
+def _insert(texts: sqlite3.Connection, new: Iterable[IndexedMessage]) -> None:
+    def inserted(said: IndexedMessage) -> Document:
+        texts.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(said))
+        return said.document()
+
+    add_documents(texts, map(inserted, new))
 
 
 def _cleaned(records: Iterator[Record], marks: Marks, place: int) -> Iterator[IndexedMessage]:
     for record in records:
         if record.kind in ("message", "file", "reading") and ANYONE.sees(record, marks):
-            if text := " ".join(_words_of(record).split()):
+            if text := _text_of(record):
                 place += 1
                 said = record.id, place, record.time, record.user, text
                 yield IndexedMessage(*said, key_of(text), record.message_id, record.reply_to)
 
 
-def _words_of(record: Record) -> str:
+def _text_of(record: Record) -> str:
     """However short or long: 50 may be the answer."""
     if record.user == ANONYMOUS or record.command or is_command(words_in(record)):
         return ""
-    return f"上传 {record.file.name}" if record.file else own_words(words_in(record)) or ""
+    words = f"上传 {record.file.name}" if record.file else own_words(words_in(record)) or ""
+    return " ".join(words.split())

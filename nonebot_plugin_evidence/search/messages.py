@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from itertools import starmap
 from operator import attrgetter
 
-import tantivy
 from msgspec import Struct
-from tantivy import Document, FieldType, Occur, Query
 
-from ..journal.records import LAST_SECOND, time_of
+from ..journal.records import time_of
+from .postings import Among, Document, Postings
 from .spans import Span
-from .words import hashed, terms_in
+from .words import terms_in
 
 _ORDER = attrgetter("time", "place")
 _REPLY_SECONDS, _REPLIES = 30 * 86_400, 10
@@ -38,25 +37,11 @@ class IndexedMessage(Struct, frozen=True, gc=False):
         return self.time, self.place
 
     def document(self) -> Document:
-        document = Document(user=self.user, words=" ".join(map(hashed, terms_in(self.key))))
-        document.add_integer("place", self.place)
-        document.add_integer("time", self.time)
-        return document
+        return Document(self.place, self.user, self.time, terms_in(self.key))
 
 
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("words", tokenizer_name="whitespace", index_option="freq")
-    builder.add_text_field("user", tokenizer_name="raw", index_option="basic")
-    builder.add_integer_field("place", indexed=True, stored=True)
-    builder.add_integer_field("time", fast=True)
-    builder.add_bytes_field("stored", stored=True)
-    return builder.build()
-
-
-SCHEMA = _schema()
 TEXTS = """
-PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS progress (journal TEXT, seq INTEGER, place INTEGER);
 CREATE TABLE IF NOT EXISTS messages (
     id TEXT, place INTEGER PRIMARY KEY, time INTEGER, user TEXT, text TEXT, key TEXT, message_id TEXT, reply_to TEXT
 );
@@ -65,7 +50,6 @@ CREATE INDEX IF NOT EXISTS by_user ON messages (user);
 CREATE INDEX IF NOT EXISTS by_message_id ON messages (message_id, time);
 CREATE INDEX IF NOT EXISTS by_reply_to ON messages (reply_to, time) WHERE reply_to != '';
 """
-"""The words themselves are kept in SQLite, which overwrites a row that it deletes."""
 
 
 @dataclass
@@ -84,30 +68,28 @@ class Tail:
 class Messages:
     """An open index and its tail. `best` and `latest` cover the index only."""
 
-    def __init__(self, searcher: tantivy.Searcher, texts: sqlite3.Connection, tail: Tail) -> None:
+    def __init__(self, texts: sqlite3.Connection, tail: Tail) -> None:
         self._texts = texts
-        self._searcher = searcher
+        self._postings = Postings(texts)
         self._tail = tail
         self.newest = tail.said
-        self.count = searcher.num_docs + len(tail.said)
+        self.count = self._postings.count + len(tail.said)
         self.muted: Collection[str] = ()
-        """Speakers to leave out. It slows the engine, so it is for when they crowd out everyone else."""
+        """Speakers to leave out, for when they crowd out everyone else."""
 
     def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("words", hashed(term)) + self._tail.frequency[term]
+        return self._postings.frequency(term) + self._tail.frequency[term]
 
     def best(
         self, weights: Mapping[str, float], limit: int, users: Collection[str] = (), span: Span | None = None
     ) -> list[IndexedMessage]:
-        terms = [(Occur.Should, Query.boost_query(_holding(term), weight)) for term, weight in weights.items()]
-        return self._fetch([Query.boolean_query(terms), *_filters(users, span)], limit) if terms else []
+        return self._fetch(self._postings.best(weights, limit, Among(users, span, self.muted)))
 
     def latest(
         self, terms: Collection[str], limit: int, users: Collection[str] = (), span: Span | None = None
     ) -> list[IndexedMessage]:
         """The newest messages that hold all the terms."""
-        clauses = [*map(_holding, terms), *_filters(users, span)]
-        return self._fetch(clauses or _filters((), (0, LAST_SECOND)), limit, "time")
+        return self._fetch(self._postings.latest(terms, limit, Among(users, span, self.muted)))
 
     def with_ids(self, ids: Collection[str]) -> list[IndexedMessage]:
         indexed = [said for record in ids for said in self._rows("time = ? AND id = ?", time_of(record), record)]
@@ -142,24 +124,8 @@ class Messages:
         rows = self._texts.execute(f"SELECT * FROM messages WHERE {condition} LIMIT ?", (*values, limit))
         return list(starmap(IndexedMessage, rows))
 
-    def _fetch(self, required: list[Query], limit: int, order: str | None = None) -> list[IndexedMessage]:
-        clauses = [(Occur.Must, clause) for clause in required]
-        clauses += [(Occur.MustNot, clause) for clause in _filters(self.muted, None)]
-        query = Query.boolean_query(clauses) if len(clauses) > 1 else required[0]
-        hits = self._searcher.search(query, limit, count=False, order_by_field=order).hits
-        # Stored fields are compressed in blocks, so neighbours are read together.
-        addresses = sorted((address for _, address in hits), key=lambda address: (address.segment_ord, address.doc))
-        places = [self._searcher.doc(address)["place"][0] for address in addresses]
+    def _fetch(self, places: list[int]) -> list[IndexedMessage]:
         found = self._rows("place IN (SELECT value FROM json_each(?))", json.dumps(places))
-        if len(found) != len(hits):
+        if len(found) != len(places):
             raise ValueError("some messages have lost their text")
         return found
-
-
-def _holding(term: str) -> Query:
-    return Query.term_query(SCHEMA, "words", hashed(term), "freq")
-
-
-def _filters(users: Collection[str], span: Span | None) -> list[Query]:
-    filters = [Query.term_set_query(SCHEMA, "user", list(users))] if users else []
-    return [*filters, Query.range_query(SCHEMA, "time", FieldType.Integer, *span)] if span else filters

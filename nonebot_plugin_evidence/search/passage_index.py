@@ -1,34 +1,31 @@
-"""A Tantivy index of the passages of a group's uploads.
+"""An index of the passages of a group's uploads.
 
 It holds hashes of their terms and where each passage lies. The words stay in the upload's folder, and go with it.
 """
 
 import logging
 import shutil
+import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
 from typing import NamedTuple, TypeVar
 
-import msgspec
-import tantivy
 from filelock import Timeout
-from tantivy import Document, Occur, Query
 
 from ..disk import lock_at
 from ..errors import BusyError, EvidenceError, StorageError
 from ..files.passage_store import Content, PassageStore
 from ..files.passages import Passage
 from ..files.upload_store import UploadStore
-from .engine import UnusableError, watched, writing
-from .words import hashed, kept_key_of, key_of, terms_in
+from .engine import UnusableError, connected, deleting, watched
+from .postings import Among, Document, Postings, add_documents, remove_documents
+from .words import kept_key_of, key_of, terms_in
 
 T = TypeVar("T")
 FOLDER = "passages"
-_PROGRESS = "*progress"
 _STEP_CHARACTERS = 150_000
 """Indexed at a time, so that a search never waits for a whole large file."""
 _FILE_CHARACTERS = 1000
@@ -36,18 +33,10 @@ _FILE_CHARACTERS = 1000
 _LOCK_SECONDS = 30
 _CANDIDATES = 60
 _TERMS, _POSTINGS = 40, 200_000
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("words", tokenizer_name="whitespace", index_option="freq")
-    builder.add_text_field("content", stored=True, tokenizer_name="raw", index_option="basic")
-    builder.add_integer_field("offset", stored=True)
-    builder.add_bytes_field("stored", stored=True)
-    return builder.build()
-
-
-_SCHEMA = _schema()
+_TABLES = """
+CREATE TABLE IF NOT EXISTS passages (place INTEGER PRIMARY KEY, content TEXT, start INTEGER);
+CREATE TABLE IF NOT EXISTS progress (content TEXT PRIMARY KEY, start INTEGER);
+"""
 _Progress = dict[str, int]
 """By `Content.id`, the offset of the first passage that is not indexed."""
 _DONE = -1
@@ -65,11 +54,12 @@ class Candidates(NamedTuple):
 
 
 class PassageIndex:
-    """It is opened for each use, since Windows cannot delete a mapped file."""
+    """It is opened for each use, since Windows cannot delete an open file."""
 
     def __init__(self, uploads: UploadStore) -> None:
         self._store = PassageStore(uploads)
         self._folder = uploads.folder.with_name(FOLDER)
+        self._file = self._folder / "passages.db"
 
     def catch_up(self, seconds: float = float("inf")) -> bool:
         """Whether everything is indexed. Newer uploads go first, and it stops at the first step past `seconds`."""
@@ -81,12 +71,7 @@ class PassageIndex:
     def prune(self) -> None:
         """Take out the uploads that are gone."""
         if self._folder.is_dir():
-            self._use(lambda index: self._commit(index, {}, {}, []))
-
-    def drop(self) -> None:
-        with self._locked():
-            if self._folder.is_dir():
-                shutil.rmtree(self._folder)
+            self._mending(self._prune)
 
     def find(self, weights: Mapping[str, float], seconds: float) -> Candidates:
         """The passages that match best, after catching up for about so long at most."""
@@ -94,11 +79,11 @@ class PassageIndex:
         if not contents:
             return Candidates([], {}, 0, 0)
 
-        def read(index: tantivy.Index) -> tuple[list[tuple[str, int]], dict[str, int], int, int]:
-            searcher, progress = index.searcher(), _progress_of(index)
-            frequency = {term: searcher.doc_freq("words", hashed(term)) for term in weights}
+        def read(index: sqlite3.Connection) -> tuple[list[tuple[str, int]], dict[str, int], int, int]:
+            postings, progress = Postings(index), _progress_of(index)
+            frequency = {term: postings.frequency(term) for term in weights}
             unread = sum(progress.get(content) != _DONE for content in contents)
-            return _best(searcher, weights, frequency), frequency, searcher.num_docs, unread
+            return _best(index, postings, weights, frequency), frequency, postings.count, unread
 
         found, frequency, total, unread = self._use(read)
         if unread and seconds:
@@ -117,7 +102,7 @@ class PassageIndex:
         return Candidates(passages, frequency, total, unread)
 
     def _finish(self) -> None:
-        """What a search had no time for, as after an erasure. It does not keep the process alive."""
+        """What a search had no time for. It does not keep the process alive."""
         try:
             while threading.main_thread().is_alive() and not self._step():
                 pass
@@ -143,46 +128,54 @@ class PassageIndex:
                 if room < 0:
                     new[content.id] = offset
                     break
-                documents.append((content.id, _document(content, offset, passage)))
+                documents.append((content.id, offset, _terms_of(content, passage)))
                 room -= len(passage.words) + len(passage.title) + len(content.uploads[-1].name[:200])
         if new:
             self._use(lambda index: self._commit(index, old, new, documents))
         return len(new) == len(waiting) and set(new.values()) <= {_DONE}
 
     def _commit(
-        self, index: tantivy.Index, old: _Progress, new: _Progress, documents: list[tuple[str, Document]]
+        self, index: sqlite3.Connection, old: _Progress, new: _Progress, documents: list[tuple[str, int, list[str]]]
     ) -> None:
+        def inserted(content_id: str, offset: int, terms: list[str]) -> Document:
+            place = index.execute("INSERT INTO passages VALUES (NULL, ?, ?)", (content_id, offset)).lastrowid
+            return Document(place or 0, content_id, 0, terms)
+
         contents, progress = self._store.contents(), _progress_of(index)
         # Another thread or process may have been quicker, or the upload was recalled meanwhile.
         new = {key: offset for key, offset in new.items() if key in contents and progress.get(key) == old.get(key)}
-        gone = progress.keys() - contents.keys()
-        if not new and not gone:
-            return
-        with writing(index) as writer:
-            for content_id in chain(gone, [_PROGRESS]):
-                writer.delete_documents_by_term("content", content_id)
-            for content_id, document in documents:
-                if content_id in new:
-                    writer.add_document(document)
-            kept = {key: offset for key, offset in (progress | new).items() if key not in gone}
-            writer.add_document(Document(content=_PROGRESS, stored=msgspec.json.encode(kept)))
+        with index:
+            self._remove_gone(index)
+            add_documents(index, (inserted(*document) for document in documents if document[0] in new))
+            index.executemany("REPLACE INTO progress VALUES (?, ?)", new.items())
 
-    def _use(self, use: Callable[[tantivy.Index], T]) -> T:
-        """A damaged index is begun again."""
+    def _prune(self) -> None:
+        with deleting(self._file, _TABLES) as index:
+            self._remove_gone(index)
 
+    def _remove_gone(self, index: sqlite3.Connection) -> None:
+        if gone := _progress_of(index).keys() - self._store.contents().keys():
+            places = [place for place, key in index.execute("SELECT place, content FROM passages") if key in gone]
+            remove_documents(index, places)
+            index.executemany("DELETE FROM passages WHERE place = ?", zip(places))
+            index.executemany("DELETE FROM progress WHERE content = ?", zip(gone))
+
+    def _use(self, use: Callable[[sqlite3.Connection], T]) -> T:
         def opened() -> T:
-            self._folder.mkdir(exist_ok=True)
-            index = tantivy.Index(_SCHEMA, str(self._folder))
-            index.config_reader("manual")
-            return use(index)
+            with connected(self._file, _TABLES) as index:
+                return use(index)
 
+        return self._mending(opened)
+
+    def _mending(self, use: Callable[[], T]) -> T:
+        """A damaged index is begun again."""
         with self._locked():
             try:
-                return watched(opened)
+                return watched(use)
             except UnusableError:
                 pass
             shutil.rmtree(self._folder)
-            return watched(opened)
+            return watched(use)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -199,36 +192,32 @@ class PassageIndex:
             ) from error
 
 
-def _document(content: Content, offset: int, passage: Passage) -> Document:
-    key = kept_key_of(content.uploads[-1].name[:200]) + key_of(f"{passage.title} {passage.words}")
-    document = Document(content=content.id, words=" ".join(map(hashed, terms_in(key))))
-    document.add_integer("offset", offset)
-    return document
+def _terms_of(content: Content, passage: Passage) -> list[str]:
+    return terms_in(kept_key_of(content.uploads[-1].name[:200]) + key_of(f"{passage.title} {passage.words}"))
 
 
-def _progress_of(index: tantivy.Index) -> _Progress:
-    searcher = index.searcher()
-    saved = searcher.search(Query.term_query(_SCHEMA, "content", _PROGRESS), 1).hits
-    return msgspec.json.decode(searcher.doc(saved[0][1])["stored"][0], type=_Progress) if saved else {}
+def _progress_of(index: sqlite3.Connection) -> _Progress:
+    return dict(index.execute("SELECT * FROM progress"))
 
 
-def _best(searcher: tantivy.Searcher, weights: Mapping[str, float], frequency: dict[str, int]) -> list[tuple[str, int]]:
-    terms: list[tuple[Occur, Query]] = []
-    postings = 0
+def _best(
+    index: sqlite3.Connection, postings: Postings, weights: Mapping[str, float], frequency: dict[str, int]
+) -> list[tuple[str, int]]:
+    terms: dict[str, float] = {}
+    total = 0
     for term in sorted(filter(frequency.__getitem__, weights), key=frequency.__getitem__)[:_TERMS]:
-        postings += frequency[term]
-        if len(terms) >= 2 and postings > _POSTINGS:
+        total += frequency[term]
+        if len(terms) >= 2 and total > _POSTINGS:
             break
-        holding = Query.term_query(_SCHEMA, "words", hashed(term), "freq")
-        terms.append((Occur.Should, Query.boost_query(holding, weights[term])))
+        terms[term] = weights[term]
 
-    def top(query: Query) -> list[tuple[str, int]]:
-        stored = (searcher.doc(address) for _, address in searcher.search(query, _CANDIDATES, count=False).hits)
-        return [(document["content"][0], document["offset"][0]) for document in stored]
+    def top(*left_out: str) -> list[tuple[str, int]]:
+        places = postings.best(terms, _CANDIDATES, Among(left_out=left_out))
+        query = "SELECT content, start FROM passages WHERE place = ?"
+        return [row for place in places for row in index.execute(query, [place])]
 
-    found = top(Query.boolean_query(terms)) if terms else []
+    found = top()
     for content_id, count in Counter(content_id for content_id, _ in found).items():
         if count > _CANDIDATES / 2:  # One long table must not hide the other files.
-            others = Occur.MustNot, Query.term_query(_SCHEMA, "content", content_id)
-            found += top(Query.boolean_query([(Occur.Must, Query.boolean_query(terms)), others]))
+            found += top(content_id)
     return found

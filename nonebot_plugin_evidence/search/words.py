@@ -74,9 +74,9 @@ def literal_runs(text: str) -> list[str]:
 
 
 @lru_cache(65_536)
-def hashed(term: str) -> str:
-    """What the engine holds in place of a term, since it only marks a deleted message and keeps its terms."""
-    return f"{crc32(term.encode()):x}"
+def hashed(term: str) -> int:
+    """What the postings hold in place of a term."""
+    return crc32(term.encode())
 
 
 def is_character(term: str) -> bool:

@@ -12,13 +12,15 @@ from ..audience import THE_OPERATOR
 from ..dream import folders
 from ..errors import StorageError
 from ..journal.clocks import DAY, LEAP
+from ..journal.forwards import without_words_of
 from ..journal.marks import EVERYONE, TakenBack
 from ..journal.reading_log import changing_log
-from ..journal.scrubbing import scrub_shards
-from ..language.markup import MENTION, mention
+from ..journal.records import time_of
+from ..journal.scrubbing import erased_as_of, scrub_shards
+from ..language.markup import ERASED, MENTION, mention
 from ..memory.own_reminders import is_wanted
 from ..memory.rows import GroupSettings, OwnReminder
-from ..memory.tombstones import without_words
+from ..memory.tombstones import withdraw_lines, without_words
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
 from ..upgrade.way_back import WayBack
@@ -40,40 +42,65 @@ class Derived:
         """After recalls: remove these records, without reading the others."""
 
     def rebuild(self, gone: TakenBack) -> None:
-        """After an erasure, whose member may be named anywhere: go through everything. It covers the recalls too."""
+        """After an erasure, whose member may be named anywhere: look everywhere, and change only that. It covers the recalls too."""
         self.forget(gone)
 
     def trim(self, records: Collection[str]) -> None:
         """Retention has deleted these records. What was learnt from them stays, but a mere copy goes."""
 
 
+class Forwards(Derived):
+    """An erased member's lines in others' forwards. What was made from them goes first, while they can be found."""
+
+    name = "forwards"
+
+    def rebuild(self, gone: TakenBack) -> None:
+        group, journal = self.group, self.group.journal
+        if not (cut := without_words_of(journal, gone.erased)):
+            return
+        with group.store.writing() as transaction:
+            for old in filter(None, map(journal.find, cut)):
+                withdraw_lines(transaction, old, cut[old.id], group.workspace.clock())
+            packets = transaction.packets_showing(cut)
+        as_if_recalled = TakenBack(gone.marks.copy(), ())
+        as_if_recalled.marks.recalled.update(cut)
+        for packet in packets:
+            folders.drop_rows(group, packet, as_if_recalled)
+        for shard in {shard for time in map(time_of, cut) for shard in journal.shards(time, time)}:
+            with journal.locked():  # Or a recap could be made from the old text, between the two.
+                topic_index.drop_covering(group, cut.keys() & {record.id for record in journal.read(shard)})
+                journal.rewrite(shard, lambda record: cut.get(record.id, record))
+
+
 class Names(Derived):
     """Facts are withdrawn before any read, by `Group.store`. This is what an erasure leaves in the other rows."""
 
-    name = "names"
+    name = "references"
 
     def rebuild(self, gone: TakenBack) -> None:
-        roster, erased = self.group.journal.roster(), gone.erased
+        roster = self.group.journal.roster()
         with self.group.store.writing() as transaction:
             # Of every run, since one may have begun between the tombstone's time and its writing.
-            for packet in transaction.packets():
+            for packet in transaction.packets() if gone.marks.unscrubbed else ():
                 if (cleaned := without_words(packet)) != packet:
                     transaction.save_packet(structs.replace(cleaned, rendered=False))
-            # Where others' facts and quotes spell out the member, leave a reference, which shows no name.
+            # Where others' facts and quotes spell out the member, leave a mention of nobody.
             for change in transaction.changes(
                 "fact", [fact.number for fact in transaction.facts(THE_OPERATOR, ended=True)]
             ):
-                text = roster.link_typed(change.text, erased)
+                erased = erased_as_of(change.said_at, gone.erased, gone.marks)
+                text = roster.without(change.text, erased)
                 if text != change.text:
                     transaction.amend(change, text=text)
                     transaction.rebuild([change.fact])
                 # A bare name may be an ordinary word, unless the fact shows that it meant the member.
-                named = [user for user in MENTION.findall(text) if user in erased and user in roster.members]
+                meant = MENTION.findall(roster.link_typed(change.text, erased))
+                named = [user for user in meant if user in erased and user in roster.members]
                 for evidence in change.evidence:
-                    quote = roster.link_typed(evidence.quote, erased)
+                    quote = roster.without(evidence.quote, erased)
                     for user in named:
                         for name in sorted(roster.members[user].names, key=len, reverse=True):
-                            quote = quote.replace(name, mention(user)) if not name.isdecimal() else quote
+                            quote = quote.replace(name, mention(ERASED)) if not name.isdecimal() else quote
                     if quote != evidence.quote:
                         transaction.set_quote(change, evidence.record, quote)
 
@@ -86,13 +113,13 @@ class SettingTexts(Derived):
     def rebuild(self, gone: TakenBack) -> None:
         roster = self.group.journal.roster()
         erased = [user for user in roster.members if user in gone.erased or EVERYONE in gone.erased]
-        users = {name: user for user in erased for name in roster.members[user].names if len(name) > 1}
+        theirs = {name for user in erased for name in roster.members[user].names if len(name) > 1}
         # A reference stays as it is, though a short name may be found inside it.
-        names = "|".join(["⟦[^⟧]*⟧", *map(re.escape, sorted(users, key=len, reverse=True))])
+        names = "|".join(["⟦[^⟧]*⟧", *map(re.escape, sorted(theirs, key=len, reverse=True))])
 
         def without_names(text: str) -> str:
-            text = roster.link_typed(text, erased)
-            return re.sub(names, lambda found: mention(users[found[0]]) if found[0] in users else found[0], text)
+            text = roster.without(text, erased)
+            return re.sub(names, lambda found: mention(ERASED) if found[0] in theirs else found[0], text)
 
         with self.group.store.writing() as transaction:
             own = transaction.load(GroupSettings())
@@ -118,28 +145,38 @@ class OwnReminders(Derived):
                 if not is_wanted(transaction, row, gone.marks):
                     transaction.remove(row)
                 elif gone.erased:
-                    transaction.save(structs.replace(row, text=roster.link_typed(row.text, gone.erased)))
+                    transaction.save(structs.replace(row, text=roster.without(row.text, gone.erased)))
 
 
 class Shards(Derived):
-    """The journal itself, with the bot's replies that repeat a message, and the roster."""
+    """The journal itself, with the bot's replies that repeat a message."""
 
-    name = "journal"
+    name = "shards"
 
     def forget(self, gone: TakenBack) -> None:
         scrub_shards(self.group.journal, gone.marks, gone.erased, gone.recalled)
 
     def rebuild(self, gone: TakenBack) -> None:
         self.forget(gone)
-        with self.group.journal.locked() as state:
-            roster = self.group.journal.live_roster()
-            self.group.journal.save_state(state)
-            roster.erase([*roster.members, *roster.left] if EVERYONE in gone.erased else gone.erased)
-            self.group.journal.save_roster()
+        with self.group.journal.locked():
             # What a crash left of a half-made rewrite. A member's upload may be named like a draft, and stays.
             for pattern in ("*.tmp", "journal/*.tmp", "runs/*/*.tmp", "files/uploads/*.tmp", "files/*/summary.md.tmp"):
                 for draft in self.group.folder.glob(pattern):
                     draft.unlink()
+
+
+class RosterNames(Derived):
+    """The stores before it need the names, to find where the member is addressed."""
+
+    name = "roster"
+
+    def rebuild(self, gone: TakenBack) -> None:
+        erased = gone.marks.unscrubbed.intersection(gone.erased)  # Since an older erasure, they may have come back.
+        with self.group.journal.locked() as state:
+            roster = self.group.journal.live_roster()
+            self.group.journal.save_state(state)
+            roster.erase([*roster.members, *roster.left] if EVERYONE in erased else erased)
+            self.group.journal.save_roster()
 
 
 class Conversations(Derived):
@@ -154,7 +191,7 @@ class Conversations(Derived):
 
 
 class SearchIndex(Derived):
-    name = "search"
+    name = "index"
 
     def catch_up(self, now: int, believed: int) -> None:
         if (index := Index(self.group.journal)).exists:
@@ -165,7 +202,10 @@ class SearchIndex(Derived):
         self.trim(gone.recalled)
 
     def rebuild(self, gone: TakenBack) -> None:
-        Index(self.group.journal).drop()
+        if EVERYONE in gone.erased:
+            Index(self.group.journal).drop()
+        else:
+            Index(self.group.journal).forget(gone.recalled, gone.erased)
 
     def trim(self, records: Collection[str]) -> None:
         Index(self.group.journal).forget(records)
@@ -181,6 +221,10 @@ class Topics(Derived):
 
     def forget(self, gone: TakenBack) -> None:
         topic_index.sweep(self.group)
+
+    def rebuild(self, gone: TakenBack) -> None:
+        self.forget(gone)
+        topic_index.drop_naming(self.group, gone.erased.keys() - {EVERYONE})
 
     def trim(self, records: Collection[str]) -> None:
         topic_index.drop_covering(self.group, records)
@@ -229,7 +273,7 @@ class DatabaseFile(Derived):
     name = "database"
 
     def forget(self, gone: TakenBack) -> None:
-        self.group.workspace.database.purge(vacuum=bool(gone.erased))
+        self.group.workspace.database.purge(thoroughly_for=self.group.id if gone.erased else "")
 
 
 class Passages(Derived):
@@ -244,9 +288,6 @@ class Passages(Derived):
 
     def forget(self, gone: TakenBack) -> None:
         PassageIndex(self.group.files).prune()
-
-    def rebuild(self, gone: TakenBack) -> None:
-        PassageIndex(self.group.files).drop()
 
 
 class UpgradeBackup(Derived):
@@ -272,6 +313,7 @@ class Uploads(Derived):
 
 
 STORES: list[type[Derived]] = [
+    Forwards,
     Names,
     SettingTexts,
     OwnReminders,
@@ -279,6 +321,7 @@ STORES: list[type[Derived]] = [
     Conversations,
     SearchIndex,
     Topics,
+    RosterNames,
     PictureDigests,
     RunFolders,
     DatabaseFile,

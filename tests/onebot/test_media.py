@@ -242,6 +242,16 @@ async def test_a_forward_gives_words_and_no_speakers(bot, talk_through, kind):
     assert lines == ["@某人看这里", "[分享：秋游报名表]", "第二层", "第三层", "（转发的内容太多，只读了一部分）"]
 
 
+async def test_a_later_erasure_reaches_a_forward_and_the_confirmation_says_what_stays(bot, talk_through):
+    talk = talk_through(next(iter(GATEWAYS)))
+    async with talk.gateway.connected(bot):
+        await talk.say(ANN, Forward([(CAT, "紫水晶\n在暗格里"), (BOB, "周五交表"), (BOB, Forward([(CAT, "紫水晶")]))]))
+        assert "紫水晶" in (await talk.read())[0]
+        assert "别人发的文件" in await talk.command(CAT, "/memory forget me")
+        assert "别人发的文件" in await talk.command(CAT, "/memory forget me confirm")
+        assert await talk.read() == ["周五交表"]
+
+
 @pytest.mark.parametrize(
     "nodes", [[(BOB, f"第{n}条") for n in range(500)], [(BOB, "长" * 50_000)]], ids=["many", "long"]
 )

@@ -107,7 +107,7 @@ def test_shared_content_goes_with_its_last_upload(chat):
     assert not files_holding(chat.workspace.folder, "紫水晶") and not found(chat, "紫水晶")
 
 
-@pytest.mark.parametrize("damaged", ["passages/meta.json", "files/*/.passages.jsonl"])
+@pytest.mark.parametrize("damaged", ["passages/passages.db", "files/*/.passages.jsonl"])
 def test_what_is_derived_can_be_deleted(chat, damaged):
     upload(chat, ANN, "a.txt", "暗格里有紫水晶")
     assert found(chat, "紫水晶")

@@ -23,7 +23,7 @@ def test_each_message_is_found_once_before_and_after_it_is_committed(chat):
         chat.say(ANN, f"机房巡检 round{round_}")
         assert len(found(chat, "机房巡检")) == round_ + 1
         chatter(chat, UNINDEXED // 2)
-    assert index_all(chat) == 5 * (UNINDEXED // 2 + 1) + 1  # One document holds the progress.
+    assert index_all(chat) == 5 * (UNINDEXED // 2 + 1)
 
 
 def test_catching_up_leaves_the_older_shards_unread(chat):
@@ -87,11 +87,9 @@ DAMAGE = {
 def test_a_damaged_index_is_built_again(chat, damage):
     chat.say(ANN, "例会改到周四晚上")
     chatter(chat, 5)
-    for pattern in ("meta.json", ".managed.json", "*.idx", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.db"):
-        Index(chat.group.journal).drop()
-        index_all(chat)
-        DAMAGE[damage](next((chat.group.folder / "search").glob(pattern)))
-        assert len(found(chat, "例会")) == 1, pattern
+    index_all(chat)
+    DAMAGE[damage](chat.group.folder / "search" / "messages.db")
+    assert len(found(chat, "例会")) == 1
 
 
 def test_an_index_of_another_journal_is_not_believed(chat):

@@ -92,7 +92,7 @@ async def test_no_file_or_row_holds_a_word_that_was_taken_back(spread, take_back
     assert KEPT in (spread.runs()[0] / folders.PACKET).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["journal", "conversations", "search", "topics", "runs", "database"])
+@pytest.mark.parametrize("name", ["shards", "conversations", "index", "topics", "runs", "database"])
 async def test_a_store_that_does_not_forget_is_noticed(spread, monkeypatch, name):
     monkeypatch.setattr(next(store for store in STORES if store.name == name), "forget", lambda *_: None)
     recall(spread)
@@ -104,10 +104,11 @@ def test_each_store_has_a_step_of_its_own():
     assert len(set(names)) == len(names) and max(map(len, names)) <= tables.mark_progress.c.step.type.length
 
 
-async def test_a_recall_leaves_other_runs_and_the_rest_of_the_index_alone(spread):
+async def test_a_recall_leaves_other_runs_and_the_rest_of_the_index_alone(spread, monkeypatch):
     said = spread.say(BOB, "门禁暗号是芝麻开门")
     catch_up(spread)
-    files = [*spread.group.folder.glob("runs/*/*"), max(spread.group.folder.glob("search/*.idx"), key=size)]
+    files = list(spread.group.folder.glob("runs/*/*"))
+    monkeypatch.delattr(Index, "_remove")
     before = [path.stat().st_ino for path in files]
     spread.recall(said)
     erasure.scrub(spread.group, spread.now)
@@ -115,20 +116,16 @@ async def test_a_recall_leaves_other_runs_and_the_rest_of_the_index_alone(spread
     assert not files_holding(spread.workspace.folder, "芝麻")
 
 
-def size(path):
-    return path.stat().st_size
-
-
-async def test_a_trimmed_day_leaves_the_index_without_a_rebuild(open_workspace):
+async def test_a_trimmed_day_leaves_the_index_without_a_rebuild(open_workspace, monkeypatch):
     chat = Chat(open_workspace(journal_days=3))
     chat.say(ANN, "旧的门禁暗号 zebrafish")
     chat.now += 5 * DAY
     chat.say(BOB, "新的门禁暗号在前台")
     await chat.dream()
     with Index(chat.group.journal).opened():
-        (segment,) = chat.group.folder.glob("search/*.idx")
+        monkeypatch.delattr(Index, "_remove")
     apply_retention(chat.group, chat.now)
-    assert segment.exists() and not files_holding(segment.parent, "zebrafish")
+    assert not files_holding(chat.group.folder / "search", "zebrafish")
     assert not any("zebrafish" in text for text in found(chat, "门禁暗号"))
 
 

@@ -25,7 +25,9 @@ def erase(visit: Visiting, group: InGroup, member: str | None = None, confirm: A
         return visit.show("erase", 400, group=group, member=member, expected=expected, notice=notice)
     return visit.change(
         lambda: erasure.erase(group, member or EVERYONE, visit.now),
-        f"已清除{'这位成员' if member else '整个群'}的消息、文件和记忆",
+        "已清除这位成员的消息、文件和记忆。别人说到这位成员的话和别人发的文件还在"
+        if member
+        else "已清除整个群的消息、文件和记忆",
         f"/groups/{group.id}/profiles",
     )
 

@@ -88,6 +88,7 @@ class Guards:
         self._packet = packet = prepared.packet
         self._masker = prepared.masker
         self._marks = marks
+        self._erased_meanwhile = marks.erased != prepared.snapshot.marks.erased
         self._zone = prepared.snapshot.zone
         self._never = Forbidden(transaction.load(GroupSettings()).never)  # It may have been set during the run.
         self._name = name
@@ -144,6 +145,8 @@ class Guards:
         cited = [part.record for row in citation.rows for part in row.parts]
         if not all(ANYONE.sees(record, self._marks) for record in cited):
             raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
+        if self._erased_meanwhile and any(record.medium == "forward" for record in cited):
+            raise Refused("tombstone", "所引的转发里可能有刚被清除的话")
         if self._tells_private(proposal, citation.rows):
             raise Refused("tombstone", "用到了私聊里记的内容")
         check_voice(proposal, subject, citation)

@@ -1,8 +1,9 @@
-"""Flatten a merged forward into lines. Its builder chooses each node's author, so no author is written down."""
+"""Flatten a merged forward into lines. Its builder chooses each node's author, so no author is shown."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ...journal.forwards import SOMEONE, authors_key
 from ...journal.readings import shortened
 from ...journal.unread import NotRead
 from ...language.markup import MENTION
@@ -37,14 +38,16 @@ class Forward:
         except (AttributeError, TypeError, ValueError, RecursionError) as error:
             raise NotRead("malformed") from error
 
-    def text(self, left_out: Collection[str]) -> str:
-        """Without the nodes that claim to be by a member in `left_out`. Empty if no words remain."""
-        lines = [line.text for line in self._lines if not any(author in left_out for author in line.authors)]
-        if all(line in _WORDLESS for line in lines):
-            return ""
-        whole = "\n".join(lines)
+    def text(self, left_out: Collection[str]) -> tuple[str, tuple[str, ...]]:
+        """With each line's authors, and without the nodes of a member in `left_out`. Empty if no words remain."""
+        nodes = [line for line in self._lines if not any(author in left_out for author in line.authors)]
+        if all(node.text in _WORDLESS for node in nodes):
+            return "", ()
+        whole = "\n".join(node.text for node in nodes)
         is_cut = self._is_cut or len(whole) > MAX_CHARACTERS
-        return shortened(whole, MAX_CHARACTERS) + (f"\n{CUT_NOTE}" if is_cut else "")
+        text = shortened(whole, MAX_CHARACTERS)
+        authors = [key for node in nodes for key in [authors_key(node.authors)] * (node.text.count("\n") + 1)]
+        return text + (f"\n{CUT_NOTE}" if is_cut else ""), tuple(authors[: text.count("\n") + 1])
 
     async def _nodes_of(self, resource: str) -> list[Any]:
         self._calls_left -= 1
@@ -69,8 +72,8 @@ class Forward:
     async def _add_segments(self, segments: list[Segment], authors: tuple[str, ...]) -> None:
         nested = [segment for segment in segments if segment.get("type") in ("forward", "node") or forward_id(segment)]
         content = read_segments([segment for segment in segments if segment not in nested])
-        text = f"[文件：{content.file.name}]" if content.file else MENTION.sub("@某人", content.text)
-        if text:
+        text = f"[文件：{content.file.name}]" if content.file else MENTION.sub(SOMEONE, content.text)
+        if text := text.strip():
             self._lines.append(_Line(authors, shortened(text, MAX_CHARACTERS + 1)))
         for segment in nested:
             await self._add_nested(segment, authors)

@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     text: str
     failure: Reason | None = None
     """It may come with the text of the message's other pictures."""
+    authors: tuple[str, ...] = ()
+    """For a forward, as in its record."""
 
 
 class Pictures:

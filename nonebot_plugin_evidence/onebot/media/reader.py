@@ -157,7 +157,7 @@ class MediaReader:
         if outcome and outcome.failure != "daily-limit":  # A repeat, or one over the limit, may yet become essence.
             calls.tried.append((group.id, message.id))
         if outcome and outcome.text.strip():
-            await self._service.record_history(group, [reading_of(message, medium, outcome.text)])
+            await self._service.record_history(group, [reading_of(message, medium, outcome.text, outcome.authors)])
         elif outcome and outcome.failure and not calls.is_connected:
             return "unanswered"
         await asyncio.to_thread(_note, group, message, medium, outcome, self._service.clock())
@@ -175,7 +175,8 @@ class MediaReader:
             return await Pictures(group, message, calls, now).read(pictures_in(segments), skips_repeats=not is_asked)
         forward = Forward(calls)
         await forward.fetch(next(filter(None, map(forward_id, segments))))
-        return Outcome(forward.text(await asyncio.to_thread(policy.left_out_of_forwards, group)))
+        text, authors = forward.text(await asyncio.to_thread(policy.left_out_of_forwards, group))
+        return Outcome(text, authors=authors)
 
     def _calls_of(self, account: str) -> Calls | None:
         """Only the account that heard a message knows its ids. NoneBot makes a new object for each connection."""
