@@ -34,6 +34,18 @@ def apply_tombstones(transaction: Transaction, gone: TakenBack, find: Find, now:
             transaction.save_packet(structs.replace(cleaned, rendered=False))
 
 
+def withdraw_lines(transaction: Transaction, before: Record, after: Record, now: int) -> None:
+    """A record has lost some lines. A change stands if it draws on the others, and has no word of only those."""
+    kept = terms(after.text)
+    lost = terms(before.text) - kept
+    for change in transaction.citing("record", [after.id]):
+        own = terms(change.text)
+        if own & lost or (own and own.isdisjoint(kept)) or not kept:
+            _withdraw(transaction, [change], [after.id], now)
+        elif any(evidence.record == after.id and evidence.quote for evidence in change.evidence):
+            transaction.set_quote(change, after.id, quote_of(after))
+
+
 def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
     erased_since = packet.started_at <= max(marks.erased.values(), default=-1)
     was_recalled = any(marks.takes_back(record) for row in packet.details.rows for record in row)
