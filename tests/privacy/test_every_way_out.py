@@ -87,6 +87,12 @@ async def reply_to_a_confidence(scene, word):
     yield
 
 
+async def password_in_an_answer(scene, word):
+    asked = scene.say(BOB, "行程表的密码多少")
+    scene.say(ANN, word, reply_to=asked)
+    yield
+
+
 async def forgotten(scene, word):
     scene.say(ANN, f"我的行程还有{word}")
     yield
@@ -120,8 +126,9 @@ KINDS = {
     recalled: ("紫水晶", ()),
     erased: ("青金石", ()),
     private: ("翠湖苑", ("Ann alone", "an admin alone", "a model that only judges", "the operator")),
-    confidence: ("安定门", ("the operator",)),
-    reply_to_a_confidence: ("牡丹江", ("the operator",)),
+    confidence: ("安定门", ("the operator", "Ann, of her held messages")),
+    reply_to_a_confidence: ("牡丹江", ("the operator", "Bob, of his held messages")),
+    password_in_an_answer: ("Kx7q92mw", ("the operator",)),
     forgotten: ("鼓浪屿", ("the operator",)),
     never: ("马尔代夫", ("the operator",)),
     reply_on_a_never_topic: ("喀纳斯", ("the operator",)),
@@ -142,7 +149,7 @@ COMMANDS = [
     *("/dream refused", "/dream log", "/dream status", "/dream preview", "/dream undo preview", "/dream set never"),
 ]
 ONLY_CHANGE = {
-    "memory": {"add", "remember", "edit", "done", "forget", "undo", "redo", "switch", "help"},
+    "memory": {"add", "remember", "edit", "done", "forget", "undo", "redo", "release", "switch", "help"},
     "dream": {"accept", "redo", "on", "off", "card", "digest", "remind", "help"},
 }
 """These show at most the fact that they change, which they find as `why` does."""
@@ -152,6 +159,8 @@ async def by_members(scene):
     for reader, (user, alone) in MEMBERS.items():
         for text in COMMANDS:
             yield reader, text, await scene.ask(user, text, alone)
+        owner = {"Ann alone": "Ann, of her held messages", "Bob alone": "Bob, of his held messages"}
+        yield owner.get(reader, reader), "/memory held", await scene.ask(user, "/memory held", alone)
 
 
 async def by_other_plugins(scene):
@@ -193,7 +202,8 @@ async def by_the_operator(scene):
     yield "the operator", "evidence export", run("export") + run("export", "--format", "json") + run("profile")
     operator = Operator(scene.chat)
     operator.log_in()
-    for page in (f"search?q={QUERY}", f"profiles/{ANN}?ended=true", "todos", f"runs/{scene.chat.runs()[0].name}"):
+    run_page = f"runs/{scene.chat.runs()[0].name}"
+    for page in (f"search?q={QUERY}", f"profiles/{ANN}?ended=true", "todos", "held", run_page):
         yield "the operator", f"console {page}", operator.get(f"{HOME}/{page}").text
 
 
@@ -276,7 +286,7 @@ async def test_a_hook_is_not_told_what_was_typed_in_private(chat):
 
 
 def test_every_chat_action_is_in_the_table():
-    listed = {tuple(text[1:].split()[:2]) for text in COMMANDS} | {("dream", "review")}
+    listed = {tuple(text[1:].split()[:2]) for text in COMMANDS} | {("dream", "review"), ("memory", "held")}
     for name, only_change in ONLY_CHANGE.items():
         assert {action for action in ACTIONS[name] if (name, action) not in listed} == only_change
 
