@@ -176,6 +176,8 @@ class _Known:
                 _lift(candidate, SURE, Reason.DONE, fact.kind)
             elif is_about and fact.author == candidate.user and cues.CHANGE.search(text) and not asks:
                 _lift(candidate, SURE if is_stored else _PLAINLY_STATED, Reason.REVERSAL, fact.kind)
+                # To miss it leaves a profile wrong, which is worse than incomplete.
+                candidate.promise = 1.0 if is_stored else candidate.promise
             elif is_stored and shared >= max(2, size / 3) and candidate.doubt < 1:
                 candidate.promise = max(candidate.promise, SURE)
                 if candidate.score < NOTABLE:
