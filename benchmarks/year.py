@@ -1,7 +1,7 @@
 """Are the profiles still true after a year? Plays labelled groups to the configured model, a day and its night at a time.
 
 Run it in the bot's folder, or with the EVIDENCE_LLM_* variables set. It uses a temporary data folder, and spends real tokens:
-about 60,000 for each group.
+about 40,000 input tokens for each group.
 """
 
 import argparse
