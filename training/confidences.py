@@ -82,7 +82,7 @@ def examples(told: list[str], ordinary: list[str]) -> Iterator[Example]:
             yield from (Example(joined(dice, line, filler), label, 0.2) for _ in range(2))
     for line in told:
         rest = line.removeprefix("我").removeprefix("本人")
-        if not line.isascii() and not any(word.kind in ("me", "other") for word in words_of(rest)):
+        if not line.isascii() and not any(w.kind in ("me", "other") or w.role == "request" for w in words_of(rest)):
             yield Example(dice.choice(_OTHERS) + rest, False, 0.4)
 
     # The same request makes a confidence of personal news, and none of materials or a notice.
