@@ -17,11 +17,6 @@ from ..service.jobs import backup, doctor, erasure, restore
 from ..service.undo import preview_undo, redo, undo
 from .common import known_member, now, recorded_group, tell, workspace
 
-_WHAT_STAYS = (
-    "What others said of them stays, as do others' files and screenshots, "
-    "and lines of old forwards whose author cannot be told."
-)
-
 
 def undo_changes(group_id: str, run: str, facts: list[int], dry_run: bool) -> None:
     if facts and dry_run:
@@ -96,7 +91,7 @@ def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> 
     later = "They stay opted out until they send /memory remember me." if is_out else "New messages are still recorded."
     print(f"Erased {whom}. Backups are not touched. {later}")
     if member:
-        print(_WHAT_STAYS)
+        print("Others' own words, files and screenshots stay.")
     names = set(members[member].names) if member and member in members else set()
     for user, other in members.items():
         if user.startswith(NUMBERLESS) and user != member and names.intersection(other.names):
@@ -147,7 +142,9 @@ def accept_database(confirmed: bool) -> None:
 def _erasure_warning(group: str, member: str | None) -> Line:
     if member:
         return say(
-            f"This erases the messages, files and facts of member {member} of group {group}, for good. {_WHAT_STAYS}",
+            f"This erases the messages, files and facts of member {member} of group {group}, for good. "
+            "What others said of them stays, as do others' files and screenshots, "
+            "and lines of old forwards whose author cannot be told.",
             f"这会永久删除成员 {member} 在群 {group} 的消息、文件和记忆。"
             "别人说到这位成员的话、别人发的文件和截图，以及旧转发里认不出作者的话会保留。",
         )

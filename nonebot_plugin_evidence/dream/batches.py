@@ -136,8 +136,7 @@ class CursorPlan(Plan):
         with self._group.bookkeeping.reading() as reader:
             read = reader.load(MarkProgress(self._start.journal, f"{self._start.updater} run"))
             news = self._journal.taken_back(read.marks)
-            freed = news.freed - news.marks.private
-            held = {record for record in freed if not news.marks.ever_held.isdisjoint((record, record[:-1]))}
+            held = news.no_longer_held
             # One that was held only after a run had learnt from it gets those facts back instead.
             held -= {words.record for change in reader.citing("record", held) for words in change.evidence}
         passed = [

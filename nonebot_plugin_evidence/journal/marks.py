@@ -235,6 +235,12 @@ class TakenBack:
         self.freed = {record for mark in new if mark.kind in FREEING for record in mark.records}
         self.erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
 
+    @property
+    def no_longer_held(self) -> set[str]:
+        """The records that were held as confidences, and may be read again."""
+        freed = self.freed - self.marks.private
+        return {record for record in freed if not self.marks.ever_held.isdisjoint((record, record[:-1]))}
+
 
 def read_marks(path: Path) -> list[Mark]:
     marks = []
