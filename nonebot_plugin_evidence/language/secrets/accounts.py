@@ -23,7 +23,8 @@ emails = rule(
        | (?<=[^\x00-\x7f])@{_DOMAIN}                                                     # 白鹭@example.com
     """,
 )
-_SERVICE = rf"""(?:[微薇威徽v][ ]?[信芯心]|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|卫星(?=[号:])|{_any("services")}   # 薇信, 加我v, 卫星号
+_SERVICE = rf"""(?:[微薇威徽v][ ]?[信芯心]|[加+][ ]?我?[ ]?[v微薇]|我[ ]?v|{_any("services")}   # 薇信, 加我v
+    |(?<=[加我+])卫星|(?:卫星|(?<![\u4e00-\u9fff])[薇微])(?=[号:]|[ 是]?(?-i:[a-z]){{1,20}}[\d_]\w)   # 卫星 lulu_07, but not 卫星 landsat8
     |(?<![a-z])(?:v[ ]?x|{_any("services in letters")}|line(?=[ ]?(?:id|:))|v(?=:)))"""
 # lxm_1990 or amy.lin_99, but not wx.request
 _HANDLE = r"[a-z](?:[\w-]{4,39}|\w{1,20}\.[a-z]{0,20}[\d_]\w{0,20})(?![\w(/-]|\.\w)"

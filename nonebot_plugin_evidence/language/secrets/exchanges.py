@@ -9,8 +9,9 @@ from .finder import find_secrets
 from .folding import fold
 from .kinds import Kind, pattern
 from .links import URL
-from .passwords import ANNOUNCER, LOCK
-from .values import is_description, is_made_up, is_ordinary, is_quantity
+from .locks import ENTERING, LINK, likeness, named_in
+from .passwords import ANNOUNCER
+from .values import OTHER_THING, OTHER_THING_BEFORE, is_description, is_made_up, is_ordinary, is_quantity
 from .vocabulary import lists_in
 
 _any = lists_in("exchanges")
@@ -25,9 +26,11 @@ _FEW_WORDS = 24
 _HIDDEN = f"[{Kind.PASSWORD.label}]"
 
 # Every word for a password or a lock has one of these, and most chat has none.
-_MAY_OPEN = re.compile("[密秘码碼令暗门門锁鎖险險线線序取压壓验驗🔑]|[A-Za-zＡ-ｚ]")
+_MAY_OPEN = re.compile(
+    "[密秘码碼令暗门門锁鎖险險线線序取压壓验驗🔑箱柜櫃盒盾闸閘机機登输輸按热熱短六脑腦板台]|[A-Za-zＡ-ｚ]"
+)
 _THING = pattern(
-    rf"(?P<lock>{LOCK}|无线网?)|{_any('other announcers')}|(?:api|access|secret)[ ](?:key|token)|(?:door|gate|lock|entry)[ ]code"
+    rf"{_any('other announcers')}|(?:api|access|secret)[ ](?:key|token)|(?:door|gate|lock|entry)[ ]code|\bpin\b"
     r"|(?:token|key)(?=[ ]?(?:是[多啥什]|发|给))"  # token 是多少, but not token 设多少
 )
 _ASKS_BEFORE = pattern(_any("asking before"))
@@ -36,25 +39,28 @@ _ASKS_AFTER = pattern(_any("asking after"))
 _ANNOUNCES = pattern(rf"{_any('changed')}|(?:^|[是为:=👇↓]|\bis)[\s.。…]*$")
 # 门禁是多少, wifi改成了
 _ASKS_OF_LOCK = pattern(
-    rf"(?:[的码号是改换成为了 ]|现在|新的){{0,6}}(?:{_any('asking of a lock')}(?!时)|(?<=[是为成了])[: ]*$)"
+    rf"(?:{LINK}|[号 ]){{0,6}}(?:{_any('asking of a lock')}(?![时点楼层个人条数分岁])|(?<=[是为成])了?[:?？ ]*$|(?<=[改换]了)$)"
 )
+# Of what is only lockable, 多少 may ask the price. 门按多少 and 后台怎么登 do not.
+_ASKS_THE_WAY_IN = pattern(rf"(?!用){ENTERING}|[怎咋念报]")
+_ASKS_HOW = pattern(rf"{_any('asking how')}(?![ ]m[ua])[a-z' ]{{0,12}}$")  # 怎么解锁, what's the code, but not how much
+_LOCKS = ("lock", "lockable")
 _CLAUSE_BREAK = re.compile("[,，。;；!！?？]")
-_AFTER_A_VALUE = pattern(rf"[哈啊呀哦噢呢吧啦嘛哟呗]|[ ]?(?:$|[,，。;；!！(（])|[ ](?!{_any('other things')})")
+_AFTER_A_VALUE = pattern(rf"[哈啊呀哦噢呢吧啦嘛哟呗]|[ ]?(?:$|[,，。;；!！(（])|[ ](?!{OTHER_THING.pattern})")
 _AMOUNT_OR_QUESTION = pattern(r"\b[1-9]\d{0,2}0{3,}\b|[吗?？]\s*$")  # 销量 500000, 有人选了CS2040吗
 _NOT_FOR_IT = pattern(_any("not asking for it"))
 _QUESTION = pattern(_any("questions"))
-_OTHER_THING = pattern(_any("other things"))
-_OTHER_THING_BEFORE = pattern(rf"{_any('other things')}[^\s,，。的]{{0,3}}[ :]{{0,2}}$")
 _SMALL_WORDS = pattern(rf"(?<![a-z])(?=[a-z]){_any('small words')}(?![a-z])|(?![a-z]){_any('small words')}")
 _CHATTER = pattern(rf"{_any('chatter')}|(?:h+[aei]*)+|23{{2,}}|o+k+|[eh]m+|lo+l")  # hahaha, 2333
 _NOT_WORDS = re.compile(rf"⟦[^⟧]*⟧|(?<!\w)@\S+|\[(?!密码)[^\[\]\d]{{1,6}}\]|{URL.pattern}")  # mentions, faces and links
 # 482 913, or all up to the next space without the closing punctuation
 _VALUE = pattern(r"\d{1,4}(?:[ ]\d{1,4}(?![\w:.-]))+|[\w\#*@$][!\#-&*+\--;=?-Z^_a-z~]*(?<![.:;?~-])")
+_THREE_DIGITS = re.compile(r"(?!666|555|233|[1-9]00)\d{3}")  # Not a cheer, a sob, a laugh or a round sum.
 _FILE_OR_HOST = re.compile(r"\.[a-z]{2,4}$")
 _SEPARATED = re.compile("[.:/-]")
 
 
-_Cue = Literal["", "mentions", "awaits", "gives"]
+_Cue = Literal["", "hints", "mentions", "awaits", "gives"]
 
 
 class Said(NamedTuple):
@@ -74,13 +80,14 @@ class _Value(NamedTuple):
 
 class _Reading(NamedTuple):
     cue: _Cue
-    """Whether it names a password, and whether the value is then still to come."""
+    """Whether it names a password or only hints at one with a lock, and whether the value is then still to come."""
     asks: Literal["", "something", "another value"]
     values: tuple[_Value, ...]
     is_bare: bool
     """Only small words lead up to a value, and its clause ends with it: 是 8848 哈，记得关门."""
     is_brief: bool
     has_number: bool
+    is_question: bool
 
 
 def takes_part(text: str) -> bool:
@@ -128,13 +135,18 @@ def _answers(answer: _Reading, earlier: Sequence[tuple[_Reading, bool]]) -> bool
     is_word = all(value.text.isalpha() for value in answer.values)
     if not (answer.is_bare or (is_long and answer.is_brief)):
         return False
+    if all(len(value.text) == 3 for value in answer.values):  # So like a room that it must come at once.
+        return bool(earlier) and earlier[0][0].cue == "awaits"
+    like_a_code = max(likeness(value.text) or 0 for value in answer.values)
     is_answered = follows_number = False
     for distance, (other, gave_one) in enumerate(earlier):
         if other.cue == "awaits":
             if not answer.is_bare:
                 return distance < _SENTENCE_LINES and not is_answered
             return is_long or (distance < _NEAR_LINES and not (is_word and is_answered))
-        if other.cue and is_long and answer.is_bare and distance < _NEAR_LINES:
+        if other.cue not in ("", "hints") and is_long and answer.is_bare and distance < _NEAR_LINES:
+            return True
+        if not distance and _leads_straight_to(other, answer, like_a_code):
             return True
         # The latest question has the first claim: 在哪个教室, and then 3021.
         if other.asks and not (is_long and (other.asks == "something" or follows_number)):
@@ -142,6 +154,15 @@ def _answers(answer: _Reading, earlier: Sequence[tuple[_Reading, bool]]) -> bool
         is_answered |= gave_one or other.cue == "gives"
         follows_number |= other.has_number
     return False
+
+
+def _leads_straight_to(last: _Reading, answer: _Reading, like_a_code: int) -> bool:
+    """The less that the last message says of a password, the more the value has to look like one."""
+    if last.asks == "another value":
+        return False
+    if last.cue == "mentions":  # 验证码到了, and then 8213
+        return like_a_code == 2 or bool(like_a_code and answer.is_bare and not last.is_question)
+    return last.cue == "hints" and like_a_code == 2 and answer.is_bare  # 门锁着呢, and then 470236
 
 
 @lru_cache(1024)
@@ -155,12 +176,12 @@ def _read(text: str) -> _Reading:
     is_question = bool(_QUESTION.search(words))
     asks: Literal["", "something", "another value"] = ""
     if is_question and not (cue == "awaits" or _THING.search(words)):
-        asks = "another value" if _OTHER_THING.search(words) else "something"
+        asks = "another value" if OTHER_THING.search(words) else "something"
     # Among other words, a phone number is just that: 打 13812345678 问他.
     is_brief = len(rest) <= _FEW_WORDS and all(secret.is_credential for secret in secrets)
     is_brief = is_brief and not _AMOUNT_OR_QUESTION.search(words)
     is_bare = not rest or (is_brief and any(_fills_its_clause(words, value) for value in values))
-    return _Reading(cue, asks, values, is_bare, is_brief, any(map(str.isdigit, words)))
+    return _Reading(cue, asks, values, is_bare, is_brief, any(map(str.isdigit, words)), is_question)
 
 
 def _fills_its_clause(words: str, value: _Value) -> bool:
@@ -177,20 +198,30 @@ def _words_of(text: str) -> str:
 
 
 def _cue_in(words: str) -> _Cue:
-    named = [*ANNOUNCER.finditer(words)] or [*_THING.finditer(words)]
+    named = [*ANNOUNCER.finditer(words)] or [*_THING.finditer(words), *named_in(words)]
+    is_hinted = False
     for word in named:
         before, after = words[max(word.start() - 20, 0) : word.start()], words[word.end() : word.end() + 20].strip()
-        of_lock = _ASKS_OF_LOCK.match(after) if word.lastgroup == "lock" else None
+        of_lock = _ASKS_OF_LOCK.match(after) if word.lastgroup in _LOCKS else None
+        is_hinted |= word.lastgroup == "lock" or bool(of_lock or _ASKS_HOW.search(before))
+        if word.lastgroup == "lockable" and not (of_lock and _ASKS_THE_WAY_IN.search(of_lock[0])):
+            continue
         if _NOT_FOR_IT.search(_CLAUSE_BREAK.split(after[of_lock.end() if of_lock else 0 :])[0]):
             continue
         is_awaited = _ASKS_BEFORE.search(before) or _ASKS_AFTER.search(after) or _ANNOUNCES.search(after)
-        if of_lock or (is_awaited and word.lastgroup != "lock"):  # 门禁多少, but not wifi又断了呢
+        if word.lastgroup == "lock":  # 门禁多少, but not wifi又断了呢
+            is_awaited = _ASKS_HOW.search(before)
+        if of_lock or is_awaited:
             return "awaits"
-    return "mentions" if any(word.lastgroup != "lock" for word in named) else ""
+    if any(word.lastgroup not in _LOCKS for word in named):
+        return "mentions"
+    return "hints" if is_hinted else ""
 
 
 def _values_in(words: str) -> tuple[tuple[_Value, ...], str]:
     """With the letters that are left beside them and the small words."""
+    if (short := _THREE_DIGITS.search(words)) and len(re.findall(r"\d", words)) == 3 and not _other_letters(words):
+        return (_Value(*short.span(), short[0], is_long=False),), ""
     found = [value for value in _VALUE.finditer(words) if len(value[0]) >= 4 and not _CHATTER.fullmatch(value[0])]
     if not found:
         return (), words
@@ -208,13 +239,13 @@ def _values_in(words: str) -> tuple[tuple[_Value, ...], str]:
 
 def _may_be_one(value: re.Match[str]) -> bool:
     words, text = value.string, value[0].replace(" ", "")
-    if not (is_made_up(text) or (text.isalnum() and not text.isalpha())) or is_description(text):
+    if not (is_made_up(text) or likeness(text) == 2 or (text.isalnum() and not text.isalpha())) or is_description(text):
         return False
     if _FILE_OR_HOST.search(text):
         return False
     if is_quantity(words, *value.span()) or (is_ordinary(text) and _SEPARATED.search(text)):  # 18:00, v1.2.3
         return False
-    return not _OTHER_THING_BEFORE.search(words, max(value.start() - 12, 0), value.start())
+    return not OTHER_THING_BEFORE.search(words, max(value.start() - 12, 0), value.start())
 
 
 def _is_long(value: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from . import accounts, keys, links, numbers, passwords
+from . import accounts, keys, links, locks, numbers, passwords
 from .folding import fold
 from .kinds import Kind, Rule, rule
 
@@ -25,6 +25,7 @@ _RULES: tuple[Rule, ...] = (
     passwords.nearby,
     keys.announced,
     passwords.in_logins,
+    locks.codes,
     passwords.unannounced,
     keys.unannounced,
     numbers.mobiles,
@@ -32,7 +33,7 @@ _RULES: tuple[Rule, ...] = (
     numbers.unannounced,
 )
 # Every rule needs one of these characters, and much chat has none.
-_MAY_HOLD_ONE = re.compile("[!-~码密令号]")
+_MAY_HOLD_ONE = re.compile("[!-~码密令号锁门]")
 
 
 class Secret(NamedTuple):

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from .kinds import Claim, Kind, pattern, rule
-from .values import CLAUSE_END, HAN, is_description, is_made_up, is_ordinary, is_quantity
+from .values import CLAUSE_END, HAN, is_description, is_made_up, is_ordinary, is_quantity, is_spelt_chinese
 from .vocabulary import lists_in
 
 _any = lists_in("passwords")
 ANNOUNCER = pattern(
     rf"""[密秘][ ._*-]?[码马🐴](?![学本]) | 口[ ]?令 | {_any("announcers")}              # 密 码, but not 密码学
       | (?<![\u4e00-\u9fff])码(?=[是:]) | (?:提取|解压)(?=:)                           # 码是…, 提取:…
-      | \bp/w\b | \bmi[ ]?ma\b | (?<![\w.])mm(?=[ ]?[:是]?[ ]?\w{{0,20}}\d)            # mm 123456
+      | \bp/w\b | \bmi[ ]?ma\b | (?<![\w.])mm(?=[ ]?[:是]?[ ]?(?:\w{{0,20}}\d|多少|啥|发我))   # mm 123456
       | (?:验[ ]?证|{_any("kinds of code")})[ ]?码                                     # 提取码
       | pass[ ]?(?:word|wd|phrase|code)(?![a-z]) | (?:(?<![a-z]){_any("short announcers")}|pwd)(?![a-z])码?
       | (?<![a-z])(?:pin[ ]?码|(?:pass|pin)(?=["']?[ ]?[:=是])|pin(?=[ ]?\d{{4}})|pass(?=[ ][a-z]\S{{0,30}}\d))   # pin 1234
@@ -44,7 +44,6 @@ _POINTS_BACK = pattern(
     rf"""[”」】"']?[\s,，(（←<-]{{0,4}}(?:(?P<is>(?:这个?|那个?|上面)?就?[是为]|is\b)[^\n，。,]{{0,14}}|(?:wi-?fi|qq|ssh|root)?[ ]?{HAN}{{0,4}})[ ]?"""
 )
 _REACH = 50
-LOCK = _any("locks")
 
 in_commands = rule(
     Kind.PASSWORD,
@@ -69,7 +68,7 @@ _LOGIN = pattern(
       | 短信[^\n!-~]{{0,4}}:?[ ]?(\d{{6}})\b                              # 短信收到 482913
       | \bmysql[ ][^\n]{{0,80}}?-p[ ]([!-~]+)                             # meant as -pS3cret
       | (?:账[号户]|用户名)[ :是]{{0,3}}[\w.@\0-]{{2,40}}[ ，,]密?:?([!-.0-~]{{4,}})   # 账号 admin S3cret
-      | {LOCK}[ :是按输入改换成了]{{0,4}}([\#*]?[a-z]*\d{{4}}[!-~]*)       # 门禁 8848#"""
+      | {_any("locks")}[ :是按输入改换成了]{{0,4}}([\#*]?[a-z]*\d{{4}}[!-~]*)       # 门禁 8848#"""
 )
 # Capitals, small letters, digits and an inner sign, as password rules demand: Abc@12345, P@ssw0rd.
 unannounced = rule(
@@ -147,7 +146,8 @@ def _is_stated_value(word: str, link: str, value: re.Match[str]) -> bool:
 
 
 def _could_be_one(value: re.Match[str]) -> bool:
-    return is_made_up(value[0]) and not is_ordinary(value[0]) and not is_quantity(value.string, *value.span())
+    is_odd = is_made_up(value[0]) or is_spelt_chinese(value[0])
+    return is_odd and not is_ordinary(value[0]) and not is_quantity(value.string, *value.span())
 
 
 def _is_offered(value: re.Match[str]) -> bool:

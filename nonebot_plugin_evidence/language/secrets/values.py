@@ -28,6 +28,14 @@ _CODE = pattern(
 # Words that are said about a password, with any version number: expired, sha256, oauth2.
 _DESCRIPTION = pattern(rf"{_any('descriptions')}(?:[-_]?(?:\d{{1,2}}|128|256|512)(?:id|mb4)?)?")
 _PRODUCT = pattern(rf"{_any('products')}(?:[-_]?(?:\d{{1,2}}|365)(?:pro)?)?")  # win11, office365
+OTHER_THING = pattern(_any("other things"))
+OTHER_THING_BEFORE = pattern(
+    rf"(?!手机|(?<=取)钱){OTHER_THING.pattern}[^\s,，。的锁门柜箱]{{0,3}}[ :]{{0,2}}$"
+)  # 学号是, but not 宿舍门是
+# Three syllables or more, with letters that English seldom has: woyaochifan, but not database.
+_PINYIN = re.compile(
+    r"(?=.*(?:zh|[xq][iu]|ao|wo|[aeo]ng|iu|uo|yu))(?:(?:[zcs]h|[b-df-hj-np-tw-z])[aeiouv]{1,3}(?:ng?)?){3,}"
+)
 _CHARACTER_CLASSES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
@@ -55,6 +63,10 @@ def is_made_up(value: str) -> bool:
     if not re.search("[A-Za-z]", value):
         return bool(re.search(r"\d{4}", value))
     return len(value) >= 6 and bool(re.search(r"\d|[A-Za-z][!@#$%^&*]", value))
+
+
+def is_spelt_chinese(value: str) -> bool:
+    return 8 <= len(value) <= 30 and bool(_PINYIN.fullmatch(value))
 
 
 def is_random(value: str) -> bool:
