@@ -21,7 +21,7 @@ def stuffed(document, part, before, filler, millions, opening=b"", closing=b""):
     def save(buffer):
         with (
             zipfile.ZipFile(io.BytesIO(document)) as source,
-            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as target,
+            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
         ):
             for name in source.namelist():
                 content = source.read(name)
@@ -56,15 +56,17 @@ def cell(filler, millions):
 def sparse_xls():
     """A cell in the last column makes the reader fill its whole row."""
     book = xlwt.Workbook()
-    for name in "abcd":
-        sheet = book.add_sheet(name)
-        for row in range(50_000):
-            sheet.write(row, 255, 1)
+    sheets = [book.add_sheet(name) for name in "abcd"]
+    for row in range(50_000):
+        sheets[0].write(row, 255, 1)
+    content = sheets[0].get_biff_data()
+    for sheet in sheets:
+        sheet.get_biff_data = lambda: content
     return saved(book.save)
 
 
 def pdf_stream(filler, millions, *, in_form=False):
-    packer = zlib.compressobj()
+    packer = zlib.compressobj(1)
     packed = b"".join(packer.compress(filler * MILLION) for _ in range(millions)) + packer.flush()
     fonts = b"/Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
     objects = [

@@ -14,10 +14,11 @@ import pytest
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
+from nonebot_plugin_evidence.cli import loopback
 from nonebot_plugin_evidence.cli.loopback import BOT_ID
 
 from ..llm.talk import error, with_liking
-from ..loopback import LOAD_PLUGIN, Peer, connected, running_bot
+from ..loopback import LOAD_PLUGIN, Peer, running_bot
 from ..room import NEVER, entered
 from ..support import ANN, GROUP, OWNER, eventually, evidence, evidence_process, files_holding
 
@@ -166,6 +167,8 @@ async def test_without_a_credential_on_an_outside_address_only_a_connection_that
             async with entered(bot, int(GROUP)) as room:
                 await room.command(OWNER, "/memory add 群 伪造的话")
                 assert await room.ask(OWNER, "ping") == "pong"
+            server.close()  # Or the bot, as it stops, waits for a goodbye that this blocked loop cannot send.
+            await server.wait_closed()
     assert not files_holding(bot.data, "伪造的话")
     assert "refuses to serve" in bot.log.read_text("utf-8")
     done = evidence(tmp_path, "doctor", HOST="0.0.0.0")
@@ -180,7 +183,7 @@ async def test_with_the_example_unchanged_the_shipped_bot_makes_a_token_and_keep
         with running_bot(tmp_path, {"ONEBOT_ACCESS_TOKEN": ""}, "", SHIPPED) as bot:
             first_printed = re.search(r"Token: (\w+)", bot.log.read_text("utf-8"))[1]
             with pytest.raises(InvalidStatus, match="403"):
-                async with connected(bot):
+                async with loopback.connected(bot):
                     pass
             assert await post(bot, said(int(GROUP), "/memory")) == 403
             async with entered(replace(bot, token=first_printed), int(GROUP)) as room:
