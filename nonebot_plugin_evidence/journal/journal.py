@@ -142,13 +142,13 @@ class Journal:
         A marked secret reads as [密码] here and in every other way to read, so that no reader can forget to hide it.
         `verbatim` is for the operator, and for code that compares records.
         """
-        return list(self._without_secrets(parse(lines_of(self.content(shard)), damage), verbatim))
+        return list(self.without_secrets(parse(lines_of(self.content(shard)), damage), verbatim))
 
     def tail(self, shard: Shard) -> list[Record]:
         """The last few dozen arrivals, verbatim."""
         return list(parse(self._last_lines(shard)))
 
-    def _without_secrets(self, records: Iterable[Record], verbatim: bool = False) -> Iterable[Record]:
+    def without_secrets(self, records: Iterable[Record], verbatim: bool = False) -> Iterable[Record]:
         """Call it after reading: a mark is written before its record."""
         with self.locked():
             marked = self.live_marks().secrets
@@ -170,7 +170,7 @@ class Journal:
         for shard in self.arrived_after(after):
             newest_first = parse(reversed(lines_of(self.content(shard))))
             new = list(takewhile(lambda record: record.seq > after, newest_first))
-            yield from self._without_secrets(record for record in reversed(new) if record.seq <= until)
+            yield from self.without_secrets(record for record in reversed(new) if record.seq <= until)
 
     def rewrite(
         self,
@@ -222,7 +222,7 @@ class Journal:
         for shard in shards:
             if wanted in (content := self.content(shard)):
                 found = parse(line for line in reversed(lines_of(content)) if wanted in line)
-                yield from self._without_secrets(found, verbatim)
+                yield from self.without_secrets(found, verbatim)
 
     def find(self, record_id: str, *, verbatim: bool = False) -> Record | None:
         time = time_of(record_id)

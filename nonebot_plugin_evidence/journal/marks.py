@@ -233,6 +233,7 @@ class TakenBack:
         self.recalled = {record: mark.time for mark in new if mark.kind == "recall" for record in mark.records}
         self.private = {record for mark in new if mark.kind in HOLDING for record in mark.records}
         self.freed = {record for mark in new if mark.kind in FREEING for record in mark.records}
+        self.secrets = {mark.target for mark in new if mark.kind == "secret"}
         self.erased = {mark.user: marks.erased[mark.user] for mark in new if mark.kind == "erase"}
 
     @property

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from .journal import Journal, day_of
 from .marks import CLOCK_SLACK
 from .records import LAST_SECOND, SPOKEN, Record, time_of
-from .shards import Shard, lines_of, parse
+from .shards import Shard, parse
 from .window import said_order
 
 _DAY = 86_400
@@ -22,7 +22,7 @@ class Replies:
         self._journal = journal
         self._pending = pending
         self._content = lru_cache(_SHARDS_KEPT)(journal.content)
-        self._parsed = lru_cache(2)(lambda shard: list(parse(lines_of(self._content(shard)))))
+        self._parsed = lru_cache(2)(journal.read)
         self._parents: dict[str, Record | None] = {}
 
     def find(self, record_id: str) -> Record | None:
@@ -69,7 +69,7 @@ class Replies:
             start = len(content)
             while (at := content.rfind(needle, 0, start)) >= 0:
                 start, end = content.rfind(b"\n", 0, at) + 1, content.find(b"\n", at)
-                found = parse([content[start : end if end >= 0 else None]])
+                found = self._journal.without_secrets(parse([content[start : end if end >= 0 else None]]))
                 yield from (r for r in found if getattr(r, field) == value and since <= r.time <= until)
 
     def _shards(self, since: int, until: int) -> list[Shard]:

@@ -22,7 +22,7 @@ _EDITED = 0.3
 def apply_tombstones(transaction: Transaction, gone: TakenBack, find: Find, now: int) -> None:
     marks, records = gone.marks, {*gone.recalled, *gone.private}
     _withdraw(transaction, transaction.citing("record", gone.recalled), marks.recalled, now)
-    _follow_privacy(transaction, records | gone.freed, marks, find, now)
+    _follow_privacy(transaction, records | gone.freed | gone.secrets, marks, find, now)
     drop_ticks(transaction, gone)
     for member, until in gone.erased.items():
         _erase(transaction, member, until, now)

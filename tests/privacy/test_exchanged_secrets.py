@@ -11,6 +11,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import quote_of
 from nonebot_plugin_evidence.ops.tracing import neighbours
 from nonebot_plugin_evidence.search.retrieval import Retrieval
+from nonebot_plugin_evidence.service import edits, held
 
 from ..room import adding, text
 from ..support import ANN, BOB, CAT, OWNER, SAMPLES
@@ -54,6 +55,25 @@ def test_a_question_that_is_fetched_after_its_answer_was_indexed(chat):
     assert VALUE in found()[0].text
     chat.group.record([question])
     assert found() and not any(VALUE in hit.text + hit.shown + hit.whole for hit in found())
+
+
+async def test_a_released_answer_is_read_without_its_password(model_chat, endpoint):
+    asked = model_chat.say(ANN, "我确诊了抑郁症，病假系统的密码多少")
+    model_chat.say(BOB, f"路由器上贴着 {VALUE}", reply_to=asked.message_id)
+    await model_chat.dream()
+    held.release(model_chat.group, asked.id, model_chat.now)
+    await model_chat.dream()
+    assert "路由器上贴着 [密码]" in endpoint.calls[-1].user
+
+
+async def test_a_quote_loses_the_value_when_its_question_comes_late(model_chat, endpoint):
+    question = model_chat.message(ANN, QUESTION, origin="backfill")
+    model_chat.say(BOB, f"路由器上贴着 {VALUE}")
+    endpoint.then(adding("路由器上贴着"))
+    await model_chat.dream()
+    model_chat.group.record([question])
+    _, evidence = edits.explain(model_chat.group, edits.AS_OPERATOR, 1, model_chat.now)
+    assert [words.quote for words in evidence] == ["路由器上贴着 [密码]"]
 
 
 def test_a_marked_message_is_still_known_when_it_comes_again(chat):

@@ -1,15 +1,11 @@
 """What is held back with a confidence or a forgotten fact, and that all of it can be reversed."""
 
 import json
-from dataclasses import dataclass, field
 
 import pytest
 from msgspec import structs
 
 from nonebot_plugin_evidence.audience import ANYONE, Audience
-from nonebot_plugin_evidence.chat import memory_command
-from nonebot_plugin_evidence.chat.parsing import Parser
-from nonebot_plugin_evidence.chat.request import Request
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal import screening
 from nonebot_plugin_evidence.journal.marks import Mark
@@ -22,6 +18,7 @@ from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
 from nonebot_plugin_evidence.service.jobs import erasure
 
+from .. import typing_in
 from ..ask.support import ask
 from ..console.support import HOME, Operator
 from ..support import ANN, BOB, CAT, OWNER
@@ -31,21 +28,8 @@ ILLNESS = "我查出来乙肝小三阳了"
 RULES = "群规如下：\n1. 禁止发广告链接\n2. 每周五提交周报\n3. 晚上十点后不要刷屏"
 
 
-@dataclass(frozen=True)
-class Typed(Request):
-    said: list[str] = field(default_factory=list, kw_only=True)
-    is_reply = False
-    show = fetch_history = replied_to = read_media = None
-
-    async def say(self, text, *, forward=True):
-        self.said.append(text)
-
-
 async def command(chat, user, text, *, alone=True):
-    who = Service(chat.workspace), chat.group, Person(user, False, alone), False
-    request = Typed(*who, Parser(["/"]).parse(text), "/", "", "", chat.now, chat.now)
-    await memory_command.serve(request)
-    return request.said[0]
+    return await typing_in.command(chat, Service(chat.workspace), user, text, alone=alone)
 
 
 def found(chat, words):
