@@ -15,6 +15,7 @@ from nonebot_plugin_evidence.language.confidence_features import BITS, hints_amo
 
 HERE = Path(__file__).parent
 _FREEDOM = 4
+_SHORT = 8
 _OTHERS = (
     "我妈",
     "我爸",
@@ -78,9 +79,13 @@ def examples(told: list[str], ordinary: list[str]) -> Iterator[Example]:
     yield from framed(dice)
     for label, lines in ((True, told + requests), (False, ordinary + formal)):
         for line in lines:
-            yield Example(line, label, 1)
-            yield from (Example(joined(dice, line, filler), label, 0.2) for _ in range(2))
+            # The shortest wordings are the commonest in chat, and have the fewest features to be learnt by.
+            yield Example(line, label, 4 if len(line) <= _SHORT else 1)
+            yield from (Example(joined(dice, line, filler), label, 0.2) for _ in range(5))
+    yield from (Example(line + dice.choice("哈啊哦呀哟"), True, 1) for line in requests if len(line) <= _SHORT)
+    materials = lines_of("materials")
     for line in told:
+        yield Example(joined(dice, line, materials), True, 0.2)
         rest = line.removeprefix("我").removeprefix("本人")
         if not line.isascii() and not any(w.kind in ("me", "other") or w.role == "request" for w in words_of(rest)):
             yield Example(dice.choice(_OTHERS) + rest, False, 0.4)
@@ -91,9 +96,13 @@ def examples(told: list[str], ordinary: list[str]) -> Iterator[Example]:
         if not line.isascii():
             yield Example(joined(dice, line, ["请勿外传", "勿外传", "切勿告诉别人"]), True, 0.3)
     general = [line for line in requests if any(w.kind == "spread" or w.text == "保密" for w in words_of(line))]
-    for line in lines_of("materials"):
+    for line in materials:
         yield from (Example(joined(dice, line, others), False, 0.4) for others in [formal] * 3 + [general] * 6)
     yield from (Example(joined(dice, line, requests), True, 0.2) for line in dice.sample(corpus_lines("B"), 400))
+    # Whatever speakers tell of themselves is one, if they ask that nobody be told.
+    own = [line for line in filler if any(word.kind == "me" for word in words_of(line))]
+    plain = [line for line in requests if line not in general]
+    yield from (Example(joined(dice, line, plain), True, 0.2) for line in dice.sample(own, 1200))
     yield from (Example(joined(dice, line, formal), False, 0.2) for line in dice.sample(corpus_lines("D"), 200))
 
 

@@ -165,13 +165,13 @@ async def test_questions_do_not_pile_up_and_a_recall_meanwhile_stops_the_answer(
 
 async def test_a_private_chat_is_sealed_from_groups_and_other_private_chats(room, endpoint, full_bot):
     assert await room.ask(ANN, "我在偷偷准备跳槽面试", private=True) == "neighbour"
-    await room.ask(ANN, "/memory add 跳槽的事别外传", private=True)
+    await room.ask(ANN, "/memory add 跳槽想去杭州", private=True)
     endpoint.then(citing("面试", "在准备面试"))
     assert "偷偷准备" in await room.ask(ANN, "/ask 跳槽怎么样，例会是周几", private=True)
     assert "周四" not in endpoint.calls[0].user
     assert await room.ask(ANN, "/ask 跳槽") == await room.ask(BOB, "/ask 跳槽", private=True) == "【记忆问答】证据不足"
     assert not files_holding(full_bot.data / "groups" / str(room.group), "面试")
-    assert [fact["text"] for fact in await room.api("get_profile", f"private-{ANN}", ANN)] == ["跳槽的事别外传"]
+    assert [fact["text"] for fact in await room.api("get_profile", f"private-{ANN}", ANN)] == ["跳槽想去杭州"]
     assert await room.api("get_profile", room.group, ANN) == []
 
 
