@@ -1,0 +1,67 @@
+"""Facts in schema 8, which knew no end but a to-do's, and had no column for what is private."""
+
+import sqlalchemy as sa
+
+from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.memory.database import migrate
+
+from ..memory.conftest import SERVERS, database_url  # noqa: F401
+from ..support import ANN, GROUP, at
+
+# What was stored, its day, and then how it reads and stands in December.
+STORED = [
+    ("决策", "4月9日聚餐", "2026-04-09", "4月9日聚餐", "expired"),
+    ("决策", "2026-04-13 起禁止带宠物", "2026-04-13", "2026-04-13 起禁止带宠物", "current"),
+    ("决策", "每周五（2026-04-10）下午三点组会", "2026-04-10", "每周五下午三点组会", "current"),
+    ("决策", "组会在周四（2026-04-09）下午两点", "2026-04-09", "组会在周四（2026-04-09）下午两点", "current"),
+    ("错误", "端口被占就加 --port", "", "端口被占就加 --port", "current"),
+    ("待办", "交报告", "2026-04-10", "交报告", "expired"),
+]
+
+
+def store_in_schema_8(database_url, stored):
+    """Each is a fact's own columns, and the record that it cites."""
+    url = sa.make_url(database_url)
+    drivers = {"postgresql": SERVERS["postgresql"], "mysql": SERVERS["mariadb"]}
+    engine = sa.create_engine(url.set(drivername=drivers.get(url.drivername, url.drivername)))
+    migrate(engine, "8")
+    said = at("2026-04-06 10:00")
+    with engine.begin() as connection:
+        facts, changes, quotes = (
+            sa.Table(f"evidence_{name}", sa.MetaData(), autoload_with=connection)
+            for name in ("facts", "changes", "quotes")
+        )
+        for number, (columns, record) in enumerate(stored, 1):
+            row = {"group_id": GROUP, "subject": "group", "author": "1", "by_admin": True, "source": "model"}
+            row |= {"kind": "背景", "due": "", "due_time": "", "said_at": said, **columns}
+            connection.execute(facts.insert(), row | {"number": number, "state": "current"})
+            row |= {"id": number, "fact": number, "op": "add", "packet": "", "made_at": said}
+            connection.execute(changes.insert(), row | {"revoked": "", "revoked_at": 0})
+            quote = {"group_id": GROUP, "change_id": number, "record": f"{said}-{record}", "member": row["author"]}
+            quote |= {"said_at": said, "quote": row["text"], "line": 0}
+            connection.execute(quotes.insert(), quote | {"authorises": True, "suffices": True, "recalled": False})
+    engine.dispose()
+
+
+def test_what_was_typed_in_private_stays_private(database_url, open_workspace):  # noqa: F811
+    typed = {"subject": ANN, "author": ANN, "source": "person"}
+    stored = [
+        (typed | {"text": "住在翠湖苑"}, "private-0123456789abcdef"),
+        (typed | {"text": "不吃香菜"}, "0123456789ab"),
+    ]
+    store_in_schema_8(database_url, stored)
+    with open_workspace(database_url=database_url).group(GROUP).bookkeeping.writing() as transaction:
+        assert [fact.text for fact in transaction.facts(Audience(member=ANN))] == ["不吃香菜"]
+        assert transaction.facts(Audience(member=ANN, is_alone=True)) == transaction.rebuild([1, 2])
+
+
+def test_past_events_end_and_rules_and_fixes_stay(database_url, open_workspace):  # noqa: F811
+    stored = [({"kind": kind, "text": text, "due": due}, "0123456789ab") for kind, text, due, *_ in STORED]
+    store_in_schema_8(database_url, stored)
+    workspace = open_workspace(database_url=database_url)
+    workspace.clock = lambda: at("2026-12-01 10:00")
+    with workspace.group(GROUP).bookkeeping.writing() as transaction:
+        migrated = transaction.facts(THE_OPERATOR, ended=True)
+        assert [(fact.text, fact.state) for fact in migrated] == [row[3:] for row in STORED]
+        assert migrated[2].due == ""
+        assert transaction.rebuild(range(1, len(STORED) + 1)) == migrated
