@@ -162,17 +162,20 @@ class Group:
         from .memory.tombstones import apply_tombstones
         from .upgrade.original_words import restore_original_words
 
-        self.check_database()
         with self.journal.locked():
             state, has_old_forgets = self.journal.state(), bool(self.journal.live_marks().old_forgets)
+        # This runs before every use of the store, and usually ends with these few reads.
+        with self.bookkeeping.reading() as reader:
+            applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
+            last_change = reader.run_status().last_change
+        if last_change != state.change_count:
+            self.check_database()
         if has_old_forgets:
             with self.bookkeeping.writing() as transaction:
                 review_old_forgets(self.journal, transaction, self.workspace.clock())
         if has_old_forgets or state.screening != SCREENING:
             screen_stored(self.journal)
             state = self.journal.state()
-        with self.bookkeeping.reading() as reader:
-            applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
         if applied.marks != state.mark_count:
             with self.bookkeeping.writing() as transaction:
                 gone = self.journal.taken_back(applied.marks)

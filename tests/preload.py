@@ -37,4 +37,5 @@ for fill in (
     client._tls,
 ):
     fill()
+gc.set_threshold(20_000)
 gc.freeze()  # A collection would touch every object, and so copy its page in each bot.

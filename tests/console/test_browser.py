@@ -5,11 +5,13 @@ import re
 import shutil
 
 import pytest
+import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from .support import HOME, served
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 @pytest.fixture(scope="module")
@@ -27,19 +29,25 @@ def link(chromium, tmp_path_factory):
         yield printed
 
 
-@pytest.fixture
-async def page(chromium, link):
-    """Logged in through the link, and on the group's page. Anything that the browser blocks fails the test."""
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser(chromium):
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        opened, errors = await browser.new_page(viewport=DESKTOP), []
-        opened.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
-        opened.on("pageerror", lambda error: errors.append(error))
-        await opened.goto(link, wait_until="commit")
-        await opened.wait_for_url("**/evidence/")
-        await click(opened, "群 700000001")
-        yield opened
-        await browser.close()
+        launched = await playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        await launched.close()
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(browser, link):
+    """Logged in through the link, and on the group's page. Anything that the browser blocks fails the test."""
+    opened, errors = await browser.new_page(viewport=DESKTOP), []
+    opened.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+    opened.on("pageerror", lambda error: errors.append(error))
+    await opened.goto(link, wait_until="commit")
+    await opened.wait_for_url("**/evidence/")
+    await click(opened, "群 700000001")
+    yield opened
+    await opened.close()
     assert errors == []
 
 

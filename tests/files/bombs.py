@@ -21,7 +21,7 @@ def stuffed(document, part, before, filler, millions, opening=b"", closing=b""):
     def save(buffer):
         with (
             zipfile.ZipFile(io.BytesIO(document)) as source,
-            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as target,
         ):
             for name in source.namelist():
                 content = source.read(name)
@@ -66,7 +66,7 @@ def sparse_xls():
 
 
 def pdf_stream(filler, millions, *, in_form=False):
-    packer = zlib.compressobj(1)
+    packer = zlib.compressobj()
     packed = b"".join(packer.compress(filler * MILLION) for _ in range(millions)) + packer.flush()
     fonts = b"/Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
     objects = [
