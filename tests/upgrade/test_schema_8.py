@@ -19,9 +19,9 @@ STORED = [
 ]
 
 
-def store_in_schema_8(database_url, stored):
+def store_in_schema_8(address, stored):
     """Each is a fact's own columns, and the record that it cites."""
-    url = sa.make_url(database_url)
+    url = sa.make_url(address)
     drivers = {"postgresql": SERVERS["postgresql"], "mysql": SERVERS["mariadb"]}
     engine = sa.create_engine(url.set(drivername=drivers.get(url.drivername, url.drivername)))
     migrate(engine, "8")
