@@ -35,7 +35,6 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()  # The modules and the tests live to the end, so no collection need walk them.
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture

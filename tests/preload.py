@@ -37,5 +37,4 @@ for fill in (
     client._tls,
 ):
     fill()
-gc.set_threshold(20_000)
 gc.freeze()  # A collection would touch every object, and so copy its page in each bot.

@@ -5,32 +5,43 @@ Doctor's lines are held by their type, `Line`, which only `say` and an error giv
 
 import ast
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "nonebot_plugin_evidence"
-TREES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")}
 # EVIDENCE_GROUPS, --group, `evidence restore`, /dream
 TYPED = re.compile(r"\b(?!NAME_)[A-Z]+_[A-Z_]+|--[a-z-]+|(?<=`)evidence [a-z-]+|(?<=[ `])/[a-z]+")
+
+
+@cache
+def trees():
+    return {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")}
 
 
 def nodes(tree, kind):
     return [node for node in ast.walk(tree) if isinstance(node, kind)]
 
 
+@cache
 def error_classes():
-    classes = [node for tree in TREES.values() for node in nodes(tree, ast.ClassDef)]
+    classes = [node for tree in trees().values() for node in nodes(tree, ast.ClassDef)]
     names = {"EvidenceError"}
     while children := {node.name for node in classes if names & set(map(ast.unparse, node.bases))} - names:
         names |= children
     return [node for node in classes if names & set(map(ast.unparse, node.bases))]
 
 
-SUBCLASSES = error_classes()
-# One with arguments of its own is checked where it calls its parent.
-ERRORS = {"EvidenceError"} | {node.name for node in SUBCLASSES if "__init__" not in ast.unparse(node)}
-PARENT_CALLS = {call for node in SUBCLASSES for call in nodes(node, ast.Call)}
+@cache
+def error_names():
+    """One with arguments of its own is checked where it calls its parent."""
+    return {"EvidenceError"} | {node.name for node in error_classes() if "__init__" not in ast.unparse(node)}
+
+
+@cache
+def parent_calls():
+    return {call for node in error_classes() for call in nodes(node, ast.Call)}
 
 
 def words(node):
@@ -60,7 +71,7 @@ def faults(name, tree):
         function, problem = ast.unparse(call.func), ""
         if function == "say" and len(call.args) == 2 and name != "errors.py":
             problem = fault(*call.args)
-        elif function in ERRORS or (function == "super().__init__" and call in PARENT_CALLS):
+        elif function in error_names() or (function == "super().__init__" and call in parent_calls()):
             given = dict(zip(("message", "chinese"), call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
             is_for_chat = name.startswith("chat/")
             problem = "" if is_for_chat else fault(given["message"], given.get("operator") or given.get("chinese"))
@@ -72,11 +83,11 @@ def faults(name, tree):
 
 
 def test_every_line_for_the_operator_says_as_much_in_chinese():
-    assert [found for name, tree in TREES.items() for found in faults(name, tree)] == []
+    assert [found for name, tree in trees().items() for found in faults(name, tree)] == []
 
 
 def test_a_groups_problem_names_the_same_settings_in_chinese():
-    for function in nodes(TREES["ops/problems.py"], ast.FunctionDef):
+    for function in nodes(trees()["ops/problems.py"], ast.FunctionDef):
         texts = [words(node) for node in nodes(function, ast.Constant)]
         chinese = "".join(text for text in texts if not text.isascii())
         assert [name for name in re.findall(r"EVIDENCE_\w+", " ".join(texts), re.ASCII) if name not in chinese] == []

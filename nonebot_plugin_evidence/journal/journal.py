@@ -4,7 +4,7 @@ import os
 import secrets
 import time as clock
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -57,10 +57,12 @@ class Journal:
     def locked(self) -> Iterator[State]:
         """Hold the group's lock, creating the journal if need be. Re-entrant within a thread."""
         try:
-            self.shard_folder.mkdir(parents=True, exist_ok=True)
-            with self._lock.acquire(_LOCK_SECONDS, poll_interval=0.005):
+            is_held = self._lock.lock_counter > 0
+            if not is_held:
+                self.shard_folder.mkdir(parents=True, exist_ok=True)
+            with nullcontext() if is_held else self._lock.acquire(_LOCK_SECONDS, poll_interval=0.005):
                 try:
-                    yield self._state if self._state and self._lock.lock_counter > 1 else self._refresh()
+                    yield self._state if self._state and is_held else self._refresh()
                 except BaseException:
                     self._drop_caches()
                     raise

@@ -58,9 +58,12 @@ def _beginnings() -> frozenset[str]:
     return frozenset(key[:at] for key in vocabulary() for at, sign in enumerate(key) if sign == " ")
 
 
+def plain_form(text: str) -> str:
+    return simplified(well_formed(text)).lower().translate(_PLAIN_FORMS)
+
+
 def words_of(text: str) -> list[Word]:
-    text = simplified(well_formed(_TAGS.sub(" ", text))).lower().translate(_PLAIN_FORMS)
-    text = _SPACED_OUT.sub(lambda match: match[0].replace(" ", ""), text)
+    text = _SPACED_OUT.sub(lambda match: match[0].replace(" ", ""), plain_form(_TAGS.sub(" ", text)))
     units = _UNITS.findall(_SPACE_AS_COMMA.sub(",", text))
     known, beginnings = vocabulary(), _beginnings()
     words, at = [], 0

@@ -11,9 +11,8 @@ from importlib.resources import files
 from math import fsum
 
 import ahocorasick
-from opencc import OpenCC
 
-from .confidence_features import Word, hints_among, listed_in, vocabulary, words_of
+from .confidence_features import Word, hints_among, listed_in, plain_form, vocabulary, words_of
 
 WEIGHTS_FILE = "confidence_weights.bin"
 STEPS = 32
@@ -39,17 +38,15 @@ def is_bare_request(text: str) -> bool:
 
 def _is_hinted(text: str) -> bool:
     """For an ordinary message this one pass is the whole cost."""
-    return any(_hints().iter(text.lower().replace("’", "'").replace("-", " ")))
+    return any(_hints().iter(plain_form(text).replace("-", " ")))
 
 
 @cache
 def _hints() -> ahocorasick.Automaton:
-    """Hints are listed in traditional script too, so that an ordinary message is never converted."""
-    hints = "\n".join({word.text.replace("_", " ") for word in vocabulary().values() if word.is_hint})
     automaton = ahocorasick.Automaton()
-    for spelling in (hints, *(OpenCC(script).convert(hints) for script in ("s2t", "s2tw", "s2hk"))):
-        for hint in spelling.splitlines():
-            automaton.add_word(hint, True)
+    for word in vocabulary().values():
+        if word.is_hint:
+            automaton.add_word(word.text.replace("_", " "), True)
     automaton.make_automaton()
     return automaton
 

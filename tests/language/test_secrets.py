@@ -111,7 +111,8 @@ async def test_the_samples_through_a_real_bot(tmp_path, endpoint, group_number):
                 await room.say(BOB, f"{row['text']}。备忘{chr(0x5100 + number)}")
             for number, row in enumerate(samples):
                 tag = f"备忘{chr(0x5100 + number)}"
-                await room.ask(ANN, f"/ask {tag}")
+                if not endpoint.calls or f"。{tag}" not in endpoint.calls[-1].user:  # A request shows several.
+                    await room.ask(ANN, f"/ask {tag}")
                 [line] = [
                     line for line in ANNOTATION.sub("", endpoint.calls[-1].user).splitlines() if f"。{tag}" in line
                 ]
