@@ -86,7 +86,8 @@ def shared_endpoint():
 def endpoint(shared_endpoint, monkeypatch):
     monkeypatch.setattr(client, "BACKOFF_SECONDS", (0, 0))
     shared_endpoint.reset()
-    return shared_endpoint
+    yield shared_endpoint
+    shared_endpoint.reset()  # The shared bot may call it in a test that has no script for it.
 
 
 @pytest.fixture
