@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timezone
 
 import pytest
 from hypothesis import given
@@ -53,7 +53,7 @@ def test_a_bare_weekday_gets_the_right_day_or_none_and_a_model_may_give_it(case)
     ],
 )
 def test_any_weekday_dates_a_to_do_and_only_a_plain_one_an_event(text, as_to_do, as_event):
-    now = datetime(2026, 12, 28, 9, tzinfo=UTC)
+    now = datetime(2026, 12, 28, 9, tzinfo=timezone.utc)
     assert typed_due(text, now).day == said_due(text, now, is_to_do=True).day == as_to_do
     assert typed_due(text, now, is_event=True).day == said_due(text, now, is_event=True).day == as_event
 
