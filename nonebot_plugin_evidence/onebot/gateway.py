@@ -12,8 +12,8 @@ from websockets.exceptions import ConnectionClosed
 
 from .credentials import is_trusted
 
-# The adapter passes on the server's own error for a call that meets a closing connection.
-API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable, ConnectionClosed, WebSocketDisconnect)
+# The adapter passes on the server's own error for a call that meets a closing connection. Starlette's is a RuntimeError.
+API_ERRORS = (ActionFailed, NetworkError, ApiNotAvailable, ConnectionClosed, WebSocketDisconnect, RuntimeError)
 UNKNOWN_ACTION = (404, 1404)
 """What a gateway answers to a call that it lacks."""
 log = logging.getLogger(__name__)
