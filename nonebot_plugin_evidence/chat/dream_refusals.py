@@ -25,9 +25,10 @@ async def show(request: Request, written: str) -> None:
     if not 1 <= page <= pages:
         raise InputError("No such page.", f"后面只能跟页码，一共 {pages} 页")
     shown = refused[(page - 1) * _PAGE_ITEMS : page * _PAGE_ITEMS]
+    complete = [one.number for one in shown if one.is_complete]
     notes = [
         f"另有 {hidden} 项涉及撤回、私密或不记的内容，或者原话已经不在，不能查看。" if hidden else "",
-        f"觉得该记，就发 §dream accept {shown[0].number}" if shown else "",
+        f"觉得该记，就发 §dream accept {complete[0]}" if complete else "",
         f"下一页：§dream refused {page + 1}" if page < pages else "",
     ]
     heading = "【记忆·没通过核对】" + (f"共 {len(refused)} 项" if refused else "没有可以查看的。")

@@ -33,8 +33,8 @@ async def listing(request: Request, page: str) -> str:
         ]
 
     found, number = await asyncio.to_thread(rows), int(page) if page.isdecimal() and len(page) < 9 else 1
-    command, item = request.with_prefix("§memory held"), request.with_prefix("§memory why")
-    return reports.paged("私密消息", found, number, command, _NONE, item) + request.with_prefix(_HINT) * bool(found)
+    command = request.with_prefix("§memory held")
+    return reports.paged("私密消息", found, number, command, _NONE, item="") + request.with_prefix(_HINT) * bool(found)
 
 
 async def release(request: Request, written: str) -> str:

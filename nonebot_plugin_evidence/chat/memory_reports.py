@@ -57,7 +57,8 @@ def paged(
             pages.append([])
         pages[-1].append(row)
     if not 1 <= page <= len(pages):
-        raise InputError("No such page.", f"一共只有 {len(pages)} 页。要看 #{page} 的话，请发：{item} {page}")
+        other_sense = f"。要看 #{page} 的话，请发：{item} {page}" if item else ""
+        raise InputError("No such page.", f"一共只有 {len(pages)} 页{other_sense}")
     shown = [f"【记忆·{title}】共 {len(rows)} 条"]
     for heading, section in groupby(pages[page - 1], key=lambda row: row[0]):
         shown += [f"▍{heading}"] * bool(heading) + [line for _, line in section]

@@ -68,7 +68,7 @@ def _steps_report(request: Request, outcomes: list[Step | InputError], *, is_und
     if not (done := " ".join(str(step.after.number) for step in outcomes if isinstance(step, Step))):
         return "\n".join(lines)
     if not is_undo:
-        return "\n".join(["【记忆】已恢复：", *lines])
+        return "\n".join(["【记忆】已重做：", *lines])
     return "\n".join(
         ["【记忆】已撤销：", *lines, request.with_prefix(f"撤错了就发 §{request.command.name} redo {done}")]
     )
