@@ -104,7 +104,10 @@ class _Screening:
         if record.kind not in READABLE or record.id in self._held:
             return []
         if _confides(record):
-            return self._hold(record, record.id, recent)
+            # Advice can read like a confidence of its speaker's, and is still not theirs to release.
+            cause = self._replied_to(record, record.reply_to) or self._near(record, recent)
+            told = self.replies.find(cause) if cause else None
+            return self._hold(record, cause if told and told.user != record.user else record.id, recent)
         if record.target in self._held:
             return []  # A message's mark covers its reading.
         return self._hold(record, self._replied_to(record, record.reply_to) or self._near(record, recent), recent)
@@ -165,8 +168,10 @@ class _Screening:
 
     def _is_told(self, mark: Mark, said: Record) -> bool:
         """Whether it is the confidence itself. Advice is not, or one guess would spread through a whole talk."""
-        cause = self.replies.find(mark.because) if mark.because else None
-        return not mark.because or bool(cause and cause.user == said.user and _is_request(cause))
+        if not mark.because or _confides(said):
+            return True
+        cause = self.replies.find(mark.because)
+        return bool(cause and cause.user == said.user and _is_request(cause))
 
 
 def _is_talk(record: Record) -> bool:

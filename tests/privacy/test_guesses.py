@@ -10,6 +10,7 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal import screening
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
+from nonebot_plugin_evidence.language.confidences import is_confidence
 from nonebot_plugin_evidence.memory.facts import GROUP, Change, Evidence, quote_of
 from nonebot_plugin_evidence.recap.contents import talk_in
 from nonebot_plugin_evidence.search.retrieval import Retrieval
@@ -317,3 +318,11 @@ def test_what_the_last_release_hid_is_checked_again(chat, open_workspace, monkey
     assert (quotes(chat, exam), quotes(chat, address)) == ([notice.text], [home.text])
     hidden = [r for r in (notice, request, told, advice, lunch, answer, home) if is_held(chat, r)]
     assert hidden == [request, told, advice, answer] and not chat.group.journal.state().pause
+
+
+async def test_advice_that_reads_like_a_confidence_is_not_its_speakers_to_release(chat):
+    chat.say(ANN, "我网贷欠了八万多还不上了")
+    advice = chat.say(BOB, "网贷欠了八万还不上，得先跟家里坦白", time=chat.now + 20)
+    assert is_confidence(advice.text)
+    assert "别人的私事" in await command(chat, BOB, "/memory release 1")
+    assert ways_out(chat, "跟家里坦白") == {False}
