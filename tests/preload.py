@@ -22,6 +22,7 @@ LIBRARIES = (
 # These need a driver, a migration under way or an extra, or are no part of a bot.
 LEFT_OUT = ("onebot.plugin", "memory.migrations", "mcp.server", "cli", "files.ocr_")
 
+gc.disable()
 for library in LIBRARIES:
     import_module(library)
 for module in walk_packages(nonebot_plugin_evidence.__path__, "nonebot_plugin_evidence."):
@@ -38,3 +39,4 @@ for fill in (
 ):
     fill()
 gc.freeze()  # A collection would touch every object, and so copy its page in each bot.
+gc.enable()
