@@ -144,7 +144,9 @@ class Journal:
         A marked secret reads as [密码] here and in every other way to read, so that no reader can forget to hide it.
         `verbatim` is for the operator, and for code that compares records.
         """
-        return list(self.without_secrets(parse(lines_of(self.content(shard)), damage), verbatim))
+        with self.locked():  # Once for both steps. The lines are parsed after it is released.
+            records = self.without_secrets(parse(lines_of(self.content(shard)), damage), verbatim)
+        return list(records)
 
     def tail(self, shard: Shard) -> list[Record]:
         """The last few dozen arrivals, verbatim."""
@@ -152,9 +154,11 @@ class Journal:
 
     def without_secrets(self, records: Iterable[Record], verbatim: bool = False) -> Iterable[Record]:
         """Call it after reading: a mark is written before its record."""
+        if verbatim:
+            return records
         with self.locked():
             marked = self.live_marks().secrets
-        if verbatim or not marked:
+        if not marked:
             return records
         return (msgspec.structs.replace(r, text=without_values(r.text)) if r.id in marked else r for r in records)
 
