@@ -22,14 +22,14 @@ def authors_key(users: Iterable[str]) -> str:
     return " ".join(blake2b(user.encode(), digest_size=5).hexdigest() for user in users)
 
 
-def forwards_in(journal: Journal) -> Iterator[Record]:
-    found = journal.search(journal.shards(), '"medium":"forward"')
+def forwards_in(journal: Journal, *, verbatim: bool = False) -> Iterator[Record]:
+    found = journal.search(journal.shards(), '"medium":"forward"', verbatim=verbatim)
     return (record for record in found if record.kind == "reading" and record.medium == "forward")
 
 
 def without_words_of(journal: Journal, erased: Mapping[str, int]) -> dict[str, Record]:
-    """By id, each forward that quotes the members, as it is without their lines. It needs their messages still."""
-    forwards = list(forwards_in(journal))
+    """By id, each forward that quotes the members, verbatim but for their lines. It needs their messages still."""
+    forwards = list(forwards_in(journal, verbatim=True))
     keys = set(authors_key(erased).split())
     said = _lines_said(journal, erased) if any(not forward.authors for forward in forwards) else set()
     changed = {}
@@ -51,7 +51,7 @@ def without_words_of(journal: Journal, erased: Mapping[str, int]) -> dict[str, R
 
 def _lines_said(journal: Journal, users: Collection[str]) -> set[str]:
     shards = journal.shards()
-    found = (record for user in users for record in journal.search(shards, f'"user":"{user}"'))
+    found = (record for user in users for record in journal.search(shards, f'"user":"{user}"', verbatim=True))
     texts = (record.text for record in found if record.user in users and record.kind == "message")
     lines = (letters(line) for text in texts for line in MENTION.sub(SOMEONE, text).split("\n"))
     return {line for line in lines if len(line) >= _OWN_LETTERS}

@@ -59,8 +59,9 @@ class Forwards(Derived):
         if not (cut := without_words_of(journal, gone.erased)):
             return
         with group.store.writing() as transaction:
-            for old in filter(None, map(journal.find, cut)):
-                withdraw_lines(transaction, old, cut[old.id], group.workspace.clock())
+            for new in journal.without_secrets(cut.values()):
+                if old := journal.find(new.id):
+                    withdraw_lines(transaction, old, new, group.workspace.clock())
             packets = transaction.packets_showing(cut)
         as_if_recalled = TakenBack(gone.marks.copy(), ())
         as_if_recalled.marks.recalled.update(cut)

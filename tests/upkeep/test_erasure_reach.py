@@ -219,3 +219,22 @@ def test_the_members_are_gone_through_once_however_many_ats_a_text_has():
     members = Counting({str(10_000 + n): Member(n, names=(f"成员{n}",)) for n in range(2000)})
     assert Roster(members).link_typed("@" * 4400 + "成员12 @成员123x") == "@" * 4399 + f"{mention('10012')} @成员123x"
     assert members.passes == 1
+
+
+def test_a_forward_from_0_2_0_loses_a_password_that_the_erased_member_gave(chat):
+    chat.say(BOB, "办公室wifi密码多少啊")
+    chat.say(ANN, "lab88886666")
+    message = chat.say(OWNER, "[转发]", time=chat.now + 30 * APART)
+    chat.group.record([reading_of(message, "forward", f"lab88886666\n{HIS}", ())])
+    erase(chat.group, ANN, chat.now)
+    assert not files_holding(chat.workspace.folder, "lab88886666")
+
+
+def test_cutting_a_forward_keeps_the_password_in_another_members_line(chat):
+    chat.say(BOB, "办公室wifi密码多少啊")
+    message = chat.say(OWNER, "[转发]")
+    authors = (authors_key([ANN]), authors_key([CAT]))
+    chat.group.record([reading := reading_of(message, "forward", "好的\nlab88886666", authors)])
+    erase(chat.group, ANN, chat.now)
+    assert chat.group.journal.find(reading.id).text == "[密码]"
+    assert chat.group.journal.find(reading.id, verbatim=True).text == "lab88886666"
