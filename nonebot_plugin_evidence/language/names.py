@@ -2,12 +2,12 @@
 
 import re
 from functools import cache, lru_cache
-from importlib.resources import files
 from string import ascii_uppercase
 
 from msgspec import Struct
 
 from .text import simplified
+from .vocabulary import words
 
 NAME_PIECE = re.compile(r"[^\W_丶丨]+")
 _RUNS = re.compile(r"[a-z]+|[\u4e00-\u9fff]+")
@@ -48,7 +48,7 @@ class Member(Struct, frozen=True, omit_defaults=True, gc=False):
 @cache
 def common_words() -> frozenset[str]:
     """Words that no member's card can own. A fixed list, whose origin is in training/README.md."""
-    return frozenset((files(__package__) / "common_words.txt").read_text("utf-8").split())
+    return frozenset(words("common"))
 
 
 @lru_cache(20_000)
@@ -85,12 +85,12 @@ def _is_personal(name: str) -> bool:
 
 def _is_beside_role(name: str, role: str) -> bool:
     """产品经理刘洋洋 and 运维小王, but not 快乐小狗 or 高级工程师."""
-    words = common_words()
-    if len(role) < 2 or _SENTENCE.search(role) or name[:2] in words or not _is_personal(name):
+    common = common_words()
+    if len(role) < 2 or _SENTENCE.search(role) or name[:2] in common or not _is_personal(name):
         return False
     if name[0] in _FAMILIAR:
         return len(name) == 2 and name[1] in _SURNAMES
-    return len(name) >= 3 or role[-2:] in words or role[-1] in "师员长管监理维端委售"
+    return len(name) >= 3 or role[-2:] in common or role[-1] in "师员长管监理维端委售"
 
 
 def _is_remark(piece: str, name: str) -> bool:
@@ -100,6 +100,6 @@ def _is_remark(piece: str, name: str) -> bool:
 
 def is_distinctive(name: str) -> bool:
     """A card such as 不, 咖啡 or 数据分析 is also words, and replacing it would change what was said."""
-    words = common_words()
-    is_two_words = any(name[:cut] in words and name[cut:] in words for cut in range(2, len(name) - 1))
-    return sum(map(str.isalpha, name)) >= (3 if name.isascii() else 2) and name not in words and not is_two_words
+    common = common_words()
+    is_two_words = any(name[:cut] in common and name[cut:] in common for cut in range(2, len(name) - 1))
+    return sum(map(str.isalpha, name)) >= (3 if name.isascii() else 2) and name not in common and not is_two_words

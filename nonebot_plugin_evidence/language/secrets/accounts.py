@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern, rule
 from .values import is_ordinary
-from .vocabulary import lists_in
 
-_any = lists_in("accounts")
+_any = lists_in("secrets/accounts")
 _FILE = rf"{_any('file endings')}\b"
 _DOMAIN = rf"(?:[a-z\d-]{{1,63}}\.){{1,6}}(?!{_FILE})[a-z]{{2,}}\b(?!\.{_FILE})"
 _DOT = r"[ ]?(?:[.点。]|[(\[]?dot[)\]]?|\[\.\])[ ]?"

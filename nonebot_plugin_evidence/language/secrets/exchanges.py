@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ..vocabulary import lists_in
 from .finder import find_secrets
 from .folding import fold
 from .kinds import Kind, pattern
@@ -12,9 +13,8 @@ from .links import URL
 from .locks import ENTERING, LINK, likeness, named_in
 from .passwords import ANNOUNCER
 from .values import OTHER_THING, OTHER_THING_BEFORE, is_description, is_made_up, is_ordinary, is_quantity
-from .vocabulary import lists_in
 
-_any = lists_in("exchanges")
+_any = lists_in("secrets/exchanges")
 REACH_SECONDS = 2 * 3600
 REACH_LINES = 15
 _NEAR_LINES = 5

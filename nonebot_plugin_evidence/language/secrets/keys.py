@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern, rule
 from .values import CLAUSE_END, is_made_up, is_ordinary, is_random
-from .vocabulary import lists_in
 
-_any = lists_in("keys")
+_any = lists_in("secrets/keys")
 known_forms = rule(
     Kind.KEY,
     rf"""-----BEGIN[ ][A-Z ]{{1,40}}-----[\s\S]*?(?:-----END[ ][A-Z ]{{1,40}}-----|\Z)

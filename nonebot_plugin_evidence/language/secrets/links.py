@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern
 from .values import HAN, is_random
-from .vocabulary import lists_in
 
-_any = lists_in("links")
+_any = lists_in("secrets/links")
 _CHARACTER = r"""[^\s"'<>()（）\[\]〈〉，。；！？、|¦“”\u3000-\u303f\u4e00-\u9fff]"""
 URL = re.compile(rf"(?<![A-Za-z])[A-Za-z][A-Za-z0-9+]{{1,20}}://{_CHARACTER}+")
 _LINK = pattern(

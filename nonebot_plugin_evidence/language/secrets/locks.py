@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern
 from .values import CLAUSE_END, HAN, OTHER_THING_BEFORE, is_made_up, is_ordinary, is_quantity, is_spelt_chinese
-from .vocabulary import lists_in
 
-_any = lists_in("locks")
+_any = lists_in("secrets/locks")
 ENTERING = _any("entering")
 LINK = rf"(?:{_any('links')}|{ENTERING}|[ :=])"
 _NAMED = pattern(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import phonenumbers
 from stdnum import luhn
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern, rule
 from .values import HAN, UNIT, is_ordinary, is_quantity
-from .vocabulary import lists_in
 
-_any = lists_in("numbers")
+_any = lists_in("secrets/numbers")
 # The words that announce a number, and the fewest digits that it has.
 _ANNOUNCERS = (
     (Kind.IDENTITY, 6, rf"{_any('identity')}|\bssn|\bid[ ]card"),

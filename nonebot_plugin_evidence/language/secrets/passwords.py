@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern, rule
 from .values import CLAUSE_END, HAN, is_description, is_made_up, is_ordinary, is_quantity, is_spelt_chinese
-from .vocabulary import lists_in
 
-_any = lists_in("passwords")
+_any = lists_in("secrets/passwords")
 ANNOUNCER = pattern(
     rf"""[密秘][ ._*-]?[码马🐴](?![学本]) | 口[ ]?令 | {_any("announcers")}              # 密 码, but not 密码学
       | (?<![\u4e00-\u9fff])码(?=[是:]) | (?:提取|解压)(?=:)                           # 码是…, 提取:…

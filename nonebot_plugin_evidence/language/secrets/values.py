@@ -2,10 +2,10 @@
 
 import re
 
+from ..vocabulary import lists_in
 from .kinds import pattern
-from .vocabulary import lists_in
 
-_any = lists_in("values")
+_any = lists_in("secrets/values")
 HAN = r"[\u4e00-\u9fff]"
 CLAUSE_END = pattern(
     r"[ ]?[哈啊哦呀啦了哟噢]?[ ]?(?:$|[\n，。；！、,;!~）)\[]|[^\x00-\u2000\u3000-\u9fff\uff00-\uffef])"
