@@ -125,6 +125,11 @@ class Group:
         self.files = UploadStore(self.journal)
 
     @property
+    def name(self) -> str:
+        """As a gateway last gave it. Empty if none has."""
+        return self.journal.state().name
+
+    @property
     def store(self) -> "Store":
         """The group's memory. Each use first brings it into line with the journal, so nothing taken back is read."""
         from .memory.store import Store

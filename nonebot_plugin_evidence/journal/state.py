@@ -36,6 +36,8 @@ class State(msgspec.Struct, kw_only=True):
     """Names this journal, so that a cursor is never applied to another one."""
     timezone: str
     """Decides a record's shard. Fixed at creation, so changing the setting hides nothing."""
+    name: str = ""
+    """The group's, as a gateway last gave it."""
     revision: int = 0
     """Grows with every write, which tells other processes to drop what they cached."""
     last_seq: int = 0
