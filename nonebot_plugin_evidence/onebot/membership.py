@@ -58,6 +58,8 @@ async def standing_in(bot: Bot, group_id: str, user: str) -> Standing:
 def _standing_of(member: object, user: str) -> Standing:
     if not isinstance(member, dict) or str(member.get("user_id", user)) != user:
         return "unknown"
+    if member.get("join_time") == 0 and not member.get("nickname"):  # SnowLuma's answer for a stranger.
+        return "unknown"
     return "admin" if member.get("role") in ADMIN_ROLES else "member" if member.get("role") == "member" else "unknown"
 
 

@@ -19,7 +19,7 @@ from ..memory.rows import PostKind
 from ..reports import own_reminders, posts, reminders, subscriptions, wording
 from ..reports.cards import image_of
 from ..service.core import Service, logged
-from ..workspace import PRIVATE, Group
+from ..workspace import Group
 from .gateway import API_ERRORS, accounts, groups_of
 
 _PAUSE_SECONDS = 1
@@ -95,7 +95,7 @@ class MorningPoster:
         while accounts() and (due := await asyncio.to_thread(own_reminders.take, group, self._service.clock())):
             now, rows = self._service.clock(), [row for row, _ in due]
             text = await asyncio.to_thread(wording.own_reminder_text, group, due, now)
-            is_sent = await _send_in_private(group, rows[0].member, rows[0].account, text)
+            is_sent = await _send_in_private(rows[0].member, rows[0].account, text)
             if not is_sent:
                 await asyncio.to_thread(own_reminders.give_back, group, rows, now)
             await asyncio.to_thread(posts.note_outcome, group, "own", now, is_refused=not is_sent)
@@ -115,14 +115,12 @@ class MorningPoster:
         return None
 
 
-async def _send_in_private(group: Group, member: str, preferred: str, text: str) -> bool:
-    """As to a friend, and failing that in a temporary session through the group."""
-    routes = [{}] if group.id.startswith(PRIVATE) else [{}, {"group_id": int(group.id)}]
+async def _send_in_private(member: str, preferred: str, text: str) -> bool:
+    """It names no group, where NapCat would post the message if it failed to look the member up."""
     message = Message(MessageSegment.text(text))
     for bot in sorted(accounts(), key=lambda bot: bot.self_id != preferred):
-        for route in routes:
-            if await _send(bot, "send_private_msg", user_id=int(member), message=message, **route):
-                return True
+        if await _send(bot, "send_private_msg", user_id=int(member), message=message):
+            return True
     return False
 
 

@@ -96,7 +96,7 @@ async def send_privately(
     scope = PRIVATE + event.get_user_id()
     with runtime.unrecorded.sending(scope):
         try:
-            result = await bot.send(event, message)
+            result = await bot.send_msg(message_type="private", user_id=event.user_id, message=Message(message))
         except API_ERRORS as error:
             log.warning("A private reply could not be sent: %r", error)
             return None

@@ -83,7 +83,10 @@ class OneBotRequest(Request):
     async def _send(self, message: Message | MessageSegment) -> bool:
         """A failed send is never repeated: NapCat reports a time-out for messages that it delivered."""
         try:
-            await self.bot.send(self.event, message)
+            if isinstance(self.event, GroupMessageEvent):
+                await self.bot.send(self.event, message)
+            else:  # `send` would name a temporary session's group, where NapCat may then post the message.
+                await self.bot.send_msg(message_type="private", user_id=self.event.user_id, message=Message(message))
         except API_ERRORS as error:
             log.warning("A reply in %s could not be sent: %r", self.group.id, error)
             return False

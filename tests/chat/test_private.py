@@ -66,6 +66,7 @@ class Gateway:
         await self.whisper(user, content, **fields)
         self.last = await asyncio.wait_for(self.peer.sent.get(), 60)
         assert self.last["message_type"] == "private" and self.last["user_id"] == int(user)
+        assert "group_id" not in self.last, "NapCat might post it there"
         return "".join(segment["data"]["text"] for segment in self.last["message"])
 
 
@@ -144,6 +145,8 @@ async def test_each_command_checks_membership_and_role_afresh(served):
         assert gateway.lookups() == before + 1
         gateway.peer.handlers["get_group_member_info"] = refuse
         assert "暂时没能" in await gateway.ask(me, "/memory")
+        made_up = {"user_id": int(me), "nickname": "", "join_time": 0, "role": "member"}
+        gateway.peer.handlers["get_group_member_info"] = lambda _params: made_up
         gateway.peer.handlers["get_group_member_list"] = lambda _params: [{"user_id": int(OWNER), "role": "owner"}]
         assert "已经不在" in await gateway.ask(me, "/memory")
         assert "没找到你所在的群" in await gateway.ask(me, "/memory")

@@ -38,7 +38,7 @@ class Class:
     """Times are MM-DD HH:MM in 2027, whose 03-01 is a Monday."""
 
     def __init__(self, room):
-        self.room, self.now, self.refusal, self.friends = room, 0, "", {int(BOB)}
+        self.room, self.now, self.refusal, self.friends = room, 0, "", {int(BOB), int(ANN), int(OWNER), 810000077}
         self._moved, self._posts = asyncio.Event(), []
         room.peer.handlers["moved"] = lambda _params: self._moved.set()
 
@@ -69,7 +69,8 @@ class Class:
         return self._deliver("group", params)
 
     def _to_member(self, params):
-        if params["user_id"] not in self.friends and params.get("group_id") != self.room.number:
+        assert "group_id" not in params
+        if params["user_id"] not in self.friends:
             raise LookupError("not a friend")
         return self._deliver(str(params["user_id"]), params)
 
