@@ -1,12 +1,18 @@
 """File writes that leave either the old content or the new one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
+import msgspec
 from filelock import BaseFileLock, FileLock
 
 from .errors import StorageError
+
+T = TypeVar("T")
 
 
 class DamagedError(StorageError):
@@ -17,6 +23,47 @@ class DamagedError(StorageError):
     def at(self, path: Path) -> "DamagedError":
         self.path = path
         return self
+
+
+@dataclass(frozen=True)
+class JsonFile(Generic[T]):
+    """A small file of one shape. A missing one reads as `empty()`."""
+
+    path: Path
+    shape: type[T]
+    empty: Callable[[], T]
+    locked: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Reading takes the lock too, since Windows cannot replace a file that is open."""
+    is_precious: bool = False
+    """Damage is then an error. Any other file only saves work, and a damaged one reads as empty."""
+
+    def read(self) -> T:
+        try:
+            with self.locked():
+                return msgspec.json.decode(self.path.read_bytes(), type=self.shape)
+        except FileNotFoundError:
+            return self.empty()
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            if not self.is_precious:
+                return self.empty()
+            raise DamagedError(
+                f"{self.path} is damaged. Delete it, and enter what it held again.",
+                operator=f"{self.path} 已损坏。请删掉它，再重新创建里面的内容。",
+            ).at(self.path) from None
+
+    def write(self, value: T) -> None:
+        with self.locked():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(self.path, msgspec.json.encode(value))
+
+    @contextmanager
+    def changing(self) -> Iterator[T]:
+        """Writes the value back if the block has changed it."""
+        with self.locked():
+            before = msgspec.json.encode(value := self.read())
+            yield value
+            if msgspec.json.encode(value) != before:
+                self.write(value)
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -17,6 +17,7 @@ import msgspec
 from msgspec import structs
 
 from ..bilingual import say
+from ..disk import JsonFile
 from ..errors import ModelError
 from ..language.costs import Usage
 from ..language.text import tokens
@@ -89,7 +90,7 @@ class Endpoint:
         self._key = settings.llm_api_key.get_secret_value()
         self._ladder = dialects.ladder(settings.llm_base_url, model)
         key = sha256(f"{settings.llm_base_url} {model} {settings.llm_extra_body}".encode()).hexdigest()[:16]
-        self._memo = folder / "endpoints" / f"{key}.json"
+        self._memo = JsonFile(folder / "endpoints" / f"{key}.json", RequestStyle, lambda: RequestStyle(self._ladder[0]))
 
     async def ask(self, question: Question[T], account: Account) -> Answer[T]:
         remembered = await asyncio.to_thread(self._recall)
@@ -257,15 +258,14 @@ class Endpoint:
         return client
 
     def _recall(self) -> RequestStyle:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._memo.read_bytes(), type=RequestStyle)
-        return RequestStyle(self._ladder[0])
+        with suppress(OSError):
+            return self._memo.read()
+        return self._memo.empty()
 
     def _remember(self, style: RequestStyle) -> None:
         # Only a shortcut is lost if this fails, while a paid answer would be lost by raising.
         with suppress(OSError):
-            self._memo.parent.mkdir(parents=True, exist_ok=True)
-            self._memo.write_bytes(msgspec.json.encode(style))
+            self._memo.write(style)
 
 
 @cache

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ..bilingual import os_cause
-from ..disk import lock_at, replace_file
+from ..disk import JsonFile, lock_at
 from ..errors import InputError, StorageError
 from ..language.masking import one_line
 
@@ -32,8 +32,8 @@ class Keys:
     """Its methods block. Each reads the file anew, since another process changes it."""
 
     def __init__(self, folder: Path) -> None:
-        self._file = folder / FILE
-        self._lock = lock_at(folder / "mcp-keys.lock")
+        lock = lock_at(folder / "mcp-keys.lock")
+        self._file = JsonFile(folder / FILE, list[Key], list, lambda: lock, is_precious=True)
 
     def create(self, group: str, label: str, now: int, *, with_names: bool) -> tuple[Key, str]:
         """The key and its secret, which is stored nowhere."""
@@ -43,20 +43,19 @@ class Keys:
             )
         secret = f"evk_{secrets.token_hex(32)}"
         key = Key(_digest(secret), group, with_names, label, now)
-        with self._lock:
-            replace_file(self._file, msgspec.json.encode([*self.all(), key]))
+        with self._file.changing() as keys:
+            keys.append(key)
         return key, secret
 
     def revoke(self, id_or_secret: str) -> Key:
-        with self._lock:
-            keys = self.all()
+        with self._file.changing() as keys:
             key = next((key for key in keys if id_or_secret == key.id or _digest(id_or_secret) == key.digest), None)
             if not key:
                 raise InputError(
                     "There is no such key. `evidence mcp-key list` shows their ids.",
                     "没有这个密钥，可以用 evidence mcp-key list 查看编号",
                 )
-            replace_file(self._file, msgspec.json.encode([other for other in keys if other != key]))
+            keys.remove(key)
         return key
 
     def find(self, secret: str) -> Key | None:
@@ -65,19 +64,12 @@ class Keys:
 
     def all(self) -> list[Key]:
         try:
-            if not self._file.exists():
-                return []
-            with self._lock:  # Windows cannot replace a file that is open.
-                return msgspec.json.decode(self._file.read_bytes(), type=list[Key])
+            return self._file.read() if self._file.path.exists() else []
         except OSError as error:
             raise StorageError(
-                f"Cannot read {self._file}: {error.strerror}.", operator=f"读不了 {self._file}：{os_cause(error)}。"
+                f"Cannot read {self._file.path}: {error.strerror}.",
+                operator=f"读不了 {self._file.path}：{os_cause(error)}。",
             ) from error
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise StorageError(
-                f"{self._file} is damaged. Delete it, and create the keys again.",
-                operator=f"{self._file} 已损坏。请删掉它，再重新创建密钥。",
-            ) from None
 
 
 def _digest(secret: str) -> str:
