@@ -16,6 +16,7 @@ _MODERATION = re.compile(
 _NO_CREDIT = re.compile(
     r"insufficient[ _](?:balance|quota|user_quota)|arrearage|exceeded_current_quota|code=(?:1113|30001)\b"
     r"|balance is insufficient|freetieronly|free tier.{0,40}exhausted|free allocated quota|余额不足|额度不足|欠费"
+    r"|overdue|past[ _-]due|unpaid|(?:credit|account) balance (?:is )?(?:too low|not enough)|out of credits?"
 )
 # DashScope words its per-minute limit as OpenAI words an empty account. Only the link or the native code differs.
 _THROTTLED = re.compile(r"error-code#(?:token|rate)-limit|code=throttling|allocated quota exceeded")

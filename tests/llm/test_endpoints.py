@@ -225,6 +225,8 @@ async def test_a_failure_takes_few_calls_and_says_what_to_do(ask, endpoint, repl
         (CreditError, error(402, "Insufficient Balance")),
         (CreditError, error(400, "Access denied", code="Arrearage")),
         (CreditError, Raw(403, {"code": 30001, "message": "Sorry", "data": None})),
+        (CreditError, error(403, "The request failed", code="AccountOverdueError")),
+        (CreditError, error(400, "Your credit balance is too low to access the API.")),
         (CreditError, error(429, "请充值", code="1113")),
         (CreditError, error(429, "Your account is suspended", type="exceeded_current_quota_error")),
         (CreditError, error(403, "user quota is not enough", code="insufficient_user_quota")),
