@@ -11,6 +11,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared import session
 from starlette.types import Receive, Scope, Send
 
 from ..bilingual import say
@@ -23,6 +24,10 @@ Call = Callable[[str, dict[str, Any]], Awaitable[str]]
 _VERSION = version("nonebot-plugin-evidence")
 _READ_ONLY = types.ToolAnnotations(readOnlyHint=True, destructiveHint=False, idempotentHint=True, openWorldHint=False)
 log = logging.getLogger(__name__)
+# The SDK calls `logging.warning` itself, which gives the root logger a handler. Every library's lines, such as URLs
+# with their tokens, would then reach the host's log.
+vars(session)["logging"] = log.getChild("sdk")
+log.getChild("sdk").setLevel(logging.ERROR)
 
 
 async def serve_streams(call: Call, incoming: TextIO, outgoing: TextIO) -> None:

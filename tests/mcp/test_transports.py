@@ -1,8 +1,10 @@
+import logging
 import time
 
 import pytest
+from starlette.testclient import TestClient
 
-from nonebot_plugin_evidence.mcp.endpoint import CALLS_A_MINUTE, FAILURES_A_MINUTE, MAX_BODY_BYTES
+from nonebot_plugin_evidence.mcp.endpoint import CALLS_A_MINUTE, FAILURES_A_MINUTE, MAX_BODY_BYTES, load_server
 from nonebot_plugin_evidence.mcp.keys import Keys
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Workspace
@@ -28,6 +30,16 @@ async def key_for(bot, room):
     await room.say(OWNER, "数学作业周五之前交")
     await room.ask(OWNER, "/memory")
     return Keys(bot.data).create(str(room.number), "", 1, with_names=False)[1]
+
+
+@pytest.mark.parametrize("method", ["initialize", "notifications/initialized", "no/such/method"])
+def test_a_request_leaves_the_hosts_logging_alone(monkeypatch, method):
+    async def app(scope, receive, send):
+        await load_server().serve_request(None, scope, receive, send)
+
+    monkeypatch.setattr(logging.root, "handlers", [])
+    assert TestClient(app).post("/", json=PING | {"method": method}, headers=ACCEPT).status_code == 200
+    assert not logging.root.handlers
 
 
 async def test_stdio_from_another_folder(chat, tmp_path, tmp_path_factory):
