@@ -1,4 +1,4 @@
-# The bot with NapCat. Settings come from .env in this folder: see docs/operations.md. Needs Compose 2.23.1.
+# The bot with NapCat. Settings come from .env in this folder: see docs/operations.md. Needs Compose 2.23.2.
 name: evidence
 
 x-service: &service
@@ -21,7 +21,10 @@ services:
       HOST: 0.0.0.0
       PORT: "8080"
       EVIDENCE_DATA_DIR: /data/evidence
+      EVIDENCE_LOCALHOST: host.docker.internal
       ONEBOT_ACCESS_TOKEN: ${ONEBOT_ACCESS_TOKEN:?put a long random token of letters and digits in deploy/.env}
+    extra_hosts:
+      - host.docker.internal:host-gateway
     volumes:
       - data:/data
     init: true

@@ -1,9 +1,7 @@
 """Read settings the way NoneBot does, for the bot and the command line alike."""
 
-import difflib
 import json
 import logging
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,8 +11,8 @@ from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
-from .bilingual import choose_language, say
-from .env_files import check_lines, check_protections
+from .bilingual import choose_language
+from .env_files import bad_lines, harmless_mistakes, lost_protections, refuse_dangerous
 from .errors import SettingsError
 from .library_messages import in_chinese
 from .settings import PREFIX, Doors, Settings
@@ -35,8 +33,8 @@ class _Credentials(BaseModel):
 def read_config() -> Config:
     """What `nonebot.init()` would read from the working directory."""
     try:
-        check_lines(Path(".env"))
-        check_lines(second := Path(f".env.{Env().environment}"))
+        refuse_dangerous(bad_lines(Path(".env")))
+        refuse_dangerous(bad_lines(second := Path(f".env.{Env().environment}")))
         return Config(_env_file=(".env", second))
     except NoneBotSettingsError as error:
         raise SettingsError(
@@ -50,7 +48,7 @@ def read_config() -> Config:
 def open_workspace(config: Config) -> Workspace:
     try:
         settings = _settings(config)
-        return Workspace(settings, (settings.data_dir or _localstore_folder()).resolve())
+        return Workspace(settings, (settings.data_dir or _localstore_folder()).resolve(), env_files=_files(config))
     except ValidationError as error:
         raise _one_line(error) from None
     except NoneBotSettingsError as error:
@@ -71,7 +69,7 @@ def _settings(config: Config) -> Settings:
     # NoneBot decodes values as JSON, which turns the model 4.10 into 4.1. Fields declared as text escape that.
     as_text: dict[str, Any] = dict.fromkeys(names, (str, ""))
     for path in _files(config):
-        check_lines(path)
+        refuse_dangerous(bad_lines(path))
     written = _environment(create_model("Written", **as_text), config)
     # NoneBot holds the files' values, decoded. Any other value was passed to nonebot.init(), and outranks them.
     held = config.model_dump()
@@ -84,21 +82,16 @@ def _settings(config: Config) -> Settings:
         "ONEBOT_ACCESS_TOKEN": doors.token.get_secret_value(),
         "ONEBOT_SECRET": doors.secret.get_secret_value(),
     }
-    check_protections(_files(config), {name.upper(): value for name, value in given.items()} | credentials)
+    in_effect = [*map(str.upper, given), *filter(credentials.get, credentials)]
+    refuse_dangerous(lost_protections(_files(config), in_effect))
     settings = Settings.model_validate(given)
     if "evidence_groups" in given and not settings.groups:
         raise SettingsError(
             "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all.",
             operator="EVIDENCE_GROUPS 设置有误：里面一个群号也没有。请写上群号，或者删掉这一项来记录所有群。",
         )
-    for name in {*written, *map(str.lower, os.environ)}.difference(names):
-        if name.startswith(PREFIX):
-            closest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
-            warning = say(
-                "%s is not a setting and has no effect. Did you mean %s?",
-                "没有 %s 这个设置，它不起作用。是不是想写 %s？",
-            )
-            log.warning(warning, name.upper(), closest.upper())
+    for mistake in harmless_mistakes(_files(config)):
+        log.warning("%s", mistake.line)
     return settings.behind(doors)
 
 

@@ -1,20 +1,21 @@
-"""Find the mistakes in .env files that dotenv passes over, and that would silently drop a protection.
+"""Find the mistakes in .env files that dotenv passes over. One that drops a protection stops the bot.
 
-An error names a known setting and a line, never the text of the line, which may be a secret.
+A mistake names a known setting and a line, never the text of the line, which may be a secret.
 """
 
 import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from dotenv.parser import Binding, parse_stream
 
-from .bilingual import say
+from .bilingual import Line, say
 from .errors import SettingsError
 from .settings import PREFIX, Settings
 
@@ -24,86 +25,104 @@ _KNOWN = [*_OURS, *_ADAPTERS, "ENVIRONMENT"]
 _CREDENTIALS = ("ONEBOT_ACCESS_TOKEN", "ONEBOT_SECRET")
 # The data folder holds who opted out, and which groups are off.
 _PROTECTIVE = (*_CREDENTIALS, "EVIDENCE_GROUPS", "EVIDENCE_IGNORE_USERS", "EVIDENCE_JOURNAL_DAYS", "EVIDENCE_DATA_DIR")
+_CEILINGS = ("EVIDENCE_DAILY_TOKENS", "EVIDENCE_GROUP_DAILY_TOKENS", "EVIDENCE_MONTHLY_YUAN")
 # What a line means to set: `NAME: 1`, `set NAME=1`, `$env:NAME=1`, `- "NAME"=1`
 _MEANT = re.compile(r"[^\w#;/]*(?:EXPORT\s+|SETX?\s+|ENV[:\s]+)?\W?((?:EVIDENCE_|ONEBOT_)\w+|ENVIRONMENT\b)", re.ASCII)
-_INSIDE = re.compile(rf"({'|'.join(_PROTECTIVE)}|ENVIRONMENT)\s*=")
+# `PORT=8080 EVIDENCE_GROUPS=1`, but not `URL=https://example.com/?onebot_secret=1`
+_INSIDE = re.compile(rf"(?<![?&])({'|'.join(_PROTECTIVE)})\s*=")
 
 
-def check_lines(path: Path) -> None:
-    """Every line that means to set one of our settings does so."""
+class Mistake(NamedTuple):
+    setting: str
+    line: Line
+
+    @property
+    def drops_a_protection(self) -> bool:
+        return self.setting in (*_PROTECTIVE, *_CEILINGS, "ENVIRONMENT", "EVIDENCE_DATABASE_URL")
+
+
+def refuse_dangerous(mistakes: Iterable[Mistake]) -> None:
+    if found := next((mistake for mistake in mistakes if mistake.drops_a_protection), None):
+        raise SettingsError(found.line, operator=found.line)
+
+
+def bad_lines(path: Path) -> Iterator[Mistake]:
+    """The lines that mean to set one of our settings, and do not."""
     seen: dict[str, str] = {}
     previous = ""
     for number, binding in _bindings(path):
-        first, *rest = binding.original.string.strip().splitlines()
-        key, value = (binding.key or "").upper(), binding.value
-        name, where = _one_spelling(key), _place(path, number)
-        swallowed = [line for line in rest if not line.lstrip().startswith("#")]
-        if found := _INSIDE.search(_plain("\n".join(swallowed))):
-            raise SettingsError(
-                f"Bad setting in {where}: its quote is not closed, and swallows {found[1]} below.",
-                operator=f"设置有误（{where}）：引号没有闭合，把下面的 {found[1]} 也包了进去。",
-            )
-        meant = _MEANT.match(_plain(first))
-        if meant and not meant[1].startswith("ONEBOT_V12_") and (value is None or meant[1] != name):
-            closest = get_close_matches(meant[1], _KNOWN, n=1, cutoff=0)[0]
-            raise SettingsError(
-                f"Bad setting {closest} in {where}: write NAME=value, with a plain = and paired quotes.",
-                operator=f"{closest} 设置有误（{where}）：请写成 名字=值，等号用半角，引号要成对。",
-            )
-        if not rest and (found := _INSIDE.search(_plain(first if binding.error else value or ""))):
-            raise SettingsError(
-                f"Bad setting {found[1]} in {where}: it needs a line of its own.",
-                operator=f"{found[1]} 设置有误（{where}）：它要单独写一行。",
-            )
-        if value is None and previous in _PROTECTIVE and re.fullmatch(r"[!-~][ -~]*", first) and "=" not in first:
-            raise SettingsError(
-                f"Bad setting {previous} in {where}: its value must be on the same line as its name.",
-                operator=f"{previous} 设置有误（{where}）：值要和名字写在同一行。",
-            )
-        if name in _CREDENTIALS and (rest or (value or "").startswith(tuple("“”‘’＂＇「"))):
-            raise SettingsError(
-                f"Bad setting {name} in {where}: use a pair of plain quotes, or none.",
-                operator=f"{name} 设置有误（{where}）：请用一对半角引号，或者不加引号。",
-            )
-        if name in _PROTECTIVE and seen.get(key) and seen[key] != value:
-            raise SettingsError(
-                f"Bad setting {name} in {where}: it is set twice, and only the last would count.",
-                operator=f"{name} 设置有误（{where}）：写了两次，只有最后一次会生效。",
-            )
-        seen[key], previous = value or "", name
+        if found := _fault_of(binding, previous, seen):
+            yield _mistake(found[0], _place(path, number), found[1])
+        key = (binding.key or "").upper()
+        seen[key], previous = binding.value or "", _one_spelling(key)
 
 
-def check_protections(paths: list[Path], in_effect: Mapping[str, object]) -> None:
-    """A protection that someone wrote down is in effect. `in_effect` has the final values, by upper-case name."""
-    missing = [name for name in _PROTECTIVE if in_effect.get(name) in (None, "")]
-    for path in paths:
-        for number, name in _given(path):
-            where = _place(path, number)
-            if name in missing:
-                raise SettingsError(
-                    f"Bad setting {name} in {where}: it ends up empty. Check whether an empty value in the environment, "
-                    "another file or another spelling overrides it.",
-                    operator=f"{name} 设置有误（{where}）：最后生效的是空值。请检查它是不是被环境变量、另一个文件或另一种写法里的空值覆盖了。",
-                )
-            if (meant := _misspelt(name, loosely=True)) in missing:
-                raise SettingsError(
-                    f"Bad setting in {where}: there is no such name. Did you mean {meant}?",
-                    operator=f"设置有误（{where}）：没有这个名字。是不是想写 {meant}？",
-                )
-    for name in map(_one_spelling, map(str.upper, os.environ)):
-        if (meant := _misspelt(name, loosely=False)) in missing:
-            raise SettingsError(
-                f"Bad setting {name} in the environment: there is no such name. Did you mean {meant}?",
-                operator=f"环境变量 {name} 有误：没有这个设置。是不是想写 {meant}？",
+def _fault_of(binding: Binding, previous: str, seen: dict[str, str]) -> tuple[str, str] | None:
+    """The setting that suffers, and why."""
+    first, *rest = binding.original.string.strip().splitlines()
+    key, value = (binding.key or "").upper(), binding.value
+    name, meant = _one_spelling(key), _MEANT.match(_plain(first))
+    for line in rest:
+        if found := _INSIDE.match(_plain(line).strip().removeprefix("EXPORT ")) or re.match("(ENVIRONMENT)=", line):
+            return found[1], say(
+                "this line's quote is not closed, and swallows it", "这一行的引号没有闭合，把它也包了进去"
             )
+    if found := _INSIDE.search(_plain(first if binding.error and not meant else value or "")):
+        return found[1], say("it needs a line of its own", "它要单独写一行")
+    if meant and not meant[1].startswith("ONEBOT_V12_") and (value is None or meant[1] != name):
+        closest = get_close_matches(meant[1], _KNOWN, n=1, cutoff=0)[0]
+        return closest, say(
+            "write NAME=value, with a plain = and paired quotes", "请写成 名字=值，等号用半角，引号要成对"
+        )
+    if value is None and previous in _PROTECTIVE and re.fullmatch(r"[!-~][ -~]*", first) and "=" not in first:
+        return previous, say("its value must be on the same line as its name", "值要和名字写在同一行")
+    if name in _CREDENTIALS and (rest or (value or "").startswith(tuple("“”‘’＂＇「"))):
+        return name, say("use a pair of plain quotes, or none", "请用一对半角引号，或者不加引号")
+    if name in _PROTECTIVE and seen.get(key) and seen[key] != value:
+        return name, say("it is set twice, and only the last would count", "写了两次，只有最后一次会生效")
+    return None
+
+
+def lost_protections(paths: Sequence[Path], in_effect: Collection[str]) -> Iterator[Mistake]:
+    """Those that someone wrote down, and that are not among the upper-case names `in_effect`."""
+    missing = [name for name in _PROTECTIVE if name not in in_effect]
+    written = [(_place(path, number), name, True) for path in paths for number, name in _given(path)]
+    written += [(say("the environment", "环境变量"), _one_spelling(name.upper()), False) for name in os.environ]
+    for where, name, is_in_file in written:
+        if is_in_file and name in missing:
+            cause = say(
+                "it ends up empty. Check whether an empty value in the environment, another file or another spelling overrides it",
+                "最后生效的是空值。请检查它是不是被环境变量、另一个文件或另一种写法里的空值覆盖了",
+            )
+            yield _mistake(name, where, cause)
+        if (meant := _misspelt(name, loosely=is_in_file)) in missing:
+            yield _mistake(meant, where, say("its name is misspelt", "名字拼错了"))
+    read = ", ".join(map(str, paths))
     for path in _unread(paths):
-        for _, name in _given(path):
-            if name in missing:
-                read = say(" and ", " 和 ").join(map(str, paths))
-                raise SettingsError(
-                    f"Bad setting {name} in {path}: only {read} are read. Move it there.",
-                    operator=f"{name} 设置有误：{path} 不会被读取，只有 {read} 才会。请把它移过去。",
-                )
+        for name in (name for _, name in _given(path) if name in missing):
+            yield _mistake(
+                name, str(path), say(f"only {read} are read. Move it there", f"只有 {read} 会被读取，请把它移过去")
+            )
+
+
+def harmless_mistakes(paths: Sequence[Path]) -> Iterator[Mistake]:
+    """What is left once the bot has started: lines and names that have no effect."""
+    for path in paths:
+        yield from bad_lines(path)
+    for name in sorted({*(name for path in paths for _, name in _given(path)), *map(str.upper, os.environ)}):
+        if re.fullmatch(r"EVIDENCE_\w+", name, re.ASCII) and name not in _OURS:
+            meant = get_close_matches(name, _OURS, n=1, cutoff=0)[0]
+            line = say(
+                f"{name} is not a setting and has no effect. Did you mean {meant}?",
+                f"没有 {name} 这个设置，它不起作用。是不是想写 {meant}？",
+            )
+            yield Mistake(meant, line)
+
+
+def _mistake(setting: str, where: str, cause: str) -> Mistake:
+    return Mistake(
+        setting, say(f"Bad setting {setting} in {where}: {cause}.", f"{setting} 设置有误（{where}）：{cause}。")
+    )
 
 
 def _place(path: Path, number: int) -> str:
@@ -133,7 +152,7 @@ def _given(path: Path) -> list[tuple[int, str]]:
     return [(number, _plain(line.key)) for number, line in _bindings(path) if line.key and (line.value or "").strip()]
 
 
-def _unread(paths: list[Path]) -> list[Path]:
+def _unread(paths: Sequence[Path]) -> list[Path]:
     """Notepad adds .txt to a name, and a misspelt ENVIRONMENT leaves .env.prod out."""
     unread = [path.with_name(path.name + ".txt") for path in paths]
     return unread + [path.with_name(".env.prod") for path in paths[1:] if not path.is_file()]

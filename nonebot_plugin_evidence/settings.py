@@ -19,6 +19,7 @@ from pydantic import (
     Field,
     PrivateAttr,
     SecretStr,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -33,6 +34,8 @@ TOKEN_FILE = "onebot-token"
 PREFIX = "evidence_"
 DEFAULT_CRON = "0 3 * * *"
 _HIGHEST_PRICE = 10_000
+# http://localhost:11434/v1, postgresql://user:password@127.0.0.1/name
+_LOOPBACK_HOST = re.compile(r"^([\w+]+://(?:[^/]*@)?)(?:127\.0\.0\.1|localhost|\[::1\])(?=[:/]|$)", re.IGNORECASE)
 
 
 def _listed(value: object) -> list[str]:
@@ -110,6 +113,7 @@ class Settings(BaseModel):
         alias_generator=lambda name: PREFIX + name, populate_by_name=True, frozen=True, hide_input_in_errors=True
     )
 
+    localhost: str = ""
     data_dir: Path | None = None
     database_url: SecretStr | None = None
     groups: QQNumbers = frozenset()
@@ -268,6 +272,13 @@ class Settings(BaseModel):
                 )
             )
         return shares
+
+    @field_validator("database_url", "llm_base_url", "llm_proxy", mode="before")
+    @classmethod
+    def _on_the_host(cls, url: object, info: ValidationInfo) -> object:
+        """In a container, 127.0.0.1 names the container, and whoever wrote it meant the machine."""
+        host = info.data.get("localhost")
+        return _LOOPBACK_HOST.sub(lambda found: found[1] + host, url) if host and isinstance(url, str) else url
 
     @field_validator("llm_proxy")
     @classmethod

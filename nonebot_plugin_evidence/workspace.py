@@ -40,7 +40,14 @@ _GROUPS_CACHED = 128
 class Workspace:
     """Creating one touches no file. Its methods and its groups' block, so async code calls them in a thread."""
 
-    def __init__(self, settings: Settings, folder: Path, clock: Callable[[], int] = lambda: int(time.time())) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        folder: Path,
+        clock: Callable[[], int] = lambda: int(time.time()),
+        env_files: Sequence[Path] = (),
+    ) -> None:
+        self.env_files = env_files
         self.settings = settings
         self.folder = folder
         self.clock = clock

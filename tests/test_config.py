@@ -9,7 +9,7 @@ from nonebot.config import Config
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError
 
-from .support import evidence_process
+from .support import evidence, evidence_process
 from .warm import run_script
 
 ENDPOINT = "EVIDENCE_LLM_BASE_URL=http://127.0.0.1:9/v1\n"
@@ -80,7 +80,7 @@ def test_arguments_of_nonebot_init_outrank_the_files(read):
         ("EVIDENCE_GROUPS: 1", "EVIDENCE_GROUPS in .env"),
         ("EVIDENCE_GROUPS＝1", "EVIDENCE_GROUPS in .env"),
         ("set EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env"),
-        ('\nEVIDENCE_LLM_API_KEY="hunter2', "EVIDENCE_LLM_API_KEY in .env"),
+        ("EVIDENCE_MONTHLY_YUAN：10", "EVIDENCE_MONTHLY_YUAN in .env"),
         ("EVIDENCE_LLM_API_KEY=hunter2", "EVIDENCE_LLM_BASE_URL is needed"),
         ("ONEBOT_ACCESS_TOKEN＝hunter2", "ONEBOT_ACCESS_TOKEN in .env, line 1"),
         ("ONEBOT_ACCESS_TOKEN＝hunter2==", "ONEBOT_ACCESS_TOKEN in .env, line 1"),
@@ -91,8 +91,8 @@ def test_arguments_of_nonebot_init_outrank_the_files(read):
         ("ＥＶＩＤＥＮＣＥ_GROUPS=1", "EVIDENCE_GROUPS in .env"),
         ("$env:EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env"),
         ("ENVIRONMENT＝dev", "ENVIRONMENT in .env"),
-        ('A="hunter2\nEVIDENCE_GROUPS=1\nB="b"', "line 1: its quote is not closed, and swallows EVIDENCE_GROUPS"),
-        ("A='a\nONEBOT_V11_ACCESS_TOKEN=hunter2\nB=b'", "swallows ONEBOT_ACCESS_TOKEN"),
+        ('A="hunter2\nEVIDENCE_GROUPS=1\nB="b"', "EVIDENCE_GROUPS in .env, line 1: .*quote is not closed"),
+        ("A='a\nONEBOT_V11_ACCESS_TOKEN=hunter2\nB=b'", "ONEBOT_ACCESS_TOKEN in .*swallows"),
         ("A=1 ONEBOT_ACCESS_TOKEN=hunter2", "a line of its own"),
         ("ONEBOT_ACCESS_TOKEN=\nhunter2", "on the same line"),
         ("EVIDENCE_GROUPS=[]", "names no group"),
@@ -101,10 +101,10 @@ def test_arguments_of_nonebot_init_outrank_the_files(read):
         ("EVIDENCE_IGNORE_USERS=1\nEVIDENCE_IGNORE_USERS=2", "set twice"),
         ("ONEBOT_ACCESS_TOKEN=hunter2\nONEBOT_V11_ACCESS_TOKEN=", "ends up empty"),
         ("ONEBOT_ACCESS_TOKEN=${NOT_SET_ANYWHERE}", "ends up empty"),
-        ("EVIDENCE_GROUP=1", "Did you mean EVIDENCE_GROUPS"),
-        ("EVIDENSE_GROUPS=1", "Did you mean EVIDENCE_GROUPS"),
-        ("EVIDENCE_GROUP_IDS=1", "Did you mean EVIDENCE_GROUPS"),
-        ("ONEBOT_TOKEN=hunter2", "Did you mean ONEBOT_ACCESS_TOKEN"),
+        ("EVIDENCE_GROUP=1", "EVIDENCE_GROUPS in .*misspelt"),
+        ("EVIDENSE_GROUPS=1", "EVIDENCE_GROUPS in .*misspelt"),
+        ("EVIDENCE_GROUP_IDS=1", "EVIDENCE_GROUPS in .*misspelt"),
+        ("ONEBOT_TOKEN=hunter2", "ONEBOT_ACCESS_TOKEN in .*misspelt"),
         ("SUPERUSERS=1,2", "superusers"),
         ("PORT=eighty", "PORT"),
     ],
@@ -127,7 +127,7 @@ def test_a_file_that_nonebot_cannot_decode_is_refused(read, encoding):
     [
         ("EVIDENCE_GROUPS=1", ".env.prod", "EVIDENCE_GROUPS=", "ends up empty"),
         ("", ".env.prod", "ONEBOT_SECRET: abc", "ONEBOT_SECRET in .env.prod"),
-        ("ENVIRONMENT=prdo", ".env.prod", "EVIDENCE_GROUPS=1", "only .env and .env.prdo are read"),
+        ("ENVIRONMENT=prdo", ".env.prod", "EVIDENCE_GROUPS=1", "only .env, .env.prdo are read"),
         ("", ".env.txt", "EVIDENCE_GROUPS=1", "EVIDENCE_GROUPS in .env.txt"),
     ],
 )
@@ -139,12 +139,34 @@ def test_a_protection_lost_between_files_is_named(read, tmp_path, content, name,
 
 def test_the_lines_of_other_plugins_are_their_own_business(read):
     others = "PROMPT='one\ntwo'\nBROKEN: 1\nBOT_ACCESS_TOKEN=a\nONEBOT_V12_ACCESS_TOKEN=b\nONEBOT_SELF_ID=1\nGROUPS=2\n"
+    others += "API=https://example.com/?environment=prod&onebot_secret=1\nDSN=host=db environment=prod\nARGS='--ENVIRONMENT=dev'\n"
     assert read(f"{others}EVIDENCE_GROUPS=\nEVIDENCE_GROUPS=1\n# EVIDENCE_GROUPS=2").settings.groups == {"1"}
 
 
-def test_a_misspelt_setting_gets_a_suggestion(read, caplog):
-    read("EVIDENCE_WINDOW_HOUR=1")
-    assert "EVIDENCE_WINDOW_HOUR is not a setting and has no effect. Did you mean EVIDENCE_WINDOW_HOURS?" in caplog.text
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (
+            "EVIDENCE_WINDOW_HOUR=1",
+            "EVIDENCE_WINDOW_HOUR is not a setting and has no effect. Did you mean EVIDENCE_WINDOW_HOURS?",
+        ),
+        ('\nEVIDENCE_LLM_API_KEY="hunter2', "EVIDENCE_LLM_API_KEY in .env, line 2"),
+        ("EVIDENCE_TIMEZONE：UTC", "EVIDENCE_TIMEZONE in .env, line 1"),
+    ],
+)
+def test_a_mistake_that_drops_no_protection_is_only_reported(read, tmp_path, caplog, content, cause):
+    read(content)
+    assert cause in caplog.text
+    report = evidence(tmp_path, "doctor", EVIDENCE_DATA_DIR="data").stdout
+    assert cause in " ".join(report.split()) and "hunter2" not in report
+
+
+def test_in_a_container_loopback_addresses_lead_to_the_host(read):
+    urls = "EVIDENCE_DATABASE_URL=mysql://a:localhost@localhost/b\nEVIDENCE_LLM_PROXY=http://localhost.example:1"
+    settings = read(f"EVIDENCE_LOCALHOST=host.docker.internal\nEVIDENCE_LLM_MODEL=m\n{ENDPOINT}{urls}").settings
+    assert settings.llm_base_url == "http://host.docker.internal:9/v1"
+    assert settings.database_url.get_secret_value() == "mysql://a:localhost@host.docker.internal/b"
+    assert settings.llm_proxy.get_secret_value() == "http://localhost.example:1"
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from ..bilingual import Line, os_cause, say
 from ..dream.run import call_ceiling, packet_ceiling, packets_bound
+from ..env_files import harmless_mistakes
 from ..errors import CeilingError, EvidenceError, StorageError
 from ..extras import install_command
 from ..files import ocr
@@ -90,6 +91,7 @@ def _settings(workspace: Workspace, now: int) -> list[Finding]:
             "EVIDENCE_DREAM_CRON 永远不会触发，所以只有 /dream 会更新记忆。",
         )
         findings = [Finding("warning", "settings", text)]
+    findings += [Finding("warning", "settings", mistake.line) for mistake in harmless_mistakes(workspace.env_files)]
     if settings.llm_model and min(settings.daily_tokens, settings.group_daily_tokens) < needed:
         fix = say(
             f"A packet's two calls can book {needed:,} tokens. Raise EVIDENCE_DAILY_TOKENS and EVIDENCE_GROUP_DAILY_TOKENS above that.",
