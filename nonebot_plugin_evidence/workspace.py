@@ -60,12 +60,12 @@ class Workspace:
     def database(self) -> "Database":
         # SQLAlchemy takes a third of a second to import, and recording needs none of it.
         from .memory.database import Database
-        from .upgrade.way_back import WayBack
+        from .upgrade.backup import UpgradeBackup
 
         with self._opening:
             url = self.settings.database_url
             self._database = self._database or Database(
-                url.get_secret_value() if url else None, self.folder, WayBack(self.folder).around_migration
+                url.get_secret_value() if url else None, self.folder, UpgradeBackup(self.folder).around_migration
             )
             return self._database
 
@@ -128,8 +128,9 @@ class Group:
         self.id = group_id
         self.folder = workspace.folder_of(group_id)
         self.journal = Journal(self.folder, self.settings.timezone)
-        self.writer = Writer(self.journal, self.settings.shard_bytes)
+        self.writer = Writer(self.journal, self.settings.shard_bytes, lambda: workspace.clock())
         self.files = UploadStore(self.journal)
+        self._is_repaired = False
 
     @property
     def name(self) -> str:
@@ -169,33 +170,26 @@ class Group:
         follow_forgets(self.journal, transaction, transaction.changed, self.workspace.clock())
 
     def _follow_journal(self) -> None:
-        from .memory.forgetting import review_old_forgets
-        from .memory.rows import MarkProgress, PendingRepair
+        from .memory.rows import MarkProgress
         from .memory.tombstones import apply_tombstones
-        from .upgrade.original_words import restore_original_words
+        from .upgrade.repairs import repair
 
-        with self.journal.locked():
-            state, has_old_forgets = self.journal.state(), bool(self.journal.live_marks().old_forgets)
         # This runs before every use of the store, and usually ends with these few reads.
+        state = self.journal.state()
         with self.bookkeeping.reading() as reader:
-            applied, repairs = reader.load(MarkProgress(state.id, "facts")), reader.load_all(PendingRepair)
-            last_change = reader.run_status().last_change
+            applied, last_change = reader.load(MarkProgress(state.id, "facts")), reader.run_status().last_change
         if last_change != state.change_count:
             self.check_database()
-        if has_old_forgets:
-            with self.bookkeeping.writing() as transaction:
-                review_old_forgets(self.journal, transaction, self.workspace.clock())
-        if has_old_forgets or state.screening != SCREENING:
-            screen_stored(self.journal)
-            state = self.journal.state()
+        # Once, and again after a restore or after damage to the marks.
+        if not self._is_repaired or state.change_count is None or state.screening != SCREENING:
+            repair(self.bookkeeping, self.journal, self.id, self.settings.zone, self.workspace.clock())
+            self._is_repaired, state = True, self.journal.state()
         if applied.marks != state.mark_count:
             with self.bookkeeping.writing() as transaction:
                 gone = self.journal.taken_back(applied.marks)
                 self.files.remove_hidden(gone.marks)
                 apply_tombstones(transaction, gone, Replies(self.journal).find, self.workspace.clock())
                 transaction.save(MarkProgress(state.id, "facts", gone.marks.count))
-        if repairs:
-            restore_original_words(self.bookkeeping, self.journal, self.id, self.settings.zone)
 
     def check_database(self, *, accept: bool = False) -> None:
         """Refuse a database that has lost changes: whatever was forgotten or undone would be learnt again."""

@@ -86,8 +86,6 @@ class Marks:
     confidences: set[str] = field(default_factory=set)
     """The held talk, with what was read from it."""
     forgotten: dict[str, Mark] = field(default_factory=dict)
-    old_forgets: set[str] = field(default_factory=set)
-    """Those of release 0.2.0, until they have been compared with the facts."""
     secrecy_requests: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """When each member made one."""
     private: set[str] = field(default_factory=set)
@@ -158,10 +156,8 @@ class Marks:
                     self.held.pop(record, None)
             case "forget":
                 self.forgotten[mark.target] = mark
-                (self.old_forgets.add if mark.cuts is None else self.old_forgets.discard)(mark.target)
             case "restore":
                 self.forgotten.pop(mark.target, None)
-                self.old_forgets.discard(mark.target)
         if mark.message_id:
             self.held_ids[mark.message_id] = mark.target
         for record in mark.records:

@@ -60,6 +60,11 @@ class State(msgspec.Struct, kw_only=True):
     older_seq: int = 0
     """No other day holds a later arrival than this."""
 
+    heard: tuple[int, int] = (0, 0)
+    """When the last live message came, by QQ's clock and by this host's."""
+    nights: tuple[int, int, int] = (0, 0, 0)
+    """By this host's clock: the last night whose time was believed, the first since a leap, and the latest."""
+
     def note_arrival(self, day: str, seq: int) -> None:
         days = {**{other: last for other, last in self.recent_days.items() if other != day}, day: seq}
         while len(days) > _RECENT_DAYS:

@@ -1,6 +1,7 @@
 """Append records to a journal, each once."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
 from zoneinfo import ZoneInfo
@@ -25,7 +26,8 @@ _THIS_CALL = "history"
 
 
 class Writer:
-    def __init__(self, journal: Journal, shard_bytes: int) -> None:
+    def __init__(self, journal: Journal, shard_bytes: int, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
         self._journal = journal
         self._shard_bytes = shard_bytes
         self._days: dict[str, DayIndex] = {}
@@ -202,6 +204,8 @@ class Writer:
             record.v, record.seq = FORMAT_VERSION, state.last_seq
             if record.origin == "import":
                 state.last_import_seq = record.seq
+            elif record.origin == "live" and record.kind == "message":
+                state.heard = record.time, int(self._clock())
             roster_changed |= roster.observe(record)
             by_day.setdefault(day_of(record.time, zone), []).append(record)
         for departure in (record for record in records if record.kind == "leave"):

@@ -63,15 +63,10 @@ def follow_forgets(journal: Journal, reader: Reader, numbers: Collection[int], n
             holders = journal.search(journal.shards(), json.encode(words).decode()[1:-1])
             records.update(record.id for record in holders if forgotten.rests_on(record))
     authors = {change.author for change in changed}
-    _mark(journal, reader, records, [change for change in forgets if change.author in authors], now)
+    mark_forgotten(journal, reader, records, [change for change in forgets if change.author in authors], now)
 
 
-def review_old_forgets(journal: Journal, reader: Reader, now: int) -> None:
-    """Release 0.2.0 hid every message that held a cited one's words, hid them whole, and kept them hidden after an undo."""
-    _mark(journal, reader, journal.marks().old_forgets, reader.changes("op", ["forget"]), now)
-
-
-def _mark(journal: Journal, reader: Reader, records: Collection[str], forgets: list[Change], now: int) -> None:
+def mark_forgotten(journal: Journal, reader: Reader, records: Collection[str], forgets: list[Change], now: int) -> None:
     marks, replies, new = journal.marks(), Replies(journal), []
     standing = _described(replies, reader, [change for change in forgets if not change.revoked])
     known_times = {change.made_at for change in forgets}

@@ -161,16 +161,6 @@ class Moderated(Row):
         return cls(blake2b(text.encode(), digest_size=6).hexdigest())
 
 
-class ClockReadings(Row):
-    table = tables.clock_readings
-    believed: int
-    latest: int
-    leapt_at: int = 0
-    """The first reading after a leap that is still in doubt."""
-    leapt_seq: int = 0
-    """The journal's last arrival at that moment."""
-
-
 class PendingRepair(Row):
     """Left by a migration for work that needs the journal."""
 

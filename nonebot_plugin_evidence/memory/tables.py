@@ -138,7 +138,6 @@ posts = _table(
 )
 alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at"), *_columns(Text, "reason"))
 moderated = _table("moderated", _key("digest", _NAME))
-clock_readings = _table("clock_readings", *_columns(BigInteger, "believed", "latest", "leapt_at", "leapt_seq"))
 pending_repairs = _table("pending_repairs", _key("name", _NAME))
 ticks = _table(
     "ticks",

@@ -9,7 +9,7 @@ from msgspec import structs
 from ..bilingual import os_cause
 from ..disk import replace_file
 from ..errors import InputError, StorageError
-from ..files.upload_store import PASSAGES
+from ..journal.copying import copy_small_files
 from ..journal.shards import encode
 from ..memory.copying import copy_rows
 from ..memory.database import Database, is_memory_file
@@ -53,22 +53,8 @@ def back_up(workspace: Workspace, target: Path) -> int:
 
 
 def _copy_group(group: Group, target: Path) -> None:
-    """Uploads can be gigabytes, so they are copied after the lock is let go: recording waits for it."""
-    derived = (group.folder / "search", group.folder / "passages")
-    left_out = (*derived, group.files.folder / "incoming", *group.folder.glob("*.lock"))
-    uploads: list[tuple[str, str]] = []
-
-    def ignored(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if Path(folder, name) in left_out or name == PASSAGES]
-
-    def copy(source: str, destination: str) -> None:
-        if Path(source).is_relative_to(group.files.folder) and Path(source).stat().st_size > 2**16:
-            uploads.append((source, destination))
-        else:
-            shutil.copy2(source, destination)
-
     with group.journal.locked() as state:
-        shutil.copytree(group.folder, target, ignore=ignored, copy_function=copy)
+        uploads = copy_small_files(group.folder, target)
         # Used as a data folder, the copy records nothing until an admin says so. Its database was copied earlier.
         replace_file(target / "state.json", encode(structs.replace(state, pause="backup", change_count=None)))
     for source, destination in uploads:

@@ -23,7 +23,7 @@ from ..memory.rows import GroupSettings, OwnReminder
 from ..memory.tombstones import withdraw_lines, without_words
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
-from ..upgrade.way_back import WayBack
+from ..upgrade.backup import UpgradeBackup
 from ..workspace import Group
 
 
@@ -291,14 +291,14 @@ class Passages(Derived):
         PassageIndex(self.group.files).prune()
 
 
-class UpgradeBackup(Derived):
+class BackupBeforeUpgrade(Derived):
     name = "upgrade backup"
 
     def catch_up(self, now: int, believed: int) -> None:
-        WayBack(self.group.workspace.folder).drop_if_lapsed(believed)
+        UpgradeBackup(self.group.workspace.folder).drop_if_lapsed(believed)
 
     def forget(self, gone: TakenBack) -> None:
-        WayBack(self.group.workspace.folder).drop_if_taken_back(self.group.journal)
+        UpgradeBackup(self.group.workspace.folder).drop_if_taken_back(self.group.journal)
 
 
 class Uploads(Derived):
@@ -327,7 +327,7 @@ STORES: list[type[Derived]] = [
     RunFolders,
     DatabaseFile,
     Passages,
-    UpgradeBackup,
+    BackupBeforeUpgrade,
     Uploads,
 ]
 """Each may be made from those before it. Uploads are last, since an open file must hold up nothing else."""

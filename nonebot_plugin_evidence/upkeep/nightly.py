@@ -16,7 +16,6 @@ from ..settings import Settings, next_fire
 from ..workspace import Group, Workspace
 from .erasure import scrub
 from .retention import apply_retention
-from .wrong_clock import redate_runs
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +102,6 @@ async def _dream_if_recorded(group: Group, now: int) -> Report:
 def _tidy(group: Group, now: int) -> None:
     """Lifetimes apply even to a group that is no longer recorded."""
     scrub(group, now)
-    redate_runs(group, now)
     apply_retention(group, now)
     _tell_of_lapses(group)
     # Another process that shares the database may serve this group, and its night is still to come.

@@ -1,24 +1,31 @@
 """What is deleted with time: old packets, and the journal if the operator limits it."""
 
+from functools import partial
+
+from msgspec import structs
+
 from ..dream.batches import read_up_to
 from ..journal.announcements import standing_since
-from ..journal.clocks import DAY
-from ..journal.records import READABLE, Record
+from ..journal.clocks import DAY, believed_time, clock_error, is_behind
+from ..journal.records import READABLE, Record, time_of
 from ..journal.shards import lines_of, parse
+from ..settings import next_fire
 from ..workspace import Group
 from .derived import STORES
-from .wrong_clock import believed_time
 
 _BEARABLE_LEAP = 31 * DAY
 """For packets, which only explain a run. The journal waits after a smaller one."""
 
 
 def apply_retention(group: Group, now: int) -> None:
-    believed = believed_time(group, now)
+    _redate_runs(group, now)
+    believed = believed_time(group.journal, now, partial(next_fire, group.settings.dream_cron, group.settings.zone))
     if days := group.settings.journal_days:
         _trim_journal(group, believed - days * DAY)
+    if now - believed <= _BEARABLE_LEAP and not clock_error(group.journal.state(), now):
+        believed = now
     for store in STORES:
-        store(group).catch_up(now, now if now - believed <= _BEARABLE_LEAP else believed)
+        store(group).catch_up(now, believed)
 
 
 def _trim_journal(group: Group, before: int) -> None:
@@ -43,3 +50,15 @@ def _trim_journal(group: Group, before: int) -> None:
             journal.rewrite(shard, lambda record: record if record.id in kept else None, keep_damaged=False)
         for store in STORES:
             store(group).trim(records)
+
+
+def _redate_runs(group: Group, now: int) -> None:
+    """A run that is dated in the future would stay the newest. It gets the time of the last message that it read."""
+    with group.store.reading() as reader:
+        ahead = any(packet.started_at > now + DAY for packet in reader.packets(1))
+    if ahead and not is_behind(group.journal, now):
+        with group.store.writing() as transaction:
+            for packet in (packet for packet in transaction.packets() if packet.started_at > now + DAY):
+                times = (time_of(record) for row in packet.details.rows for record in row)
+                read = max((time for time in times if time < now), default=now - 1)
+                transaction.save_packet(structs.replace(packet, started_at=read, rendered=False))

@@ -10,6 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.errors import CreditError
+from nonebot_plugin_evidence.journal.clocks import clock_error
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, note_absence, read_gaps
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.onebot import schedule
@@ -62,8 +63,9 @@ async def test_a_leap_is_believed_after_a_week_unless_the_talk_disagrees(open_wo
     await night(chat, 365)
     for _ in range(8):
         if talks:
-            chat.group.record([chat.message(BOB, "早", time=chat.now - YEAR)])
+            record = chat.message(BOB, "早", time=chat.now - YEAR)
             chat.now += YEAR
+            chat.group.record([record])
         await night(chat, 1)
     assert (SECRET in said(chat)) == talks
 
@@ -189,3 +191,21 @@ async def test_a_job_that_was_put_off_for_a_year_runs_and_is_scheduled_again(mon
     watcher.cancel()
     assert scheduler.get_job(job.id).next_run_time <= datetime.now(zone) + timedelta(1)
     scheduler.shutdown()
+
+
+@either_way
+async def test_while_the_clocks_disagree_nothing_is_deleted(open_workspace, days):
+    chat = Chat(open_workspace(journal_days=30))
+    chat.say(ANN, SECRET)
+    await night(chat, 1)
+    for _ in range(2):
+        record, true_time = chat.message(BOB, "早", time=chat.now + 20 * DAY), chat.now
+        chat.now += days * DAY
+        chat.group.record([record])
+        await night(chat, 0)
+        assert clock_error(chat.group.journal.state(), chat.now) == days * DAY
+        chat.now = true_time
+    assert SECRET in said(chat) and not clock_error(chat.group.journal.state(), chat.now)
+    chat.say(BOB, "早")
+    await night(chat, 1)
+    assert SECRET not in said(chat)

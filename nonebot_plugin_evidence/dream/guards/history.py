@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from ...journal.clocks import believable
 from ...journal.readings import medium_of
 from ...language.overlap import comparable
 from ...memory.facts import MINOR_OPS, Change, Fact, Op, Source
 from ...memory.store import Transaction
 from ...packet.rows import Packet
 from .citation import Citation, Refused
-from .rights import believable
 
 
 class History:

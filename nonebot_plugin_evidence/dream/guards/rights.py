@@ -1,6 +1,6 @@
 """Whose words may change a fact, and from when. No model is asked about that."""
 
-from ...journal.clocks import DAY
+from ...journal.clocks import believable
 from ...memory.facts import GROUP, Fact
 from .citation import Citation, Refused
 
@@ -16,8 +16,3 @@ def check_may_overrule(fact: Fact, speaker: str, by_admin: bool, said_at: int, n
         raise Refused("admin", "管理员定的事只能由管理员的话来改")
     if said_at < believable(fact.said_at, now):
         raise Refused("older", "证据比现有的记忆旧")
-
-
-def believable(time: int, now: int) -> int:
-    """A time that is still to come was read off a wrong clock, and must not make every later message old."""
-    return time if time <= now + DAY else 0

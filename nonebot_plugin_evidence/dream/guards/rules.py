@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ...audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MODEL
+from ...journal.clocks import believable
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
 from ...language.dates import goes_on, may_be_weekly
@@ -40,7 +41,7 @@ from .citation import Citation, Refused, cite, evidence_for
 from .filing import checked_topic, checked_until
 from .history import History
 from .quotations import without_source
-from .rights import believable, check_may_change
+from .rights import check_may_change
 from .shares import is_own_share
 from .speakers import check_voice
 from .wording import checked_due, checked_text, stored_text

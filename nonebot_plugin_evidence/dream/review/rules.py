@@ -7,6 +7,7 @@ from datetime import date
 from msgspec import structs
 
 from ...audience import JUDGING_MODEL
+from ...journal.clocks import believable
 from ...journal.records import LAST_SECOND
 from ...language.subjects import Forbidden
 from ...memory.facts import MINOR_OPS, Change, Evidence, Fact, Op, standing_evidence
@@ -16,7 +17,7 @@ from ...memory.store import Transaction
 from ...memory.ticks import tickers
 from ..guards.citation import Refused
 from ..guards.filing import checked_topic
-from ..guards.rights import believable, check_may_overrule
+from ..guards.rights import check_may_overrule
 from .prompt import Ending, Findings
 
 

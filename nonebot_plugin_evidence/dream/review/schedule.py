@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from ...audience import JUDGING_MODEL
-from ...journal.clocks import DAY
+from ...journal.clocks import DAY, believable
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import by_subject
 from ...memory.usage import spending
@@ -38,8 +38,7 @@ def waiting(group: Group, now: int, *, only_due: bool) -> list[Profile]:
     """Longest without a try first, so that a run which is cut short is continued by the next."""
     with group.store.reading() as reader:
         facts, stated = reader.facts(JUDGING_MODEL), reader.last_statements()
-        # One that is dated ahead ran under a wrong clock.
-        reviews = [packet for packet in reversed(reader.packets(origin="review")) if packet.started_at <= now + DAY]
+        reviews = [packet for packet in reversed(reader.packets(origin="review")) if believable(packet.started_at, now)]
     tried = {packet.details.subject: packet.started_at for packet in reviews}
     done = {packet.details.subject: packet for packet in reviews if packet.status == "done"}
     profiles = []

@@ -9,6 +9,7 @@ down_revision = "9"
 
 def upgrade() -> None:
     connection = op.get_bind()
+    op.drop_table("evidence_clock_readings", if_exists=True)  # The journal's state has its place.
     for table in ("evidence_facts", "evidence_changes"):
         # MySQL cannot roll this back, so the column may be there from an attempt that was stopped.
         if all(column["name"] != "is_private" for column in sa.inspect(connection).get_columns(table)):

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.journal.clocks import DAY
-from nonebot_plugin_evidence.upkeep.derived import UpgradeBackup
+from nonebot_plugin_evidence.upkeep.derived import BackupBeforeUpgrade
 from nonebot_plugin_evidence.upkeep.erasure import erase, forget_message, scrub
 
 from ..loopback import connected, running_bot
@@ -97,7 +97,7 @@ def test_it_outlasts_earlier_erasures_and_recalls_of_later_messages_but_not_two_
     upgraded.recall(upgraded.say(ANN, "发错群了"))
     scrub(upgraded.group, upgraded.now)
     for days, is_kept in ((13, True), (15, False)):
-        UpgradeBackup(upgraded.group).catch_up(upgraded.now + days * DAY, upgraded.now + days * DAY)
+        BackupBeforeUpgrade(upgraded.group).catch_up(upgraded.now + days * DAY, upgraded.now + days * DAY)
         assert backup.exists() == is_kept
 
 

@@ -14,6 +14,7 @@ from ..bilingual import os_cause, say
 from ..disk import lock_at
 from ..errors import StorageError
 from ..journal.clocks import DAY
+from ..journal.copying import copy_small_files
 from ..journal.journal import Journal
 from ..journal.marks import read_marks
 from ..journal.records import time_of
@@ -23,12 +24,10 @@ from ..settings import SQLITE_FILE, TOKEN_FILE
 
 KEPT_DAYS = 14
 _LOCK_SECONDS = 60
-_LINKED_BYTES = 2**16
-_INDEXES = ("search", "passages")
 log = logging.getLogger(__name__)
 
 
-class WayBack:
+class UpgradeBackup:
     def __init__(self, data_folder: Path) -> None:
         self._data = data_folder
         self.folder = data_folder / BEFORE_UPGRADE
@@ -117,19 +116,9 @@ class WayBack:
 
 def _copy_group(source: Path, target: Path) -> None:
     """File by file as it lies: opening the journal would rewrite its state, or refuse a damaged one."""
-
-    def ignored(folder: str, names: list[str]) -> list[str]:
-        if Path(folder) == source:
-            return [name for name in names if name in _INDEXES or name.endswith(".lock")]
-        return ["incoming"] if Path(folder) == source / "files" else []
-
-    def copy(old: str, new: str) -> None:
-        # Uploads can be gigabytes, and are never changed in place.
-        if Path(old).is_relative_to(source / "files") and Path(old).stat().st_size > _LINKED_BYTES:
-            with suppress(OSError):
-                os.link(old, new)
-                return
-        shutil.copy2(old, new)
-
     with lock_at(source / "journal.lock").acquire(_LOCK_SECONDS):
-        shutil.copytree(source, target, ignore=ignored, copy_function=copy)
+        for old, new in copy_small_files(source, target):
+            try:
+                os.link(old, new)  # An upload is never changed in place.
+            except OSError:
+                shutil.copy2(old, new)
