@@ -2,9 +2,9 @@
 
 import asyncio
 
+from ..ask.answers import Reply
 from ..errors import InputError
 from ..memory.facts import Evidence
-from ..service.jobs import Reply
 from ..service.search import Hit, Retrieval
 from . import memory_reports, recap_command
 from .parsing import ANSWER_HEADING

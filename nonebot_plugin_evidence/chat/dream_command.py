@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
+from ..dream.run import Report, preview
 from ..errors import InputError
 from ..journal.state import explain_pause
 from ..journal.window import Window
@@ -11,7 +12,6 @@ from ..limits import MAX_WINDOW_HOURS
 from ..memory.facts import MINOR_OPS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
-from ..service.jobs import Report, preview
 from . import dream_refusals, dream_reports, dream_review, dream_settings, dream_switches, money, undoing, usage
 from .near_misses import suggestion
 from .request import Request

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..audience import THE_OPERATOR
 from ..dream.notes import OP_NAMES, STATUS_NAMES
+from ..dream.run import Preview, Report, members_messages
 from ..errors import EvidenceError
 from ..language.costs import cost_text
 from ..language.text import stamp
@@ -12,7 +13,6 @@ from ..memory.runs import PacketRun, Refusal, by_run
 from ..reports.contents import News
 from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
-from ..service.jobs import Preview, Report, members_messages
 from ..service.status import health_of, recent_packets, tokens_spent
 from ..service.undo import Undone
 from ..workspace import Group

@@ -2,9 +2,9 @@
 
 import asyncio
 
+from ..dream.run import Report
 from ..errors import InputError
 from ..reports.contents import news_of
-from ..service.jobs import Report
 from .dream_reports import cause_of, personal_note, section
 from .request import Request
 

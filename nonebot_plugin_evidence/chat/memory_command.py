@@ -13,8 +13,8 @@ from ..memory.facts import GROUP, Fact
 from ..memory.spoken import spoken_text
 from ..service import reading
 from ..service.faq import solutions
-from ..service.jobs import erasure
 from ..service.search import search_briefly
+from ..upkeep import erasure
 from . import memory_agenda, memory_edits, memory_held, own_reminders, undoing, usage
 from . import memory_reports as reports
 from .arguments import addressee

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..language.remembering import is_about_speaker
 from ..memory.facts import GROUP, Fact
 from ..service import edits, noting
-from ..service.jobs import erasure
+from ..upkeep import erasure
 from ..workspace import PRIVATE
 from . import memory_reports as reports
 from .arguments import addressee, numbers

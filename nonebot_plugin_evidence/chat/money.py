@@ -1,7 +1,7 @@
 """The lines about money in `/dream`'s replies. What all groups spend together is only for a superuser, in private."""
 
+from ..dream.run import Preview
 from ..language.costs import estimate_note, money_text, yuan
-from ..service.jobs import Preview
 from ..service.spending import spending_of
 from ..workspace import PRIVATE
 from .request import Request

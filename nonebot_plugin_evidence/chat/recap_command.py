@@ -6,7 +6,9 @@ from datetime import datetime
 
 from ..journal.window import Window
 from ..language.text import stamp
-from ..service.jobs import FEW_MESSAGES, asks_for_recap, label_of, recap_text, span_asked, span_in
+from ..recap.contents import FEW_MESSAGES
+from ..recap.spans import asks_for_recap, span_asked, span_in
+from ..recap.wording import label_of, recap_text
 from . import usage
 from .request import Request
 

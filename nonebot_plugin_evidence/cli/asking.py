@@ -3,15 +3,17 @@
 import asyncio
 from datetime import datetime
 
+from ..ask.answers import Reply
 from ..audience import ANYONE
 from ..chat.ask_command import sources_of
 from ..chat.memory_reports import result_lines
 from ..errors import InputError
 from ..journal.window import Window
 from ..language.costs import cost_text
+from ..recap.spans import asks_for_recap, span_asked
+from ..recap.wording import label_of, recap_text
 from ..service.core import Service
 from ..service.edits import AS_OPERATOR
-from ..service.jobs import Reply, asks_for_recap, label_of, recap_text, span_asked
 from ..service.search import PassageIndex
 from ..workspace import Group
 from .common import now, recorded_group, tell

@@ -6,8 +6,8 @@ from functools import partial
 from ..bilingual import say
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
+from ..dream.run import Preview, Report, dream, packets_bound, preview
 from ..language.costs import bound_text, estimate_note, money_text, yuan
-from ..service.jobs import Preview, Report, dream, packets_bound, preview
 from ..workspace import Group
 from .common import WindowOptions, now, progress, recorded_group, tell
 

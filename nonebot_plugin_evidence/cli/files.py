@@ -2,11 +2,11 @@
 
 import asyncio
 
+from ..ask.summaries import summarise_file
 from ..errors import InputError
 from ..files.upload_store import STATUS_NAMES, SUMMARY, UploadEntry
 from ..language.masking import plain
 from ..language.text import size_text, stamp
-from ..service.jobs import summarise_file
 from ..workspace import Group
 from .common import now, recorded_group, tell
 

@@ -11,10 +11,11 @@ from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import pause_line
 from ..memory.profiles import diff_between
+from ..ops import backup, doctor, restore
 from ..service.edits import AS_OPERATOR
 from ..service.fact_undo import Step, redo_facts, undo_facts
-from ..service.jobs import backup, doctor, erasure, restore
 from ..service.undo import preview_undo, redo, undo
+from ..upkeep import erasure
 from .common import known_member, now, recorded_group, tell, workspace
 
 

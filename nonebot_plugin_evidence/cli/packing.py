@@ -26,7 +26,7 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
 
         snapshot = group.snapshot(WRITING_MODEL, group.facts(JUDGING_MODEL))
         if topics:
-            from ..service.jobs import build_topic_packet  # The jobs are slow to import.
+            from ..recap.topic_packet import build_topic_packet  # The jobs are slow to import.
 
             topic_packet = build_topic_packet(records(), snapshot, budget)
             text, scanned = topic_packet.text, topic_packet.scanned

@@ -4,8 +4,8 @@ import asyncio
 
 from ..audience import Audience
 from ..journal.window import Window
+from ..recap.wording import label_of, recap_text
 from ..service.core import Service
-from ..service.jobs import label_of, recap_text
 from .common import WindowOptions, known_member, now, recorded_group, tell
 
 

@@ -3,8 +3,8 @@
 import asyncio
 
 from ..dream.folders import folder_of
+from ..dream.review.run import preview_review, review
 from ..language.costs import bound_text
-from ..service.jobs import preview_review, review
 from .common import now, recorded_group, tell
 from .dreaming import tell_cost
 

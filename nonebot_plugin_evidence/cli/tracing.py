@@ -9,7 +9,7 @@ from ..language.masking import plain
 from ..language.text import stamp
 from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
-from ..service.jobs import tracing
+from ..ops import tracing
 from ..workspace import Group
 from .common import now, recorded_group
 
@@ -45,7 +45,7 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
                 operator=f"群 {group.id} 里没有 id 或文字对得上的消息。",
             )
         for record in records:
-            _print_fate(group, record)
+            _print_trace(group, record)
 
 
 def _message_line(group: Group, record: Record) -> str:
@@ -99,26 +99,22 @@ def _step(change: Change, roster: Roster) -> str:
     return f"{change.op} {by[change.source]}{f' in run {change.packet}' if change.packet else ''}{revoked}"
 
 
-def _print_fate(group: Group, record: Record) -> None:
-    fate = tracing.fate_of(group, record, now())
+def _print_trace(group: Group, record: Record) -> None:
+    trace = tracing.trace_message(group, record, now())
     print(f"Message {_message_line(group, record)}")
-    for passing in fate.passings:
-        name, how = passing.packet.name, "sent to the model" if passing.packet.calls else "kept"
-        if passing.dropped:
-            print(f"  run {name}: dropped as {passing.dropped} ({_DROPS[passing.dropped]})")
+    for use in trace.uses:
+        name, how = use.packet.name, "sent to the model" if use.packet.calls else "kept"
+        if use.dropped:
+            print(f"  run {name}: dropped as {use.dropped} ({_DROPS[use.dropped]})")
             continue
-        print(f"  run {name} ({passing.packet.status}): {how} as row {passing.row}")
-        for refusal in passing.refusals:
+        print(f"  run {name} ({use.packet.status}): {how} as row {use.row}")
+        for refusal in use.refusals:
             print(f"    refused by the guard `{refusal.guard}`: {refusal.reason} {refusal.why}".rstrip())
-        if (
-            passing.packet.status == "done"
-            and not passing.refusals
-            and all(change.packet != name for change in fate.changes)
-        ):
+        if use.packet.status == "done" and not use.refusals and all(change.packet != name for change in trace.changes):
             print("    no change was proposed from it")
-    for change in fate.changes:
+    for change in trace.changes:
         print(f"  stored in fact {change.fact}: {_step(change, group.journal.roster())}")
-    if fate.sifted and not fate.passings:
-        print(f"  dropped from every packet as {fate.sifted} ({_DROPS[fate.sifted]})")
-    elif not fate.passings and not fate.changes:
+    if trace.sifted and not trace.uses:
+        print(f"  dropped from every packet as {trace.sifted} ({_DROPS[trace.sifted]})")
+    elif not trace.uses and not trace.changes:
         print("  in no packet: no run has read it yet, or one dropped it and that run's source map has expired")

@@ -17,6 +17,7 @@ from ..service.background import BackgroundRuns
 from ..service.core import Service
 from ..service.imports import MAX_MEGABYTES, Imports, too_large
 from .access import Logins, same
+from .context import Ctx, PageContext
 from .pages import (
     dreaming,
     erasure,
@@ -34,7 +35,6 @@ from .pages import (
 )
 from .rendering import templates
 from .submissions import RepeatedError
-from .visit import PageVisit, Visiting
 
 PATH = "/evidence"
 MAX_FORM_BYTES = 16_384
@@ -83,24 +83,24 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
 
 
 def preload() -> None:
-    """Do at the start what would slow the first visits. It blocks."""
+    """Do at the start what would slow the first requests. It blocks."""
     for name in templates.list_templates():
         templates.get_template(name)
     search.preload()
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
-    visit = PageVisit(request)
+    ctx = PageContext(request)
     try:
-        response = _turn_away(visit) or await call_next(request)
+        response = _rejection(ctx) or await call_next(request)
     except InputError as error:
-        response = visit.refuse(404, error.chinese)
+        response = ctx.refuse(404, error.chinese)
     except EvidenceError as error:
         log.error("The console could not answer: %s", error)
-        response = visit.refuse(503, error.chinese)
+        response = ctx.refuse(503, error.chinese)
     except Exception:
         log.exception("A page of the console crashed")
-        response = visit.refuse(500, "出了点问题，详情请看日志")
+        response = ctx.refuse(500, "出了点问题，详情请看日志")
     if location := response.headers.get("location"):
         # Behind a proxy, the scheme and host that this server sees may not be the browser's.
         response.headers["location"] = urlsplit(location)._replace(scheme="", netloc="").geturl()
@@ -108,45 +108,45 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
     return response
 
 
-def _turn_away(visit: PageVisit) -> Response | None:
+def _rejection(ctx: PageContext) -> Response | None:
     """Runs before any route and before a body is read, so a new page is closed unless it is listed as open."""
-    request = visit.request
-    if "\0" in visit.path:  # PostgreSQL cannot even look for it.
-        return visit.refuse(404, "没有这个页面")
-    is_stranger = not visit.session and visit.path not in _OPEN_PATHS
+    request = ctx.request
+    if "\0" in ctx.path:  # PostgreSQL cannot even look for it.
+        return ctx.refuse(404, "没有这个页面")
+    is_anonymous = not ctx.session and ctx.path not in _OPEN_PATHS
     if request.method in ("GET", "HEAD"):
-        wanted = "" if visit.path == "/" else "?" + urlencode({"then": visit.path})
-        return visit.go("/login" + wanted) if is_stranger else None
-    if is_stranger and visit.path == "/logout":
-        return visit.go("/login")
-    if is_stranger:
-        return visit.refuse(403, "登录已经过期，这次操作没有执行")
+        wanted = "" if ctx.path == "/" else "?" + urlencode({"then": ctx.path})
+        return ctx.go("/login" + wanted) if is_anonymous else None
+    if is_anonymous and ctx.path == "/logout":
+        return ctx.go("/login")
+    if is_anonymous:
+        return ctx.refuse(403, "登录已经过期，这次操作没有执行")
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        return visit.refuse(403, "这个请求来自别的网站，没有执行")
-    is_upload = visit.path == "/import"
+        return ctx.refuse(403, "这个请求来自别的网站，没有执行")
+    is_upload = ctx.path == "/import"
     room = MAX_FORM_BYTES + is_upload * MAX_MEGABYTES * 2**20
     if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > room:
-        return visit.refuse(413, too_large().chinese if is_upload else "提交的内容太长了")
+        return ctx.refuse(413, too_large().chinese if is_upload else "提交的内容太长了")
     return None
 
 
-async def _check_form(visit: Visiting) -> AsyncIterator[None]:
+async def _check_form(ctx: Ctx) -> AsyncIterator[None]:
     """Every form of the operator's passes here: it must be this session's, and a repeat is not carried out again."""
-    if visit.request.method == "GET":
+    if ctx.request.method == "GET":
         yield
         return
-    visit.form = await visit.request.form()
-    if not (visit.session and same(str(visit.form.get("csrf", "")), visit.session.csrf)):
+    ctx.form = await ctx.request.form()
+    if not (ctx.session and same(str(ctx.form.get("csrf", "")), ctx.session.csrf)):
         raise HTTPException(403, "页面已经失效，这次操作没有执行，请刷新后再试")
-    visit.submission = visit.session.submissions.of(str(visit.request.url), visit.form)
-    async with visit.submission.turn:
-        if visit.submission.success:
-            raise RepeatedError(visit.submission.success)
+    ctx.submission = ctx.session.submissions.of(str(ctx.request.url), ctx.form)
+    async with ctx.submission.turn:
+        if ctx.submission.success:
+            raise RepeatedError(ctx.submission.success)
         yield
 
 
 def _answer_again(request: Request, repeated: RepeatedError) -> Response:
-    return PageVisit(request).succeeded(*repeated.success)
+    return PageContext(request).succeeded(*repeated.success)
 
 
 def _asset(name: str) -> Response:
@@ -158,8 +158,8 @@ def _asset(name: str) -> Response:
 
 def _explain_status(request: Request, error: HTTPException) -> Response:
     is_stock = error.detail == HTTPStatus(error.status_code).phrase
-    return PageVisit(request).refuse(error.status_code, "没有这个页面" if is_stock else error.detail)
+    return PageContext(request).refuse(error.status_code, "没有这个页面" if is_stock else error.detail)
 
 
 def _explain_parameters(request: Request, _error: RequestValidationError) -> Response:
-    return PageVisit(request).refuse(400, "链接或表单里有不对的参数")
+    return PageContext(request).refuse(400, "链接或表单里有不对的参数")

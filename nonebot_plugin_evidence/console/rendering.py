@@ -25,12 +25,12 @@ _NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
 
 @pass_context
 def _when(context: Context, time: int, form: str = "") -> str:
-    visit = context["visit"]
-    moment = datetime.fromtimestamp(time, visit.settings.zone)
+    ctx = context["ctx"]
+    moment = datetime.fromtimestamp(time, ctx.settings.zone)
     if form:
         return moment.strftime(form)
-    year = "" if moment.year == visit.today.year else f"{moment.year}年"
-    day = _NEAR_DAYS.get((moment.date() - visit.today).days, f"{year}{moment.month}月{moment.day}日")
+    year = "" if moment.year == ctx.today.year else f"{moment.year}年"
+    day = _NEAR_DAYS.get((moment.date() - ctx.today).days, f"{year}{moment.month}月{moment.day}日")
     return f"{day} {moment:%H:%M}"
 
 

@@ -1,4 +1,4 @@
-"""Follow a fact back to its messages, and a message forward to its fate."""
+"""Follow a fact back to its messages, and a message forward to its trace."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ MAX_MATCHES = 5
 
 
 @dataclass
-class Passing:
+class PacketUse:
     """A message's part in one packet."""
 
     packet: PacketRun
@@ -31,11 +31,11 @@ class Passing:
 
 
 @dataclass
-class Fate:
+class MessageTrace:
     record: Record
     sifted: str
     """Why every packet drops it, if so."""
-    passings: list[Passing]
+    uses: list[PacketUse]
     changes: list[Change]
 
 
@@ -100,19 +100,19 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
     return list({record.id: record for record in found}.values())
 
 
-def fate_of(group: Group, record: Record, now: int) -> Fate:
+def trace_message(group: Group, record: Record, now: int) -> MessageTrace:
     tally = Tally(fates={})
     list(usable_lines([record], group.snapshot(WRITING_MODEL), tally))
     with group.store.reading() as reader:
         packets, changes = reader.packets(), reader.citing("record", [record.id])
-    passings = filter(None, (_passing(group, packet, record.id) for packet in reversed(packets)))
-    return Fate(record, (tally.fates or {}).get(record.id, ""), list(passings), changes)
+    uses = filter(None, (_use_in(group, packet, record.id) for packet in reversed(packets)))
+    return MessageTrace(record, (tally.fates or {}).get(record.id, ""), list(uses), changes)
 
 
-def _passing(group: Group, packet: PacketRun, record: str) -> Passing | None:
+def _use_in(group: Group, packet: PacketRun, record: str) -> PacketUse | None:
     for number, records in enumerate(packet.details.rows, 1):
         if record in records:
-            return Passing(packet, number, refusals=[r for r in packet.details.refusals if record in r.records])
+            return PacketUse(packet, number, refusals=[r for r in packet.details.refusals if record in r.records])
     path = folders.folder_of(group, packet.name) / folders.DROPPED
     dropped = msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]]) if path.exists() else {}
-    return next((Passing(packet, dropped=reason) for reason, records in dropped.items() if record in records), None)
+    return next((PacketUse(packet, dropped=reason) for reason, records in dropped.items() if record in records), None)

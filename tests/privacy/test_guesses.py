@@ -17,7 +17,7 @@ from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits, fact_undo, group_settings, held
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
-from nonebot_plugin_evidence.service.jobs import erasure
+from nonebot_plugin_evidence.upkeep import erasure
 
 from .. import typing_in
 from ..ask.support import ask

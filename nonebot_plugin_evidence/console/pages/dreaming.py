@@ -7,34 +7,34 @@ from fastapi import APIRouter, Form, Response
 from ...errors import InputError
 from ...language.costs import bound_text, cost_text
 from ...service import background
-from ..visit import InGroup, Visiting
+from ..context import Ctx, InGroup
 
 router = APIRouter(prefix="/groups/{group_id}/dream")
 
 
 @router.get("")
-def cost(visit: Visiting, group: InGroup, scope: str = background.NEW) -> Response:
-    if (progress := visit.runs.latest.get(group.id)) and not progress.report:
-        return visit.go(f"/groups/{group.id}/dream/progress")
+def cost(ctx: Ctx, group: InGroup, scope: str = background.NEW) -> Response:
+    if (progress := ctx.runs.latest.get(group.id)) and not progress.report:
+        return ctx.go(f"/groups/{group.id}/dream/progress")
     scopes = [(one.name, one.label) for one in background.scopes_of(group)]
-    preview = background.cost_of(group, visit.now, scope)
+    preview = background.cost_of(group, ctx.now, scope)
     most = bound_text(preview.most)
-    return visit.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
+    return ctx.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
 
 
 @router.post("")
-async def start(visit: Visiting, group: InGroup, scope: Annotated[str, Form()] = background.NEW) -> Response:
+async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = background.NEW) -> Response:
     try:
-        await visit.runs.start(group, scope, visit.now)
+        await ctx.runs.start(group, scope, ctx.now)
     except InputError as error:
-        return visit.refused(error, f"/groups/{group.id}/dream")
-    return visit.succeeded("", f"/groups/{group.id}/dream/progress")
+        return ctx.refused(error, f"/groups/{group.id}/dream")
+    return ctx.succeeded("", f"/groups/{group.id}/dream/progress")
 
 
 @router.get("/progress")
-def progress(visit: Visiting, group: InGroup) -> Response:
-    if not (latest := visit.runs.latest.get(group.id)):
-        return visit.go(f"/groups/{group.id}/runs")
+def progress(ctx: Ctx, group: InGroup) -> Response:
+    if not (latest := ctx.runs.latest.get(group.id)):
+        return ctx.go(f"/groups/{group.id}/runs")
     report = latest.report
-    spent = report and cost_text(report.usage, bool(visit.settings.prices()))
-    return visit.show("dreaming", group=group, refresh=not report, progress=latest, report=report, spent=spent)
+    spent = report and cost_text(report.usage, bool(ctx.settings.prices()))
+    return ctx.show("dreaming", group=group, refresh=not report, progress=latest, report=report, spent=spent)

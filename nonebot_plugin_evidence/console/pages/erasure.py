@@ -5,26 +5,26 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from ...journal.marks import EVERYONE
-from ...service.jobs import erasure
+from ...upkeep import erasure
 from ...workspace import Group
+from ..context import Ctx, InGroup
 from ..submissions import Notice
-from ..visit import InGroup, Visiting
 
 router = APIRouter(prefix="/groups/{group_id}/erase")
 
 
 @router.get("")
-def ask(visit: Visiting, group: InGroup, member: str | None = None) -> Response:
-    return visit.show("erase", group=group, member=member, expected=_confirmation(group, member))
+def ask(ctx: Ctx, group: InGroup, member: str | None = None) -> Response:
+    return ctx.show("erase", group=group, member=member, expected=_confirmation(group, member))
 
 
 @router.post("")
-def erase(visit: Visiting, group: InGroup, member: str | None = None, confirm: Annotated[str, Form()] = "") -> Response:
+def erase(ctx: Ctx, group: InGroup, member: str | None = None, confirm: Annotated[str, Form()] = "") -> Response:
     if confirm.strip() != (expected := _confirmation(group, member)):
         notice = Notice("号码对不上，什么都没有清除", failed=True)
-        return visit.show("erase", 400, group=group, member=member, expected=expected, notice=notice)
-    return visit.change(
-        lambda: erasure.erase(group, member or EVERYONE, visit.now),
+        return ctx.show("erase", 400, group=group, member=member, expected=expected, notice=notice)
+    return ctx.change(
+        lambda: erasure.erase(group, member or EVERYONE, ctx.now),
         "已清除这位成员的消息、文件和记忆。别人说到这位成员的话和别人发的文件还在"
         if member
         else "已清除整个群的消息、文件和记忆",

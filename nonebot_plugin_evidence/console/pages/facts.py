@@ -13,12 +13,12 @@ from ...language.markup import MENTION, mention, typed
 from ...memory.facts import GROUP
 from ...memory.profiles import by_subject
 from ...memory.sections import in_order, needs_headings, sections_of
+from ...ops import tracing
 from ...service import edits, fact_undo, reading
 from ...service.edits import AS_OPERATOR
-from ...service.jobs import tracing
 from ...workspace import Group
+from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
-from ..visit import InGroup, Visiting
 
 _PROFILE_FACTS = 100
 Text = Annotated[str, Form()]
@@ -26,7 +26,7 @@ router = APIRouter(prefix="/groups/{group_id}")
 
 
 @router.get("/profiles")
-def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
+def profiles(ctx: Ctx, group: InGroup, page: PageNumber = 1, q: str = "") -> Response:
     """Members without facts are listed too, since their messages can be erased. Silent ones only when sought."""
     roster, facts = group.journal.roster(), by_subject(group.facts(THE_OPERATOR))
     members = ((user, member) for user, member in roster.members.items() if member.last_day or q)
@@ -35,11 +35,11 @@ def profiles(visit: Visiting, group: InGroup, page: PageNumber = 1, q: str = "")
     subjects.sort(key=lambda subject: (subject != GROUP, -len(facts.get(subject, ()))))
     shown = Page(subjects, page)
     facts = {subject: in_order(facts.get(subject, ())) for subject in shown.items}
-    return visit.show("profiles", group=group, page=shown, facts=facts, query=q)
+    return ctx.show("profiles", group=group, page=shown, facts=facts, query=q)
 
 
 @router.get("/profiles/{subject}")
-def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1, ended: bool = False) -> Response:
+def profile(ctx: Ctx, group: InGroup, subject: str, page: PageNumber = 1, ended: bool = False) -> Response:
     _check_subject(group, subject)
     facts = reading.profile(group, AS_OPERATOR, subject, ended=ended)
     sections = [] if ended else sections_of(facts)
@@ -47,7 +47,7 @@ def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1,
     headings = (
         {fact.number: heading for heading, listed in sections for fact in listed} if needs_headings(sections) else {}
     )
-    return visit.show(
+    return ctx.show(
         "profile",
         group=group,
         subject=subject,
@@ -59,22 +59,22 @@ def profile(visit: Visiting, group: InGroup, subject: str, page: PageNumber = 1,
 
 
 @router.post("/profiles/{subject}")
-async def add(visit: Visiting, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
+async def add(ctx: Ctx, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
     await asyncio.to_thread(_check_subject, group, subject)
     page, written = f"/groups/{group.id}/profiles/{subject}", f"{kind} {typed(text)}" if text.strip() else ""
     try:
-        draft = await asyncio.to_thread(edits.draft_fact, group, AS_OPERATOR, subject, written, visit.now)
-        replaced = (await visit.service.add_fact(group, draft)).replaced
+        draft = await asyncio.to_thread(edits.draft_fact, group, AS_OPERATOR, subject, written, ctx.now)
+        replaced = (await ctx.service.add_fact(group, draft)).replaced
     except (InputError, BusyError) as error:
-        return visit.refused(error, page)
+        return ctx.refused(error, page)
     numbers = "、".join(f"#{fact.number}" for fact in replaced)
-    return visit.succeeded(f"记下了，取代了 {numbers} 原来的说法" if replaced else "记下了", page)
+    return ctx.succeeded(f"记下了，取代了 {numbers} 原来的说法" if replaced else "记下了", page)
 
 
 @router.get("/todos")
-def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
-    shown = Page(reading.todos(group, THE_OPERATOR, visit.now, ended=ended), page)
-    return visit.show(
+def todos(ctx: Ctx, group: InGroup, page: PageNumber = 1, ended: bool = False) -> Response:
+    shown = Page(reading.todos(group, THE_OPERATOR, ctx.now, ended=ended), page)
+    return ctx.show(
         "todos",
         group=group,
         page=shown,
@@ -85,11 +85,11 @@ def todos(visit: Visiting, group: InGroup, page: PageNumber = 1, ended: bool = F
 
 
 @router.get("/facts/{number}")
-def fact(visit: Visiting, group: InGroup, number: int) -> Response:
-    found, history = tracing.history_of(group, number, visit.now)
+def fact(ctx: Ctx, group: InGroup, number: int) -> Response:
+    found, history = tracing.history_of(group, number, ctx.now)
     editable = _editable(found.text, group.journal.roster())
     last = fact_undo.last_change(history)
-    return visit.show(
+    return ctx.show(
         "fact",
         group=group,
         fact=found,
@@ -101,43 +101,41 @@ def fact(visit: Visiting, group: InGroup, number: int) -> Response:
 
 
 @router.post("/facts/{number}/correct")
-def correct(visit: Visiting, group: InGroup, number: int, text: Text = "") -> Response:
+def correct(ctx: Ctx, group: InGroup, number: int, text: Text = "") -> Response:
     roster, written = group.journal.roster(), typed(text)
-    mentioned = MENTION.findall(tracing.history_of(group, number, visit.now)[0].text)
+    mentioned = MENTION.findall(tracing.history_of(group, number, ctx.now)[0].text)
     for user in sorted(mentioned, key=lambda user: -len(roster.plain_name(user))):
         written = written.replace(_editable(mention(user), roster), mention(user))
-    return visit.change(
-        lambda: edits.correct(group, AS_OPERATOR, number, written, visit.now), "已更正", _page_of(group, number)
+    return ctx.change(
+        lambda: edits.correct(group, AS_OPERATOR, number, written, ctx.now), "已更正", _page_of(group, number)
     )
 
 
 @router.post("/facts/{number}/finish")
-def finish(visit: Visiting, group: InGroup, number: int) -> Response:
-    return visit.change(
-        lambda: edits.finish(group, AS_OPERATOR, number, visit.now), "已标为完成", _page_of(group, number)
-    )
+def finish(ctx: Ctx, group: InGroup, number: int) -> Response:
+    return ctx.change(lambda: edits.finish(group, AS_OPERATOR, number, ctx.now), "已标为完成", _page_of(group, number))
 
 
 @router.post("/facts/{number}/reopen")
-def reopen(visit: Visiting, group: InGroup, number: int) -> Response:
-    return visit.change(
-        lambda: fact_undo.reopen(group, AS_OPERATOR, number, visit.now), "已重新打开", _page_of(group, number)
+def reopen(ctx: Ctx, group: InGroup, number: int) -> Response:
+    return ctx.change(
+        lambda: fact_undo.reopen(group, AS_OPERATOR, number, ctx.now), "已重新打开", _page_of(group, number)
     )
 
 
 @router.post("/facts/{number}/due")
-def set_due(visit: Visiting, group: InGroup, number: int, day: Text = "", time: Text = "") -> Response:
-    return visit.change(
-        lambda: edits.set_due(group, AS_OPERATOR, number, day, time, visit.now),
+def set_due(ctx: Ctx, group: InGroup, number: int, day: Text = "", time: Text = "") -> Response:
+    return ctx.change(
+        lambda: edits.set_due(group, AS_OPERATOR, number, day, time, ctx.now),
         "已保存日期" if day else "已清除日期",
         _page_of(group, number),
     )
 
 
 @router.post("/facts/{number}/remove")
-def remove(visit: Visiting, group: InGroup, number: int) -> Response:
-    return visit.change(
-        lambda: edits.forget(group, AS_OPERATOR, number, visit.now), "已删除这条记忆", _page_of(group, number)
+def remove(ctx: Ctx, group: InGroup, number: int) -> Response:
+    return ctx.change(
+        lambda: edits.forget(group, AS_OPERATOR, number, ctx.now), "已删除这条记忆", _page_of(group, number)
     )
 
 

@@ -9,20 +9,20 @@ from ...files.upload_store import EXTRACTED, UploadEntry, stored_name
 from ...language.masking import plain
 from ...search.hits import Hit
 from ...workspace import Group
+from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
-from ..visit import InGroup, Visiting
 
 _PAGE_CHARACTERS = 5000
 router = APIRouter(prefix="/groups/{group_id}/files")
 
 
 @router.get("")
-def files(visit: Visiting, group: InGroup, page: PageNumber = 1) -> Response:
-    return visit.show("files", group=group, page=Page(group.files.entries(), page))
+def files(ctx: Ctx, group: InGroup, page: PageNumber = 1) -> Response:
+    return ctx.show("files", group=group, page=Page(group.files.entries(), page))
 
 
 @router.get("/{record_id}")
-def file(visit: Visiting, group: InGroup, record_id: str, page: PageNumber = 1, at: int = -1) -> Response:
+def file(ctx: Ctx, group: InGroup, record_id: str, page: PageNumber = 1, at: int = -1) -> Response:
     """The line that goes on from the offset `at` is marked."""
     entry = _visible(group, record_id)
     text = group.files.text(entry, EXTRACTED)
@@ -30,7 +30,7 @@ def file(visit: Visiting, group: InGroup, record_id: str, page: PageNumber = 1, 
     start = shown.items[0] if shown.items else len(text)
     words = text[start : start + _PAGE_CHARACTERS]
     cut = at - start if start <= at < start + len(words) else len(words)
-    return visit.show(
+    return ctx.show(
         "file",
         group=group,
         entry=entry,

@@ -6,41 +6,41 @@ from fastapi import APIRouter, Form, Response
 
 from ...errors import InputError
 from ..access import SESSION_SECONDS, TooManyGuessesError
-from ..visit import Visiting
+from ..context import Ctx
 
 open_router = APIRouter()
 router = APIRouter()
 
 
 @open_router.get("/login")
-def login_form(visit: Visiting, then: str = "/") -> Response:
-    return visit.show("login", then=then, problem="")
+def login_form(ctx: Ctx, then: str = "/") -> Response:
+    return ctx.show("login", then=then, problem="")
 
 
 @open_router.post("/login")
-def log_in(visit: Visiting, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
-    client = visit.request.client
+def log_in(ctx: Ctx, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
+    client = ctx.request.client
     try:
-        session = visit.logins.log_in(token.strip(), client.host if client else "", visit.now)
+        session = ctx.logins.log_in(token.strip(), client.host if client else "", ctx.now)
     except InputError as error:
-        return visit.show("login", 401, then=then, problem=error.chinese)
+        return ctx.show("login", 401, then=then, problem=error.chinese)
     except TooManyGuessesError as error:
-        response = visit.show("login", 429, then=then, problem=error.chinese)
+        response = ctx.show("login", 429, then=then, problem=error.chinese)
         response.headers["Retry-After"] = str(error.seconds)
         return response
-    response = visit.go("/" + then.lstrip("/"))
+    response = ctx.go("/" + then.lstrip("/"))
     # A proxy that ends TLS may not say so, but the browser does.
-    is_secure = visit.request.url.scheme == "https" or visit.request.headers.get("origin", "").startswith("https:")
+    is_secure = ctx.request.url.scheme == "https" or ctx.request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
-        visit.cookie, session.id, SESSION_SECONDS, path=visit.root, secure=is_secure, httponly=True, samesite="strict"
+        ctx.cookie, session.id, SESSION_SECONDS, path=ctx.root, secure=is_secure, httponly=True, samesite="strict"
     )
     return response
 
 
 @router.post("/logout")
-def log_out(visit: Visiting) -> Response:
-    assert visit.session
-    visit.logins.log_out(visit.session)
-    response = visit.go("/login")
-    response.delete_cookie(visit.cookie, visit.root)
+def log_out(ctx: Ctx) -> Response:
+    assert ctx.session
+    ctx.logins.log_out(ctx.session)
+    response = ctx.go("/login")
+    response.delete_cookie(ctx.cookie, ctx.root)
     return response

@@ -9,10 +9,10 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from ...audience import THE_OPERATOR
 from ...journal.records import LAST_SECOND, time_of
 from ...language.text import terms
-from ...service.jobs import tracing
+from ...ops import tracing
 from ...service.search import MAX_QUERY_CHARACTERS, Retrieval
+from ..context import Ctx, InGroup
 from ..paging import PAGE_SIZE, Page, PageNumber
-from ..visit import InGroup, Visiting
 from .files import passage_address
 
 RecordId = Annotated[str, Path(pattern=r"^[0-9]{1,10}-[0-9a-f]{1,32}$")]
@@ -25,18 +25,18 @@ router = APIRouter(prefix="/groups/{group_id}")
 
 @router.get("/search")
 def search_page(
-    visit: Visiting,
+    ctx: Ctx,
     group: InGroup,
     q: Annotated[str, Query(max_length=MAX_QUERY_CHARACTERS)] = "",
     page: PageNumber = 1,
 ) -> Response:
     query, limit = q.strip(), max(page * PAGE_SIZE + 1, _COUNTED)
-    retrieval = Retrieval(group, visit.now, THE_OPERATOR)
+    retrieval = Retrieval(group, ctx.now, THE_OPERATOR)
     messages = retrieval.holding(query, limit) if query else []
     related = retrieval.search(query, _SEARCH_TOKENS) if query and page == 1 else []
     # Splitting on a captured group leaves the matches at the odd places, for the template to mark.
     words = re.compile(f"({'|'.join(map(re.escape, sorted(terms(query) or [query])[::-1]))})", re.IGNORECASE)
-    return visit.show(
+    return ctx.show(
         "search",
         group=group,
         query=query,
@@ -52,16 +52,16 @@ def search_page(
 
 @router.get("/messages/{record_id}")
 def message(
-    visit: Visiting, group: InGroup, record_id: RecordId, around: Annotated[int, Query(ge=1, le=_MOST_NEIGHBOURS)] = 5
+    ctx: Ctx, group: InGroup, record_id: RecordId, around: Annotated[int, Query(ge=1, le=_MOST_NEIGHBOURS)] = 5
 ) -> Response:
     record = group.journal.find(record_id) if time_of(record_id) < LAST_SECOND else None
     if not record or not (near := tracing.neighbours(group, record, around)):
         raise HTTPException(404, "这条消息已经撤回、清除，或者过了保存期限")
-    return visit.show(
+    return ctx.show(
         "message",
         group=group,
         record=record,
         near=near,
-        fate=tracing.fate_of(group, record, visit.now),
+        trace=tracing.trace_message(group, record, ctx.now),
         wider=_MOST_NEIGHBOURS if around < min(len(near), _MOST_NEIGHBOURS) else 0,
     )

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 
 from ...service import group_settings, status
 from ...service.spending import spending_of
+from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
-from ..visit import InGroup, Visiting
 
 _WEEK = 7
 _RECENT_RUNS = 5
@@ -17,34 +17,34 @@ router = APIRouter()
 
 
 @router.get("/")
-def all_groups(visit: Visiting, page: PageNumber = 1, days: Days = _WEEK, q: str = "") -> Response:
-    healths = status.survey(visit.workspace, visit.now)
+def all_groups(ctx: Ctx, page: PageNumber = 1, days: Days = _WEEK, q: str = "") -> Response:
+    healths = status.survey(ctx.workspace, ctx.now)
     shown = Page([health for health in healths if q.strip() in health.id], page)
-    facts, activity = status.totals(visit.workspace, visit.today, days)
-    return visit.show(
+    facts, activity = status.totals(ctx.workspace, ctx.today, days)
+    return ctx.show(
         "overview",
-        spending=spending_of(visit.workspace, visit.today),
+        spending=spending_of(ctx.workspace, ctx.today),
         groups=len(healths),
         verdicts=Counter(health.verdict for health in healths),
         facts=facts,
         activity=activity,
         page=shown,
-        rows=[(health, *status.totals(visit.workspace, visit.today, _WEEK, health.id)) for health in shown.items],
+        rows=[(health, *status.totals(ctx.workspace, ctx.today, _WEEK, health.id)) for health in shown.items],
         query=q,
     )
 
 
 @router.get("/groups/{group_id}")
-def one_group(visit: Visiting, group: InGroup, days: Days = _WEEK) -> Response:
-    health = status.health_of(visit.workspace, group.id, visit.now)
+def one_group(ctx: Ctx, group: InGroup, days: Days = _WEEK) -> Response:
+    health = status.health_of(ctx.workspace, group.id, ctx.now)
     if health.has("unreadable") or health.has("lost"):
-        return visit.show("unreadable", 503, health=health)
+        return ctx.show("unreadable", 503, health=health)
     runs = status.recent_runs(group, _RECENT_RUNS)
-    facts, activity = status.totals(visit.workspace, visit.today, days, group.id)
+    facts, activity = status.totals(ctx.workspace, ctx.today, days, group.id)
     ceiling = group_settings.token_ceiling(group)
-    return visit.show(
+    return ctx.show(
         "group",
-        spending=spending_of(visit.workspace, visit.today, group.id),
+        spending=spending_of(ctx.workspace, ctx.today, group.id),
         group=group,
         health=health,
         runs=runs,

@@ -15,8 +15,8 @@ from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
 from ...service.status import notice_killed
 from ...service.undo import staying
+from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
-from ..visit import InGroup, Visiting
 
 router = APIRouter(prefix="/groups/{group_id}/runs")
 
@@ -28,14 +28,14 @@ class DiffLine(NamedTuple):
 
 
 @router.get("")
-def runs(visit: Visiting, group: InGroup, page: PageNumber = 1) -> Response:
+def runs(ctx: Ctx, group: InGroup, page: PageNumber = 1) -> Response:
     notice_killed(group)
     with group.store.reading() as reader:
-        return visit.show("runs", group=group, page=Page(by_run(reader.packets()), page))
+        return ctx.show("runs", group=group, page=Page(by_run(reader.packets()), page))
 
 
 @router.get("/{name}")
-def run(visit: Visiting, group: InGroup, name: str) -> Response:
+def run(ctx: Ctx, group: InGroup, name: str) -> Response:
     notice_killed(group)
     roster = group.journal.roster()
     with group.store.reading() as reader:
@@ -55,7 +55,7 @@ def run(visit: Visiting, group: InGroup, name: str) -> Response:
             {change.fact: reader.fact(THE_OPERATOR, change.fact) for change in changes},
         )
     layout = packet_layout(group, name)
-    return visit.show(
+    return ctx.show(
         "run",
         group=group,
         packet=packet,

@@ -7,36 +7,36 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from ...audience import THE_OPERATOR
 from ...language.markup import typed
 from ...service import group_settings
-from ..visit import InGroup, Visiting
+from ..context import Ctx, InGroup
 
 router = APIRouter(prefix="/groups/{group_id}/settings")
 _BY_FIELD = {setting.field: setting for setting in group_settings.SETTINGS}
 
 
 @router.get("")
-def settings(visit: Visiting, group: InGroup, tried: str = "") -> Response:
+def settings(ctx: Ctx, group: InGroup, tried: str = "") -> Response:
     """`tried` is the setting that a refused value was meant for."""
     own = group.own_settings()
     rows = [
         {
             "setting": setting,
             "written": setting.written(group, own),
-            "shown": group_settings.shown(group, setting, own, visit.now),
+            "shown": group_settings.shown(group, setting, own, ctx.now),
             "remark": group_settings.remark(group, setting, own),
         }
         for setting in group_settings.settings_for(group)
     ]
-    return visit.show(
+    return ctx.show(
         "settings", group=group, rows=rows, tried=tried, facts=group_settings.forbidden_facts(group, THE_OPERATOR, own)
     )
 
 
 @router.post("/{field}")
-def change(visit: Visiting, group: InGroup, field: str, value: Annotated[str, Form()] = "") -> Response:
+def change(ctx: Ctx, group: InGroup, field: str, value: Annotated[str, Form()] = "") -> Response:
     if not (setting := _BY_FIELD.get(field)):
         raise HTTPException(404)
-    return visit.change(
-        lambda: group_settings.change(group, setting, typed(value), visit.now),
+    return ctx.change(
+        lambda: group_settings.change(group, setting, typed(value), ctx.now),
         f"已保存「{setting.chinese}」",
         f"/groups/{group.id}/settings?tried={field}",
     )

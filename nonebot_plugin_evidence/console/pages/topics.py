@@ -5,14 +5,14 @@ from itertools import groupby
 from fastapi import APIRouter, Response
 
 from ...topic_index import topics_between
+from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
-from ..visit import InGroup, Visiting
 
 router = APIRouter(prefix="/groups/{group_id}/topics")
 
 
 @router.get("")
-def topics(visit: Visiting, group: InGroup, page: PageNumber = 1) -> Response:
+def topics(ctx: Ctx, group: InGroup, page: PageNumber = 1) -> Response:
     shown = Page(topics_between(group)[::-1], page)
-    days = groupby(shown.items, lambda topic: visit.workspace.today(topic.first))
-    return visit.show("topics", group=group, page=shown, days=[(day, list(found)) for day, found in days])
+    days = groupby(shown.items, lambda topic: ctx.workspace.today(topic.first))
+    return ctx.show("topics", group=group, page=shown, days=[(day, list(found)) for day, found in days])

@@ -5,45 +5,45 @@ from fastapi import APIRouter, Response
 from ...service import fact_undo, refusals
 from ...service.edits import AS_OPERATOR
 from ...service.undo import redo, undo
-from ..visit import InGroup, Visiting
+from ..context import Ctx, InGroup
 
 router = APIRouter(prefix="/groups/{group_id}")
 
 
 @router.post("/runs/{name}/undo")
-def undo_run(visit: Visiting, group: InGroup, name: str) -> Response:
-    return visit.change(
-        lambda: undo(group, visit.now, name), "已撤销这次整理，之后的改动不受影响", f"/groups/{group.id}/runs/{name}"
+def undo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
+    return ctx.change(
+        lambda: undo(group, ctx.now, name), "已撤销这次整理，之后的改动不受影响", f"/groups/{group.id}/runs/{name}"
     )
 
 
 @router.post("/runs/{name}/redo")
-def redo_run(visit: Visiting, group: InGroup, name: str) -> Response:
-    return visit.change(
+def redo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
+    return ctx.change(
         lambda: redo(group, name), "已恢复撤销掉的改动，原话已经不能用的除外", f"/groups/{group.id}/runs/{name}"
     )
 
 
 @router.post("/runs/{name}/refusals/{number}/accept")
-def accept(visit: Visiting, group: InGroup, name: str, number: int) -> Response:
-    return visit.change(
-        lambda: refusals.accept(group, AS_OPERATOR, number, visit.now), "已采纳", f"/groups/{group.id}/runs/{name}"
+def accept(ctx: Ctx, group: InGroup, name: str, number: int) -> Response:
+    return ctx.change(
+        lambda: refusals.accept(group, AS_OPERATOR, number, ctx.now), "已采纳", f"/groups/{group.id}/runs/{name}"
     )
 
 
 @router.post("/facts/{number}/changes/{change}/undo")
-def undo_change(visit: Visiting, group: InGroup, number: int, change: int) -> Response:
-    return visit.change(
-        lambda: fact_undo.undo_change(group, AS_OPERATOR, number, change, visit.now),
+def undo_change(ctx: Ctx, group: InGroup, number: int, change: int) -> Response:
+    return ctx.change(
+        lambda: fact_undo.undo_change(group, AS_OPERATOR, number, change, ctx.now),
         "已撤销这次改动",
         f"/groups/{group.id}/facts/{number}",
     )
 
 
 @router.post("/facts/{number}/changes/{change}/redo")
-def redo_change(visit: Visiting, group: InGroup, number: int, change: int) -> Response:
-    return visit.change(
-        lambda: fact_undo.redo_change(group, AS_OPERATOR, number, change, visit.now),
+def redo_change(ctx: Ctx, group: InGroup, number: int, change: int) -> Response:
+    return ctx.change(
+        lambda: fact_undo.redo_change(group, AS_OPERATOR, number, change, ctx.now),
         "已恢复这次改动",
         f"/groups/{group.id}/facts/{number}",
     )

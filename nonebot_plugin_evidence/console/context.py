@@ -19,7 +19,7 @@ from .rendering import templates
 from .submissions import Notice, Submission, Success
 
 
-class PageVisit:
+class PageContext:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.service: Service = request.app.state.service
@@ -42,7 +42,7 @@ class PageVisit:
         self, template: str, status: int = 200, *, group: Group | None = None, refresh: bool = False, **values: object
     ) -> Response:
         """With `refresh`, the browser loads the page again every few seconds."""
-        shared: dict[str, object] = {"visit": self, "root": self.root, "group": group, "notice": Notice()}
+        shared: dict[str, object] = {"ctx": self, "root": self.root, "group": group, "notice": Notice()}
         if group:
             shared |= {"home": f"{self.root}/groups/{group.id}", "roster": group.journal.roster()}
         if self.session:
@@ -81,12 +81,12 @@ class PageVisit:
         return "?" + urlencode({**self.request.query_params, **changed})
 
 
-Visiting = Annotated[PageVisit, Depends(PageVisit)]
+Ctx = Annotated[PageContext, Depends(PageContext)]
 
 
-async def _recorded_group(visit: Visiting, group_id: str) -> Group:
+async def _recorded_group(ctx: Ctx, group_id: str) -> Group:
     try:
-        return await visit.service.recorded_group(group_id)
+        return await ctx.service.recorded_group(group_id)
     except InputError as error:
         raise HTTPException(404, error.chinese) from None
 
