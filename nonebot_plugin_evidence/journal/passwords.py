@@ -9,8 +9,7 @@ from .journal import Journal
 from .marks import Mark
 from .readings import medium_of
 from .records import Record
-
-_REPLY_REACH = 7 * 86_400
+from .replies import Replies
 
 
 def mark_secrets(journal: Journal, records: Sequence[Record]) -> None:
@@ -23,7 +22,8 @@ def mark_secrets(journal: Journal, records: Sequence[Record]) -> None:
         chat = sorted(known.values(), key=attrgetter("time"))
         places = {record.message_id: place for place, record in enumerate(chat) if record.kind == "message"}
         far = {r.reply_to: r for r in talk if r.reply_to and r.reply_to not in places and takes_part(r.text)}
-        quoted = {message_id: found for message_id, reply in far.items() if (found := _quoted_by(journal, reply))}
+        replies = Replies(journal, [record for record in talk if not record.seq])
+        quoted = {message_id: found for message_id, reply in far.items() if (found := replies.parent_of(reply.id))}
         if not any(opens(record.text) for record in (*chat, *quoted.values())):
             return
         places |= {message_id: place for place, message_id in enumerate(quoted, len(chat))}
@@ -52,8 +52,3 @@ def _stored_around(journal: Journal, talk: Sequence[Record]) -> list[Record]:
     times = [record.time for record in near]
     start, end = max(bisect_left(times, first) - 2 * REACH_LINES, 0), bisect_right(times, last) + REACH_LINES
     return list(filter(_is_talk, near[start:end]))
-
-
-def _quoted_by(journal: Journal, reply: Record) -> Record | None:
-    found = journal.id_of("", reply.reply_to, reply.time, _REPLY_REACH)
-    return journal.find(found, verbatim=True) if found else None

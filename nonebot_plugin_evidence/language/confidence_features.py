@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 from .text import simplified, well_formed
+from .vocabulary import word_lists
 
 BITS = 18
 _REACH = 24  # How many words on either side can bear on a hint.
@@ -34,20 +34,13 @@ class Word(NamedTuple):
 _EDGE = Word("|", "|")
 
 
-def listed_in(name: str) -> list[str]:
-    lines = (files(__package__) / name).read_text(encoding="utf-8").splitlines()
-    return [line for line in lines if not line.startswith("#")]
-
-
 @cache
 def vocabulary() -> dict[str, Word]:
     """By the units that spell each word, joined by spaces."""
     words = {}
-    for line in listed_in("confidence_words.txt"):
-        if line.startswith("["):
-            role, kind = line.strip("[]").split()
-            continue
-        for text in line.split():
+    for heading, texts in word_lists("confidences").items():
+        role, _, kind = heading.partition(" ")
+        for text in texts:
             words[" ".join(_UNITS.findall(text))] = Word(text, kind, role)
     plurals = {f"{key}s": word for key, word in words.items() if key.isascii() and len(key) > 3}
     return plurals | words

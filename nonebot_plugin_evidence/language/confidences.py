@@ -12,7 +12,8 @@ from math import fsum
 
 import ahocorasick
 
-from .confidence_features import Word, hints_among, listed_in, plain_form, vocabulary, words_of
+from .confidence_features import Word, hints_among, plain_form, vocabulary, words_of
+from .vocabulary import word_lists
 
 WEIGHTS_FILE = "confidence_weights.bin"
 STEPS = 32
@@ -76,5 +77,5 @@ def _says_more(words: list[Word]) -> bool:
 
 @cache
 def _framing() -> re.Pattern[str]:
-    words = sorted(" ".join(listed_in("request_words.txt")).split(), key=len, reverse=True)
+    words = sorted(word_lists("requests")[""], key=len, reverse=True)
     return re.compile("|".join(rf"\b{word}\b" if word.isascii() else word for word in words))

@@ -7,22 +7,17 @@ from string import ascii_uppercase
 from msgspec import Struct
 
 from .text import simplified
-from .vocabulary import words
+from .vocabulary import lists_in, words
 
 NAME_PIECE = re.compile(r"[^\W_丶丨]+")
 _RUNS = re.compile(r"[a-z]+|[\u4e00-\u9fff]+")
 _CLASS = re.compile(r"^.*[班级届系院组部栋室]")
-_TITLE = re.compile(r"的?(?:妈妈?|爸爸?|家长|爷爷|奶奶|姥姥|姥爷|外公|外婆|老师|同学|医生|律师|师傅|教练)$")
+_TITLE = re.compile(f"的?{lists_in('names')('titles')}$")
 # A card with one of these is a sentence, and a name in it is somebody else's: 喜欢周杰伦.
 _SENTENCE = re.compile("[爱吃喝想要的不是我在了]|喜欢")
 _FAMILIAR = "小老阿"
-_DOUBLE_SURNAMES = ("欧阳", "司马", "上官", "诸葛", "司徒", "皇甫", "夏侯", "慕容", "令狐")
-_SURNAMES = (
-    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦"
-    "付方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤"
-    "常温康施文牛樊葛邢安齐易乔伍庞颜倪庄聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝路游辛靳"
-    "柴鲍喻祁蒲滕屈饶牟艾穆卓古吉缪项褚娄窦戚岑晏卫冼席邬赖傅萧阎洪欧"
-)
+_DOUBLE_SURNAMES = words("names", "double surnames")
+_SURNAMES = "".join(words("names", "surnames"))
 
 
 class Member(Struct, frozen=True, omit_defaults=True, gc=False):

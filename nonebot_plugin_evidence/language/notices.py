@@ -4,20 +4,16 @@ import re
 
 from . import cues
 from .timed_notices import is_timed_notice
+from .vocabulary import lists_in
 
+_any = lists_in("notices")
 _HEADED = re.compile(r"(?:通知|公告|群规)[：:】\]]|@全体成员|⟦@all⟧")
-_MATERIALS = re.compile(
-    r"资料|材料|课件|讲义|教材|[试考]卷|[真试例习考]题|题库|答案|提纲|大纲|笔记|录[屏播像音]|回放|网盘|群文件|文档|模板|电子[书版]|安装包|源码|纪要"
-    r"|ppt|pdf|\b(?:slides?|notes|handouts?|materials?|recording)\b"
-)
+_MATERIALS = re.compile(rf"{_any('materials')}|\b{_any('materials in English')}\b")
 _SHARED = re.compile(r"[发传放]|整理|分享|群|这[是份个些]|自取|下载|\b(?:uploaded|shared|posted|here)\b")
 _FOR_ALL = re.compile(
     r"(?:大家|各位|同学们|所有人|全[体班员])[^，。,]{0,6}(?:请|注意|记得|务必|按时|带|交|填)|请(?:大家|各位)"
 )
-_ACTIVITY = re.compile(
-    r"[考测]试|期[中末]|[上补停调验]课|[班例组晨年开]会|会议|讲座|答辩|作业|报名|[培军]训|团建|聚餐|比赛|放假|值[班日]|教室|签到|集合"
-    r"|\b(?:exam|meeting|class|lecture|homework)\b"
-)
+_ACTIVITY = re.compile(rf"{_any('activities')}|\b{_any('activities in English')}\b")
 _DATED = re.compile(rf"{cues.WHEN}|\d[点:：]|day\b|tomorrow")
 # Not the 我 of 交给我, or of 我们.
 _PERSONAL = re.compile(r"(?<![找给发聊信诉系问])我(?!们)|本人|[爸妈他她]|老[公婆]|[男女]朋友|\b(?:i|my)\b")

@@ -10,6 +10,7 @@ from .dates import ANNOTATION, dates_in, times_in
 from .dates.reader import Preference
 from .masking import PLACEHOLDER
 from .text import chinese_number, terms
+from .vocabulary import words
 
 _NUMERALS = re.compile(r"[零〇一二两三四五六七八九十百千万]+")
 _DIGITS = re.compile(r"(\d+(?:\.\d+)?)\s?(?:([kw千万])(?![a-z])(\d(?![\d千]))?)?")
@@ -19,13 +20,7 @@ _ON_THE_HOUR = re.compile(r"(\d\d?):00(?!\d)")
 _HOUR = re.compile(r"(早上?|上午|凌晨)?\s?(\d\d?|[一二两三四五六七八九十]{1,3})\s?(?:[点:]|时(?![间候])|pm\b)")
 _WORDS = {"半": 30, "一刻": 15, "三刻": 45, "俩": 2, "仨": 3}
 _YEARS = {"今年": 0, "明年": 1, "后年": 2, "去年": -1, "前年": -2, "this year": 0, "next year": 1, "last year": -1}
-_ENGLISH = dict(
-    zip(
-        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"],
-        range(13),
-        strict=True,
-    )
-)
+_ENGLISH = {word: value for value, word in enumerate(words("numbers"))}
 _ENGLISH |= {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "hundred": 100}
 
 
@@ -43,7 +38,7 @@ def days_in(text: str, today: date) -> set[date]:
 
 def has_unsupported_number(text: str, source: str, today: date, days: Collection[date]) -> bool:
     """`days` are the source's dates. Amounts in words, such as 两个 for 俩, are the second opinion's to judge."""
-    text, source = (folded(PLACEHOLDER.sub(" ", ANNOTATION.sub("", words))) for words in (text, source))
+    text, source = (folded(PLACEHOLDER.sub(" ", ANNOTATION.sub("", said))) for said in (text, source))
     # 十月起 may be written from its first day or with its year, and 这个月 up to its last day.
     periods = (dated for prefer in _WAYS for dated in times_in(source, today, prefer) if dated.is_period)
     bounds = {day for dated in periods for day in dated.span}

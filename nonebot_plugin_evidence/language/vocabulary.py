@@ -8,7 +8,7 @@ from importlib.resources import files
 
 def words(file: str, name: str = "") -> tuple[str, ...]:
     """A list's words in order. Without a name, those before the first `[name]`."""
-    return tuple(_lists(file)[name])
+    return tuple(word_lists(file)[name])
 
 
 def lists_in(file: str) -> Callable[[str], str]:
@@ -17,12 +17,12 @@ def lists_in(file: str) -> Callable[[str], str]:
 
 
 @cache
-def _lists(file: str) -> dict[str, list[str]]:
+def word_lists(file: str) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {"": []}
     current = lists[""]
     for line in (files(__package__) / f"words/{file}.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
-            current = lists[line.strip("[]")] = []
+            current = lists.setdefault(line.strip("[]"), [])
         elif not line.startswith("#"):
             current += line.split()
     return lists

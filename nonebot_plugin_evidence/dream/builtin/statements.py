@@ -13,7 +13,7 @@ from ...language.secrets import Kind
 from ...language.text import tokens
 from ...language.voice import THIRD_PARTY, own_words
 from ...packet.rows import Part
-from .vocabulary import UNLIKELY, is_familiar
+from .fillers import UNLIKELY, is_familiar
 
 _LONGEST, _SHORT, _LONGEST_OBJECT = 60, 18, 8
 _MOST_DOUBT, _USUAL_DOUBT, _LITTLE_DOUBT = 0.5, 0.3, 0.2
@@ -43,7 +43,7 @@ def _shapes(*patterns: str) -> list[re.Pattern[str]]:
     return [re.compile(pattern) for pattern in patterns]
 
 
-# Each is a whole first clause. `what` must be concrete, and `vocabulary` knows the other slots.
+# Each is a whole first clause. `what` must be concrete, and `fillers` knows the other slots.
 _ABOUT_SELF: dict[FactKind, list[re.Pattern[str]]] = {
     "偏好": _shapes(
         rf"{_ME}(?:不太?)?(?:喜欢|讨厌|偏爱|爱(?=[吃喝用玩看听]))(?P<taste>.+)",  # 我喜欢喝咖啡

@@ -6,13 +6,11 @@ Any other needs the scorer's trust, and never replaces a stored fact.
 
 import re
 
-_REGIONS = (
-    "北京 上海 天津 重庆 香港 澳门 台湾 辽宁 吉林 黑龙江 江苏 浙江 安徽 福建 [河湖山广海云陕江][东西南北] 四川 甘肃 青海 内蒙 西藏 宁夏 新疆 "
-    "石家庄 太原 [沈贵洛]阳 长[春沙] 哈尔滨 南[京昌宁通] 合肥 济南 武汉 海口 成都 昆[明山] 西[安宁] 深圳 厦门 青岛 大连 宁波 无锡 佛山 东莞 "
-    "珠海 台北 日本 [韩美英法德泰]国 加拿大 新加坡"
-)
+from ...language.vocabulary import lists_in
+
+_any = lists_in("fillers")
 # 杭州滨江, 德清县, 翠苑小区, 五道口附近
-_TOWN = rf"^(?:(?:{'|'.join(_REGIONS.split())}|\w州)[^\W的里]{{0,6}}|[^\W的]{{2,8}}(?:[省市区县镇村路街]|公寓|附近))$"
+_TOWN = rf"^(?:(?:{_any('regions')}|\w州)[^\W的里]{{0,6}}|[^\W的]{{2,8}}(?:[省市区县镇村路街]|公寓|附近))$"
 _FILLERS = {
     **dict.fromkeys(("town", "origin"), re.compile(_TOWN)),
     # A name, unlike 床上 and 家里, which tell where the speaker sits.
@@ -20,10 +18,7 @@ _FILLERS = {
     "job": re.compile(r"^[^的]{0,3}(?:[程计老教律医厨]师|[序务]员|[究学医]生|护士|会计|[前后]端|运维|开发|测试)$"),
     "pet": re.compile(r"[猫狗犬兔鼠龟鱼鸟]$|孩子|[儿女][子儿]"),
     # 花生, 芒果, 猫毛, 青霉素
-    "allergen": re.compile(
-        r"海鲜|[花果菜虾蟹贝蚝奶蛋豆麦麸桃莓菇仁毛絮尘螨胶药酒猫狗霉]|(?<!摸)鱼|菠萝|芝麻|头孢|西林|紫外线|金属"
-        r"|nut|fish|shrimp|milk|dairy|egg|gluten|wheat|soy|pollen|dust|\bcats?\b|\bdogs?\b|cillin|latex"
-    ),
+    "allergen": re.compile(rf"{_any('parts of allergens')}|(?<!摸)鱼|\b(?:cat|dog)s?\b"),
     # Something done for pleasure, a pet, a food, a colour or a product: 喝咖啡, 猫, Rust
     "taste": re.compile(r"[吃喝用玩看听读养穿爬](?![亏苦瓜]).|[猫狗茶辣甜果萄菜肉面粉腐色球棋歌]$|咖啡|[a-z]{2}"),
 }
