@@ -8,7 +8,7 @@ from .cues import folded
 from .markup import MENTION
 from .names import common_words
 
-_CLAUSES = re.compile(r"[,;。!?\n]|但是?|不过")
+_CLAUSES = re.compile(r"[,;。!?\n]|但是?|不过|[、\s](?=[不别禁少除忽])")
 _HAN = "[\u3400-\u9fff]"
 # 工资、奖金; 工资 奖金; 工资和奖金, but not 和平精英 or "machine learning"
 _BETWEEN_ITEMS = re.compile(
@@ -24,17 +24,19 @@ _AFTER_TOPIC = re.compile(
     r"(?<=\w\w)(?:的|等|之类|什么的|相关|有关|方面|话题|内容|事情|(?<=的)事|信息|情况|状况|状态|问题|都?(?:不要|不|别)记[录住]?)$"
 )
 _OWNER = re.compile(r"^.+的(?=\w\w)")
+# 不要闲聊; 别管八卦; 闲聊不用记; but not 不锈钢 or 别墅
 _NOT_WANTED = re.compile(
-    r"不(?:太|用|要|必|需要?)?(?:关[注心]|在意|记|管|看|聊)|别[记管]|忽略|无关|\b(?:not|don't|ignore)\b"
+    r"不(?:太|必|需)?(?:要|用|想|许|准|关[注心]|在意|记|管|看|聊)|别[记管聊闲]|^(?:禁止|少聊|除了)|忽略|无关|\b(?:no|not|don't|ignore)\b"
 )
-# What frames a focus and is no subject: 我们是…群，主要关注…和…
-_FRAMING = re.compile(
-    r"(?:我们|咱们|本群|这个?群?)(?:这个?群?|群)?是|我们|咱们|我是|这里是|一个|本群|[交流讨论学习]{2}群|群里|群|大家|成员|主要|重点|特别|尤其|比较|平时|希望|帮忙|请"
-    r"|关注|关心|在意|留意|注意|记住|记录|记下|记一下|多记|讨论|聊|关于|有关|相关|方面|内容|信息|话题|事情|情况|各种|各自|每个人"
-    r"|以及|还有|包括|比如|例如|之类|什么|等等|^是|[的和与及或等谁]"
-    r"|\b(?:we|are|is|a|an|the|this|our|us|group|and|or|of|on|in|for|to|about|focus|care|mainly|please|remember)\b"
+# What frames a focus stands only at an item's ends: 我们是一个…交流群; 主要关注…之类的. So 请假 and 信息安全 stay whole.
+_BEFORE_SUBJECT = re.compile(
+    r"^(?:(?:我们群?|咱们|本群|大家|主要|重点|特别|尤其|比较|平时|希望|帮忙|请|多)*"
+    r"(?:关[注心于]|在意|留意|记[住下]|记一下|(?<=[们家要时群])(?:是|聊|讨论|注意))|以及|还有|包括|比如|例如|:|\s)+"
 )
-_RUNS = re.compile(rf"[a-z][a-z0-9+#]+|\d{{3,}}|{_HAN}{{2,}}")
+_AFTER_SUBJECT = re.compile(r"(?<=\w)(?:(?:之类|什么|相关|有关|方面)的?(?:内容|信息|话题|事情?)?|等等)$")
+_INTRODUCTION = re.compile(r"^(?:我们|咱们|本|这[个里]?)群?是(?:一?个)?(.+?)(?:交流|讨论|学习)?群?$")
+_ENGLISH_FRAME = re.compile(r"\b(?:we|are|is|an?|the|this|our|group|of|on|in|for|to|about|focus|care|mainly|please)\b")
+_RUNS = re.compile(r"[a-z0-9][a-z0-9+#]*|[^\W\x00-\x7f]+")
 _PARTLY = 0.5
 
 
@@ -86,8 +88,10 @@ class Focus:
 
     def __init__(self, written: str = "") -> None:
         self.written = written
-        wanted = (c for c in _CLAUSES.split(_normal(MENTION.sub(" ", written))) if not _NOT_WANTED.search(c))
-        self.subjects = list(dict.fromkeys(run for c in wanted for run in _RUNS.findall(_FRAMING.sub(" ", c))))
+        clauses = [clause.strip() for clause in _CLAUSES.split(_normal(MENTION.sub(" ", written)))]
+        self.unwanted = [clause for clause in clauses if _NOT_WANTED.search(clause)]
+        items = (item for c in clauses if c not in self.unwanted for item in _items_of(c))
+        self.subjects = list(dict.fromkeys(run for item in items for run in _RUNS.findall(item)))
         weights = {word: weight for subject in self.subjects for word, weight in _words_of(subject)}
         weights |= dict.fromkeys(self.subjects, 1.0)
         self._weights = [(re.compile(_literal(word)), weight) for word, weight in weights.items()]
@@ -98,8 +102,15 @@ class Focus:
         return min(sum(weight for pattern, weight in self._weights if pattern.search(text)), 1)
 
 
+def _items_of(clause: str) -> Iterator[str]:
+    for framed in _BETWEEN_ITEMS.split(_BEFORE_SUBJECT.sub("", _INTRODUCTION.sub(r"\1", clause))):
+        yield _AFTER_SUBJECT.sub("", _BEFORE_SUBJECT.sub("", _ENGLISH_FRAME.sub(" ", framed)).strip())
+
+
 def _words_of(subject: str) -> Iterator[tuple[str, float]]:
     """Chinese has no spaces, so any two neighbours may be a word. One that every group uses says less."""
+    if len(sides := re.split("[和与或]", subject)) > 1 and all(sides):  # 猫和狗, unless it is 饱和度.
+        yield from ((side, _PARTLY) for side in sides)
     for start in range(0 if subject.isascii() else len(subject) - 1):
         pair = subject[start : start + 2]
         yield pair, _PARTLY if pair in common_words() else 1

@@ -78,8 +78,10 @@ def _text(group: Group, written: str) -> str:
 def _focus(group: Group, written: str) -> str | None:
     if squeezed(written) in _NOTHING:
         return ""
-    text = _text(group, written)
-    return text if Focus(text).subjects else None
+    focus = Focus(_text(group, written))
+    if focus.unwanted and not focus.subjects:
+        raise InputError("No subject.", "没有改，「关注」要写想多留意的事。不想记的话题，请写在「不记」里")
+    return focus.written if focus.subjects else None
 
 
 def _never(group: Group, written: str) -> str | None:
@@ -202,7 +204,9 @@ def token_ceiling(group: Group) -> int:
 def remark(group: Group, setting: Setting, own: GroupSettings) -> str:
     """What an admin should know about the value as it stands."""
     if setting.name == "focus" and own.focus:
-        return f"提到这些词的消息会优先整理：{'、'.join(Focus(own.focus).subjects)}。写上群里常用的说法，效果更好。"
+        focus = Focus(own.focus)
+        unwanted = "".join(f"「{clause}」不算在内。" for clause in focus.unwanted)
+        return f"提到这些词的消息会优先整理：{'、'.join(focus.subjects)}。{unwanted}写上群里常用的说法，效果更好。"
     if setting.name == "never" and own.never:
         return "这些话题不会再记进记忆。提到它们的消息和对这些消息的回复，搜索、问答和回顾里也不再出现。"
     if setting.name == "tokens" and own.daily_tokens is not None and group.settings.llm_model:

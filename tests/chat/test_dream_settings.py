@@ -41,6 +41,7 @@ async def test_a_bad_value_gets_one_line_and_changes_nothing(room):
         "never ，，，": "工资",
         "never " + "长" * 201: "200 字",
         "focus 。。。": "院校",
+        "focus 不要闲聊": "写在「不记」里",
         "focus 服务器，密码是 hunter2!x": "密码",
     }.items():
         reply = await room.ask(OWNER, f"/dream set {typed}")

@@ -10,10 +10,20 @@ from nonebot_plugin_evidence.language.subjects import Focus, Forbidden, topics_i
         ("这是一个摄影交流群，主要聊镜头、外拍之类的，不用管八卦", ["摄影", "镜头", "外拍"]),
         ("We care about Rust and job offers", ["rust", "job", "offers"]),
         ("關注作業", ["作业"]),
+        ("猫、狗", ["猫", "狗"]),
+        ("关注和平精英和王者荣耀", ["和平精英", "王者荣耀"]),
+        ("请假、信息安全、高等数学、饱和度、集群", ["请假", "信息安全", "高等数学", "饱和度", "集群"]),
+        ("不锈钢 别墅装修，聊天记录、C", ["不锈钢", "别墅装修", "聊天记录", "c"]),
+        ("我们群主要聊钓鱼、不要闲聊、八卦", ["钓鱼"]),
     ],
 )
 def test_a_focus_is_read_without_its_framing(written, subjects):
     assert Focus(written).subjects == subjects
+
+
+@pytest.mark.parametrize("written", ["猫、狗", "猫和狗"])
+def test_a_subject_of_one_character_is_found(written):
+    assert Focus(written).nearness("我家的猫三岁了") > Focus(written).nearness("我家在三楼") == 0
 
 
 @pytest.mark.parametrize(
