@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
@@ -35,9 +35,13 @@ class Topic(msgspec.Struct, frozen=True, kw_only=True):
     by_admin: bool = False
     """It is a notice that an admin gave."""
     is_excerpt: bool = False
-    """`text` is a few lines, each with its speaker. Such a topic is never stored."""
+    """`text` is a few lines, each with its speaker."""
     messages: int = 1
     """Its share of the conversations that it comes from."""
+    around: tuple[str, ...] = ()
+    """Other records that belong with its original lines."""
+    change: str = ""
+    """What became of it. That is worked out for each recap, and never stored."""
 
 
 class Period(msgspec.Struct, kw_only=True):
@@ -107,20 +111,19 @@ def drop_naming(group: Group, erased: Collection[str]) -> None:
     members = group.journal.roster().members
     names = {name.lower() for user in erased if user in members for name in members[user].names}
     signs = {*erased, *(name for name in names if len(name) > 1), *(part for name in names for part in spellings(name))}
+
+    def names_one(period: Period) -> bool:
+        text = "\n".join(part for t in period.topics for part in (t.title, t.text, *t.participants)).lower()
+        return any(sign in text for sign in signs)
+
     for path in _paths(group):
-        with group.journal.locked():
-            topics = period.topics if (period := _standing(group, path)) else []
-            text = "\n".join(part for t in topics for part in (t.title, t.text, *t.participants)).lower()
-            if any(sign in text for sign in signs):
-                path.unlink()
+        _standing(group, path, names_one)
 
 
 def drop_covering(group: Group, records: Collection[str]) -> None:
     times = [time_of(record) for record in records]
     for path in _paths(group, min(times), max(times)) if times else ():
-        with group.journal.locked():
-            if (period := _standing(group, path)) and not period.covered.isdisjoint(records):
-                path.unlink()
+        _standing(group, path, lambda period: not period.covered.isdisjoint(records))
 
 
 @lru_cache(16)
@@ -135,11 +138,11 @@ def _paths(group: Group, since: int = 0, until: int = LAST_SECOND) -> list[Path]
     return sorted(path for path, name in names if name and int(name[2]) >= since and int(name[1]) <= until)
 
 
-def _standing(group: Group, path: Path) -> Period | None:
+def _standing(group: Group, path: Path, must_go: Callable[[Period], bool] = lambda _period: False) -> Period | None:
     with group.journal.locked():
         try:
             period = msgspec.json.decode(path.read_bytes(), type=Period)
-            if period.stands(group.journal.live_marks(), group.settings.ignore_users):
+            if period.stands(group.journal.live_marks(), group.settings.ignore_users) and not must_go(period):
                 return period
         except FileNotFoundError:
             return None

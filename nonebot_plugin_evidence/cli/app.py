@@ -218,12 +218,13 @@ def recap(
     shards: Shards = None,
     more_shards: MoreShards = None,
     member: Annotated[str, Option(metavar="QQ", help="Lead with what concerns this member.", show_default=False)] = "",
+    pages: Annotated[int, Option(min=1, help="Print this many pages as one.")] = 1,
 ) -> None:
     """Print the announcements and topics of a window, as /recap does. Default: the last 24 hours."""
     from .common import WindowOptions
     from .recapping import print_recap
 
-    print_recap(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), member)
+    print_recap(group, WindowOptions(hours, since, until, everything, shards or [], more_shards or []), member, pages)
 
 
 @app.command()

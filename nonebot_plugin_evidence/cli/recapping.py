@@ -9,7 +9,7 @@ from ..service.core import Service
 from .common import WindowOptions, known_member, now, recorded_group, tell
 
 
-def print_recap(group_id: str, options: WindowOptions, member: str) -> None:
+def print_recap(group_id: str, options: WindowOptions, member: str, pages: int) -> None:
     with recorded_group(group_id) as group:
         window, zone = options.window(group) or Window.last(24, now()), group.settings.zone
         if not window.hours:
@@ -17,10 +17,12 @@ def print_recap(group_id: str, options: WindowOptions, member: str) -> None:
             window = Window(*window.span(times[0], times[-1]))
         recap = asyncio.run(
             Service(group.workspace).recaps.of(
-                group, Audience(member=known_member(group, member), is_alone=True), window, now()
+                group, Audience(member=known_member(group, member), is_alone=True), window, now(), pages
             )
         )
     print(recap_text(recap, label_of(recap, now(), zone), zone, now()))
+    if recap.left_out:
+        tell(f"To see more, add --pages {pages + 1}.")
     if not recap.messages and not options.everything:
         tell("No message lies in this window. For older history, add --all or --since.")
     if recap.failure:

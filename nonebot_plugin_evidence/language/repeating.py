@@ -12,7 +12,7 @@ Span = tuple[int, int]
 
 _CLAUSE = re.compile(r"(?:[^，,。；;！!？?\n ]|(?<=[!-~]) (?=[!-~]))+")
 _MARKUP = re.compile(r"⟦[^⟧]*⟧|\[[^\[\]]{1,8}\]")
-_GRAMMAR = re.compile(r"[我你他她它们的了是在有不没要也都就还又很太去来到和跟把被给这那个吗呢吧啊说上下天周月号点\d]")
+GRAMMAR = re.compile(r"[我你他她它们的了是在有不没要也都就还又很太去来到和跟把被给这那个吗呢吧啊说上下天周月号点\d]")
 _AS_ONES_OWN = ("我有{}", "我是{}", "我得了{}", "i have {}", "i am {}")
 _LONGEST = 2000
 
@@ -31,7 +31,7 @@ def repeats_matter(text: str, confidence: str) -> bool:
 
 
 def _is_common(term: str) -> bool:
-    return term in common_words() or bool(_GRAMMAR.search(term))
+    return term in common_words() or bool(GRAMMAR.search(term))
 
 
 def _is_rare(term: str, text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import count
 from zoneinfo import ZoneInfo
 
 from ..errors import CeilingError
@@ -10,7 +11,6 @@ from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.markup import MENTION
 from ..language.text import clip, stamp
-from ..memory.facts import Fact
 from ..memory.spoken import spoken
 from ..topic_index import Topic
 from .contents import MAX_ORIGINALS, Recap
@@ -23,45 +23,33 @@ _SPEAKER = re.compile(f"^{MENTION.pattern}(?=：)", re.MULTILINE)
 
 
 def recap_text(recap: Recap, label: str, zone: ZoneInfo, now: int) -> str:
-    roster = recap.roster
+    roster, local, numbers = recap.roster, datetime.fromtimestamp(now, zone), count(recap.told + 1)
     days = {stamp(topic.first, zone, "%F") for topic in recap.items} | {stamp(recap.window.until, zone, "%F")}
     form = "%m-%d %H:%M" if len(days) > 1 else "%H:%M"
     lines = [f"{HEADING}{label}，" + (f"共 {recap.messages} 条消息" if recap.messages else "没有新消息")]
     if failure := recap.failure:
         cause = failure.plain if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.plain}）"
         lines.append(f"{cause}。没整理的部分直接摘了原话。")
-    tasks = [_task(fact, roster, datetime.fromtimestamp(now, zone)) for fact in recap.tasks]
-    number = 0
+    tasks = [f"#{fact.number} 〔待办〕{clip(spoken(fact, roster, local), _NOTICE_TOKENS)}" for fact in recap.tasks]
     for title, topics in {"和你有关": recap.mentions, "通知和决定": recap.notices, "聊了什么": recap.topics}.items():
-        more = tasks if title == "和你有关" else []
-        lines += ["", f"▍{title}"] if topics or more else []
-        for topic in topics:
-            number += 1
-            lines.append(f"{number}. {stamp(topic.first, zone, form)} {topic_text(topic, roster)}")
-        lines += more
+        items = [f"{next(numbers)}. {stamp(topic.first, zone, form)} {topic_text(topic, roster)}" for topic in topics]
+        items += tasks if title == "和你有关" else []
+        lines += ["", f"▍{title}", *items] if items else []
     if recap.messages and not recap.items:
         lines.append("都是表情、图片和寒暄，没有什么要紧的。")
-    if recap.left_out:
-        lines.append(f"……另有 {recap.left_out} 条没列出，把时间段缩短些可以看到。")
-    return "\n".join(lines)
-
-
-def _task(fact: Fact, roster: Roster, now: datetime) -> str:
-    return f"#{fact.number} 〔待办〕{clip(spoken(fact, roster, now), _NOTICE_TOKENS)}"
+    return "\n".join(lines + [f"……后面还有 {recap.left_out} 条。"] * bool(recap.left_out))
 
 
 def topic_text(topic: Topic, roster: Roster) -> str:
+    """One without a title is members' own words. In an excerpt, each line starts with its speaker."""
+    change = roster.as_said(topic.change)
     if topic.title:
-        return roster.with_names(f"{topic.title}（{people(topic, roster)}）\n{topic.text}").strip()
+        text = topic.text.replace("（后来有变）", "") if change else topic.text
+        return roster.with_names(f"{topic.title}（{people(topic, roster)}）\n{text}").strip() + change
+    words = _SPEAKER.sub(lambda found: roster.name_of(found[1]), topic.text) if topic.is_excerpt else topic.text
     size = _NOTICE_TOKENS if topic.is_notice else _QUOTE_TOKENS
-    said = "\n".join(clip(line, size) for line in _as_said(topic, roster).split("\n"))
-    return said if topic.is_excerpt else f"{people(topic, roster)}：{said}"
-
-
-def _as_said(topic: Topic, roster: Roster) -> str:
-    """A topic without a title is members' own words. In an excerpt, each line starts with its speaker."""
-    speakers = _SPEAKER.sub(lambda found: roster.name_of(found[1]), topic.text) if topic.is_excerpt else topic.text
-    return roster.as_said(speakers)
+    said = "\n".join(clip(line, size) for line in roster.as_said(words).split("\n"))
+    return (said if topic.is_excerpt else f"{people(topic, roster)}：{said}") + change
 
 
 def people(topic: Topic, roster: Roster) -> str:

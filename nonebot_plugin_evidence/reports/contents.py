@@ -115,7 +115,9 @@ def with_topics(group: Group, card: Card, recap: Recap, now: int) -> Card:
         Item(
             0,
             "通知" if topic.is_notice else stamp(topic.first, zone, "%H:%M"),
-            as_of_now("：".join(filter(None, (topic.title, topic.text))), topic.first, recap.roster, local),
+            as_of_now(
+                "：".join(filter(None, (topic.title, topic.text + topic.change))), topic.first, recap.roster, local
+            ),
             people(topic, recap.roster),
         )
         for topic in recap.items

@@ -1,6 +1,7 @@
 """Recaps in a running bot and through the service, with the real client against the mock endpoint."""
 
 import asyncio
+import re
 import time
 from datetime import datetime
 
@@ -22,10 +23,11 @@ from nonebot_plugin_evidence.upkeep.derived import Topics
 
 from ..ask.support import found
 from ..console.support import HOME, Operator
-from ..endpoint import Raw
+from ..endpoint import Raw, replacing
 from ..loopback import running_bot
 from ..room import NEVER, Pause, at_sign, entered, text
 from ..support import ANN, BOB, CAT, OWNER, Chat, at, evidence, files_holding
+from ..typing_in import command
 from .support import topic
 
 NOW = datetime.fromtimestamp(at("2026-12-31 15:00"), Settings().zone)
@@ -140,6 +142,93 @@ async def test_an_acknowledgement_is_no_notice_of_its_own(chat):
     chat.say(BOB, "收到", time=chat.now + 20)
     reply = await recap(chat)
     assert "周四晚上十点" in reply and "收到" not in reply
+
+
+def section(reply, title):
+    return next((part for part in reply.split("▍") if part.startswith(title)), "")
+
+
+async def test_a_long_recap_goes_on_in_pages_that_skip_and_repeat_nothing(model_chat, endpoint):
+    chat, service = model_chat, Service(model_chat.workspace)
+    said = [chat.say(BOB, f"第{n}号仓库的货架要重新盘点一遍", time=chat.now + 1000) for n in range(14)]
+    for number in range(5):
+        chat.say(CAT, f"⟦@{ANN}⟧ 图纸{number}你看一下")
+    chat.group.record([chat.message(OWNER, "[表情]") for _ in range(150)])  # Each adds to the packet's budget.
+    endpoint.summarise = lambda call: {"topics": [topic(call, f"盘点{n}号", "", f"第{n}号") for n in range(14)]}
+    pages = [await command(chat, service, ANN, text) for text in ("/recap 今天", "/recap 下一页", "/回顾 更多")]
+    assert ["/recap 下一页" in page for page in pages] == [True, True, False]
+    assert sorted(map(int, re.findall(r"盘点(\d+)号", "".join(pages)))) == list(range(14))
+    assert re.findall(r"(?m)^(\d+)\. ", "\n".join(pages)) == [str(number) for number in range(1, 20)]
+    assert "第13号" in await command(chat, service, ANN, "/recap 原文 19") and len(endpoint.summaries) == 1
+    with pytest.raises(InputError, match="No more"):
+        await service.recaps.next_page(chat.group, Audience(member=ANN))
+
+    await command(chat, service, BOB, "/recap 今天")
+    chat.recall(said[8])
+    page = await command(chat, service, BOB, "/recap next")
+    assert "8号" not in page and "号仓库" in page
+
+
+async def test_a_script_takes_only_what_an_admin_announces_for_a_notice(chat):
+    for user, words in [
+        (OWNER, "撤了。我雷打不动九点四十五上床"),
+        (OWNER, "招新海报有人会弄吗，现在那张还是去年的"),
+        (OWNER, "我决定退学了，明天就去卖烤冷面"),
+        (BOB, "我们决定今晚十点在宿舍开黑"),
+        (BOB, "冠军多少钱"),
+        (OWNER, "三千加五个鼠标垫"),
+        (CAT, "明天的课能请假吗"),
+        (OWNER, "可以"),
+        (CAT, "要不聚餐改到周六吧"),
+        (OWNER, "行"),
+        (OWNER, NOTICE),
+    ]:
+        chat.say(user, words)
+    listed = re.sub(r"\d\. \d\d:\d\d ", "", section(await recap(chat), "通知和决定")).split("\n")[1:]
+    assert list(filter(None, listed)) == ["阿澈：要不聚餐改到周六吧", "青柠：行", f"青柠：{NOTICE}"]
+
+
+async def test_a_model_says_by_a_title_what_is_a_notice(model_chat, endpoint):
+    talk(model_chat)
+    endpoint.summarise = lambda call: {
+        "topics": [topic(call, "通知：露营", "周六出发", "西湖"), topic(call, "话题: 例会", "只是玩笑", "例会")]
+    }
+    reply = await recap(model_chat)
+    assert " 露营（" in section(reply, "通知和决定") and " 例会（" in section(reply, "聊了什么")
+
+
+@pytest.mark.parametrize(
+    ("user", "later", "is_marked"),
+    [
+        (CAT, "帐篷被我弟拿走了，带不了了", True),
+        (CAT, "算了，去不了了", True),
+        (CAT, "周六的选修课取消了，可以睡懒觉", False),
+        (BOB, "我的帐篷带不了了", False),
+    ],
+)
+async def test_an_offer_that_its_speaker_takes_back_after_the_summary_is_marked(
+    model_chat, endpoint, user, later, is_marked
+):
+    talk(model_chat)
+    endpoint.summarise = camping
+    await recap(model_chat)
+    taking_back = model_chat.say(user, later)
+    assert ("周六出发（后来可能有变，阿澈说：" in await recap(model_chat)) == is_marked
+    model_chat.recall(taking_back)
+    assert "有变" not in await recap(model_chat)
+
+
+async def test_a_notice_whose_fact_was_replaced_is_marked_in_whatever_words(model_chat, endpoint):
+    talk(model_chat)
+    endpoint.summarise = camping
+    endpoint.then(lambda call: [call.change("例会改到每周二上午十点", subject="群", kind="决策")])
+    await model_chat.dream()
+    assert "有变" not in await recap(model_chat)
+    model_chat.say(OWNER, "以后大家周四下午碰头")
+    endpoint.then(lambda call: [call.change("以后大家周四下午碰头", subject="群", kind="决策")])
+    endpoint.check = replacing([1])
+    await model_chat.dream()
+    assert "三楼小会议室（后来有变）" in await recap(model_chat)
 
 
 @pytest.mark.parametrize("how", ["forget", "retention", "damage"])

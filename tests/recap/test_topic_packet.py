@@ -50,9 +50,9 @@ def test_the_layout(chat):
     )
     assert [number for number, line in packet.lines.items() if line.is_notice] == [3]
     assert [record.user for record in packet.lines[2].records] == [BOB, BOB]
-    roses = min(packet.conversations, key=lambda conversation: conversation.first)
-    assert (roses.first, roses.last) == (at("2026-05-24 10:03"), at("2026-05-24 10:09") + 10)
-    assert (roses.messages, roses.participants, sorted(roses.lines)) == (4, (ANN, BOB), [1, 2])
+    roses = packet.conversations[0]
+    assert (roses.records[0].time, roses.records[-1].time) == (at("2026-05-24 10:03"), at("2026-05-24 10:09") + 10)
+    assert ([record.user for record in roses.records], sorted(roses.lines)) == ([ANN, BOB, BOB, ANN], [1, 2])
 
 
 def test_what_no_model_may_see_is_in_no_line_and_no_conversation(chat):
@@ -67,7 +67,7 @@ def test_what_no_model_may_see_is_in_no_line_and_no_conversation(chat):
     snapshot.marks.withheld.add(records[-1].id)
     packet = build_topic_packet(records, snapshot)
     assert [line.text for line in packet.lines.values()] == ["周末去爬山的人多不多"]
-    assert [(c.record_ids, c.participants) for c in packet.conversations] == [((records[0].id,), (ANN,))]
+    assert [conversation.records for conversation in packet.conversations] == [(records[0],)]
 
 
 @pytest.mark.parametrize("padding", range(44, 58, 3))
@@ -125,7 +125,7 @@ def test_a_reply_or_the_same_words_bridge_a_pause(chat, text, replies, conversat
 def test_unbroken_talk_is_split_where_its_words_change(chat):
     talk(chat, [f"{subject}{n}" for subject in ("月季修剪施肥", "显卡驱动黑屏") for n in range(40)])
     packet = packet_of(chat)
-    assert [conversation.messages for conversation in packet.conversations] == [40, 40]
+    assert [len(conversation.records) for conversation in packet.conversations] == [40, 40]
     assert all(conversation.lines for conversation in packet.conversations)
 
 
@@ -182,4 +182,4 @@ def test_any_chat_fits_its_budget_and_its_references_hold(messages, budget):
     assert sorted(number for c in packet.conversations for number in c.lines) == list(packet.lines)
     for conversation in packet.conversations:
         shown = {record.id for number in conversation.lines for record in packet.lines[number].records}
-        assert shown <= set(conversation.record_ids)
+        assert shown <= {record.id for record in conversation.records}
