@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from zlib import crc32
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from Stemmer import Stemmer
 
 from ..language.markup import MENTION
 from ..language.text import simplified, well_formed
@@ -35,7 +35,6 @@ _PREFIX = 5
 """Words that open with as many like letters are akin: mongo and MongoDB."""
 _LONGEST_WORD = 40
 _MAX_TERMS = 120
-_STEMMER = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
 
 
 def normal(text: str) -> str:
@@ -122,4 +121,5 @@ def _forms(word: str) -> tuple[str, ...]:
     """A Latin word's stem, and then the other terms that find it."""
     parts = [word, *_LETTERS_OR_DIGITS.findall(word), *_HUMPS.findall(word)]
     prefix = [word[:_PREFIX].lower() + "*"] if len(word) >= _PREFIX and word[:_PREFIX].isalpha() else []
-    return tuple(dict.fromkeys(_STEMMER.analyze(" ".join(parts).lower()) + prefix))
+    stems = Stemmer("english", 0).stemWords([part.lower() for part in parts])  # Threads may not share a stemmer.
+    return tuple(dict.fromkeys(stems + prefix))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import phonenumbers
 from stdnum import luhn
 
 from ..vocabulary import lists_in
@@ -33,6 +32,8 @@ _NUMBER_FIRST = pattern(rf"""(?<![\w.-])(?P<number>[a-z]{{0,2}}\d[\d -]{{3,24}}[
 # Digits in groups: +86 138 1234 5678, (415) 555-0132, 110101 19900307 123X
 _GROUPS = pattern(r"""(?<![\d.])(?:\+[ ]?|[(（](?=\+?\d{2,4}[)）]))?\+?\d+(?:(?:[)）][ ]?|[ ]\(|[\s.-])\d+)*(?:x\b)?""")
 _IDENTITY = pattern(r"[1-8]\d{5}(?:(?:19|20)\d\d(?:0\d|1[012])[0-3]\d{4}[\dx])")
+# Any country's code and at most 15 digits in all, as E.164 allows, or one of China's area codes
+_DIALLED = pattern(r"(?:\+(?:00)?|00)(?:[17]\d{10,11}|[2-689]\d{7,14})|0\d{8,12}")
 _BETWEEN = r"[\s.,，。、_/~·*-]{0,3}"
 
 mobiles = rule(
@@ -98,10 +99,4 @@ def _is_mobile(digits: str) -> bool:
 def _is_phone(number: str) -> bool:
     """Written as people dial it: +852 9123 4567, (0755)2345 6789, 415.555.0132."""
     is_american = re.fullmatch(r"\(?\d{3}(?:\) ?|[.-])\d{3}[.-]\d{4}", number)
-    if not is_american and not number.lstrip("(（").startswith(("+", "0")):
-        return False
-    try:
-        parsed = phonenumbers.parse(number, "US" if is_american else "CN")
-    except phonenumbers.NumberParseException:
-        return False
-    return phonenumbers.is_possible_number(parsed)
+    return bool(is_american or _DIALLED.fullmatch(re.sub(r"[^\d+]", "", number)))
