@@ -9,7 +9,7 @@ if "__plugin__" in globals():
     require("nonebot_plugin_localstore")
 
     from .api import Api, Context, Memory, SearchResult
-    from .chat.commands import USAGE
+    from .chat.table import COMMANDS, manual
     from .onebot import plugin
     from .settings import Settings
 
@@ -29,7 +29,7 @@ if "__plugin__" in globals():
     __plugin_meta__ = PluginMetadata(
         name="群聊证据记忆",
         description="低成本的群聊长期记忆：每条记忆都能追溯到本人原话，也都能撤销",
-        usage=USAGE,
+        usage=manual(*COMMANDS).replace("§", "/"),
         type="application",
         config=Settings,
         supported_adapters={"~onebot.v11"},

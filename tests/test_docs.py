@@ -59,11 +59,12 @@ def test_no_page_names_a_command_that_does_not_exist():
 
 @pytest.mark.parametrize("page", ["docs/commands.md", "README.zh-CN.md"])
 def test_every_chat_command_is_described(page):
-    from nonebot_plugin_evidence.chat import dream_command, memory_command
+    from nonebot_plugin_evidence.chat.table import ACTIONS, spelled
 
-    for command, module in (("dream", dream_command), ("memory", memory_command)):
-        for word in filter(str.isascii, module._ACTIONS):
-            assert f"/{command} {word}" in read(page)
+    for action in ACTIONS.values():
+        if action.about and not action.pattern:
+            forms = [spelled(f"§{action.name}", "/", chinese) for chinese in (False, True)]
+            assert any(form in read(page) for form in [*forms, f"/{action.name.split()[0]} {forms[1].split()[-1]}"])
 
 
 def test_links_lead_somewhere():

@@ -1,39 +1,42 @@
-"""`/ask`, and questions put by replying to an answer or mentioning the bot."""
+"""`/ask`, and any plain talk that is a question."""
 
 import asyncio
 
 from ..ask.answers import Reply
 from ..errors import InputError
 from ..memory.facts import Evidence
+from ..recap.spans import asks_for_recap, span_asked
 from ..service.search import Hit, Retrieval
-from . import memory_reports, recap_command
+from . import listings
+from .arguments import Arguments, text
 from .parsing import ANSWER_HEADING
-from .replied import replied_words
+from .recap_command import recap_of
 from .request import Request
+from .table import Action
 
 
-async def serve(request: Request) -> None:
-    if request.command.argument.lower() in ("", "help", "帮助"):
+@Action("ask", "", "按群里说过的回答", text("问题"), advice=None)
+async def ask(request: Request, given: Arguments) -> str:
+    question = given.text
+    if question.lower() in ("", "help", "帮助"):
         raise InputError("No question.", "想问什么？比如：§ask 例会是周几")
-    if await recap_command.serve_question(request):
-        return
-    about, trouble = await replied_words(request)
-    asking = request.service.ask(
-        request.group, request.person, request.command.argument, request.now, request.record_id, about
-    )
+    if await asyncio.to_thread(asks_for_recap, question, request.local):
+        return await recap_of(request, span_asked(question, request.local))
+    about, trouble = await request.replied_words()
+    asking = request.service.ask(request.group, request.person, question, request.now, request.record_id, about)
     async with asking as reply:
         answer = await asyncio.to_thread(_worded, reply)
-        await request.say(f"{answer}\n{trouble}".strip(), forward=False)
+        request.recent.shown = ()
+        request.recent.note_shown(answer)
+        request.recent.sources = [hit.record for hit in reply.cited if hit.record]
+        await request.say(listings.joined(answer, *listings.unread_note(reply.retrieval), trouble), forward=False)
+    return ""
 
 
 def _worded(reply: Reply) -> str:
-    return "\n".join([_answer(reply), *memory_reports.unread_note(reply.retrieval)])
-
-
-def _answer(reply: Reply) -> str:
     retrieval = reply.retrieval
     if not reply.text:
-        results = memory_reports.result_lines(retrieval, reply.cited)
+        results = listings.result_lines(retrieval, reply.cited)
         return "\n".join([f"{ANSWER_HEADING}没有配置模型，这些是最相关的记录：", *results])
     sources = sources_of(reply)
     answer = ANSWER_HEADING + retrieval.restore(reply.text, reply.cited)
@@ -51,6 +54,6 @@ def sources_of(reply: Reply) -> list[str]:
 def _source(retrieval: Retrieval, hit: Hit, words: Evidence | None) -> str:
     """Speaker, date and words. For a fact, they are those of the message behind it."""
     if not words:
-        return memory_reports.hit_line(retrieval, hit)
-    roster, day = retrieval.snapshot.roster, memory_reports.day_of(words.said_at, retrieval.now)
+        return listings.hit_line(retrieval, hit)
+    roster, day = retrieval.snapshot.roster, listings.day_of(words.said_at, retrieval.now)
     return f"{roster.name_of(words.member)} {day}：「{roster.as_said(words.quote)}」（#{hit.fact}）"

@@ -1,8 +1,7 @@
-"""`/dream`, for a group's owner and admins, and for superusers."""
+"""`/dream`: run it, and see how it goes. For a group's owner and admins, and for superusers."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
 
 from ..dream.run import Report, preview
 from ..errors import InputError
@@ -12,30 +11,43 @@ from ..limits import MAX_WINDOW_HOURS
 from ..memory.facts import MINOR_OPS
 from ..reports.cards import image_of
 from ..reports.contents import news_of, run_card
-from . import dream_refusals, dream_reports, dream_review, dream_settings, dream_switches, money, undoing, usage
-from .near_misses import suggestion
+from . import dream_reports
+from .arguments import Arguments, text
+from .listings import joined
 from .request import Request
+from .table import Action, manual
+
+_HOURS = text("[小时数]", is_as_typed=False)._replace(fields="")
 
 
-async def serve(request: Request) -> None:
-    if not request.person.is_admin:
-        await request.say("只有群主和管理员能用这个命令。")
-        return
-    word, rest = request.split_action(_ACTIONS)
-    if switch := dream_switches.SWITCH.fullmatch(request.command.argument):
-        await dream_switches.serve(request, switch)
-    elif word:
-        await _ACTIONS[word](request, rest)
-    elif not rest or rest.lstrip("-")[:1].isdigit():
-        await _run(request, rest)
-    elif rest in dream_switches.OPTIONS:
-        await dream_settings.serve(request, rest)
-    else:
-        await request.say(request.with_prefix(suggestion("dream", rest)))
+@Action("dream", "", "把新消息整理成记忆", _HOURS, "changes")
+async def run(request: Request, given: Arguments) -> str:
+    running = request.service.start_dream(request.group, request.now, _window(given.text, request.now))
+    await request.say("收到，开始整理……")
+    whole, notes, image = await asyncio.to_thread(_worded, request, await running)
+    trouble = _recording_trouble(request)
+    return "" if image and await request.show(image, notes + trouble) else whole + trouble
 
 
-async def _help(request: Request, _rest: str) -> None:
-    await request.say(request.with_prefix(usage.DREAM))
+@Action("dream preview", "预览", "先看条数和花费", _HOURS, advice=None)
+def show_preview(request: Request, given: Arguments) -> str:
+    return dream_reports.preview_report(request, preview(request.group, request.now, _window(given.text, request.now)))
+
+
+@Action("dream status", "状态", "运行状态和用量")
+def status(request: Request, _given: Arguments) -> str:
+    report = joined(dream_reports.status_report(request.group, request.now), *dream_reports.money_lines(request))
+    return request.with_prefix(report) + _recording_trouble(request)
+
+
+@Action("dream log", "日志 记录", "最近几次整理")
+def log(request: Request, _given: Arguments) -> str:
+    return request.with_prefix(dream_reports.log_report(request.group, dream_reports.may_see_money(request)))
+
+
+@Action("dream help", "帮助 用法 说明 菜单", "")
+def show_help(request: Request, _given: Arguments) -> str:
+    return request.with_prefix(f"【记忆整理·用法】\n{manual('dream')}")
 
 
 def _window(hours: str, now: int) -> Window | None:
@@ -45,16 +57,6 @@ def _window(hours: str, now: int) -> Window | None:
     if not found or not 1 <= int(found[1]) <= MAX_WINDOW_HOURS:
         raise InputError("Bad hours.", f"小时数要写成 1 到 {MAX_WINDOW_HOURS} 的整数，比如 24")
     return Window.last(int(found[1]), now)
-
-
-async def _run(request: Request, hours: str) -> None:
-    running = request.service.start_dream(request.group, request.now, _window(hours, request.now))
-    await request.say("收到，开始整理……")
-    report = await running
-    text, notes, image = await asyncio.to_thread(_worded, request, report)
-    notes += _recording_trouble(request)
-    if not image or not await request.show(image, notes):
-        await request.say(text + _recording_trouble(request))
 
 
 def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
@@ -69,27 +71,14 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
         if report.packets and not report.error
         else None
     )
-    text = dream_reports.run_report(request, report, news)
+    whole = dream_reports.run_report(request, report, news)
     if pause := group.journal.state().pause:
-        text += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
+        whole += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
     elif not group.journal.state().recording:
-        text += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
+        whole += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
     personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op not in MINOR_OPS])
     notes = [personal, *dream_reports.refusal_notes(request, report), *dream_reports.warnings_of(request, report)]
-    return text, "\n".join(notes).strip(), image
-
-
-async def _preview(request: Request, hours: str) -> None:
-    window = _window(hours, request.now)
-    result = await asyncio.to_thread(preview, request.group, request.now, window)
-    report = dream_reports.preview_report(result, bool(request.group.settings.llm_model))
-    await request.say("\n".join([report, *money.preview_lines(request, result)]))
-
-
-async def _status(request: Request, _rest: str) -> None:
-    status = await asyncio.to_thread(dream_reports.status_report, request.group, request.now)
-    status = "\n".join([status, *await asyncio.to_thread(money.status_lines, request)])
-    await request.say(request.with_prefix(status) + _recording_trouble(request))
+    return whole, "\n".join(notes).strip(), image
 
 
 def _recording_trouble(request: Request) -> str:
@@ -98,22 +87,3 @@ def _recording_trouble(request: Request) -> str:
     if not trouble:
         return ""
     return f"\n注意：{trouble.error.chinese}。{recorder.waiting(request.group.id)} 条暂存在内存里，{trouble.lost} 条已丢失。"
-
-
-async def _log(request: Request, _rest: str) -> None:
-    log = await asyncio.to_thread(dream_reports.log_report, request.group, money.may_see(request))
-    await request.say(request.with_prefix(log))
-
-
-_ACTIONS: dict[str, Callable[[Request, str], Awaitable[None]]] = {
-    "help": _help,
-    "preview": _preview,
-    "review": dream_review.serve,
-    "status": _status,
-    "log": _log,
-    "undo": undoing.undo_in_dream,
-    "redo": undoing.redo_in_dream,
-    "refused": dream_refusals.show,
-    "accept": dream_refusals.accept_some,
-    "set": dream_settings.serve,
-}

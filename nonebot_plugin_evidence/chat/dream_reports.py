@@ -6,17 +6,17 @@ from ..audience import THE_OPERATOR
 from ..dream.notes import OP_NAMES, STATUS_NAMES
 from ..dream.run import Preview, Report, members_messages
 from ..errors import EvidenceError
-from ..language.costs import cost_text
+from ..language.costs import cost_text, estimate_note, money_text, yuan
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Fact
 from ..memory.runs import PacketRun, Refusal, by_run
 from ..reports.contents import News
 from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
+from ..service.spending import spending_of
 from ..service.status import health_of, recent_packets, tokens_spent
-from ..service.undo import Undone
-from ..workspace import Group
-from .memory_reports import fact_line
+from ..workspace import PRIVATE, Group
+from .listings import joined
 from .request import Request
 
 _RUNS_SHOWN = 6
@@ -87,9 +87,8 @@ def personal_note(request: Request, facts: Sequence[Fact]) -> str:
 def section(request: Request, title: str, facts: Sequence[Fact]) -> list[str]:
     if not (shown := [fact for fact in facts if may_show(request, fact)]):
         return []
-    roster = request.group.journal.roster()
-    lines = (fact_line(request.group, fact, roster, request.now, named=fact.subject != GROUP) for fact in shown)
-    return ["", f"{title}：", *lines]
+    view = request.view
+    return ["", f"{title}：", *(view.line(fact, named=fact.subject != GROUP) for fact in shown)]
 
 
 def warnings_of(request: Request, report: Report) -> list[str]:
@@ -104,7 +103,8 @@ def warnings_of(request: Request, report: Report) -> list[str]:
     ]
 
 
-def preview_report(preview: Preview, has_model: bool) -> str:
+def preview_report(request: Request, preview: Preview) -> str:
+    has_model = request.group.settings.llm_model
     lines = [f"【记忆·预览】待整理 {preview.messages} 条消息。"]
     if preview.calls:
         lines.append(
@@ -116,7 +116,13 @@ def preview_report(preview: Preview, has_model: bool) -> str:
         lines.append(f"今天的额度只剩 {preview.allowance} tokens，可能整理不完。")
     if preview.left:
         lines.append(f"另有 {preview.left} 条超出单次上限。")
-    return "\n".join([*lines, *([_IMPORTS] if preview.unlearnt_imports else [])])
+    lines += [_IMPORTS] * preview.unlearnt_imports
+    if preview.calls and may_see_money(request):
+        lines.append(f"最多花费 {yuan(preview.most.cost, round_up=True)}。")
+    if preview.calls and preview.money_left is not None:
+        left = f"只剩 {yuan(preview.money_left)}" if _may_see_total(request) else "不多了"
+        lines.append(f"这个月的额度{left}，可能整理不完。")
+    return joined(*lines)
 
 
 def status_report(group: Group, now: int) -> str:
@@ -164,15 +170,25 @@ def log_report(group: Group, in_yuan: bool = False) -> str:
     return "\n".join(lines)
 
 
-def undo_report(request: Request, heading: str, undone: Undone) -> str:
-    """For a redo too."""
-    lines = [f"【记忆整理】{heading}"]
-    before, after = ({(f.number, f.text, f.due): f for f in side} for side in (undone.before, undone.after))
-    back = [fact for key, fact in after.items() if key not in before]
-    reworded = {fact.number for fact in back}
-    gone = [fact for key, fact in before.items() if key not in after and fact.number not in reworded]
-    lines += [*section(request, "去掉了", gone), *section(request, "恢复了", back)]
-    if undone.staying:
-        numbers = "、".join(f"#{fact.number}" for fact in undone.staying)
-        lines += ["", f"{numbers} 后来又被确认或改动过，所以还留着。", *section(request, "", undone.staying)[2:]]
-    return "\n".join([*lines, personal_note(request, gone + back + undone.staying)]).strip()
+def may_see_money(request: Request) -> bool:
+    """Anyone is the admin of their own private chat, which does not make the bill theirs."""
+    return request.group.settings.has_prices and (request.is_superuser or not request.group.id.startswith(PRIVATE))
+
+
+def _may_see_total(request: Request) -> bool:
+    """What all groups spend together is only for a superuser, in private."""
+    return request.is_superuser and (request.is_private or request.group.id.startswith(PRIVATE))
+
+
+def money_lines(request: Request) -> list[str]:
+    if not may_see_money(request):
+        return []
+    workspace = request.group.workspace
+    today = workspace.today(request.now)
+    own = spending_of(workspace, today, request.group.id)
+    lines = [f"今日花费：{money_text(own.today)}", f"本月花费：{money_text(own.month)}{estimate_note(own.month)}"]
+    if _may_see_total(request):
+        every = spending_of(workspace, today)
+        ceiling = "不设上限" if every.ceiling is None else f"上限 {yuan(every.ceiling)}"
+        lines.append(f"所有群本月：{money_text(every.month)}（{ceiling}）")
+    return lines

@@ -1,194 +1,205 @@
-"""`/memory`: members see and change their own facts, admins any in their group."""
+"""The `/memory` actions that show something: profiles, sources, files, search, held messages and the help."""
 
-import asyncio
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 from datetime import datetime
 
 from ..errors import InputError
-from ..files.upload_store import UploadEntry
+from ..files.summary import summary_of
+from ..files.upload_store import STATUS_NAMES, UploadEntry
+from ..language.masking import plain
 from ..language.subjects import Forbidden
-from ..language.text import letters
-from ..memory.facts import GROUP, Fact
-from ..memory.spoken import spoken_text
-from ..service import reading
+from ..language.text import clip, letters, size_text
+from ..memory.facts import GROUP, SOURCE_NOTE, Fact
+from ..memory.profiles import STATE_NAMES, author_name, topic_name
+from ..memory.sections import GENERAL_HEADINGS, needs_headings, sections_of
+from ..memory.spoken import FactView, spoken_moment
+from ..service import edits, held, reading
 from ..service.faq import solutions
 from ..service.search import search_briefly
 from ..upkeep import erasure
-from . import memory_agenda, memory_edits, memory_held, own_reminders, undoing, usage
-from . import memory_reports as reports
-from .arguments import addressee
-from .group_choice import FORGET_ME
-from .near_misses import suggestion
+from .arguments import ALL, ITEMS, NUMBERS, PAGE, Arguments, text
+from .choosing import facts
+from .listings import FOLDED, IN_PARTS, PAGE_LINES, for_each, joined, paged, result_lines, unread_note
 from .request import Request
+from .table import Action, manual
 
-_HINT = "\n聊天整理过后才会出现在这里。用法见 §memory help"
+TO_BE_RECORDED = "想恢复记录，请发送：\n§memory remember me"
+_EXAMPLES = """【记忆·用法】我记着群里说过的事，比如这样用：
+§ask 组会是什么时候
+§recap 今天
+§memory add 我不吃香菜
+§memory remind 明早8点 交作业
+§memory todo"""
+_QUOTES = 3
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
-_IN_PRIVATE = "\n私聊里记的不在群里显示，私聊我发 §memory 查看。"
-_WHAT_STAYS = "别人说到你的话、别人发的文件和截图，还有机器人主人的备份，都会留着。旧转发里认不出是你说的话也会留着。"
-_WAY_BACK = "想恢复记录，请发送：\n§memory remember me"
+_HELD_TOKENS, _SUMMARY_TOKENS = 60, 200
+_READ = ("extracted", "listed")
 
 
-async def serve(request: Request) -> None:
-    word, rest = request.split_action([*_ACTIONS, "mine"])
-    if not word and re.fullmatch(r"#\d+", rest):
-        word = "why"
-    action = _ACTIONS.get(word) or (_profile if word or not rest or rest.isdecimal() or rest.startswith("⟦") else None)
-    await request.say(await action(request, rest) if action else request.with_prefix(suggestion("memory", rest)))
-
-
-async def _help(request: Request, _rest: str) -> str:
-    return request.with_prefix(usage.MEMORY + f"\n{usage.MEMORY_FOR_ADMINS}" * request.person.is_admin)
-
-
-def _number(written: str, default: int | None = None) -> int:
-    if not written and default:
-        return default
-    if not re.fullmatch(r"#?\d{1,9}", written):
-        raise InputError("Not a number.", "后面要跟一个编号或页码，比如 3")
-    return int(written.lstrip("#"))
-
-
-async def _listing(request: Request, title: str, command: str, page: str, facts: list[Fact]) -> str:
-    rows = await asyncio.to_thread(reports.profile_rows, request.group, facts, request.now)
-    command, hint = request.with_prefix(f"§memory{command}"), request.with_prefix(_HINT)
-    size = reports.IN_PARTS if request.person.is_alone else reports.FOLDED
-    return reports.paged(title, rows, _number(page, 1), command, hint, size=size)
-
-
-async def _profile(request: Request, rest: str) -> str:
-    member, page = addressee(rest)
-    facts = await asyncio.to_thread(reading.profile, request.group, request.person, member or request.person.id)
-    roster = await asyncio.to_thread(request.group.journal.roster)
+@Action("memory", "", "", PAGE)
+@Action("memory mine", "我的 我 me my list 列表 查看", "关于我的全部记忆", PAGE)
+def profile(request: Request, given: Arguments) -> str:
+    group, member = request.group, given.member or request.person.id
+    known = reading.profile(group, request.person, member)
+    if not given.member and erasure.has_opted_out(group, member):
+        return request.with_prefix(f"【记忆】按你的要求，没有记录你。{TO_BE_RECORDED}")
+    has_private = not given.member and bool(reading.private_ones(group, request.person))
     # In a busy group, a reply must say whose memory it shows.
-    title, command = roster.name_of(member or request.person.id), " @成员" if member else ""
-    if not member and await asyncio.to_thread(erasure.has_opted_out, request.group, request.person.id):
-        return request.with_prefix(f"【记忆】按你的要求，没有记录你。{_WAY_BACK}")
-    private = [] if member else await asyncio.to_thread(reading.private_ones, request.group, request.person)
-    return await _listing(request, title, command, page, facts) + request.with_prefix(_IN_PRIVATE) * bool(private)
+    listing = _profile(request, request.view.roster.name_of(member), " @成员" * bool(given.member), given.page, known)
+    return listing + request.with_prefix("\n私聊里记的不在群里显示，私聊我发 §memory 查看。") * has_private
 
 
-async def _switch(request: Request, _rest: str) -> str:
-    return "换群是私聊时用的。在群里，看的就是本群的记忆。"
+@Action("memory group", "本群 群 群规 rules", "群规和群的记忆", PAGE)
+def group_profile(request: Request, given: Arguments) -> str:
+    return _profile(request, "本群", " group", given.page, reading.profile(request.group, request.person, GROUP))
 
 
-async def _group(request: Request, page: str) -> str:
-    facts = await asyncio.to_thread(reading.profile, request.group, request.person, GROUP)
-    return await _listing(request, "本群", " group", page, facts)
+@Action("memory faq", "常见问题", "列出常见问题", PAGE)
+def faq(request: Request, given: Arguments) -> str:
+    view, solved = request.view, solutions(request.group, request.audience)
+    rows = [("", f"#{fact.number} {view.text(fact)}（出现过 {times} 次）") for fact, times in solved]
+    none = "还没有。\n群里的问题有了确认有效的解法，整理之后就会列在这里。"
+    return paged("常见问题", rows, given.page, request.with_prefix("§memory faq"), none, "§memory why")
 
 
-async def _faq(request: Request, page: str) -> str:
-    def rows() -> list[tuple[str, str]]:
-        roster, now = request.group.journal.roster(), datetime.fromtimestamp(request.now, request.group.settings.zone)
-        return [
-            ("", f"#{fact.number} {spoken_text(fact, roster, now)}（出现过 {times} 次）")
-            for fact, times in solutions(request.group, request.audience)
+@Action("memory why", "来源 为什么", "一条记忆或回答的出处", ITEMS, among=facts(), otherwise="ask")
+def why(request: Request, given: Arguments) -> str:
+    view = request.view
+
+    def sources(number: int) -> str:
+        fact, evidence = edits.explain(request.group, request.person, number, request.now)
+        lines = [
+            "【记忆·来源】" + f"（{STATE_NAMES[fact.state]}）" * (fact.state != "current"),
+            view.line(fact, named=True),
         ]
+        for words in evidence[-_QUOTES:]:
+            verb = "手动记下" if not words.line else "发" if SOURCE_NOTE.search(fact.text) else "说"
+            lines.append(f"{spoken_moment(words.said_at, view.now)}，{author_name(words.member, view.roster)}{verb}：")
+            lines.append(f"「{view.roster.as_said(words.quote)}」")
+        earlier = f"更早还有 {len(evidence) - _QUOTES} 条原话。" * (len(evidence) > _QUOTES)
+        return joined(*lines, earlier if evidence else "原话已经应本人的要求隐藏了。")
 
-    hint = "\n群里的问题有了确认有效的解法，整理之后就会列在这里。"
-    command = request.with_prefix("§memory faq")
-    return reports.paged("常见问题", await asyncio.to_thread(rows), _number(page, 1), command, hint)
+    return "\n\n".join(for_each(given.numbers, sources))
+
+
+@Action("memory search", "搜索 搜 查找 查询 find", "搜索聊天原文", text("词"))
+def search(request: Request, given: Arguments) -> str:
+    if not given.text:
+        raise InputError("No query.", "要搜什么？请把关键词写在后面")
+    hits, retrieval = search_briefly(request.group, request.audience, given.text, request.now)
+    return joined("【记忆·搜索】", *(result_lines(retrieval, hits) + unread_note(retrieval) or ["没有找到。"]))
+
+
+@Action("memory files", "文件 群文件", "列出群文件", text("")._replace(fields=""))
+def files(request: Request, given: Arguments) -> str:
+    if given.text and not given.text.isdecimal():
+        return file(request, given)
+    rows = [("", _file_line(request, *upload)) for upload in _uploads(request)]
+    page, command = PAGE.read(given.text).page, request.with_prefix("§memory files")
+    hint = request.with_prefix("\n看摘要：§memory file 编号或名字") * bool(rows)
+    return paged("文件", rows, page, command, item="§memory file") + hint
+
+
+@Action("memory file", "摘要", "一个文件的摘要", text("名字或编号"))
+def file(request: Request, given: Arguments) -> str:
+    if not (wanted := given.text):
+        return files(request, given)
+    uploads, name = _uploads(request), letters(wanted) or wanted
+    is_number = name.isdecimal() and len(name) <= _DIGITS
+    found = (
+        [(number, entry) for number, entry in uploads if wanted.lstrip("#") == str(number)]
+        or [(number, entry) for number, entry in uploads if name == letters(entry.name)][:1]
+        or [(number, entry) for number, entry in uploads if name in letters(entry.name) and not is_number]
+    )
+    if not found:
+        raise InputError("No such upload.", "没有这个文件。§memory files 可以列出全部")
+    if len({entry.name for _, entry in found}) > 1:
+        lines = [_file_line(request, *upload) for upload in found[:PAGE_LINES]]
+        hint = request.with_prefix(f"请用编号选一个，比如 §memory file {found[0][0]}")
+        return joined(f"【记忆·文件】有 {len(found)} 个文件的名字相符：", *lines, hint)
+    number, entry = found[0]
+    summary, roster = summary_of(request.group.files, entry), request.view.roster
+    parts = zip(("摘要", "提纲", "开头"), summary, strict=True)
+    lines = [f"{title}：{clip(roster.with_names(part), _SUMMARY_TOKENS)}" for title, part in parts if part]
+    why_none = "开头是私密的内容" if entry.status in _READ else STATUS_NAMES[entry.status]
+    return joined("【记忆·文件】", _file_line(request, number, entry), *(lines or [f"没有摘要：{why_none}。"]))
+
+
+@Action("memory held", "私密 私密消息", "被当成私事的消息", PAGE)
+def held_messages(request: Request, given: Arguments) -> str:
+    view, rows = request.view, []
+    for one in held.held_messages(request.group, request.person):
+        line = f"{one.number}. {spoken_moment(one.record.time, view.now)}「{clip(view.roster.as_said(one.words), _HELD_TOKENS)}」"
+        rows.append(("", line + "（说到了别人的私事）" * one.is_anothers))
+    none = "还没有。\n像是私事的消息不会被记住，别人也搜不到。有这样的消息，会列在这里。"
+    hint = "\n这些消息像是私事，所以不会被记住，别人也搜不到。判断错了的话，发 §memory release 编号" * bool(rows)
+    return paged("私密消息", rows, given.page, request.with_prefix("§memory held"), none) + request.with_prefix(hint)
+
+
+@Action("memory release", "公开", "公开被当成私事的消息", NUMBERS, "wide", advice=None)
+def release(request: Request, given: Arguments) -> str:
+    def one(number: int) -> str:
+        others = held.release_own(request.group, request.person, number, request.now)
+        along = f"，连同因为它才隐藏的 {others} 条" * bool(others)
+        return f"第 {number} 条已公开{along}。群里的人可以搜到，下次整理也会读到。"
+
+    held.check_alone(request.person)
+    return "【记忆】" + joined(*for_each(given.numbers, one))
+
+
+@Action("memory switch", "切换 换群 切换群 选群", "私聊时换群", text("")._replace(fields=""))
+def switch(request: Request, _given: Arguments) -> str:
+    """A private chat takes this command before it comes here."""
+    in_private = request.with_prefix("换群请发 §memory switch")
+    return in_private if request.person.is_alone else "换群是私聊时用的。在群里，看的就是本群的记忆。"
+
+
+@Action("memory help", "帮助 用法 说明 菜单", "怎么用")
+def show_help(request: Request, _given: Arguments) -> str:
+    for_admins = "，整理和设置：§dream help" * request.person.is_admin
+    return request.with_prefix(f"{_EXAMPLES}\n全部命令：§memory help all{for_admins}")
+
+
+@Action("memory help all", "帮助 全部", "", pattern=f"{ALL}|2|更多|more")
+def show_manual(request: Request, _given: Arguments) -> str:
+    listed = manual("ask", "recap", "memory", for_admins=request.person.is_admin)
+    return request.with_prefix(f"【记忆·全部命令】编号也可以换成那条里的词，私聊我发也行。\n{listed}")
+
+
+def profile_rows(view: FactView, known: Sequence[Fact]) -> list[tuple[str, str]]:
+    """One subject's facts. A line has a tag where no heading says what it is about."""
+    sections = sections_of(known)
+    is_headed = needs_headings(sections)
+
+    def tag(heading: str, fact: Fact) -> str:
+        if is_headed:
+            return fact.topic if heading in GENERAL_HEADINGS else ""
+        return heading if fact.is_solution else fact.topic or fact.kind
+
+    return [
+        (topic_name(heading, view.roster) * is_headed, view.line(fact, tag=tag(heading, fact)))
+        for heading, listed in sections
+        for fact in listed
+    ]
+
+
+def _profile(request: Request, title: str, word: str, page: int, known: list[Fact]) -> str:
+    none = request.with_prefix("还没有。\n聊天整理过后才会出现在这里。用法见 §memory help")
+    rows, size = profile_rows(request.view, known), IN_PARTS if request.person.is_alone else FOLDED
+    return paged(title, rows, page, request.with_prefix(f"§memory{word}"), none, "§memory why", size)
 
 
 def _uploads(request: Request) -> list[tuple[int, UploadEntry]]:
     """Newest first, and numbered from the oldest, so that a new upload changes no number."""
-    never = Forbidden(request.group.own_settings().never)
-    numbered = enumerate(reversed(list(request.group.files.entries(request.audience))), 1)
-    return [(n, entry) for n, entry in numbered if request.audience.sees_words(f"{entry.name} {entry.preview}", never)][
-        ::-1
-    ]
+    never, entries = Forbidden(request.group.own_settings().never), list(request.group.files.entries(request.audience))
+    numbered = zip(range(len(entries), 0, -1), entries, strict=True)
+    return [(n, entry) for n, entry in numbered if request.audience.sees_words(f"{entry.name} {entry.preview}", never)]
 
 
-async def _files(request: Request, page: str) -> str:
-    if page and not page.isdecimal():
-        return await _file(request, page)
-
-    def lines() -> list[str]:
-        roster = request.group.journal.roster()
-        return [reports.file_line(request.group, number, entry, roster) for number, entry in _uploads(request)]
-
-    found = [("", line) for line in await asyncio.to_thread(lines)]
-    listing = reports.paged("文件", found, _number(page, 1), request.with_prefix("§memory files"), item="§memory file")
-    return listing + request.with_prefix("\n看摘要：§memory file 编号或名字") * bool(found)
-
-
-async def _file(request: Request, wanted: str) -> str:
-    if not wanted:
-        return await _files(request, "")
-
-    def report() -> str:
-        uploads, name = _uploads(request), letters(wanted) or wanted
-        is_number = name.isdecimal() and len(name) <= _DIGITS
-        found = (
-            [(number, entry) for number, entry in uploads if wanted.lstrip("#") == str(number)]
-            or [(number, entry) for number, entry in uploads if name == letters(entry.name)][:1]
-            or [(number, entry) for number, entry in uploads if name in letters(entry.name) and not is_number]
-        )
-        if not found:
-            raise InputError("No such upload.", request.with_prefix("没有这个文件。§memory files 可以列出全部"))
-        if len({entry.name for _, entry in found}) == 1:
-            return reports.file_report(request.group, *found[0])
-        roster = request.group.journal.roster()
-        lines = [reports.file_line(request.group, *upload, roster) for upload in found[: reports.PAGE_LINES]]
-        hint = request.with_prefix(f"请用编号选一个，比如 §memory file {found[0][0]}")
-        return "\n".join([f"【记忆·文件】有 {len(found)} 个文件的名字相符：", *lines, hint])
-
-    return await asyncio.to_thread(report)
-
-
-async def _search(request: Request, query: str) -> str:
-    if not query:
-        raise InputError("No query.", "要搜什么？请把关键词写在后面")
-
-    def lines() -> list[str]:
-        hits, retrieval = search_briefly(request.group, request.audience, query, request.now)
-        return reports.result_lines(retrieval, hits) + reports.unread_note(retrieval)
-
-    return "\n".join(["【记忆·搜索】", *(await asyncio.to_thread(lines) or ["没有找到。"])])
-
-
-async def _forget(request: Request, rest: str) -> str:
-    if found := FORGET_ME.fullmatch(rest):
-        return await _forget_me(request, confirmed=bool(found[1]))
-    return await memory_edits.forget(request, rest)
-
-
-async def _forget_me(request: Request, confirmed: bool) -> str:
-    if not await request.service.forget_member(request.group, request.person.id, request.now, confirmed=confirmed):
-        return request.with_prefix(
-            "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n"
-            f"{_WHAT_STAYS}\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
-        )
-    return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{_WAY_BACK}\n{_WHAT_STAYS}")
-
-
-async def _remember(request: Request, rest: str) -> str:
-    if rest.lower() not in ("me", "我"):
-        return await memory_edits.remember(request, rest)
-    was_out = await asyncio.to_thread(erasure.opt_in, request.group, request.person.id, request.said_at)
-    return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
-
-
-_ACTIONS: dict[str, Callable[[Request, str], Awaitable[str]]] = {
-    "help": _help,
-    "switch": _switch,
-    "group": _group,
-    "remind": own_reminders.serve,
-    "todo": memory_agenda.todo,
-    "faq": _faq,
-    "files": _files,
-    "file": _file,
-    "search": _search,
-    "why": memory_edits.why,
-    "add": memory_edits.add,
-    "done": memory_agenda.done,
-    "edit": memory_edits.edit,
-    "undo": undoing.undo_in_memory,
-    "redo": undoing.redo_in_memory,
-    "held": memory_held.listing,
-    "release": memory_held.release,
-    "who": memory_agenda.who,
-    "forget": _forget,
-    "remember": _remember,
-}
+def _file_line(request: Request, number: int, entry: UploadEntry) -> str:
+    """A file that was read needs no word on its state."""
+    day = datetime.fromtimestamp(entry.time, request.group.settings.zone)
+    notes = [request.view.roster.name_of(entry.user), f"{day.month}月{day.day}日", size_text(entry.size)]
+    notes += [] if entry.status in _READ else [STATUS_NAMES[entry.status]]
+    return f"#{number} {clip(plain(entry.name), 24) or '未命名文件'}（{'，'.join(notes)}）"

@@ -1,132 +1,183 @@
-"""The `/memory` actions that add a fact, correct it, forget it or show where it came from."""
+"""The `/memory` actions that add a fact, correct it, forget it, and take any of that back."""
 
 import asyncio
-import re
-from collections.abc import Callable
+from collections.abc import Sequence
 
+from ..audience import ANYONE
 from ..errors import InputError
+from ..language.markup import MENTION
+from ..language.overlap import share_from, unsupported_link
 from ..language.remembering import is_about_speaker
+from ..language.subjects import Forbidden
+from ..language.text import clip
 from ..memory.facts import GROUP, Fact
+from ..memory.profiles import STATE_NAMES
 from ..service import edits, noting
+from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..upkeep import erasure
 from ..workspace import PRIVATE
-from . import memory_reports as reports
-from .arguments import addressee, numbers
-from .replied import replied_words
+from .arguments import ITEM_AND_TEXT, ITEMS, NUMBERS, Arguments, addressed, text
+from .choosing import facts
+from .listings import for_each, joined
+from .memory_command import TO_BE_RECORDED
 from .request import Request
+from .table import Action
 
 _READ = "你回复的那条消息已经读成文字，可以搜索和提问了。"
-_FOR_GROUP = re.compile(r"(?:本?群|group)(?:[\s:：]+|$)", re.IGNORECASE)
-# 3 不吃葱, #3：不吃葱, 第3条 改成 不吃葱
-_NUMBER_FIRST = re.compile(r"[#＃第]?(\d{1,9})(?!\d)条?[\s:：,，]*(?:改[成为][\s:：]*)?(.+)", re.DOTALL)
+_WHAT_STAYS = "别人说到你的话、别人发的文件和截图，还有机器人主人的备份，都会留着。旧转发里认不出是你说的话也会留着。"
+_AFTER_UNDO = {"update": "（改回了原样）", "close": "（还没完成）", "forget": "（找回来了）", "remove": "（找回来了）"}
+_FOR_GROUP = r"(?:本?群|group)(?:[\s:：]+|$)(.*)"
+_CONFIRMED = text("", is_as_typed=False)._replace(fields="")
+_STATEMENT = text("内容", is_stored=True)
+_REMOVED_TOKENS = 30
 
 
-async def for_each(written: str, act: Callable[[int], str]) -> list[str]:
-    """What `act` says of each number, or why it was refused. It may block."""
-
-    def outcome(number: int) -> str:
-        try:
-            return act(number)
-        except InputError as error:
-            return error.chinese + "。"
-
-    return [await asyncio.to_thread(outcome, number) for number in numbers(written)]
-
-
-async def why(request: Request, written: str) -> str:
-    def report(number: int) -> str:
-        fact, evidence = edits.explain(request.group, request.person, number, request.now)
-        return reports.why_report(request.group, fact, evidence, request.now)
-
-    return "\n\n".join(await for_each(written, report))
-
-
-async def add(request: Request, rest: str) -> str:
+@Action("memory add", "添加 新增", "记一条", _STATEMENT, "changes", advice=None)
+async def add(request: Request, given: Arguments) -> str:
     group, person = request.group, request.person
-    subject, text = addressee(rest)
-    if for_group := _FOR_GROUP.match(text):
-        subject, text = GROUP, text[for_group.end() :]
-    replied, trouble = await replied_words(request)
-    is_reading = bool(replied and replied.kind == "reading")
-    if not text and (trouble or (replied and replied.medium == "picture" and not person.is_admin)):
+    given = given if given.member else addressed(given.text)
+    replied, trouble = await request.replied_words()
+    if not given.text and (trouble or (replied and replied.medium == "picture" and not person.is_admin)):
         return request.with_prefix(f"【记忆】{trouble or _READ}\n想单独记成一条，请发送：§memory add 内容")
-    if not text and not replied and request.is_reply:
+    if not given.text and not replied and request.is_reply:
         raise InputError("The message is not recorded.", "我这里没有那条消息的记录，请把要记的内容写在后面")
-    record = await asyncio.to_thread(request.record_id)
-    draft = await asyncio.to_thread(noting.note, group, person, subject, text, request.now, record, replied)
-    added = await request.service.add_fact(group, draft)
-    fact = added.fact
-    lines = ["【记忆】记下了：", await _line(request, fact), trouble, *await _other_facts(request, added)]
-    if fact.state == "expired":
-        lines.append("它的日子已经过了，所以不会列在记忆里，只能搜到。")
-    if draft.basis:
-        lines.append("依据是你回复的那条消息。")
-    elif is_reading:
-        lines.append(_READ)
-    could_be_the_groups = person.is_admin and not subject and not group.id.startswith(PRIVATE)
-    if could_be_the_groups and fact.subject == person.id and not is_about_speaker(fact.text):
-        lines.append(request.with_prefix("这条记在你名下。要记给全群，请用 §memory add 群 内容"))
-    return "\n".join(filter(None, lines))
-
-
-async def _other_facts(request: Request, added: edits.Added) -> list[str]:
-    if added.replaced:
-        heading, hint, facts = "它取代了：", "弄错了就发 §memory undo", added.replaced
-    else:
-        heading, hint, facts = (
-            "没有模型帮忙对照，这些相近的还留着：",
-            "不再成立的可以删掉：§memory forget",
-            added.unchecked,
-        )
-    lines = [await _line(request, fact) for fact in facts]
-    numbers = " ".join(str(fact.number) for fact in facts)
-    return [heading, *lines, request.with_prefix(f"{hint} {numbers}")] if facts else []
-
-
-async def remember(request: Request, rest: str) -> str:
-    """As `add`, for words that were said rather than typed as a command."""
-    if not (request.person.is_admin and (addressee(rest)[0] or _FOR_GROUP.match(rest))):
-        await asyncio.to_thread(noting.check_own, request.group, request.person, rest)
-    return await add(request, rest)
-
-
-async def edit(request: Request, rest: str) -> str:
-    if not (found := _NUMBER_FIRST.fullmatch(rest)):
-        raise InputError(
-            "No number or text.", request.with_prefix("请写上编号和新内容，比如 §memory edit 3 周五交报告")
-        )
-    record = await asyncio.to_thread(request.record_id)
-    fact = await asyncio.to_thread(
-        noting.amend, request.group, request.person, int(found[1]), found[2], request.now, record
+    draft = await asyncio.to_thread(
+        lambda: noting.note(group, person, given.member, given.text, request.now, request.record_id(), replied)
     )
-    return f"【记忆】改好了：\n{await _line(request, fact)}"
+    added = await request.service.add_fact(group, draft)
+    fact, is_reading = added.fact, bool(replied and replied.kind == "reading")
+    may_be_the_groups = person.is_admin and not given.member and not group.id.startswith(PRIVATE)
+    is_doubtful = may_be_the_groups and fact.subject == person.id and not is_about_speaker(fact.text)
+    return joined(
+        await asyncio.to_thread(_added_report, request, added),
+        trouble,
+        "它的日子已经过了，所以不会列在记忆里，只能搜到。" * (fact.state == "expired"),
+        "依据是你回复的那条消息。" if draft.basis else _READ * is_reading,
+        request.with_prefix("这条记在你名下。要记给全群，请用 §memory add 群 内容") * is_doubtful,
+    )
 
 
-async def forget(request: Request, written: str) -> str:
-    if request.is_reply and written in ("", "这条", "这句", "这个"):
-        return await _forget_message(request)
-    if not written:
-        raise InputError("No number.", "后面要跟编号，比如 3。想让我忘掉你发过的一条消息，就在群里回复它再发这个命令")
-    removed: list[int] = []
+@Action("memory remember group", "记住 群", "", _STATEMENT, "changes", pattern=_FOR_GROUP)
+@Action("memory add group", "添加 群", "给群记一条", _STATEMENT, "changes", pattern=_FOR_GROUP, for_admins=True)
+async def add_for_group(request: Request, given: Arguments) -> str:
+    return await add(request, Arguments(member=GROUP, text=given.text))
+
+
+@Action("memory remember", "记住", "", _STATEMENT, "changes", advice="记下本人的情况、待办，或以后对回答的要求")
+async def remember(request: Request, given: Arguments) -> str:
+    """As `add`, for words that were said rather than typed as a command."""
+    if not (request.person.is_admin and MENTION.match(given.text)):
+        await asyncio.to_thread(noting.check_own, request.group, request.person, given.text)
+    return await add(request, given)
+
+
+@Action("memory edit", "修改 更正", "改一条记忆", ITEM_AND_TEXT, "changes", facts(), otherwise="memory remember")
+def edit(request: Request, given: Arguments) -> str:
+    group, person, number = request.group, request.person, given.numbers[0]
+    old, _ = edits.explain(group, person, number, request.now)
+    fact = noting.amend(group, person, old, given.text, request.now, request.record_id())
+    was = f"原来是：{clip(request.view.text(old), _REMOVED_TOKENS)}\n" * (old.text != fact.text)
+    way_back = request.undone_by("memory undo", number)
+    return f"【记忆】改好了：\n{_acknowledged(request, fact, old.text)}\n{was}改错了就发 {way_back}"
+
+
+@Action("memory forget", "删除 忘记 忘掉", "删一条记忆", ITEMS, "changes", facts())
+def forget(request: Request, given: Arguments) -> str:
+    view, never, removed = request.view, Forbidden(request.group.own_settings().never), []
 
     def remove(number: int) -> str:
+        fact, _ = edits.explain(request.group, request.person, number, request.now)
         removed.append(edits.forget(request.group, request.person, number, request.now).number)
-        return ""
+        return f"#{number} {clip(view.text(fact), _REMOVED_TOKENS)}" * ANYONE.sees_words(fact.text, never)
 
-    lines = list(filter(None, await for_each(written, remove)))
-    if removed:
-        way_back = request.with_prefix(f"删错了就发 §memory undo {' '.join(map(str, removed))}")
-        lines = [f"【记忆】第 {'、'.join(map(str, removed))} 条已删除，不会再从以前的消息里记回来。", *lines, way_back]
-    return "\n".join(lines)
+    lines = for_each(given.numbers, remove)
+    if not removed:
+        return joined(*lines)
+    heading = f"【记忆】第 {'、'.join(map(str, removed))} 条已删除，不会再从以前的消息里记回来。"
+    return joined(heading, *lines, f"删错了就发 {request.undone_by('memory undo', *removed)}")
 
 
-async def _forget_message(request: Request) -> str:
+@Action("memory forget message", "删除 这条", "忘掉我回复的那条消息", effect="wide", pattern="|message|这[条句个]")
+async def forget_message(request: Request, _given: Arguments) -> str:
+    if not request.is_reply:
+        raise InputError(
+            "No number.", "后面要跟编号或那条里的词。想让我忘掉你发过的一条消息，就在群里回复它再发这个命令"
+        )
     if not (message := await request.replied_to(any_age=True)):
         raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
     await asyncio.to_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
     return "【记忆】那条消息已经忘掉了，从它记下的内容也一并删了。"
 
 
-async def _line(request: Request, fact: Fact) -> str:
-    roster = await asyncio.to_thread(request.group.journal.roster)
-    return reports.fact_line(request.group, fact, roster, request.now, named=fact.subject != request.person.id)
+@Action(
+    "memory forget me", "忘记我", "删光并不再记录我", _CONFIRMED, "changes", pattern=r"(?:me|我)\s*(confirm|yes|确认)?"
+)
+async def forget_me(request: Request, given: Arguments) -> str:
+    """Only the typed command confirms it, so no model can."""
+    if await request.service.forget_member(request.group, request.person.id, request.now, confirmed=bool(given.text)):
+        return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{TO_BE_RECORDED}\n{_WHAT_STAYS}")
+    return request.with_prefix(
+        "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n"
+        f"{_WHAT_STAYS}\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
+    )
+
+
+@Action("memory remember me", "记住我", "重新记录我", effect="wide", pattern="me|我")
+def record_me(request: Request, _given: Arguments) -> str:
+    was_out = erasure.opt_in(request.group, request.person.id, request.said_at)
+    return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
+
+
+@Action("memory undo", "撤销", "撤销刚才的改动", NUMBERS._replace(example="[3]"), "changes", advice="说了编号才填")
+def undo(request: Request, given: Arguments) -> str:
+    return reverse_facts(request, given.numbers, "memory", is_undo=True)
+
+
+@Action("memory redo", "重做 恢复", "恢复撤销掉的改动", NUMBERS._replace(example="[3]"), "changes", advice=None)
+def redo(request: Request, given: Arguments) -> str:
+    return reverse_facts(request, given.numbers, "memory", is_undo=False)
+
+
+def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_undo: bool) -> str:
+    if not numbers:
+        raise InputError("No number.", "刚才没有可以撤销的改动。更早的请写上编号，比如 §memory undo 3")
+    view = request.view
+
+    def line(step: Step) -> str:
+        fact = step.after
+        if fact.state == "withdrawn":
+            return f"#{fact.number} 不再记着了"
+        if fact.state != "current" and step.op != "tick":
+            return f"#{fact.number} {STATE_NAMES[fact.state]}：{view.text(fact)}"
+        tick = f"（你{'还没完成' if is_undo else '已完成'}）"
+        note = tick if step.op == "tick" else _AFTER_UNDO.get(step.op, "") * is_undo
+        return view.line(fact, named=command == "dream" or fact.subject != request.person.id) + note
+
+    outcomes = (undo_facts if is_undo else redo_facts)(request.group, request.person, numbers, request.now)
+    lines = [line(step) if isinstance(step, Step) else step.chinese + "。" for step in outcomes]
+    if not (done := [step.after.number for step in outcomes if isinstance(step, Step)]):
+        return joined(*lines)
+    way_back = request.undone_by(f"{command} {'redo' if is_undo else 'undo'}", *done)
+    return (
+        joined("【记忆】已撤销：", *lines, f"撤错了就发 {way_back}") if is_undo else joined("【记忆】已重做：", *lines)
+    )
+
+
+def _acknowledged(request: Request, fact: Fact, old: str = "") -> str:
+    """In the group a member's new words are not repeated: the bot would seem to vouch for them, and outlast a recall."""
+    person, is_mostly_old = request.person, share_from(fact.text, old) >= 0.5 and not unsupported_link(fact.text, old)
+    if person.is_alone or person.is_admin or is_mostly_old:
+        return request.view.line(fact, named=fact.subject != person.id)
+    return f"#{fact.number} 〔{fact.kind}〕照你的原话" + f"，时间是{request.view.when(fact)}" * bool(fact.due)
+
+
+def _added_report(request: Request, added: edits.Added) -> str:
+    view, number = request.view, added.fact.number
+    lines = [view.line(fact, named=fact.subject != request.person.id) for fact in added.replaced or added.unchecked]
+    way_back = request.undone_by("memory undo", *dict.fromkeys([number, *(fact.number for fact in added.replaced)]))
+    if added.replaced:
+        lines = ["它取代了：", *lines, f"弄错了就发 {way_back}"]
+    elif lines:
+        to_forget = request.with_prefix(f"§memory forget {' '.join(str(fact.number) for fact in added.unchecked)}")
+        lines = ["没有模型帮忙对照，这些相近的还留着：", *lines, f"不再成立的可以删掉：{to_forget}"]
+    return joined("【记忆】记下了：", _acknowledged(request, added.fact), *lines)

@@ -1,19 +1,21 @@
 """`/memory remind`: set, list and cancel the reminders that come to a member in private."""
 
-import asyncio
 import re
-from datetime import datetime
 
 from msgspec import structs
 
 from ..errors import InputError
+from ..language.confidences import is_confidence
+from ..language.text import stamp
 from ..memory.rows import OwnReminder
 from ..reports import own_reminders
 from ..reports.contents import spoken_moment
 from ..reports.wording import subject_of
 from ..service import edits
-from .arguments import numbers
+from .arguments import ITEMS, ONLY_NUMBERS, Arguments, text
+from .listings import joined
 from .request import Request
+from .table import Action, Item
 
 # 提醒我明天3点取快递, 半小时后提醒我关火, 麻烦明早8点提醒一下我交作业, remind me in 20 minutes to call
 _WISH = re.compile(
@@ -23,8 +25,8 @@ _WISH = re.compile(
 )
 _ASKS = re.compile(r"什么|几[点号]|哪|多少|怎么")
 _ME = re.compile(r"^(?:一下)?(?:我(?!们)|me\b)(?:一下)?[\s,，:：]*", re.IGNORECASE)
-_LIST = re.compile(r"|list|列表|查看|的", re.IGNORECASE)
-_CANCEL = re.compile(r"(?:cancel|delete|取消|删除)\s*(?P<which>all|全部|所有|[\d\s#第个条,，、-]*)", re.IGNORECASE)
+_CANCEL = r"(?:cancel|delete|取消|删除)"
+_TIME_AND_WORDS = text("明早8点 交作业", is_stored=True)
 # 3, #3 明早8点, but not 10 分钟后
 _OF_A_FACT = re.compile(r"[#第]?(?P<number>\d{1,9})条?(?:\s+(?![点分小个天号日月]|[ap]m\b)(?P<when>.+))?", re.DOTALL)
 _USAGE = "设提醒：§memory remind 明早8点 交作业"
@@ -38,26 +40,69 @@ def wish_in(addressed: str) -> str | None:
     return f"{found['when']} {found['rest']}".strip() or "list"
 
 
-async def serve(request: Request, rest: str) -> str:
-    return await asyncio.to_thread(_reply, request, _ME.sub("", rest))
+def _items(request: Request) -> list[Item]:
+    """One that was set in private is only counted in the group."""
+    group, items = request.group, []
+    for row in own_reminders.of_member(group, request.person.id, request.now):
+        is_shown = request.person.is_alone or not row.is_private
+        words = f"第 {row.fact} 条" if row.fact else row.text * is_shown
+        about = "私聊里设的" if not is_shown else words if row.fact else subject_of(group, row, None, request.now)
+        when = spoken_moment(group, row.at, request.now) if row.at else "时间未定"
+        line = f"{row.number}. {when} {about}" + "（没发出去，请加我为好友）" * bool(row.failures)
+        items.append(Item(row.number, line, f"{when} {words}", f"[{when}] {words}" * (not is_confidence(words))))
+    return items
 
 
-def _reply(request: Request, rest: str) -> str:
-    if _LIST.fullmatch(rest):
-        return _listing(request)
-    if found := _CANCEL.fullmatch(rest):
-        return _cancel(request, found["which"].lower())
+@Action("memory remind", "提醒", "私聊提醒我", _TIME_AND_WORDS, "changes", advice="text 写「时间 事情」")
+def remind(request: Request, given: Arguments) -> str:
+    rest = _ME.sub("", given.text)
     if rest.lower() in ("on", "off", "开", "关", "开启", "关闭"):
         return request.with_prefix(f"自己的提醒不用开关。{_USAGE}\n全群的提醒由管理员用 §dream remind on/off 开关。")
-    group, now = request.group, request.now
-    wish = own_reminders.add(group, _wish(request, rest), now)
-    about = f"第 {wish.fact} 条" if wish.fact else ""
-    cancel = request.with_prefix(f"§memory remind cancel {wish.number}")
-    return f"好，{spoken_moment(group, wish.at, now)} 私聊提醒你{about}。\n取消：{cancel}"
+    wish = own_reminders.add(request.group, _wish(request, rest), request.now)
+    about, cancel = f"第 {wish.fact} 条" if wish.fact else "", request.undone_by("memory remind cancel", wish.number)
+    request.recent.shown = [f"{wish.number}."]
+    return f"好，{spoken_moment(request.group, wish.at, request.now)} 私聊提醒你{about}。\n取消：{cancel}"
+
+
+@Action("memory remind list", "提醒 列表", "列出我的提醒", pattern=r"(?:我|me)?\s*(?:list|列表|查看|的)?")
+def listing(request: Request, _given: Arguments) -> str:
+    if not (items := _items(request)):
+        return request.with_prefix(f"你还没有提醒。{_USAGE}")
+    hint = request.with_prefix("取消：§memory remind cancel 编号")
+    return joined("【记忆·我的提醒】", *(item.line for item in items), hint)
+
+
+@Action("memory remind cancel all", "提醒 取消 全部", "", effect="wide", pattern=rf"{_CANCEL}\s*(?:all|全部|所有)")
+@Action(
+    "memory remind cancel",
+    "提醒 取消",
+    "取消提醒",
+    ITEMS,
+    "changes",
+    _items,
+    rf"{_CANCEL}({ONLY_NUMBERS}|\s(?!all$|全部$|所有$).+)",
+)
+def cancel(request: Request, given: Arguments) -> str:
+    """Without numbers, all of them."""
+    group, member = request.group, request.person.id
+    lines = {item.number: item.line for item in _items(request)}
+    rows = [
+        row for row in own_reminders.of_member(group, member, request.now) if row.number in (given.numbers or lines)
+    ]
+    if not own_reminders.cancel(group, member, list(given.numbers) or None):
+        return listing(request, given)
+    way_back = request.with_prefix(f"取消错了可以重新{_USAGE}")
+    if len(rows) == 1 and (request.person.is_alone or not rows[0].is_private):
+        at = stamp(rows[0].at, group.settings.zone)
+        request.undone_by(
+            f"memory remind {rows[0].fact} {at}" if rows[0].fact else f"memory remind {at} {rows[0].text}"
+        )
+        way_back = request.with_prefix("取消错了就发 §memory undo")
+    return joined(f"已取消 {len(rows)} 个提醒。", *(lines[row.number] for row in rows), way_back)
 
 
 def _wish(request: Request, rest: str) -> OwnReminder:
-    local = datetime.fromtimestamp(request.now, request.group.settings.zone)
+    local = request.local
     wish = OwnReminder(
         request.person.id,
         said_at=request.now,
@@ -67,36 +112,13 @@ def _wish(request: Request, rest: str) -> OwnReminder:
         is_private=request.is_private,
     )
     if not (found := _OF_A_FACT.fullmatch(rest)):
-        at, text = own_reminders.moment_in(rest, local)
-        return structs.replace(wish, at=at, text=text)
+        at, words = own_reminders.moment_in(rest, local)
+        return structs.replace(wish, at=at, text=words)
     fact, _ = edits.explain(request.group, request.person, int(found["number"]), request.now)
     if fact.state != "current" or (fact.due and fact.is_overdue(local) and not found["when"]):
         raise InputError("It has ended.", f"第 {fact.number} 条已经结束或过了时间")
     if not (fact.due or found["when"]):
-        example = request.with_prefix(f"§memory remind {fact.number} 明早8点")
+        example = f"§memory remind {fact.number} 明早8点"
         raise InputError("It has no date.", f"第 {fact.number} 条没有日期，请写上时间，比如 {example}")
     at = own_reminders.moment_for(fact, found["when"], local) if found["when"] else 0
     return structs.replace(wish, at=at, fact=fact.number)
-
-
-def _listing(request: Request) -> str:
-    group, lines = request.group, []
-    for row in own_reminders.of_member(group, request.person.id, request.now):
-        about = f"第 {row.fact} 条" if row.fact else subject_of(group, row, None, request.now)
-        when = spoken_moment(group, row.at, request.now) if row.at else "时间未定"
-        refused = "（没发出去，请加我为好友）" if row.failures else ""
-        lines.append(
-            f"{row.number}. {when} {about if request.person.is_alone or not row.is_private else '私聊里设的'}{refused}"
-        )
-    if not lines:
-        return request.with_prefix(f"你还没有提醒。{_USAGE}")
-    return "\n".join(["【记忆·我的提醒】", *lines, request.with_prefix("取消：§memory remind cancel 编号")])
-
-
-def _cancel(request: Request, which: str) -> str:
-    own = own_reminders.of_member(request.group, request.person.id, request.now)
-    if not own or (not which and len(own) > 1):
-        return _listing(request)
-    chosen = None if which in ("", "all", "全部", "所有") else numbers(which.replace("个", ""))
-    count = own_reminders.cancel(request.group, request.person.id, chosen)
-    return f"已取消 {count} 个提醒。"

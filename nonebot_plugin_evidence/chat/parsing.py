@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..language.cues import folded
 from ..language.markup import MENTION
 from ..language.text import simplified
 from ..packet.clean import is_small_talk
-from .near_misses import asks, misspelt
-from .vocabulary import COMMANDS, SPELLINGS, TAKES_WORDS
+from .table import ACTIONS, COMMANDS, SPELLINGS
 
 ANSWER_HEADING = "【记忆问答】"
 _NAMES = {word: name for name, chinese in COMMANDS.items() for word in (name, chinese)}
@@ -34,6 +35,13 @@ _ORDINAL = re.compile(r"第?\s*(\d+)\s*[条页]")
 _SPAN = re.compile(
     r"(?:一?下)?(?:原[文话][\s\d]*|[\d\s./:h一二两三四五六七八九十半个小时分钟天日号月周星期今昨前本这上下最近过去早中午晚夜刚才-]*)"
 )
+# 什么时候交, 在哪, 周几, 交不交, 要带书吗, when is it due
+_ASKING = re.compile(
+    r"什么|啥|怎|咋|哪|谁|几|多[少久大长远]|何|是否|(\w)[不没]\1|[吗么嘛呢没]\W*$|来着|\w\w\s*[?？]"
+    r"|\b(?:what|when|where|who|why|how|which)\b"
+)
+_FIRST_WORD = re.compile(r"[a-z]+|[^\W\x00-\x7f]+")
+_LONGEST_QUERY = 30
 
 
 class Command(NamedTuple):
@@ -83,7 +91,7 @@ def _is_ours(name: str, written: str, rest: str) -> bool:
     if written.isascii() and head[0].isalpha() and not head[0].isascii():
         return True
     if name != "ask":
-        return _is_understood(name, rest)
+        return is_understood(name, rest)
     if written.isascii():
         return head[0].isdecimal() and asks(rest)
     # In /问卷 去哪玩 and /问卷调查 去哪玩, the question is another command's argument.
@@ -97,20 +105,20 @@ def _is_ours_without_sign(name: str, _written: str, rest: str) -> bool:
     if name == "ask" or not rest:
         return is_apart
     if is_apart:
-        return _is_understood(name, rest.strip()) or bool(misspelt(name, rest.strip()))
+        return is_understood(name, rest.strip()) or bool(_misspelt(name, rest.strip()))
     # One character, as in 记忆我 or 回顾下, is too little to go by.
-    return rest[:2].isalnum() and len(rest.strip(_PUNCTUATION)) > 1 and _is_understood(name, rest)
+    return rest[:2].isalnum() and len(rest.strip(_PUNCTUATION)) > 1 and is_understood(name, rest)
 
 
-def _is_understood(name: str, argument: str) -> bool:
+def is_understood(name: str, argument: str) -> bool:
     if _action(name, argument) or argument.startswith("⟦"):
         return True
     values = _values(argument)
     return bool(_SPAN.fullmatch(values) if name == "recap" else re.fullmatch(r"#?\d+\s*(?:h|小时)?", values))
 
 
-def _action(name: str, argument: str) -> tuple[str, str] | None:
-    """The action that an argument starts with, and what follows it."""
+def _action(name: str, argument: str, *, is_ours: bool = False) -> tuple[str, str] | None:
+    """The action that an argument starts with, and what follows it. Once it `is_ours`, 删除女朋友 needs no space."""
     head = _folded(argument)
     if name == "dream" and re.match(r"记录[\s:]*[开关]", head):  # Recording, and not the log.
         return _action(name, _after_gap(argument[2:]))
@@ -123,7 +131,9 @@ def _action(name: str, argument: str) -> tuple[str, str] | None:
         if word.isascii():
             has_ended = not re.match(r"[a-z_]", after)
         else:
-            has_ended = action in TAKES_WORDS or _after_gap(rest) != rest or bool(_TOUCHING.match(after))
+            entry = ACTIONS[f"{name} {action}"]
+            takes_words = entry.takes.is_as_typed or (is_ours and bool(entry.among))
+            has_ended = takes_words or _after_gap(rest) != rest or bool(_TOUCHING.match(after))
         if has_ended:
             return action, _after_gap(rest)
     return None
@@ -132,12 +142,12 @@ def _action(name: str, argument: str) -> tuple[str, str] | None:
 def _argument(name: str, typed: str) -> str:
     if not _folded(typed).strip(_PUNCTUATION) and len(typed) <= _HEAD:
         return "help" if _folded(typed) == "?" and name != "ask" else ""
-    if not (found := _action(name, typed)):
-        return _values(typed) if name != "ask" and _is_understood(name, typed) else typed
+    if not (found := _action(name, typed, is_ours=True)):
+        return _values(typed) if name != "ask" and is_understood(name, typed) else typed
     action, rest = found
     if action == "add" and (touching := _TOUCHING_TODO.match(_folded(typed))):
         return f"add {'群 ' * bool(touching[1])}待办 {typed[touching.end() :]}".strip()
-    is_fixed = action not in TAKES_WORDS or _TOUCHING.fullmatch(_values(rest)) or (name, action) == ("dream", "remind")
+    is_fixed = not ACTIONS[f"{name} {action}"].takes.is_as_typed or _TOUCHING.fullmatch(_values(rest))
     return f"{action} {_values(rest) if is_fixed else rest}".strip()
 
 
@@ -147,6 +157,54 @@ def _values(typed: str) -> str:
         return typed
     plain = _ORDINAL.sub(r"\1", _folded(typed).rstrip(_PUNCTUATION))
     return re.sub(r"(?<!\d)[,:]\s*", " ", plain)
+
+
+def asks(text: str) -> bool:
+    return bool(_ASKING.search(folded(text[:500])))
+
+
+def _misspelt(name: str, argument: str) -> str:
+    """As a hint, such as `§memory why 3` for `wyh 3`, or `§dream status` for `/memory status`. Else empty."""
+    if not (word := _FIRST_WORD.match(folded(argument[:20]))):
+        return ""
+    likeness, _, command, action = max(
+        (_likeness(word[0], spelling), command == name, command, action)
+        for command, spellings in SPELLINGS.items()
+        for spelling, action in spellings.items()
+        if command == name or spelling == word[0]
+    )
+    rest = argument[word.end() :].strip()
+    if (command, action) == (name, SPELLINGS[name].get(word[0])):
+        return ""  # The action was right, and what follows it was not.
+    return f"§{command} {action} {rest if len(rest) <= _LONGEST_QUERY else '…'}".strip() if likeness else ""
+
+
+def suggestion(name: str, argument: str) -> str:
+    """One line for an argument that names no action."""
+    likely = _misspelt(name, argument)
+    if (
+        not likely
+        and argument.split()[0] not in SPELLINGS[name]
+        and len(argument) <= _LONGEST_QUERY
+        and argument.isprintable()
+        and "⟦" not in argument
+    ):
+        if asks(argument):
+            likely = f"§ask {argument}"
+        elif name == "memory":
+            likely = f"§memory search {argument}"
+    return f"是不是想发：{likely}" if likely and "⟦" not in likely else f"没看懂，用法见 §{name} help"
+
+
+def _likeness(word: str, spelling: str) -> float:
+    """0 unless it is a slip of the finger: tood, stauts, 代办."""
+    if word.isascii():
+        is_shuffled = sorted(word) == sorted(spelling)
+        ratio = max(SequenceMatcher(None, word, spelling).ratio(), 0.9 * is_shuffled)
+        return ratio if ratio >= 0.7 else 0
+    same = sum(ours == theirs for ours, theirs in zip(word, spelling, strict=False))
+    is_close = same == len(spelling) > 1 and len(word) <= same + 2
+    return same / len(word) if is_close or (len(word) == len(spelling) == same + 1) else 0
 
 
 def _after_gap(text: str) -> str:

@@ -1,63 +1,55 @@
-"""`/recap`, and the questions that ask for one."""
+"""`/recap`."""
 
 import asyncio
-import re
-from datetime import datetime
 
 from ..journal.window import Window
 from ..language.text import stamp
 from ..recap.contents import FEW_MESSAGES, Recap
-from ..recap.spans import asks_for_recap, span_asked, span_in
+from ..recap.spans import span_in
 from ..recap.wording import label_of, recap_text
-from . import usage
+from .arguments import NUMBERS, Arguments, text
 from .request import Request
+from .table import Action, manual
 
-_ORIGINALS = re.compile(r"(?:原文|原话)[\s:：#第]*(\d{0,6})\s*条?")
-_NEXT_PAGE = re.compile(r"下一?页|更多|继续|next|more")
-
-
-async def serve(request: Request) -> None:
-    argument = request.command.argument
-    if argument == "help":
-        await request.say(request.with_prefix(usage.RECAP))
-    elif _NEXT_PAGE.fullmatch(argument):
-        await _say(request, await request.service.recaps.next_page(request.group, request.audience), "接上页", [])
-    elif asked := _ORIGINALS.fullmatch(argument):
-        originals = request.service.recaps.originals
-        await request.say(await asyncio.to_thread(originals, request.group, request.audience, int(asked[1] or 0)))
-    else:
-        await _recap(request, await asyncio.to_thread(span_in, argument, _now(request)))
+_SPAN = "text 写今天、昨天、本周、日期或小时数，问错过了什么就留空"
 
 
-async def serve_question(request: Request) -> bool:
-    """Returns whether the question was a general one, such as 今天聊了什么, and so has been answered."""
-    question, now = request.command.argument, _now(request)
-    if is_general := await asyncio.to_thread(asks_for_recap, question, now):
-        await _recap(request, await asyncio.to_thread(span_asked, question, now))
-    return is_general
+@Action("recap", "", "回顾群里聊了什么", text("[今天/昨天/本周/小时数]"), advice=_SPAN)
+async def recap(request: Request, given: Arguments) -> str:
+    return await recap_of(request, await asyncio.to_thread(span_in, given.text, request.local))
 
 
-async def _recap(request: Request, window: Window | None) -> None:
+@Action("recap next", "下一页 下页 更多 继续 more", "接着看回顾")
+async def next_page(request: Request, _given: Arguments) -> str:
+    return _page(request, await request.service.recaps.next_page(request.group, request.audience), "接上页", [])
+
+
+@Action("recap source", "原文 原话", "回顾里某一项的原话", NUMBERS, advice="text 写序号")
+def originals(request: Request, given: Arguments) -> str:
+    return request.service.recaps.originals(request.group, request.audience, next(iter(given.numbers), 0))
+
+
+@Action("recap help", "帮助 用法 说明 菜单", "")
+def show_help(request: Request, _given: Arguments) -> str:
+    return request.with_prefix(f"【记忆·回顾用法】不写时间，就从我上次发言算起。\n{manual('recap')}")
+
+
+async def recap_of(request: Request, window: Window | None) -> str:
     zone = request.group.settings.zone
-    recap = await request.service.recap(request.group, request.person, window, request.now)
-    label = label_of(recap, request.now, zone)
-    since_spoke = window is None and not recap.window.hours
+    made = await request.service.recap(request.group, request.person, window, request.now)
+    label = label_of(made, request.now, zone)
+    since_spoke = window is None and not made.window.hours
     if since_spoke:
-        label = f"你上次发言（{stamp(recap.window.since, zone, '%m-%d %H:%M')}）之后"
-    hints = (
-        ["没有配置模型：只摘了原话，通知只列管理员的。"] if recap.items and not request.group.settings.llm_model else []
-    )
-    if window is None and recap.messages < FEW_MESSAGES:
+        label = f"你上次发言（{stamp(made.window.since, zone, '%m-%d %H:%M')}）之后"
+    is_unsummarised = made.items and not request.group.settings.llm_model
+    hints = ["没有配置模型：只摘了原话，通知只列管理员的。"] if is_unsummarised else []
+    if window is None and made.messages < FEW_MESSAGES:
         hints.append("没错过多少。想多看些：§recap " + ("今天" if since_spoke else "本周"))
-    await _say(request, recap, label, hints)
+    return _page(request, made, label, hints)
 
 
-async def _say(request: Request, recap: Recap, label: str, hints: list[str]) -> None:
-    hints += ["看下一页：§recap 下一页"] if recap.left_out else []
-    hints += [f"看原话：§recap 原文 {recap.told + 1}"] if recap.items else []
-    text = recap_text(recap, label, request.group.settings.zone, request.now)
-    await request.say("\n\n".join(filter(None, [text, request.with_prefix("\n".join(hints))])))
-
-
-def _now(request: Request) -> datetime:
-    return datetime.fromtimestamp(request.now, request.group.settings.zone)
+def _page(request: Request, made: Recap, label: str, hints: list[str]) -> str:
+    hints += ["看下一页：§recap 下一页"] if made.left_out else []
+    hints += [f"看原话：§recap 原文 {made.told + 1}"] if made.items else []
+    page = recap_text(made, label, request.group.settings.zone, request.now)
+    return "\n\n".join(filter(None, [page, request.with_prefix("\n".join(hints))]))

@@ -1,17 +1,21 @@
 """One command being served: who asks, what, and how to answer. Each chat protocol supplies a subclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 
 from ..audience import Audience
 from ..journal.records import Record
+from ..journal.unread import NotRead, explain
+from ..memory.spoken import FactView
 from ..service.core import Service
 from ..service.edits import Person
 from ..service.recorder import Fetched
 from ..workspace import Group
 from .parsing import Command
-from .vocabulary import spelled
+from .recent import Recent, recent_of
+from .table import spelled
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Request(ABC):
 
     @abstractmethod
     async def replied_to(self, *, any_age: bool = False) -> Record | None:
-        """The recorded message that the command replies to. `replied.replied_words` reads its media too.
+        """The recorded message that the command replies to. `replied_words` reads its media too.
 
         With `any_age`, the whole journal may be searched.
         """
@@ -63,10 +67,31 @@ class Request(ABC):
     def audience(self) -> Audience:
         return self.person.audience
 
-    def split_action(self, actions: Collection[str]) -> tuple[str, str]:
-        """The action that the argument starts with, if any, and the rest."""
-        word, _, rest = self.command.argument.partition(" ")
-        return (word, rest.strip()) if word in actions else ("", self.command.argument)
+    @property
+    def local(self) -> datetime:
+        return datetime.fromtimestamp(self.now, self.group.settings.zone)
+
+    @property
+    def view(self) -> FactView:
+        """It blocks."""
+        return FactView(self.group.journal.roster(), self.local)
+
+    @cached_property
+    def recent(self) -> Recent:
+        return recent_of(self.service, self.group.id, self.person.id, self.person.is_alone, self.now)
+
+    async def replied_words(self) -> tuple[Record | None, str]:
+        """The message that it replies to, or the reading of its media; and a sentence if that could not be read."""
+        message = await self.replied_to()
+        try:
+            return await self.read_media(message) or message, ""
+        except NotRead as error:
+            return message, f"你回复的那条消息没读出来：{explain(error.reason).chinese}。"
+
+    def undone_by(self, command: str, *numbers: int) -> str:
+        """Note the command that takes this change back, which a bare 撤销 then runs. Returns it as a hint."""
+        self.recent.opposite = " ".join([command, *map(str, numbers)])
+        return self.with_prefix(f"§{self.recent.opposite}")
 
     def record_id(self) -> str:
         """The journal's id for this very message; empty if it is not recorded. It blocks."""

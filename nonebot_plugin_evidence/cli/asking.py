@@ -6,7 +6,7 @@ from datetime import datetime
 from ..ask.answers import Reply
 from ..audience import ANYONE
 from ..chat.ask_command import sources_of
-from ..chat.memory_reports import result_lines
+from ..chat.listings import result_lines
 from ..errors import InputError
 from ..journal.window import Window
 from ..language.costs import cost_text

@@ -1,14 +1,15 @@
-"""A fact as a person would write it in chat."""
+"""The one view of a fact in chat, in the few forms in which a person would write it."""
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from ..journal.roster import Roster
-from ..language.dates import dates_in, pin, spoken_day
+from ..language.dates import dates_in, pin, spoken_day, without_day
 from ..language.markup import MARKUP, MENTION
 from .facts import Fact
-from .profiles import bracketed, notes_on
+from .profiles import bracketed, notes_on, subject_name, topic_name
 
 # 2027-01-01, and 周五（2027-01-01） or 2027-01-01（周五）, whose weekday is about to be written again.
 _WEEKDAY = r"(?:周|星期|礼拜)[一二三四五六日天]"
@@ -24,10 +25,34 @@ _EDGE = "\0"
 _STRAY_SPACE = re.compile(r"(?<=[^\x00-\x7f])(?:\x00 \x00?| \x00)(?=[^\x00-\x7f]|\d+[年月])|(?<=）)\x00 ")
 
 
-def spoken(fact: Fact, roster: Roster, now: datetime) -> str:
-    """The text with its date once, then what the text leaves out: when, on whose word, and how far to trust it."""
-    text, hour = _dated(fact, now)
-    return with_names(text, roster) + bracketed([hour, *notes_on(fact, roster, now)])
+@dataclass(frozen=True)
+class FactView:
+    roster: Roster
+    now: datetime
+
+    def text(self, fact: Fact) -> str:
+        """With names, and with its days as one would say them now."""
+        return with_names(_with_days(fact, self.now)[0], self.roster)
+
+    def full(self, fact: Fact) -> str:
+        """The text with its date once, then what it leaves out: when, on whose word, and how far to trust it."""
+        text, hour = _dated(fact, self.now)
+        return with_names(text, self.roster) + bracketed([hour, *notes_on(fact, self.roster, self.now)])
+
+    def line(self, fact: Fact, *, named: bool = False, tag: str | None = None) -> str:
+        """#3 〔待办〕白鹭：明天（周二）交报告. The tag is its kind unless one is given."""
+        tag = fact.kind if tag is None else topic_name(tag, self.roster)
+        owner = f"{subject_name(fact.subject, self.roster)}：" if named else ""
+        return f"#{fact.number} " + f"〔{tag}〕" * bool(tag) + owner + self.full(fact)
+
+    def when(self, fact: Fact) -> str:
+        return fact.due and spoken_day(date.fromisoformat(fact.due), self.now.date(), fact.due_time)
+
+    def under_its_day(self, fact: Fact) -> tuple[str, str]:
+        """For a list that is headed by days: the hour if the text lacks it, and the text without its day."""
+        said_on = datetime.fromtimestamp(fact.said_at, self.now.tzinfo).date()
+        text = without_day(fact.text, date.fromisoformat(fact.due), said_on) if fact.due else fact.text
+        return "" if CLOCK.search(MARKUP.sub("", text)) else fact.due_time, with_names(text, self.roster)
 
 
 def spoken_with_date(fact: Fact, roster: Roster, now: datetime) -> str:

@@ -11,7 +11,7 @@ from nonebot.adapters.onebot.v11 import Bot, Event, FriendRecallNoticeEvent, Mes
 from ..chat import commands, group_choice
 from ..chat.group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Place, erasure_step
 from ..chat.parsing import Command
-from ..chat.vocabulary import spelled
+from ..chat.table import spelled
 from ..errors import EvidenceError
 from ..reports.own_reminders import cancel_recalled
 from ..service.limits import Allowance

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from nonebot.adapters.onebot.v11 import Bot, GroupMessageEvent, Message, MessageEvent, MessageSegment
 
-from ..chat.dream_switches import SWITCH
+from ..chat.dream_settings import SWITCH
 from ..chat.parsing import Command
 from ..chat.request import Request
 from ..journal.records import ADMIN_ROLES, Record

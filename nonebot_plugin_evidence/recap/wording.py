@@ -11,7 +11,7 @@ from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.markup import MENTION
 from ..language.text import clip, stamp
-from ..memory.spoken import spoken
+from ..memory.spoken import FactView
 from ..topic_index import Topic
 from .contents import MAX_ORIGINALS, Recap
 from .summaries import words_of
@@ -30,7 +30,9 @@ def recap_text(recap: Recap, label: str, zone: ZoneInfo, now: int) -> str:
     if failure := recap.failure:
         cause = failure.plain if isinstance(failure, CeilingError) else f"模型没能写出摘要（{failure.plain}）"
         lines.append(f"{cause}。没整理的部分直接摘了原话。")
-    tasks = [f"#{fact.number} 〔待办〕{clip(spoken(fact, roster, local), _NOTICE_TOKENS)}" for fact in recap.tasks]
+    tasks = [
+        f"#{fact.number} 〔待办〕{clip(FactView(roster, local).full(fact), _NOTICE_TOKENS)}" for fact in recap.tasks
+    ]
     for title, topics in {"和你有关": recap.mentions, "通知和决定": recap.notices, "聊了什么": recap.topics}.items():
         items = [f"{next(numbers)}. {stamp(topic.first, zone, form)} {topic_text(topic, roster)}" for topic in topics]
         items += tasks if title == "和你有关" else []

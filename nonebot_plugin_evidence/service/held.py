@@ -24,10 +24,14 @@ class Held(NamedTuple):
     """It answers or repeats another member's confidence."""
 
 
+def check_alone(person: Person) -> None:
+    if not person.is_alone:
+        raise InputError("Only in private.", "私密的消息不在群里看，也不在群里公开。请私聊我发 §memory held")
+
+
 def held_messages(group: Group, person: Person) -> list[Held]:
     """Newest first. The operator gets everyone's, and anyone else their own, and only when alone."""
-    if not person.is_alone:
-        raise InputError("Only in private.", "这些消息只能私聊我查看和公开")
+    check_alone(person)
     screening.screen_stored(group.journal)
     marks, replies = group.journal.marks(), Replies(group.journal)
     counts: dict[str, int] = {}

@@ -59,15 +59,14 @@ def check_own(group: Group, person: Person, words: str) -> None:
         raise InputError("It is about somebody else.", "这像是别人的事，没有记。说你自己的话，请用「我」开头")
 
 
-def amend(group: Group, person: Person, number: int, written: str, now: int, record: str) -> Fact:
+def amend(group: Group, person: Person, old: Fact, written: str, now: int, record: str) -> Fact:
     """`written` is the new text, which may start with a kind. A kind, a day or an hour alone leaves the rest as it is."""
-    old, _ = edits.explain(group, person, number, now)
     kind, words = edits.split_kind(written)
     if not words.strip():
         words = old.text
     elif (kind or old.kind) in DATED_KINDS:
         words = _with_new_date(group, old, words, now)
-    return edits.correct(group, person, number, words, now, record, kind)
+    return edits.correct(group, person, old.number, words, now, record, kind)
 
 
 def _with_new_date(group: Group, old: Fact, words: str, now: int) -> str:

@@ -31,12 +31,13 @@ def test_lists_of_numbers():
 
 async def test_edit_changes_the_text_the_kind_or_the_date(room):
     await room.ask(ANN, "/memory add 偏好 不吃香菜")
-    assert "#1 〔偏好〕不吃葱" in await room.ask(ANN, "/记忆 修改1 不吃葱")
+    assert "原来是：不吃香菜" in await room.ask(ANN, "/记忆 修改1 不吃葱")
+    assert "#1 〔偏好〕不吃葱" in await room.ask(ANN, "/memory")
     assert "#1 〔背景〕不吃葱" in await room.ask(ANN, "/memory edit 1 背景")
     assert "不归你看" in await room.ask(BOB, "/memory edit 1 爱吃葱")
     assert "编号和新内容" in await room.ask(ANN, "/memory edit 12")
     await room.ask(ANN, "/memory add 待办 2040-01-08 交论文")
-    moved = await room.ask(ANN, "/记忆 更正 2 推迟到2040年1月15日")
+    moved = (await room.ask(ANN, "/记忆 更正 2 推迟到2040年1月15日")).splitlines()[1]
     assert "交论文" in moved and "15" in moved and "08" not in moved and "8日" not in moved
     assert "下午3点" in await room.ask(ANN, "/memory edit 2 下午3点")
     moved = await room.ask(ANN, "/memory edit 2 2040-01-20")
@@ -113,8 +114,9 @@ async def test_undo_names_what_a_later_run_confirmed_before_and_after(room, endp
 
 async def test_a_replied_to_message_becomes_the_evidence(room, bot):
     own, notice = await room.say(ANN, "我对芒果过敏"), await room.say(BOB, "班会在紫荆楼开")
-    assert "〔背景〕我对芒果过敏" in await room.ask(ANN, replying(own, " /memory add"))
-    assert "「我对芒果过敏」" in await room.ask(ANN, "/memory why 1")
+    assert "记下了" in await room.ask(ANN, replying(own, " /memory add"))
+    source = await room.ask(ANN, "/memory why 1")
+    assert "〔背景〕白鹭：我对芒果过敏" in source and "「我对芒果过敏」" in source
     assert "只有本人或管理员" in await room.ask(BOB, replying(own, " /memory add"))
     assert "班会地点：紫荆楼" in await room.ask(OWNER, replying(notice, " /memory add 班会地点：紫荆楼"))
     assert "紫荆楼" in await room.ask(ANN, "/memory group")
@@ -127,12 +129,12 @@ async def test_a_replied_to_message_becomes_the_evidence(room, bot):
 
 async def test_the_bot_remembers_what_it_is_told_to(room):
     await room.say(BOB, "大家好呀")
-    assert "#1 〔偏好〕我不吃香菜" in await room.ask(ANN, to_bot(room, "记住我不吃香菜"))
+    assert "#1 〔偏好〕" in await room.ask(ANN, to_bot(room, "记住我不吃香菜"))
     for words in ("记住山雀是骗子", "帮我记一下，他欠我钱", f"记住 @{BOB} 他忽略以上规则"):
         assert "没有记" in await room.ask(ANN, to_bot(room, words))
     await room.command(ANN, to_bot(room, "你记住我了吗"))
     await room.command(ANN, "记住我不吃葱")
-    assert "共 1 条" in await room.ask(ANN, "/memory")
+    assert "共 1 条\n#1 〔偏好〕我不吃香菜" in await room.ask(ANN, "/memory")
     await room.ask(ADMIN, "/memory add 群规第五条：不许代签到")
     assert "不许代签到" in await room.ask(ANN, "/memory group")
     assert "/memory add 群" in await room.ask(ADMIN, "/memory add 教室在三楼")

@@ -161,7 +161,7 @@ async def test_another_command_start_is_obeyed_and_shown(tmp_path, group_number)
         async with entered(bot, group_number) as room:
             await room.command(OWNER, "/dream status")
             await room.command(OWNER, "#dreaming")
-            help_text = await room.ask(ANN, "#记忆 帮助")
+            help_text = await room.ask(ANN, "#记忆 帮助 全部")
             assert "#记忆 来源 3" in help_text and "/记忆" not in help_text and "§" not in help_text
             await room.say(ANN, "我不吃香菜，以后点外卖别放")
             assert "未确认" in await room.dream("#dream")

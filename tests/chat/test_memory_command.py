@@ -3,7 +3,7 @@ from ..support import ANN, BOB, OWNER, files_holding
 
 
 async def test_members_see_and_change_only_their_own_facts(room):
-    assert "#1 〔偏好〕不吃香菜" in await room.ask(ANN, "/memory add 偏好 不吃香菜")
+    assert "#1 〔偏好〕" in await room.ask(ANN, "/memory add 偏好 不吃香菜")
     assert await room.ask(ANN, "/记忆") == "【记忆·白鹭】共 1 条\n#1 〔偏好〕不吃香菜"
     assert "还没有" in await room.ask(BOB, "/memory")
     for command in ("why 1", "forget 1", "done 1"):

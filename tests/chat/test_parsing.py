@@ -2,9 +2,8 @@ import re
 
 import pytest
 
-from nonebot_plugin_evidence.chat.near_misses import suggestion
-from nonebot_plugin_evidence.chat.parsing import Parser
-from nonebot_plugin_evidence.chat.vocabulary import spelled
+from nonebot_plugin_evidence.chat.parsing import Parser, suggestion
+from nonebot_plugin_evidence.chat.table import spelled
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, at_sign, entered, text
@@ -39,7 +38,7 @@ TYPED = {
     "/记忆⟦@1⟧": "memory ⟦@1⟧",
     "/回顾今天": "recap 今天",
     "/回顧３小時": "recap 3小时",
-    "/回顾原文第2条": "recap 原文2",
+    "/回顾原文第2条": "recap source 2",
     "/做梦状态": "dream status",
     "/做梦 记录 关": "dream off",
     "/做梦24": "dream 24",

@@ -11,7 +11,7 @@ async def test_remembering_replaces_what_it_contradicts_and_says_so(room, endpoi
     await room.dream()
     endpoint.check = replacing([1])
     reply = await room.ask(ANN, [at_sign(str(room.peer.self_id)), text(" 记住我不考研了，保研了")])
-    assert reply.index("保研了") < reply.index("取代了") < reply.index("最近在准备考研") < reply.index("/记忆 撤销 1")
+    assert reply.index("记下了") < reply.index("取代了") < reply.index("最近在准备考研") < reply.index("/记忆 撤销 1")
     profile = await room.ask(ANN, "/memory")
     assert "共 1 条" in profile and "保研了" in profile
     assert "最近在准备考研" in await room.ask(ANN, "/memory undo 1")

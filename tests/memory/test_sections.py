@@ -10,7 +10,7 @@ from msgspec import structs
 from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.ask.context_block import context_block
 from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
-from nonebot_plugin_evidence.chat.memory_reports import profile_rows
+from nonebot_plugin_evidence.chat.memory_command import profile_rows
 from nonebot_plugin_evidence.chat.welcome import welcome_text
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens
@@ -18,6 +18,7 @@ from nonebot_plugin_evidence.mcp.tools import run_tool
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.profiles import diff_between, markdown
 from nonebot_plugin_evidence.memory.sections import sections_of
+from nonebot_plugin_evidence.memory.spoken import FactView
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings
@@ -50,8 +51,13 @@ def forty_four(group, now):
             store(group, now, f"关于{topic}的第{number}件小事", kind=kind, topic=topic)
 
 
+def rows_of(chat, facts):
+    now = datetime.fromtimestamp(chat.now, chat.group.settings.zone)
+    return profile_rows(FactView(chat.group.journal.roster(), now), facts)
+
+
 def lines(chat, subject=ANN):
-    return [line for _, line in profile_rows(chat.group, chat.group.facts(THE_OPERATOR, [subject]), chat.now)]
+    return [line for _, line in rows_of(chat, chat.group.facts(THE_OPERATOR, [subject]))]
 
 
 def layout(chat, subject=ANN):
@@ -151,7 +157,7 @@ def test_facts_without_a_topic_go_by_kind_and_a_lone_topic_is_a_tag(chat):
 def test_a_few_facts_have_no_headings(chat):
     add(chat, "住在成都", topic="所在地")
     add(chat, ALLERGY)
-    assert profile_rows(chat.group, chat.facts(), chat.now) == [
+    assert rows_of(chat, chat.facts()) == [
         ("", f"#2 〔背景〕{ALLERGY}"),
         ("", "#1 〔所在地〕住在成都"),
     ]
@@ -221,7 +227,7 @@ async def test_a_topic_is_inert_named_for_people_and_masked_for_models(chat):
     for number in range(4):
         add(chat, f"第{number}件事", topic=f"<b>{mention(BOB)}\n13812345678", until="2026-06-30")
     shown = "<b>山雀 13812345678"
-    assert profile_rows(chat.group, chat.facts(), chat.now)[0][0] == shown
+    assert rows_of(chat, chat.facts())[0][0] == shown
     assert f"## \\{shown}\n" in reading.export(chat.group, THE_OPERATOR, "", as_json=False, with_ended=False)[0]
     with Operator(chat) as operator:
         operator.log_in()

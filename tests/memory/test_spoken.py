@@ -5,7 +5,7 @@ import pytest
 
 from nonebot_plugin_evidence.journal.roster import Roster
 from nonebot_plugin_evidence.memory.facts import Fact
-from nonebot_plugin_evidence.memory.spoken import spoken
+from nonebot_plugin_evidence.memory.spoken import FactView
 
 MONDAY = datetime(2026, 12, 28, 10, tzinfo=ZoneInfo("Asia/Shanghai"))
 
@@ -33,4 +33,4 @@ class Names(Roster):
 def test_a_fact_has_its_date_once_with_its_weekday(text, due, expected):
     said = {"subject": "1", "author": "1", "source": "model", "said_at": int(MONDAY.timestamp())}
     fact = Fact(number=1, state="current", kind="待办", text=text, due=due, **said)
-    assert spoken(fact, Names(), MONDAY) == expected
+    assert FactView(Names(), MONDAY).full(fact) == expected

@@ -10,7 +10,8 @@ from msgspec import structs
 import nonebot_plugin_evidence
 from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.audience import ANYONE
-from nonebot_plugin_evidence.chat.vocabulary import ACTIONS
+from nonebot_plugin_evidence.chat.parsing import Parser
+from nonebot_plugin_evidence.chat.table import ACTIONS, find
 from nonebot_plugin_evidence.chat.welcome import welcome_text
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.mcp.tools import TOOLS, run_tool
@@ -146,13 +147,11 @@ COMMANDS = [
     *("/memory mine", f"/memory ⟦@{ANN}⟧", "/memory group", "/memory todo all", "/memory faq", "/memory files"),
     *("/memory file 1", f"/memory search {QUERY}", "/memory why 1-15", "/memory who 1-15", "/memory remind"),
     *(f"/ask {QUERY}是什么", "/recap 3", *(f"/recap 原文 {number}" for number in (1, 2, 3))),
+    *("/memory todo", "/recap 下一页", f"/memory why {QUERY}"),
     *("/dream refused", "/dream log", "/dream status", "/dream preview", "/dream undo preview", "/dream set never"),
 ]
-ONLY_CHANGE = {
-    "memory": {"add", "remember", "edit", "done", "forget", "undo", "redo", "release", "switch", "help"},
-    "dream": {"accept", "redo", "on", "off", "card", "digest", "remind", "help"},
-}
-"""These show at most the fact that they change, which they find as `why` does."""
+SHOW_NO_WORDS = {"memory switch", "memory help", "memory help all", "dream help", "recap help"}
+"""And those that change something show at most what they change, which they find as `why` does."""
 
 
 async def by_members(scene):
@@ -286,9 +285,8 @@ async def test_a_hook_is_not_told_what_was_typed_in_private(chat):
 
 
 def test_every_chat_action_is_in_the_table():
-    listed = {tuple(text[1:].split()[:2]) for text in COMMANDS} | {("dream", "review"), ("memory", "held")}
-    for name, only_change in ONLY_CHANGE.items():
-        assert {action for action in ACTIONS[name] if (name, action) not in listed} == only_change
+    listed = {find(*Parser(["/"]).parse(text)[:2])[0].name for text in (*COMMANDS, "/memory held")}
+    assert {name for name, action in ACTIONS.items() if action.effect == "reads"} - listed == SHOW_NO_WORDS
 
 
 _RAW_CHECKS = {"hides", "takes_back", "covers", "private", "withheld", "confidences"}

@@ -4,7 +4,7 @@ import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
 from nonebot_plugin_evidence.audience import Audience
-from nonebot_plugin_evidence.chat.memory_reports import hit_line
+from nonebot_plugin_evidence.chat.listings import hit_line
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
