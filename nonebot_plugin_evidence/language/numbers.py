@@ -27,7 +27,7 @@ _ENGLISH |= {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50
 def days_in(text: str, today: date) -> set[date]:
     """Every day that a text can mean. 周末 is either day, and a bare 周五 may be the last one or the next."""
     text, days = ANNOTATION.sub("", text), set[date]()
-    for dated in dates_in(text, today):
+    for dated in (dated for dated in dates_in(text, today) if not dated.is_unread):
         offsets = [0, *([-1] if "末" in text[dated.start : dated.end] else [])]
         offsets += range(7) if dated.form == "week" else (-7, 7) if dated.is_doubtful else ()
         days.update(

@@ -2,10 +2,9 @@
 
 import re
 
-from .dates.clause import MOVED_TO
-from .dates.hours import CLOCK
+from .dates.tokens import pattern, tokens_in
 
-CHANGE_OF_PLAN = re.compile(rf"{MOVED_TO}|取消|推迟|延期")
+CHANGE_OF_PLAN = re.compile(rf"{pattern('MOVED_TO').pattern}|取消|推迟|延期")
 _DEADLINE = re.compile(r"[点时分半刻\d][之以]?前|截止")
 # Whom it is for, where to be, or something that a group does together.
 _CALL = re.compile(
@@ -20,8 +19,8 @@ _TALK = re.compile(
 
 def is_timed_notice(text: str) -> bool:
     """It is to be believed only of an admin."""
-    has_hour = any(found["unit"] or found["mark"] == ":" for found in CLOCK.finditer(text.replace("：", ":")))
-    return has_hour and bool(_DEADLINE.search(text) or _CALL.search(text)) and not _TALK.search(text)
+    is_a_call = bool(_DEADLINE.search(text) or _CALL.search(text)) and not _TALK.search(text)
+    return is_a_call and any(token.kind == "clock" for token in tokens_in(text))
 
 
 def sets_a_deadline(text: str) -> bool:

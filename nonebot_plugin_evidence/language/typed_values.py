@@ -6,7 +6,7 @@ from datetime import time
 from decimal import Decimal
 
 from .cues import folded
-from .dates.hours import CLOCK, minutes_of
+from .dates.hours import hours_in
 from .text import chinese_number
 
 _EVERY_DAY = re.compile(r"^(?:每[天日]|每(?=[早晚]))")
@@ -24,8 +24,10 @@ def squeezed(text: str) -> str:
 
 
 def time_of_day(text: str) -> time | None:
-    found = CLOCK.fullmatch(_EVERY_DAY.sub("", squeezed(text)))
-    minutes = minutes_of(found) if found else None
+    clock = _EVERY_DAY.sub("", squeezed(text)).replace(".", ":")
+    clock += "点" * clock.isdecimal()
+    hours = hours_in(f"今天{clock}")  # After a day, even 一点 is an hour.
+    minutes = hours[0].minutes if hours and hours[0][:2] == (2, 2 + len(clock)) else None
     return None if minutes is None else time(minutes // 60 % 24, minutes % 60)
 
 

@@ -66,7 +66,7 @@ def moment_for(fact: Fact, written: str, now: datetime) -> int:
     if not (ahead and fact.due_time):
         return moment_in(written, now)[0]
     due = datetime.fromisoformat(f"{fact.due} {fact.due_time}").replace(tzinfo=now.tzinfo)
-    return int(due.timestamp()) - 60 * ahead.minutes
+    return int(due.timestamp()) - 60 * (ahead.minutes or 0)
 
 
 def _moment(text: str, now: datetime) -> datetime | None:

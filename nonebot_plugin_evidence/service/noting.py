@@ -1,8 +1,6 @@
 """Turn what a person types in chat into an edit: whose fact it is, what it rests on, and what a correction changes."""
 
 import re
-from collections.abc import Sequence
-from datetime import date
 
 from ..audience import ANYONE
 from ..dream.guards.quotations import SOURCES
@@ -10,11 +8,10 @@ from ..errors import InputError
 from ..journal.readings import LABELS, is_quoted, medium_of, words_in
 from ..journal.records import Record
 from ..language import cues
-from ..language.dates import ANNOTATION, Dated, pin, times_in
-from ..language.dates.hours import BLANK, Hour, hours_in
+from ..language.dates import pin
+from ..language.dates.redating import with_new_time
 from ..language.kinds import DATED_KINDS
 from ..language.remembering import is_about_another, is_about_group, is_about_speaker
-from ..language.text import letters
 from ..language.voice import orders_the_bot
 from ..memory.facts import GROUP, Fact
 from ..workspace import PRIVATE, Group
@@ -22,8 +19,6 @@ from . import edits
 from .edits import Person
 
 _PLACEHOLDERS = re.compile(r"\[(?:图片|表情|语音|视频|文件|动画表情|转发|合并转发)[^\]]{0,40}\]|@全体成员")
-_AROUND_A_DATE = re.compile(r"日期|时间|截止|期限|[改推延挪提][迟期前]?[到至成为]|之?前")
-_PINNED_DAY = re.compile(r"[（(][\d-]{5,10}[）)]")
 
 
 def note(
@@ -65,40 +60,8 @@ def amend(group: Group, person: Person, old: Fact, written: str, now: int, recor
     if not words.strip():
         words = old.text
     elif (kind or old.kind) in DATED_KINDS:
-        words = _with_new_date(group, old, words, now)
+        words = with_new_time(old.text, words, group.workspace.today(now))
     return edits.correct(group, person, old.number, words, now, record, kind)
-
-
-def _with_new_date(group: Group, old: Fact, words: str, now: int) -> str:
-    """The old text with its day or hour exchanged, if the words give nothing else. Otherwise the words."""
-    today = group.workspace.today(now)
-    days, hours = _days_and_hours(words, today)
-    rest = _blanked(words, [*days, *hours]).replace(BLANK, "")
-    if not (days or hours) or len(days) > 1 or len(hours) > 1 or letters(_AROUND_A_DATE.sub("", rest)):
-        return words
-    text = _PINNED_DAY.sub("", ANNOTATION.sub("", old.text)) if days else old.text
-    old_days, old_hours = _days_and_hours(text, today)
-    if (days and len(old_days) > 1) or (hours and len(old_hours) > 1):
-        raise InputError("The fact has several dates.", f"第 {old.number} 条里有好几个时间，请把整句重新写一遍")
-    if hours:
-        after_day = old_days[-1].end if old_days else 0
-        start, end = old_hours[0][:2] if old_hours else (after_day, after_day)
-        text = f"{text[:start].rstrip()} {words[hours[0].start : hours[0].end]}{text[end:]}".strip()
-    if days:
-        start, end = next(iter(times_in(text, today, "future")), (0, 0))[:2]
-        text = f"{text[:start]}{days[0].day} {text[end:].lstrip()}".strip()
-    return text
-
-
-def _days_and_hours(text: str, today: date) -> tuple[list[Dated], list[Hour]]:
-    days = times_in(text, today, "future")
-    return days, hours_in(_blanked(text, days))
-
-
-def _blanked(text: str, spans: Sequence[Dated | Hour]) -> str:
-    for span in spans:
-        text = text[: span.start] + BLANK * (span.end - span.start) + text[span.end :]
-    return text
 
 
 def _likely_subject(group: Group, person: Person, words: str, replied: Record | None) -> str:

@@ -78,6 +78,15 @@ async def test_a_weekday_is_the_day_that_is_due(model_chat, endpoint, said, kind
     assert model_chat.group.facts(THE_OPERATOR, ended=True)[0].text == stored
 
 
+@pytest.mark.parametrize(
+    ("said", "kind", "given"),
+    [("第十周周四下午2点期中考试", "决策", "2026-05-28"), ("开学那天下午2点交表", "待办", "2026-05-24")],
+)
+async def test_a_piece_of_a_date_is_no_date_whatever_the_model_gives(model_chat, endpoint, said, kind, given):
+    assert await learn(model_chat, endpoint, said, kind=kind, due=given) == [("", "")]
+    assert model_chat.facts()[0].text == said
+
+
 async def test_without_a_model_a_timed_notice_keeps_its_weekday(chat):
     chat.say(OWNER, "周五晚上7点开班会")
     await chat.dream()

@@ -1,4 +1,4 @@
-from datetime import date, datetime, timezone
+from datetime import date, datetime, time, timezone
 
 import pytest
 from hypothesis import given
@@ -8,14 +8,12 @@ from benchmarks.dates import SAMPLES, by_reader, read_cases
 from nonebot_plugin_evidence.language.dates import (
     ANNOTATION,
     annotate,
-    corrected_deadline,
     deadline,
     goes_on,
     pin,
-    typed_deadline,
     without_pinned_day,
 )
-from nonebot_plugin_evidence.language.dates.moments import said_due, typed_due
+from nonebot_plugin_evidence.language.dates.moments import Due, corrected_due, said_due, typed_due
 from nonebot_plugin_evidence.language.numbers import days_in
 
 WEDNESDAY = date(2026, 5, 20)
@@ -182,6 +180,11 @@ def test_text_without_relative_dates_is_pinned_as_it_is(text):
     assert pin(text, WEDNESDAY, "待办") == text
 
 
+def typed_deadline(text, today):
+    day = typed_due(text, datetime.combine(today, time(9), timezone.utc)).day
+    return date.fromisoformat(day) if day else None
+
+
 def iso(day):
     return day and day.isoformat()
 
@@ -238,7 +241,11 @@ def test_a_typed_to_do_is_read_more_readily(text, due):
         ("2027-01-08 交报告", "交报告，从 2027-01-08 推迟到 2027-01-15", "2027-01-15"),
         ("2027-01-08 交报告", "1/15 交报告", "2027-01-15"),
         ("2027-01-08 交报告", "1.15", "2027-01-15"),
-        ("2027-01-08 交报告", "交报告", None),
+        ("2027-01-08 交报告", "交实验报告", "2027-01-08"),
+        ("1月8日交材料", "1月8日 改到石榴巷19号交材料", "2027-01-08"),
+        ("1月8日交材料", "1月8日交材料，带上12月30日的回执", "2027-01-08"),
+        ("1月8日交材料", "改到第十周交材料", None),
+        ("1月8日交材料", "每周五交材料", None),
         ("2027-01-08 交报告", "2027-01-08 交报告，时间待定", None),
         ("交报告", "交报告，时间待定", None),
         ("交报告", "下个月交报告", None),
@@ -248,7 +255,8 @@ def test_a_typed_to_do_is_read_more_readily(text, due):
     ],
 )
 def test_a_correction_moves_keeps_or_clears_the_deadline(old, new, due):
-    assert iso(corrected_deadline(old, date(2027, 1, 8), new, MONDAY)) == due
+    now = datetime.combine(MONDAY, time(9), timezone.utc)
+    assert corrected_due(old, Due("2027-01-08"), new, now).day == (due or "")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from datetime import date, datetime
 from ...journal.readings import words_in
 from ...language import cues, overlap
 from ...language.dates import ANNOTATION, Dated, dates_in, deadline, is_routine, pin, without_pinned_day
-from ...language.dates.moments import Due, due_on, part_of_day, said_due
+from ...language.dates.hours import hours_in
+from ...language.dates.moments import Due, due_on, names_unknown_day, part_of_day, said_due
 from ...language.kinds import DATED_KINDS
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
 from ...language.numbers import days_in, has_unsupported_number
@@ -115,6 +116,10 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     named = [dated.day for dated in dates]
     if given := _given_days(proposal, citation):
         day = min(given)
+    elif not stated.day and names_unknown_day(words):
+        return Due()
+    elif not named and not kept.day and proposal.due == str(citation.day) and hours_in(words):
+        day = citation.day  # Only a model can tell that 大扫除下午3点开始 names no other day, as 校庆晚上7点 does.
     elif kept.day and (proposal.due == kept.day or not named):
         day = date.fromisoformat(kept.day)
     elif is_event and _rests_on_a_weekday(text, dates, citation.day):
@@ -133,9 +138,10 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     sources = [quote] if named.count(day) > 1 and dates_in(quote, citation.day) else [words]
     sources += [ANNOTATION.sub("", row.text) for row in citation.rows if row is not citation.row and not named]
     for source in sources:
-        if (due := due_on(day, source, said, about=f"{proposal.text}，{quote}")).time:
-            return _in_same_half(due, kept) if not named and not part_of_day(source, said) else due
-    return Due(day.isoformat(), "" if part_of_day(words, said) and str(day) != kept.day else kept.time)
+        if (due := due_on(day, source, said, f"{proposal.text}，{quote}", None if named else kept)).time:
+            return due
+    is_moved = hours_in(words) or (part_of_day(words, said) and str(day) != kept.day)
+    return Due(day.isoformat(), "" if is_moved else kept.time)
 
 
 def _rests_on_a_weekday(text: str, said: list[Dated], today: date) -> bool:
@@ -151,9 +157,3 @@ def _all_repeat(dates: list[Dated]) -> bool:
     """每周五交周报 has no one date, though a model may give the next."""
     days = [dated for dated in dates if not dated.is_period]
     return bool(days) and all(dated.repeats for dated in days)
-
-
-def _in_same_half(due: Due, old: Due) -> Due:
-    """改到8点, said of something at seven in the evening."""
-    hour = int(due.time[:2])
-    return Due(due.day, f"{hour + 12}{due.time[2:]}") if old.time >= "17:00" and 7 <= hour < 12 else due

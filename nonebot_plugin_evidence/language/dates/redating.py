@@ -1,77 +1,92 @@
-"""A fact's text once its date is set by hand. The old day and hour, however worded, would contradict the new."""
+"""A fact's text once its date is set anew. The old day and hour, however worded, would contradict the new."""
 
 import re
 from datetime import date, datetime
 
-from ..markup import MARKUP
-from .hours import CLOCK, PART, delays_in, hours_in, minutes_of
-from .moments import Due, dates_and_rest
-from .reader import Dated, names_holiday
+from ...errors import InputError
+from ..text import letters
+from .forms import is_festival
+from .hours import hour_of, hours_in, part_of
+from .moments import Due
+from .reader import Dated, times_in
 from .shortening import without_day
+from .tokens import Token, folded, pattern, phrases_of, tokens_in
 
 Edit = tuple[int, int, str]
 """The start and end of some words, and what takes their place."""
-_UNTIL = re.compile(r" ?[-~到至] ?")
-# The brackets of 1月8日（周五） and 周五（2027-01-08） say the same day again.
-_REPEATED = re.compile(r"(\d{4}-\d\d-\d\d) ?[（(](?:\1|(?:周|星期).)[）)]")
 
 
 def redated(text: str, old: Due, new: Due, said: datetime) -> str:
     """明天下午3点交表 becomes 2027-01-15 10:00 交表. Other days and hours that the text names stay."""
     if not old.day:
         return text
-    dates, rest = dates_and_rest(MARKUP.sub(lambda markup: "某" * len(markup[0]), text), said)
+    tokens, dates = tokens_in(text), times_in(text, said.date(), "future")
+    days = [dated.token for dated in dates if _is_the_day(dated, dates, old.day)]
     edits: list[Edit] = []
-    for dated in dates:
-        if _is_the_day(dated, dates, old.day) and not names_holiday(text[dated.start : dated.end]):
-            end = dated.end - (rest[dated.end - 1] in "早晚夜")
-            edits.append((dated.start, end, new.day or old.day))
-            part = PART.match(rest, end + (rest[end : end + 1] == " "))
-            if part and new.time and not _is_in(new.time, part[0]):
-                edits.append((*part.span(), ""))
-    edits += _hour_edits(rest, old, new)
-    written = _REPEATED.sub(r"\1 ", _edited(text, edits))
-    written = " ".join(written.split())
+    for phrase in phrases_of(folded(text), tokens):
+        if any(token in days for token in phrase):
+            edits += _day_edits(text, phrase, new.day or old.day)
+            edits += [(t.end - len(t.parts["part"]), t.end, "") for t in phrase if _contradicts(t, new)]
+    # 晚上12点 is stored as 23:59, and a bare 3点 as 15:00.
+    hours = [h for h in hours_in(text) if old.time and h.minutes is not None and (h.minutes - old.minutes) % 720 <= 1]
+    if hours and new.time != old.time:
+        edits.append((hours[0].start, hours[0].end, new.time))
+    elif old.time:
+        edits += [(token.start, token.end, " ".join(new).strip()) for token in tokens if token.kind == "delay"][:1]
+    written = _edited(text, edits)
     return (written if new.day else without_day(written, date.fromisoformat(old.day), said.date())) or text
+
+
+def with_new_time(text: str, words: str, today: date) -> str:
+    """The text with its day or hour exchanged, if the words give nothing else. Otherwise the words."""
+    days, hours = times_in(words, today, "future"), hours_in(words)
+    rest = _edited(words, [(*found[:2], "") for found in days] + [(*found[:2], "") for found in hours])
+    is_one = len(hours) <= 1 and len({dated.day for dated in days if not dated.is_doubtful}) == bool(days)
+    if not (days or hours) or not is_one or letters(pattern("around a new time").sub("", rest)):
+        return words
+    known = [dated.token for dated in times_in(text, today, "future")]
+    phrases = [phrase for phrase in phrases_of(folded(text), tokens_in(text)) if any(t in known for t in phrase)]
+    old_hours = hours_in(text)
+    if (days and len(phrases) > 1) or (hours and len(old_hours) > 1):
+        raise InputError("The fact has several dates.", "这一条里有好几个时间，请把整句重新写一遍")
+    edits: list[Edit] = []
+    if days:
+        day = f"{next(d.day for d in days if not d.is_doubtful)} {'' if hours else part_of(days[0].token)}".strip()
+        edits += _day_edits(text, phrases[0], day) if phrases else [(0, 0, day)]
+    if hours:
+        start, end = old_hours[0][:2] if old_hours else (phrases[-1][-1].end if phrases else 0,) * 2
+        edits.append((start, end, words[hours[0].start : hours[0].end]))
+    return _edited(text, edits)
 
 
 def _is_the_day(dated: Dated, dates: list[Dated], day: str) -> bool:
     """A lone 明天 is the day even if it now reads as another: a correction keeps what unchanged words meant."""
-    if dated.repeats:
-        return False
-    is_doubtful = dated.is_doubtful and not dated.is_unmarked
-    is_lone = len(dates) == 1 and dated.relative and not (dated.is_past or is_doubtful or dated.is_period)
-    return is_lone or dated.day.isoformat() == day
+    is_lone = len(dates) == 1 and dated.relative and not (dated.is_past or dated.is_doubtful or dated.is_period)
+    is_a_name = is_festival(dated.token) and dated.is_doubtful  # 元旦晚会
+    return not (dated.repeats or is_a_name) and (is_lone or dated.day.isoformat() == day)
 
 
-def _hour_edits(rest: str, old: Due, new: Due) -> list[Edit]:
-    if not old.time:
-        return []
-    edits = [(delay.start, delay.end, " ".join(new).strip()) for delay in delays_in(rest)][:1]
-    for hour in hours_in(rest) if new.time != old.time else []:
-        # 晚上12点 is stored as 23:59, and a bare 3点 as 15:00.
-        if (hour.minutes - _minutes(old.time)) % 720 <= 1:
-            until = _UNTIL.match(rest, hour.end)
-            closing = CLOCK.match(rest, until.end()) if until else None
-            return [(hour.start, closing.end() if closing else hour.end, new.time)]
+def _day_edits(text: str, phrase: list[Token], day: str) -> list[Edit]:
+    """All of 1月9日周六 or 周五（2027-01-08） is one day. The 晚 of 明晚 stays."""
+    first, *others = (token for token in phrase if token.kind == "day")
+    edits = [(first.start, first.end - (text[first.end - 1] in "早晚夜"), day)]
+    for token in others:
+        brackets = folded(text[token.start - 1] + text[token.end : token.end + 1]) == "()"
+        edits.append((token.start - brackets, token.end + brackets, ""))
     return edits
 
 
-def _is_in(time: str, part: str) -> bool:
-    clock = CLOCK.match(time)
-    return bool(clock and minutes_of(clock, part) == _minutes(time))
-
-
-def _minutes(time: str) -> int:
-    return int(time[:2]) * 60 + int(time[3:])
+def _contradicts(token: Token, new: Due) -> bool:
+    if not (new.time and token.kind != "clock" and part_of(token)):
+        return False
+    return hour_of(tokens_in(new.time)[0], part_of(token)).minutes != new.minutes
 
 
 def _edited(text: str, edits: list[Edit]) -> str:
     """With a space wherever new digits would touch a word."""
     written, at = "", 0
-    for start, end, words in sorted(edits):
-        written += text[at:start]
-        written += " " * bool(words and written[-1:].isalnum()) + words
+    for start, end, words in sorted(edits, key=lambda edit: edit[0]):
+        written += text[at:start] + (f"\0{words}\0" if words else "")
         at = max(at, end)
-        written += " " * bool(words and text[at : at + 1].isalnum())
-    return written + text[at:]
+    written = re.sub(r"(?<=\w)\0+(?=\d)|(?<=\d)\0+(?=\w)", " ", written + text[at:])
+    return " ".join(written.replace("\0", "").split())

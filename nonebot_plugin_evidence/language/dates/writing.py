@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from datetime import date
 
 from ..kinds import FactKind
-from .reader import Dated, dates_in, names_holiday, times_in
+from .forms import is_festival
+from .reader import Dated, dates_in, times_in
 
 # (05-25), (2027-01-01), (05-25起), (2026-06)
 ANNOTATION = re.compile(r"\((?:(?:\d{4}-)?\d\d-\d\d起?|\d{4}-\d\d)\)")
@@ -51,7 +52,7 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
             after = after[bracket.end() :]
         if stays:
             text = before + word + after
-        elif names_holiday(word) or (meant.form == "loose" and kind != "待办"):
+        elif is_festival(dated.token) or (meant.form == "loose" and kind != "待办"):
             text = f"{before}{word}（{meant.day}）{after}"
         else:
             text = _joined(before, _absolute(word, meant), after)

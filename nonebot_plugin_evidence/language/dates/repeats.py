@@ -1,0 +1,75 @@
+"""What comes round, as the part of iCalendar's recurrence rules that the bot can also say in words."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from typing import NamedTuple
+
+from .forms import WEEKDAY_NUMBERS
+from .tokens import Token, number
+
+_CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+_NAMES = dict(zip(_CODES, "一二三四五六日", strict=True))
+_UNITS = {"DAILY": "天", "WEEKLY": "周", "MONTHLY": "个月", "YEARLY": "年"}
+_DAY, _OF_MONTH = f"(?:{'|'.join(_CODES)})", "(?:-1|[12][0-9]?|3[01]?|[4-9])"
+_EVERY = "(?:;INTERVAL=[1-9][0-9]?)?"
+_RULE = re.compile(
+    rf"FREQ=(?:(?:DAILY|YEARLY){_EVERY}|WEEKLY{_EVERY};BYDAY={_DAY}(?:,{_DAY}){{0,6}}"
+    rf"|MONTHLY{_EVERY};(?:BYDAY=(?:-1|[1-4]){_DAY}|BYMONTHDAY={_OF_MONTH}(?:,{_OF_MONTH}){{0,5}}))"
+)
+
+
+class Repeat(NamedTuple):
+    rule: str
+    """Such as FREQ=WEEKLY;BYDAY=MO,WE. The time of day is that of the first occurrence."""
+    until: date | None = None
+
+    @classmethod
+    def checked(cls, rule: str, until: date | None = None) -> "Repeat":
+        if not _RULE.fullmatch(rule):
+            raise ValueError(rule)
+        return cls(rule, until)
+
+    @classmethod
+    def of(cls, token: Token) -> "Repeat | None":
+        """None for one that says too little, such as 每周 or 隔天."""
+        parts, days = token.parts, ""
+        with suppress(ValueError, IndexError):
+            if "weekdays" in parts or "workdays" in parts:
+                nth = "-1" if "last" in parts else str(number(parts["nth"])) if "nth" in parts else ""
+                days = ";BYDAY=" + ",".join(nth + _CODES[day] for day in _weekdays(parts.get("weekdays", "一到五")))
+            elif "days" in parts or "last" in parts:
+                named = re.findall(r"[\d一二三四五六七八九十两]+", parts.get("days", ""))
+                days = ";BYMONTHDAY=" + (",".join(str(number(day)) for day in named) or "-1")
+            return cls.checked(f"FREQ={token.how[0]}{days}")
+        return None
+
+    def after(self, first: datetime, moment: datetime, count: int = 1) -> list[datetime]:
+        """The next occurrences of a series that starts no earlier than `first`. Fewer once it ends."""
+        from dateutil.rrule import rrulestr
+
+        coming = rrulestr(self.rule, dtstart=first).xafter(moment, count)
+        return [at for at in coming if not self.until or at.date() <= self.until]
+
+    def spoken(self) -> str:
+        """每天, 每周一、三, 每2周的周五, 每月最后一天"""
+        parts = dict(part.split("=") for part in self.rule.split(";"))
+        every, unit = parts.get("INTERVAL", "1"), _UNITS[parts["FREQ"]]
+        head = f"每{unit[-1]}" if every == "1" else f"每{every}{unit}"
+        if days := parts.get("BYMONTHDAY"):
+            return head + "、".join("最后一天" if day == "-1" else f"{day}号" for day in days.split(","))
+        if not (days := parts.get("BYDAY", "")):
+            return head
+        if unit == "个月":
+            return f"{head}{'最后一' if days[0] == '-' else f'第{days[0]}'}个周{_NAMES[days[-2:]]}"
+        names = "、".join(_NAMES[day] for day in _CODES if day in days).replace("一、二、三、四、五", "一至周五")
+        return head + ("" if every == "1" else "的周") + names
+
+
+def _weekdays(written: str) -> list[int]:
+    """一三五, 二和周四, 一到五, 末"""
+    days: list[int] = []
+    for to, name in re.findall(r"([到至~-]?)(?:周|星期|礼拜)?([一二三四五六日天末1-7]|[a-z]+day)", written):
+        day = WEEKDAY_NUMBERS[name[:3]]
+        days += range(days[-1], day + 7 * (day < days[-1]) + 1) if to else (5, 6) if name == "末" else (day,)
+    return sorted({day % 7 for day in days})
