@@ -30,6 +30,8 @@ _FOR_GROUP = r"(?:本?群|group)(?:[\s:：]+|$)(.*)"
 _CONFIRMED = text("", is_as_typed=False)._replace(fields="")
 _STATEMENT = text("内容", is_stored=True)
 _REMOVED_TOKENS = 30
+_RETOUCH = 12
+"""An edit that adds at most so many characters, such as a date, is shown."""
 
 
 @Action("memory add", "添加 新增", "记一条", _STATEMENT, "changes", advice=None)
@@ -76,19 +78,19 @@ def edit(request: Request, given: Arguments) -> str:
     group, person, number = request.group, request.person, given.numbers[0]
     old, _ = edits.explain(group, person, number, request.now)
     fact = noting.amend(group, person, old, given.text, request.now, request.record_id())
-    was = f"原来是：{clip(request.view.text(old), _REMOVED_TOKENS)}\n" * (old.text != fact.text)
-    way_back = request.undone_by("memory undo", number)
-    return f"【记忆】改好了：\n{_acknowledged(request, fact, old.text)}\n{was}改错了就发 {way_back}"
+    was = _removed(request, "原来是：", old) * (old.text != fact.text)
+    hint = f"改错了就发 {request.undone_by('memory undo', number)}"
+    return joined("【记忆】改好了：", _acknowledged(request, fact, old.text), was, hint)
 
 
 @Action("memory forget", "删除 忘记 忘掉", "删一条记忆", ITEMS, "changes", facts())
 def forget(request: Request, given: Arguments) -> str:
-    view, never, removed = request.view, Forbidden(request.group.own_settings().never), []
+    removed: list[int] = []
 
     def remove(number: int) -> str:
         fact, _ = edits.explain(request.group, request.person, number, request.now)
         removed.append(edits.forget(request.group, request.person, number, request.now).number)
-        return f"#{number} {clip(view.text(fact), _REMOVED_TOKENS)}" * ANYONE.sees_words(fact.text, never)
+        return _removed(request, f"#{number} ", fact)
 
     lines = for_each(given.numbers, remove)
     if not removed:
@@ -163,10 +165,17 @@ def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_
     )
 
 
+def _removed(request: Request, lead: str, fact: Fact) -> str:
+    """Enough to recognise it by, unless it goes because the group never wants that topic remembered."""
+    is_shown = ANYONE.sees_words(fact.text, Forbidden(request.group.own_settings().never))
+    return lead + clip(request.view.text(fact), _REMOVED_TOKENS) if is_shown else ""
+
+
 def _acknowledged(request: Request, fact: Fact, old: str = "") -> str:
     """In the group a member's new words are not repeated: the bot would seem to vouch for them, and outlast a recall."""
-    person, is_mostly_old = request.person, share_from(fact.text, old) >= 0.5 and not unsupported_link(fact.text, old)
-    if person.is_alone or person.is_admin or is_mostly_old:
+    person, is_mostly_old = request.person, old and share_from(old, fact.text) >= 0.5
+    is_retouched = is_mostly_old and len(fact.text) - len(old) <= _RETOUCH and not unsupported_link(fact.text, old)
+    if person.is_alone or person.is_admin or is_retouched:
         return request.view.line(fact, named=fact.subject != person.id)
     return f"#{fact.number} 〔{fact.kind}〕照你的原话" + f"，时间是{request.view.when(fact)}" * bool(fact.due)
 
