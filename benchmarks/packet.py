@@ -2,16 +2,20 @@
 
 import argparse
 import asyncio
+import json
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import structs
+
 from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.journal.records import NO_SEGMENTS
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.workspace import Group, Workspace
 
-from .common import EVIDENCE, GROUP, Cost, cost_of, fill
+from .common import EVIDENCE, GROUP, Cost, cost_of, fill, records
 
 _BARE_PASS = """\
 import json, pathlib, sys
@@ -21,12 +25,16 @@ for shard in pathlib.Path(sys.argv[1]).glob("*.jsonl"):
 """
 
 
-def best_of(tries: int, command: list[str], group: Group) -> Cost:
-    return min(cost_of(command, group.workspace.folder) for _ in range(tries))
+def packet_cost(group: Group, *window: str) -> Cost:
+    return cost_of([*EVIDENCE, "packet", "--group", GROUP, *window], group.workspace.folder)
 
 
-def packet_cost(group: Group, *window: str, tries: int = 3) -> Cost:
-    return best_of(tries, [*EVIDENCE, "packet", "--group", GROUP, *window], group)
+def compare(name: str, group: Group, tries: int = 5) -> None:
+    """The least CPU time of each, taken in turns."""
+    command = [sys.executable, "-c", _BARE_PASS, str(group.journal.shard_folder)]
+    rounds = [(cost_of(command, group.workspace.folder), packet_cost(group, "--all")) for _ in range(tries)]
+    bare, own = (min(cost.processor_seconds for cost in costs) for costs in zip(*rounds, strict=True))
+    print(f"{name}: {own:.2f} s, {rounds[0][1].megabytes:.0f} MB; {own / bare:.1f}x a json.loads pass ({bare:.2f} s)")
 
 
 async def longest_stall(group: Group, now: int) -> tuple[float, int]:
@@ -43,25 +51,26 @@ def main() -> None:
     parser.add_argument(
         "--messages", type=int, default=100_000, help="the smaller journal; the larger has ten times as many"
     )
-    size, now = parser.parse_args().messages, int(time.time())
+    parser.add_argument("--chat", type=Path, metavar="FILE", help="a set's messages.jsonl, in place of the corpus")
+    parser.add_argument("--quick", action="store_true", help="only the comparison with json.loads")
+    options = parser.parse_args()
+    size, now = options.messages, int(time.time())
+    lines = [json.loads(line)["text"] for line in options.chat.read_bytes().splitlines()] if options.chat else []
     with TemporaryDirectory() as folder:
-        small, large, recent = (
-            Workspace(Settings(), Path(folder, name)).group(GROUP) for name in ("small", "large", "recent")
-        )
-        per_day = 10 * size // 365
-        fill(small, size, now)
-        bare, own = (
-            best_of(3, [sys.executable, "-c", _BARE_PASS, str(small.journal.shard_folder)], small),
-            packet_cost(small, "--all"),
-        )
-        print(
-            f"{size:,} messages: {own.seconds:.2f} s, {own.megabytes:.0f} MB; {own.seconds / bare.seconds:.1f}x a json.loads pass ({bare.seconds:.2f} s)"
-        )
+        names = "small", "imported", "large", "recent"
+        small, imported, large, recent = (Workspace(Settings(), Path(folder, name)).group(GROUP) for name in names)
+        per_day, received = 10 * size // 365, list(records(size, now, lines=lines))
+        imported.record([structs.replace(r, origin="import", segments=NO_SEGMENTS, bot="", role="") for r in received])
+        small.record(received)
+        compare(f"{size:,} received messages", small)
+        compare("The same as an import, whose lines are shorter", imported)
+        if options.quick:
+            return
         stall, scanned = asyncio.run(longest_stall(small, now))
         print(f"A dream over {scanned:,} messages stalls the event loop for at most {stall * 1000:.0f} ms")
         small.workspace.close()
         fill(large, 10 * size, now, per_day)
-        big = packet_cost(large, "--all", tries=1)
+        big = packet_cost(large, "--all")
         print(f"{10 * size:,} messages: {big.seconds:.2f} s, {big.megabytes:.0f} MB")
         fill(recent, 4 * per_day, now, per_day)
         alone, beside = (packet_cost(group, "--hours", "72").seconds for group in (recent, large))

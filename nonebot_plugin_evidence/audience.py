@@ -1,9 +1,10 @@
 """Who reads, where, and whether a model does. Every way out is given an Audience, and nothing else decides what shows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
-from .journal.marks import Marks
+from .journal.marks import EVERYONE, Marks
 from .journal.records import Record
 from .language.subjects import Forbidden
 
@@ -57,6 +58,12 @@ class Audience:
         if record in marks.private and not self.is_operator:
             return "私密"
         return "屏蔽" if self.is_model and record in marks.withheld else ""
+
+    def kept_among(self, marks: Marks, records: Iterable[Record]) -> dict[str, Cause]:
+        """The same by record id, for thousands at once. Most have no mark at all, and are left out."""
+        ids, users = {*marks.recalled, *marks.private, *marks.withheld}, {*marks.erased, *marks.off_since}
+        marked = records if EVERYONE in users else [r for r in records if r.id in ids or r.user in users]
+        return {record.id: self.kept_from(marks, record.id, record.user, record.time) for record in marked}
 
     def sees(self, record: Record, marks: Marks) -> bool:
         return record.kind != "recalled" and not self.kept_from(marks, record.id, record.user, record.time)

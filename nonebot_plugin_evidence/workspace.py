@@ -239,7 +239,7 @@ class Group:
     def snapshot(self, audience: Audience, facts: Sequence["Fact"] = ()) -> Snapshot:
         screen_stored(self.journal)
         known = [Known(fact.author, fact.kind, fact.text, fact.subject == GROUP) for fact in facts]
-        own = self.own_settings()
+        own = self.own_settings() if self.workspace.has_database else None  # Even its defaults need SQLAlchemy.
         with self.journal.locked():
             roster, marks = self.journal.roster(), self.journal.marks()
         return Snapshot(
@@ -251,7 +251,7 @@ class Group:
             self.settings.ignore_users,
             known,
             self.files.note_on,
-            Focus(own.focus),
-            Forbidden(own.never),
+            Focus(own.focus if own else ""),
+            Forbidden(own.never if own else ""),
             Replies(self.journal),
         )

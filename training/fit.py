@@ -38,7 +38,8 @@ def examples_of(chat: Chat) -> Examples:
         for at, line in enumerate(lines)
     ]
     blocks = features.wording([line.text for line in lines]) + features.surroundings(candidates)
-    hashed = sum(sparse.csr_matrix((b.values, (b.rows, b.columns)), (len(lines), 2**features.BITS)) for b in blocks)
+    shape = len(lines), 2**features.BITS
+    hashed = sum(sparse.csr_matrix((b.values.repeat(np.diff(b.bounds)), b.columns, b.bounds), shape) for b in blocks)
     labels = np.array([chat.labels[line.record.id] for line in lines])
     return Examples(hashed, features.situation(candidates), labels, chat.source == "corpus")
 
@@ -71,7 +72,7 @@ def fit(sets: list[Examples]) -> Weights:
     fitted = np.vstack(rows)
     table = np.zeros((len(fitted), 2**features.BITS))
     table[:, shared] = fitted[:, : len(shared)]
-    return Weights(table, fitted[:, len(shared) :])
+    return Weights(table, np.ones((len(table), 1)), fitted[:, len(shared) :])
 
 
 def _leeway(hashed: sparse.csr_matrix, is_fact: np.ndarray) -> np.ndarray:

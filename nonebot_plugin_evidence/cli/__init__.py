@@ -1,6 +1,9 @@
 """The `evidence` command."""
 
+import atexit
+import gc
 import logging
+import os
 import sys
 
 from typer import TyperException
@@ -12,6 +15,10 @@ from .app import app
 
 
 def main() -> None:
+    # A command is mostly imports and short-lived rows, so collecting often, or at exit, finds nothing.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a spinning thread for each core.
     fit_encoding(sys.stdout, is_result=sys.argv[1:2] != ["doctor"])
     fit_encoding(sys.stderr)
     logging.basicConfig(format="%(message)s")

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING
 
 from ..bilingual import say
 from ..config import open_workspace, read_config
 from ..errors import InputError, StorageError
-from ..importers.entries import seconds_of
 from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
 from ..ownership import create_privately, protect_data
 from ..workspace import PRIVATE, Group, Workspace
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 def now() -> int:
@@ -83,7 +83,10 @@ def known_member(group: Group, member: str) -> str:
     return member
 
 
-def progress() -> Progress:
+def progress() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
@@ -123,6 +126,8 @@ class WindowOptions:
 
 
 def _moment(group: Group, written: str, time_of_day: str) -> int:
+    from ..importers.entries import seconds_of
+
     try:
         return seconds_of(
             written if ":" in written or written.isdigit() else f"{written} {time_of_day}", group.settings.zone

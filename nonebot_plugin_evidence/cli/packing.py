@@ -1,11 +1,12 @@
 """`evidence packet`."""
 
+import sys
 from collections.abc import Iterator
+from itertools import chain
 
 from ..audience import JUDGING_MODEL, WRITING_MODEL
 from ..errors import InputError
-from ..journal.records import Record
-from ..journal.shards import Damage
+from ..journal.shards import Damage, Shard
 from ..journal.window import Window
 from ..packet.build import build_packet
 from .common import WindowOptions, known_member, now, progress, recorded_group, tell
@@ -17,25 +18,30 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
             "--topics covers whole conversations, so it cannot be limited with --member.",
             operator="--topics 针对的是整段对话，不能用 --member 只看一个人。",
         )
-    with recorded_group(group_id) as group, progress() as bar:
+    with recorded_group(group_id) as group:
         window, damage = options.window(group) or Window.last(group.settings.window_hours, now()), Damage()
-
-        def records() -> Iterator[Record]:
-            for shard in bar.track(window.shards_in(group.journal), description="Scanning shards"):
-                yield from window.read_shard(group.journal, shard, damage)
-
+        shards = _with_progress(window.shards_in(group.journal))
+        records = chain.from_iterable(window.read_shard(group.journal, shard, damage) for shard in shards)
         snapshot = group.snapshot(WRITING_MODEL, group.facts(JUDGING_MODEL))
         if topics:
             from ..recap.topic_packet import build_topic_packet  # The jobs are slow to import.
 
-            topic_packet = build_topic_packet(records(), snapshot, budget)
+            topic_packet = build_topic_packet(records, snapshot, budget)
             text, scanned = topic_packet.text, topic_packet.scanned
         else:
             budget, member = budget or group.settings.packet_tokens, known_member(group, member)
-            packet = build_packet(records(), snapshot, budget, window=window, member=member, damage=damage)
+            packet = build_packet(records, snapshot, budget, window=window, member=member, damage=damage)
             text, scanned = packet.text, packet.tally.scanned
     print(text, end="")
     if topics and damage.lines:
         tell(f"Skipped {damage.lines} damaged line(s) of the journal.")
     if not scanned and not options.everything:
         tell("No message lies in this window. For older history, add --all or --since.")
+
+
+def _with_progress(shards: list[Shard]) -> Iterator[Shard]:
+    if not sys.stderr.isatty():  # Nothing would be drawn, and Rich is slow to import.
+        yield from shards
+        return
+    with progress() as bar:
+        yield from bar.track(shards, description="Scanning shards")

@@ -14,7 +14,7 @@ from ..journal.records import time_of
 from ..language.text import stamp
 from ..memory.profiles import before_and_after, diff_between
 from ..memory.runs import PacketRun
-from ..packet.render import Source, source_map
+from ..packet.render import RowSource, source_map
 from ..packet.rows import Packet
 from ..workspace import Group
 from .layout import Layout, read_first_release
@@ -78,7 +78,7 @@ def drop_rows(group: Group, packet: PacketRun, gone: TakenBack) -> None:
         else:
             (folder / LAYOUT).unlink(missing_ok=True)
         if (folder / SOURCE_MAP).exists():
-            sources = msgspec.json.Decoder(Source).decode_lines((folder / SOURCE_MAP).read_bytes())
+            sources = msgspec.json.Decoder(RowSource).decode_lines((folder / SOURCE_MAP).read_bytes())
             kept = [s for s in sources if s.user not in gone.erased and _stands(s.records, gone.marks)]
             replace_file(folder / SOURCE_MAP, msgspec.json.Encoder().encode_lines(kept))
 

@@ -35,7 +35,7 @@ class Card(NamedTuple):
 
 def card_in(segments: Raw) -> Card | None:
     """The first card. A merged forward that arrives as one has no text."""
-    if not _HAS_CARD.search(stored := bytes(segments)):
+    if not segments or not _HAS_CARD.search(stored := bytes(segments)):
         return None
     cards = (read_card(segment.get("type"), segment.get("data") or {}) for segment in json.loads(stored))
     return next(filter(None, cards), None)

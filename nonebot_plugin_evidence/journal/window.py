@@ -44,9 +44,9 @@ class Window:
     def read_shard(
         self, journal: Journal, shard: Shard, damage: Damage | None = None, *, verbatim: bool = False
     ) -> list[Record]:
-        since, until = self.since, self.end
-        records = journal.read(shard, damage, verbatim=verbatim)
-        return sorted((r for r in records if since <= r.time <= until), key=said_order)
+        records = sorted(journal.read(shard, damage, verbatim=verbatim), key=said_order)
+        is_inside = not records or (self.holds(records[0]) and self.holds(records[-1]))
+        return records if is_inside else list(filter(self.holds, records))
 
     def read(self, journal: Journal, damage: Damage | None = None, *, verbatim: bool = False) -> Iterator[Record]:
         """Holds one shard at a time."""

@@ -2,8 +2,9 @@
 
 import re
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from .text import letters
 
@@ -16,7 +17,16 @@ _KEPT_SHARE = 2 / 3
 """Members also change and remove lines, and two who copy at the same moment lose each other's."""
 
 
-class Listing(NamedTuple):
+class Written(Protocol):
+    @property
+    def user(self) -> str: ...
+    @property
+    def time(self) -> int: ...
+    @property
+    def text(self) -> str: ...
+
+
+class NumberedList(NamedTuple):
     heading: str
     entries: tuple[str, ...]
     """Both are bare letters, for comparing."""
@@ -27,15 +37,15 @@ class Listing(NamedTuple):
 
 
 @dataclass(eq=False)
-class Post(Generic[T]):
+class ListPost(Generic[T]):
     message: T
     user: str
     time: int
-    listing: Listing
+    listing: NumberedList
     is_repost: bool = False
 
 
-def listing_in(text: str) -> Listing | None:
+def listing_in(text: str) -> NumberedList | None:
     """The last list that counts up from 1, since a heading may hold numbered rules. Line breaks need not have survived."""
     run: list[re.Match[str]] = []
     for found in _NUMBER.finditer(text):
@@ -48,7 +58,7 @@ def listing_in(text: str) -> Listing | None:
         return None
     ends = [*(found.start() for found in run[1:]), len(text)]
     entries = (letters(text[found.end() : end]) for found, end in zip(run, ends, strict=True))
-    return Listing(letters(text[: run[0].start()]), tuple(filter(None, entries)))
+    return NumberedList(letters(text[: run[0].start()]), tuple(filter(None, entries)))
 
 
 def _is_bare(number: re.Match[str]) -> bool:
@@ -56,37 +66,34 @@ def _is_bare(number: re.Match[str]) -> bool:
 
 
 class Chains(Generic[T]):
-    """Give it messages in the order said."""
+    def __init__(self, written: Callable[[T], Written]) -> None:
+        self._written = written
+        self._open: deque[ListPost[T]] = deque(maxlen=_OPEN_LISTS)
 
-    def __init__(self) -> None:
-        self._open: deque[Post[T]] = deque(maxlen=_OPEN_LISTS)
-        self._others: deque[tuple[T, str, int, str]] = deque(maxlen=_OTHER_POSTS)
-
-    def follow(self, message: T, user: str, time: int, text: str) -> tuple[Post[T] | None, Post[T] | None]:
-        """The message if it holds a list, and the earlier post that it replaces, if any."""
-        if not (listing := listing_in(text)):
-            self._others.append((message, user, time, text))
+    def follow(self, talk: Sequence[T], at: int) -> tuple[ListPost[T] | None, ListPost[T] | None]:
+        """The message at this place if it holds a list, and the earlier post that it replaces. Go in the order said."""
+        said = self._written(talk[at])
+        if not (listing := listing_in(said.text)):
             return None, None
-        post = Post(message, user, time, listing)
+        post = ListPost(talk[at], said.user, said.time, listing)
         if earlier := next((each for each in reversed(self._open) if _continues(post, each)), None):
             self._open.remove(earlier)
-        else:
-            earlier = self._bare_heading(post)
+        elif listing.is_named:
+            earlier = self._bare_heading(post, talk[max(at - _OTHER_POSTS, 0) : at])
         post.is_repost = bool(earlier)
         self._open.append(post)
         return post, earlier
 
-    def _bare_heading(self, post: Post[T]) -> Post[T] | None:
+    def _bare_heading(self, post: ListPost[T], before: Sequence[T]) -> ListPost[T] | None:
         """Whoever starts a 接龙 may leave even the first line to others. Without that word, it is more often an echo."""
         heading = post.listing.heading
-        if post.listing.is_named:
-            for message, user, time, text in reversed(self._others):
-                if user != post.user and len(text) >= len(heading) and letters(text) == heading:
-                    return Post(message, user, time, Listing(heading, ()))
+        for message in reversed(before):
+            if (said := self._written(message)).user != post.user and letters(said.text) == heading:
+                return ListPost(message, said.user, said.time, NumberedList(heading, ()))
         return None
 
 
-def _continues(post: Post[T], earlier: Post[T]) -> bool:
+def _continues(post: ListPost[T], earlier: ListPost[T]) -> bool:
     new, old = post.listing, earlier.listing
     if post.time - earlier.time > _LONGEST_PAUSE or not (new.heading in old.heading or old.heading in new.heading):
         return False

@@ -22,8 +22,8 @@ from .judge import SURE, judge
 from .lines import NOTABLE, Candidate
 from .pool import Pool
 from .render import FILE_HEADING, Renderer
-from .rows import Category, Drop, Packet, Part, Row, Snapshot, Tally
-from .select import Draft, Selection, Selector
+from .rows import Category, Packet, Part, Row, Snapshot, Tally
+from .select import RowDraft, Selection, Selector
 
 _DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
@@ -48,7 +48,6 @@ def build_packet(
     """`records` come in the order said. `earlier` ones were judged before, and may only explain newer ones."""
     tally = Tally(fates={} if trace else None)
     context = [structs.replace(line, judged=True) for line in read_lines(earlier, snapshot, Tally(), member)]
-    judged = {line.record.id for line in context}
     pool = Pool(max(_SMALLEST_POOL, budget // 10), snapshot, tally, context)
     pooled = pool.fill(read_lines(records, snapshot, tally, member))
     candidates = judge(pooled, pool.asides, snapshot)
@@ -62,7 +61,7 @@ def build_packet(
         if record.file:
             note = snapshot.note_on(record)
             candidate.text = Masked(f"上传 {renderer.file_name(record.file.name or note.name)}，{note.status}")
-            return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, Draft([candidate])), []))
+            return tokens(candidate.text + FILE_HEADING[:12] + renderer.file_row(_row(1, RowDraft([candidate])), []))
         day = datetime.fromtimestamp(record.time, snapshot.zone).date()
         limit = _NOTICE_TOKENS if candidate.score >= SURE and is_quoted(record) else _TEXT_TOKENS
         text = annotate(_DRAWN_OUT.sub(r"\1", masker.mask(candidate.line.text)), day)
@@ -72,7 +71,7 @@ def build_packet(
     selection = Selector(candidates, room, prepare).select()
     while True:
         rows = _rows(selection)
-        final = _final_tally(tally, rows, selection.duplicates, pool.asides, judged)
+        final = _final_tally(tally, rows, selection)
         text = renderer.packet(rows, final)
         # The header's counts and the file table depend on the choice, so the budget is checked on the real text.
         if tokens(text) <= budget or not selection.picks:
@@ -88,7 +87,7 @@ def _rows(selection: Selection) -> list[Row]:
     return [_row(number, draft) for number, draft in enumerate(drafts, 1)]
 
 
-def _row(number: int, draft: Draft) -> Row:
+def _row(number: int, draft: RowDraft) -> Row:
     lead = max(draft.members, key=lambda member: (member.is_notable, member.worth))
     members = sorted(draft.members, key=lambda member: member.order)
     parts = tuple(Part(m.line.record, m.text, "上下文" if m.line.judged else m.kind, m.score, m.doubt) for m in members)
@@ -110,22 +109,23 @@ def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]
     return lead.kind, lead.reason
 
 
-def _final_tally(
-    tally: Tally, rows: list[Row], duplicates: list[Candidate], asides: list[Candidate], earlier: set[str]
-) -> Tally:
-    """Give a fate to each line that was still waiting for one. Whatever has none by then scored too low."""
-    final = replace(tally, dropped=Counter(tally.dropped), fates=copy(tally.fates), weighed=[])
+def _final_tally(tally: Tally, rows: list[Row], selection: Selection) -> Tally:
+    """An unfit line was counted as dropped, and may have got a row after all. Whatever has no fate scored too low."""
+    final = replace(tally, dropped=Counter(tally.dropped), fates=copy(tally.fates))
     leads = {row.parts[0].record.id for row in rows}
-    final.scanned += len(leads & earlier)
-    waiting: list[tuple[Record, Drop]] = [(aside.line.record, aside.line.unfit or "低分") for aside in asides]
-    waiting += [(candidate.line.record, "重复") for candidate in duplicates]
-    waiting += [(part.record, "并入") for row in rows for part in row.parts[1:]]
-    for record, fate in {record.id: (record, fate) for record, fate in waiting}.values():
-        if record.id not in leads and record.id not in earlier:
-            final.drop(record, fate)
+    for line in (candidate.line for _, candidate in selection.picks):
+        is_lead = line.record.id in leads
+        if line.judged:
+            final.scanned += is_lead
+            continue
+        if line.unfit:
+            final.dropped[line.unfit] -= 1
+        if not is_lead:
+            final.drop(line.record, "并入")
+        elif final.fates:
+            final.fates.pop(line.record.id, None)
+    for duplicate in selection.duplicates:
+        if not (duplicate.line.unfit or duplicate.line.judged):
+            final.drop(duplicate.line.record, "重复")
     final.dropped["低分"] = final.scanned - len(rows) - final.dropped.total()
-    if final.fates is not None:
-        for weighed in tally.weighed:
-            if weighed not in leads:
-                final.fates.setdefault(weighed, "低分")
     return final

@@ -2,32 +2,41 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
 
+from ..journal.cards import card_in
 from ..journal.readings import shortened, words_in
 from ..journal.records import ANONYMOUS, READABLE, Record
 from ..language.kinds import FACT_KINDS
 from ..language.text import letters
-from .commands import is_command
+from ..language.vocabulary import lists_in, words
+from .commands import SIGNS, is_command
 from .lines import Line
 from .rows import Drop, Snapshot, Tally
 
 MAX_CHARACTERS = 2000
-_MIN_LETTERS = 3
+_MIN_LETTERS, _LONGEST_NOISE = 3, 39
+_BLOCK = 1000
 _KINDS = "|".join((*FACT_KINDS, "上下文"))
 _OFFICIAL_BOTS = re.compile(r"66600000|3328144510|2854(?:19[6-9]|20\d|21[0-6])\d{3}|3889\d{6}|401\d{7}")
+# 【记忆整理】看了 9 条消息
 _OWN_REPORT = re.compile(r"【(?:记忆|群记忆)[^】]{0,12}】")
+# 9 | 决策 | 05-24 10:00 | …;  #4 〔背景〕…;  the lines of a header
 _OWN_LINE = re.compile(
     rf"(?:\d+\s*[|｜¦]\s*(?:{_KINDS})\s*[|｜¦]|(?:#\d+\s*)?〔(?:{_KINDS})〕|^字段顺序：|^窗口：\d|^丢弃：空命令|^管理员：(?:用户|未知$)).*",
     re.MULTILINE,
 )
 _QUOTED_LINE = re.compile(r"^\s*> .*", re.MULTILINE)
-_MAY_BE_PASTED = re.compile(r"[\n|｜¦〔【>]|^(?:字段顺序|窗口|丢弃|管理员)：")
+_MAY_BE_PASTED = re.compile(r"[\n|｜¦〔【>]")
+_MARKUP = re.compile(r"[\n|｜¦〔【>\[⟦]")
+_OPENINGS = frozenset(SIGNS + "字窗丢管")
+"""A text that has no markup and opens otherwise is neither a command nor pasted, and is read as it stands."""
+# ⟦@810000001⟧, [图片], [doge]
 _NOT_WORDS = re.compile(r"⟦[^⟧]*⟧|\[(?:[^\[\]\x00-\x7f]{1,5}|doge)\]")
 _PICTURES = re.compile(r"\[表情\]|(?<=\[图片\])(?:\s*\[图片\])+")
-_NOISE = re.compile(
-    r"(?:[哈呵嘿嘻啊哦噢嗯额呃草艹呜嘤喵哇嗷好对是的了呀吧啦嘛6h+1w]|233+|收到|谢谢|多谢|感谢|晚安|早安|早上好|笑死我?|卧槽|我靠"
-    r"|牛逼|厉害|确实|原来如此|大佬|欢迎|打卡|签到|ok(?:ay)?|yeah|yes|yep|lol|lmao|thanks|thx|mm|hmm|um|uh|right)+"
-)
+_NOISE = re.compile(f"(?:{lists_in('packet')('noise')}|233+)+")
+_NOISE_LETTERS = frozenset("".join(words("packet", "noise")) + "23")
 _FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
 
 
@@ -42,66 +51,83 @@ def usable_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, me
 
 def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
     """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
-    marks, audience = snapshot.marks, snapshot.audience
-    bots: dict[str, bool] = {}
+    from .characters import letters_of_each  # Most of this module's users need no NumPy.
+
+    stream = iter(records)
+    while block := list(islice(stream, _BLOCK)):
+        block = _allowed([record for record in block if record.kind in READABLE], snapshot, tally, member)
+        texts = [record.text for record in block]
+        for record, text, key in zip(block, texts, letters_of_each(texts), strict=True):
+            is_typed = not (
+                record.medium or record.file or record.command or (record.segments and card_in(record.segments))
+            )
+            is_plain = is_typed and key and text[0] not in _OPENINGS and len(text) <= MAX_CHARACTERS
+            line = _line(record, text, key) if is_plain and not _MARKUP.search(text) else _read(record)
+            if isinstance(line, str):
+                tally.drop(record, line)
+            else:
+                yield line
+
+
+def _allowed(records: list[Record], snapshot: Snapshot, tally: Tally, member: str) -> list[Record]:
+    """Count them, and drop those whose words are not to be read at all."""
+    causes = snapshot.audience.kept_among(snapshot.marks, records)
+    if causes:
+        records = [record for record in records if record.kind != "reading" or causes.get(record.id) != "撤回"]
+    tally.scan([record.time for record in records])
+    bots = {user for user in {record.user for record in records} if is_bot(user, snapshot)}
+    has_forbidden, allowed = bool(snapshot.never.written), []
     for record in records:
-        if record.kind not in READABLE:
-            continue
-        cause = "撤回" if record.kind == "recalled" else audience.kept_from(marks, record.id, record.user, record.time)
-        if record.kind == "reading" and cause == "撤回":
-            continue
-        tally.scanned += 1
-        if not tally.first or record.time < tally.first:
-            tally.first = record.time
-        if record.time > tally.last:
-            tally.last = record.time
-        if record.user not in bots:
-            bots[record.user] = is_bot(record.user, snapshot)
-        if record.kind == "self" or bots[record.user]:
+        if record.kind == "self" or record.user in bots:
             tally.drop(record, "机器人")
-        elif cause:
+        elif cause := "撤回" if record.kind == "recalled" else causes.get(record.id):
             tally.drop(record, cause)
-        elif snapshot.is_forbidden(record):
+        elif has_forbidden and snapshot.is_forbidden(record):
             tally.drop(record, "不记")
         elif member and record.user != member:
             tally.drop(record, "他人")
-        elif isinstance(line := _read(record, _MIN_LETTERS), Line):
-            yield line
+        elif record.user == ANONYMOUS:
+            tally.drop(record, "噪声")
         else:
-            tally.drop(record, line)
+            allowed.append(record)
+    return allowed
 
 
-def read_line(record: Record, shortest: int = _MIN_LETTERS) -> Line | Drop:
-    line = _read(record, shortest)
+def read_line(record: Record) -> Line | Drop:
+    line = "噪声" if record.user == ANONYMOUS else _read(record)
     return line.unfit if isinstance(line, Line) and line.unfit else line
 
 
-def _read(record: Record, shortest: int) -> Line | Drop:
-    if record.user == ANONYMOUS:
-        return "噪声"
+def _read(record: Record) -> Line | Drop:
     if record.file:
         return Line(record, record.file.name, record.id)
     text = words_in(record)
-    if not text or record.command or is_command(text):
+    cleaned = _cleaned(shortened(text, MAX_CHARACTERS)) if text and not record.command else "空命令"
+    return cleaned if isinstance(cleaned, str) else _line(record, *cleaned)
+
+
+@lru_cache(256)  # Half of these are [图片] or the like.
+def _cleaned(text: str) -> tuple[str, str] | Drop:
+    if is_command(text):
         return "空命令"
-    if (own := own_words(shortened(text, MAX_CHARACTERS))) is None:
+    if (own := own_words(text)) is None:
         return "机器人"
-    text = words = own
-    if "[" in text or "⟦" in text:
-        text, words = _PICTURES.sub("", text), _NOT_WORDS.sub("", text)
-    key = letters(words)
-    if not key:
-        return "噪声"
-    if _is_noise(key):
-        return Line(record, " ".join(text.split()), key, unfit="噪声")
-    if len(key) < shortest and key != "搞定":
-        return Line(record, " ".join(text.split()), key, unfit="过短")
-    return Line(record, " ".join(text.split()), key.rstrip(_FINAL_PARTICLES))
+    key = letters(_NOT_WORDS.sub("", own))
+    return (_PICTURES.sub("", own), key) if key else "噪声"
+
+
+def _line(record: Record, text: str, key: str) -> Line:
+    text, size = " ".join(text.split()), len(key)
+    if _NOISE_LETTERS.issuperset(key) and size <= _LONGEST_NOISE and _NOISE.fullmatch(key):
+        return Line(record, text, key, unfit="噪声")
+    if size < _MIN_LETTERS and key != "搞定":
+        return Line(record, text, key, unfit="过短")
+    return Line(record, text, key.rstrip(_FINAL_PARTICLES))
 
 
 def own_words(text: str) -> str | None:
     """Without what it quotes, or pastes from a packet. None for a copy of the bot's report."""
-    if not _MAY_BE_PASTED.search(text):
+    if text[:1] not in _OPENINGS and not _MAY_BE_PASTED.search(text):
         return text
     return None if _OWN_REPORT.search(text) else _QUOTED_LINE.sub("", _OWN_LINE.sub("", text))
 
@@ -112,8 +138,5 @@ def is_bot(user: str, snapshot: Snapshot) -> bool:
 
 
 def is_small_talk(text: str) -> bool:
-    return _is_noise(letters(text))
-
-
-def _is_noise(key: str) -> bool:
-    return not key or (len(key) < 40 and bool(_NOISE.fullmatch(key)))
+    key = letters(text)
+    return not key or (len(key) <= _LONGEST_NOISE and bool(_NOISE.fullmatch(key)))

@@ -3,20 +3,18 @@
 import re
 
 from ..language import cues
+from ..language.vocabulary import lists_in
 
-_START = re.compile(r"(?:⟦[^⟧]*⟧\s*)*([/／!！.#＃])(?=\w)")
+_any = lists_in("packet")
+SIGNS = "/／!！.#＃"
+_START = re.compile(rf"(?:⟦[^⟧]*⟧\s*)*([{SIGNS}])(?=\w)")
 # /etc/hosts, /var 满了, /srv2 目录别动
-_PATH = re.compile(
-    r"[\w.-]*/|(?:etc|usr|var|tmp|opt|home|root|bin|dev|mnt|proc|sys|boot|lib|srv|data)\s*[^\x00-\x7f]"
-    r"|[a-z0-9_.-]+\s*(?:这个|那个)?(?:目录|文件夹|分区|路径|接口|路由|页面|[下里][面的])"
-)
+_PATH = re.compile(rf"[\w.-]*/|{_any('folders')}\s*[^\x00-\x7f]|[a-z0-9_.-]+\s*(?:[这那]个)?{_any('after_a_path')}")
 # 抽卡, 点歌 晴天, r 1d100; not the number in #3 已经修好了
 _NAME_AND_ARGUMENT = re.compile(r"(?!\d)(\w{1,8})(?:\s(\S{1,12}))?")
-# What sentences have and the names of commands lack: a time, a person, a negation, an auxiliary, a particle.
-_SENTENCE = re.compile(
-    rf"{cues.WHEN}|\d点|我(?!的)|大家|各位|全[体员]|[不没别勿请要已很真太是在]|禁止|必须|记得|[了吧吗呢啦，。]"
-)
-_HEADING = re.compile(r"通知|公告|重要|紧急|注意|提醒|作业|求助")
+# 明天交, 8点集合, 我来, 别迟到
+_SENTENCE = re.compile(rf"{cues.WHEN}|\d点|我(?!的)|{_any('of_a_sentence')}")
+_HEADING = re.compile(_any("headings"))
 _LONGEST_NAME = 4
 """In Chinese characters. After #, game bots take longer ones, such as #雷电将军面板."""
 

@@ -9,9 +9,11 @@ from ..language import cues
 from ..language.kinds import FactKind
 from ..language.markup import mention
 from ..language.reasons import Reason
+from ..language.vocabulary import lists_in
 from .clean import is_small_talk
 from .lines import NOTABLE, Candidate, Line
 
+_any = lists_in("packet")
 SHORT_LETTERS = 12
 _QUESTION_LETTERS = 20
 """In a longer line, a word such as 什么 seldom asks anything. It takes a question mark or a particle."""
@@ -23,10 +25,10 @@ _QUIET_ANSWER_SECONDS = 3 * 3600
 """With nothing said in between, an answer may come much later."""
 _RESPONSES = 3
 
-# 班费交多少啊, 几点集合, 交给谁: the answer is an amount, a time, a place or a person.
+# 班费交多少啊, 几点集合, 交给谁
 _ASKS_DETAIL = re.compile(
-    r"多少|多久|几[点号楼月天位]|(?:周|星期|礼拜|第)几|(?:什么|啥)(?:时候|时间|地方)|哪[天里儿]|哪个?(?:教室|会议室)"
-    r"|[在去到]哪(?!怕)|[哪谁][啊呀呢]?\W*$|谁[来去负收带]|\bhow (?:much|many)\b|\bwhat time\b|^(?:when|where|who)\b"
+    rf"{_any('asking_for_a_detail')}|[在去到]哪(?!怕)|[哪谁][啊呀呢]?\W*$"
+    r"|\bhow (?:much|many)\b|\bwhat time\b|^(?:when|where|who)\b"
 )
 # 用什么格式, 带不带电脑, 线上还是线下呢
 _ASKS = re.compile(rf"{cues.QUESTION.pattern}|(?<!没)(?:什么|啥)|哪[个些种家]|(\w)[不没]\1|\w还是\w+[呢啊呀]$")
@@ -35,22 +37,21 @@ _MAY_ASK = re.compile(r"[?？吗嗎么麼嘛啥谁誰哪几幾多不没沒问問
 _ENDS_ASKING = re.compile(r"[?？吗]\W*$")
 # 要不改到周六, 周五聚餐怎么样, 那就用蓝色的吧, 海报你来做
 _PROPOSES = re.compile(
-    r"(?<!不)要不(?![是要])|(?:我们|咱们?)要不要|^那?不如|提议|我建议|(?:怎么样|咋样|如何|行不行?|好不好|[行好]吗|可以[吗不])\W*$|你来|麻烦你"
+    rf"(?<!不)要不(?![是要])|^那?不如|{_any('proposing')}|{_any('ending_a_proposal')}\W*$"
     r"|(?:我们|咱|大家|一起|那?就|[改换定][到成在用为]).{1,20}吧\W*$|\b(?:how about|let's|shall we|should we)\b"
 )
 # 好, 行吧, 可以，我来订, 不行，那天有课; not 好热, 好 热 or 行李呢. Every line is tried, so it is written for both scripts.
 _VERDICT = re.compile(
     r"(?:⟦[^⟧]*⟧\s*)*(?:那|我|我[觉覺]得|嗯+)?"
-    r"(?:好+|行+|成|可以?|[对對]+|是|嗯+|要|能|同意|[赞贊]成|支持|批准|收到|没问题|沒問題|\+1|ok(?:ay)?|yes|yep|sure"
-    r"|(?P<no>不太?(?:行|好|可以|能|要|用|了|同意|合适|方便|去|是|对|對)?|别|別|(?:还是)?算了|反[对對]|[没沒]空|[去来來]不了|no|nope))"
+    rf"(?:好+|行+|[对對]+|嗯+|{_any('yes')}|(?P<no>不太?{_any('after_not')}?|{_any('no')}))"
     r"[的了吧啊呀哒嘞滴啦]{0,2}(?![\w?？]| \w$)"
 )
-_EVASION = re.compile(r"不知|不清楚|不晓得|不懂|不造|同问|你猜|随便|忘了|问问|看看|等等|\bidk\b")
-_WORKS = re.compile(
-    r"(?:^|\W|就|果然|[现現]在|真的)(?:好|可以|行|成功?|正常|能用|解[决決]|[通过過]|(?i:ok))[了啦]|\bworks now"
-)
+_EVASION = re.compile(rf"{_any('evading')}|\bidk\b")
+# 好了, 加上就行了, 果然可以了
+_WORKS = re.compile(rf"(?:^|\W|就|果然|[现現]在|真的){_any('working')}[了啦]|\bworks now", re.IGNORECASE)
 # 50, 6 and 116 are answers; 666 and 233 are laughter.
 _NUMBER = re.compile(r"(?!6{3}|1{3}|233)\d+")
+# 80, 三点, 周六
 _FIGURE = re.compile(rf"\d|[一二两三四五六七八九十百][点块元号楼十百千]|{cues.WHEN}")
 
 

@@ -13,6 +13,7 @@ from ..language.markup import MENTION
 from ..language.reasons import Reason
 from ..language.text import terms
 from ..language.timed_notices import is_timed_notice, sets_a_deadline
+from ..language.vocabulary import lists_in, words
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair, pair_fixes
 from .features import CUE_CHARACTERS
@@ -32,13 +33,12 @@ _COMPARED = 20
 _ANYONE, _ADMINS = "anyone", "admins"
 _QUOTED_TALK = 0.1
 """The most that a shared video or a screenshot of a chat scores: a row when there is room, and never a call of its own."""
-_NOTICE = re.compile(
-    "通知|公告|须知|安排|规定|要求|作业|考试|报名|登记|填写|收集|问卷|提交|缴|截止|集合|放假|时间[：:]|地点"
-)
+_NOTICE = re.compile(lists_in("packet")("of_a_notice"))
+# 周五, 14:30, 8点
 _DATED = re.compile(rf"{cues.WHEN}|\d[:：]\d\d|\d点")
 _STATED = {cue.reason for cue in cues.CUES} - {Reason.DONE, Reason.AGREED}
 _SETTING = (Reason.ASSIGNMENT, Reason.POSTED_NOTICE)
-_TOO_COMMON = terms("喜欢 不喜 我们 现在 已经 一个 这个 可以 就是 还是 没有 什么 今天 明天 the a to i is and of it in")
+_TOO_COMMON = frozenset(words("packet", "too_common"))
 
 
 def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
@@ -161,17 +161,17 @@ class _Known:
             self._open.update(dict.fromkeys(users if fact.kind == "待办" else users - {_ANYONE}, fact.kind))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        words, asks = _topic(text), cues.QUESTION.search(text)
+        topic, asks = _topic(text), cues.QUESTION.search(text)
         is_done = not asks and cues.RESOLVED.search(text)
         if is_done and len(candidate.line.key) <= _BARE_LETTERS:
             shared_task = self._open.get(_ANYONE) if cues.FIRST_PERSON.search(text) else None
             if kind := self._open.get(candidate.user, shared_task):
                 _lift(candidate, SURE, Reason.DONE, kind)
         users = (candidate.user, _ANYONE, _ADMINS)[: 2 + candidate.line.record.by_admin]
-        found = {(at, key[1]) for key in product(users, words) for at in self._by_word.get(key, ())[-_COMPARED:]}
+        found = {(at, key[1]) for key in product(users, topic) for at in self._by_word.get(key, ())[-_COMPARED:]}
         for at, shared in sorted(Counter(at for at, _ in found).items()):
             (fact, size), is_stored = self._facts[at], at < self._stored
-            is_about = shared * 3 >= min(size, len(words))
+            is_about = shared * 3 >= min(size, len(topic))
             if is_done and fact.kind in CLOSABLE_KINDS:
                 _lift(candidate, SURE, Reason.DONE, fact.kind)
             elif is_about and fact.author == candidate.user and cues.CHANGE.search(text) and not asks:

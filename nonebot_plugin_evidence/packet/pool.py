@@ -1,7 +1,9 @@
 """Stream any number of lines into a bounded pool of the most promising ones."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from operator import attrgetter, itemgetter
 
 from ..journal.readings import is_quoted
 from ..language import cues
@@ -30,42 +32,50 @@ class Pool:
         self._focus = snapshot.focus
         self._tally = tally
         self._floor = 0.0
-        self._middle = 0.0
-        """Only the better part of the pool is likely to get a row, and so to need its replies."""
+        self._floors: dict[str, float] = {}
+        """What one more line of each speaker in the pool has to score."""
         self._candidates: dict[tuple[str, str], Candidate] = {}
         self._talk = list(earlier)[-_LOOK_BACK:]
         self._chains = ChainFolder(self._essence)
-        self._chains.fold(self._talk)
-        self._latest = [line for line in self._talk if not line.unfit]
+        self._chains.fold(self._talk, 0)
+        self._fit = [line for line in self._talk if not line.unfit]
         self.asides: list[Candidate] = []
-        """Unfit lines that may yet matter, as a response or as a return to earlier words. Their fate is open."""
-        self._said: dict[str, tuple[int, tuple[str, ...]]] = {
-            line.key: (line.record.time, (line.record.user,)) for line in self._latest
-        }
-        self._judged = {(line.record.user, line.key) for line in self._latest}
+        """Unfit lines that may yet matter, as a response to another."""
+        self._said = {line.key: (line.record.time, line.record.user) for line in self._fit}
+        """When some words were last said, and by which members so far."""
+        self._judged = {(line.record.user, line.key) for line in self._fit}
 
     def fill(self, lines: Iterable[Line]) -> list[Candidate]:
         lines = iter(lines)
         while block := list(islice(lines, _BLOCK)):
-            for line in self._chains.fold(block):
+            talk, first = self._talk + block, len(self._talk)
+            for line in self._chains.fold(talk, first):
                 line.unfit = "重复"
                 self._candidates.pop((line.record.user, line.key), None)
-            for line in block:
-                if not line.unfit and line.record.medium != "chain" and self._repeats(line):
-                    line.unfit = "重复"
-            self._admit(block)
-            if len(self._candidates) > self._size:
+            self._mark_repeats(block)
+            by_id = _replied_to(talk)
+            self._admit(talk, first, by_id)
+            if len(self._candidates) > 2 * self._size:
                 self._prune()
-            self._set_aside(block)
-            self._talk = (self._talk + block)[-_LOOK_BACK:]
-            if len(self._said) > _KEYS_REMEMBERED:
-                self._said = dict(islice(self._said.items(), _KEYS_REMEMBERED // 2, None))
-        return sorted(self._candidates.values(), key=lambda candidate: candidate.order)
+            self._set_aside(talk, first, by_id)
+            self._talk = talk[-_LOOK_BACK:]
+        if len(self._candidates) > self._size:
+            self._prune()
+        return sorted(self._candidates.values(), key=attrgetter("order"))
 
-    def _repeats(self, line: Line) -> bool:
+    def _mark_repeats(self, block: list[Line]) -> None:
+        if len(self._said) > _KEYS_REMEMBERED:
+            self._said = dict(islice(self._said.items(), _KEYS_REMEMBERED // 2, None))
+        first_said = self._said.setdefault
+        for line in block:
+            if not (line.unfit or (record := line.record).medium == "chain"):
+                own = record.time, record.user
+                if (said := first_said(line.key, own)) is not own and self._repeats(line, said[0], said[1].split()):
+                    line.unfit = "重复"
+
+    def _repeats(self, line: Line, time: int, users: list[str]) -> bool:
         record = line.record
-        time, users = self._said.get(line.key, (0, ()))
-        if users and record.id not in self._essence:
+        if record.id not in self._essence:
             if record.user in users:
                 if (record.user, line.key) not in self._judged:
                     return True
@@ -74,69 +84,65 @@ class Pool:
                 record.time - time <= _PILE_ON_SECONDS and not _speaks_for_self(line, len(users))
             ):
                 return True
-        self._said[line.key] = record.time, (*users, record.user)
+        self._said[line.key] = record.time, " ".join([*users, record.user])
         return False
 
-    def _admit(self, block: list[Line]) -> None:
-        talk = self._talk + block
-        places = [at for at in range(len(self._talk), len(talk)) if not talk[at].unfit]
+    def _admit(self, talk: list[Line], first: int, by_id: dict[str, Line]) -> None:
+        places = [at for at, line in enumerate(talk[first:], first) if not line.unfit]
         fit = [talk[at] for at in places]
-        lines = self._latest + fit
-        by_id = {line.record.message_id: line for line in lines}
+        lines, earlier, essence, floor = self._fit + fit, len(self._fit), self._essence, self._floor
         self._tally.weigh(line.record for line in fit)
-        for at, rough in enumerate(rough_scores([line.text for line in fit]), len(self._latest)):
-            line = lines[at]
-            record = line.record
-            if record.file or record.id in self._essence or (record.by_admin and is_quoted(record)):
+        scores = rough_scores([line.text for line in fit])
+        if self._focus.subjects:
+            scores = [rough + NOTABLE * nearness(line, self._focus) for rough, line in zip(scores, fit, strict=True)]
+        for at, rough in enumerate(scores, earlier):
+            record = lines[at].record
+            if record.file or record.id in essence or (record.role and record.by_admin and is_quoted(record)):
                 rough = 1.0
-            elif self._focus.subjects:
-                rough += NOTABLE * nearness(line, self._focus)
-            if rough > self._floor:
-                before, after = _before(lines, at), lines[at + 1 : at + 1 + NEIGHBOURS]
-                replied = by_id.get(record.reply_to) if record.reply_to else None
-                recent = _before(talk, places[at - len(self._latest)])
+            if rough > floor and rough > self._floors.get(record.user, 0):
+                line, before, after = lines[at], _before(lines, at), lines[at + 1 : at + 1 + NEIGHBOURS]
+                replied, recent = by_id.get(record.reply_to), _before(talk, places[at - earlier])
+                replied = None if replied and replied.unfit else replied
                 self._candidates[record.user, line.key] = Candidate(line, before, after, replied, rough, recent)
-        self._latest = lines[-_LOOK_BACK:]
+        self._fit = lines[-_LOOK_BACK:]
 
     def _prune(self) -> None:
         ranks: dict[str, int] = {}
         standing = []
-        for (user, words), candidate in sorted(self._candidates.items(), key=lambda item: -item[1].rough):
-            rank = ranks.get(user, 0)
-            standing.append((candidate.rough / (1 + rank / _SPEAKER_PATIENCE), (user, words)))
-            ranks[user] = rank + 1
-        kept = sorted(standing, reverse=True)[: self._size]
-        self._floor, self._middle = kept[-1][0], kept[len(kept) // 3][0]
-        self._candidates = {key: self._candidates[key] for _, key in kept}
+        for key, candidate in sorted(self._candidates.items(), key=lambda item: -item[1].rough):
+            ranks[key[0]] = rank = ranks.get(key[0], -1) + 1
+            standing.append((candidate.rough / (1 + rank / _SPEAKER_PATIENCE), key, candidate))
+        kept = sorted(standing, key=itemgetter(0), reverse=True)[: self._size]
+        self._floor, self._candidates = kept[-1][0], {key: candidate for _, key, candidate in kept}
+        held = Counter(user for user, _ in self._candidates)
+        self._floors = {user: self._floor * (1 + (count - 1) / _SPEAKER_PATIENCE) for user, count in held.items()}
+        if self._tally.scanned > _BLOCK:
+            # Only the better part of the pool is likely to get a row, and so to need its replies.
+            likely = {candidate.line for *_, candidate in kept if candidate.rough >= kept[len(kept) // 3][0]}
+            lines = {candidate.line for *_, candidate in kept}
+            self.asides = [a for a in self.asides if a.replied in lines or not likely.isdisjoint(a.recent)]
 
-    def _set_aside(self, block: list[Line]) -> None:
-        """Beyond one block, an unfit line waits only while the pool holds a line that it may concern."""
-        talk = self._talk + block
-        by_id = {line.record.message_id: line for line in talk}
-        for line in block:
-            if line.unfit == "重复" and (first := self._candidates.get((line.record.user, line.key))):
-                first.again = line
+    def _set_aside(self, talk: list[Line], first: int, by_id: dict[str, Line]) -> None:
+        """Beyond one block, an unfit line waits only if the pool holds a line that it may concern."""
         kept = {candidate.line for candidate in self._candidates.values()}
-        likely = {candidate.line for candidate in self._candidates.values() if candidate.rough >= self._middle}
-        repeats = {candidate.again for candidate in self._candidates.values()}
-
-        def waits(line: Line, recent: Iterable[Line], replied: Line | None) -> bool:
-            if self._tally.scanned <= _BLOCK or line in repeats or replied in kept or not likely.isdisjoint(recent):
-                return True
-            self._tally.drop(line.record, line.unfit or "低分")
-            return False
-
-        self.asides = [aside for aside in self.asides if waits(aside.line, aside.recent, aside.replied)]
-        for at, line in enumerate(block, len(self._talk)):
+        for at, line in enumerate(talk[first:], first):
             if line.unfit:
-                recent = _before(talk, at)
-                replied = by_id.get(line.record.reply_to) if line.record.reply_to else None
-                if waits(line, recent, replied):
+                record, recent = line.record, _before(talk, at)
+                self._tally.drop(record, line.unfit)
+                if line.unfit == "重复" and (original := self._candidates.get((record.user, line.key))):
+                    original.again = line
+                replied = by_id.get(record.reply_to)
+                if self._tally.scanned <= _BLOCK or replied in kept or not kept.isdisjoint(recent):
                     self.asides.append(Candidate(line, replied=replied, recent=recent))
 
 
 def _before(talk: list[Line], at: int) -> list[Line]:
-    return talk[max(at - NEIGHBOURS, 0) : at]
+    return talk[at - NEIGHBOURS if at > NEIGHBOURS else 0 : at]
+
+
+def _replied_to(talk: list[Line]) -> dict[str, Line]:
+    quoted = {line.record.reply_to for line in talk if line.record.reply_to}
+    return {line.record.message_id: line for line in talk if line.record.message_id in quoted} if quoted else {}
 
 
 def _speaks_for_self(line: Line, voices: int) -> bool:

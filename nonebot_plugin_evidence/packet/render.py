@@ -92,7 +92,7 @@ class Renderer:
         return f"{max(math.ceil((until - since) / 3600), 1)}小时（{stamp(since, zone)} 至 {stamp(until, zone)}）"
 
 
-class Source(msgspec.Struct):
+class RowSource(msgspec.Struct):
     """One line of the source map."""
 
     row: int
@@ -102,4 +102,4 @@ class Source(msgspec.Struct):
 
 def source_map(packet: Packet) -> Iterator[bytes]:
     for row in packet.rows:
-        yield msgspec.json.encode(Source(row.number, row.user, [part.record.id for part in row.parts])) + b"\n"
+        yield msgspec.json.encode(RowSource(row.number, row.user, [part.record.id for part in row.parts])) + b"\n"

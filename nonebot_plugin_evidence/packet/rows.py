@@ -124,12 +124,16 @@ class Tally:
     fates: dict[str, Drop] | None = None
     first: int = 0
     last: int = 0
-    weighed: list[str] = field(default_factory=list)
-    """With `fates`, the messages that competed for a row."""
+
+    def scan(self, times: Sequence[int]) -> None:
+        if times:
+            self.scanned += len(times)
+            self.first, self.last = min(self.first or times[0], min(times)), max(self.last, max(times))
 
     def weigh(self, records: Iterable[Record]) -> None:
+        """They compete for a row. Those that lose are counted at the end."""
         if self.fates is not None:
-            self.weighed += (record.id for record in records)
+            self.fates.update((record.id, "低分") for record in records)
 
     def drop(self, record: Record, reason: Drop) -> None:
         self.dropped[reason] += 1

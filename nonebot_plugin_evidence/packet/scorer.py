@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..language.kinds import FactKind
 from . import features
@@ -15,12 +16,16 @@ from .lines import Candidate
 KINDS: tuple[FactKind, ...] = ("偏好", "背景", "待办", "决策", "错误")
 WEIGHTS_FILE = "weights.npz"
 FACT, TRAP, IDLE, PROMISE = range(4)
+_AT_ONCE = 1000
+"""The arrays for so many lines fit the processor's cache."""
 
 
 class Weights(NamedTuple):
     """Each has one row per output: a fact; a trap; worded like a fact, but idle talk; a bolder guess at a fact; then KINDS."""
 
-    hashed: Floats
+    hashed: NDArray[Any]
+    scale: Floats
+    """`hashed` is stored as bytes, and this is the size of their steps."""
     situation: Floats
 
 
@@ -34,11 +39,15 @@ class Assessment(NamedTuple):
 @cache
 def weights() -> Weights:
     with (files(__package__) / WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
-        return Weights(stored["hashed"] * stored["scale"], stored["situation"])
+        return Weights(stored["hashed"], stored["scale"], stored["situation"])
 
 
-def _sum(blocks: list[Hashed], table: Floats, count: int) -> Floats:
-    return np.asarray(sum(np.bincount(b.rows, table[b.columns] * b.values, count) for b in blocks), np.float64)
+def _logits(blocks: list[Hashed], output: int) -> Floats:
+    table, total = weights().hashed[output], np.zeros(len(blocks[0].values))
+    for columns, bounds, values in blocks:
+        filled = np.flatnonzero(np.diff(bounds))
+        total[filled] += values[filled] * np.add.reduceat(table.take(columns).astype(np.float64), bounds[filled])
+    return np.asarray(total * weights().scale[output])
 
 
 def _chance(logits: Floats) -> Floats:
@@ -47,15 +56,15 @@ def _chance(logits: Floats) -> Floats:
 
 def rough_scores(texts: Sequence[str]) -> list[float]:
     """By wording alone, for ranking lines by the million."""
-    logits = _sum(features.wording(texts), weights().hashed[FACT], len(texts)) if texts else np.empty(0)
-    return list(_chance(logits - 4).tolist())
+    parts = (features.wording(texts[start : start + _AT_ONCE]) for start in range(0, len(texts), _AT_ONCE))
+    return [score for blocks in parts for score in _chance(_logits(blocks, FACT) - 4).tolist()]
 
 
 def assess(candidates: Sequence[Candidate]) -> list[Assessment]:
     if not candidates:
         return []
     blocks = features.wording([candidate.line.text for candidate in candidates]) + features.surroundings(candidates)
-    logits = np.array([_sum(blocks, table, len(candidates)) for table in weights().hashed])
+    logits = np.array([_logits(blocks, output) for output in range(len(weights().hashed))])
     # Not `@`: a threaded BLAS may round differently from one machine to the next.
     logits += np.einsum("of,lf->ol", weights().situation, features.situation(candidates))
     chances = np.round(_chance(logits[: PROMISE + 1]), 6)

@@ -26,7 +26,7 @@ _PASTED_TERMS = 25
 
 
 @dataclass(eq=False)
-class Draft:
+class RowDraft:
     """A row being put together."""
 
     members: list[Candidate]
@@ -36,7 +36,7 @@ class Draft:
 
 @dataclass
 class Selection:
-    picks: list[tuple[Draft, Candidate]] = field(default_factory=list)
+    picks: list[tuple[RowDraft, Candidate]] = field(default_factory=list)
     """In order of merit, so that the last can be given up."""
     duplicates: list[Candidate] = field(default_factory=list)
 
@@ -54,8 +54,8 @@ class Selector:
         self._costs: dict[Candidate, float] = {}
         self._spent = 0.0
         self._spent_by: Counter[str] = Counter()
-        self._drafts: dict[Candidate, Draft] = {}
-        self._next_to: dict[Candidate, list[Draft]] = defaultdict(list)
+        self._drafts: dict[Candidate, RowDraft] = {}
+        self._next_to: dict[Candidate, list[RowDraft]] = defaultdict(list)
         self._long: list[tuple[str, set[str], int]] = []
         self._queue: list[tuple[float, int, Candidate, Reason | None]] = []
         self._ticket = count()
@@ -123,7 +123,7 @@ class Selector:
             self._complete_exchange(candidate)
             self._offer_neighbours(candidate)
 
-    def _joinable(self, candidate: Candidate) -> Draft | None:
+    def _joinable(self, candidate: Candidate) -> RowDraft | None:
         """The row of the thought that this line continues. Two statements that each stand alone stay apart."""
         for draft in self._next_to[candidate]:
             if self._is_answered(candidate) and any(map(self._is_answered, draft.members)):
@@ -136,13 +136,13 @@ class Selector:
     def _is_answered(self, candidate: Candidate) -> bool:
         return any(response.settles for response in self._responses.get(candidate.line, ()))
 
-    def _take(self, candidate: Candidate, draft: Draft | None, context: Reason | None) -> bool:
+    def _take(self, candidate: Candidate, draft: RowDraft | None, context: Reason | None) -> bool:
         cost = self._cost(candidate) + (tokens(JOINER) if draft else _ROW_TOKENS)
         if self._spent + cost > self._budget:
             return False
         self._spent += cost
         self._spent_by[candidate.user] += round(cost)
-        draft = draft or Draft([], context)
+        draft = draft or RowDraft([], context)
         draft.members.append(candidate)
         self._drafts[candidate] = draft
         if len((wording := _wording(candidate))[1]) >= _PASTED_TERMS:
@@ -174,7 +174,7 @@ class Selector:
         others = (theirs for author, theirs, count in self._long if author != user and count == denials)
         if candidate.line.record.file or not any(len(mine & theirs) >= 0.8 * len(mine | theirs) for theirs in others):
             return False
-        self._drafts[candidate] = Draft([])
+        self._drafts[candidate] = RowDraft([])
         self._selection.duplicates.append(candidate)
         return True
 

@@ -13,12 +13,14 @@ _LABEL = LABELS["chain"] + " "
 
 def latest_forms(turns: Sequence[IndexedMessage], is_admins: Callable[[str], bool]) -> list[IndexedMessage]:
     """`turns` come in the order said. An admin's opening post stays too. `is_admins` takes a record's id."""
-    chains, kept = Chains[IndexedMessage](), {said.place: said for said in turns}
-    for said in turns:
-        text = said.text.removeprefix(_LABEL)  # A search passes its best turns through twice.
-        _, earlier = chains.follow(said, said.user, said.time, text)
-        if earlier:
-            kept[said.place] = structs.replace(said, text=_LABEL + text)
+    # A search passes its best turns through twice.
+    talk = [
+        structs.replace(said, text=said.text.removeprefix(_LABEL)) if _LABEL in said.text else said for said in turns
+    ]
+    chains, kept = Chains[IndexedMessage](lambda said: said), {said.place: said for said in turns}
+    for at, said in enumerate(talk):
+        if earlier := chains.follow(talk, at)[1]:
+            kept[said.place] = structs.replace(said, text=_LABEL + said.text)
             if earlier.is_repost or not is_admins(earlier.message.id):
                 kept.pop(earlier.message.place, None)
     return list(kept.values())
