@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from msgspec import structs
 
 from nonebot_plugin_evidence.config import open_workspace, read_config
-from nonebot_plugin_evidence.dream.batches import plan
+from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.prompt import Proposed
 from nonebot_plugin_evidence.dream.proposals import Proposal
@@ -73,7 +73,7 @@ async def review(group: Group, cases: list[dict]) -> tuple[Counter[str], list[st
     group.record(said)
     group.journal.add_marks([Mark("essence", record.time, record.id) for record in said])  # So that each has a row.
     now = said[-1].time
-    prepared = prepare(group, next(plan(group, None, None).batches()), now)
+    prepared = prepare(group, next(Plan(group, None, None).batches()), now)
     proposals = {
         row.user: Proposal(
             op="add",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream import folders
-from nonebot_plugin_evidence.dream.batches import read_up_to
+from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.ops.backup import load_database
@@ -104,7 +104,7 @@ class Dreaming(Scene):
         return ("old", "first packet", "new")[self._states.index(left)]
 
     def _state(self, group: Group) -> tuple[int, list[object]]:
-        return read_up_to(group)[0], list(group.facts(THE_OPERATOR))
+        return Plan(group, None).messages, list(group.facts(THE_OPERATOR))
 
     def _dream(self, group: Group, advance: Callable[[int], object] = id) -> None:
         if error := asyncio.run(dream(group, NOW, "cli", advance=advance)).error:

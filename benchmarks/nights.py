@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from nonebot_plugin_evidence.dream.batches import read_up_to
+from nonebot_plugin_evidence.dream.batches import read_state
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.journal.clocks import DAY
 from nonebot_plugin_evidence.journal.records import Record
@@ -49,7 +49,7 @@ def nights(messages: int, count: int) -> list[float]:
         workspace = Workspace(Settings(), Path(data))
         group = workspace.group(GROUP)
         fill(group, messages, START, per_day=1000)
-        cursor = read_up_to(group)
+        cursor = read_state(group).cursor
         cursor.live = group.journal.state().last_seq
         with group.store.writing() as transaction, Index(group.journal).opened():
             transaction.save(cursor)

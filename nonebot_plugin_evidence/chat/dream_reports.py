@@ -10,11 +10,12 @@ from ..language.costs import cost_text, estimate_note, money_text, yuan
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Fact
 from ..memory.runs import PacketRun, Refusal, by_run
+from ..ops.health import health_of
 from ..reports.contents import News
 from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
 from ..service.spending import spending_of
-from ..service.status import health_of, recent_packets, tokens_spent
+from ..service.status import recent_packets, tokens_spent
 from ..workspace import PRIVATE, Group
 from .listings import joined
 from .request import Request
@@ -132,7 +133,7 @@ def status_report(group: Group, now: int) -> str:
     status, spent = health.runs, tokens_spent(group, group.workspace.today(now))
     night, options = health.next_run, group.own_settings()
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
-    outcome = "" if status.last_error or health.alarms else "，成功"
+    outcome = "" if health.alarms else "，成功"
     lines = [
         f"【记忆·状态】{health.label}",
         *(f"注意：{p.chinese}。" + (p.command and f"请机器人的主人运行：{p.command}") for p in health.problems),

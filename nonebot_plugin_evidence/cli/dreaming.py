@@ -35,8 +35,8 @@ def run_dream(group_id: str, options: WindowOptions, dry_run: bool, cap: int | N
 
 
 def _announce(group: Group, plan: Plan) -> None:
-    if plan.resumed:
-        tell("Continuing where the last run of this window stopped.")
+    if plan.skipped:
+        tell(f"Skipping {plan.skipped:,} messages that earlier runs have read. --afresh reads them again.")
     if plan.packets and group.settings.llm_model:
         ceiling = bound_text(packets_bound(group.settings, plan.packets), english=True)
         tell(f"Cost ceiling: {ceiling} before retries, for {plan.messages:,} messages in {plan.packets} packet(s).")

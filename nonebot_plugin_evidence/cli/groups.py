@@ -4,7 +4,7 @@ import json
 
 from ..bilingual import say
 from ..language.text import stamp
-from ..service.status import Health, survey
+from ..ops.health import Health, survey
 from ..settings import Settings
 from .common import now, tell, workspace
 
@@ -43,7 +43,7 @@ def _as_json(health: Health) -> dict[str, object]:
         "recording": health.is_recorded,
         "last_run": health.runs.last_attempt or None,
         "next_run": health.next_run,
-        "failures": health.runs.failures,
+        "failures": health.failures,
         "problems": [
             {name: getattr(problem, name).replace("§", "/") for name in _FIELDS} for problem in health.problems
         ],

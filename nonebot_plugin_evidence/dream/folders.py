@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ..journal.records import time_of
 from ..language.text import stamp
 from ..memory.profiles import before_and_after, diff_between
 from ..memory.runs import PacketRun
+from ..memory.store import Reader
 from ..packet.render import RowSource, source_map
 from ..packet.rows import Packet
 from ..workspace import Group
@@ -28,11 +30,11 @@ def folder_of(group: Group, name: str) -> Path:
     return group.folder / "runs" / name
 
 
-def fresh_name(group: Group, now: int) -> str:
+def fresh_name(group: Group, now: int, reader: Reader | None = None) -> str:
     """Names sort in the order the packets were made."""
     base = stamp(now, group.settings.zone, "%Y%m%d-%H%M%S")
-    with group.store.reading() as reader:
-        taken = {packet.name for packet in reader.packets(started_at=now)}
+    with nullcontext(reader) if reader else group.store.reading() as stored:
+        taken = {packet.name for packet in stored.packets(started_at=now)}
     names = (f"{base}-{number:04d}" if number > 1 else base for number in count(1))
     return next(name for name in names if name not in taken and not folder_of(group, name).exists())
 

@@ -1,32 +1,33 @@
 """A run for one group: the same code for `/dream`, the nightly job and the command line."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import ExitStack, asynccontextmanager
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from msgspec import structs
-
-from ..errors import CeilingError, EvidenceError, ModelError, StorageError
+from ..errors import BusyError, CeilingError, EvidenceError, ModelError, StorageError
 from ..journal.records import Record
 from ..journal.window import Window
 from ..language.costs import Usage
 from ..language.text import Masked
 from ..llm.client import ESTIMATE_MARGIN, input_tokens
 from ..memory.facts import Change
+from ..memory.rows import Attempt
 from ..memory.runs import Details, Origin, PacketRun
 from ..settings import Settings
 from ..workspace import Group
 from . import attempts, briefing, folders
-from .attempts import run_lock
-from .batches import Plan, plan
+from .batches import Plan
 from .preparing import prepare
 from .steps import Outcome, dream_batch
 from .updaters import check_input, check_tokens, most_usage
 
+log = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
+
+@dataclass
 class Report:
     packets: list[PacketRun] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -35,14 +36,22 @@ class Report:
     """Messages that the cap, a ceiling or a failure left for later."""
     unlearnt_imports: bool = False
     error: EvidenceError | None = None
+    failures: int = 0
+    """How often in a row this job has now failed."""
     is_noted: bool = False
-    """Whether the outcome reached the database, and so shows in the status."""
+    """Whether the run got the group's lock, and its outcome reached the database."""
 
-    @classmethod
-    def of(cls, outcomes: list[Outcome], **rest: Any) -> "Report":
-        packets = [outcome.packet for outcome in outcomes if outcome.packet]
-        changes = [change for outcome in outcomes for change in outcome.changes]
-        return cls(packets, changes, "".join(outcome.diff for outcome in outcomes), **rest)
+    def add(self, outcome: Outcome) -> None:
+        """Raises the outcome's error."""
+        self.packets += filter(None, [outcome.packet])
+        self.changes += outcome.changes
+        self.diff += outcome.diff
+        if outcome.error:
+            raise outcome.error
+
+    @property
+    def run(self) -> str:
+        return self.packets[0].run if self.packets else ""
 
     def total(self, count: str) -> int:
         return sum(getattr(packet, count) for packet in self.packets)
@@ -76,6 +85,7 @@ class Preview:
     calls: int = 0
     most: Usage = field(default_factory=Usage)
     left: int = 0
+    skipped: int = 0
     unlearnt_imports: bool = False
     allowance: int | None = None
     """What the daily ceilings still allow, if that is less than the run could cost."""
@@ -118,10 +128,14 @@ def packets_bound(settings: Settings, packets: int) -> Usage:
     return Usage(packets * (packet_ceiling(settings) - written), packets * written).at(settings.prices())
 
 
-def preview(group: Group, now: int, window: Window | None = None, cap: int | None = None) -> Preview:
+def preview(
+    group: Group, now: int, window: Window | None = None, cap: int | None = None, *, only_count: bool = False
+) -> Preview:
     """What a run would read and could cost. It calls no model and moves nothing."""
-    work = plan(group, window, cap)
-    result = Preview(left=work.left, unlearnt_imports=not window and work.has_unlearnt_imports())
+    work = Plan(group, window, cap)
+    result = Preview(left=work.left, skipped=work.skipped, unlearnt_imports=not window and work.has_unread_imports())
+    if only_count:
+        return replace(result, scanned=work.messages)
     for batch in work.batches():
         prepared = prepare(group, batch, now)
         result.scanned += prepared.packet.tally.scanned
@@ -149,77 +163,88 @@ async def dream(
     started: Callable[[Plan], object] = lambda _plan: None,
     advance: Callable[[int], object] = lambda _messages: None,
 ) -> Report:
-    """Raises if the group's lock cannot be taken. Any later failure is in the report, beside what was done."""
-    outcomes: list[Outcome] = []
-    left, unlearnt_imports, error = 0, False, None
-    async with locked(group):
-        try:
-            await asyncio.to_thread(recover, group)
-            work = await asyncio.to_thread(plan, group, window, cap)
-            left, batches = work.messages + work.left, work.batches()
-            attempt = await asyncio.to_thread(attempts.begin, group, work, now)
-            started(work)
-            while not error and (batch := await asyncio.to_thread(next, batches, None)):
-                run = next((outcome.packet.run for outcome in outcomes if outcome.packet), "")
-                blank = PacketRun(
-                    name="", run=run, origin=origin, started_at=now, model=group.settings.llm_model, details=Details()
-                )
-                batch.progress.append(structs.replace(attempt, unread=left - batch.messages))
-                outcomes.append(outcome := await dream_batch(group, batch, blank))
-                error = outcome.error
-                if not outcome.packet or outcome.packet.status == "done":
-                    left -= batch.messages
-                    advance(batch.messages)
-            unlearnt_imports = not error and await asyncio.to_thread(work.has_unlearnt_imports)
-        except EvidenceError as failure:
-            error = failure
-        except OSError as failure:
-            error = attempts.unwritable(group, failure)
-        except Exception as bug:
-            await asyncio.to_thread(
-                _conclude,
-                group,
-                Report(left=left, error=EvidenceError(repr(bug), operator=f"程序出错：{bug!r}")),
-                now,
-                window,
-            )
-            raise  # A bug keeps its traceback, and still counts as a failure.
-        report = Report.of(outcomes, left=left, unlearnt_imports=unlearnt_imports, error=error)
-        return await asyncio.to_thread(_conclude, group, report, now, window)
+    """Raises only if another run holds the group. Any failure is in the report, beside what was done."""
+    attempt = attempts.attempt_at(window, now, origin)
+
+    def begin(report: Report) -> Plan:
+        work = Plan(group, window, cap)
+        attempt.last_seq, attempt.unread = work.last_seq, work.messages + work.left
+        report.left = attempt.unread
+        attempts.save_file(group, attempt)
+        if work.is_afresh:
+            with group.bookkeeping.writing() as transaction:
+                transaction.save(work.cursor())
+        return work
+
+    async def read(report: Report) -> None:
+        started(work := await asyncio.to_thread(begin, report))
+        batches, model = work.batches(), group.settings.llm_model
+        while batch := await asyncio.to_thread(next, batches, None):
+            blank = PacketRun(name="", run=report.run, origin=origin, started_at=now, model=model, details=Details())
+            outcome = await dream_batch(group, batch, blank)
+            if not outcome.packet or outcome.packet.status == "done":
+                report.left = attempt.unread = attempt.unread - batch.messages
+                advance(batch.messages)
+            report.add(outcome)
+        report.left = attempt.unread = work.left  # Some may have been erased since they were counted.
+        report.unlearnt_imports = await asyncio.to_thread(work.finish)
+
+    return await run_job(group, attempt, read)
 
 
-@asynccontextmanager
-async def locked(group: Group) -> AsyncIterator[None]:
-    stack = ExitStack()
-    await asyncio.to_thread(stack.enter_context, run_lock(group))
+async def run_job(group: Group, attempt: Attempt, work: Callable[[Report], Awaitable[None]]) -> Report:
+    """Do `work` under the group's lock, and put its outcome on record, however early it fails."""
+    report, lock, has_lock = Report(), ExitStack(), False
     try:
-        yield
+        try:
+            await asyncio.to_thread(lock.enter_context, attempts.run_lock(group))
+            has_lock = True
+            await asyncio.to_thread(_prepare, group, attempt)
+            await work(report)
+        except BusyError:
+            raise
+        except Exception as error:  # noqa: BLE001 (`explained` logs it)
+            report.error = explained(group, error)
+        report.is_noted = await asyncio.to_thread(conclude, group, attempt, report) and has_lock
+        if report.is_noted and attempt.last_seq:
+            await asyncio.to_thread(_follow_up, group, attempt, report)
     finally:
-        await asyncio.to_thread(stack.close)
+        await asyncio.to_thread(lock.close)
+    return report
 
 
-def recover(group: Group) -> None:
-    """Finish the paperwork of a run that was killed."""
-    attempts.close_killed(group)
+def explained(group: Group, error: Exception) -> EvidenceError:
+    if isinstance(error, EvidenceError):
+        return error
+    if isinstance(error, OSError):
+        return attempts.unwritable(group, error)
+    log.error("A run of group %s crashed", group.id, exc_info=error)
+    return EvidenceError(repr(error), operator=f"程序出错：{error!r}")
+
+
+def conclude(group: Group, attempt: Attempt, report: Report) -> bool:
+    """False if the database cannot take the outcome, which then waits in the attempt's file."""
+    if report.error:
+        attempt.error, attempt.failures = report.error.chinese, int(not isinstance(report.error, CeilingError))
+    try:
+        report.failures = attempts.record(group, attempt)
+    except EvidenceError as unnoted:
+        report.error = report.error or unnoted
+        attempt.error, attempt.failures = report.error.chinese, 1
+        with suppress(OSError):
+            attempts.save_file(group, attempt)
+        return False
+    return True
+
+
+def _prepare(group: Group, attempt: Attempt) -> None:
+    attempts.record_leftovers(group)
+    attempts.save_file(group, attempt)
     folders.render_pending(group)
 
 
-def _conclude(group: Group, report: Report, now: int, window: Window | None) -> Report:
-    error, moved_cursor = report.error, window is None
-    try:
-        with group.bookkeeping.writing() as transaction:
-            status = transaction.run_status()
-            transaction.set_run_status(
-                last_attempt=now,
-                last_success=now if moved_cursor and not error else status.last_success,
-                failures=status.failures + (not isinstance(error, CeilingError)) if error else 0,
-                last_error=error.chinese if error else "",
-                backlog=report.left if moved_cursor else status.backlog,
-            )
-        report = replace(report, is_noted=True)
-        attempts.end(group, error.chinese if error else "")
-        if isinstance(error, ModelError):
-            group.record([Record(kind="error", time=now, error=f"model call: {error.chinese}")])
-    except StorageError as unnoted:
-        return replace(report, error=error or unnoted)
-    return report
+def _follow_up(group: Group, attempt: Attempt, report: Report) -> None:
+    with suppress(StorageError):  # The next run counts again.
+        attempts.recount(group, has_succeeded=not report.error)
+        if isinstance(report.error, ModelError):
+            group.record([Record(kind="error", time=attempt.started_at, error=f"model call: {attempt.error}")])

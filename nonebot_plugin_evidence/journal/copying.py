@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-_MADE_AGAIN = ("search", "passages", "files/incoming", "files/*/.passages.jsonl", "*.lock")
+_MADE_AGAIN = ("attempts", "search", "passages", "files/incoming", "files/*/.passages.jsonl", "*.lock")
 _LARGE_BYTES = 2**16
 
 

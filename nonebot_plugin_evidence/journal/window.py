@@ -20,6 +20,8 @@ class Window:
     until: int = LAST_SECOND
     shards: tuple[Shard, ...] = ()
     hours: int = 0
+    afresh: bool = False
+    """A run also reads what earlier runs have read. It always does for the last hours."""
 
     @classmethod
     def last(cls, hours: int, now: int) -> "Window":

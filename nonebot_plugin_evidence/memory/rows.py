@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 from sqlalchemy import Table
 
-from ..journal.records import LAST_SECOND
 from . import tables
+from .runs import Origin
 
 PostKind = Literal["digest", "remind", "own"]
 
@@ -17,56 +17,37 @@ class Row(Struct):
 
 
 class Cursor(Row):
-    """The arrival numbers up to which an updater has judged a journal."""
+    """The arrival numbers up to which an updater has read a journal. `ReadState` works with it."""
 
     table = tables.cursors
     journal: str
     updater: str
     live: int = 0
     imported: int = 0
-
-
-class Bookmark(Row):
-    """The last message that an unfinished window has read: its shard, time and arrival number."""
-
-    table = tables.bookmarks
-    journal: str
-    updater: str
-    window_key: str
-    day: int = 0
-    part: int = 0
-    time: int = 0
-    seq: int = 0
+    ahead: str = ""
+    """Later arrivals that it has read too, as in `12-40 52-52`."""
+    again: str = ""
+    """Those that are to be read afresh."""
 
 
 class Attempt(Row):
-    """A run that is under way, or a window that one left unfinished."""
+    """A run that failed, or left messages unread."""
 
-    table = tables.attempts
-    window_key: str
-    """Empty for a run over new messages."""
+    table = tables.unfinished
+    job: str
+    """`new`, `all`, `review`, `tidy`, or the digest of another window."""
     started_at: int = 0
-    unread: int = 0
-    is_running: bool = True
-    error: str = ""
-    """Why it stopped, unless it was the cap."""
+    origin: Origin = "nightly"
     since: int = 0
     until: int = 0
     shards: str = ""
-    first_said: int = 0
-    """This and the next three are the window's `Extent`."""
-    last_said: int = 0
-    last_live: int = 0
-    last_import: int = 0
-    is_repeat: bool = False
-    """The cursor had passed its messages already, so only reading the window itself finishes it."""
-
-    @property
-    def is_everything(self) -> bool:
-        return (self.since, self.until, self.shards) == (0, LAST_SECOND, "")
-
-    def is_behind(self, cursor: Cursor) -> bool:
-        return bool(self.window_key) and self.last_live <= cursor.live and self.last_import <= cursor.imported
+    last_seq: int = 0
+    """The journal's last arrival at its start, if it got as far as to look."""
+    unread: int = 0
+    error: str = ""
+    """Why it stopped, unless it was the cap."""
+    failures: int = 0
+    """In a row. Reaching a ceiling is none."""
 
 
 class MarkProgress(Row):

@@ -93,12 +93,9 @@ class RunStatus(Struct):
 
     last_fact: int = 0
     last_change: int = 0
-    failures: int = 0
-    backlog: int = 0
     last_attempt: int = 0
     last_success: int = 0
     last_nightly: int = 0
-    last_error: str = ""
 
 
 def by_run(packets: Iterable[PacketRun]) -> list[PacketRun]:

@@ -35,7 +35,7 @@ def _chunks(values: Iterable[T]) -> Iterator[list[T]]:
 def _group_if_absent(dialect: str) -> sa.Insert:
     """Catching the duplicate instead would leave MySQL's losers with shared locks, on which they deadlock."""
     if dialect == "mysql":
-        return mysql.insert(tables.groups).on_duplicate_key_update(failures=tables.groups.c.failures)
+        return mysql.insert(tables.groups).on_duplicate_key_update(last_fact=tables.groups.c.last_fact)
     if dialect == "postgresql":
         return postgresql.insert(tables.groups).on_conflict_do_nothing()
     return tables.groups.insert()

@@ -5,9 +5,10 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "10"
+REVISION = "11"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
+_LONG_TEXT = Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb")
 
 
 def _key(name: str, kind: Any) -> Column[Any]:
@@ -39,9 +40,8 @@ def _billing() -> list[Column[Any]]:
 
 groups = _table(
     "groups",
-    *_columns(Integer, "last_fact", "last_change", "failures", "backlog"),
+    *_columns(Integer, "last_fact", "last_change"),
     *_columns(BigInteger, "last_attempt", "last_success", "last_nightly"),
-    *_columns(Text, "last_error"),
 )
 facts = _table("facts", _key("number", Integer), *_columns(String(16), "state", "last_day"), *_statement())
 changes = _table(
@@ -75,7 +75,7 @@ packets = _table(
     *_columns(Integer, "scanned", "kept", "applied", "calls", "input_tokens", "output_tokens"),
     *_billing(),
     *_columns(Text, "model", "note", "error"),
-    *_columns(Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb"), "details"),
+    *_columns(_LONG_TEXT, "details"),
     *_columns(Boolean, "rendered"),
 )
 packet_records = _table("packet_records", _key("record", String(40)), _key("packet", String(40)))
@@ -90,7 +90,11 @@ usage = _table(
 
 _JOURNAL, _NAME = String(16), String(16)
 cursors = _table(
-    "cursors", _key("journal", _JOURNAL), _key("updater", _NAME), *_columns(BigInteger, "live", "imported")
+    "cursors",
+    _key("journal", _JOURNAL),
+    _key("updater", _NAME),
+    *_columns(BigInteger, "live", "imported"),
+    *_columns(_LONG_TEXT, "ahead", "again"),
 )
 bookmarks = _table(
     "bookmarks",
@@ -99,13 +103,12 @@ bookmarks = _table(
     _key("journal", _JOURNAL),
     *_columns(BigInteger, "day", "part", "time", "seq"),
 )
-attempts = _table(
-    "attempts",
-    _key("window_key", _NAME),
-    *_columns(BigInteger, "started_at", "unread", "since", "until"),
-    *_columns(BigInteger, "first_said", "last_said", "last_live", "last_import"),
+unfinished = _table(
+    "unfinished",
+    _key("job", _NAME),
+    *_columns(BigInteger, "started_at", "since", "until", "last_seq", "unread", "failures"),
+    *_columns(_NAME, "origin"),
     *_columns(Text, "shards", "error"),
-    *_columns(Boolean, "is_running", "is_repeat"),
 )
 mark_progress = _table("mark_progress", _key("journal", _JOURNAL), _key("step", _NAME), *_columns(Integer, "marks"))
 settings = _table(

@@ -8,17 +8,17 @@ from functools import lru_cache
 from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
-from ..dream.attempts import notice_killed
+from ..dream import attempts
 from ..dream.batches import updater_name
 from ..dream.updaters import CUT_PROMPT
 from ..errors import StorageError
 from ..journal.clocks import DAY
 from ..journal.gaps import read_gaps
 from ..journal.journal import Journal
-from ..journal.records import READABLE
 from ..journal.state import State
 from ..journal.unread import list_unread
 from ..memory import overview
+from ..memory.read_state import ReadState
 from ..memory.rows import Attempt, Cursor, Post
 from ..memory.runs import RunStatus
 from ..settings import next_fire
@@ -45,6 +45,8 @@ class Health:
     is_recorded: bool = False
     is_running: bool = False
     next_run: int | None = None
+    failures: int = 0
+    """In a row, of the job that has the most."""
 
     @property
     def alarms(self) -> list[Problem]:
@@ -77,42 +79,31 @@ class _Stored:
     was_cut: bool = False
 
 
-def survey(workspace: Workspace, now: int) -> list[Health]:
+def survey(workspace: Workspace, now: int, only: str | None = None) -> list[Health]:
     """Every group, worst first. It takes the same few queries however many there are."""
-    groups = workspace.group_ids()
-    stored = _load(workspace, None) if groups else {}
-    healths = [_judge(workspace, group, stored[group], now) for group in groups]
+    groups, running = [only] if only else workspace.group_ids(), set()
+    for group in (group for group in groups if attempts.files_in(workspace.folder_of(group))):
+        with suppress(StorageError):  # It is met again, and named, when the group is judged.
+            running |= {group} if attempts.is_running(workspace.group(group)) else set()
+    stored = defaultdict[str, _Stored](_Stored)
+    if groups and workspace.has_database:
+        with workspace.database.reading() as connection:
+            tried = overview.rows_by_group(connection, Attempt, only)
+            cursors = overview.rows_by_group(connection, Cursor, only)
+            posts = overview.rows_by_group(connection, Post, only)
+            for group, runs, was_cut in overview.standings(connection, CUT_PROMPT, only):
+                stored[group] = _Stored(runs, tried[group], cursors[group], posts[group], was_cut)
+    healths = [_judge(workspace, Health(g, stored[g].runs, is_running=g in running), stored[g], now) for g in groups]
     return sorted(healths, key=lambda health: get_args(Verdict).index(health.verdict))
 
 
 def health_of(workspace: Workspace, group: str, now: int) -> Health:
-    return _judge(workspace, group, _load(workspace, group)[group], now)
+    return survey(workspace, now, group)[0]
 
 
-def _load(workspace: Workspace, only: str | None) -> dict[str, _Stored]:
-    stored = defaultdict[str, _Stored](_Stored)
-    if not workspace.has_database:
-        return stored
-    with workspace.database.reading() as connection:
-        attempts = overview.rows_by_group(connection, Attempt, only)
-    for group, own in attempts.items():
-        if any(attempt.is_running for attempt in own) and workspace.folder_of(group).is_dir():
-            with suppress(StorageError):  # It is met again, and named, when the group is judged.
-                notice_killed(workspace.group(group))
-    with workspace.database.reading() as connection:
-        attempts = overview.rows_by_group(connection, Attempt, only)
-        cursors, posts = (
-            overview.rows_by_group(connection, Cursor, only),
-            overview.rows_by_group(connection, Post, only),
-        )
-        for group, runs, was_cut in overview.standings(connection, CUT_PROMPT, only):
-            stored[group] = _Stored(runs, attempts[group], cursors[group], posts[group], was_cut)
-    return stored
-
-
-def _judge(workspace: Workspace, group: str, stored: _Stored, now: int) -> Health:
+def _judge(workspace: Workspace, health: Health, stored: _Stored, now: int) -> Health:
     # A journal of its own reads the files afresh, and pushes no busy group out of the workspace's cache.
-    journal, health = Journal(workspace.folder_of(group), workspace.settings.timezone), Health(group, stored.runs)
+    group, journal = health.id, Journal(workspace.folder_of(health.id), workspace.settings.timezone)
     try:
         with journal.locked() as state:
             journal.live_roster()
@@ -124,7 +115,7 @@ def _judge(workspace: Workspace, group: str, stored: _Stored, now: int) -> Healt
     except StorageError as error:
         found = [problems.unreadable(error)]
     health.problems = sorted(found, key=lambda problem: get_args(problems.Level).index(problem.level))
-    health.is_running = any(attempt.is_running for attempt in stored.attempts)
+    health.failures = max((attempt.failures for attempt in stored.attempts), default=0)
     health.next_run = next_night(workspace.settings, now) if health.is_recorded else None
     return health
 
@@ -132,22 +123,22 @@ def _judge(workspace: Workspace, group: str, stored: _Stored, now: int) -> Healt
 def _troubles(
     workspace: Workspace, journal: Journal, state: State, health: Health, stored: _Stored, now: int
 ) -> Iterator[Problem]:
-    group, runs, zone, gaps = health.id, stored.runs, workspace.settings.zone, read_gaps(journal)
+    group, settings, zone, gaps = health.id, workspace.settings, workspace.settings.zone, read_gaps(journal)
     if state.pause:
         yield problems.paused(group, state.pause)
-    stopped = [attempt for attempt in stored.attempts if not attempt.is_running]
-    for attempt in stopped:
-        if journal.shards(attempt.first_said, attempt.last_said):  # Else its messages were erased or have expired.
+    for attempt in sorted(stored.attempts, key=lambda attempt: -attempt.started_at):
+        window = attempts.window_of(attempt)
+        is_expected = {attempts.NEW: health.is_recorded, attempts.REVIEW: health.is_recorded and settings.llm_model}
+        # A window's messages may have been erased, or have expired.
+        if window.shards_in(journal) if window else is_expected.get(attempt.job, True):
             yield problems.unfinished(group, attempt, zone)
     if not health.is_recorded:  # Nothing else is expected of it.
         return
-    is_told = any((attempt.started_at, attempt.error) == (runs.last_attempt, runs.last_error) for attempt in stopped)
-    if runs.last_error and not is_told:
-        yield problems.failed_run(group, runs)
-    elif runs.backlog:
-        yield problems.backlog(group, runs.backlog)
-    yield from _missed(workspace, group, journal, state, runs, now)
-    if _has_unread_imports(workspace, journal, state, stored):
+    yield from _missed(workspace, group, journal, state, stored.runs, now)
+    own = Cursor(state.id, updater_name(settings))
+    own = next((row for row in stored.cursors if (row.journal, row.updater) == (own.journal, own.updater)), own)
+    is_told = health.is_running or any(attempt.job == attempts.ALL for attempt in stored.attempts)
+    if not is_told and ReadState(own).has_unread_imports(journal, state.last_import_seq):
         yield problems.unread_imports(group)
     if fresh := [gap for gap in gaps if not gap.given_up or now - gap.until < _GAP_ALARM_SECONDS]:
         yield problems.missing_messages(group, fresh, "warning", zone)
@@ -158,16 +149,6 @@ def _troubles(
     yield from map(problems.unread_media, list_unread(journal, now))
     refused = (post for post in stored.posts if post.failures and abs(now - post.failed_at) < _POST_NEWS_SECONDS)
     yield from (problems.refused_post(post, zone) for post in refused)
-
-
-def _has_unread_imports(workspace: Workspace, journal: Journal, state: State, stored: _Stored) -> bool:
-    """Unless a run that is on record will read them all."""
-    own = (state.id, updater_name(workspace.settings))
-    learnt = next((cursor.imported for cursor in stored.cursors if (cursor.journal, cursor.updater) == own), 0)
-    if state.last_import_seq <= learnt or any(attempt.is_everything for attempt in stored.attempts):
-        return False
-    imported = journal.search(journal.shards(), '"origin":"import"')  # They may since have been erased.
-    return any(record.seq > learnt and record.origin == "import" and record.kind in READABLE for record in imported)
 
 
 def _missed(

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from ..bilingual import Line, say
 from ..disk import DamagedError
-from ..dream.attempts import INTERRUPTED, window_of
+from ..dream.attempts import ALL, INTERRUPTED, NEW, REVIEW, TIDY
 from ..dream.updaters import CUT_PROMPT
 from ..errors import LostMemoryError, StorageError
 from ..extras import install_command
@@ -16,14 +16,14 @@ from ..journal.gaps import Gap
 from ..journal.records import LAST_SECOND
 from ..journal.state import Pause, explain_pause, pause_line
 from ..journal.unread import Unread
-from ..journal.window import Window
 from ..language.text import stamp
 from ..memory.rows import Attempt, Post
-from ..memory.runs import RunStatus
 
 Level = Literal["broken", "failed", "warning", "note"]
 """The group cannot be used; a run failed; something waits or is missing; old news or a limit of the gateway, which is no alarm."""
 _GAPS_SHOWN = 3
+_JOBS = {NEW: ("The last run", "上次整理"), REVIEW: ("The last review", "上次复查")}
+_JOBS[TIDY] = ("The night's deleting of recalled and old data", "夜里清理撤回和过期的内容")
 _POSTS = {
     "digest": ("The digest", "早报"),
     "remind": ("A reminder", "待办提醒"),
@@ -43,6 +43,8 @@ class Problem(NamedTuple):
     """For the operator's terminal. Empty if the remedy lies elsewhere, and then the wording gives it."""
     operator: str = ""
     """The Chinese for a terminal, where it says more than chat may."""
+    job: str = ""
+    """The run that mends it, for the console to link to in place of the command."""
 
     @property
     def line(self) -> Line:
@@ -68,52 +70,49 @@ def paused(group: str, pause: Pause) -> Problem:
     return Problem("paused", "broken", "记录已暂停", *explain_pause(group, pause), operator=pause_line(group, pause))
 
 
-def failed_run(group: str, runs: RunStatus) -> Problem:
-    cause, command = runs.last_error, _dream(group)
-    if not runs.failures:
-        english = f"The last run stopped at a spending ceiling: {cause}"
-        return Problem("ceiling", "warning", "额度不够", english, f"上次整理没有完成：{cause}", command)
-    if cause == INTERRUPTED:
-        kind, label, english, chinese = "interrupted", "中断", "The last run was interrupted.", f"上次整理中断：{cause}"
-    else:
-        kind, label, english, chinese = "failed", "上次失败", f"The last run failed: {cause}.", f"上次整理失败：{cause}"
-    if runs.backlog:
-        english, chinese = f"{english} {runs.backlog:,} messages wait.", f"{chinese}。积压了 {runs.backlog} 条消息"
-    if runs.failures > 1:
-        label = f"连续失败 {runs.failures} 次"
-        english, chinese = f"{english} That makes {runs.failures} failures in a row.", f"{chinese}。已{label}"
-    return Problem(kind, "failed", label, english, chinese, command)
-
-
 def unfinished(group: str, attempt: Attempt, zone: ZoneInfo) -> Problem:
-    when, command = stamp(attempt.started_at, zone), _dream(group, _options(window_of(attempt), zone))
-    english = f"The run of {when} left {attempt.unread:,} messages of its window unread, and no night retries it."
-    chinese = f"{when} 那次整理历史记录，还有 {attempt.unread} 条没整理，夜里不会自动重来"
-    if not attempt.error:
-        return Problem("unfinished", "warning", "没整理完", english, f"{chinese}。原因：到了单次上限", command)
-    chinese = f"{chinese}。原因：{attempt.error}"
-    if attempt.error == INTERRUPTED:
-        return Problem("interrupted", "failed", "中断", f"{english} It was interrupted.", chinese, command)
-    return Problem("failed", "failed", "整理失败", f"{english} It failed: {attempt.error}.", chinese, command)
-
-
-def backlog(group: str, count: int) -> Problem:
-    english = f"{count:,} messages wait. Raise EVIDENCE_PACKETS_PER_RUN if that grows."
-    chinese = f"积压了 {count} 条消息，下次会接着整理"
-    operator = f"{chinese}。如果越积越多，请调大 EVIDENCE_PACKETS_PER_RUN。"
-    return Problem("backlog", "warning", "有积压", english, chinese, _dream(group), operator)
+    job, cause, count, when = attempt.job, attempt.error, attempt.unread, stamp(attempt.started_at, zone)
+    english, chinese = _JOBS.get(job, (f"The run of {when} over a window", f"{when} 那次整理历史记录"))
+    if not cause:
+        kind, label = ("backlog", "有积压") if job == NEW else ("unfinished", "没整理完")
+        english, chinese = f"{english} reached its cap.", f"{chinese}到了单次上限"
+    elif not attempt.failures:
+        kind, label = "ceiling", "额度不够"
+        english, chinese = f"{english} stopped at a spending ceiling: {cause}.", f"{chinese}没有完成：{cause}"
+    elif cause == INTERRUPTED:
+        kind, label = "interrupted", "中断"
+        english, chinese = f"{english} was interrupted.", f"{chinese}中断：{cause}"
+    else:
+        kind, label = "failed", {NEW: "上次失败", REVIEW: "复查失败", TIDY: "清理失败"}.get(job, "整理失败")
+        english, chinese = f"{english} failed: {cause}.", f"{chinese}失败：{cause}"
+    if count and job == NEW:
+        english, chinese = f"{english} {count:,} messages wait.", f"{chinese}。积压了 {count} 条消息，下次会接着整理"
+    elif count:
+        english = f"{english} {count:,} of its messages are unread, and no night retries it."
+        chinese = f"{chinese}。还有 {count} 条没整理，夜里不会自动重来"
+    if attempt.failures > 1:
+        label = f"连续失败 {attempt.failures} 次"
+        english, chinese = f"{english} That makes {attempt.failures} failures in a row.", f"{chinese}。已{label}"
+    operator = ""
+    if kind == "backlog":
+        english += " Raise EVIDENCE_PACKETS_PER_RUN if that grows."
+        operator = f"{chinese}。如果越积越多，请调大 EVIDENCE_PACKETS_PER_RUN。"
+    commands = {REVIEW: f"evidence review --group {group}", TIDY: "evidence doctor"}
+    command = commands.get(job) or _dream(group, _options(attempt, zone))
+    level: Level = "failed" if attempt.failures else "warning"
+    return Problem(kind, level, label, english, chinese, command, operator, "" if job == TIDY else job)
 
 
 def unread_imports(group: str) -> Problem:
     english = "Imported history is not learnt yet, and no night reads it."
     chinese = "导入的历史记录还没整理，夜里的自动整理不会读它"
-    return Problem("imports", "warning", "导入未整理", english, chinese, _dream(group, "--all"))
+    return Problem("imports", "warning", "导入未整理", english, chinese, _dream(group, "--all"), job=ALL)
 
 
 def missed_nights(group: str, count: str, first: int, zone: ZoneInfo) -> Problem:
     english = f"{count} nightly run(s) were missed since {stamp(first, zone)}. Check that the bot is running."
     chinese = f"从 {stamp(first, zone)} 起错过了 {count} 次自动整理，请检查机器人是否在运行"
-    return Problem("missed", "warning", f"错过 {count} 次整理", english, chinese, _dream(group))
+    return Problem("missed", "warning", f"错过 {count} 次整理", english, chinese, _dream(group), job=NEW)
 
 
 def missing_messages(group: str, gaps: Sequence[Gap], level: Level, zone: ZoneInfo) -> Problem:
@@ -165,12 +164,10 @@ def _dream(group: str, options: str = "") -> str:
     return f"evidence dream --group {group} {options}".strip()
 
 
-def _options(window: Window, zone: ZoneInfo) -> str:
-    """Exact to the second, since a bookmark belongs to one window."""
-    if window.shards:
-        return "--file " + " ".join(shard.name for shard in window.shards)
-    ends = {"since": window.since, "until": window.until}
-    given = (
+def _options(attempt: Attempt, zone: ZoneInfo) -> str:
+    if attempt.shards or attempt.job == ALL:
+        return f"--file {attempt.shards}" if attempt.shards else "--all"
+    ends = {"since": attempt.since, "until": attempt.until}
+    return " ".join(
         f'--{end} "{stamp(time, zone, "%Y-%m-%d %H:%M:%S")}"' for end, time in ends.items() if 0 < time < LAST_SECOND
     )
-    return " ".join(given) or "--all"

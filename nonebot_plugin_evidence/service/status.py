@@ -1,25 +1,21 @@
 """How a group's recording and runs are doing."""
 
+from contextlib import suppress
 from datetime import date
 
-from ..dream.attempts import notice_killed as notice_killed
+from ..dream.attempts import is_running
+from ..errors import StorageError
 from ..memory import overview
-from ..memory.runs import PacketRun, by_run
+from ..memory.runs import PacketRun
 from ..memory.usage import spending
-from ..ops.health import Health as Health
-from ..ops.health import health_of as health_of
-from ..ops.health import survey as survey
 from ..workspace import Group, Workspace
 
 
-def recent_runs(group: Group, count: int) -> list[PacketRun]:
-    return by_run(recent_packets(group))[:count]
-
-
-def recent_packets(group: Group) -> list[PacketRun]:
-    notice_killed(group)
+def recent_packets(group: Group, limit: int | None = 1000) -> list[PacketRun]:
+    with suppress(StorageError):  # The group's health names it, and the runs can still be listed.
+        is_running(group)  # It puts a killed run on record.
     with group.store.reading() as reader:
-        return reader.packets(1000)
+        return reader.packets(limit)
 
 
 def tokens_spent(group: Group, day: date) -> int:

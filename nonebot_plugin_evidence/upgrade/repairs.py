@@ -1,4 +1,4 @@
-"""Bring a group that an earlier release stored up to date. With nothing to repair, it costs one query."""
+"""Bring a group that an earlier release stored up to date. With nothing to repair, it costs two queries."""
 
 from zoneinfo import ZoneInfo
 
@@ -7,6 +7,7 @@ from ..journal.screening import screen_stored
 from ..memory.forgetting import mark_forgotten
 from ..memory.rows import PendingRepair
 from ..memory.store import Store
+from .bookmarks import adopt_bookmarks
 from .original_words import restore_original_words
 
 
@@ -16,6 +17,7 @@ def repair(store: Store, journal: Journal, group: str, zone: ZoneInfo, now: int)
         with store.writing() as transaction:
             mark_forgotten(journal, transaction, old_forgets, transaction.changes("op", ["forget"]), now)
     screen_stored(journal)
+    adopt_bookmarks(store, journal)
     with store.reading() as reader:
         has_masked_facts = bool(reader.load_all(PendingRepair))
     if has_masked_facts:

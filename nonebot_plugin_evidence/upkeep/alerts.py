@@ -40,8 +40,7 @@ def alert_for(group: Group, report: Report, now: int) -> Alert | None:
         alert = Alert(scope, "ceiling", "", f"整理群 {group.id} 时，{reason}。剩下的消息会在之后补上。")
         is_known = abs(now - _told(group, scope, "ceiling").told_at) < _CEILING_IS_NEWS_AFTER
     else:
-        with group.bookkeeping.reading() as reader:
-            failures = reader.run_status().failures
+        failures = report.failures
         if failures < REPEATED or _told(group, group.id, "failures").told_at:
             return None
         text = f"群 {group.id} 已连续 {failures} 次整理失败：{reason}。运行 evidence doctor 可以检查原因和其他群。"

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from contextlib import suppress
 
 from ..audience import THE_OPERATOR
+from ..dream import attempts
 from ..dream.review.run import review
-from ..dream.run import Report, dream
+from ..dream.run import Report, conclude, dream, explained
 from ..errors import BusyError, EvidenceError
 from ..journal.clocks import DAY
+from ..memory.rows import Attempt
 from ..memory.runs import RunStatus
 from ..memory.store import every_run_status
 from ..settings import Settings, next_fire
@@ -59,54 +61,66 @@ async def run_night(
     try:
         waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
     except EvidenceError as error:
+        await asyncio.to_thread(_note_outage, workspace, clock(), error)
         await served(workspace.group(group_ids[0]), Report(error=error))
         return
 
     async def work() -> None:
-        for group_id in waiting:
-            group, now = workspace.group(group_id), clock()
+        for group in map(workspace.group, waiting):
             if prepare:
                 await prepare(group)
-            report = await _reported(group, _dream_if_recorded(group, now)) or Report()
-            if report.is_noted and not (report.error or report.left) and group.settings.llm_model:
-                reviewed = await _reported(group, review(group, clock(), at_night=True))
-                report = replace(report, error=reviewed.error if reviewed else None)
-            if tidying := await _reported(group, asyncio.to_thread(_tidy, group, now)):
-                report = replace(report, error=report.error or tidying.error)
+            report = await _serve(group, clock)
             try:
                 await served(group, report)
             except Exception:
-                log.exception("The nightly run of group %s could not be reported", group_id)
+                log.exception("The nightly run of group %s could not be reported", group.id)
 
     await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
 
 
-async def _reported(group: Group, work: Awaitable[Report | None]) -> Report | None:
+async def _serve(group: Group, clock: Callable[[], int]) -> Report:
+    now, report, is_served = clock(), Report(), True
     try:
-        return await work
+        if await asyncio.to_thread(_is_recorded, group):
+            report = await dream(group, now, "nightly")
+        if report.is_noted and not (report.error or report.left) and group.settings.llm_model:
+            reviewed = await review(group, clock(), at_night=True)
+            report.error, report.failures = reviewed.error, reviewed.failures
     except BusyError:
-        return None  # The run that holds the group reads the same messages.
-    except EvidenceError as error:
-        return Report(error=error)
-    except Exception as error:
-        log.exception("The nightly run of group %s crashed", group.id)
-        return Report(error=EvidenceError(repr(error), operator=f"程序出错：{error!r}"))
+        is_served = report.is_noted  # What holds the group may not be reading its new messages.
+    except Exception as error:  # noqa: BLE001 (`explained` logs it)
+        report.error = explained(group, error)
+        await asyncio.to_thread(conclude, group, Attempt(attempts.NEW, now), report)
+    try:
+        await asyncio.to_thread(_tidy, group, now, is_served)
+    except Exception as error:  # noqa: BLE001 (`explained` logs it)
+        if not report.error:  # Or it would be the same trouble twice.
+            report.error, report.is_noted = explained(group, error), False
+            await asyncio.to_thread(conclude, group, Attempt(attempts.TIDY, now), report)
+    return report
 
 
-async def _dream_if_recorded(group: Group, now: int) -> Report:
-    if group.workspace.serves(group.id) and (await asyncio.to_thread(group.journal.state)).recording:
-        return await dream(group, now, "nightly")
-    return Report()
+def _is_recorded(group: Group) -> bool:
+    return group.workspace.serves(group.id) and group.journal.state().recording
 
 
-def _tidy(group: Group, now: int) -> None:
+def _note_outage(workspace: Workspace, now: int, error: EvidenceError) -> None:
+    for group in map(workspace.group, workspace.group_ids()):
+        with suppress(EvidenceError, OSError):
+            if _is_recorded(group):
+                attempts.save_file(group, Attempt(attempts.NEW, now, error=error.chinese, failures=1))
+
+
+def _tidy(group: Group, now: int, is_served: bool) -> None:
     """Lifetimes apply even to a group that is no longer recorded."""
     scrub(group, now)
     apply_retention(group, now)
-    _tell_of_lapses(group)
-    # Another process that shares the database may serve this group, and its night is still to come.
-    if group.workspace.serves(group.id):
-        with group.bookkeeping.writing() as transaction:
+    if is_served:
+        _tell_of_lapses(group)
+    with group.bookkeeping.writing() as transaction:
+        transaction.remove(Attempt(attempts.TIDY))
+        # Another process that shares the database may serve this group, and its night is still to come.
+        if is_served and group.workspace.serves(group.id):
             transaction.set_run_status(last_nightly=now)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import structs
 
-from ..dream.batches import read_up_to
+from ..dream.batches import read_state
 from ..journal.announcements import standing_since
 from ..journal.clocks import DAY, believed_time, clock_error, is_behind
 from ..journal.records import READABLE, Record, time_of
@@ -30,14 +30,11 @@ def apply_retention(group: Group, now: int) -> None:
 
 def _trim_journal(group: Group, before: int) -> None:
     """Delete the shards that are wholly old and wholly read, but for the announcements that still stand."""
-    journal, read = group.journal, read_up_to(group)
+    journal, read = group.journal, read_state(group)
     kept = standing_since(journal, before)
 
     def may_go(record: Record) -> bool:
-        is_read = record.kind not in READABLE or record.seq <= (
-            read.imported if record.origin == "import" else read.live
-        )
-        return is_read and record.time < before
+        return record.time < before and (record.kind not in READABLE or read.has_read(record))
 
     for shard in journal.shards(0, before):
         with journal.locked():

@@ -60,9 +60,11 @@ def test_a_failed_run_says_so_and_offers_to_go_on(model_chat, endpoint):
     endpoint.otherwise = Raw(401, {"error": {"message": "bad key"}})
     with Operator(model_chat) as operator:
         operator.log_in()
-        ended = words_of(operator.settled(operator.press(f"{HOME}/dream", "/dream")))
-    assert "整理没有完成" in ended
-    assert "接着整理" in ended
+        address, data = operator.form(f"{HOME}/dream", "/dream")
+        ended = words_of(operator.settled(operator.post(address, data=data)))
+        assert "整理没有完成" in ended and "接着整理" in ended
+        endpoint.otherwise = []
+        assert "整理完成" in words_of(operator.settled(operator.post(address, data=data)))
 
 
 @pytest.mark.parametrize("window", [Window(), Window(at("2026-05-24 00:00"), at("2026-05-24 23:00"))])
@@ -72,9 +74,11 @@ async def test_a_window_that_failed_is_continued(model_chat, endpoint, window):
     assert (await model_chat.dream(window)).error
     with Operator(model_chat) as operator:
         operator.log_in()
-        (scope,) = re.findall(r'scope=(\w+)">[^<]*(?:接着上次|没整理完的)', operator.get(f"{HOME}/dream").text)
+        scope = re.search(r'scope=(\w+)">去整理', operator.get(HOME).text)[1]
         assert "整理完成" in operator.settled(operator.press(f"{HOME}/dream?scope={scope}", "/dream")).text
-        assert not re.search("接着上次|没整理完的", operator.read(f"{HOME}/dream"))
+        assert "没整理完的" not in operator.read(f"{HOME}/dream?scope={scope}")
+        assert "已经读过的 1 条会跳过" in operator.read(f"{HOME}/dream?scope=all")
+        assert "会读 1 条" in operator.read(f"{HOME}/dream?scope=afresh")
     assert model_chat.texts() == [ALLERGY]
 
 

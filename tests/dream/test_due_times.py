@@ -3,7 +3,7 @@
 import pytest
 
 from nonebot_plugin_evidence.audience import THE_OPERATOR
-from nonebot_plugin_evidence.dream.batches import plan
+from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.language import cues
 from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
@@ -115,5 +115,5 @@ async def test_the_model_is_told_that_an_hour_has_passed(model_chat, endpoint):
     await learn(model_chat, endpoint, "今天上午11点前交体测表", kind="待办")
     model_chat.now += 2 * 3600
     model_chat.say(OWNER, "决定了，团建去爬黄山")
-    batch = next(plan(model_chat.group, None, None).batches())
+    batch = next(Plan(model_chat.group, None, None).batches())
     assert "11:00，已逾期" in repr(prepare(model_chat.group, batch, model_chat.now))

@@ -243,7 +243,7 @@ async def test_older_evidence_never_overrides_newer(judge, model_chat):
 async def test_a_message_counts_once(judge, model_chat, endpoint):
     await judge(ANN, "我喜欢喝乌龙茶")
     endpoint.then(lambda call: [call.change("我喜欢喝乌龙茶", "爱喝乌龙茶"), call.change("我喜欢喝乌龙茶")])
-    assert (await model_chat.dream(Window())).refused == 2
+    assert (await model_chat.dream(Window(afresh=True))).refused == 2
     assert model_chat.texts() == ["我喜欢喝乌龙茶"]
 
 

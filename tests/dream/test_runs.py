@@ -1,6 +1,12 @@
 """What a run reads, sends and leaves behind."""
 
 import json
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.dream import batches
 from nonebot_plugin_evidence.dream.preparing import prepare
@@ -10,6 +16,8 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.workspace import Workspace
 from training.chats import HELD_OUT, read_corpus
 
 from ..endpoint import Raw
@@ -87,14 +95,14 @@ async def test_an_earlier_line_explains_a_new_one(model_chat, endpoint):
     assert "| 上下文 | 05-24 10:03 | 用户A | 要不就用蓝色那版 |" in endpoint.calls[-1].user
 
 
-async def test_imports_are_learnt_through_a_window_which_leaves_the_cursor(chat):
+async def test_imports_are_learnt_through_a_window_whose_messages_no_night_reads_again(chat):
     chat.say(ANN, "我喜欢喝乌龙茶", origin="import")
     report = await chat.dream()
     assert (report.unlearnt_imports, chat.facts()) == (True, [])
     chat.say(BOB, "我对花生过敏")
     assert not (await chat.dream(Window.last(1, chat.now))).unlearnt_imports
     assert len(chat.facts()) == 2
-    assert (await chat.dream()).total("scanned") == 1
+    assert not (await chat.dream()).packets
 
 
 async def test_a_backlog_is_capped_reported_and_finished_later(open_workspace, model_settings, endpoint, monkeypatch):
@@ -108,12 +116,57 @@ async def test_a_backlog_is_capped_reported_and_finished_later(open_workspace, m
     assert all(sum(f"第{number}种" in call.user for call in endpoint.calls) == 1 for number in range(14))
 
 
-async def test_a_window_goes_on_after_an_interruption_and_is_then_read_afresh(model_chat, endpoint, monkeypatch):
+async def scanned(chat, window, **options):
+    return (await chat.dream(window, **options)).total("scanned")
+
+
+async def test_a_window_goes_on_after_an_interruption_and_a_further_import(model_chat, endpoint, monkeypatch):
     monkeypatch.setattr(batches, "MESSAGES_PER_PACKET", 4)
+    start = model_chat.now
     statements(model_chat, 12, origin="import")
     endpoint.then([], Raw(401, {}))
     assert (await model_chat.dream(Window())).left == 8
-    assert [(await model_chat.dream(Window())).total("scanned") for _ in range(2)] == [8, 12]
+    model_chat.say(BOB, "我对花生过敏", time=start, origin="import")
+    assert [await scanned(model_chat, Window()) for _ in range(2)] == [9, 0]
+    model_chat.say(BOB, "我住在杭州", time=start + 1000, origin="import")
+    assert (preview(model_chat.group, start, Window()).skipped, await scanned(model_chat, Window())) == (13, 1)
+
+
+async def test_reading_afresh_is_continued_by_its_window_and_by_no_night(chat, monkeypatch):
+    monkeypatch.setattr(batches, "MESSAGES_PER_PACKET", 4)
+    statements(chat, 12)
+    assert [await scanned(chat, window) for window in (None, Window())] == [12, 0]
+    assert await scanned(chat, Window(afresh=True), cap=1) == 6
+    assert [await scanned(chat, window) for window in (None, Window(), Window())] == [0, 6, 0]
+
+
+async def test_the_last_hours_are_read_afresh_and_past_the_cap_their_newest_part(model_chat, endpoint, monkeypatch):
+    monkeypatch.setattr(batches, "_STRETCHED", 3)
+    statements(model_chat, 3)
+    await model_chat.dream()
+    model_chat.say(BOB, "我对花生过敏")
+    report = await model_chat.dream(Window.last(1, model_chat.now), cap=1)
+    assert (report.total("scanned"), report.left, "花生" in endpoint.calls[-1].user) == (3, 1, True)
+
+
+@settings(max_examples=12)
+@given(st.lists(st.tuples(st.sampled_from(["live", "import", "night", "window"]), st.integers(0, 3)), max_size=14))
+def test_any_order_of_imports_nights_and_windows_reads_each_message_once(steps):
+    with TemporaryDirectory() as folder, closing(Workspace(Settings(), Path(folder))) as workspace:
+        chat, said, read = Chat(workspace), [], []
+        start = chat.now
+        for number, (step, day) in enumerate([*steps, ("all", 0)]):
+            time = start + day * 86_400
+            if step in ("live", "import"):
+                said.append(chat.say(ANN, f"第{number}句", time=time + number, origin=step).id)
+                continue
+            work = batches.Plan(chat.group, {"night": None, "all": Window()}.get(step, Window(time, time + 86_400)))
+            for batch in work.batches():
+                read += (record.id for record in batch.records)
+                with chat.group.store.writing() as transaction:
+                    transaction.save(*batch.progress)
+            work.finish()
+        assert sorted(read) == sorted(said)
 
 
 async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, endpoint):
@@ -122,7 +175,7 @@ async def test_the_request_has_a_fixed_budget_and_the_nearest_facts(model_chat, 
     model_chat.group.record([model_chat.message(users[at % 500], text) for at, text in enumerate(lines)])
     model_chat.say(users[0], "我现在不养蜥蜴了")
     empty = input_tokens(
-        prepare(model_chat.group, next(batches.plan(model_chat.group, None, None).batches()), model_chat.now).question
+        prepare(model_chat.group, next(batches.Plan(model_chat.group, None, None).batches()), model_chat.now).question
     )
     with model_chat.group.store.writing() as transaction:
         for number, user in enumerate(users):

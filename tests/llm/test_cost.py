@@ -9,6 +9,7 @@ from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
 from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.memory.rows import Attempt
 from nonebot_plugin_evidence.memory.usage import spending
 
 from ..endpoint import Raw, completion
@@ -87,7 +88,7 @@ async def test_a_ceiling_stops_the_call_and_the_work_is_done_the_next_day(
     assert (type(report.error), report.error.is_shared, report.left, endpoint.calls) == (CeilingError, is_shared, 1, [])
     assert bool((await other.dream()).error) == is_shared
     with chat.group.store.reading() as reader:
-        assert (reader.run_status().failures, reader.run_status().backlog) == (0, 1)
+        assert [(attempt.failures, attempt.unread) for attempt in reader.load_all(Attempt)] == [(0, 1)]
     chat.now += DAY
     await chat.dream()
     assert chat.texts() == [LIKING[1:]]

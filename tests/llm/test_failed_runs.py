@@ -9,6 +9,7 @@ import pytest
 from benchmarks.common import EVIDENCE
 from nonebot_plugin_evidence.dream import folders, steps
 from nonebot_plugin_evidence.errors import BusyError, StorageError
+from nonebot_plugin_evidence.memory.rows import Attempt
 from nonebot_plugin_evidence.memory.store import Transaction
 
 from ..endpoint import completion
@@ -18,7 +19,7 @@ from .talk import LIKING, error, remember, with_liking
 
 def standing(chat):
     with chat.group.store.reading() as reader:
-        return reader.run_status()
+        return reader.load(Attempt("new"))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,7 @@ async def test_a_failed_run_says_why_and_the_next_covers_its_messages(model_chat
     assert (model_chat.facts(), report.left, standing(model_chat).failures) == ([], 1, 1)
     for shown in (
         report.error.chinese,
-        standing(model_chat).last_error,
+        standing(model_chat).error,
         (model_chat.runs()[0] / "note.md").read_text("utf-8"),
     ):
         assert reason in shown
@@ -120,9 +121,9 @@ async def test_a_diff_that_could_not_be_written_is_reported_and_written_next_tim
     assert LIKING[1:] in (model_chat.runs()[0] / folders.DIFF).read_text("utf-8")
 
 
-async def test_a_bug_counts_as_a_failure_and_frees_the_group(chat, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+async def test_a_bug_counts_as_a_failure_and_frees_the_group(chat, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
         patch.setattr(steps, "prepare", lambda *_: 1 / 0)
-        await with_liking(chat).dream()
-    assert standing(chat).failures == 1
+        assert "ZeroDivisionError" in str((await with_liking(chat).dream()).error)
+    assert standing(chat).failures == 1 and "Traceback" in caplog.text
     assert not (await chat.dream()).error

@@ -38,7 +38,7 @@ async def test_refused_lines_are_found_named_and_never_sent_again(model_chat, en
     assert report.warnings[0] in (model_chat.runs()[0] / "note.md").read_text("utf-8")
     assert len({call.user for call in endpoint.calls}) == len(endpoint.calls) <= MAX_PROBES + 2
     endpoint.calls.clear()
-    assert not (await model_chat.dream(Window())).error
+    assert not (await model_chat.dream(Window(afresh=True))).error
     (call,) = endpoint.calls
     assert [chore in call.user for chore in CHORES] == [number not in marked for number in range(len(CHORES))]
 

@@ -59,7 +59,7 @@ def test_a_transaction_that_fails_leaves_nothing(open_shared):
     workspace = open_shared()
     with pytest.raises(ZeroDivisionError), workspace.group(GROUP).store.writing() as transaction:
         transaction.write(change("半截"))
-        transaction.set_run_status(backlog=1 / 0)
+        transaction.set_run_status(last_attempt=1 / 0)
     assert rows_of(workspace, GROUP) == []
 
 

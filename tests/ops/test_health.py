@@ -3,18 +3,25 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import sys
 import time
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
 from nonebot_plugin_evidence.console.app import PATH
+from nonebot_plugin_evidence.disk import lock_at
 from nonebot_plugin_evidence.dream import batches, steps
+from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import StorageError
+from nonebot_plugin_evidence.journal import journal
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, read_gaps
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.ops.health import health_of
+from nonebot_plugin_evidence.upkeep import nightly
 from nonebot_plugin_evidence.upkeep.nightly import run_night
 
 from ..console.support import HOME, Operator, words_of
@@ -60,12 +67,21 @@ def health(chat):
     return health_of(chat.workspace, chat.group.id, chat.now)
 
 
-async def pass_night(chat):
+def mending_page(chat):
+    """Where the first warning on the group's page leads."""
+    operator = console(chat)
+    return operator.read(re.search(r'class="notice (?:bad|warn)">[^<]*<a href="(.*?)"', operator.get(HOME).text)[1])
+
+
+async def pass_night(chat, fails=False):
+    errors = []
+
     async def served(_group, report):
-        assert not report.error
+        errors.append(report.error)
 
     chat.now += DAY
     await run_night(chat.workspace, lambda: chat.now, served)
+    assert any(errors) == fails
 
 
 async def test_a_run_whose_last_packet_fails_has_failed_and_shows_its_totals(model_chat, endpoint, small_packets):
@@ -102,7 +118,8 @@ async def test_a_failed_window_outlasts_the_night_until_its_command_is_run(model
     (group,) = json.loads(shell("evidence groups --json").stdout)
     command, page = group["problems"][0]["command"], console(model_chat).read(HOME)
     assert group["verdict"] == "failed" and (command == ALL) == (kind == "all")
-    assert "整理失败" in page and "余额不足" in page and command in page
+    assert "整理失败" in page and "余额不足" in page and "evidence dream" not in page
+    assert "会读 6 条" in mending_page(model_chat)
     assert shell(command).returncode == 0
     assert "花生" in endpoint.calls[-1].user
     assert f"群 {GROUP} 正常" in console(model_chat).read(HOME)
@@ -119,21 +136,86 @@ async def test_a_failed_window_of_new_messages_is_mended_by_the_night_that_reads
 async def test_a_failed_second_reading_is_not_mended_by_the_night(model_chat, endpoint):
     await talk(model_chat).dream()
     endpoint.then(NO_CREDIT)
-    await model_chat.dream(Window(1000))
+    await model_chat.dream(Window(1000, afresh=True))
     await pass_night(model_chat)
     assert health(model_chat).verdict == "failed"
     await model_chat.dream(Window())
     assert health(model_chat).verdict == "ok"
 
 
+async def test_a_failure_goes_when_any_run_has_read_its_messages_and_no_sooner(model_chat, endpoint):
+    start = model_chat.now
+    endpoint.then(NO_CREDIT)
+    await talk(model_chat).dream()
+    model_chat.say(BOB, "我喜欢爬山")
+    for window, waiting in ((Window(1000, 2000), 6), (Window(start, start + 400), 4)):
+        assert not (await model_chat.dream(window)).error
+        (problem,) = health(model_chat).problems
+        assert problem.kind == "failed" and "余额不足" in problem.chinese and f"积压了 {waiting} 条" in problem.chinese
+    await model_chat.dream(Window())
+    assert (health(model_chat).verdict, health(model_chat).problems) == ("ok", [])
+
+
+@contextmanager
+def unopenable_lock(chat):
+    (lock := chat.group.folder / "dream.lock").unlink(missing_ok=True)
+    lock.mkdir()
+    yield "写不进去"
+    lock.rmdir()
+
+
+@contextmanager
+def held_journal(chat):
+    with patch.object(journal, "_LOCK_SECONDS", 0.01), lock_at(chat.group.folder / "journal.lock"):
+        yield "被另一个进程占用"
+
+
+@contextmanager
+def damaged_state(chat):
+    whole = (state := chat.group.folder / "state.json").read_bytes()
+    state.write_bytes(b"{")
+    yield "损坏"
+    state.write_bytes(whole)
+
+
+@pytest.mark.parametrize("fault", [unopenable_lock, held_journal, damaged_state])
+async def test_a_night_that_fails_before_it_has_the_lock_is_on_record(chat, fault):
+    await pass_night(talk(chat))
+    chat.say(BOB, "我喜欢爬山")
+    with fault(chat) as cause:
+        await pass_night(chat, fails=True)
+    operator = console(chat)
+    assert health(chat).verdict == "failed" and cause in operator.read(HOME)
+    assert re.search(rf"今天 \S+ 失败 \S*{cause}", operator.read(f"{HOME}/runs"))
+    await pass_night(chat)
+    assert health(chat).verdict == "ok" and "我喜欢爬山" in chat.texts()
+
+
+async def test_a_failure_to_delete_old_data_shows_until_a_night_succeeds(chat, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(nightly, "scrub", lambda *_: 1 / 0)
+        await pass_night(talk(chat), fails=True)
+    await chat.dream()
+    assert health(chat).label == "清理失败"
+    await pass_night(chat)
+    assert health(chat).verdict == "ok"
+
+
+async def test_a_night_that_finds_its_group_busy_is_still_owed(chat):
+    await pass_night(talk(chat))
+    with run_lock(chat.group):
+        await pass_night(chat)
+    assert [problem.kind for problem in health(chat).problems] == ["missed"]
+
+
 async def test_imports_and_then_what_a_cap_left_are_shown_with_their_command(model_chat, shell, small_packets):
     talk(model_chat, origin="import").now += 30 * DAY
     assert [(problem.kind, problem.command) for problem in health(model_chat).problems] == [("imports", ALL)]
-    assert ALL in console(model_chat).read(HOME) and ALL in shell("evidence groups").stdout
+    assert "会读 6 条" in mending_page(model_chat) and ALL in shell("evidence groups").stdout
     await model_chat.dream(Window(), cap=1)
     await pass_night(model_chat)
     page = console(model_chat).read(HOME)
-    assert "没整理完" in page and "还有 3 条" in page and ALL in page
+    assert "没整理完" in page and "还有 3 条" in page and "会读 3 条" in mending_page(model_chat)
     assert ALL in shell("evidence doctor").stdout
     await model_chat.dream(Window(), cap=1)
     assert health(model_chat).verdict == "ok"
@@ -151,14 +233,14 @@ async def test_a_killed_run_is_interrupted_at_once_and_keeps_its_cost(model_chat
     operator = console(model_chat)
     async with pause:
         try:
-            assert "进行中" in operator.read(f"{HOME}/runs") and not health(model_chat).runs.failures
+            assert "进行中" in operator.read(f"{HOME}/runs") and not health(model_chat).failures
         finally:
             process.kill()
             await process.wait()
     assert "中断" in operator.read(f"{HOME}/runs")
     overview = operator.read(f"{PATH}/")
     assert f"群 {GROUP} 中断" in overview and "出了故障1 个群" in overview.replace("故障 ", "故障")
-    assert health(model_chat).runs.failures == 1
+    assert health(model_chat).failures == 1
     with model_chat.group.store.reading() as reader:
         (packet,) = reader.packets()
     assert packet.input_tokens > 0
@@ -200,7 +282,7 @@ async def test_quiet_new_and_switched_off_groups_raise_no_alarm(chat, open_works
 def test_an_import_closes_the_part_of_a_gap_that_it_covers(chat, tmp_path, times, left):
     chat.say(BOB, "早")
     add_gap(chat.group.journal, Gap(at("2026-05-20 10:00"), at("2026-05-23 10:00"), given_up=True))
-    assert f"evidence import FILE --group {GROUP}" in console(chat).read(HOME)
+    assert "导出的文件" in mending_page(chat)
     (tmp_path / "log.txt").write_text("".join(f"2026-{when}:00 白鹭({ANN})\n在吗\n\n" for when in times), "utf-8")
     assert evidence(tmp_path, "import", "log.txt", "--group", GROUP).returncode == 0
     gaps = [(gap.since, gap.until) for gap in read_gaps(chat.group.journal)]

@@ -53,7 +53,7 @@ async def test_a_recall_restores_what_it_replaced_and_its_words_are_scrubbed(mod
     assert NEW not in tracing.packet_text(model_chat.group, model_chat.runs()[1].name)
     erasure.scrub(model_chat.group, model_chat.now)
     assert not files_holding(model_chat.group.folder, "高新区")
-    assert (await model_chat.dream(Window())).changes == []
+    assert (await model_chat.dream(Window(afresh=True))).changes == []
 
 
 async def test_a_fact_stays_until_every_message_behind_it_is_recalled(model_chat, endpoint):
@@ -92,7 +92,7 @@ async def test_undo_goes_back_run_by_run_and_nothing_returns(model_chat, endpoin
     assert [fact.text for fact in undo(model_chat.group, model_chat.now).after] == [OLD]
     undo(model_chat.group, model_chat.now)
     endpoint.then(adding(OLD, NEW))
-    assert (await model_chat.dream(Window())).refused == 2
+    assert (await model_chat.dream(Window(afresh=True))).refused == 2
     assert model_chat.texts() == []
     assert OLD in (model_chat.runs()[0] / folders.DIFF).read_text("utf-8")
     assert "已撤销" in (model_chat.runs()[0] / folders.NOTE).read_text("utf-8")
@@ -124,6 +124,6 @@ async def test_a_forgotten_fact_returns_only_when_it_is_said_again(model_chat, e
     await learn(model_chat, endpoint, ANN, OLD)
     edits.forget(model_chat.group, edits.AS_OPERATOR, 1, model_chat.now)
     endpoint.then(adding(OLD))
-    assert (await model_chat.dream(Window())).refused == 1
+    assert (await model_chat.dream(Window(afresh=True))).refused == 1
     await learn(model_chat, endpoint, ANN, OLD + "啊", text=OLD)
     assert model_chat.texts() == [OLD]

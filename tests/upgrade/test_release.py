@@ -103,7 +103,7 @@ async def test_a_dream_rereads_nothing_and_sends_nothing_that_was_hidden(chat_in
     endpoint.then(lambda call: [call.change("喜欢喝豆浆")])
     report = await chat.dream()
     assert ([packet.scanned for packet in report.packets], chat.facts()[-1].number) == ([2], 24)
-    assert not (await chat.dream(Window())).error
+    assert not (await chat.dream(Window(afresh=True))).error
     assert len(endpoint.calls) == 2
     for call in endpoint.calls:
         assert "喜欢拉手风琴" in call.user and "店里的" in call.user
@@ -120,8 +120,7 @@ async def test_a_bookmark_usage_and_told_alerts_carry_over(chat_in, endpoint):
     assert "喜欢游泳" in endpoint.calls[0].user
     failing, endpoint.otherwise = chat_in(FAILING), Raw(401, {"error": {"message": "Invalid key"}})
     report = await failing.dream()
-    with failing.group.store.reading() as reader:
-        assert reader.run_status().failures == 4
+    assert report.failures == 4
     assert report.error and not alert_for(failing.group, report, failing.now)
 
 

@@ -1,12 +1,17 @@
 """Facts in schema 8, which knew no end but a to-do's, and had no column for what is private."""
 
+from hashlib import blake2b
+
 import sqlalchemy as sa
 
 from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.journal.records import LAST_SECOND
+from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.database import migrate
+from nonebot_plugin_evidence.ops.health import health_of
 
 from ..memory.conftest import SERVERS, database_url  # noqa: F401
-from ..support import ANN, GROUP, at
+from ..support import ANN, GROUP, Chat, at
 
 # What was stored, its day, and then how it reads and stands in December.
 STORED = [
@@ -19,12 +24,17 @@ STORED = [
 ]
 
 
-def store_in_schema_8(address, stored):
-    """Each is a fact's own columns, and the record that it cites."""
+def engine_in_schema_8(address):
     url = sa.make_url(address)
     drivers = {"postgresql": SERVERS["postgresql"], "mysql": SERVERS["mariadb"]}
     engine = sa.create_engine(url.set(drivername=drivers.get(url.drivername, url.drivername)))
     migrate(engine, "8")
+    return engine
+
+
+def store_in_schema_8(address, stored):
+    """Each is a fact's own columns, and the record that it cites."""
+    engine = engine_in_schema_8(address)
     said = at("2026-04-06 10:00")
     with engine.begin() as connection:
         facts, changes, quotes = (
@@ -65,3 +75,29 @@ def test_past_events_end_and_rules_and_fixes_stay(database_url, open_workspace):
         assert [(fact.text, fact.state) for fact in migrated] == [row[3:] for row in STORED]
         assert migrated[2].due == ""
         assert transaction.rebuild(range(1, len(STORED) + 1)) == migrated
+
+
+async def test_a_killed_history_run_stays_on_record_and_goes_on_after_a_further_import(
+    database_url,  # noqa: F811
+    open_workspace,
+):
+    chat = Chat(open_workspace(database_url=database_url))
+    said = [chat.say(ANN, f"我喜欢第{number}种茶", origin="import") for number in range(5)]
+    key = blake2b(b"(Window(since=0, until=4102444800, shards=(), hours=0), 5)", digest_size=8).hexdigest()
+    engine = engine_in_schema_8(database_url)
+    rows = {
+        "groups": {"failures": 2, "backlog": 1, "last_attempt": 5, "last_error": "余额不足"},
+        "attempts": {"window_key": "k", "started_at": 9, "unread": 2, "until": LAST_SECOND, "is_running": True},
+        "bookmarks": {"journal": chat.group.journal.state().id, "updater": "builtin", "window_key": key}
+        | {"day": 20260524, "time": said[2].time, "seq": 3},
+    }
+    with engine.begin() as connection:
+        for name, row in rows.items():
+            table = sa.Table(f"evidence_{name}", sa.MetaData(), autoload_with=connection)
+            blank = {column.name: column.type.python_type() for column in table.c}
+            connection.execute(table.insert(), blank | row | {"group_id": GROUP})
+    engine.dispose()
+    chat.say(ANN, "我对花生过敏", time=said[0].time - 60, origin="import")
+    assert [p.label for p in health_of(chat.workspace, GROUP, chat.now).problems] == ["中断", "连续失败 2 次"]
+    assert (await chat.dream(Window())).total("scanned") == 3
+    assert health_of(chat.workspace, GROUP, chat.now).verdict == "ok"

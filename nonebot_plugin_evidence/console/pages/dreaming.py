@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from ...dream.attempts import NEW
 from ...errors import InputError
 from ...language.costs import bound_text, cost_text
 from ...service import background
@@ -13,22 +14,24 @@ router = APIRouter(prefix="/groups/{group_id}/dream")
 
 
 @router.get("")
-def cost(ctx: Ctx, group: InGroup, scope: str = background.NEW) -> Response:
-    if (progress := ctx.runs.latest.get(group.id)) and not progress.report:
+def cost(ctx: Ctx, group: InGroup, scope: str = NEW) -> Response:
+    if ctx.runs.is_running(group):
         return ctx.go(f"/groups/{group.id}/dream/progress")
-    scopes = [(one.name, one.label) for one in background.scopes_of(group)]
+    scopes = [(name, label) for name, (label, _) in background.scopes_of(group).items()]
+    if scope not in dict(scopes):  # A link from before it was finished.
+        return ctx.go(f"/groups/{group.id}/dream")
     preview = background.cost_of(group, ctx.now, scope)
     most = bound_text(preview.most)
     return ctx.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
 
 
 @router.post("")
-async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = background.NEW) -> Response:
+async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = NEW) -> Response:
     try:
         await ctx.runs.start(group, scope, ctx.now)
     except InputError as error:
         return ctx.refused(error, f"/groups/{group.id}/dream")
-    return ctx.succeeded("", f"/groups/{group.id}/dream/progress")
+    return ctx.go(f"/groups/{group.id}/dream/progress")
 
 
 @router.get("/progress")

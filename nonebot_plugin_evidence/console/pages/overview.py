@@ -5,6 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from ...memory.runs import by_run
+from ...ops.health import health_of, survey
 from ...service import group_settings, status
 from ...service.spending import spending_of
 from ..context import Ctx, InGroup
@@ -18,7 +20,7 @@ router = APIRouter()
 
 @router.get("/")
 def all_groups(ctx: Ctx, page: PageNumber = 1, days: Days = _WEEK, q: str = "") -> Response:
-    healths = status.survey(ctx.workspace, ctx.now)
+    healths = survey(ctx.workspace, ctx.now)
     shown = Page([health for health in healths if q.strip() in health.id], page)
     facts, activity = status.totals(ctx.workspace, ctx.today, days)
     return ctx.show(
@@ -36,10 +38,10 @@ def all_groups(ctx: Ctx, page: PageNumber = 1, days: Days = _WEEK, q: str = "") 
 
 @router.get("/groups/{group_id}")
 def one_group(ctx: Ctx, group: InGroup, days: Days = _WEEK) -> Response:
-    health = status.health_of(ctx.workspace, group.id, ctx.now)
+    health = health_of(ctx.workspace, group.id, ctx.now)
     if health.has("unreadable") or health.has("lost"):
         return ctx.show("unreadable", 503, health=health)
-    runs = status.recent_runs(group, _RECENT_RUNS)
+    runs = by_run(status.recent_packets(group))[:_RECENT_RUNS]
     facts, activity = status.totals(ctx.workspace, ctx.today, days, group.id)
     ceiling = group_settings.token_ceiling(group)
     return ctx.show(

@@ -13,7 +13,7 @@ from ...memory.runs import by_run
 from ...memory.ticks import ticks_from
 from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
-from ...service.status import notice_killed
+from ...service.status import recent_packets
 from ...service.undo import staying
 from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
@@ -29,14 +29,12 @@ class DiffLine(NamedTuple):
 
 @router.get("")
 def runs(ctx: Ctx, group: InGroup, page: PageNumber = 1) -> Response:
-    notice_killed(group)
-    with group.store.reading() as reader:
-        return ctx.show("runs", group=group, page=Page(by_run(reader.packets()), page))
+    return ctx.show("runs", group=group, page=Page(by_run(recent_packets(group, None)), page))
 
 
 @router.get("/{name}")
 def run(ctx: Ctx, group: InGroup, name: str) -> Response:
-    notice_killed(group)
+    recent_packets(group, 1)
     roster = group.journal.roster()
     with group.store.reading() as reader:
         if not (packet := next(iter(reader.packets(name=name)), None)):

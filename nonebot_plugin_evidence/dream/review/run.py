@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -22,7 +23,7 @@ from ...memory.usage import Meter
 from ...workspace import Group
 from .. import attempts, folders, verdicts
 from ..guards.citation import Refused
-from ..run import Report, locked, recover
+from ..run import Report, run_job
 from ..steps import Outcome, note_failure, with_cost
 from ..updaters import check_tokens
 from .prompt import CHECK_SYSTEM, Findings, Wording
@@ -69,29 +70,21 @@ def preview_review(group: Group, now: int) -> ReviewPreview:
 async def review(group: Group, now: int, *, at_night: bool = False) -> Report:
     """At night, only the profiles that are due and that the month affords. The report's `left` counts profiles."""
     require_model(group)
-    outcomes: list[Outcome] = []
-    left, error = 0, None
-    async with locked(group):
-        try:
-            await asyncio.to_thread(recover, group)
-            profiles = await asyncio.to_thread(waiting, group, now, only_due=at_night)
-            left = len(profiles)
+
+    async def work(report: Report) -> None:
+        profiles = await asyncio.to_thread(waiting, group, now, only_due=at_night)
+        report.left = len(profiles)
+        with suppress(CeilingError) if at_night else nullcontext():
             for profile in profiles[:MAX_PROFILES]:
                 requests = await asyncio.to_thread(_requests, group, profile.subject, now)
                 most = sum(request.most.input_tokens for request in requests)
                 if at_night and not await asyncio.to_thread(night_affords, group, now, most):
                     break
                 for request in requests:
-                    run = next((outcome.packet.run for outcome in outcomes if outcome.packet), "")
-                    outcomes.append(outcome := await _review_one(group, request, run, now))
-                    if outcome.error:
-                        raise outcome.error
-                left -= 1
-        except EvidenceError as failure:
-            error = None if at_night and isinstance(failure, CeilingError) else failure
-        except OSError as failure:
-            error = attempts.unwritable(group, failure)
-    return Report.of(outcomes, left=left, error=error)
+                    report.add(await _review_one(group, request, report.run, now))
+                report.left -= 1
+
+    return await run_job(group, Attempt(attempts.REVIEW, now, "review"), work)
 
 
 def require_model(group: Group) -> None:
@@ -136,7 +129,6 @@ async def _review_one(group: Group, request: ReviewRequest, run: str, now: int) 
     except EvidenceError as error:
         failed = structs.replace(with_cost(started, meter, began), status="failed", error=error.chinese)
         await asyncio.to_thread(note_failure, group, failed)
-        await asyncio.to_thread(attempts.end, group, "")
         return Outcome(failed, error=error)
     try:
         return Outcome(done, changes, await asyncio.to_thread(folders.render, group, done.name))
@@ -151,7 +143,6 @@ def _open(group: Group, request: ReviewRequest, run: str, now: int) -> PacketRun
     started = PacketRun(name=name, run=run or name, origin="review", started_at=now, model=model, details=details)
     with group.store.writing() as transaction:
         transaction.save_packet(started)
-        transaction.save(Attempt("", now, unread=1))  # So that a kill is noticed.
     return started
 
 
@@ -192,5 +183,4 @@ def _commit(
         applied = len({change.fact for change in transaction.written})
         done = structs.replace(packet, status="done", applied=applied, details=details)
         transaction.save_packet(done)
-        transaction.remove(Attempt(""))
     return done, transaction.written
