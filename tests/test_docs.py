@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from nonebot_plugin_evidence.cli.app import app
+from nonebot_plugin_evidence.cli import app
 from nonebot_plugin_evidence.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "training" / "README.md"]
 SETTINGS = {f"EVIDENCE_{name.upper()}" for name in Settings.model_fields}
-COMMANDS = get_command(app).commands
+COMMANDS = get_command(app.app_for(app.COMMANDS)).commands
 
 
 def read(name):

@@ -11,7 +11,7 @@ from typer import TyperException
 from ..bilingual import fit_encoding, is_chinese, os_cause, say
 from ..errors import EvidenceError
 from ..library_messages import in_chinese
-from .app import app
+from .app import app_for
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     try:
         # Typer would print a usage error itself, in English.
-        sys.exit(app(standalone_mode=not is_chinese()))
+        sys.exit(app_for(sys.argv[1:])(standalone_mode=not is_chinese()))
     except TyperException as error:
         print(_usage_in_chinese(error), file=sys.stderr)
         sys.exit(error.exit_code)

@@ -5,11 +5,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..bilingual import say
+from ..bilingual import Line, say
 from ..config import open_workspace, read_config
 from ..errors import InputError, StorageError
 from ..journal.records import LAST_SECOND
@@ -17,6 +16,7 @@ from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
 from ..ownership import create_privately, protect_data
 from ..workspace import PRIVATE, Group, Workspace
+from .options import Everything, Hours, MoreShards, Shards, Since, Until
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -62,6 +62,17 @@ def group_numbers(opened: Workspace) -> list[str]:
     return [group_id for group_id in opened.group_ids() if not group_id.startswith(PRIVATE)]
 
 
+def confirm(consequence: Line, is_confirmed: bool = False) -> None:
+    if not is_confirmed:
+        question = say(f"{consequence} Type yes to go on: ", f"{consequence}确定的话，请输入 yes：")
+        print(question, end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError(
+                "Nothing was changed. Confirm with yes, or pass --yes.",
+                operator="什么也没有改。请输入 yes 确认，或者加上 --yes。",
+            )
+
+
 def _only_group(opened: Workspace) -> str:
     if not (numbers := group_numbers(opened)):
         raise InputError(
@@ -92,37 +103,36 @@ def progress() -> "Progress":
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
-@dataclass(frozen=True)
-class WindowOptions:
-    hours: int | None
-    since: str
-    until: str
-    everything: bool
-    shards: list[Path]
-    more_shards: list[Path]
-
-    def window(self, group: Group) -> Window | None:
-        if self.more_shards and not self.shards:
-            raise InputError(
-                f"Unexpected argument {self.more_shards[0]}. Put quotes around a time that has a space.",
-                operator=f"多了参数 {self.more_shards[0]}。带空格的时间要加引号。",
-            )
-        if sum(map(bool, (self.hours, self.since or self.until, self.everything, self.shards))) > 1:
-            raise InputError(
-                "Give one window: --hours, --since and --until, --all or --file.",
-                operator="时间范围只能选一种：--hours、--since 和 --until、--all 或 --file。",
-            )
-        if self.hours:
-            return Window.last(self.hours, now())
-        if self.shards:
-            return Window(shards=tuple(_shard(group, path) for path in self.shards + self.more_shards))
-        if not (self.since or self.until):
-            return Window() if self.everything else None
-        since = _moment(group, self.since, "00:00:00") if self.since else 0
-        until = _moment(group, self.until, "23:59:59") if self.until else LAST_SECOND
-        if since > until:
-            raise InputError("--since is later than --until.", operator="--since 比 --until 还晚。")
-        return Window(since, until)
+def window_of(
+    group: Group,
+    hours: Hours,
+    since: Since,
+    until: Until,
+    everything: Everything,
+    shards: Shards,
+    more_shards: MoreShards,
+) -> Window | None:
+    if more_shards and not shards:
+        raise InputError(
+            f"Unexpected argument {more_shards[0]}. Put quotes around a time that has a space.",
+            operator=f"多了参数 {more_shards[0]}。带空格的时间要加引号。",
+        )
+    if sum(map(bool, (hours, since or until, everything, shards))) > 1:
+        raise InputError(
+            "Give one window: --hours, --since and --until, --all or --file.",
+            operator="时间范围只能选一种：--hours、--since 和 --until、--all 或 --file。",
+        )
+    if hours:
+        return Window.last(hours, now())
+    if shards:
+        return Window(shards=tuple(_shard(group, path) for path in shards + (more_shards or [])))
+    if not (since or until):
+        return Window() if everything else None
+    first = _moment(group, since, "00:00:00") if since else 0
+    last = _moment(group, until, "23:59:59") if until else LAST_SECOND
+    if first > last:
+        raise InputError("--since is later than --until.", operator="--since 比 --until 还晚。")
+    return Window(first, last)
 
 
 def _moment(group: Group, written: str, time_of_day: str) -> int:

@@ -4,6 +4,7 @@ import secrets
 import signal
 import socket
 from contextlib import suppress
+from typing import Annotated
 
 import uvicorn
 from starlette.applications import Starlette
@@ -11,6 +12,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Route
+from typer import Option
 
 from ..bilingual import os_cause, say
 from ..console.app import PATH, create_console, preload
@@ -22,7 +24,7 @@ from .common import tell, workspace
 _HOST = "127.0.0.1"
 
 
-def run_console(port: int) -> None:
+def run_console(port: Annotated[int, Option(min=0, max=65_535, metavar="N", help="0 is any free port.")] = 0) -> None:
     with workspace() as opened:
         serve(opened, port)
 

@@ -9,8 +9,10 @@ from datetime import datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 from pydantic import SecretStr
+from typer import Option
 
 from ..errors import EvidenceError
 from ..settings import PREFIX, Settings
@@ -24,7 +26,9 @@ _QUESTIONS = {"栗子": "/ask 例会是周几", "阿澈": "/recap 昨天"}
 _NUMBERS = {name: 810000001 + index for index, name in enumerate(_CAST)}
 
 
-def run_demo(with_console: bool) -> None:
+def run_demo(
+    with_console: Annotated[bool, Option("--console", help="Then open the console on its data.")] = False,
+) -> None:
     with workspace() as opened:
         settings = opened.settings
     tell(f"Starting a bot on loopback, with {settings.llm_model or 'the built-in updater (no endpoint is set)'}.")

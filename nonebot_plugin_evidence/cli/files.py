@@ -1,6 +1,9 @@
 """`evidence file`."""
 
 import asyncio
+from typing import Annotated
+
+from typer import Argument, Option
 
 from ..ask.summaries import summarise_file
 from ..errors import InputError
@@ -9,9 +12,15 @@ from ..language.masking import plain
 from ..language.text import size_text, stamp
 from ..workspace import Group
 from .common import now, recorded_group, tell
+from .options import Budget, GroupId
 
 
-def print_file(group_id: str, wanted: str, summarise: bool, budget: int | None) -> None:
+def print_file(
+    group_id: GroupId,
+    wanted: Annotated[str, Argument(metavar="NAME", help="An upload's name or id. Without it, list them.")] = "",
+    summarise: Annotated[bool, Option("--summarize", help="Have the model summarise its masked text.")] = False,
+    budget: Budget = None,
+) -> None:
     if summarise and not wanted:
         raise InputError(
             "Name the upload to summarise. `evidence file --group G` lists them.",

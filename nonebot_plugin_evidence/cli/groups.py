@@ -7,11 +7,12 @@ from ..language.text import stamp
 from ..ops.health import Health, survey
 from ..settings import Settings
 from .common import now, tell, workspace
+from .options import AsJson
 
 _FIELDS = ("kind", "level", "english", "chinese", "command")
 
 
-def print_groups(as_json: bool) -> None:
+def print_groups(as_json: AsJson = False) -> None:
     with workspace() as opened:
         healths = survey(opened, now())
     if as_json:

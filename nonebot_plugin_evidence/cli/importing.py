@@ -1,35 +1,47 @@
 """`evidence import`."""
 
+import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
 
 from ..bilingual import say
 from ..errors import InputError
 from ..importers.merge import merge
 from ..importers.staging import Export
-from .common import group_numbers, progress, tell, workspace
+from .common import confirm, group_numbers, progress, tell, workspace
+from .options import Yes
 
 
-def import_file(path: Path, group_id: str, chat_name: str) -> None:
+def import_file(
+    path: Annotated[Path, Argument(metavar="FILE", help="From QQ desktop, qq-chat-exporter, ChatLab or chatrecorder.")],
+    group_id: Annotated[str, Option("--group", metavar="G", help="Into this group. Default: the export's own.")] = "",
+    chat_name: Annotated[str, Option("--chat", metavar="NAME", help="Which chat, if the file holds several.")] = "",
+    yes: Yes = False,
+) -> None:
     with workspace() as opened, closing(Export(path)) as export:
         if group_id:
             opened.group(group_id)
         with progress() as bar:
             export.load(opened.settings.zone, partial(bar.advance, bar.add_task("Reading", total=None)))
-            chat = export.choose(group_id, chat_name)
-            if not (group_id or chat.id.isdigit()):
-                # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
-                known = ", ".join(group_numbers(opened)) or say("none", "无")
-                raise InputError(
-                    f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
-                    operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。已有的群：{known}。",
-                )
-            group = opened.group(group_id or chat.id)
+        chat = export.choose(group_id, chat_name)
+        if not (group_id or chat.id.isdigit()):
+            # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
+            known = ", ".join(group_numbers(opened)) or say("none", "无")
+            raise InputError(
+                f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
+                operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。已有的群：{known}。",
+            )
+        group = opened.group(group_id or chat.id)
+        if warning := export.mismatch(chat, group.id, group.journal):
+            # A script has named the group, and has nobody to ask.
+            (tell if yes or not sys.stdin.isatty() else confirm)(warning)
+        with progress() as bar:
             task = bar.add_task("Importing", total=export.messages[chat])
             merged = merge(export, chat, group.journal, group.writer, partial(bar.advance, task))
-    if chat.id.isdigit() and chat.id != group.id:
-        tell(f"Note: the export is of group {chat.id}, and went into group {group.id} as asked.")
     print(f"Group {group.id}: {merged.added} added, {merged.known} already known, {export.unreadable} unreadable.")
     left_out = {
         "system notices and recalled messages": export.notices[chat],

@@ -1,70 +1,29 @@
-"""`evidence undo`, `redo`, `erase`, `doctor`, `backup` and `load-database`."""
+"""`evidence erase`, `doctor`, `backup`, `restore` and the commands on the database."""
 
 import asyncio
 import sys
-from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
 
 from ..bilingual import Line, say
 from ..errors import InputError
 from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import pause_line
-from ..memory.profiles import diff_between
 from ..ops import backup, doctor, restore
-from ..service.edits import AS_OPERATOR
-from ..service.fact_undo import Step, redo_facts, undo_facts
-from ..service.undo import preview_undo, redo, undo
 from ..upkeep import erasure
-from .common import known_member, now, recorded_group, tell, workspace
+from .common import confirm, known_member, now, recorded_group, workspace
+from .options import GroupId, Yes
 
 
-def undo_changes(group_id: str, run: str, facts: list[int], dry_run: bool) -> None:
-    if facts and dry_run:
-        raise InputError(
-            "--dry-run is for a run, not for --fact.", operator="--dry-run 只能用于整次整理，不能和 --fact 一起用。"
-        )
-    if facts:
-        _step_facts(group_id, run, facts, undo_facts, "undone")
-        return
-    with recorded_group(group_id) as group:
-        undone = preview_undo(group, run) if dry_run else undo(group, now(), run)
-        roster = group.journal.roster()
-    print(diff_between(undone.before, undone.after, roster), end="")
-    for fact in undone.staying:
-        print(f"Fact {fact.number} stays, since it was confirmed or changed later: {roster.with_names(fact.text)}")
-    tell(f"Run {undone.run} {'would be' if dry_run else 'is'} undone: {undone.changes} change(s).")
-
-
-def redo_changes(group_id: str, run: str, facts: list[int]) -> None:
-    if facts:
-        _step_facts(group_id, run, facts, redo_facts, "redone")
-        return
-    with recorded_group(group_id) as group:
-        redone = redo(group, run)
-        print(diff_between(redone.before, redone.after, group.journal.roster()), end="")
-    lost = f" {redone.lost} stay undone, since their words were recalled, erased or ruled out." if redone.lost else ""
-    tell(f"Redone: {redone.changes} change(s).{lost}")
-
-
-def _step_facts(
-    group_id: str, run: str, facts: list[int], step: Callable[..., list[Step | InputError]], verb: str
+def erase(
+    group_id: GroupId,
+    member: Annotated[str | None, Option(metavar="QQ", help="Only this member.")] = None,
+    opt_out: Annotated[bool, Option("--opt-out", help="Do not record the member again.")] = False,
+    confirmed: Yes = False,
 ) -> None:
-    if run:
-        raise InputError("Name a run or --fact, not both.", operator="整理的名字和 --fact 只能写一个。")
-    with recorded_group(group_id) as group:
-        outcomes = step(group, AS_OPERATOR, list(dict.fromkeys(facts)), now())
-        steps = [outcome for outcome in outcomes if isinstance(outcome, Step)]
-        before = [step.before for step in steps if step.before.state == "current"]
-        after = [step.after for step in steps if step.after.state == "current"]
-        print(diff_between(before, after, group.journal.roster()), end="")
-    for done in steps:
-        tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
-    if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(" ".join(errors), operator="".join(errors))
-
-
-def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> None:
     with recorded_group(group_id) as group:
         if member == "":
             raise InputError(
@@ -86,7 +45,7 @@ def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> 
         if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
             known_member(group, member or "")
         whom = f"member {member} of group {group.id}" if member else f"the whole of group {group.id}"
-        _confirm(_erasure_warning(group.id, member), confirmed)
+        confirm(_erasure_warning(group.id, member), confirmed)
         erasure.erase(group, member or EVERYONE, now(), opt_out=opt_out)
         is_out = erasure.has_opted_out(group, member or "")
     later = "They stay opted out until they send /memory remember me." if is_out else "New messages are still recorded."
@@ -99,7 +58,7 @@ def erase(group_id: str, member: str | None, opt_out: bool, confirmed: bool) -> 
             print(f"An export gave the same name without a QQ number. If that is them, erase --member {user} too.")
 
 
-def check(full_size: bool) -> None:
+def check(full_size: Annotated[bool, Option("--full-size", help="Make the test call full length.")] = False) -> None:
     with workspace() as opened:
         findings = asyncio.run(doctor.examine(opened, now(), full_size=full_size))
     for finding in findings:
@@ -108,19 +67,19 @@ def check(full_size: bool) -> None:
         sys.exit(1)
 
 
-def back_up(target: Path) -> None:
+def back_up(target: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")]) -> None:
     with workspace() as opened:
         print(f"Copied {backup.back_up(opened, target)} group(s) to {target}.")
 
 
-def restore_backup(folder: Path, confirmed: bool) -> None:
+def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirmed: Yes = False) -> None:
     with workspace() as opened:
         count = len(restore.groups_in(opened, folder))
         consequence = say(
             f"This replaces the messages and memory of {count} group(s) in {opened.folder}.",
             f"这会用备份替换 {opened.folder} 里 {count} 个群的消息和记忆。",
         )
-        _confirm(consequence, confirmed)
+        confirm(consequence, confirmed)
         groups = restore.restore(opened, folder, now())
         pauses = {group.id: pause for group in groups if (pause := group.journal.state().pause)}
     print(f"Restored {count} group(s). {count - len(pauses)} kept all the recalls, erasures and opt-outs made since.")
@@ -128,13 +87,13 @@ def restore_backup(folder: Path, confirmed: bool) -> None:
         print(pause_line(group_id, pause))
 
 
-def accept_database(confirmed: bool) -> None:
+def accept_database(confirmed: Yes = False) -> None:
     with workspace() as opened:
         consequence = say(
             "Facts that admins removed or undid may be learnt again from the journal.",
             "管理员删除或撤销过的记忆，可能会从聊天记录里重新记回来。",
         )
-        _confirm(consequence, confirmed)
+        confirm(consequence, confirmed)
         for group in map(opened.group, opened.group_ids()):
             group.check_database(accept=True)
     print("The database is accepted as it is.")
@@ -155,17 +114,6 @@ def _erasure_warning(group: str, member: str | None) -> Line:
     )
 
 
-def _confirm(consequence: Line, confirmed: bool) -> None:
-    if not confirmed:
-        question = say(f"{consequence} Type yes to go on: ", f"{consequence}确定的话，请输入 yes：")
-        print(question, end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError(
-                "Nothing was changed. Confirm with yes, or pass --yes.",
-                operator="什么也没有改。请输入 yes 确认，或者加上 --yes。",
-            )
-
-
-def load_database(file: Path) -> None:
+def load_database(file: Annotated[Path, Argument(help="A memory.db, from the data folder or a backup.")]) -> None:
     with workspace() as opened:
         print(f"Copied {backup.load_database(opened, file):,} rows into the configured database.")

@@ -5,7 +5,9 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
 
 from ..bilingual import say
 from ..config import read_config
@@ -14,13 +16,17 @@ from ..language.text import stamp
 from ..mcp import PATH, require_sdk
 from ..mcp.keys import Key, Keys
 from .common import now, recorded_group, tell, workspace
+from .options import GroupId
 
 _BOT_SETTING = re.compile(
     rb"(?im)^(?:\xef\xbb\xbf)? *(?:export +)?(?:EVIDENCE_|ONEBOT_|LOCALSTORE_|DRIVER\b|SUPERUSERS)"
 )
+WithNames = Annotated[bool, Option("--names", help="Show members by their group cards, instead of as 用户A.")]
+BotFolder = Annotated[Path | None, Option(exists=True, file_okay=False, metavar="DIR", help="Where the bot's .env is.")]
+key_commands = Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
-def serve(group_id: str, with_names: bool, folder: Path | None) -> None:
+def serve(group_id: GroupId, with_names: WithNames = False, folder: BotFolder = None) -> None:
     require_sdk()
     os.chdir(folder or _bot_folder())
     # The protocol gets the real output. Whatever else prints, from Python or not, goes to standard error.
@@ -67,32 +73,33 @@ def _has_settings(folder: Path) -> bool:
     return any(_BOT_SETTING.search(file.read_bytes()) for file in files)
 
 
-def create_key(group_id: str, with_names: bool, label: str) -> None:
+@key_commands.command("create", help="Print a new key, once. It reads one group.")
+def create_key(
+    group_id: GroupId,
+    with_names: WithNames = False,
+    label: Annotated[str, Option(metavar="TEXT", help="A note on who uses it.")] = "",
+) -> None:
     from ..service.common_view import check_shareable
 
     require_sdk()
     with recorded_group(group_id) as group:
         check_shareable(group)
         key, secret = Keys(group.workspace.folder).create(group.id, label, now(), with_names=with_names)
-    tell(
-        say(
-            f"Key {key.id} reads group {key.group}, with {_shown(key)}. It is shown only now:",
-            f"密钥 {key.id} 可以读群 {key.group}，{_shown(key)}。它只显示这一次：",
-        )
-    )
+    english = f"Key {key.id} reads group {key.group}, with {_shown(key)}. It is shown only now:"
+    tell(say(english, f"密钥 {key.id} 可以读群 {key.group}，{_shown(key)}。它只显示这一次："))
     print(secret, flush=True)
     url = f"http://127.0.0.1:{read_config().port}{PATH}"
     tell(
-        say(f"Send it as `Authorization: Bearer KEY` to {url}", f"请求头写 `Authorization: Bearer 密钥`，地址是 {url}")
-    )
-    tell(
         say(
+            f"Send it as `Authorization: Bearer KEY` to {url}\n"
             "Everyone who can talk to the client can read this group's memory, from whichever group they ask.",
+            f"请求头写 `Authorization: Bearer 密钥`，地址是 {url}\n"
             "凡是能和这个客户端说话的人，不论在哪个群里问，都能读到这个群的记忆。",
         )
     )
 
 
+@key_commands.command("list", help="List the keys' ids, groups and labels.")
 def list_keys() -> None:
     with workspace() as opened:
         keys = Keys(opened.folder).all()
@@ -103,7 +110,8 @@ def list_keys() -> None:
         tell(say("There are no keys.", "还没有密钥。"))
 
 
-def revoke_key(id_or_secret: str) -> None:
+@key_commands.command("revoke", help="End a key at once.")
+def revoke_key(id_or_secret: Annotated[str, Argument(metavar="ID", help="A key's id, or the key itself.")]) -> None:
     with workspace() as opened:
         key = Keys(opened.folder).revoke(id_or_secret)
     print(say(f"Revoked key {key.id} of group {key.group}.", f"已吊销群 {key.group} 的密钥 {key.id}。"))

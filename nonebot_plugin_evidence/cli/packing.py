@@ -3,25 +3,41 @@
 import sys
 from collections.abc import Iterator
 from itertools import chain
+from typing import Annotated
+
+from typer import Option
 
 from ..audience import JUDGING_MODEL, WRITING_MODEL
 from ..errors import InputError
 from ..journal.shards import Damage, Shard
 from ..journal.window import Window
 from ..packet.build import build_packet
-from .common import WindowOptions, known_member, now, progress, recorded_group, tell
+from .common import known_member, now, progress, recorded_group, tell, window_of
+from .options import Budget, Everything, GroupId, Hours, MemberId, MoreShards, Shards, Since, Until
 
 
-def print_packet(group_id: str, options: WindowOptions, budget: int | None, member: str, topics: bool) -> None:
+def print_packet(
+    group_id: GroupId,
+    hours: Hours = None,
+    since: Since = "",
+    until: Until = "",
+    everything: Everything = False,
+    shards: Shards = None,
+    more_shards: MoreShards = None,
+    budget: Budget = None,
+    member: MemberId = "",
+    topics: Annotated[bool, Option("--topics", help="The topic packet instead, at 4 tokens a message.")] = False,
+) -> None:
     if topics and member:
         raise InputError(
             "--topics covers whole conversations, so it cannot be limited with --member.",
             operator="--topics 针对的是整段对话，不能用 --member 只看一个人。",
         )
     with recorded_group(group_id) as group:
-        window, damage = options.window(group) or Window.last(group.settings.window_hours, now()), Damage()
-        shards = _with_progress(window.shards_in(group.journal))
-        records = chain.from_iterable(window.read_shard(group.journal, shard, damage) for shard in shards)
+        window = window_of(group, hours, since, until, everything, shards, more_shards)
+        window, damage = window or Window.last(group.settings.window_hours, now()), Damage()
+        scanned_shards = _with_progress(window.shards_in(group.journal))
+        records = chain.from_iterable(window.read_shard(group.journal, shard, damage) for shard in scanned_shards)
         snapshot = group.snapshot(WRITING_MODEL, group.facts(JUDGING_MODEL))
         if topics:
             from ..recap.topic_packet import build_topic_packet  # The jobs are slow to import.
@@ -35,7 +51,7 @@ def print_packet(group_id: str, options: WindowOptions, budget: int | None, memb
     print(text, end="")
     if topics and damage.lines:
         tell(f"Skipped {damage.lines} damaged line(s) of the journal.")
-    if not scanned and not options.everything:
+    if not scanned and not everything:
         tell("No message lies in this window. For older history, add --all or --since.")
 
 

@@ -1,19 +1,29 @@
 """`evidence search`."""
 
 import re
+from typing import Annotated
+
+from typer import Argument, Option
 
 from ..audience import Audience
 from ..errors import InputError
+from ..limits import MAX_PACKET_TOKENS
 from ..search.index import Index
 from ..service.search import PassageIndex, Query, search
 from .common import now, progress, recorded_group, tell
+from .options import GroupId
 
 _AUDIENCE = Audience(is_admin=True, is_alone=True)
 """Not the operator's own, since these masked rows are made to be passed on."""
 
 
-def print_results(group_id: str, query: str, terms: str, budget: int) -> None:
-    if not query.strip():
+def print_results(
+    group_id: GroupId,
+    words: Annotated[list[str], Argument(metavar="QUERY", help="Words or a question, in Chinese or English.")],
+    terms: Annotated[str, Option(metavar="A,B,C", help="Other words that the answer may use.")] = "",
+    budget: Annotated[int, Option(min=80, max=MAX_PACKET_TOKENS, metavar="TOKENS")] = 1500,
+) -> None:
+    if not (query := " ".join(words)).strip():
         raise InputError("The query is empty.", operator="要搜的内容是空的。")
     with recorded_group(group_id) as group, progress() as bar:
         bar.add_task("Searching" if Index(group.journal).exists else "Building the index", total=None)

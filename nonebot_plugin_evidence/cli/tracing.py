@@ -1,5 +1,9 @@
 """`evidence why`."""
 
+from typing import Annotated
+
+from typer import Argument, Option
+
 from ..audience import THE_OPERATOR
 from ..errors import InputError
 from ..journal.readings import words_in
@@ -11,7 +15,8 @@ from ..memory.facts import Change
 from ..memory.profiles import describe, subject_name
 from ..ops import tracing
 from ..workspace import Group
-from .common import now, recorded_group
+from .common import recorded_group
+from .options import GroupId
 
 _DROPS = {
     "空命令": "empty, or a command",
@@ -29,7 +34,11 @@ _DROPS = {
 }
 
 
-def explain(group_id: str, fact: int | None, message: str) -> None:
+def explain(
+    group_id: GroupId,
+    fact: Annotated[int | None, Argument(help="A fact's number.")] = None,
+    message: Annotated[str, Option(metavar="ID_OR_WORDS", help="Follow a message instead.")] = "",
+) -> None:
     if (fact is None) == (not message.strip()):
         raise InputError(
             "Give a fact's number, or --message with a message's id or some of its words.",
@@ -49,37 +58,26 @@ def explain(group_id: str, fact: int | None, message: str) -> None:
 
 
 def _message_line(group: Group, record: Record) -> str:
-    roster = group.journal.roster()
-    text = (
-        plain(roster.as_said(words_in(record)))
-        if THE_OPERATOR.sees(record, group.journal.marks())
-        else "(recalled or erased)"
-    )
+    roster, is_seen = group.journal.roster(), THE_OPERATOR.sees(record, group.journal.marks())
+    text = plain(roster.as_said(words_in(record))) if is_seen else "(recalled or erased)"
     return f"{record.id}, {stamp(record.time, group.settings.zone)}, {roster.name_of(record.user)}: {text}"
 
 
 def _print_fact(group: Group, number: int) -> None:
-    fact, history = tracing.history_of(group, number, now())
-    roster = group.journal.roster()
-    print(
-        f"Fact {fact.number} ({fact.state}), {subject_name(fact.subject, roster)}, {fact.kind}: {describe(fact, roster)}"
-    )
+    (fact, history), roster = tracing.history_of(group, number), group.journal.roster()
+    print(f"Fact {number} ({fact.state}), {subject_name(fact.subject, roster)}, {fact.kind}: {describe(fact, roster)}")
     for change in history:
-        print(
-            f"\n{stamp(change.made_at, group.settings.zone)} {_step(change, roster)}"
-            + (f": {roster.with_names(change.text)}" if change.text else "")
-        )
+        text = change.text and f": {roster.with_names(change.text)}"
+        print(f"\n{stamp(change.made_at, group.settings.zone)} {_step(change, roster)}{text}")
         for words in (words for words in change.evidence if not words.recalled):
             print(f"  quote:  {roster.as_said(words.quote)}")
             if change.packet and words.line and change.op != "absorb":
-                print(
-                    f"  row:    {tracing.packet_row(group, change.packet, words.line) or f'{words.line}; the packet has expired'}"
-                )
-            if words.record:
-                record = group.journal.find(words.record)
-                print(
-                    f"  record: {_message_line(group, record) if record else f'{words.record}, no longer in the journal'}"
-                )
+                rows = {row.number: row.line.rstrip("\n") for row in tracing.packet_layout(group, change.packet).rows}
+                print("  row:   ", rows.get(words.line, f"{words.line}; the packet has expired"))
+            if record := words.record and group.journal.find(words.record):
+                print("  record:", _message_line(group, record))
+            elif words.record:
+                print(f"  record: {words.record}, no longer in the journal")
 
 
 def _step(change: Change, roster: Roster) -> str:
@@ -100,7 +98,7 @@ def _step(change: Change, roster: Roster) -> str:
 
 
 def _print_trace(group: Group, record: Record) -> None:
-    trace = tracing.trace_message(group, record, now())
+    trace = tracing.trace_message(group, record)
     print(f"Message {_message_line(group, record)}")
     for use in trace.uses:
         name, how = use.packet.name, "sent to the model" if use.packet.calls else "kept"

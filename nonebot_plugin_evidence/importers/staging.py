@@ -1,15 +1,16 @@
 """Read a whole export into a scratch database first: a bad file then changes nothing, and any size can be sorted."""
 
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from ..bilingual import os_cause, say
+from ..bilingual import Line, os_cause, say
 from ..errors import InputError, StorageError
+from ..journal.journal import Journal
 from ..journal.records import Record
 from ..journal.shards import encode
 from .entries import Chat, Unreadable
@@ -17,6 +18,7 @@ from .formats import recognise
 
 MESSAGES_PER_SECOND = 3000
 _BATCH = 5000
+_FEW_MEMBERS = 3
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -28,6 +30,7 @@ class Export:
         self.unreadable = 0
         self.first_unreadable: Unreadable | None = None
         self._numbers: dict[Chat, int] = {}
+        self._senders: defaultdict[Chat, set[str]] = defaultdict(set)
         self._database = sqlite3.connect("")
 
     def close(self) -> None:
@@ -86,6 +89,21 @@ class Export:
             )
         return chosen[0]
 
+    def mismatch(self, chat: Chat, group: str, journal: Journal) -> Line | None:
+        """A warning, if the chat seems to be another group's."""
+        members = set(journal.roster().members) if journal.exists else set()
+        fewer = min(len(members), len(self._senders[chat]))
+        if chat.id.isdecimal() and chat.id != group:
+            sign = say(f"The export is of group {chat.id}.", f"这是群 {chat.id} 的聊天记录。")
+        elif chat.id != group and fewer >= _FEW_MEMBERS and 2 * len(members & self._senders[chat]) < fewer:
+            sign = say("Few of the export's senders are known here.", "文件里说话的人，大多不在这个群里。")
+        else:
+            return None
+        return say(
+            f"{sign} The members of group {group} will be able to read it, and an import cannot be undone.",
+            f"{sign}导入之后，群 {group} 的成员都能搜到这些消息，而且不能撤销。",
+        )
+
     def problem(self) -> str:
         assert self.first_unreadable
         place, cause = self.first_unreadable
@@ -131,4 +149,5 @@ class Export:
             (self.messages if record else self.notices)[chat] += 1
             if record and chat.is_group:
                 record.origin = "import"
+                self._senders[chat].update([record.user] if record.user.isdecimal() else ())
                 yield self._numbers.setdefault(chat, len(self._numbers)), record.time, encode(record)

@@ -1,4 +1,4 @@
-"""Follow a fact back to its messages, and a message forward to its trace."""
+"""Follow a fact back to its messages, and a message forward to what became of it."""
 
 import re
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ class MessageTrace:
     changes: list[Change]
 
 
-def history_of(group: Group, number: int, now: int) -> tuple[Fact, list[Change]]:
+def history_of(group: Group, number: int) -> tuple[Fact, list[Change]]:
     with group.store.reading() as reader:
         if not (fact := reader.fact(THE_OPERATOR, number)):
             raise InputError(
@@ -58,14 +58,6 @@ def packet_layout(group: Group, name: str) -> Layout:
     marks = group.journal.marks()
     erased = [user for user, until in marks.erased.items() if packets[0].started_at <= until]
     return folders.read_layout(group, packets[0], marks, erased)
-
-
-def packet_text(group: Group, name: str) -> str:
-    return packet_layout(group, name).text
-
-
-def packet_row(group: Group, name: str, number: int) -> str:
-    return next((row.line.rstrip("\n") for row in packet_layout(group, name).rows if row.number == number), "")
 
 
 def neighbours(group: Group, record: Record, count: int) -> list[Record]:
@@ -100,7 +92,7 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
     return list({record.id: record for record in found}.values())
 
 
-def trace_message(group: Group, record: Record, now: int) -> MessageTrace:
+def trace_message(group: Group, record: Record) -> MessageTrace:
     tally = Tally(fates={})
     list(usable_lines([record], group.snapshot(WRITING_MODEL), tally))
     with group.store.reading() as reader:

@@ -11,7 +11,7 @@ from ..memory.store import Transaction
 from ..memory.ticks import tickers
 from ..workspace import Group
 from .edits import Person, set_due
-from .undo import can_return, is_forbidden, undo_time, words_are_gone
+from .undo import can_return, is_forbidden, stands_already, twins_of, undo_time, words_are_gone
 
 
 class Step(NamedTuple):
@@ -35,15 +35,18 @@ def redo_facts(group: Group, person: Person, numbers: Sequence[int], now: int) -
 
 
 def reopen(group: Group, person: Person, number: int, now: int) -> None:
-    """Closing is undone, so the fact rests on its own words again. One that expired loses its date, or it would expire anew."""
+    """Closing is undone, so the fact rests on its own words again. If those have run out, they are stated anew."""
     with group.store.writing() as transaction:
         fact = transaction.fact(person.audience, number)
         if not fact or fact.state not in ("done", "expired"):
             raise InputError(f"Fact {number} is not closed.", f"第 {number} 条没有结束，不用重新打开")
         if fact.state == "done":
             _undo(transaction, person, fact, undo_time(transaction, now))
-            return
-    set_due(group, person, number, "", "", now)
+            fact = transaction.fact(person.audience, number) or fact
+    if fact.state == "expired":
+        # A to-do keeps its date, and is overdue. Anything else would end again at once.
+        day, time = (fact.due, fact.due_time) if fact.kind == "待办" else ("", "")
+        set_due(group, person, number, day, time, now)
 
 
 def last_change(history: Sequence[Change]) -> Change | None:
@@ -65,31 +68,17 @@ def last_undone(history: Sequence[Change]) -> Change | None:
     return undone
 
 
-def undo_change(group: Group, person: Person, number: int, change_id: int, now: int) -> None:
-    """For a front that showed the change earlier. If another has followed it since, nothing is undone."""
+def step_change(group: Group, person: Person, number: int, change_id: int, now: int, *, is_redo: bool) -> None:
+    """For a front that showed the change earlier. If another has followed it since, nothing is done."""
     with group.store.writing() as transaction:
-        fact = _still_at(transaction, person, number, change_id, last_change)
-        _undo(transaction, person, fact, undo_time(transaction, now))
-
-
-def redo_change(group: Group, person: Person, number: int, change_id: int, now: int) -> None:
-    with group.store.writing() as transaction:
-        fact = _still_at(transaction, person, number, change_id, last_undone)
-        _redo(transaction, person, fact, group.journal.marks(), now)
-
-
-def _still_at(
-    transaction: Transaction,
-    person: Person,
-    number: int,
-    change_id: int,
-    pick: Callable[[Sequence[Change]], Change | None],
-) -> Fact:
-    fact = transaction.fact(person.audience, number)
-    change = pick(transaction.changes("fact", [number])) if fact else None
-    if not fact or not change or change.id != change_id:
-        raise InputError(f"Fact {number} has changed since.", f"第 {number} 条刚刚又变过，请看过之后再操作")
-    return fact
+        fact = transaction.fact(person.audience, number)
+        change = (last_undone if is_redo else last_change)(transaction.changes("fact", [number])) if fact else None
+        if not fact or not change or change.id != change_id:
+            raise InputError(f"Fact {number} has changed since.", f"第 {number} 条刚刚又变过，请看过之后再操作")
+        if is_redo:
+            _redo(transaction, person, fact, group.journal.marks(), now)
+        else:
+            _undo(transaction, person, fact, undo_time(transaction, now))
 
 
 def _each(
@@ -129,6 +118,8 @@ def _undo(transaction: Transaction, person: Person, fact: Fact, time: int) -> Op
         )
     if last.op == "forget" and is_forbidden(transaction, fact.text):
         raise words_are_gone()
+    if twins := twins_of(transaction, changes, "undo"):
+        raise stands_already(*twins.values())
     transaction.revoke(changes, "undo" if person.is_admin else "retract", time)
     return last.op
 
@@ -150,6 +141,8 @@ def _redo(transaction: Transaction, person: Person, fact: Fact, marks: Marks, no
         raise InputError(f"Fact {fact.number} has changed since.", f"第 {fact.number} 条后来又改过，恢复不了")
     if not (changes := [change for change in changes if can_return(transaction, change, marks)]):
         raise words_are_gone()
+    if twins := twins_of(transaction, changes, ""):
+        raise stands_already(*twins.values())
     transaction.revoke(changes, "", 0)
     return changes[0].op
 

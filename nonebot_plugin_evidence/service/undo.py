@@ -1,5 +1,6 @@
 """Take back a run, and bring it back. Its evidence stays counted, so the next run cannot repeat the changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -9,8 +10,9 @@ from ..dream.attempts import run_lock
 from ..dream.folders import render_pending
 from ..errors import InputError
 from ..journal.marks import Marks
+from ..language.overlap import comparable
 from ..language.subjects import Forbidden
-from ..memory.facts import WORDLESS_OPS, Change, Fact, replay
+from ..memory.facts import WORDLESS_OPS, Change, Fact, Revocation, replay
 from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
 from ..memory.store import Reader, Transaction
@@ -33,73 +35,105 @@ class Undone:
     """The changes that a redo left out, since their words may no longer be used."""
     staying: list[Fact] = field(default_factory=list)
     """What the run wrote and an undo leaves standing."""
+    twins: list[Fact] = field(default_factory=list)
+    """What was said again after the undo. A redo leaves out the facts that would repeat these."""
 
 
 def undo(group: Group, now: int, name: str = "") -> Undone:
     """The named run, or the last one that changed something. Later changes, by people or by runs, stay."""
-    with run_lock(group):
-        with group.store.writing() as transaction:
-            undone = _take_back(transaction, name, undo_time(transaction, now))
-        render_pending(group)
-    return undone
+    return _committed(group, lambda transaction: _take_back(transaction, name, undo_time(transaction, now)))
+
+
+def redo(group: Group, name: str = "") -> Undone:
+    """What the last undo took, or the last undo of the named run. A fact that was undone on its own stays undone."""
+    return _committed(group, lambda transaction: _bring_back(transaction, name, group.journal.marks()))
 
 
 def preview_undo(group: Group, name: str = "") -> Undone:
-    """What `undo` would do. It changes nothing."""
     with group.store.rehearsing() as transaction:
         return _take_back(transaction, name, 0)
 
 
+def preview_redo(group: Group, name: str = "") -> Undone:
+    with group.store.rehearsing() as transaction:
+        return _bring_back(transaction, name, group.journal.marks())
+
+
+def _committed(group: Group, work: Callable[[Transaction], Undone]) -> Undone:
+    with run_lock(group):
+        with group.store.writing() as transaction:
+            outcome = work(transaction)
+        render_pending(group)
+    return outcome
+
+
 def _take_back(transaction: Transaction, name: str, time: int) -> Undone:
     packets, changes = _run_to_undo(transaction, name)
-    touched, ticks = {change.fact for change in changes}, ticks_from(transaction, packets)
-    before = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
-    transaction.revoke(changes, "undo", time)
+    count = len(changes) + len(ticks_from(transaction, packets))
+    before, after = _revoke(transaction, changes, "undo", time)
     for packet in packets:
         details = structs.replace(packet.details, undone_at=time)
         transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
-    after = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
-    return Undone(packets[0].run, len(changes) + len(ticks), before, after, staying=staying(transaction, changes))
+    return Undone(packets[0].run, count, before, after, staying=staying(transaction, changes))
+
+
+def _bring_back(transaction: Transaction, name: str, marks: Marks) -> Undone:
+    undone, packets = _to_redo(transaction, name)
+    usable = [change for change in undone if can_return(transaction, change, marks)]
+    twins = twins_of(transaction, usable, "")
+    changes, ticks = [change for change in usable if change.fact not in twins], ticks_from(transaction, packets)
+    if not (changes or ticks):
+        raise stands_already(*twins.values()) if twins else words_are_gone()
+    before, after = _revoke(transaction, changes, "", 0)
+    for packet in packets:
+        transaction.save_packet(structs.replace(packet, status="done", rendered=False))
+    run, lost = packets[0].run if packets else "", len(undone) - len(usable)
+    return Undone(run, len(changes) + len(ticks), before, after, lost, twins=list(twins.values()))
+
+
+def _revoke(transaction: Transaction, changes: list[Change], reason: Revocation, time: int) -> tuple[list[Fact], ...]:
+    """Returns the touched facts that were current before, and those that are now."""
+    touched = {change.fact for change in changes}
+    before = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
+    transaction.revoke(changes, reason, time)
+    return before, [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
+
+
+def _if_revoked(reader: Reader, changes: list[Change], reason: Revocation) -> dict[int, Fact | None]:
+    """How the touched facts would read."""
+    ids = {change.id for change in changes}
+    return {
+        number: replay(structs.replace(change, revoked=reason) if change.id in ids else change for change in history)
+        for number, history in reader.histories("fact", {change.fact for change in changes}).items()
+    }
 
 
 def staying(reader: Reader, changes: list[Change]) -> list[Fact]:
-    """The facts that read the same with and without a run's changes, since a later run or a person stated them again.
-
-    The answer is the same before and after the undo.
-    """
-    own = {change.id for change in changes if change.revoked in ("", "undo")}
-    written = {change.fact for change in changes if change.id in own and change.op in ("add", "update")}
-    found = []
-    for _, history in sorted(reader.histories("fact", written).items()):
-        with_run = replay(structs.replace(change, revoked="") if change.id in own else change for change in history)
-        without = replay(change for change in history if change.id not in own)
-        if with_run and without and without.state == "current":
-            if (with_run.text, with_run.due, with_run.due_time) == (without.text, without.due, without.due_time):
-                found.append(without)
-    return found
+    """The current facts that a run wrote and that read the same without it, since they were stated again later."""
+    own = [change for change in changes if change.revoked in ("", "undo")]
+    written = {change.fact for change in own if change.op in ("add", "update")}
+    with_run, without = _if_revoked(reader, own, ""), _if_revoked(reader, own, "undo")
+    standing = (fact for fact in reader.facts(THE_OPERATOR) if fact.number in written)
+    return [fact for fact in standing if _gist(with_run[fact.number]) == _gist(without[fact.number])]
 
 
-def redo(group: Group, name: str = "") -> Undone:
-    """What admins have undone of the named run, or else all that the last such undo took."""
-    with run_lock(group):
-        with group.store.writing() as transaction:
-            (undone, ticked), marks = _to_redo(transaction, name), group.journal.marks()
-            changes = [change for change in undone if can_return(transaction, change, marks)]
-            if not (changes or ticked):
-                raise words_are_gone()
-            touched = {change.fact for change in changes}
-            before = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
-            transaction.revoke(changes, "", 0)
-            packets = transaction.packets()
-            runs = {packet.run for packet in packets if any(change.packet == packet.name for change in undone)}
-            runs |= {packet.run for packet in ticked}
-            ticks = ticks_from(transaction, ticked)
-            for packet in (packet for packet in packets if packet.run in runs and packet.status == "undone"):
-                transaction.save_packet(structs.replace(packet, status="done", rendered=False))
-            after = [fact for fact in transaction.facts(THE_OPERATOR) if fact.number in touched]
-        render_pending(group)
-    run = runs.pop() if len(runs) == 1 else ""
-    return Undone(run, len(changes) + len(ticks), before, after, len(undone) - len(changes))
+def twins_of(reader: Reader, changes: list[Change], reason: Revocation) -> dict[int, Fact]:
+    """For each fact that would come back, another that stands and says the same. A review merges other wordings."""
+    would_be, current = _if_revoked(reader, changes, reason), reader.facts(THE_OPERATOR)
+    others = {_gist(fact): fact for fact in current if fact.number not in would_be and not fact.is_private}
+    absent = would_be.keys() - {fact.number for fact in current}
+    return {number: twin for number in sorted(absent) if (twin := others.get(_gist(would_be[number])))}
+
+
+def _gist(fact: Fact | None) -> tuple[str, ...]:
+    if not fact or fact.state != "current":
+        return ()
+    return fact.subject, comparable(fact.text).removeprefix("我"), fact.due, fact.due_time
+
+
+def stands_already(*twins: Fact) -> InputError:
+    numbers = "、".join(f"#{fact.number}" for fact in twins)
+    return InputError(f"It was said again, and stands as {numbers}.", f"后来又记过一遍，就是 {numbers}，不用恢复")
 
 
 def undo_time(reader: Reader, now: int) -> int:
@@ -128,19 +162,18 @@ def words_are_gone() -> InputError:
 
 
 def _to_redo(reader: Reader, name: str) -> tuple[list[Change], list[PacketRun]]:
-    """The changes, and the packets whose ticks come back."""
-    undone, ticked = reader.changes("revoked", ["undo"]), _with_ticks(reader, reader.packets(status="undone"))
-    if name:
-        runs = _runs_named(reader.packets(), name)
-        names = {packet.name for packet in reader.packets() if packet.run in runs}
-        undone = [change for change in undone if change.packet in names]
-        ticked = [packet for packet in ticked if packet.name in names]
-    if not (undone or ticked):
+    """The changes and the packets that one undo took. Of a named run, the undo of the whole goes first."""
+    undone, packets = reader.changes("revoked", ["undo"]), _packets_of(reader, name)
+    names, packets = {packet.name for packet in packets}, [p for p in packets if p.status == "undone"]
+    undone = [change for change in undone if not name or change.packet in names]
+    times = {change.revoked_at for change in undone} | {p.details.undone_at for p in _with_ticks(reader, packets)}
+    if not times:
         raise InputError("Nothing is left to redo.", "没有可以恢复的改动")
-    if name:
-        return undone, ticked
-    last = max([change.revoked_at for change in undone] + [packet.details.undone_at for packet in ticked])
-    return [c for c in undone if c.revoked_at == last], [p for p in ticked if p.details.undone_at == last]
+    last = max(times & {packet.details.undone_at for packet in packets if name} or times)
+    changes = [change for change in undone if change.revoked_at == last]
+    # Release 0.1.0 did not note when it undid a packet.
+    runs = {packet.run for packet in packets if any(change.packet == packet.name for change in changes)}
+    return changes, [p for p in packets if p.details.undone_at == last or (not p.details.undone_at and p.run in runs)]
 
 
 def _with_ticks(reader: Reader, packets: list[PacketRun]) -> list[PacketRun]:
@@ -148,21 +181,22 @@ def _with_ticks(reader: Reader, packets: list[PacketRun]) -> list[PacketRun]:
     return [packet for packet in packets if packet.name in names]
 
 
-def _runs_named(packets: list[PacketRun], name: str) -> set[str]:
-    if not (runs := {packet.run for packet in packets if packet.name == name}):
+def _packets_of(reader: Reader, name: str) -> list[PacketRun]:
+    """Those of the run that has a packet of this name. Without a name, all."""
+    if not name:
+        return reader.packets()
+    if not (named := reader.packets(name=name)):
         raise InputError(
             f"There is no run {name}. Runs are named as their folders under runs/.",
             "没有这一次整理",
             operator=f"没有叫 {name} 的整理。整理的名字就是 runs/ 下的目录名。",
         )
-    return runs
+    return reader.packets(run=named[0].run)
 
 
 def _run_to_undo(reader: Reader, name: str) -> tuple[list[PacketRun], list[Change]]:
     """A run whose changes were all recalled or erased since has nothing left to undo."""
-    packets = reader.packets()
-    runs = _runs_named(packets, name) if name else {packet.run for packet in packets}
-    done = [packet for packet in packets if packet.run in runs and packet.status == "done"]
+    done = [packet for packet in _packets_of(reader, name) if packet.status == "done"]
     in_force = [change for change in reader.changes("packet", [p.name for p in done]) if not change.revoked]
     # Changes are numbered in the order they were made, whatever the clock showed.
     latest = [packet for packet in done if in_force and packet.name == in_force[-1].packet]

@@ -4,7 +4,7 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from nonebot_plugin_evidence.cli.app import app
+from nonebot_plugin_evidence.cli.app import app_for
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
@@ -18,6 +18,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("EVIDENCE_DATA_DIR", str(tmp_path / "data"))
 
     def run_(command, *arguments, stdin=""):
+        app = app_for([command])
         return CliRunner().invoke(app, [command, "--group", GROUP, *arguments], stdin, catch_exceptions=False).stdout
 
     return run_
@@ -71,6 +72,8 @@ def test_why_never_shows_recalled_words(chat, run):
         ("undo", "../.."),
         ("undo", "--fact", "99"),
         ("redo",),
+        ("undo", "--fact", "1", "--dry-run"),
+        ("dream", "--afresh"),
         ("export", "--member", "123"),
         ("erase", "--member", "", "--yes"),
         ("erase", "--member", "*", "--yes"),
@@ -92,6 +95,7 @@ def test_one_fact_is_undone_and_redone(chat, run):
     assert "-- #1 " in run("undo", "--fact", "1")
     assert "+- #1 " in run("redo", "--fact", "1")
     run("undo")
+    assert "+- #1 " in run("redo", "--dry-run") and chat.texts() == []
     assert "+- #1 " in run("redo")
     assert chat.texts() == ["不吃香菜"]
 
@@ -117,6 +121,13 @@ def test_dream_previews_without_storing_and_then_prints_its_diff(chat, run):
     assert "0 call(s)" in run("dream", "--dry-run") and len(chat.runs()) == 1
     assert "+- #" in run("dream")
     assert "别放辣椒" in run("profile", "--member", BOB)
+
+
+def test_all_history_is_paid_for_again_only_on_request(chat, run):
+    chat.say(ANN, "我养了一只橘猫", origin="import")
+    run("dream", "--all")
+    assert "Would scan 0 " in run("dream", "--all", "--dry-run")
+    assert "Would scan 4 " in run("dream", "--all", "--afresh", "--dry-run")
 
 
 def test_erase_of_a_group_asks_first(chat, tmp_path):

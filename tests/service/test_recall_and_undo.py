@@ -50,7 +50,7 @@ async def test_a_recall_restores_what_it_replaced_and_its_words_are_scrubbed(mod
     await learn(model_chat, endpoint, ANN, "我不吃香菜")
     model_chat.recall(record)
     assert model_chat.texts() == [OLD, "我不吃香菜"]
-    assert NEW not in tracing.packet_text(model_chat.group, model_chat.runs()[1].name)
+    assert NEW not in tracing.packet_layout(model_chat.group, model_chat.runs()[1].name).text
     erasure.scrub(model_chat.group, model_chat.now)
     assert not files_holding(model_chat.group.folder, "高新区")
     assert (await model_chat.dream(Window(afresh=True))).changes == []

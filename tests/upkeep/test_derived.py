@@ -139,4 +139,4 @@ async def test_a_folder_of_the_first_release_is_scrubbed(spread):
     for path in spread.group.folder.glob(f"runs/*/{folders.LAYOUT}"):
         path.unlink()
     recall(spread)
-    assert holders(spread) == set() and KEPT in tracing.packet_text(spread.group, spread.runs()[0].name)
+    assert holders(spread) == set() and KEPT in tracing.packet_layout(spread.group, spread.runs()[0].name).text

@@ -119,7 +119,7 @@ async def test_an_interrupted_erasure_hides_at_once_and_resumes(busy, open_works
         patch.setattr(store, "rebuild", full_disk)
         erasure.erase(busy.group, ANN, busy.now)
     assert busy.texts() == [KEPT]
-    assert SECRET not in busy.packet().text + tracing.packet_text(busy.group, busy.runs()[0].name)
+    assert SECRET not in busy.packet().text + tracing.packet_layout(busy.group, busy.runs()[0].name).text
     erasure.scrub(open_workspace().group(busy.group.id), busy.now + 60)
     assert_gone(busy)
 

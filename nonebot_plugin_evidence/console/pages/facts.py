@@ -86,7 +86,7 @@ def todos(ctx: Ctx, group: InGroup, page: PageNumber = 1, ended: bool = False) -
 
 @router.get("/facts/{number}")
 def fact(ctx: Ctx, group: InGroup, number: int) -> Response:
-    found, history = tracing.history_of(group, number, ctx.now)
+    found, history = tracing.history_of(group, number)
     editable = _editable(found.text, group.journal.roster())
     last = fact_undo.last_change(history)
     return ctx.show(
@@ -103,7 +103,7 @@ def fact(ctx: Ctx, group: InGroup, number: int) -> Response:
 @router.post("/facts/{number}/correct")
 def correct(ctx: Ctx, group: InGroup, number: int, text: Text = "") -> Response:
     roster, written = group.journal.roster(), typed(text)
-    mentioned = MENTION.findall(tracing.history_of(group, number, ctx.now)[0].text)
+    mentioned = MENTION.findall(tracing.history_of(group, number)[0].text)
     for user in sorted(mentioned, key=lambda user: -len(roster.plain_name(user))):
         written = written.replace(_editable(mention(user), roster), mention(user))
     return ctx.change(

@@ -62,6 +62,6 @@ def message(
         group=group,
         record=record,
         near=near,
-        trace=tracing.trace_message(group, record, ctx.now),
+        trace=tracing.trace_message(group, record),
         wider=_MOST_NEIGHBOURS if around < min(len(near), _MOST_NEIGHBOURS) else 0,
     )

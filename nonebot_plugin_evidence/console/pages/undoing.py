@@ -1,5 +1,7 @@
 """Overrule a run or one change: undo it, redo it, or accept what was refused."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Response
 
 from ...service import fact_undo, refusals
@@ -19,9 +21,7 @@ def undo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
 
 @router.post("/runs/{name}/redo")
 def redo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
-    return ctx.change(
-        lambda: redo(group, name), "已恢复撤销掉的改动，原话已经不能用的除外", f"/groups/{group.id}/runs/{name}"
-    )
+    return ctx.change(lambda: redo(group, name), "已恢复撤销掉的改动", f"/groups/{group.id}/runs/{name}")
 
 
 @router.post("/runs/{name}/refusals/{number}/accept")
@@ -31,19 +31,10 @@ def accept(ctx: Ctx, group: InGroup, name: str, number: int) -> Response:
     )
 
 
-@router.post("/facts/{number}/changes/{change}/undo")
-def undo_change(ctx: Ctx, group: InGroup, number: int, change: int) -> Response:
+@router.post("/facts/{number}/changes/{change}/{step}")
+def step_change(ctx: Ctx, group: InGroup, number: int, change: int, step: Literal["undo", "redo"]) -> Response:
     return ctx.change(
-        lambda: fact_undo.undo_change(group, AS_OPERATOR, number, change, ctx.now),
-        "已撤销这次改动",
-        f"/groups/{group.id}/facts/{number}",
-    )
-
-
-@router.post("/facts/{number}/changes/{change}/redo")
-def redo_change(ctx: Ctx, group: InGroup, number: int, change: int) -> Response:
-    return ctx.change(
-        lambda: fact_undo.redo_change(group, AS_OPERATOR, number, change, ctx.now),
-        "已恢复这次改动",
+        lambda: fact_undo.step_change(group, AS_OPERATOR, number, change, ctx.now, is_redo=step == "redo"),
+        "已恢复这次改动" if step == "redo" else "已撤销这次改动",
         f"/groups/{group.id}/facts/{number}",
     )
