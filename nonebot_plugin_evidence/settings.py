@@ -141,6 +141,7 @@ class Settings(BaseModel):
     journal_days: int = Field(default=0, ge=0, le=36_500)
 
     private_chats: bool = False
+    plain_talk: bool | None = None
     ask_on_mention: bool = False
     ask_tokens: int = Field(default=4000, ge=2000, le=100_000)
     ask_shares: Annotated[tuple[int, int, int, int, int], BeforeValidator(_listed)] = (10, 15, 25, 40, 10)

@@ -87,10 +87,13 @@ class MockEndpoint:
     A step is a Raw, a dict of arguments, a list of changes, or a function from the Call to one of those.
     A second opinion is listed in `checks` instead of `calls`, and takes the step `check`.
     A recap's call is listed in `summaries`, and takes the step `summarise`.
-    Likewise a search plan is listed in `plans`, and takes the step `plan`, and a review in `reviews`.
+    Likewise a search plan is listed in `plans`, and takes the step `plan`, a review in `reviews`, and a
+    choice among facts in `picks`. The default `pick` is unusable, which leaves the choice to the words.
     """
 
     def __init__(self):
+        self.picks = []
+        self.pick = {}
         self.plans = []
         self.plan = EMPTY_PLAN
         self.calls = []
@@ -128,6 +131,8 @@ class MockEndpoint:
         self.script.extend(steps)
 
     def reset(self):
+        self.picks.clear()
+        self.pick = {}
         self.plans.clear()
         self.plan = EMPTY_PLAN
         self.calls.clear()
@@ -148,6 +153,9 @@ class MockEndpoint:
         if "plan_search" in call.system:
             self.plans.append(call)
             step = self.plan
+        elif "pick_items" in call.system:
+            self.picks.append(call)
+            step = self.pick
         elif "check_changes" in call.system:
             self.checks.append(call)
             step = self.check

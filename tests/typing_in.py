@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from nonebot_plugin_evidence.chat import commands
-from nonebot_plugin_evidence.chat.parsing import Parser
+from nonebot_plugin_evidence.chat.parsing import Command, Parser
 from nonebot_plugin_evidence.chat.request import Request
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.private_facts import private_record
@@ -36,9 +36,9 @@ class _Request(Request):
 
 
 async def command(chat, service, user, text, *, alone=False):
-    """All that the bot would reply."""
+    """All that the bot would reply. What is no command is plain talk."""
     chat.now += 1
-    person, parsed = Person(user, user == OWNER, alone), Parser(["/"]).parse(text)
+    person, parsed = Person(user, user == OWNER, alone), Parser(["/"]).parse(text) or Command("talk", text, True)
     request = _Request(
         service, chat.group, person, False, parsed, "/", BOT, str(chat.now), chat.now, chat.now, is_private=alone
     )

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..ask.planning import SearchPlan
 from ..errors import InputError
 from ..language.markup import MENTION
 
@@ -27,6 +28,8 @@ class Arguments(NamedTuple):
     page: int = 1
     when: str = ""
     """In plain talk, the time that a model read in the text: YYYY-MM-DD HH:MM. It is unchecked."""
+    plan: SearchPlan | None = None
+    """In plain talk, the search that the same call planned."""
 
 
 class Shape(NamedTuple):
@@ -86,7 +89,7 @@ PAGE = Shape(_page)
 """It may follow a member."""
 NUMBERS = Shape(lambda written: Arguments(numbers(written) if written else ()), "3", "text")
 ITEMS = Shape(_items, "3", "which")
-ITEM_AND_TEXT = Shape(_item_and_text, "3 内容", "which,text", is_as_typed=True)
+ITEM_AND_TEXT = Shape(_item_and_text, "3 内容", "which,text", is_as_typed=True, is_stored=True)
 
 
 def text(example: str, *, is_as_typed: bool = True, is_stored: bool = False) -> Shape:

@@ -4,7 +4,8 @@ import asyncio
 
 from ..ask.answers import Reply
 from ..errors import InputError
-from ..memory.facts import Evidence
+from ..memory.facts import Evidence, quote_of
+from ..memory.spoken import spoken_moment
 from ..recap.spans import asks_for_recap, span_asked
 from ..service.search import Hit, Retrieval
 from . import listings
@@ -23,14 +24,23 @@ async def ask(request: Request, given: Arguments) -> str:
     if await asyncio.to_thread(asks_for_recap, question, request.local):
         return await recap_of(request, span_asked(question, request.local))
     about, trouble = await request.replied_words()
-    asking = request.service.ask(request.group, request.person, question, request.now, request.record_id, about)
+    asking = request.service.ask(
+        request.group, request.person, question, request.now, request.record_id, about, given.plan
+    )
     async with asking as reply:
-        answer = await asyncio.to_thread(_worded, reply)
-        request.recent.shown = ()
-        request.recent.note_shown(answer)
-        request.recent.sources = [hit.record for hit in reply.cited if hit.record]
-        await request.say(listings.joined(answer, *listings.unread_note(reply.retrieval), trouble), forward=False)
-    return ""
+        request.recent.shown, request.recent.sources = (), [hit.record for hit in reply.cited if hit.record]
+        return listings.joined(await asyncio.to_thread(_worded, reply), *listings.unread_note(reply.retrieval), trouble)
+
+
+@Action("memory why last", "来源 刚才", "", pattern="last|刚才")
+def last_sources(request: Request, _given: Arguments) -> str:
+    """The messages behind the member's last answer, as far as they may still be shown."""
+    view, snapshot, lines = request.view, request.group.snapshot(request.audience), []
+    for said in filter(None, map(request.group.journal.find, request.recent.sources)):
+        if snapshot.shows_words(quote := quote_of(said), said.id, said.user, said.time, said.reply_to):
+            speaker = f"{spoken_moment(said.time, view.now)}，{view.roster.name_of(said.user)}"
+            lines.append(f"{speaker}说：\n「{view.roster.as_said(quote)}」")
+    return listings.joined("【记忆·来源】", *(lines or ["刚才没有依据原话的回答，或者原话已经撤回了。"]))
 
 
 def _worded(reply: Reply) -> str:

@@ -6,31 +6,42 @@ import logging
 from typing import cast
 
 from ..errors import EvidenceError, InputError
-from . import table
-from .choosing import with_numbers
-from .parsing import is_understood, suggestion
+from . import table, talk
+from .arguments import Arguments
+from .choosing import NoMatch, confirmation, with_numbers
+from .parsing import ANSWER_HEADING, is_understood, suggestion
 from .recent import Unsettled
 from .request import Request
-from .table import Call
+from .table import ACTIONS, Call
 
 log = logging.getLogger(__name__)
 
 
 async def serve(request: Request) -> None:
+    recent, is_talk, call = request.recent, request.command.name == "talk", None
     try:
-        reply = await _perform(request, _call_of(request, *request.command[:2]))
+        found = await talk.understand(request) if is_talk else (request, _call_of(request, *request.command[:2]))
+        if isinstance(found, str):
+            reply, recent.outcome = found, "failed" if recent.is_waiting(request.now) else recent.outcome
+        else:
+            source, call = found
+            recent.history = [*recent.history[-1:], found]
+            reply, recent.outcome = await _perform(source, call), "done"
     except Unsettled as question:
-        reply = question.chinese
+        recent.history[-1], recent.offered = (source, question.call), question.offered
+        reply, recent.outcome = question.chinese, "choice" if question.offered else "confirmation"
     except EvidenceError as error:
         if not isinstance(error, InputError):
             log.warning("A command in %s failed: %s", request.group.id, error)
-        reply = request.with_prefix(error.plain + "。" * ("§" not in error.plain))
+        reply, recent.outcome = request.with_prefix(error.plain + "。" * ("§" not in error.plain)), "failed"
     except Exception:
         await request.say("出了点问题，详情请看机器人日志。")
         raise
-    request.recent.note_shown(reply)
-    if reply:
-        await request.say(reply)
+    recent.note_shown(reply)
+    is_answer = bool(call and call.action.name == "ask")
+    has_helped = bool(call and recent.outcome != "failed" and (not is_answer or recent.shown or recent.sources))
+    if reply and not (is_talk and recent.is_loop(request.command.argument, has_helped, request.now)):
+        await request.say(reply, forward=not reply.startswith(ANSWER_HEADING))
 
 
 def _call_of(request: Request, name: str, argument: str) -> Call:
@@ -41,7 +52,7 @@ def _call_of(request: Request, name: str, argument: str) -> Call:
     if not action or (is_bare and rest and not (is_understood(name, rest) or rest.lstrip("-")[:1].isdigit())):
         raise InputError("No such action.", suggestion(name, argument))
     if action.name == "memory" and rest.startswith("#"):
-        action = table.ACTIONS["memory why"]
+        action = ACTIONS["memory why"]
     return Call(action, action.takes.read(rest))
 
 
@@ -52,11 +63,26 @@ def _check_rights(request: Request, action: table.Action) -> None:
 
 
 async def _perform(request: Request, call: Call) -> str:
-    recent = request.recent
-    if call.action.name in ("memory undo", "memory redo") and not call.given.numbers and recent.opposite:
+    recent, names_nothing = request.recent, not call.given.numbers
+    if (
+        call.action.name in ("memory undo", "memory redo")
+        and names_nothing
+        and recent.opposite
+        and not call.is_doubtful
+    ):
         call = _call_of(request, *recent.opposite.split(" ", 1))
+    elif call.action.name == "memory why" and names_nothing and not call.given.which and recent.sources:
+        call = Call(ACTIONS["memory why last"])
     _check_rights(request, call.action)
-    call = await with_numbers(request, call)
+    try:
+        call = await with_numbers(request, call)
+    except NoMatch:
+        if not (call.said and (other := ACTIONS.get(call.action.otherwise))):
+            raise
+        words = request.command.argument
+        call = Call(other, Arguments(text=words), words, is_doubtful=other.effect != "reads")
+    if call.is_doubtful:
+        raise await asyncio.to_thread(confirmation, request, call)
     run, opposite = call.action.run, recent.opposite
     if call.action.effect != "reads":
         recent.opposite = ""  # 撤销 must not reach past this change to the one before.

@@ -20,7 +20,7 @@ from .table import Action, manual
 _HOURS = text("[小时数]", is_as_typed=False)._replace(fields="")
 
 
-@Action("dream", "", "把新消息整理成记忆", _HOURS, "changes")
+@Action("dream", "", "把新消息整理成记忆", _HOURS, "changes", advice="整理记忆")
 async def run(request: Request, given: Arguments) -> str:
     running = request.service.start_dream(request.group, request.now, _window(given.text, request.now))
     await request.say("收到，开始整理……")
@@ -34,13 +34,13 @@ def show_preview(request: Request, given: Arguments) -> str:
     return dream_reports.preview_report(request, preview(request.group, request.now, _window(given.text, request.now)))
 
 
-@Action("dream status", "状态", "运行状态和用量")
+@Action("dream status", "状态", "运行状态和用量", advice="运行状态")
 def status(request: Request, _given: Arguments) -> str:
     report = joined(dream_reports.status_report(request.group, request.now), *dream_reports.money_lines(request))
     return request.with_prefix(report) + _recording_trouble(request)
 
 
-@Action("dream log", "日志 记录", "最近几次整理")
+@Action("dream log", "日志 记录", "最近几次整理", advice=None)
 def log(request: Request, _given: Arguments) -> str:
     return request.with_prefix(dream_reports.log_report(request.group, dream_reports.may_see_money(request)))
 

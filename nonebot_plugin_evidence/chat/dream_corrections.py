@@ -27,7 +27,7 @@ _HEADINGS = {"merge": "重复的，已合并", "remove": "被后来的说法取�
 _TOKENS = 80
 
 
-@Action("dream review", "复查", "清理重复、矛盾和过期的记忆", _RUN_OR_FACTS, "wide")
+@Action("dream review", "复查", "清理重复、矛盾和过期的记忆", _RUN_OR_FACTS, "wide", advice="清理记忆")
 async def review(request: Request, given: Arguments) -> str:
     if given.text:
         raise InputError("No argument.", "§dream review 后面不用写别的")
@@ -36,7 +36,7 @@ async def review(request: Request, given: Arguments) -> str:
     return await asyncio.to_thread(_review_report, request, await running)
 
 
-@Action("dream undo", "撤销", "撤销上一次整理", _RUN_OR_FACTS, "wide")
+@Action("dream undo", "撤销", "撤销上一次整理", _RUN_OR_FACTS, "wide", advice="撤销整理")
 def undo(request: Request, given: Arguments) -> str:
     if not _RUN.fullmatch(given.text):
         return reverse_facts(request, numbers(given.text), "dream", is_undo=True)
@@ -61,7 +61,7 @@ def redo(request: Request, given: Arguments) -> str:
     return _undo_report(request, f"已恢复撤销掉的 {redone.changes} 处改动。{lost}", redone)
 
 
-@Action("dream refused", "未通过 没通过", "没通过核对的改动", PAGE)
+@Action("dream refused", "未通过 没通过", "没通过核对的改动", PAGE, advice=None)
 def show_refused(request: Request, given: Arguments) -> str:
     refused, hidden = refused_changes(request.group, request.audience)
     roster, complete = request.group.journal.roster(), any(item.is_complete for item in refused)

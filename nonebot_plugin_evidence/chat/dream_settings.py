@@ -29,7 +29,7 @@ _NAMES = {name: setting for setting in SETTINGS for name in (setting.name, setti
 _TIMES = {"digest": BY_NAME["digest time"], "remind": BY_NAME["reminder time"]}
 _FACTS_SHOWN = 15
 _ON_OR_OFF, _GROUP = text("on/off", is_as_typed=False), text("", is_as_typed=False)._replace(fields="")
-_SETTINGS = f"text 写「名称 值」，名称有{'、'.join(setting.chinese for setting in SETTINGS)}；只看就留空"
+_SETTINGS = f"设置(空，或 {'/'.join(s.chinese for s in SETTINGS if s.name not in (*_OPTIONS, 'digest time'))} 加值)"
 
 
 @Action("dream set", "设置 设定", "看或改本群的设置", text(""), "wide", advice=_SETTINGS)
@@ -75,9 +75,13 @@ async def _switch(word: str, request: Request, given: Arguments) -> str:
 
 Action("dream on", "开启 开", "开始记录本群", _GROUP, "wide")(partial(_switch, "on"))
 Action("dream off", "关闭 关", "停止记录本群", _GROUP, "wide")(partial(_switch, "off"))
-Action("dream digest", "早报", "每日早报", _ON_OR_OFF, "changes", advice="on、off 或钟点")(partial(_switch, "digest"))
-Action("dream remind", "提醒", "群待办到期前提醒", _ON_OR_OFF, "changes", advice="on、off")(partial(_switch, "remind"))
-Action("dream card", "卡片", "用图片回复", _ON_OR_OFF, "changes", advice="on、off")(partial(_switch, "card"))
+Action("dream digest", "早报", "每日早报", _ON_OR_OFF, "changes", advice="早报(on/off/钟点)")(
+    partial(_switch, "digest")
+)
+Action("dream remind", "提醒", "群待办到期前提醒", _ON_OR_OFF, "changes", advice="待办提醒(on/off)")(
+    partial(_switch, "remind")
+)
+Action("dream card", "卡片", "用图片回复", _ON_OR_OFF, "changes", advice="图片卡片(on/off)")(partial(_switch, "card"))
 
 
 def _split(rest: str) -> tuple[Setting, str]:

@@ -24,7 +24,7 @@ _WITH_ALL = rf"({ONLY_NUMBERS}){ALL}({ONLY_NUMBERS})"
 _OPEN, _SHARED = facts(lambda fact: fact.kind in CLOSABLE_KINDS and not fact.is_solution), facts(is_shared)
 
 
-@Action("memory todo", "待办 日程 安排 todos", "列出待办和日程", PAGE)
+@Action("memory todo", "待办 日程 安排 todos", "列出待办和日程", PAGE, advice="列待办")
 def todo(request: Request, given: Arguments) -> str:
     person = request.person
     entries = agenda.entries(request.group, request.audience, [GROUP, person.id], request.now)
@@ -45,7 +45,7 @@ def every_todo(request: Request, given: Arguments) -> str:
     return _listing(request, "全部待办", "todo all", entries, given.page)
 
 
-@Action("memory done", "完成", "某件事我做完了", ITEMS, "changes", _OPEN)
+@Action("memory done", "完成", "某件事我做完了", ITEMS, "changes", _OPEN, advice="我做完了")
 def done(request: Request, given: Arguments, for_all: bool = False) -> str:
     view, finished, closable = request.view, [], []
 
@@ -67,12 +67,20 @@ def done(request: Request, given: Arguments, for_all: bool = False) -> str:
     return "【记忆】" * bool(finished) + joined(*lines)
 
 
-@Action("memory done all", "完成 全部", "替大家结束一项任务", ITEMS, "wide", _SHARED, _WITH_ALL)
+@Action("memory done all", "完成 全部", "替大家结束一项任务", ITEMS, "wide", _SHARED, _WITH_ALL, advice="替大家结束")
 def done_for_all(request: Request, given: Arguments) -> str:
     return done(request, given, for_all=True)
 
 
-@Action("memory who", "进度 谁完成了", "一项任务谁完成了、谁还没有", ITEMS, among=_SHARED, otherwise="ask")
+@Action(
+    "memory who",
+    "进度 谁完成了",
+    "一项任务谁完成了、谁还没有",
+    ITEMS,
+    among=_SHARED,
+    otherwise="ask",
+    advice="任务谁完成了",
+)
 def who(request: Request, given: Arguments) -> str:
     view = request.view
 

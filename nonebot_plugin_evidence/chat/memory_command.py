@@ -24,12 +24,13 @@ from .request import Request
 from .table import Action, manual
 
 TO_BE_RECORDED = "想恢复记录，请发送：\n§memory remember me"
-_EXAMPLES = """【记忆·用法】我记着群里说过的事，比如这样用：
-§ask 组会是什么时候
-§recap 今天
-§memory add 我不吃香菜
-§memory remind 明早8点 交作业
-§memory todo"""
+_EXAMPLES = {
+    "组会是什么时候": "§ask 组会是什么时候",
+    "今天群里聊了什么": "§recap 今天",
+    "记住我不吃香菜": "§memory add 我不吃香菜",
+    "明早8点提醒我交作业": "§memory remind 明早8点 交作业",
+    "把香菜那条删了": "§memory forget 香菜",
+}
 _QUOTES = 3
 _DIGITS = 3
 """Up to so many digits are a file's number, and never a part of its name."""
@@ -38,7 +39,7 @@ _READ = ("extracted", "listed")
 
 
 @Action("memory", "", "", PAGE)
-@Action("memory mine", "我的 我 me my list 列表 查看", "关于我的全部记忆", PAGE)
+@Action("memory mine", "我的 我 me my list 列表 查看", "关于我的全部记忆", PAGE, advice="关于我的记忆")
 def profile(request: Request, given: Arguments) -> str:
     group, member = request.group, given.member or request.person.id
     known = reading.profile(group, request.person, member)
@@ -50,12 +51,12 @@ def profile(request: Request, given: Arguments) -> str:
     return listing + request.with_prefix("\n私聊里记的不在群里显示，私聊我发 §memory 查看。") * has_private
 
 
-@Action("memory group", "本群 群 群规 rules", "群规和群的记忆", PAGE)
+@Action("memory group", "本群 群 群规 rules", "群规和群的记忆", PAGE, advice="群规")
 def group_profile(request: Request, given: Arguments) -> str:
     return _profile(request, "本群", " group", given.page, reading.profile(request.group, request.person, GROUP))
 
 
-@Action("memory faq", "常见问题", "列出常见问题", PAGE)
+@Action("memory faq", "常见问题", "列出常见问题", PAGE, advice="常见问题")
 def faq(request: Request, given: Arguments) -> str:
     view, solved = request.view, solutions(request.group, request.audience)
     rows = [("", f"#{fact.number} {view.text(fact)}（出现过 {times} 次）") for fact, times in solved]
@@ -63,7 +64,7 @@ def faq(request: Request, given: Arguments) -> str:
     return paged("常见问题", rows, given.page, request.with_prefix("§memory faq"), none, "§memory why")
 
 
-@Action("memory why", "来源 为什么", "一条记忆或回答的出处", ITEMS, among=facts(), otherwise="ask")
+@Action("memory why", "来源 为什么", "一条记忆或回答的出处", ITEMS, among=facts(), otherwise="ask", advice="问出处")
 def why(request: Request, given: Arguments) -> str:
     view = request.view
 
@@ -83,7 +84,7 @@ def why(request: Request, given: Arguments) -> str:
     return "\n\n".join(for_each(given.numbers, sources))
 
 
-@Action("memory search", "搜索 搜 查找 查询 find", "搜索聊天原文", text("词"))
+@Action("memory search", "搜索 搜 查找 查询 find", "搜索聊天原文", text("词"), advice=None)
 def search(request: Request, given: Arguments) -> str:
     if not given.text:
         raise InputError("No query.", "要搜什么？请把关键词写在后面")
@@ -91,7 +92,7 @@ def search(request: Request, given: Arguments) -> str:
     return joined("【记忆·搜索】", *(result_lines(retrieval, hits) + unread_note(retrieval) or ["没有找到。"]))
 
 
-@Action("memory files", "文件 群文件", "列出群文件", text("")._replace(fields=""))
+@Action("memory files", "文件 群文件", "列出群文件", text("")._replace(fields=""), advice="列文件")
 def files(request: Request, given: Arguments) -> str:
     if given.text and not given.text.isdecimal():
         return file(request, given)
@@ -101,7 +102,7 @@ def files(request: Request, given: Arguments) -> str:
     return paged("文件", rows, page, command, item="§memory file") + hint
 
 
-@Action("memory file", "摘要", "一个文件的摘要", text("名字或编号"))
+@Action("memory file", "摘要", "一个文件的摘要", text("名字或编号"), advice="文件摘要")
 def file(request: Request, given: Arguments) -> str:
     if not (wanted := given.text):
         return files(request, given)
@@ -126,7 +127,7 @@ def file(request: Request, given: Arguments) -> str:
     return joined("【记忆·文件】", _file_line(request, number, entry), *(lines or [f"没有摘要：{why_none}。"]))
 
 
-@Action("memory held", "私密 私密消息", "被当成私事的消息", PAGE)
+@Action("memory held", "私密 私密消息", "被当成私事的消息", PAGE, advice=None)
 def held_messages(request: Request, given: Arguments) -> str:
     view, rows = request.view, []
     for one in held.held_messages(request.group, request.person):
@@ -148,23 +149,28 @@ def release(request: Request, given: Arguments) -> str:
     return "【记忆】" + joined(*for_each(given.numbers, one))
 
 
-@Action("memory switch", "切换 换群 切换群 选群", "私聊时换群", text("")._replace(fields=""))
+@Action("memory switch", "切换 换群 切换群 选群", "私聊时换群", text("")._replace(fields=""), advice=None)
 def switch(request: Request, _given: Arguments) -> str:
     """A private chat takes this command before it comes here."""
     in_private = request.with_prefix("换群请发 §memory switch")
     return in_private if request.person.is_alone else "换群是私聊时用的。在群里，看的就是本群的记忆。"
 
 
-@Action("memory help", "帮助 用法 说明 菜单", "怎么用")
+@Action("memory help", "帮助 用法 说明 菜单", "怎么用", advice="问好、问用法")
 def show_help(request: Request, _given: Arguments) -> str:
     for_admins = "，整理和设置：§dream help" * request.person.is_admin
-    return request.with_prefix(f"{_EXAMPLES}\n全部命令：§memory help all{for_admins}")
+    return request.with_prefix(f"【记忆·用法】{examples(bool(request.service.settings.plain_talk))}{for_admins}")
 
 
 @Action("memory help all", "帮助 全部", "", pattern=f"{ALL}|2|更多|more")
 def show_manual(request: Request, _given: Arguments) -> str:
     listed = manual("ask", "recap", "memory", for_admins=request.person.is_admin)
     return request.with_prefix(f"【记忆·全部命令】编号也可以换成那条里的词，私聊我发也行。\n{listed}")
+
+
+def examples(in_plain_talk: bool) -> str:
+    lead = "我记着群里说过的事。" + ("@我或者私聊我，直接说就行：" if in_plain_talk else "比如这样用：")
+    return joined(lead, *(_EXAMPLES if in_plain_talk else _EXAMPLES.values()), "全部命令：§memory help all")
 
 
 def profile_rows(view: FactView, known: Sequence[Fact]) -> list[tuple[str, str]]:

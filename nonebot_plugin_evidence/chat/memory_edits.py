@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from ..ask.links import without_links
 from ..audience import ANYONE
 from ..errors import InputError
 from ..language.markup import MENTION
@@ -28,6 +29,7 @@ _WHAT_STAYS = "别人说到你的话、别人发的文件和截图，还有机�
 _AFTER_UNDO = {"update": "（改回了原样）", "close": "（还没完成）", "forget": "（找回来了）", "remove": "（找回来了）"}
 _FOR_GROUP = r"(?:本?群|group)(?:[\s:：]+|$)(.*)"
 _CONFIRMED = text("", is_as_typed=False)._replace(fields="")
+_NUMBERS_OR_LAST = NUMBERS._replace(example="[3]", fields="which")
 _STATEMENT = text("内容", is_stored=True)
 _REMOVED_TOKENS = 30
 _RETOUCH = 12
@@ -65,7 +67,7 @@ async def add_for_group(request: Request, given: Arguments) -> str:
     return await add(request, Arguments(member=GROUP, text=given.text))
 
 
-@Action("memory remember", "记住", "", _STATEMENT, "changes", advice="记下本人的情况、待办，或以后对回答的要求")
+@Action("memory remember", "记住", "", _STATEMENT, "changes", advice="记下本人的事或对回答的要求(自己的事以“我”开头)")
 async def remember(request: Request, given: Arguments) -> str:
     """As `add`, for words that were said rather than typed as a command."""
     if not (request.person.is_admin and MENTION.match(given.text)):
@@ -73,17 +75,28 @@ async def remember(request: Request, given: Arguments) -> str:
     return await add(request, given)
 
 
-@Action("memory edit", "修改 更正", "改一条记忆", ITEM_AND_TEXT, "changes", facts(), otherwise="memory remember")
+@Action(
+    "memory edit",
+    "修改 更正",
+    "改一条记忆",
+    ITEM_AND_TEXT,
+    "changes",
+    facts(),
+    otherwise="memory remember",
+    advice="更正",
+)
 def edit(request: Request, given: Arguments) -> str:
     group, person, number = request.group, request.person, given.numbers[0]
     old, _ = edits.explain(group, person, number, request.now)
+    if not given.text:
+        raise InputError("No text.", "要改成什么？")
     fact = noting.amend(group, person, old, given.text, request.now, request.record_id())
     was = _removed(request, "原来是：", old) * (old.text != fact.text)
     hint = f"改错了就发 {request.undone_by('memory undo', number)}"
     return joined("【记忆】改好了：", _acknowledged(request, fact, old.text), was, hint)
 
 
-@Action("memory forget", "删除 忘记 忘掉", "删一条记忆", ITEMS, "changes", facts())
+@Action("memory forget", "删除 忘记 忘掉", "删一条记忆", ITEMS, "changes", facts(), advice="删一条")
 def forget(request: Request, given: Arguments) -> str:
     removed: list[int] = []
 
@@ -99,7 +112,14 @@ def forget(request: Request, given: Arguments) -> str:
     return joined(heading, *lines, f"删错了就发 {request.undone_by('memory undo', *removed)}")
 
 
-@Action("memory forget message", "删除 这条", "忘掉我回复的那条消息", effect="wide", pattern="|message|这[条句个]")
+@Action(
+    "memory forget message",
+    "删除 这条",
+    "忘掉我回复的那条消息",
+    effect="wide",
+    pattern="|message|这[条句个]",
+    advice="忘掉所回复的消息",
+)
 async def forget_message(request: Request, _given: Arguments) -> str:
     if not request.is_reply:
         raise InputError(
@@ -112,7 +132,13 @@ async def forget_message(request: Request, _given: Arguments) -> str:
 
 
 @Action(
-    "memory forget me", "忘记我", "删光并不再记录我", _CONFIRMED, "changes", pattern=r"(?:me|我)\s*(confirm|yes|确认)?"
+    "memory forget me",
+    "忘记我",
+    "删光并不再记录我",
+    _CONFIRMED,
+    "changes",
+    pattern=r"(?:me|我)\s*(confirm|yes|确认)?",
+    advice="删光我的",
 )
 async def forget_me(request: Request, given: Arguments) -> str:
     """Only the typed command confirms it, so no model can."""
@@ -130,12 +156,12 @@ def record_me(request: Request, _given: Arguments) -> str:
     return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
 
-@Action("memory undo", "撤销", "撤销刚才的改动", NUMBERS._replace(example="[3]"), "changes", advice="说了编号才填")
+@Action("memory undo", "撤销", "撤销或恢复刚才的改动", _NUMBERS_OR_LAST, "changes", advice="撤销刚才的")
 def undo(request: Request, given: Arguments) -> str:
     return reverse_facts(request, given.numbers, "memory", is_undo=True)
 
 
-@Action("memory redo", "重做 恢复", "恢复撤销掉的改动", NUMBERS._replace(example="[3]"), "changes", advice=None)
+@Action("memory redo", "重做 恢复", "恢复撤销掉的改动", _NUMBERS_OR_LAST, "changes", advice=None)
 def redo(request: Request, given: Arguments) -> str:
     return reverse_facts(request, given.numbers, "memory", is_undo=False)
 
@@ -168,13 +194,13 @@ def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_
 def _removed(request: Request, lead: str, fact: Fact) -> str:
     """Enough to recognise it by, unless it goes because the group never wants that topic remembered."""
     is_shown = ANYONE.sees_words(fact.text, Forbidden(request.group.own_settings().never))
-    return lead + clip(request.view.text(fact), _REMOVED_TOKENS) if is_shown else ""
+    return lead + clip(without_links(request.view.text(fact), "", "[链接]"), _REMOVED_TOKENS) if is_shown else ""
 
 
 def _acknowledged(request: Request, fact: Fact, old: str = "") -> str:
     """In the group a member's new words are not repeated: the bot would seem to vouch for them, and outlast a recall."""
     person, is_mostly_old = request.person, old and share_from(old, fact.text) >= 0.5
-    is_retouched = is_mostly_old and len(fact.text) - len(old) <= _RETOUCH and not unsupported_link(fact.text, old)
+    is_retouched = is_mostly_old and len(fact.text) - len(old) <= _RETOUCH and not unsupported_link(fact.text, "")
     if person.is_alone or person.is_admin or is_retouched:
         return request.view.line(fact, named=fact.subject != person.id)
     return f"#{fact.number} 〔{fact.kind}〕照你的原话" + f"，时间是{request.view.when(fact)}" * bool(fact.due)

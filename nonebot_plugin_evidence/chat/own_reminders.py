@@ -15,7 +15,7 @@ from ..service import edits
 from .arguments import ITEMS, ONLY_NUMBERS, Arguments, text
 from .listings import joined
 from .request import Request
-from .table import Action, Item
+from .table import Action, Listed
 
 # 提醒我明天3点取快递, 半小时后提醒我关火, 麻烦明早8点提醒一下我交作业, remind me in 20 minutes to call
 _WISH = re.compile(
@@ -40,7 +40,7 @@ def wish_in(addressed: str) -> str | None:
     return f"{found['when']} {found['rest']}".strip() or "list"
 
 
-def _items(request: Request) -> list[Item]:
+def _items(request: Request) -> list[Listed]:
     """One that was set in private is only counted in the group."""
     group, items = request.group, []
     for row in own_reminders.of_member(group, request.person.id, request.now):
@@ -49,11 +49,11 @@ def _items(request: Request) -> list[Item]:
         about = "私聊里设的" if not is_shown else words if row.fact else subject_of(group, row, None, request.now)
         when = spoken_moment(group, row.at, request.now) if row.at else "时间未定"
         line = f"{row.number}. {when} {about}" + "（没发出去，请加我为好友）" * bool(row.failures)
-        items.append(Item(row.number, line, f"{when} {words}", f"[{when}] {words}" * (not is_confidence(words))))
+        items.append(Listed(row.number, line, f"{when} {words}", f"[{when}] {words}" * (not is_confidence(words))))
     return items
 
 
-@Action("memory remind", "提醒", "私聊提醒我", _TIME_AND_WORDS, "changes", advice="text 写「时间 事情」")
+@Action("memory remind", "提醒", "私聊提醒我", _TIME_AND_WORDS, "changes", advice="提醒我(时间 事情)")
 def remind(request: Request, given: Arguments) -> str:
     rest = _ME.sub("", given.text)
     if rest.lower() in ("on", "off", "开", "关", "开启", "关闭"):
@@ -64,7 +64,9 @@ def remind(request: Request, given: Arguments) -> str:
     return f"好，{spoken_moment(request.group, wish.at, request.now)} 私聊提醒你{about}。\n取消：{cancel}"
 
 
-@Action("memory remind list", "提醒 列表", "列出我的提醒", pattern=r"(?:我|me)?\s*(?:list|列表|查看|的)?")
+@Action(
+    "memory remind list", "提醒 列表", "列出我的提醒", pattern=r"(?:我|me)?\s*(?:list|列表|查看|的)?", advice="列提醒"
+)
 def listing(request: Request, _given: Arguments) -> str:
     if not (items := _items(request)):
         return request.with_prefix(f"你还没有提醒。{_USAGE}")
@@ -72,7 +74,14 @@ def listing(request: Request, _given: Arguments) -> str:
     return joined("【记忆·我的提醒】", *(item.line for item in items), hint)
 
 
-@Action("memory remind cancel all", "提醒 取消 全部", "", effect="wide", pattern=rf"{_CANCEL}\s*(?:all|全部|所有)")
+@Action(
+    "memory remind cancel all",
+    "提醒 取消 全部",
+    "取消全部提醒",
+    effect="wide",
+    pattern=rf"{_CANCEL}\s*(?:all|全部|所有)",
+    advice="全取消",
+)
 @Action(
     "memory remind cancel",
     "提醒 取消",

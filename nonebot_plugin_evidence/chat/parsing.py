@@ -46,6 +46,7 @@ _LONGEST_QUERY = 30
 
 class Command(NamedTuple):
     name: str
+    """`talk` for plain words that were said to the bot."""
     argument: str
     """An action comes first, by its English name. Members are written as in the journal."""
     chinese: bool = False
@@ -137,6 +138,12 @@ def _action(name: str, argument: str, *, is_ours: bool = False) -> tuple[str, st
         if has_ended:
             return action, _after_gap(rest)
     return None
+
+
+def bare_action(words: str) -> str:
+    """The word of the `/memory` action that 待办 or 看看我的提醒 names with nothing after it. Otherwise empty."""
+    found = _action("memory", words.strip(_PUNCTUATION + "？！"))
+    return found[0] if found and found[1] in ("", "列表") else ""
 
 
 def _argument(name: str, typed: str) -> str:

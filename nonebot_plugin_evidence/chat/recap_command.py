@@ -14,17 +14,17 @@ from .table import Action, manual
 _SPAN = "text 写今天、昨天、本周、日期或小时数，问错过了什么就留空"
 
 
-@Action("recap", "", "回顾群里聊了什么", text("[今天/昨天/本周/小时数]"), advice=_SPAN)
+@Action("recap", "", "回顾群里聊了什么", text("[今天/昨天/本周/小时数]"), advice="回顾群聊(今天/昨天/本周/小时数/空)")
 async def recap(request: Request, given: Arguments) -> str:
     return await recap_of(request, await asyncio.to_thread(span_in, given.text, request.local))
 
 
-@Action("recap next", "下一页 下页 更多 继续 more", "接着看回顾")
+@Action("recap next", "下一页 下页 更多 继续 more", "接着看回顾", advice="下一页")
 async def next_page(request: Request, _given: Arguments) -> str:
     return _page(request, await request.service.recaps.next_page(request.group, request.audience), "接上页", [])
 
 
-@Action("recap source", "原文 原话", "回顾里某一项的原话", NUMBERS, advice="text 写序号")
+@Action("recap source", "原文 原话", "回顾里某一项的原话", NUMBERS, advice="回顾第几项的原话")
 def originals(request: Request, given: Arguments) -> str:
     return request.service.recaps.originals(request.group, request.audience, next(iter(given.numbers), 0))
 

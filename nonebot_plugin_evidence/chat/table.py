@@ -22,7 +22,7 @@ Handler = Callable[["Request", Arguments], str | Awaitable[str]]
 H = TypeVar("H", bound=Handler)
 
 
-class Item(NamedTuple):
+class Listed(NamedTuple):
     """Something that a member can name by its words instead of its number."""
 
     number: int
@@ -46,14 +46,14 @@ class Action:
     takes: Shape = NOTHING
     effect: Literal["reads", "changes", "wide"] = "reads"
     """What is wide, or cannot be undone, is confirmed first if it was asked for in plain talk."""
-    among: Callable[["Request"], list[Item]] | None = None
+    among: Callable[["Request"], list[Listed]] | None = None
     """What words may name. The function then always gets numbers."""
     pattern: str = ""
     """For a third word, such as `forget me`: what must follow the second. Its groups are the argument."""
     for_admins: bool = False
     """All of `dream` is."""
     advice: str | None = ""
-    """More for the model. None keeps the action from plain talk."""
+    """For the model, in place of `about`: every question pays for it. None keeps the action from plain talk."""
     otherwise: str = ""
     """The action that takes plain talk whose words name nothing."""
     run: Handler = field(init=False)
@@ -76,7 +76,8 @@ class Call(NamedTuple):
     given: Arguments = Arguments()
     said: str = ""
     """The plain talk that it was read from. Empty for a command."""
-    is_confirmed: bool = False
+    is_doubtful: bool = False
+    """The member is asked before it is done."""
 
 
 def find(command: str, argument: str) -> tuple[Action | None, str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct, structs
 
-from ..language.markup import ERASED, GUARDED, MENTION, mention
+from ..language.markup import ERASED, GUARDED, MENTION, mention, set_apart
 from ..language.masking import fingerprints_of
 from ..language.names import Member
 from ..language.text import clip
@@ -146,7 +146,8 @@ class Roster(Struct, omit_defaults=True):
         """A fact, a summary or an answer, as people are shown it."""
 
         def named(found: re.Match[str]) -> str:
-            return self.plain_name(found[1]) + (left_mark(text, found.end()) if self.has_left(found[1]) else "")
+            name = self.plain_name(found[1]) + (left_mark(text, found.end()) if self.has_left(found[1]) else "")
+            return set_apart(name, text[: found.start()].rstrip("\0"), text[found.end() :].lstrip("\0"))
 
         return GUARDED.sub(r"\2", MENTION.sub(named, text))
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import count
 
 import ahocorasick
 
 from .hidden_names import HiddenNames, with_fingerprints
-from .markup import GUARDED, MARKUP, MENTION, guarded, mention, typed
+from .markup import GUARDED, MARKUP, MENTION, guarded, mention, set_apart, typed
 from .names import Member, common_words, spellings
 from .secrets import INVISIBLE, URL, Kind, find_secrets
 from .text import Masked, well_formed
@@ -84,7 +84,7 @@ class Masker:
     def mask(self, text: str) -> Masked:
         return self._mask(text, defaultdict(list))
 
-    def restore(self, text: str, sources: Iterable[str] = ()) -> str:
+    def restore(self, text: str, sources: Collection[str] = ()) -> str:
         """A model's text in the words of the unmasked `sources` that it draws on.
 
         An alias becomes a member reference, unless it stood for a name that was only typed: 可乐 may be the drink.
@@ -106,6 +106,10 @@ class Masker:
         for place, (stand_in, value) in enumerate(zip(found, values, strict=True)):
             if value != stand_in[0] and not MENTION.fullmatch(value) and plain(value) in masked:
                 values[place] = guarded(stand_in[3] or _NAME, value)
+            if not stand_in[3] and value != stand_in[0] and not MENTION.fullmatch(value):
+                after = between[place + 1]
+                is_copied = any(value + after[:1] in source for source in sources)
+                values[place] += " " * (not is_copied and set_apart(value, "", after) != value)
         return without_credentials(joined(values))
 
     def remask(self, text: str) -> Masked:

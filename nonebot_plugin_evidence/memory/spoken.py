@@ -21,8 +21,10 @@ CLOCK = re.compile(r"\d[:：]\d\d|[\d一二两三四五六七八九十] ?[点时
 _BETWEEN_NAMES = re.compile(r"(?<=⟧) *(?=⟦@)")
 _EDGE = "\0"
 """Marks each end of a name or a day, until the spaces around it are settled."""
-# The spaces in 交给 思雨 保管 and 截止 1月8日（周五） 17:00, but not that in Ann 1月8日.
-_STRAY_SPACE = re.compile(r"(?<=[^\x00-\x7f])(?:\x00 \x00?| \x00)(?=[^\x00-\x7f]|\d+[年月])|(?<=）)\x00 ")
+# The spaces in 交给 思雨 保管 and 截止 1月8日（周五） 17:00, but not that in 思雨 1月8日.
+_STRAY_SPACE = re.compile(
+    r"(?<=[^\x00-\x7f])(?:\x00 \x00?(?=[^\x00-\x7f])| \x00(?=[^\x00-\x7f]|\d+[年月]))|(?<=）)\x00 "
+)
 
 
 @dataclass(frozen=True)

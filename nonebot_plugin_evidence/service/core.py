@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..ask.answers import Inquiry, Reply
+from ..ask.planning import SearchPlan
 from ..audience import ANYONE
 from ..dream.batches import Plan
 from ..dream.review.run import require_model, review
@@ -146,6 +147,7 @@ class Service:
         now: int,
         record_id: Callable[[], str] = str,
         about: Record | None = None,
+        plan: SearchPlan | None = None,
     ) -> AsyncIterator[Reply]:
         """Send the reply inside the block. `record_id` finds the question's own message, and may block.
 
@@ -155,7 +157,7 @@ class Service:
         async with self._questions.turn(group.id, person.id):
             await self.recorder.flush()
             inquiry = await asyncio.to_thread(
-                lambda: Inquiry(group, person.audience, question, now, record=record_id(), about=about)
+                lambda: Inquiry(group, person.audience, question, now, record=record_id(), about=about, plan=plan)
             )
             yield await inquiry.answer(self.recorder.flush)
             if inquiry.needs_summary and (group.id, person.id) not in self._summarising:

@@ -8,12 +8,19 @@ import pytest
 
 from benchmarks.answers import measure_answers
 from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE, Inquiry
-from nonebot_plugin_evidence.ask.planning import MAX_TERM_CHARACTERS, MAX_TERMS, Plan, make_plan, plan_request
+from nonebot_plugin_evidence.ask.planning import (
+    MAX_TERM_CHARACTERS,
+    MAX_TERMS,
+    SearchPlan,
+    ask_once,
+    checked_plan,
+    plan_request,
+)
 from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.errors import BusyError, ModelError
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN, Endpoint
+from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
 from nonebot_plugin_evidence.service import edits
 
 from ..endpoint import EMPTY_PLAN, Raw, completion
@@ -37,9 +44,9 @@ def plan(*terms, **filters):
 async def checked(chat, endpoint, arguments, question="山雀的电话是 13812345678 吗"):
     endpoint.plan = arguments
     masker, workspace = Masker(chat.group.journal.roster().members, GROUP), chat.workspace
-    today, client = workspace.today(chat.now), Endpoint(workspace.settings, "mock", workspace.folder)
+    today = workspace.today(chat.now)
     request = plan_request(masker.mask(question), masker.alias(ANN), [], today)
-    return await make_plan(client, request, chat.group.meter("ask", chat.now), masker, today)
+    return checked_plan(await ask_once(chat.group, request, chat.group.meter("ask", chat.now)), request, masker, today)
 
 
 async def test_a_plans_terms_find_what_shares_no_word_with_the_question(room, endpoint):
@@ -71,7 +78,7 @@ async def test_a_plan_is_checked(chat, endpoint):
     assert made.terms[:3] == ("13812345678", "例会 时间", "长" * MAX_TERM_CHARACTERS) and len(made.terms) == MAX_TERMS
     assert made.speakers == (BOB,)
     for since, until in [("上周", "2026-02-30"), ("2025-05-02", "2025-05-01"), ("9999-12-31", ""), ("0001-01-01", [])]:
-        assert await checked(chat, endpoint, plan(since=since, until=until, speakers="用户A")) == Plan()
+        assert await checked(chat, endpoint, plan(since=since, until=until, speakers="用户A")) == SearchPlan()
     made = await checked(chat, endpoint, plan(since="2025-05-01", until="9999-12-31"))
     assert (str(made.since), made.until) == ("2025-05-01", chat.workspace.today(chat.now))
 
