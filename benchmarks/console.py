@@ -90,8 +90,7 @@ def build(workspace: Workspace, groups: int, facts: int) -> dict[str, str]:
     oldest_upload = large.files.catch_up()[0]
     report = asyncio.run(dream(large, now, "cli", Window.last(4, now)))
     change = report.changes[-1]
-    with Index(large.journal).opened():
-        pass  # The first search of a group builds its index, which benchmarks.search_speed times.
+    Index(large.journal).catch_up()  # benchmarks.search_speed times this.
     paths = {
         "group": "",
         "runs": "/runs",

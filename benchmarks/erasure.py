@@ -1,6 +1,7 @@
 """Erase a member with one message, then the heaviest talker, of a large group, while it and another are in use."""
 
 import argparse
+import math
 import shutil
 import tempfile
 import threading
@@ -82,8 +83,7 @@ def main() -> None:
         if not workspace.has_database:
             add_facts(group)
             add_files(group)
-        with Index(group.journal).opened() as messages:
-            print(f"{messages.count:,} messages are indexed")
+        print(f"{Index(group.journal).read(lambda messages: messages.count, math.inf):,} messages are indexed")
         workspace.close()
 
         workspace = Workspace(Settings(), shutil.copytree(built, Path(scratch, "data")), lambda: END)
@@ -94,8 +94,8 @@ def main() -> None:
         )
         said = [Record(kind="message", time=END, user=user, text="加群领红包") for user in (SPAMMER, HEAVIEST)]
         group.record(said)
-        with Index(group.journal).opened():
-            group.journal.add_marks([Mark("recall", END, said[1].id)])
+        Index(group.journal).catch_up()
+        group.journal.add_marks([Mark("recall", END, said[1].id)])
         search(group)
         use(workspace.group(OTHER_GROUP))
         measure("A recall", group, lambda: scrub(group, END))

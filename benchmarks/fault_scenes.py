@@ -114,7 +114,8 @@ class Dreaming(Scene):
 class Erasing(Scene):
     def __init__(self, template: Path) -> None:
         super().__init__(template)
-        with opened(template) as group, Index(group.journal).opened():
+        with opened(template) as group:
+            Index(group.journal).catch_up()
             self._old = self._state(group)
             expect(any(MARKER in fact.text for fact in group.facts(THE_OPERATOR)), "there is no fact to erase")
         self.act(erased := self.staged(template.with_name("erased")))

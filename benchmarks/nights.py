@@ -51,7 +51,8 @@ def nights(messages: int, count: int) -> list[float]:
         fill(group, messages, START, per_day=1000)
         cursor = read_state(group).cursor
         cursor.live = group.journal.state().last_seq
-        with group.store.writing() as transaction, Index(group.journal).opened():
+        Index(group.journal).catch_up()
+        with group.store.writing() as transaction:
             transaction.save(cursor)
         seconds = [night(group, number) for number in range(1, count + 1)]
         workspace.close()

@@ -83,8 +83,11 @@ def main() -> None:
         add_facts(group)
         add_files(group)
         began = time.perf_counter()
-        with Index(group.journal).opened():
-            seconds = time.perf_counter() - began
+        first = Retrieval(group, END, Audience(is_admin=True))
+        first.search("例会", 600)
+        print(f"The first search: {time.perf_counter() - began:.1f} s. {first.unsearched}")
+        Index(group.journal).catch_up()
+        seconds = time.perf_counter() - began
         size = sum(path.stat().st_size for path in (group.folder / "search").iterdir())
         print(
             f"{options.messages:,} messages, {FACTS:,} facts, {FILES} files: indexed in {seconds:.0f} s, {size / 1e6:.0f} MB"

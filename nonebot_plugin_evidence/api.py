@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from .audience import Audience
-from .errors import BusyError, InputError
+from .errors import InputError
 from .language.masking import Masker
 from .language.subjects import Forbidden
 from .memory.facts import GROUP, Fact
@@ -60,6 +60,8 @@ class SearchResult:
     fact: int
     has_left: bool = False
     """`user` is no longer in the group."""
+    is_partial: bool = False
+    """The index is still being built, so this search may have missed older messages or files."""
 
 
 Hook = Callable[[str, list[Memory]], Awaitable[object]]
@@ -119,13 +121,12 @@ class Api:
         if not (opened := await self._recorded(group)):
             return []
         hits, retrieval = await asyncio.to_thread(search, opened, audience, query, budget, self._service.clock())
-        if retrieval.unread_files and not hits:
-            raise BusyError(
-                "The group's files are still being indexed. Try again shortly.", "文件还在建索引，请稍后再试"
-            )
+        if not hits:
+            retrieval.check_complete()
         hits.sort(key=lambda hit: -hit.score)
         has_left = retrieval.snapshot.roster.has_left
-        return [SearchResult(hit.user, hit.time, hit.category, hit.text, hit.fact, has_left(hit.user)) for hit in hits]
+        is_partial = bool(retrieval.unsearched)
+        return [SearchResult(h.user, h.time, h.category, h.text, h.fact, has_left(h.user), is_partial) for h in hits]
 
     def on_profile_change(self, hook: H) -> H:
         """Decorates an async function, which then gets the group and the facts as they are after each change."""

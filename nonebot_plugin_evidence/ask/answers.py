@@ -161,6 +161,8 @@ class Inquiry:
             self._tokens_left -= (meter.calls - calls) * input_tokens(self._question)
             await flush()
         await asyncio.to_thread(self._remember, reply)
+        if reply.text == NO_EVIDENCE:  # Only the latest look knows what could not be searched yet.
+            reply = replace(reply, retrieval=self.retrieval)
         return replace(reply, calls=meter.calls, usage=meter.used)
 
     @property

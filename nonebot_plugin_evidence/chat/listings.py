@@ -74,8 +74,7 @@ def paged(
 
 
 def unread_note(retrieval: Retrieval) -> list[str]:
-    count = retrieval.unread_files
-    return [f"（还有 {count} 个文件没读完，这次没有查全，请稍后再试）"] if count else []
+    return [f"（{retrieval.unsearched}）"] if retrieval.unsearched else []
 
 
 def hit_line(retrieval: Retrieval, hit: Hit) -> str:

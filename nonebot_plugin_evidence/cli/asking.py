@@ -18,10 +18,10 @@ from ..recap.spans import asks_for_recap, span_asked
 from ..recap.wording import label_of, recap_text
 from ..service.core import Service
 from ..service.edits import AS_OPERATOR
-from ..service.search import PassageIndex
 from ..workspace import Group
 from .common import known_member, now, recorded_group, tell, window_of
 from .options import Everything, GroupId, Hours, MoreShards, Shards, Since, Until
+from .searching import prepare_indexes
 
 
 def print_answer(group_id: GroupId, words: Annotated[list[str], Argument(metavar="QUESTION")]) -> None:
@@ -32,7 +32,7 @@ def print_answer(group_id: GroupId, words: Annotated[list[str], Argument(metavar
         if asks_for_recap(question, moment):
             _print_recap(group, ANYONE, span_asked(question, moment) or Window.last(24, now()))
             return
-        PassageIndex(group.files).catch_up()
+        prepare_indexes(group, wait=True)  # A call is too dear to spend on part of the chat.
         reply = asyncio.run(_ask(group, question))
         if reply.text:
             print(reply.retrieval.restore(reply.text, reply.cited), *sources_of(reply), sep="\n")

@@ -27,7 +27,7 @@ class Result(NamedTuple):
     """Masks it, and cuts it to about so many tokens. That is slow, and so left until it is chosen."""
     position: int | None = None
     context: tuple[int, ...] = ()
-    """For a turn, as in `Turn`."""
+    """For a turn, as in `ScoredTurn`."""
 
 
 class Fitting:

@@ -7,13 +7,17 @@ from datetime import date
 from ..language import cues
 from ..language.dates import times_in
 from ..language.dates.hours import hours_in
+from ..language.vocabulary import lists_in
 from ..packet.clean import is_small_talk
-from .ranking import Turn
+from .ranking import ScoredTurn
 
 _TURNS, _SECONDS, _CHARACTERS = 5, 1800, 500
-_WHEN = re.compile(r"时候|何时|时间|几[点号时月]|(?:周|星期|礼拜)几|哪一?[天周]|截止|ddl|\bwhen\b")
-_HOW_MANY = re.compile(r"多[少钱久]|几|\bhow (?:much|many|long)\b")
+_any = lists_in("questions")
+_WHEN = re.compile(rf"{_any('for_a_time')}|\bwhen\b")
+_HOW_MANY = re.compile(rf"{_any('for_an_amount')}|\bhow (?:much|many|long)\b")
+# 在哪集合; not 哪个老师
 _WHERE = re.compile(r"哪(?![个些位种本])|地[点方址]|\bwhere\b")
+# 50, 两百, 一份
 _AMOUNT = re.compile(r"\d|[二两三四五六七八九十百千]|一[个块百千份次]")
 # 去南湖公园, 交到学习通, 三教201, 北门见
 _PLACE = re.compile(r"(?<![现正实存收迟签])[在到去]\w{2}|[室楼馆场门厅站园店]|教\d")
@@ -21,18 +25,18 @@ _PLACE = re.compile(r"(?<![现正实存收迟签])[在到去]\w{2}|[室楼馆场
 
 def likely_answer(
     question: str,
-    turns: Sequence[Turn],
+    turns: Sequence[ScoredTurn],
     matches: Callable[[str], object],
     is_admins: Callable[[str], bool],
     today: date,
-) -> Turn | None:
+) -> ScoredTurn | None:
     """Near the best match, and of the kind asked for. None if that match is of the kind itself."""
     fits = _test_for(cues.folded(question), today)
     best = max((turn for turn in turns if matches(turn.said.text)), key=lambda turn: turn.score, default=None)
     if not (fits and best):
         return None
 
-    def answers(turn: Turn) -> bool:
+    def answers(turn: ScoredTurn) -> bool:
         text = cues.folded(turn.said.text[:_CHARACTERS])
         return bool(fits(text)) and not cues.QUESTION.search(text) and not is_small_talk(turn.said.text)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .messages import Messages
+from .postings import rarest
 from .words import is_character, key_of, length_of, needle
 
 Scores = NDArray[np.float32]
@@ -65,15 +66,9 @@ class Matcher:
         return sum(weight for term, weight in self._weights.items() if needle(term) in key and self._is_telling(term))
 
     def boosts(self) -> dict[str, float]:
-        """For the engine, which multiplies by rarity itself. Common terms would cost it time and change little."""
-        chosen: dict[str, float] = {}
-        postings = 0
-        for term in sorted(filter(self._frequency.__getitem__, self._weights), key=self._frequency.__getitem__):
-            postings += self._frequency[term]
-            if len(chosen) == _ENGINE_TERMS or (len(chosen) >= 2 and postings > _ENGINE_POSTINGS):
-                break
-            chosen[term] = self._weights[term] / self._rarity[term]
-        return chosen
+        """For the engine, which multiplies by rarity itself."""
+        terms = rarest(self._frequency, _ENGINE_TERMS, _ENGINE_POSTINGS)
+        return {term: self._weights[term] / self._rarity[term] for term in terms}
 
     def _is_telling(self, term: str) -> bool:
         return not is_character(term) or bool(self._is_character.all())

@@ -7,9 +7,10 @@ taken out at once, and only the parts that held it are written.
 import math
 import sqlite3
 from array import array
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from .spans import Span
 from .words import hashed
 
 TABLES = """
-CREATE TABLE IF NOT EXISTS documents (part INTEGER PRIMARY KEY, rows BLOB);
-CREATE TABLE IF NOT EXISTS postings (
+CREATE TABLE documents (part INTEGER PRIMARY KEY, rows BLOB);
+CREATE TABLE postings (
     bucket INTEGER, part INTEGER, terms BLOB, ends BLOB, offsets BLOB, PRIMARY KEY (bucket, part)
 );
 """
@@ -145,6 +146,12 @@ class Postings:
             is_high = values >= np.partition(values, -limit)[-limit]
             found, values = found[is_high], values[is_high]
         return list((found[np.argsort(-values.astype(float), kind="stable")[:limit]] + self._first).tolist())
+
+
+def rarest(frequency: Mapping[str, int], most_terms: int, most_postings: int) -> list[str]:
+    """The terms that are worth looking up. Common ones would cost time and change little."""
+    terms = sorted(filter(frequency.__getitem__, frequency), key=frequency.__getitem__)[:most_terms]
+    return terms[: max(bisect_right(list(accumulate(map(frequency.__getitem__, terms))), most_postings), 2)]
 
 
 def _code(owner: str) -> int:

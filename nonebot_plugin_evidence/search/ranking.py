@@ -34,7 +34,7 @@ _NUMBER = re.compile("[0-9二两三四五六七八九十]")
 _LEADERS, _ECHO, _ECHO_RARITY = 4, 0.4, 200
 
 
-class Turn(NamedTuple):
+class ScoredTurn(NamedTuple):
     score: float
     said: IndexedMessage
     position: int
@@ -72,7 +72,7 @@ class Ranking:
         is_bot: Callable[[str], bool],
         is_admins: Callable[[str], bool],
         names: Mapping[str, str],
-    ) -> list[Turn]:
+    ) -> list[ScoredTurn]:
         """In order of time. One that scores 0 is there only as another's context."""
 
         def shown(messages: Iterable[IndexedMessage]) -> list[IndexedMessage]:
@@ -90,7 +90,7 @@ class Ranking:
         seeds = sorted(filter(scores.__getitem__, reversed(found)), key=scores.__getitem__, reverse=True)[:_SEEDS]
         if not seeds:
             return []
-        around = self._messages.around(seeds, REACH)
+        around = [said for seed in seeds for said in self._messages.around(seed, REACH)]
         return self._in_exchanges(shown([*around, *seeds]), names)
 
     def _candidates(self) -> list[IndexedMessage]:
@@ -98,7 +98,7 @@ class Ranking:
         span = wanted.span if wanted.only_span else None
         found = messages.best(boosts, _CANDIDATES, span=span)
         if len(found) == _CANDIDATES:
-            # Among equals the engine prefers the oldest.
+            # Among equals the engine prefers what it indexed first.
             rarest = [term for term in boosts if not is_character(term)][:2] or [*boosts][:1]
             found += messages.latest(rarest, _LATEST, span=span)
             if wanted.users or wanted.span != span:
@@ -118,7 +118,7 @@ class Ranking:
     def _adjusted(self, score: float, said: IndexedMessage) -> float:
         return score and self.adjusted(score, said.user in self.wanted.users, said.time)
 
-    def _listed(self, found: list[IndexedMessage]) -> list[Turn]:
+    def _listed(self, found: list[IndexedMessage]) -> list[ScoredTurn]:
         """With no topic to match, the fuller and the later lines come first."""
         wanted, turns = self.wanted, []
         matches = self.matcher.scores([said.key for said in found])
@@ -130,10 +130,10 @@ class Ranking:
                 continue
             fullness = 0 if is_small_talk(said.text) else min(len(said.key) / _FULL_LENGTH, 1)
             score = (2 + fullness + position / len(found)) / 4 + match / best
-            turns.append(Turn(self._adjusted(score, said), said, position))
+            turns.append(ScoredTurn(self._adjusted(score, said), said, position))
         return turns
 
-    def _in_exchanges(self, turns: list[IndexedMessage], names: Mapping[str, str]) -> list[Turn]:
+    def _in_exchanges(self, turns: list[IndexedMessage], names: Mapping[str, str]) -> list[ScoredTurn]:
         by_term = self._by_term(turns)
         shared, sources = spread(turns, by_term, names)
         rough = shared + (OWN_BONUS - 1) * by_term.sum(0)
@@ -150,7 +150,7 @@ class Ranking:
             if scores[n]
         }
         needed = sorted(set(contexts).union(*contexts.values()))
-        return [Turn(scores[n], turns[n], n, contexts.get(n, ())) for n in needed]
+        return [ScoredTurn(scores[n], turns[n], n, contexts.get(n, ())) for n in needed]
 
     def _beside_users(self, turns: Sequence[IndexedMessage], scores: list[float]) -> list[float]:
         """Others' turns stay only as the setting of what the wanted speakers said, and never outrank it."""

@@ -6,11 +6,12 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, partial
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import structs
 
 from ..audience import Audience
-from ..errors import InputError
+from ..errors import BusyError, InputError
 from ..files.passage_privacy import protected
 from ..files.upload_store import UploadEntry
 from ..journal.roster import left_mark
@@ -35,7 +36,7 @@ from .messages import IndexedMessage, Messages
 from .outdated import outdated
 from .passage_index import PassageIndex
 from .questions import Query, Wanted, read_query
-from .ranking import OWN_BONUS, Ranking, Turn
+from .ranking import OWN_BONUS, Ranking, ScoredTurn
 from .snippets import snippet
 from .spans import is_within
 from .speakers import Speakers
@@ -44,6 +45,7 @@ from .words import kept_key_of, key_of
 
 __all__ = ["MAX_QUERY_CHARACTERS", "Hit", "Query", "Retrieval", "check_length", "preload"]
 
+T = TypeVar("T")
 MAX_QUERY_CHARACTERS = 500
 _DISTILLED_BONUS = 1.3 * OWN_BONUS
 """A fact or a passage says more in a line than a message does."""
@@ -58,7 +60,7 @@ _FROM_UPLOAD = 0.5
 _RIVAL = 0.4
 """Where the chat has a result with this share of the best passage's score, files get half the room."""
 _INDEXING_SECONDS = 2.0
-"""About how long a first search spends on files that the bot has not indexed yet."""
+"""About how long a search spends on the messages, and again on the files, that are not indexed yet."""
 
 
 class Retrieval:
@@ -89,8 +91,22 @@ class Retrieval:
         """How many matches of the last search were passed over, because they did not fit the budget."""
         self.unread_files = 0
         """How many files the last search could not wholly cover, because they are still being indexed."""
+        self.unread_day = ""
+        """For the same reason, it may have missed messages of this day and earlier ones."""
         self._placeholders: dict[str, str] = {}
         self._look()
+
+    @property
+    def unsearched(self) -> str:
+        """What the last search could not cover, for a reader. Every way out shows this unless it is empty."""
+        parts = [f"{self.unread_day} 及更早的消息"] if self.unread_day else []
+        parts += [f"{self.unread_files} 个文件"] if self.unread_files else []
+        return f"还有 {'和 '.join(parts)}在建索引，这次没有查全，请稍后再试" if parts else ""
+
+    def check_complete(self) -> None:
+        """Call it before saying that nothing was found."""
+        if self.unsearched:
+            raise BusyError("Nothing was found so far, but the search index is still being built.", self.unsearched)
 
     def continue_from(self, placeholders: dict[str, str]) -> None:
         """Before anything is masked: keep the numbers that earlier turns of a conversation used."""
@@ -108,13 +124,9 @@ class Retrieval:
     def holding(self, words: str, limit: int) -> list[IndexedMessage]:
         """The newest messages that hold all the words, repeats included. A member's name also finds what they said."""
         check_length(words)
-
-        def read(messages: Messages) -> list[IndexedMessage]:
-            self._look()
-            messages.show_as(self._as_shown)
-            return holding(words, messages, self._speakers(), self.now, self._is_visible, limit)
-
-        return Index(self._group.journal).read(read)
+        return self._read(
+            lambda messages: holding(words, messages, self._speakers(), self.now, self._is_visible, limit)
+        )
 
     def table(self, hits: Sequence[Hit]) -> Masked:
         """Each line is numbered by its hit's place in the list, from 1."""
@@ -166,6 +178,15 @@ class Retrieval:
         self.masker = Masker(self.snapshot.roster.members, self._group.id, self._placeholders)
         self._is_bot = cache(partial(is_bot, snapshot=self.snapshot))
 
+    def _read(self, reader: Callable[[Messages], T]) -> T:
+        def read(messages: Messages) -> T:
+            self._look()  # Catching up can take a while, and may have brought new members and recalls.
+            messages.show_as(self._as_shown)
+            self.unread_day = messages.unindexed_day
+            return reader(messages)
+
+        return Index(self._group.journal).read(read, 0 if self.unread_day else _INDEXING_SECONDS)
+
     def _speakers(self) -> Speakers:
         return Speakers(self.snapshot.roster.members, self._asker)
 
@@ -186,9 +207,7 @@ class Retrieval:
     def _results(
         self, query: Query, budget: float, *, is_brief: bool, is_filtered: bool = True
     ) -> tuple[Wanted, list[Result]]:
-        def read(messages: Messages) -> tuple[Ranking, list[Turn]]:
-            self._look()  # Catching up can take a while, and may have brought new members and recalls.
-            messages.show_as(self._as_shown)
+        def read(messages: Messages) -> tuple[Ranking, list[ScoredTurn]]:
             wanted = read_query(query, self._speakers(), self.masker, self.now)
             wanted = wanted if is_filtered else replace(wanted, only_users=False, only_span=False)
             ranking = Ranking(wanted, messages, int(self.now.timestamp()))
@@ -196,7 +215,7 @@ class Retrieval:
             turns = ranking.turns(self._is_visible, self._is_bot, self._is_admins, names)
             return ranking, with_topics(self._group, ranking, messages, turns, self._is_visible)
 
-        ranking, turns = Index(self._group.journal).read(read)
+        ranking, turns = self._read(read)
         facts = list(self._facts(ranking))
         if facts and ranking.wanted.kind and not ranking.wanted.has_topic:
             turns = []  # Lines that merely sound like to-dos or decisions are for when the memory has none.
@@ -207,7 +226,7 @@ class Retrieval:
         results += self._passages(query, ranking, budget, turns, max((result.score for result in results), default=0))
         return ranking.wanted, results if any(result.score for result in results) else []
 
-    def _turns(self, ranking: Ranking, turns: list[Turn], answer: Turn | None) -> Iterator[Result]:
+    def _turns(self, ranking: Ranking, turns: list[ScoredTurn], answer: ScoredTurn | None) -> Iterator[Result]:
         notes = outdated(self._group, [turn.said.id for turn in turns if turn.score])
         for score, said, position, context in turns:
             note = notes.get(said.id, "")
@@ -251,7 +270,7 @@ class Retrieval:
         return due if due and wanted.span and is_within(due, wanted.span) else fact.said_at
 
     def _passages(
-        self, query: Query, ranking: Ranking, budget: float, turns: list[Turn], best_other: float
+        self, query: Query, ranking: Ranking, budget: float, turns: list[ScoredTurn], best_other: float
     ) -> list[Result]:
         wanted, text = ranking.wanted, self.masker.with_mentions(" ".join([query.text, *query.terms]))
         if not (terms := terms_for(wanted, text, self.snapshot.roster.members, self._asker)):

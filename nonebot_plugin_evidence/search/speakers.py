@@ -7,20 +7,22 @@ from functools import lru_cache
 
 from ..language.markup import MENTION
 from ..language.names import NAME_PIECE, Member, common_words, spellings
+from ..language.vocabulary import lists_in
 from .words import normal
 
 # 小王, 王老师, 王总
-_BY_SURNAME = re.compile(r"[小老](\w)|(\w)(?:老师|同学|医生|师傅|教练|经理|总|工|哥|姐)")
+_BY_SURNAME = re.compile(rf"[小老](\w)|(\w){lists_in('questions')('titles')}")
 # Each Latin word, and the few Chinese characters from each place on.
 _WORDS = re.compile(r"(?=((?<![A-Za-z])[A-Za-z]{2,}|[\u4e00-\u9fff]{2,6}))")
 _ONESELF = ("我", "我自己", "i", "my")
-_LONGEST_NAME, _LONGEST_NICKNAME = 60, 4
+_LONGEST_NAME = 60
 
 
 class Speakers:
     def __init__(self, members: Mapping[str, Member], asker: str | None) -> None:
         self._members = members
         self._owners = _owners_of(tuple(members.items()))
+        self._cards = "\n".join(self._owners)
         self._asker = asker
 
     def is_silent(self, user: str) -> bool:
@@ -32,7 +34,18 @@ class Speakers:
         name = normal(name).lower()
         if mentioned := MENTION.fullmatch(name):
             return {mentioned[1]}
-        return {self._asker} if self._asker and name in _ONESELF else set(self._owners.get(name, ()))
+        if self._asker and name in _ONESELF:
+            return {self._asker}
+        return set(self._owners.get(name) or self._owners.get(name.removeprefix("@")) or ())
+
+    def is_whole(self, name: str) -> bool:
+        """Rather than a part of a card. With an @, any name is meant as one."""
+        cards = (
+            normal(card).lower().strip()
+            for user in self._members.keys() & self.called(name)
+            for card in self._members[user].names
+        )
+        return name.startswith("@") or name in self._members or name.lower() in cards
 
     def ending(self, text: str) -> tuple[int, set[str]]:
         """Where the longest name at the end of the text starts, and whose it is."""
@@ -41,43 +54,27 @@ class Speakers:
                 return start, users
         return len(text), set()
 
-    def opening(self, text: str) -> set[str]:
-        """The one member whose card holds the text's first words, as 大鹏展翅 does for 大鹏家住哪."""
-        for name in (text[:size] for size in range(_LONGEST_NICKNAME, 1, -1)):
-            if name.isalpha() and not name[0].isascii() and name not in common_words():
-                if users := self._with_card_holding(name):
-                    return users if len(users) == 1 else set()
-        return set()
-
     def resembling(self, name: str) -> set[str]:
-        """The one member whose card holds these words, as 数学王老师 does, or who has that surname."""
+        """The one member whom a part of a name means: 王老师 for 数学王老师, 郑哥 for 老郑, 小王 for 王建国."""
         name = name.lower()
-        users = self._with_card_holding(name)
-        if not users and (titled := _BY_SURNAME.fullmatch(name)):
+        cards = [card for card in self._owners if name in card] if len(name) >= 2 and name in self._cards else []
+        if not cards and (titled := _BY_SURNAME.fullmatch(name)):
             surname = titled[1] or titled[2]
-            users = {user for card, owners in self._owners.items() if card[0] == surname for user in owners}
-        return users if len(users) == 1 and len(name) >= 2 else set()
+            familiar = [card for card in (f"老{surname}", f"小{surname}") if titled[2] and card in self._owners]
+            cards = familiar or [card for card in self._owners if card[0] == surname]
+        users = {user for card in cards for user in self._owners[card]}
+        return users if len(users) == 1 else set()
 
     def shortened(self, text: str) -> dict[str, str]:
-        """Words that may be short for one member's name, and whose: 一枝花 for 网前一枝花, Leo for Leo陈, 郑哥 for 老郑."""
-        cards, found = "\n".join(self._owners), dict[str, str]()
+        """Each uncommon word of a text that resembles a name, and whose: 一枝花 for 网前一枝花, Leo for Leo陈."""
+        found: dict[str, str] = {}
         for word in _WORDS.finditer(text):
             options = [word[1]] if word[1].isascii() else [word[1][:size] for size in range(len(word[1]), 1, -1)]
             for name in options:
                 is_new = not any(name in longer for longer in found) and name.lower() not in common_words()
-                if is_new and (users := self._short_for(name.lower(), cards)):
+                if is_new and (users := self.resembling(name)):
                     found[name] = users.pop()
         return found
-
-    def _short_for(self, name: str, cards: str) -> set[str]:
-        """`cards` holds every name, and spares most words the search."""
-        if titled := _BY_SURNAME.fullmatch(name):
-            familiar = self.called(f"老{titled[2]}") | self.called(f"小{titled[2]}")
-            return familiar if len(familiar) == 1 else self.resembling(name)
-        return self.resembling(name) if name in cards else set()
-
-    def _with_card_holding(self, words: str) -> set[str]:
-        return {user for card, owners in self._owners.items() if words in card for user in owners}
 
 
 def _is_inside_word(text: str, start: int) -> bool:

@@ -7,7 +7,7 @@ from ..topic_index import newest_topics
 from ..workspace import Group
 from .exchanges import REACH
 from .messages import IndexedMessage, Messages
-from .ranking import Ranking, Turn
+from .ranking import Ranking, ScoredTurn
 from .words import kept_key_of
 
 TOPICS_SEARCHED = 500
@@ -16,8 +16,12 @@ _SECOND_HAND = 0.7
 
 
 def with_topics(
-    group: Group, ranking: Ranking, messages: Messages, turns: list[Turn], is_visible: Callable[[IndexedMessage], bool]
-) -> list[Turn]:
+    group: Group,
+    ranking: Ranking,
+    messages: Messages,
+    turns: list[ScoredTurn],
+    is_visible: Callable[[IndexedMessage], bool],
+) -> list[ScoredTurn]:
     """Raise or add the lines that the best matching topics cite. A summary is no evidence, and is never shown."""
     wanted = ranking.wanted
     if not wanted.has_topic or not (topics := newest_topics(group, TOPICS_SEARCHED)):
@@ -31,7 +35,7 @@ def with_topics(
             is_theirs = said.user in wanted.users
             score = ranking.adjusted(_SECOND_HAND * match, is_theirs, said.time)
             position += 1
-            turn = by_record.get(said.id, Turn(0, said, position))
+            turn = by_record.get(said.id, ScoredTurn(0, said, position))
             if score > turn.score and (is_theirs or not wanted.only_users):
                 by_record[said.id] = turn._replace(score=score)
     return list(by_record.values())

@@ -10,7 +10,9 @@ from Stemmer import Stemmer
 
 from ..language.markup import MENTION
 from ..language.text import simplified, well_formed
+from ..language.vocabulary import lists_in
 
+_any = lists_in("questions")
 _RUNS = re.compile(r"[A-Za-z0-9][A-Za-z0-9+#]*|[^\W\x00-\x7f]+|[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]")
 _PLACEHOLDERS = re.compile(r"\[(?:图片|表情|文件|语音|视频|转发)\]")
 # 138-1234-5678, 010 62345678
@@ -19,14 +21,13 @@ _SPACED_NUMBER = re.compile(r"(?<!\d)\d{3,4}(?:[ -]\d{4,8}){1,3}(?!\d)")
 _VERSION = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}(?!\d)")
 # PostgreSQL16 holds PostgreSQL and 16, and also Postgre and SQL.
 _LETTERS_OR_DIGITS = re.compile(r"[A-Za-z]{2,}|\d{2,}")
+# People know a tracking or phone number by its last four digits: 4756 in SF1029384756.
+_LAST_DIGITS = re.compile(r"(?<=\d{3})\d{4}(?!\d)")
 _HUMPS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+# 发票抬头[是][什么][来着]; not the 的 of 目的 or the 说 of 小说
 _ASKING = re.compile(
-    r"为什么|为啥|(?:什么|啥)时候|什么|怎么样?|在?哪[里儿个些天位]?|多少|是不是|有没有|请问|一下"
-    r"|来着|有人|大家|群里|群友|咱们?|最后|后来|当时|到底|这个|那[个位本篇道段次]"
-    r"|(?<!目)的(?![确士])|了(?!解)|(?<![酒网贴])吧|(?<![小传解])说(?!明)|[吗呢啊是谁啥咋叫]"
-    r"|(?<![a-z0-9])(?:what|when|where|who|whom|which|why|how|did|does|do|is|are|was|were|has|have|had|be|been|would"
-    r"|could|the|an?|of|to|in|on|at|for|and|or|with|about|from|by|as|that|this|it|its|his|her|their|he|she|they|s"
-    r"|kind(?= of)|type(?= of)|likely)(?![a-z0-9+#])",
+    rf"{_any('asking')}|在?哪[里儿个些天位]?|(?<!目)的(?![确士])|了(?!解)|(?<![酒网贴])吧|(?<![小传解])说(?!明)"
+    rf"|(?<![a-z0-9])(?:{_any('asking_in_english')}|(?:kind|type)(?= of))(?![a-z0-9+#])",
     re.IGNORECASE,
 )
 _CHARACTER_WEIGHT, _PART_WEIGHT = 0.25, 0.5
@@ -35,6 +36,7 @@ _PREFIX = 5
 """Words that open with as many like letters are akin: mongo and MongoDB."""
 _LONGEST_WORD = 40
 _MAX_TERMS = 120
+_SHORTEST_FRAGMENT = 3
 
 
 def normal(text: str) -> str:
@@ -70,6 +72,11 @@ def literal_runs(text: str) -> list[str]:
     """The terms and stretches of Chinese that a key holds if its message holds this text."""
     runs = _RUNS.findall(_SPACED_NUMBER.sub(_digits, _searchable(text)))
     return [_forms(run[:_LONGEST_WORD])[0] if run.isascii() else run.lower() for run in runs]
+
+
+def is_fragment(run: str) -> bool:
+    """Whether a literal search also finds it inside a longer number or code."""
+    return len(run) >= _SHORTEST_FRAGMENT and run.isascii() and any(map(str.isdigit, run))
 
 
 @lru_cache(65_536)
@@ -119,7 +126,7 @@ def _characters_and_pairs(run: str) -> list[str]:
 @lru_cache(65_536)
 def _forms(word: str) -> tuple[str, ...]:
     """A Latin word's stem, and then the other terms that find it."""
-    parts = [word, *_LETTERS_OR_DIGITS.findall(word), *_HUMPS.findall(word)]
+    parts = [word, *_LETTERS_OR_DIGITS.findall(word), *_HUMPS.findall(word), *_LAST_DIGITS.findall(word)]
     prefix = [word[:_PREFIX].lower() + "*"] if len(word) >= _PREFIX and word[:_PREFIX].isalpha() else []
     stems = Stemmer("english", 0).stemWords([part.lower() for part in parts])  # Threads may not share a stemmer.
     return tuple(dict.fromkeys(stems + prefix))

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import structs
 
 from ..audience import ANYONE
-from ..errors import BusyError, InputError, StorageError
+from ..errors import InputError, StorageError
 from ..journal.records import READABLE
 from ..journal.shards import Damage
 from ..journal.window import Window
@@ -58,13 +58,13 @@ class CommonView:
     def search(self, query: str, terms: Sequence[str]) -> str:
         retrieval, self._asked = self._retrieval, letters(query)
         hits = retrieval.search(Query(retrieval.masker.with_mentions(query), terms), BUDGET)
-        if not hits and retrieval.unread_files:
-            raise BusyError("The group's files are still being indexed.", "文件还在建索引，请稍后再试")
+        if not hits:
+            retrieval.check_complete()
         if not hits and retrieval.too_long:
             raise InputError("No match fits the budget.", "找到的内容太长了，请问得具体一些")
         if not hits:
             return "没有找到相关的内容。可以换个说法，或在 terms 里补充近义词再查。"
-        notes = ["有的文件还在建索引，这次没有查到它们。"] if retrieval.unread_files else []
+        notes = [f"{retrieval.unsearched}。"] if retrieval.unsearched else []
         if named := sorted(map(retrieval.masker.alias, retrieval.masker.members_in(query)[0])):
             notes.append(f"问题里提到的成员：{'、'.join(named[:5])}")
         return self._named(retrieval.table(hits) + "\n".join(notes))

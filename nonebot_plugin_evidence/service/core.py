@@ -25,6 +25,7 @@ from ..upkeep.erasure import erase
 from ..upkeep.nightly import run_night
 from ..workspace import Group, Workspace
 from .edits import Added, Draft, Person, store_draft
+from .indexing import ARRIVALS, index_every_group, index_later
 from .limits import Confirmations, QuestionLimit
 from .recaps import Recaps
 from .recorder import Recorder
@@ -52,6 +53,7 @@ class Service:
         self._erasures = Confirmations()
         self._dreaming: set[str] = set()
         self._summarising: set[tuple[str, str]] = set()
+        self._indexed_to: dict[str, int] = {}
         self._night = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -62,6 +64,7 @@ class Service:
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.spawn(self.recorder.run())
+        self.spawn(asyncio.to_thread(index_every_group, self.workspace))
 
     async def stop(self) -> None:
         self._loop = None
@@ -214,6 +217,9 @@ class Service:
     def _stored(self, group: Group, records: list[Record]) -> None:
         if any(record.kind == "recall" for record in records):
             self.spawn(asyncio.to_thread(_apply_recalls, group))
+        if records and records[-1].seq - self._indexed_to.get(group.id, 0) > ARRIVALS:
+            self._indexed_to[group.id] = records[-1].seq
+            self.spawn(asyncio.to_thread(index_later, group))
         if any(record.file for record in records):
             for listener in self.after_upload:
                 self.spawn(listener(group))

@@ -16,6 +16,7 @@ from ..importers.merge import Merged, merge
 from ..importers.staging import Export
 from ..workspace import Group
 from .core import Service
+from .indexing import ARRIVALS, index_later
 
 MAX_MEGABYTES = 200
 WAIT_MINUTES = 15
@@ -96,6 +97,8 @@ class Import:
         assert self.chosen
         chat, group = self.chosen
         self.merged = merge(self.export, chat, group.journal, group.writer, self._advance)
+        if self.merged.added > ARRIVALS:
+            index_later(group)
 
     def _advance(self, messages: int) -> None:
         if self.has_ended:

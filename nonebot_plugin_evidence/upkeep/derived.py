@@ -196,8 +196,7 @@ class SearchIndex(Derived):
 
     def catch_up(self, now: int, believed: int) -> None:
         if (index := Index(self.group.journal)).exists:
-            with index.opened():
-                pass  # This spares the first search of the day.
+            index.catch_up()  # This spares the first search of the day.
 
     def forget(self, gone: TakenBack) -> None:
         self.trim(gone.recalled)

@@ -8,7 +8,6 @@ from nonebot_plugin_evidence.chat.listings import hit_line
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
-from nonebot_plugin_evidence.search.index import UNINDEXED
 from nonebot_plugin_evidence.search.retrieval import Query, Retrieval
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.search import search as search_for_api
@@ -16,11 +15,6 @@ from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..ask.support import ADMIN, APART, best, chatter, found, note, search
 from ..support import ANN, BOB, CAT, OWNER, at
-
-
-@pytest.fixture(params=["in memory", "committed"])
-def settle(request, chat):
-    return lambda: chatter(chat, UNINDEXED + 1 if request.param == "committed" else 1, user="830000099")
 
 
 def learn(chat, said, text, kind="背景", op="add", fact=0, **fields):

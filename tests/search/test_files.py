@@ -13,7 +13,7 @@ from nonebot_plugin_evidence.files.quota import Quota
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PLACES, UploadEntry
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
-from nonebot_plugin_evidence.search import passage_index, retrieval
+from nonebot_plugin_evidence.search import engine, passage_index, retrieval
 from nonebot_plugin_evidence.search.passage_index import PassageIndex
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.upkeep import erasure
@@ -76,10 +76,12 @@ async def test_a_search_says_when_it_has_not_seen_every_file(chat, monkeypatch):
     monkeypatch.setattr(retrieval, "_INDEXING_SECONDS", 1e-9)
     upload(chat, BOB, "名单.csv", rows(400) + "末尾,紫水晶\n")
     first = Retrieval(chat.group, chat.now, Audience(is_admin=True))
-    with passage_index._finishing:  # Nothing goes on in the background.
+    with monkeypatch.context() as patch:
+        patch.setattr(PassageIndex, "catch_up_later", lambda _index: None)
         assert (first.search("紫水晶", 600), first.unread_files) == ([], 1)
     Retrieval(chat.group, chat.now, Audience(is_admin=True)).search("紫水晶", 600)
-    await eventually(lambda: first.search("紫水晶", 600) and not first.unread_files)
+    await eventually(lambda: not engine._unfinished)
+    assert first.search("紫水晶", 600) and not first.unread_files
 
 
 async def test_what_an_earlier_release_read_is_found_at_once_and_then_gets_its_pages(chat):

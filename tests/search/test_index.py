@@ -1,12 +1,14 @@
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
+from nonebot_plugin_evidence.disk import lock_at
 from nonebot_plugin_evidence.errors import BusyError, StorageError
-from nonebot_plugin_evidence.search import index
-from nonebot_plugin_evidence.search.index import UNINDEXED, Index
+from nonebot_plugin_evidence.search import engine, index
+from nonebot_plugin_evidence.search.index import UNPOSTED, Index
 from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
 
 from ..ask.support import APART, chatter, found
@@ -14,16 +16,17 @@ from ..support import ANN, BOB, Chat, files_holding
 
 
 def index_all(chat):
-    with Index(chat.group.journal).opened() as messages:
-        return messages.count
+    """With the postings, however few the messages."""
+    with patch.object(index, "UNPOSTED", 0):
+        return Index(chat.group.journal).read(lambda messages: messages.count, 60)
 
 
 def test_each_message_is_found_once_before_and_after_it_is_committed(chat):
     for round_ in range(5):
         chat.say(ANN, f"机房巡检 round{round_}")
         assert len(found(chat, "机房巡检")) == round_ + 1
-        chatter(chat, UNINDEXED // 2)
-    assert index_all(chat) == 5 * (UNINDEXED // 2 + 1)
+        chatter(chat, UNPOSTED // 2)
+    assert index_all(chat) == 5 * (UNPOSTED // 2 + 1)
 
 
 def test_catching_up_leaves_the_older_shards_unread(chat):
@@ -109,14 +112,14 @@ def test_an_index_that_cannot_be_written_is_an_error_and_not_an_empty_result(cha
 
 
 def test_a_search_does_not_wait_out_a_build(chat, monkeypatch):
-    monkeypatch.setattr(index, "READER_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(engine, "READER_WAIT_SECONDS", 0.01)
     chat.say(ANN, "我们的例会")
-    with Index(chat.group.journal).opened(), ThreadPoolExecutor() as pool, pytest.raises(BusyError):
+    with lock_at(chat.group.folder / "search.lock"), ThreadPoolExecutor() as pool, pytest.raises(BusyError):
         pool.submit(found, chat, "例会").result()
 
 
 def test_searches_in_several_threads_agree(chat):
     chat.say(ANN, "我们的例会")
-    chatter(chat, UNINDEXED)
+    chatter(chat, UNPOSTED)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda _: found(chat, "例会"), range(8))) == [["我们的例会"]] * 8

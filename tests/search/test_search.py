@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.search.index import UNINDEXED
+from nonebot_plugin_evidence.search.index import UNPOSTED
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.search.spans import covering, periods_in
 
@@ -33,12 +33,6 @@ LINES = {
     "🎉": "🎉🎉",
     "7.1": "还在跑ghc7.1.3",
 }
-
-
-@pytest.fixture(params=["in memory", "committed"])
-def settle(request, chat):
-    """Ranking must not depend on whether the messages have reached the index yet."""
-    return lambda: chatter(chat, UNINDEXED + 1 if request.param == "committed" else 1)
 
 
 def test_chinese_and_english_are_found_in_any_form(chat, settle):
@@ -99,7 +93,7 @@ def test_an_answer_is_found_through_the_question_before_it(chat, settle):
 
 
 def test_the_latest_of_many_like_messages_is_found(chat):
-    chatter(chat, UNINDEXED, "例会地点 room{}")
+    chatter(chat, UNPOSTED, "例会地点 room{}")
     chat.say(ANN, "例会地点 annex", time=chat.now + 90 * 86_400)
     assert found(chat, "例会地点")[0] == "例会地点 annex"
 
@@ -116,7 +110,7 @@ def test_bots_and_commands_neither_show_nor_crowd_people_out(open_workspace):
     chat.say(ANN, "我看天气预报说山里会下很大的雪，路上小心")
     chat.say(BOT, "天气预报：晴", kind="self")
     chat.say(BOB, "/ask 天气预报", command=True)
-    chatter(chat, UNINDEXED, "天气预报 {}")
+    chatter(chat, UNPOSTED, "天气预报 {}")
     assert [hit.user for hit in search(chat, "天气预报")] == [ANN]
 
 
@@ -211,7 +205,7 @@ ODD = [
 )
 def test_any_query_gives_whole_rows_within_the_budget(chat, pieces, budget):
     if not chat.group.journal.exists:
-        chatter(chat, UNINDEXED + 1, "例会第{}次，" + "议题很多，" * 12, OWNER)
+        chatter(chat, UNPOSTED + 1, "例会第{}次，" + "议题很多，" * 12, OWNER)
         note(chat, "group", "例会在周四")
     retrieval = Retrieval(chat.group, chat.now, Audience(is_admin=True))
     hits = retrieval.search("".join(pieces), budget)

@@ -108,7 +108,7 @@ async def test_a_recall_leaves_other_runs_and_the_rest_of_the_index_alone(spread
     said = spread.say(BOB, "门禁暗号是芝麻开门")
     catch_up(spread)
     files = list(spread.group.folder.glob("runs/*/*"))
-    monkeypatch.delattr(Index, "_remove")
+    monkeypatch.setattr(Index, "_remove", None)
     before = [path.stat().st_ino for path in files]
     spread.recall(said)
     erasure.scrub(spread.group, spread.now)
@@ -122,8 +122,8 @@ async def test_a_trimmed_day_leaves_the_index_without_a_rebuild(open_workspace, 
     chat.now += 5 * DAY
     chat.say(BOB, "新的门禁暗号在前台")
     await chat.dream()
-    with Index(chat.group.journal).opened():
-        monkeypatch.delattr(Index, "_remove")
+    Index(chat.group.journal).catch_up()
+    monkeypatch.setattr(Index, "_remove", None)
     apply_retention(chat.group, chat.now)
     assert not files_holding(chat.group.folder / "search", "zebrafish")
     assert not any("zebrafish" in text for text in found(chat, "门禁暗号"))

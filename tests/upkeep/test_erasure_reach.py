@@ -72,7 +72,7 @@ def test_erasing_a_spammer_leaves_what_holds_nothing_of_theirs(chat, monkeypatch
         summarise(chat, chat.say(BOB, f"把他踢了 {len(naming)}"), f"{naming}被踢了")
     assert found(chat, "报销") and index_all(chat) and len(topics(chat)) == 5
     before, run = old_shard.stat(), statements(chat)
-    monkeypatch.delattr(Index, "_remove")
+    monkeypatch.setattr(Index, "_remove", None)
     erase(chat.group, ANN, chat.now)
     assert topics(chat) == ["例会改期"] and "VACUUM" not in run
     assert (old_shard.stat().st_ino, old_shard.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
@@ -171,7 +171,7 @@ def test_a_recall_leaves_no_hash_speaker_or_time_in_the_indexes(chat, monkeypatc
     times = [struct.pack(order, said.time) for order in ("<I", ">I")]
     traces = {"search": [hash_of("门禁"), hash_of(ANN), ANN.encode(), *times], "passages": [hash_of("水晶")]}
     assert all(holds(chat.group.folder / name, trace) for name in traces for trace in traces[name])
-    monkeypatch.delattr(Index, "_remove")
+    monkeypatch.setattr(Index, "_remove", None)
     chat.recall(said)
     chat.recall(sent)
     scrub(chat.group, chat.now)

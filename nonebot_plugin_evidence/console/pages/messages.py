@@ -42,7 +42,7 @@ def search_page(
         query=query,
         related=[hit for hit in related if hit.category != "上下文" or not messages],
         page=Page(messages if len(messages) < limit else iter(messages), page),
-        unread_files=retrieval.unread_files,
+        unsearched=retrieval.unsearched,
         as_said=retrieval.as_said,
         passage_address=partial(passage_address, group),
         split=words.split,
