@@ -13,7 +13,6 @@ ALLOCATED_BYTES = 460_000_000
 RESIDENT_BYTES = 440_000_000
 """The bot ends a process that holds more, so most never see an allocation fail. macOS has only this limit."""
 _EXPAT_CODES = (1, 43)  # NO_MEMORY, AMPLIFICATION_LIMIT_BREACH
-_LXML_CODES = (2, 114)  # ERR_NO_MEMORY, ERR_RESOURCE_LIMIT
 
 
 def limit_this_process(allocated_bytes: int) -> None:
@@ -59,14 +58,11 @@ def resident_bytes(pid: int) -> int:
 def is_out_of_room(error: BaseException | None) -> bool:
     """Each library has its own way to say that an allocation failed or that its own size limit was passed."""
     while error:
-        kind, code = type(error).__name__, getattr(error, "code", None)
         if (
             isinstance(error, MemoryError)
             or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
             or (isinstance(error, zlib.error) and str(error).startswith(("Error -4 ", "Can't allocate")))
-            or (isinstance(error, ParseError) and code in _EXPAT_CODES)
-            or (kind == "XMLSyntaxError" and code in _LXML_CODES)
-            or kind == "LimitReachedError"  # pypdf
+            or (isinstance(error, ParseError) and error.code in _EXPAT_CODES)
         ):
             return True
         error = error.__context__

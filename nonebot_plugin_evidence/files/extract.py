@@ -4,26 +4,23 @@ import asyncio
 import io
 import logging
 import re
-import subprocess
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 import msgspec
 
 from ..language.text import inert, size_text
-from . import ceiling, child, worker
+from . import ceiling, worker
+from .child import Child, Parsed, in_turn
 from .parsers import parser_for
 from .passage_privacy import without_column_secrets
 from .upload_store import EXTRACTED, PLACES, STATUS_NAMES, SUMMARY
-from .worker import Parsed
 
 TIME_LIMIT = 60.0
-_WATCH_SECONDS = 0.01
 _WATCHERS = ThreadPoolExecutor(2, "parser")
 """Each runs one parser at a time. Two at their ceiling leave half of a 2 GB server to the bot and the system."""
 _PREVIEW_CHARACTERS = 400
@@ -38,58 +35,35 @@ class Extraction(NamedTuple):
     status: str
     parser: str
     preview: str
+    is_cut: bool
+    contents: dict[str, bytes]
+    """The files to keep beside the original."""
 
 
 async def extract(original: Path) -> Extraction:
-    parser = parser_for(original.name)
-    parsed = await in_own_process(original, parser) if parser else Parsed("unsupported")
-    opening = await asyncio.to_thread(_write, original, parser, parsed)
-    return Extraction(parsed.status, parser, _opening(opening, _PREVIEW_CHARACTERS))
+    found = await read(original, original.name)
+    for name, content in found.contents.items():
+        await asyncio.to_thread(original.with_name(name).write_bytes, content)
+    return found
 
 
-async def in_own_process(original: Path, parser: str) -> Parsed:
-    abandoned = threading.Event()
-    try:
-        parsed = await asyncio.get_running_loop().run_in_executor(_WATCHERS, _run, original, parser, abandoned)
-    finally:
-        abandoned.set()
+async def read(original: Path, name: str) -> Extraction:
+    def in_own_process(abandoned: Event) -> Parsed:
+        with closing(Child(worker.__name__)) as child:
+            return child.read(original, parser, TIME_LIMIT, ceiling.RESIDENT_BYTES, abandoned)
+
+    parsed = await in_turn(_WATCHERS, in_own_process) if (parser := parser_for(name)) else Parsed("unsupported")
     if parsed.status == "crashed":
         log.warning("The %s parser failed: %s.", parser, parsed.fault)
-    return parsed
+    return await asyncio.to_thread(extraction_of, original, parser, parsed)
 
 
-def _run(original: Path, parser: str, abandoned: threading.Event) -> Parsed:
-    deadline, peak, output = time.monotonic() + TIME_LIMIT, 0, None
-    with child.start(worker.__name__, str(original), parser, str(TIME_LIMIT)) as process:
-        try:
-            while output is None:
-                peak = max(peak, ceiling.resident_bytes(process.pid))
-                if peak > ceiling.RESIDENT_BYTES:
-                    return Parsed("oversized")
-                if time.monotonic() > deadline or abandoned.is_set():
-                    return Parsed("timeout")
-                with suppress(subprocess.TimeoutExpired):
-                    output, _ = process.communicate(timeout=_WATCH_SECONDS)
-        finally:
-            process.kill()
-    if process.returncode:
-        parsed = Parsed("crashed", fault=f"exit code {process.returncode}")
-    else:
-        parsed = msgspec.json.decode(output.rpartition(b"\n")[2], type=Parsed)
-    # Native code that is refused memory may abort, or blame the file.
-    if parsed.status in ("crashed", "corrupt") and peak > ceiling.RESIDENT_BYTES / 2:
-        return Parsed("oversized")
-    return parsed
-
-
-def _write(original: Path, parser: str, parsed: Parsed) -> str:
-    """Returns the start of the text. Once its lines are run together, no mask could tell a column of passwords."""
+def extraction_of(original: Path, parser: str, parsed: Parsed) -> Extraction:
+    # Once the lines are run together, no mask could tell a column of passwords.
     opening = without_column_secrets(parsed.text[: 10 * _PREVIEW_CHARACTERS], parsed.places, parser)
-    original.with_name(SUMMARY).write_bytes(_summary(parser, parsed, opening, original.stat().st_size).encode())
-    if parsed.text:
-        original.with_name(EXTRACTED).write_bytes(parsed.text.encode())
-        original.with_name(PLACES).write_bytes(msgspec.json.encode(parsed.places))
-    return opening
+    contents = {PLACES: msgspec.json.encode(parsed.places), EXTRACTED: parsed.text.encode()} if parsed.text else {}
+    contents[SUMMARY] = _summary(parser, parsed, opening, original.stat().st_size).encode()
+    return Extraction(parsed.status, parser, _opening(opening, _PREVIEW_CHARACTERS), parsed.is_cut, contents)
 
 
 def _opening(text: str, length: int) -> str:

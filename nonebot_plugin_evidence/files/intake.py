@@ -3,16 +3,15 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import structs
 
 from ..settings import Settings
 from .download import TOO_LARGE, NotFetched, download
-from .extract import extract, in_own_process
-from .parsers import PARSERS
-from .upload_store import EXTRACTED, PLACES, UploadEntry, UploadStore, stored_name
+from .extract import extract, read
+from .upload_store import EXTRACTED, READING, UploadEntry, UploadStore, stored_name
 
 
 async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[str], settings: Settings) -> Path | None:
@@ -21,38 +20,36 @@ async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[s
         raise NotFetched("oversized", TOO_LARGE)
     if not await asyncio.to_thread(shelf.begin, entry):
         return None
-    bench = shelf.download_folder(entry)
-    original = bench / stored_name(entry.name)
+    folder = shelf.download_folder(entry)
+    original = folder / stored_name(entry.name)
     try:
         digest, size = await _first_that_works(links, original, entry.size, settings)
         found = await extract(original)
-        done = structs.replace(entry, size=size, parser=found.parser, preview=found.preview)
-        return await asyncio.to_thread(shelf.finish, done, found.status, bench, digest)
+        done = structs.replace(entry, size=size, parser=found.parser, preview=found.preview, reading=READING)
+        return await asyncio.to_thread(shelf.finish, done, found.status, folder, digest)
     except FileNotFoundError:
         # A recall or an erasure removes the download_folder at once.
         if await asyncio.to_thread(shelf.entry, entry.record):
             raise
         return None
     finally:
-        await asyncio.to_thread(shutil.rmtree, bench, ignore_errors=True)
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
-async def find_places(shelf: UploadStore) -> None:
-    """Read again the originals that an earlier release read without noting their pages, rows and table cells."""
-
-    def unplaced() -> dict[Path, UploadEntry]:
-        read = (entry for entry in shelf.entries() if entry.status == "extracted" and entry.parser in PARSERS)
-        old = (entry for entry in read if not (shelf.folder / entry.folder / PLACES).exists())
-        return {original: entry for entry in old if (original := shelf.original(entry))}
-
-    for original, entry in (await asyncio.to_thread(unplaced)).items():
-        parsed = await in_own_process(original, entry.parser)
-        stored = await asyncio.to_thread(shelf.text, entry, EXTRACTED)
-        # A reading that fails or ends early must not cost text. It leaves a note, so that it is not tried each time.
-        contents = {PLACES: b"null"}
-        if parsed.text and not (parsed.is_cut and len(parsed.text) < len(stored)):
-            contents = {EXTRACTED: parsed.text.encode(), PLACES: msgspec.json.encode(parsed.places)}
-        await asyncio.to_thread(shelf.rewrite, entry, contents)
+async def read_again(shelf: UploadStore) -> None:
+    """Once, what an earlier release may have misread or refused. Without an original, only the passages are cut anew."""
+    for old in await asyncio.to_thread(shelf.outdated):
+        new, contents = old, {}
+        if original := await asyncio.to_thread(shelf.original, old):
+            with suppress(FileNotFoundError):  # The quota or a recall came first.
+                found = await read(original, old.name)
+                stored = (await asyncio.to_thread(shelf.text, old, EXTRACTED)).encode()
+                # A reading that fails or ends early must not cost text.
+                size = len(found.contents.get(EXTRACTED, b""))
+                if size >= len(stored) or (size and not found.is_cut):
+                    new = structs.replace(old, status=found.status, parser=found.parser, preview=found.preview)
+                    contents = found.contents
+        await asyncio.to_thread(shelf.renew, old, new, contents)
 
 
 async def _first_that_works(links: AsyncIterable[str], target: Path, size: int, settings: Settings) -> tuple[str, int]:

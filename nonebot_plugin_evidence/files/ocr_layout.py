@@ -70,7 +70,7 @@ class Piece(NamedTuple):
     box: Box
 
 
-class _Row(NamedTuple):
+class _OcrLine(NamedTuple):
     text: str
     left: float
     right: float
@@ -111,7 +111,7 @@ def _by_row(pieces: list[Piece]) -> list[list[Piece]]:
     return [sorted(row, key=lambda piece: piece.box.centre.real) for row in rows]
 
 
-def _row(pieces: list[Piece]) -> _Row:
+def _row(pieces: list[Piece]) -> _OcrLine:
     height = median(box.height for _, box in pieces)
     text, first = pieces[0]
     right, has_cells = first.top_right.real, False
@@ -119,10 +119,10 @@ def _row(pieces: list[Piece]) -> _Row:
         is_apart = box.top_left.real - right > height
         text += (" | " if is_apart else " ") + words
         right, has_cells = box.top_right.real, has_cells or is_apart
-    return _Row(text, first.top_left.real, right, first.centre.imag, height, has_cells)
+    return _OcrLine(text, first.top_left.real, right, first.centre.imag, height, has_cells)
 
 
-def _follows(above: _Row, row: _Row) -> bool:
+def _follows(above: _OcrLine, row: _OcrLine) -> bool:
     """Whether the two could be lines of one paragraph. Distances are in characters, which are about square."""
     size = max(above.height, row.height)
     return (
@@ -133,7 +133,7 @@ def _follows(above: _Row, row: _Row) -> bool:
     )
 
 
-def _reaches_margin(row: _Row, nearby: list[_Row], page_width: float) -> bool:
+def _reaches_margin(row: _OcrLine, nearby: list[_OcrLine], page_width: float) -> bool:
     """Some line is always the longest, so it must also end near the page's edge, or where others end."""
     rights = [other.right for other in nearby if not other.has_cells and abs(other.left - row.left) < 3 * row.height]
     # An app moves a whole number or word to the next line, which leaves a gap.

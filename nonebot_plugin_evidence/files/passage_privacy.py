@@ -1,13 +1,14 @@
 """What of a passage may be shown. Its neighbours and its column headings have a say in that."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 
 from ..language.confidences import is_bare_request, is_confidence
 from ..language.markup import guarded
 from ..language.secrets import Kind, Secret, find_secrets
 from .column_secrets import secrets_in_cell
 from .passages import Passage, cut
-from .places import Place
+from .places import FilePlace
 
 
 def is_held_back(passage: Passage) -> bool:
@@ -49,7 +50,7 @@ def opening_of(passages: Iterable[Passage], length: int) -> list[str]:
     return shown
 
 
-def without_column_secrets(text: str, places: Sequence[Place], parser: str) -> str:
+def without_column_secrets(text: str, places: Sequence[FilePlace], parser: str) -> str:
     """For a short text. Its layout stays."""
     kinds = {row.words[start:end]: kind for row in cut(text, places, parser) for start, end, kind in _in_cells(row)}
     for value in sorted(kinds, key=len, reverse=True):
@@ -59,9 +60,9 @@ def without_column_secrets(text: str, places: Sequence[Place], parser: str) -> s
 
 def _in_cells(passage: Passage) -> Iterator[Secret]:
     at, left = 0, ""
-    for heading, value in passage.cells:
+    for (heading, value), label in zip(passage.cells, chain(passage.labels, repeat("")), strict=False):
         at += len(heading) + bool(heading)
-        for start, end, kind in secrets_in_cell(value, heading, left):
+        for start, end, kind in secrets_in_cell(value, label or heading, left):
             yield Secret(at + start, at + end, kind)
         at, left = at + len(value) + 1, value
 

@@ -13,7 +13,7 @@ import msgspec
 
 from ..errors import StorageError
 from .passages import MODEL_SUMMARY, Passage, cut
-from .places import Place
+from .places import FilePlace
 from .upload_store import EXTRACTED, PASSAGES, PLACES, SUMMARY, UploadEntry, UploadStore
 
 _SETTLED_SECONDS = 2
@@ -22,21 +22,21 @@ _READ_BYTES = 2**18
 _decode = msgspec.json.Decoder(Passage).decode
 
 
-class Content(NamedTuple):
+class FileContent(NamedTuple):
     id: str
     """It changes with anything that the passages or their index are made from."""
     uploads: list[UploadEntry]
     """Those that share the content, newest first. A tombstone may have covered one since it was read."""
 
 
-_kept: WeakKeyDictionary[UploadStore, tuple[float, dict[str, Content]]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[UploadStore, tuple[float, dict[str, FileContent]]] = WeakKeyDictionary()
 
 
 class PassageStore:
     def __init__(self, uploads: UploadStore) -> None:
         self._uploads = uploads
 
-    def contents(self) -> dict[str, Content]:
+    def contents(self) -> dict[str, FileContent]:
         """By id, newest first. They are kept in memory until an upload's entry is written."""
         began, changed = time.time(), _stat(f"{self._uploads.folder}/uploads")[0]
         stamp, contents = _kept.get(self._uploads, (0, {}))
@@ -54,25 +54,25 @@ class PassageStore:
         content = self._content([entry]) if entry.status != "lapsed" else None
         return (passage for _, passage in (self.read(content, 0) if content else ()) if passage.place != MODEL_SUMMARY)
 
-    def read(self, content: Content, offset: int) -> Iterator[tuple[int, Passage]]:
+    def read(self, content: FileContent, offset: int) -> Iterator[tuple[int, Passage]]:
         """From an offset on, each with its own. The file is not held open, since Windows could then not delete it."""
         while lines := self._lines(content, [offset], _READ_BYTES)[0]:
             for line in lines:
                 yield offset, self._decoded(content, line)
                 offset += len(line)
 
-    def at(self, content: Content, offsets: Iterable[int]) -> list[tuple[int, Passage]]:
+    def at(self, content: FileContent, offsets: Iterable[int]) -> list[tuple[int, Passage]]:
         offsets = sorted(offsets)
         found = zip(offsets, self._lines(content, offsets, 1), strict=True)
         return [(offset, self._decoded(content, lines[0])) for offset, lines in found if lines]
 
-    def _content(self, uploads: list[UploadEntry]) -> Content | None:
+    def _content(self, uploads: list[UploadEntry]) -> FileContent | None:
         first = uploads[-1]
         stats = [_stat(f"{self._uploads.folder}/{first.folder}/{name}") for name in (EXTRACTED, PLACES, SUMMARY)]
         version = crc32(ascii((stats, first.name)).encode())
-        return Content(f"{first.folder}-{version:x}", uploads) if first.folder and stats[0][1] else None
+        return FileContent(f"{first.folder}-{version:x}", uploads) if first.folder and stats[0][1] else None
 
-    def _lines(self, content: Content, offsets: list[int], size: int) -> list[list[bytes]]:
+    def _lines(self, content: FileContent, offsets: list[int], size: int) -> list[list[bytes]]:
         path = self._uploads.folder / content.uploads[0].folder / PASSAGES
         if not path.exists():
             self._cut(content)
@@ -81,7 +81,7 @@ class PassageStore:
                 return [file.readlines(size) for offset in offsets if file.seek(offset) == offset]
         return [[] for _ in offsets]  # It was recalled or changed meanwhile.
 
-    def _decoded(self, content: Content, line: bytes) -> Passage:
+    def _decoded(self, content: FileContent, line: bytes) -> Passage:
         try:
             return _decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -93,11 +93,11 @@ class PassageStore:
                 operator=f"{path} 有损坏，已经清理，请再试一次。",
             ) from None
 
-    def _cut(self, content: Content) -> None:
+    def _cut(self, content: FileContent) -> None:
         entry, uploads = content.uploads[0], self._uploads
         places = None
         with suppress(msgspec.DecodeError):
-            places = msgspec.json.decode(uploads.text(entry, PLACES), type=list[Place])
+            places = msgspec.json.decode(uploads.text(entry, PLACES), type=list[FilePlace])
         parser = next((upload.parser for upload in content.uploads if upload.parser), "text")
         summary = [Passage(MODEL_SUMMARY, "", text) for text in [uploads.model_summary(entry)] if text]
         written = bytearray()

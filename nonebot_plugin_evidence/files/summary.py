@@ -13,18 +13,18 @@ _OPENING_CHARACTERS = 200
 _OUTLINED_PASSAGES, _TITLES = 2000, 12
 
 
-class Summary(NamedTuple):
+class FileSummary(NamedTuple):
     by_model: str
     outline: str
     opening: str
 
 
-def summary_of(uploads: UploadStore, entry: UploadEntry) -> Summary:
+def summary_of(uploads: UploadStore, entry: UploadEntry) -> FileSummary:
     """Not `summary.md`, which is the operator's and holds nothing back."""
     passages = list(islice(PassageStore(uploads).of(entry), _OUTLINED_PASSAGES))
     titles = filter(None, dict.fromkeys(passage.title for passage in passages))
     outline = islice((title for title in titles if not is_held_back(Passage("", title))), _TITLES)
-    return Summary(
+    return FileSummary(
         uploads.model_summary(entry) if passages else "",
         without_credentials("；".join(outline)),
         "\n".join(map(one_line, opening_of(passages, _OPENING_CHARACTERS))),

@@ -1,169 +1,154 @@
-"""Find the tables in an extracted text, and give each row its column headings."""
+"""Follow each table from its header to its end, and give its rows their headings. In doubt a row gets none."""
 
-import csv
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
-from typing import NamedTuple
+from itertools import compress, pairwise, zip_longest
 
-from .column_secrets import LONGEST_HEADING, announced_by
-from .places import Line
+from . import headers
+from .column_secrets import announced_by
+from .headers import Columns, TableRow, headings_of, shape_of
+from .places import FileLine
+from .text_tables import PAGE_NUMBER, split_rows
 
-GRIDS = ("xlsx", "xls", "csv")
-PAGED = ("pdf", "pptx")
-# # 安排, 第三章 考核, 二、报名方式, 表2 值班表
-HEADING = re.compile(r"(?:#{1,6} +|(?=第.{1,3}[章节部]|[一二三四五六七八九十]+、|附?[表件] ?\d))([^。\t]{1,60})")
-_RULE = re.compile(r"[\s|:+=-]*-{3}[\s|:+=-]*")
-_SENTENCE = re.compile(r"[，。；！？]|[,.;!?](?: |$)")
-# A time stays with its date: 6月20日 9:00
-_GAP = re.compile(r"\s{2,}|\s(?!\d\d?:\d\d)|(?<![日号])(?<![-/.]\d)(?<![-/.]\d\d)\s")
-# 第 1 页 共 3 页, - 2 -, Page 2 of 3
-_PAGE_NUMBER = re.compile(r"(?:[\d\s第页共/—-]|page|of)+", re.IGNORECASE)
-_FURNITURE_LINES = 4
-"""A footer and a running head may stand between the two halves of a table."""
-_LOOK_AHEAD = 4
+_LOOK_AHEAD = 12
 
 
-class Row(NamedTuple):
-    line: Line
-    cells: Sequence[str] = ()
-    """Empty for prose."""
-    headings: Sequence[str] = ()
-    is_header: bool = False
-
-
-def rows_of(lines: Sequence[Line], parser: str) -> Iterator[Row]:
+def rows_of(lines: Sequence[FileLine], parser: str) -> Iterator[TableRow]:
     """Every line, in order."""
-    rows = _csv_rows(lines) if parser == "csv" else list(_split(lines, parser))
-    headings: Sequence[str] = ()
-    last = -1
-    for index, row in enumerate(rows):
-        is_row = _filled(row.cells) > 1 or (any(row.cells[1:]) if len(headings) > 1 else headings and any(row.cells))
-        if not is_row and not (parser in GRIDS and _heads_one_column(rows, index)):
-            yield Row(row.line._replace(text=" ".join(filter(None, row.cells))) if row.cells else row.line)
-            continue
-        if headings and not _goes_on(headings, rows[last], rows[last + 1 : index], row, parser):
-            headings = ()
-        is_header = row.cells == headings
-        if headings and rows[last].is_header and _completes(headings, row.cells):
-            headings, is_header = _joined(headings, row.cells), True
-        elif not headings and _heads(row.cells, rows[index + 1 : index + _LOOK_AHEAD]):
-            headings, is_header = row.cells, True
-        rows[last := index] = row._replace(is_header=is_header)
-        yield Row(row.line, row.cells, headings, is_header)
+    rows = list(split_rows(lines, parser))
+    paged = lines if parser in ("pdf", "pptx") else ()
+    counts = Counter(PAGE_NUMBER.sub("", line.text) for line in paged if not line.place.row)
+    table = _OpenTable({words for words, count in counts.items() if count > 1})
+    for run in _runs(rows):
+        if run[0].cells:
+            yield from table.read(run)
+        else:
+            table.interrupt(run[0].line.text)
+            yield run[0]
 
 
-def _csv_rows(lines: Sequence[Line]) -> list[Row]:
-    def agreement(sign: str) -> tuple[int, int]:
-        widths = Counter(len(next(csv.reader([line.text[:5000]], delimiter=sign))) for line in lines[:50])
-        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-
-    delimiter = max("\t,;|，", key=agreement)
-    reader = csv.reader((line.text + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    rows, done = [], 0
-    try:
-        for cells in reader:
-            rows.append(Row(lines[done], [" ".join(cell.split()) for cell in cells] or [""]))
-            done = reader.line_num
-    except csv.Error:  # A quotation mark that is never closed.
-        rows += [Row(line, line.text.split(delimiter)) for line in lines[done:]]
-    return rows
+def _runs(rows: Sequence[TableRow]) -> Iterator[list[TableRow]]:
+    """A line of prose, or the rows up to an empty one, the end of a page or the start of another table."""
+    run = list(rows[:1])
+    for last, row in pairwise(rows):
+        step = row.line.place.start - last.line.place.start
+        if not (row.cells and any(last.cells) and last.line.place.after(step)[:4] == row.line.place[:4]):
+            yield run
+            run = []
+        run.append(row)
+    yield from filter(None, [run])
 
 
-def _split(lines: Sequence[Line], parser: str) -> Iterator[Row]:
-    """Cells stand between tabs, between bars, or under a line of labels with only spaces between them."""
-    columns, has_bars, misses = 0, False, 0
-    for line, following in zip_longest(lines, lines[1:], fillvalue=Line("", "", 0)):
-        text = line.text
-        has_bars = "|" in text and (has_bars or text.startswith("|") or bool(_is_rule(following.text)))
-        if parser in GRIDS or "\t" in (text.strip() if parser in ("text", "markdown") else text):
-            yield Row(line, [cell.strip() for cell in text.split("\t")])
-        elif has_bars and not _is_rule(text):
-            yield Row(line, [cell.strip() for cell in text.strip().removeprefix("|").removesuffix("|").split("|")])
-        elif not has_bars:
-            cells = _GAP.split(text.strip()) if len(text) < 200 and not HEADING.fullmatch(text) else []
-            fits = len(cells) == columns or (1 < len(cells) < columns + 4 and not _SENTENCE.search(text))
-            if columns and fits and not _PAGE_NUMBER.fullmatch(text):
-                misses = 0
-            elif _are_spaced_labels(text, cells, following.text):
-                columns, misses = len(cells), 0
+class _OpenTable:
+    def __init__(self, running_heads: set[str]) -> None:
+        self._running_heads = running_heads
+        self._headings: list[str] = []
+        self._labels: list[str] = []
+        self._top: Sequence[str] = ()
+        self._body = Columns()
+
+    def interrupt(self, text: str) -> None:
+        """Only page numbers, running heads and 续表 may stand between the halves of a table."""
+        if (words := PAGE_NUMBER.sub("", text)) and "续" not in words and words not in self._running_heads:
+            self._headings = []
+
+    def read(self, run: list[TableRow]) -> Iterator[TableRow]:
+        """A header that is not beyond doubt is believed only where a table may begin: at a break, or under a title."""
+        header, may_begin, is_after_break = None, True, True
+        is_wide = [len(row.filled) > 1 for row in run]
+        for index, row in enumerate(run):
+            ahead = slice(index + 1, index + _LOOK_AHEAD)
+            below = [other for other in compress(run[ahead], is_wide[ahead]) if other.cells != row.cells]
+            is_list = index < 2 and bool(run[ahead]) and not any(is_wide[index : ahead.stop])
+            if header and is_wide[index] and headers.is_next_level(header, row, below):
+                self._headings = self._labels = headings_of(row, self._headings)
+            # A sheet may be a mere list of passwords, which only its first row shows.
+            elif self._is_header(row, below, may_begin) if is_wide[index] else is_list and _any_of(row.filled):
+                self._body = self._body if row.cells == self._top else Columns()
+                self._top, self._headings, self._labels = row.cells, headings_of(row), headings_of(row)
+            elif not is_wide[index]:
+                yield (row := self._lone(row, below))
+                if is_after_break and self._body.shapes and not row.cells:
+                    self.interrupt(row.line.text)
+                header, may_begin = None, may_begin or not row.cells
+                continue
             else:
-                misses += 1
-                columns, cells = columns if cells and misses <= _FURNITURE_LINES else 0, []
-            # Where a cell is empty or holds a space, the others' columns are unknown.
-            yield Row(line, cells if len(cells) in (0, columns) else [*[""] * columns, text.strip()])
+                if self._is_doubtful(row, below, may_begin) or (
+                    is_after_break and not self._goes_on([row, *below[:2]])
+                ):
+                    self._headings = []
+                may_begin = may_begin and not self._headings and (headers.is_note(row, below))
+                header, is_after_break = None, False
+                yield self._headed(row, is_last=not below)
+                if not self._headings and (index < 3 or headers.names_columns(row.own)):  # Maybe a header after all
+                    self._labels = [_any_of(pair) for pair in zip_longest(self._labels, row.cells[:50], fillvalue="")]
+                continue
+            header, may_begin, is_after_break = row, False, False
+            yield row._replace(headings=self._headings, is_header=True)
+
+    def _is_header(self, row: TableRow, below: Sequence[TableRow], may_begin: bool) -> bool:
+        if row.is_declared or row.cells == self._top:
+            return True
+        if self._headings and self._body.fits(row):
+            return False
+        if not may_begin:
+            return headers.is_only_names(row) and bool(below) and not Columns(below).likeness(row)
+        if headers.is_only_names(row) or headers.is_likely_header(row, below):
+            return True
+        return headers.may_be_header(row, below) and not (self._headings and any(map(self._body.fits, below)))
+
+    def _is_doubtful(self, row: TableRow, below: Sequence[TableRow], may_begin: bool) -> bool:
+        """Whether a row that was not taken for a header may still be the start of another table."""
+        if not self._headings or not self._body.shapes or self._body.fits(row):
+            return False
+        return (may_begin and headers.may_be_header(row, below)) or (
+            headers.names_columns(row.own) and not Columns(below).likeness(row)
+        )
+
+    def _goes_on(self, rows: Sequence[TableRow]) -> bool:
+        """Whether the rows after a break look like those before it, in the same columns."""
+        cells, place = rows[0].cells, rows[0].line.place
+        if self._headings and len(cells) != len(self._headings) and place.row < 2:
+            self._labels = [_any_of(self._headings)] * len(cells)
+            return False
+        starts_again = cells[0] == "1" and place.row == 1
+        return not self._body.shapes or (not starts_again and any(map(self._body.fits, rows)))
+
+    def _lone(self, row: TableRow, below: Sequence[TableRow]) -> TableRow:
+        """A row with one cell is a title or a note, unless it is like its neighbours, as a free period is."""
+        text, place = "".join(row.cells), row.line.place
+        column = row.cells.index(text)
+        is_placed = (column > 0 and bool(below)) or len(set(self._headings) - {""}) == 1
+        is_row = is_placed or self._body.likeness(row) or Columns(below).likeness(row)
+        if text and is_row and self._headings and place.row != 1 and not place.merged and not headers.is_label(text):
+            return self._headed(row, is_last=False)
+        labelled = self._with_labels(row)
+        return labelled if text and announced_by(labelled.labels[column]) else TableRow(row.line._replace(text=text))
+
+    def _headed(self, row: TableRow, is_last: bool) -> TableRow:
+        """Under a table there may be 备注 or 制表人：张三, in whatever columns had room."""
+        merged = row.line.place.merged
+        is_foreign = (
+            headers.is_label(row.filled[0]) and (is_last or merged or headers.is_note(row)) and not self._body.fits(row)
+        )
+        if is_foreign or not self._headings:
+            return self._with_labels(row)
+        self._body.add(row)
+        headings = [*self._headings, *[""] * (len(row.cells) - len(self._headings))]
+        for column in reversed(merged):
+            # A cell under 星期一 and 星期二 holds for both. One under 课程 and 教师, such as 合计, is neither.
+            left, right = headings[column - 1 : column + 1]
+            first = right.partition("、")[0]
+            headings[column - 1] = (
+                right if left == first else f"{left}、{right}" if shape_of(left) == shape_of(first) else ""
+            )
+        return (row if headings == self._headings else self._with_labels(row))._replace(headings=headings)
+
+    def _with_labels(self, row: TableRow) -> TableRow:
+        """A value past the last heading may belong under any."""
+        return row._replace(labels=[*self._labels, *[_any_of(self._labels)] * (len(row.cells) - len(self._labels))])
 
 
-def _is_rule(text: str) -> bool:
-    return len(text) < 500 and bool(_RULE.fullmatch(text))
-
-
-def _are_spaced_labels(text: str, cells: Sequence[str], following: str) -> bool:
-    if len(cells) < 2 or _SENTENCE.search(text) or not _are_labels(cells) or (text.isascii() and not text.istitle()):
-        return False
-    below = len(_GAP.split(following[:200].strip()))
-    return max(map(len, cells)) <= 12 and below > 1 and abs(below - len(cells)) <= len(cells) // 3
-
-
-def _filled(cells: Sequence[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _has_number(cell: str) -> bool:
-    return len(re.findall(r"\d", cell)) * 3 > len(cell)
-
-
-def _are_labels(cells: Sequence[str]) -> bool:
-    return not any(len(cell) > LONGEST_HEADING or _has_number(cell) or "：" in cell[:-1] for cell in cells)
-
-
-def _heads(cells: Sequence[str], below: Sequence[Row]) -> bool:
-    """A title or a line such as 制表人：张三 is narrower than what follows. Some headings are dates, or long."""
-    width = next((_filled(row.cells) for row in below if _filled(row.cells) > 1), 0)
-    if 2 * _filled(cells) <= width or not any(row.cells for row in below):
-        return False
-    labels = [_are_labels([cell]) for cell in cells if cell]
-    return all(labels) or (len(labels) > 2 and (labels[0] or 2 * sum(labels) > len(labels)))
-
-
-def _heads_one_column(rows: Sequence[Row], index: int) -> bool:
-    """A sheet may be a mere list of passwords, which only its first row shows."""
-    first, *below = rows[index : index + _LOOK_AHEAD]
-    is_list = first.line.number in (1, 2) and bool(below) and all(len(row.cells) == 1 for row in [first, *below])
-    return is_list and bool(announced_by(first.cells[0]))
-
-
-def _completes(headings: Sequence[str], cells: Sequence[str]) -> bool:
-    """The second line of a header: 手机 and 邮箱 under 联系方式, and nothing new under 姓名."""
-    fills_a_gap = any(cell and not above for above, cell in zip_longest(headings, cells))
-    return fills_a_gap and cells[0] in ("", headings[0]) and _filled(cells) > 1 and _are_labels(cells)
-
-
-def _joined(headings: Sequence[str], cells: Sequence[str]) -> list[str]:
-    joined, spanning = [], ""
-    for above, cell in zip_longest(headings, cells, fillvalue=""):
-        spanning = above or spanning
-        joined.append("/".join(dict.fromkeys(filter(None, (spanning, cell)))))
-    return joined
-
-
-def _goes_on(headings: Sequence[str], last: Row, between: Sequence[Row], row: Row, parser: str) -> bool:
-    """Whether a row belongs to the table before it."""
-    is_same_part = row.line.part == last.line.part
-    if parser != "pptx" and any(HEADING.fullmatch(other.line.text) for other in between):
-        return False
-    if not is_same_part and parser in GRIDS:
-        return False
-    if _filled(row.cells) > len(headings) + 1 and _are_labels(row.cells):
-        return last.is_header and _completes(headings, row.cells)
-    if is_same_part and not between and row.line.number - last.line.number <= 1:
-        return True
-    if len(between) > _FURNITURE_LINES and parser not in GRIDS:
-        return False
-    if not _are_labels(row.cells) or _filled(row.cells) < 2:
-        return len(row.cells) <= len(headings) + 1
-    # Words alone, after a break: a new header, or more rows of a table that holds only words.
-    if any(map(announced_by, row.cells)) or any(map(_has_number, last.cells)) or len(row.cells) != len(headings):
-        return last.is_header and len(row.cells) == len(headings)
-    return not between or (parser in PAGED and not is_same_part)
+def _any_of(labels: Sequence[str]) -> str:
+    """Those that call for a mask, as one label."""
+    return "/".join(filter(announced_by, dict.fromkeys(labels)))

@@ -26,6 +26,8 @@ EXTRACTED, SUMMARY = "extracted.txt", "summary.md"
 PLACES, PASSAGES = ".places.json", ".passages.jsonl"
 """No original, of this release or an earlier one, has a name that starts with a dot."""
 PENDING = "pending"
+READING = 1
+"""Raising this has every original read again, once. Releases 0.1.0 and 0.2.0 left 0."""
 STATUS_NAMES = {
     PENDING: "等待下载",
     "extracted": "已提取摘要",
@@ -70,6 +72,7 @@ class UploadEntry(Struct, kw_only=True):
     preview: str = ""
     unchecked: bool = False
     """It was downloaded before any report gave its size."""
+    reading: int = 0
 
 
 class FileNote(NamedTuple):
@@ -84,7 +87,7 @@ class FileNote(NamedTuple):
     size: int = 0
 
 
-class _Progress(Struct):
+class _UploadProgress(Struct):
     """How far a journal has been searched for uploads, and which of them still wait."""
 
     journal: str
@@ -164,7 +167,7 @@ class UploadStore:
                 # A recall that came early finds its upload only when the message brings the id.
                 self.remove_hidden(self._journal.live_marks())
             pending = [entry for entry in map(self.entry, sorted(waiting)) if entry and entry.status == PENDING]
-            new = _Progress(journal, max(last, old.seq), [entry.record for entry in pending])
+            new = _UploadProgress(journal, max(last, old.seq), [entry.record for entry in pending])
             if new != old:
                 replace_file(self._journal.folder / "uploads.json", msgspec.json.encode(new))
             return pending
@@ -192,7 +195,7 @@ class UploadStore:
                 return None
             name = digest[:_FOLDER_LENGTH]
             if content and (self.folder / name).exists():
-                _complete(self.folder / name, content)
+                self._complete(name, content)
             elif content:
                 content.rename(self.folder / name)
             unchecked = bool(content) and not current.size
@@ -205,16 +208,19 @@ class UploadStore:
     def set_model_summary(self, entry: UploadEntry, text: str) -> None:
         with self._journal.locked():
             if summary := self.text(entry, SUMMARY).partition(_MODEL_HEADING)[0]:
-                self.rewrite(entry, {SUMMARY: f"{summary}{_MODEL_HEADING}\n{text}\n".encode()})
+                self._rewrite(entry.folder, {SUMMARY: f"{summary}{_MODEL_HEADING}\n{text}\n".encode()})
 
-    def rewrite(self, entry: UploadEntry, contents: dict[str, bytes]) -> None:
-        """Replace some of what was extracted, unless it has been removed meanwhile."""
+    def outdated(self) -> list[UploadEntry]:
+        """Those that an earlier release read or refused, unless retention has taken their message."""
+        old = (entry for entry in self.entries() if entry.reading < READING and entry.status != "lapsed")
+        return [entry for entry in old if entry.folder and self._journal.find(entry.record)]
+
+    def renew(self, old: UploadEntry, new: UploadEntry, contents: dict[str, bytes]) -> None:
+        """Store a new reading, unless the upload has changed or gone meanwhile."""
         with self._journal.locked():
-            if (self.folder / entry.folder / SUMMARY).exists():
-                (self.folder / entry.folder / PASSAGES).unlink(missing_ok=True)
-                for name, content in contents.items():
-                    replace_file(self.folder / entry.folder / name, content)
-                os.utime(self._entries)  # Searches watch this folder alone.
+            if self._entry(old.record) == old and (self.folder / old.folder).exists():
+                self._rewrite(old.folder, contents)
+                self._save(structs.replace(new, reading=READING))
 
     def keep_passages(self, entry: UploadEntry, passages: bytes, is_current: Callable[[], bool]) -> None:
         with self._journal.locked():
@@ -258,6 +264,27 @@ class UploadStore:
                 self._erasures_applied = erasures
             return failures
 
+    def _rewrite(self, name: str, contents: dict[str, bytes]) -> None:
+        """Replace what was extracted. A model's summary was paid for, and stays unless another comes."""
+        folder, heading = self.folder / name, _MODEL_HEADING.encode()
+        old = (folder / SUMMARY).read_bytes() if (folder / SUMMARY).exists() else b""
+        summary = contents.get(SUMMARY, old)
+        summary += b"" if heading in summary else b"".join(old.partition(heading)[1:])
+        (folder / PASSAGES).unlink(missing_ok=True)
+        for file, content in {**contents, SUMMARY: summary}.items():
+            replace_file(folder / file, content)
+        os.utime(self._entries)  # Searches watch this folder alone.
+
+    def _complete(self, name: str, download: Path) -> None:
+        """Bring back an original that the quota dropped, or text that an earlier name or release did not read."""
+        if kept := next(originals_in(self.folder / name), None):
+            kept.touch()  # To the quota, it is now as new as this upload.
+        else:
+            for original in originals_in(download):
+                original.rename(self.folder / name / original.name)
+        if (download / PLACES).exists() and not (kept and (self.folder / name / EXTRACTED).exists()):
+            self._rewrite(name, {file: (download / file).read_bytes() for file in (PLACES, EXTRACTED, SUMMARY)})
+
     def _remove(self, entry: UploadEntry, heir: UploadEntry | None) -> None:
         """`heir` is someone else's upload of the same content."""
         self._save(
@@ -288,12 +315,12 @@ class UploadStore:
         path = self.folder / entry.folder / name
         return path.read_text("utf-8") if entry.folder and path.is_file() else ""
 
-    def _progress(self, journal: str) -> _Progress:
+    def _progress(self, journal: str) -> _UploadProgress:
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            saved = msgspec.json.decode((self._journal.folder / "uploads.json").read_bytes(), type=_Progress)
+            saved = msgspec.json.decode((self._journal.folder / "uploads.json").read_bytes(), type=_UploadProgress)
             if saved.journal == journal:
                 return saved
-        return _Progress(journal)
+        return _UploadProgress(journal)
 
     def _ids(self) -> list[str]:
         names = os.listdir(self._entries) if self._entries.is_dir() else ()  # noqa: PTH208 (paths are ten times slower)
@@ -335,18 +362,6 @@ def _remove_content(folder: Path) -> None:
     for name in _OWN_FILES:
         (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder)
-
-
-def _complete(folder: Path, download_folder: Path) -> None:
-    """Bring back an original that the quota dropped, or text that an earlier name kept from being read."""
-    if kept := next(originals_in(folder), None):
-        kept.touch()  # To the quota, it is now as new as this upload.
-    else:
-        for original in originals_in(download_folder):
-            original.rename(folder / original.name)
-    if (download_folder / EXTRACTED).exists() and not (folder / EXTRACTED).exists():
-        for name in (SUMMARY, PLACES, EXTRACTED):
-            (download_folder / name).replace(folder / name)
 
 
 def originals_in(folder: Path) -> Iterator[Path]:

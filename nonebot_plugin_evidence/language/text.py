@@ -1,6 +1,7 @@
 """Ways to measure and write text that every layer shares."""
 
 import re
+import unicodedata
 from datetime import datetime
 from functools import cache
 from typing import NewType
@@ -13,6 +14,12 @@ Masked = NewType("Masked", str)
 
 _NOT_LETTERS = re.compile(r"[^\w+#.]+|\.(?!\d)")
 _TERMS = re.compile(r"[a-z0-9][a-z0-9+#]*|[^\W\x00-\x7f]+")
+_RADICALS = re.compile("[\u2e80-\u2fd5]")
+# NFKC gives the Kangxi radicals their characters, but not these.
+_WHOLE = str.maketrans(
+    "⺁⺇⺝⺞⺟⺠⺩⺫⺮⺯⺽⻁⻃⻄⻅⻆⻇⻉⻊⻋⻑⻓⻔⻗⻘⻙⻚⻛⻜⻝⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳",
+    "厂几月歹母民王目竹糸臼虎西西见角角贝足车長长门雨青韦页风飞食首马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟",
+)
 
 
 def tokens(text: str) -> float:
@@ -53,6 +60,11 @@ def terms(text: str) -> set[str]:
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
     return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def without_radicals(text: str) -> str:
+    """Some fonts draw 西 and the radical ⻄ alike, and text that comes from their PDFs has the radical."""
+    return _RADICALS.sub(lambda found: unicodedata.normalize("NFKC", found[0].translate(_WHOLE)), text)
 
 
 def simplified(text: str) -> str:

@@ -10,7 +10,7 @@ from nonebot.adapters.onebot.v11 import ActionFailed
 
 from ..errors import EvidenceError
 from ..files.download import NotFetched
-from ..files.intake import find_places, take_in
+from ..files.intake import read_again, take_in
 from ..files.quota import Quota
 from ..files.upload_store import PENDING, Report, UploadEntry
 from ..service.search import PassageIndex
@@ -56,7 +56,7 @@ class Uploads:
         """After a start: what an earlier release or an interrupted run left."""
         await self._index(group)
         async with self._reading_again:
-            await find_places(group.files)
+            await read_again(group.files)
         await self._index(group)
 
     async def _index(self, group: Group) -> None:

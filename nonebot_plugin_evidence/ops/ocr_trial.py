@@ -19,7 +19,7 @@ async def ocr_fault() -> str:
             path = Path(folder, "trial.png")
             await asyncio.to_thread(_draw, path)
             return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample", "样图识别错了")
-    except ocr.Unreadable as error:
+    except ocr.UnreadablePicture as error:
         return error.fault or say(error.reason, error.chinese)
     except OSError as error:
         return say(f"cannot write a temporary file: {error.strerror}", f"无法写入临时文件：{os_cause(error)}")

@@ -27,6 +27,8 @@ class Hit:
     """False for a turn that is only near one with the words asked for."""
     note: str = ""
     """What was added after a message's words, such as （已完成）."""
+    line: int = 0
+    """For a passage, how many lines of its file's text come before."""
 
 
 def table(hits: Sequence[Hit], alias: Callable[[str], str]) -> Masked:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..errors import BusyError
-from ..files.passage_store import Content, PassageStore
+from ..files.passage_store import FileContent, PassageStore
 from ..files.passages import Passage
 from ..files.upload_store import UploadStore
 from .engine import SteppedIndex
@@ -32,7 +32,7 @@ _DONE = -1
 
 
 class Candidates(NamedTuple):
-    passages: list[tuple[Content, int, Passage]]
+    passages: list[tuple[FileContent, int, Passage]]
     """Each with its offset."""
     frequency: dict[str, int]
     total: int
@@ -105,12 +105,12 @@ class PassageIndex(SteppedIndex):
             index.executemany("DELETE FROM progress WHERE content = ?", zip(gone))
 
 
-def _terms_of(content: Content, passage: Passage) -> list[str]:
+def _terms_of(content: FileContent, passage: Passage) -> list[str]:
     return terms_in(kept_key_of(content.uploads[-1].name[:200]) + key_of(f"{passage.title} {passage.words}"))
 
 
 def _progress_of(index: sqlite3.Connection) -> dict[str, int]:
-    """By `Content.id`, the offset of the first passage that is not indexed."""
+    """By `FileContent.id`, the offset of the first passage that is not indexed."""
     return dict(index.execute("SELECT * FROM progress"))
 
 

@@ -338,7 +338,8 @@ class Retrieval:
         text = f"{self.masker.mask(source)}：{snippet(self.masker.mask(words), size, ranking.matcher.score)}"
         shown = f"{self.as_said(source)}：{snippet(self.as_said(words), size, ranking.matcher.score)}"
         heading, whole = f"{self._when(upload.time, '%m-%d')} 文件", f"{source}：{words}"
-        return Hit("文件", upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score)
+        found = Hit("文件", upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score)
+        return replace(found, line=hit.passage.line)
 
     def _when(self, time: int, form: str) -> str:
         """With the year in front, unless it is this one."""

@@ -9,7 +9,7 @@ from zlib import crc32
 from Stemmer import Stemmer
 
 from ..language.markup import MENTION
-from ..language.text import simplified, well_formed
+from ..language.text import simplified, well_formed, without_radicals
 from ..language.vocabulary import lists_in
 
 _any = lists_in("questions")
@@ -40,7 +40,7 @@ _SHORTEST_FRAGMENT = 3
 
 
 def normal(text: str) -> str:
-    return simplified(unicodedata.normalize("NFKC", well_formed(text)))
+    return simplified(unicodedata.normalize("NFKC", without_radicals(well_formed(text))))
 
 
 def key_of(text: str) -> str:

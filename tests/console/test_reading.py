@@ -1,5 +1,7 @@
 """Pages that must lead to the right place, and say only what happened."""
 
+import pytest
+
 from nonebot_plugin_evidence.service import edits
 
 from ..support import ANN, BOB, add_fact
@@ -14,6 +16,20 @@ def test_a_result_opens_a_long_file_at_its_passage(chat, operator):
     assert f'<mark id="here">{RULE}</mark>' in operator.get(link).text
     assert "第 1 / 4 页" in operator.read(f"{HOME}/files/{record.id}")
     assert "离开时关灯。 完" in operator.read(f"{HOME}/files/{record.id}?page=4")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("须知.txt", "访客请从东门进入并出示预约码\n停车位在地下二层\n食堂十一点开饭\n", "停车位在地下二层"),
+        ("须知.md", "# 须知\n" + "进门登记。\n" * 50 + "东门有保安。停车位不多。\n", "东门有保安。停车位不多。"),
+        ("分配.csv", "姓名,事项\n王芳,门禁\n李强,门禁\n王芳,停车位\n", "王芳,停车位"),
+    ],
+)
+def test_a_file_result_marks_the_line_that_matched(chat, operator, name, text, line):
+    upload(chat, ANN, name, text)
+    (link,) = (link for link in links_of(operator.get(f"{HOME}/search?q=停车位")) if "/files/" in link)
+    assert f'<mark id="here">{line}</mark>' in operator.get(link).text
 
 
 async def test_a_run_that_had_nothing_to_read_says_so(chat, said, operator):

@@ -56,8 +56,8 @@ def cell(filler, millions):
 def sparse_xls():
     """A cell in the last column makes the reader fill its whole row."""
     book = xlwt.Workbook()
-    sheets = [book.add_sheet(name) for name in "abcd"]
-    for row in range(50_000):
+    sheets = [book.add_sheet(name) for name in map(str, range(40))]
+    for row in range(5000):
         sheets[0].write(row, 255, 1)
     content = sheets[0].get_biff_data()
     for sheet in sheets:
@@ -66,8 +66,9 @@ def sparse_xls():
 
 
 def pdf_stream(filler, millions, *, in_form=False):
-    packer = zlib.compressobj()
-    packed = b"".join(packer.compress(filler * MILLION) for _ in range(millions)) + packer.flush()
+    packer = zlib.compressobj()  # After a full flush, the same text packs to the same bytes.
+    first, again = (packer.compress(filler * MILLION) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    packed = first + again * (millions - 1) + packer.flush()
     fonts = b"/Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
@@ -112,8 +113,8 @@ BOMBS = {
     "endless-row.xlsx": lambda: rows(b"<c/>", 20, b"<row>", b"</row>"),
     "far-row.xlsx": lambda: rows(b"", 0, b'<row r="2000000000"/>'),
     "sparse.xls": sparse_xls,
-    "stream.pdf": lambda: pdf_stream(b" ", 100),
-    "form.pdf": lambda: pdf_stream(b" ", 100, in_form=True),
+    "stream.pdf": lambda: pdf_stream(b" ", 180),
+    "form.pdf": lambda: pdf_stream(b" ", 180, in_form=True),
     "folders.tar.xz": lambda: tar_entries(tarfile.DIRTYPE, 3),
     "name.tar.bz2": lambda: tar_name(2000),
     "entries.zip": lambda: zip_entries(2),

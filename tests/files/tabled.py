@@ -13,36 +13,39 @@ FIRST = [["高等数学", "6月20日 9:00", "A101", "可带计算器"], ["大学
 SECOND = [["大学物理", "6月23日 14:00", "实验楼C303", "闭卷"], ["体育", "6月24日 8:00", "东操场", "穿运动鞋"]]
 
 
-def pdf(*pages, ruled=True):
-    """A page is a list of lines and rows. It uses one of the Chinese fonts that need no embedding."""
+def written(text, x, y):
+    return f"BT /F1 9 Tf {x} {y} Td <{text.encode('utf-16-be').hex()}> Tj ET\n"
+
+
+def drawn_pdf(pages):
+    """It uses one of the Chinese fonts that need no embedding."""
 
     def named(**values):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
-
-    def stream(text):
-        (made := DecodedStreamObject()).set_data(text.encode())
-        return made
-
-    def written(text, x, y):
-        return f"BT /F1 9 Tf {x} {y} Td <{text.encode('utf-16-be').hex()}> Tj ET\n"
 
     writer, name = PdfWriter(), NameObject("/STSong-Light")
     glyphs = named(Type=NameObject("/Font"), Subtype=NameObject("/CIDFontType0"), BaseFont=name)
     font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type0"), BaseFont=name)
     font.update(named(Encoding=NameObject("/Identity-H"), ToUnicode=NameObject("/Identity-H")))
     font.update(named(DescendantFonts=ArrayObject([glyphs])))
-    for lines in pages:
-        drawn = ""
-        for y, line in zip(range(760, 0, -20), lines, strict=False):
-            if isinstance(line, str):
-                drawn += written(line, 20, y + 6)
-                continue
-            for x, cell in zip(range(20, 800, 180), line, strict=False):
-                drawn += written(cell, x + 3, y + 6) + f"{x} {y} 180 20 re S\n" * ruled
-        page = writer.add_blank_page(800, 800)
+    for drawn in pages:
+        page, stream = writer.add_blank_page(800, 800), DecodedStreamObject()
+        stream.set_data(drawn.encode())
         page[NameObject("/Resources")] = named(Font=named(F1=font))
-        page.replace_contents(stream(drawn))
+        page.replace_contents(stream)
     return saved(writer.write)
+
+
+def pdf(*pages, ruled=True):
+    """A page is a list of lines and rows."""
+
+    def drawn(line, y):
+        if isinstance(line, str):
+            return written(line, 20, y + 6)
+        cells = zip(range(20, 800, 180), line, strict=False)
+        return "".join(written(cell, x + 3, y + 6) + f"{x} {y} 180 20 re S\n" * ruled for x, cell in cells)
+
+    return drawn_pdf("".join(map(drawn, lines, range(760, 0, -20))) for lines in pages)
 
 
 def exam_pdf(rows=(HEADER, *FIRST), more=SECOND, ruled=True):

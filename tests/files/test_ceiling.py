@@ -27,10 +27,10 @@ def status(tmp_path):
 
 
 @pytest.fixture
-def replace_pypdf(tmp_path, monkeypatch):
+def replace_pdfium(tmp_path, monkeypatch):
     """Makes the PDF parser run other code, for the failures that no file causes at will."""
     monkeypatch.syspath_prepend(tmp_path)
-    return lambda code: (tmp_path / "pypdf.py").write_text(code, "utf-8")
+    return lambda code: (tmp_path / "pypdfium2.py").write_text(code, "utf-8")
 
 
 @pytest.fixture
@@ -39,7 +39,8 @@ def unwatched(monkeypatch):
 
 
 @pytest.mark.parametrize("name", BOMBS)
-async def test_a_bomb_is_oversized(status, name):
+async def test_a_bomb_is_oversized(status, name, monkeypatch):
+    monkeypatch.setattr(ceiling, "RESIDENT_BYTES", 130_000_000)  # It fills sooner. The tests below have the real one.
     assert await status(name, BOMBS[name]()) == "oversized"
 
 
@@ -50,13 +51,13 @@ async def test_a_refused_allocation_is_oversized_too(status, unwatched, name):
 
 
 @needs_system_limit
-async def test_the_system_refuses_500_mb_without_the_watch(status, unwatched, replace_pypdf):
-    replace_pypdf("held = b'x' * 480_000_000")
+async def test_the_system_refuses_500_mb_without_the_watch(status, unwatched, replace_pdfium):
+    replace_pdfium("held = b'x' * 480_000_000")
     assert await status("a.pdf", b"%PDF") == "oversized"
 
 
-async def test_native_code_that_aborts_for_memory_is_oversized(status, replace_pypdf):
-    replace_pypdf("import os, time; held = b'x' * 300_000_000; time.sleep(1); os.abort()")
+async def test_native_code_that_aborts_for_memory_is_oversized(status, replace_pdfium):
+    replace_pdfium("import os, time; held = b'x' * 300_000_000; time.sleep(0.3); os.abort()")
     assert await status("a.pdf", b"%PDF") == "oversized"
 
 
@@ -70,8 +71,8 @@ async def test_large_files_that_fit_are_read(status):
     assert await status("files.tar.xz", bombs.tar_entries(tarfile.REGTYPE, 3)) == "listed"
 
 
-async def test_two_parsers_run_at_once_and_the_rest_wait(tmp_path, status, replace_pypdf):
-    replace_pypdf(
+async def test_two_parsers_run_at_once_and_the_rest_wait(tmp_path, status, replace_pdfium):
+    replace_pdfium(
         "import os, pathlib, time\n"
         "folder = pathlib.Path(__file__).parent\n"
         "(folder / f'{os.getpid()}.pid').touch()\n"
@@ -89,7 +90,7 @@ async def test_two_parsers_run_at_once_and_the_rest_wait(tmp_path, status, repla
     ("failure", "logged"),
     [("raise SystemExit(text)", "exit code 1"), ("raise ImportError(text, name='lxml')", "cannot import lxml")],
 )
-async def test_the_log_of_a_failed_parser_quotes_nothing_from_the_file(status, replace_pypdf, caplog, failure, logged):
-    replace_pypdf(f"import sys; text = open(sys.argv[1]).read(); print(text); {failure}")
+async def test_the_log_of_a_failed_parser_quotes_nothing_from_the_file(status, replace_pdfium, caplog, failure, logged):
+    replace_pdfium(f"text = open(__file__.replace('pypdfium2.py', 'salaries.pdf')).read(); print(text); {failure}")
     assert await status("salaries.pdf", b"Ann earns 9000") == "crashed"
     assert caplog.messages == [f"The pdf parser failed: {logged}."]

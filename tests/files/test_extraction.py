@@ -9,7 +9,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from msgspec import structs
 
-from nonebot_plugin_evidence.files import extract, parsers, worker
+from nonebot_plugin_evidence.files import extract, office, parsers, worker
+from nonebot_plugin_evidence.files.child import Parsed
 
 from ..support import eventually
 from . import documents
@@ -22,7 +23,7 @@ ROWS = [
     ["服务器\n续费", 1200.0, date(2026, 5, 24)],
     [0.1 + 0.2, True, "#DIV/0!", time_of_day(9, 30), 13812345678],
 ]
-SHEET = "# 预算\n五月预算\n项目\t金额\t日期\n服务器 续费\t1200\t2026-05-24\n0.3\tTrue\t#DIV/0!\t09:30:00\t13812345678\n"
+SHEET = "# 预算\n五月预算\n项目\t金额\t日期\n服务器 续费\t1200\t2026-05-24\n0.3\tTrue\t#DIV/0!\t09:30\t13812345678\n"
 TABLE = "五月预算\n项目,金额\n服务器,1200\n"
 
 
@@ -54,7 +55,7 @@ READABLE = {
 @pytest.mark.parametrize("name", READABLE)
 def test_each_format_gives_its_text(parse, name):
     build, text = READABLE[name]
-    assert parse(name, build()) == worker.Parsed("extracted", text)
+    assert parse(name, build()) == Parsed("extracted", text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
@@ -86,7 +87,7 @@ def test_archives_are_listed_and_never_unpacked(parse, tmp_path):
     )
     archives = {"a.zip": zipped(members), "b.zip": gbk, "a.tar.gz": tarred(members), "b.tgz": tarred(members, "gbk")}
     for name, content in archives.items():
-        assert parse(name, content) == worker.Parsed("listed", "../escape.txt\t6B\n资料/周报.txt\t2KB\n")
+        assert parse(name, content) == Parsed("listed", "../escape.txt\t6B\n资料/周报.txt\t2KB\n")
     assert {path.name for path in tmp_path.iterdir()} == set(archives)
 
 
@@ -105,9 +106,11 @@ UNREADABLE = {
     "half.zip": (lambda: zipped({"a": b"b"})[:30], "corrupt"),
     "half.tgz": (lambda: tarred({"a": b"b"})[:30], "corrupt"),
     "really-doc.docx": (lambda: OLE + bytes(600), "unsupported"),
-    "really-html.xls": (lambda: b"<html><table></table></html>", "unsupported"),
+    "really-html.xls": (lambda: b"<html><table></table></html>", "empty"),
+    "old.doc": (lambda: OLE + bytes(600), "unsupported"),
+    "really-rtf.doc": (lambda: rb"{\rtf1 text}", "unsupported"),
     "binary.txt": (lambda: b"ELF\0\0\0\1\2\3", "unsupported"),
-    "bomb.docx": (lambda: zipped({"word/document.xml": bytes(parsers.MAX_XML_BYTES + 1)}), "oversized"),
+    "bomb.docx": (lambda: zipped({"word/document.xml": bytes(office.MAX_XML_BYTES + 1)}), "oversized"),
     "nothing.pdf": (lambda: b"", "empty"),
     "blank.txt": (lambda: b" \n\n", "empty"),
     "blank.xlsx": (lambda: xlsx([]), "empty"),
@@ -117,10 +120,10 @@ UNREADABLE = {
 @pytest.mark.parametrize("name", UNREADABLE)
 def test_a_file_that_gives_no_text_says_why(parse, name):
     build, status = UNREADABLE[name]
-    assert parse(name, build()) == worker.Parsed(status)
+    assert parse(name, build()) == Parsed(status)
 
 
-@pytest.mark.parametrize("name", ["a.exe", "a.doc", "a.rar", "a.gz", "pdf", ""])
+@pytest.mark.parametrize("name", ["a.exe", "a.ppt", "a.rar", "a.gz", "pdf", ""])
 def test_other_formats_have_no_parser(name):
     assert not parsers.parser_for(name)
 
@@ -128,8 +131,8 @@ def test_other_formats_have_no_parser(name):
 def test_what_passes_a_limit_is_cut_and_says_so(parse, monkeypatch):
     monkeypatch.setattr(worker, "MAX_LISTED", 2)
     assert not parse("two.zip", zipped(dict.fromkeys("ab", b""))).is_cut
-    assert parse("three.zip", zipped(dict.fromkeys("abc", b""))) == worker.Parsed("listed", "a\t0B\nb\t0B\n", True)
-    assert parse("slow.pdf", pdf("one", "two"), seconds=-1) == worker.Parsed("extracted", "one\n", True)
+    assert parse("three.zip", zipped(dict.fromkeys("abc", b""))) == Parsed("listed", "a\t0B\nb\t0B\n", True)
+    assert parse("slow.pdf", pdf("one", "two"), seconds=-1) == Parsed("extracted", "one\n", True)
     long = parse("long.txt", b"x" * (worker.MAX_CHARACTERS + 9))
     assert (len(long.text), long.is_cut) == (worker.MAX_CHARACTERS, True)
 
@@ -160,7 +163,7 @@ async def test_a_parser_that_runs_out_of_time_is_ended(tmp_path, monkeypatch):
 
 
 async def test_a_parser_that_dies_is_not_taken_for_a_damaged_file(tmp_path, monkeypatch):
-    (tmp_path / "pypdf.py").write_text("import os; os._exit(3)", "utf-8")
+    (tmp_path / "pypdfium2.py").write_text("import os; os._exit(3)", "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
     assert (await extract.extract(tmp_path / "a.pdf")).status == "crashed"
@@ -169,7 +172,7 @@ async def test_a_parser_that_dies_is_not_taken_for_a_damaged_file(tmp_path, monk
 async def test_stopping_the_bot_ends_a_stuck_parser(tmp_path, monkeypatch):
     marker = tmp_path / "pid"
     stuck = f"import os, pathlib, time; pathlib.Path({str(marker)!r}).write_text(str(os.getpid())); time.sleep(600)"
-    (tmp_path / "pypdf.py").write_text(stuck, "utf-8")
+    (tmp_path / "pypdfium2.py").write_text(stuck, "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
     task = asyncio.create_task(extract.extract(tmp_path / "a.pdf"))

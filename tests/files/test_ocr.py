@@ -94,7 +94,7 @@ async def test_a_picture_without_text_gives_none(read):
     ],
 )
 async def test_a_refusal_gives_its_reason(read, draw, reason):
-    with pytest.raises(ocr.Unreadable) as refusal:
+    with pytest.raises(ocr.UnreadablePicture) as refusal:
         await read(draw())
     assert refusal.value.reason == reason
 
@@ -115,7 +115,7 @@ async def test_a_burst_shares_one_process_that_ends_when_idle(read, monkeypatch)
 async def test_a_limit_ends_the_process(read, monkeypatch, module, limit, reason):
     await ocr.close()
     monkeypatch.setattr(module, limit, 0)
-    with pytest.raises(ocr.Unreadable) as refusal:
+    with pytest.raises(ocr.UnreadablePicture) as refusal:
         await read(encoded(small()))
     assert (refusal.value.reason, engines()) == (reason, [])
 
@@ -126,7 +126,7 @@ async def test_reading_goes_on_after_a_crash(read):
     while not engines():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     engines()[0].kill()
-    with pytest.raises(ocr.Unreadable, match="crashed"):
+    with pytest.raises(ocr.UnreadablePicture, match="crashed"):
         await reading
     assert await read(encoded(small())) == DEADLINE
 

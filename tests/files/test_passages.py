@@ -3,9 +3,7 @@
 import docx
 import pytest
 
-from nonebot_plugin_evidence.files import parsers, worker
 from nonebot_plugin_evidence.files.passage_privacy import is_held_back, protected
-from nonebot_plugin_evidence.files.passages import cut
 from nonebot_plugin_evidence.language.masking import Masker
 
 from . import documents, tabled
@@ -14,16 +12,6 @@ from .tabled import FIRST, HEADER, SECOND
 PHYSICS = "课程：大学物理；考试时间：6月23日 14:00；地点：实验楼C303；备注：闭卷"
 TITLED = [["期末考试安排"], ["制表：教务处", "", "", "日期：6月1日"], [], HEADER, *FIRST, *SECOND]
 MARKDOWN = [["# 期末考试安排"], [], ["", *HEADER, ""], ["", *["---"] * 4, ""], *(["", *r, ""] for r in FIRST + SECOND)]
-
-
-@pytest.fixture
-def passages(tmp_path):
-    def passages_(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        parsed = worker.parse(tmp_path / name, parser := parsers.parser_for(name), 600)
-        return list(cut(parsed.text, parsed.places, parser))
-
-    return passages_
 
 
 def masked(passages):

@@ -1,14 +1,17 @@
 """Searching the whole text of uploads."""
 
 import hashlib
+from pathlib import Path
 
+import msgspec
 import pytest
+from msgspec import structs
 
 from nonebot_plugin_evidence.ask.summaries import summarise_file
 from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.files import parsers, worker
-from nonebot_plugin_evidence.files.extract import _write, extract
-from nonebot_plugin_evidence.files.intake import find_places
+from nonebot_plugin_evidence.files.extract import extract, extraction_of
+from nonebot_plugin_evidence.files.intake import read_again
 from nonebot_plugin_evidence.files.quota import Quota
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PLACES, UploadEntry
 from nonebot_plugin_evidence.journal.marks import Mark
@@ -34,7 +37,9 @@ def upload(chat, user, name, content):
     entry = UploadEntry(record=record.id, user=user, time=record.time, name=name, parser=parsers.parser_for(name))
     shelf.begin(entry)
     (original := shelf.download_folder(entry) / name).write_bytes(content)
-    _write(original, entry.parser, parsed := worker.parse(original, entry.parser, 600))
+    parsed = worker.parse(original, entry.parser, 600)
+    for file, written in extraction_of(original, entry.parser, parsed).contents.items():
+        original.with_name(file).write_bytes(written)
     shelf.finish(entry, parsed.status, original.parent, hashlib.sha256(content).hexdigest())
     return record
 
@@ -90,8 +95,56 @@ async def test_what_an_earlier_release_read_is_found_at_once_and_then_gets_its_p
     (folder / PLACES).unlink()
     (folder / EXTRACTED).write_text((folder / EXTRACTED).read_text("utf-8").replace("\t", " "), "utf-8")
     assert search(chat, "物理在哪考")[0].shown == PHYSICS.replace("第2页", "提取文字第6行")
-    await find_places(chat.group.files)
+    await read_again(chat.group.files)
     assert search(chat, "物理在哪考")[0].shown == PHYSICS
+
+
+def as_released(chat, name, content, status, text=""):
+    """What 0.2.0 left of a file that it misread or refused."""
+    shelf = chat.group.files
+    entry = shelf.entry(upload(chat, ANN, name, content).id)
+    folder = shelf.folder / entry.folder
+    for file in (EXTRACTED, PLACES):
+        (folder / file).unlink(missing_ok=True)
+    if text:
+        (folder / EXTRACTED).write_text(text, "utf-8")
+        (folder / PLACES).write_text('[["工作表「Sheet」",1,0]]', "utf-8")
+    (shelf.folder / "uploads" / f"{entry.record}.json").write_bytes(
+        msgspec.json.encode(structs.replace(entry, status=status))
+    )
+    return shelf.entry(entry.record)
+
+
+async def test_what_was_misread_or_refused_is_read_again_once(chat, monkeypatch):
+    shelf, samples = chat.group.files, Path(__file__).parents[1] / "samples/uploads"
+    dates = as_released(
+        chat, "a.xlsx", (samples / "chinese_dates.xlsx").read_bytes(), "extracted", "课程\t考试日期\n陶艺\t46399\n"
+    )
+    refused = as_released(chat, "b.xls", (samples / "web_page.xls").read_bytes(), "unsupported")
+    shelf.set_model_summary(dates, "两门考试")
+    assert "46399" in found(chat, "陶艺")[0]
+    await read_again(shelf)
+    assert "考试日期：2027-01-12" in found(chat, "陶艺考试日期")[0] and "艺术楼305" in found(chat, "书法教室")[0]
+    assert (shelf.entry(refused.record).status, shelf.model_summary(dates)) == ("extracted", "两门考试")
+    assert "2027-01-12" in shelf.entry(dates.record).preview
+    assert shelf.outdated() == []
+
+
+async def test_reading_again_costs_no_text_and_keeps_the_masks(chat):
+    shelf = chat.group.files
+    as_released(chat, "a.xlsx", b"PK\3\4 damaged since", "extracted", "暗格里有紫水晶\n")
+    dropped = as_released(chat, "b.xlsx", b"dropped", "extracted", "姓名\t密码\n班⻓\n王芳\tsunflower\n")
+    shelf.original(dropped).unlink()
+    await read_again(shelf)
+    assert found(chat, "紫水晶") and found(chat, "班长") and shelf.outdated() == []
+    assert search(chat, "王芳")[0].shown == "b.xlsx 工作表「Sheet」第3行：姓名：王芳；密码：[密码]"
+
+
+async def test_a_new_upload_mends_content_whose_original_was_dropped(chat):
+    content = tabled.workbook(表=[["课程", "教室"], ["陶艺", "艺术楼201"]])
+    chat.group.files.original(as_released(chat, "a.xlsx", content, "extracted", "陶艺 读错了\n")).unlink()
+    upload(chat, BOB, "b.xlsx", content)
+    assert "教室：艺术楼201" in found(chat, "陶艺")[0]
 
 
 def test_the_quota_takes_only_the_original(chat):

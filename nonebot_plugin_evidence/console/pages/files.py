@@ -7,12 +7,13 @@ from fastapi.responses import FileResponse
 
 from ...files.upload_store import EXTRACTED, UploadEntry, stored_name
 from ...language.masking import plain
+from ...language.text import terms
 from ...search.hits import Hit
 from ...workspace import Group
 from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
 
-_PAGE_CHARACTERS = 5000
+_PAGE_CHARACTERS, _LINE_CHARACTERS = 5000, 200
 router = APIRouter(prefix="/groups/{group_id}/files")
 
 
@@ -52,14 +53,16 @@ def download(group: InGroup, record_id: str) -> Response:
     return FileResponse(original, media_type="application/octet-stream", filename=stored_name(plain(entry.name)))
 
 
-def passage_address(group: Group, hit: Hit) -> str:
-    """Where a search result stands in its file. A passage is reworded for search, so its rarest words are sought."""
+def passage_address(group: Group, query: str, hit: Hit) -> str:
+    """Where a search result stands in its file: at the passage's sentence that matches best."""
     entry = next((entry for entry in group.files.entries() if entry.record == hit.record), None)
-    text = group.files.text(entry, EXTRACTED) if entry else ""
-    pieces = {piece for piece in re.split(r"[\s：；|…]+", hit.shown.partition("：")[2]) if piece and piece in text}
-    if not pieces:
-        return f"files/{hit.record}"
-    at = text.index(min(pieces, key=lambda piece: (text.count(piece), -len(piece), piece)))
+    rest = (text := group.files.text(entry, EXTRACTED) if entry else "").split("\n", hit.line)[-1]
+    start, near = len(text) - len(rest), rest[: rest.find("\n") + len(hit.whole)]
+    # A row is reworded with its headings, so only what the passage and the text both have is sought.
+    pieces = [piece for piece in re.split(r"[\n。；：]", hit.whole) if piece in near and terms(piece) & terms(query)]
+    at = start + near.find(max(pieces, key=lambda piece: len(terms(piece) & terms(query)), default=""))
+    line_start = text.rfind("\n", 0, at) + 1
+    at = line_start if at - line_start < _LINE_CHARACTERS else at
     return f"files/{hit.record}?page={at // _PAGE_CHARACTERS + 1}&at={at}#here"
 
 

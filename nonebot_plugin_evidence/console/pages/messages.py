@@ -44,7 +44,7 @@ def search_page(
         page=Page(messages if len(messages) < limit else iter(messages), page),
         unsearched=retrieval.unsearched,
         as_said=retrieval.as_said,
-        passage_address=partial(passage_address, group),
+        passage_address=partial(passage_address, group, query),
         split=words.split,
         longest=MAX_QUERY_CHARACTERS,
     )

@@ -103,7 +103,7 @@ class Pictures:
     async def _by_engine(self, _picture: Segment, digest: str) -> str:
         try:
             return await ocr.read_picture(self._folder / digest)
-        except ocr.Unreadable as error:
+        except ocr.UnreadablePicture as error:
             if error.reason == "animated":
                 return ""  # A sticker in all but name.
             raise NotRead(_ENGINE_REASONS.get(error.reason, "engine")) from error

@@ -1,0 +1,177 @@
+"""Which headings a row gets. A wrong one makes a false statement, so a table in doubt gives none."""
+
+from pathlib import Path
+
+import pytest
+
+from nonebot_plugin_evidence.files.passage_privacy import protected
+
+from . import grids, tabled
+from .grids import rows_in
+from .tabled import FIRST, HEADER, SECOND
+
+SAMPLES = Path(__file__).parents[1] / "samples/uploads"
+
+
+@pytest.fixture
+def rows(passages):
+    return lambda name, content: [passage.words for passage in passages(name, content) if passage.cells]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("second_table.pdf", "序号：1；课程名称：陶艺；学分：2；教师：甲老师"),
+        ("second_table.pdf", "节次：3-4；星期二：篆刻(1-16周)"),
+        ("free_period.xlsx", "节次：第3-4节；星期二：陶艺 艺术楼201"),
+        ("merged_day.xlsx", "日期：1月12日；科目：书法；考场：艺术楼305"),
+        ("chinese_dates.xlsx", "课程：陶艺；考试日期：2027-01-12；补考日期：2027-03-01；开始：14:30；平时分占比：30%"),
+        ("null_picture.docx", "陶艺社周六上午在东门集合。"),
+        ("web_page.xls", "课程：书法；教室：艺术楼305"),
+        ("radicals.docx", "大一新生在西门集合，由班长点名。\n食堂一楼领水。"),
+        (
+            "libreoffice_timetable.pdf",
+            "时间：上午；时间：第2节；星期一/1月11日：高等数学 甲老师 A101；星期二/1月12日：陶艺",
+        ),
+    ],
+)
+def test_a_sample_reads_as_it_looks(passages, name, expected):
+    assert expected in [passage.words for passage in passages(name, (SAMPLES / name).read_bytes())]
+
+
+TIMETABLE = """
+秋季课表     | <     | <       | <        | <
+班级：一班   | <     |         | 制表：乙 | <
+时间         | <     | 星期一  | 星期二   | 星期三
+^            | ^     | 1月11日 | 1月12日  | 1月13日
+上午         | 第1节 | 数学    |          | 英语
+^            | 第2节 | ^       | 陶艺     |
+午休         | <     | <       | <        | <
+下午         | 第3节 | 班会    | <        | 书法
+备注         | 单周停课 | <    | <        | <
+             |       |         |          |
+序号         | 课程名称 | 学分 | 教师     | 周学时
+1            | 陶艺  | 2       | 甲老师   | 4
+合计         | <     | 2       |          | 4
+"""
+
+
+@pytest.mark.parametrize("name", grids.FORMATS)
+def test_a_timetable_reads_the_same_in_every_format(rows, name):
+    assert rows(name, grids.FORMATS[name](rows_in(TIMETABLE))) == [
+        "班级：一班；制表：乙",
+        "时间：上午；时间：第1节；星期一/1月11日：数学；星期三/1月13日：英语",
+        "时间：上午；时间：第2节；星期一/1月11日：数学；星期二/1月12日：陶艺",
+        "时间：下午；时间：第3节；星期一/1月11日、星期二/1月12日：班会；星期三/1月13日：书法",
+        "备注；单周停课",
+        "序号：1；课程名称：陶艺；学分：2；教师：甲老师；周学时：4",
+        "合计；学分：2；周学时：4",
+    ]
+
+
+LAST_ROWS = {
+    "three levels": (
+        "姓名|成绩|<|<\n^|笔试|<|面试\n^|语文|数学|^\n王芳|90|85|70",
+        "姓名：王芳；成绩/笔试/语文：90；成绩/笔试/数学：85；成绩/面试：70",
+    ),
+    "numbers as a level": ("姓名|第一周|<\n^|1|2\n王芳|到|假", "姓名：王芳；第一周/1：到；第一周/2：假"),
+    "an empty corner": ("|周一|周二\n早读|语文|英语\n晚修||数学", "晚修；周二：数学"),
+    "days down the side": ("星期|第1节|第2节\n周一|语文|\n周二||数学", "星期：周二；第2节：数学"),
+    "a free first period": (
+        "时间|<|周一|周二\n上午|第1节||\n^|第2节|书法|陶艺",
+        "时间：上午；时间：第2节；周一：书法；周二：陶艺",
+    ),
+    "a free last period": ("节次|周一|周二\n第一节|语文|数学\n第二节||", "节次：第二节"),
+    "an empty row for lunch": (
+        "节次|周一|周二\n上午|语文|数学\n||\n下午|书法|陶艺",
+        "节次：下午；周一：书法；周二：陶艺",
+    ),
+    "an empty row under the header": ("课程|教室\n|\n陶艺|东楼", "课程：陶艺；教室：东楼"),
+    "a margin": ("||\n|课程|教室\n|陶艺|东楼", "课程：陶艺；教室：东楼"),
+    "pairs above the header": (
+        "班级|一班|学期|秋\n节次|周一|周二|周三\n1|语文|体育|数学",
+        "节次：1；周一：语文；周二：体育；周三：数学",
+    ),
+    "unknown words above numbers": ("水果|斤两\n苹果|3\n梨|5", "水果：梨；斤两：5"),
+    "a table right under another": (
+        "节次|周一|周二\n1-2|语文|数学\n课程|学分|教师\n陶艺|2|甲老师",
+        "课程：陶艺；学分：2；教师：甲老师",
+    ),
+    "a table under a title": (
+        "节次|周一|周二\n1-2|语文|数学\n选修||\n课程|周时|谁教\n陶艺|2|甲老师",
+        "课程：陶艺；周时：2；谁教：甲老师",
+    ),
+    "a table after an empty row": (
+        "节次|周一|周二\n1-2|语文|数学\n||\n课程|周时|谁教\n陶艺|2|甲老师",
+        "课程：陶艺；周时：2；谁教：甲老师",
+    ),
+    "an unknown table after an empty row": ("姓名|任务\n王芳|拖地\n|\n水果|产地\n苹果|烟台", "苹果；烟台"),
+    "a signature": ("节次|周一|周二\n1-2|语文|数学\n制表人：王芳||审核：李强", "制表人：王芳；审核：李强"),
+    "a seating plan": ("王芳|李强|赵敏\n孙杰|周丽|吴平", "孙杰；周丽；吴平"),
+    "no header": ("周一|王芳|62\n周二|李强|75", "周二；李强；75"),
+    "a form of two columns": ("活动名称|迎新晚会\n主办方|学生会\n地点|礼堂\n嘉宾|王芳", "嘉宾；王芳"),
+    "a form of four columns": (
+        "姓名|王芳|性别|女\n专业|计算机专业|班级|一班\n特长|唱歌|爱好|读书",
+        "特长；唱歌；爱好；读书",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.pdf"])
+@pytest.mark.parametrize("case", LAST_ROWS)
+def test_a_row_gets_only_its_own_headings(rows, case, name):
+    drawing, expected = LAST_ROWS[case]
+    assert rows(name, grids.FORMATS[name](rows_in(drawing)))[-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("second_page", "expected"),
+    [
+        (["某某大学", SECOND[0]], "课程：大学物理；考试时间：6月23日 14:00；地点：实验楼C303；备注：闭卷"),
+        (["某某大学", "续表", SECOND[0]], "课程：大学物理；考试时间：6月23日 14:00；地点：实验楼C303；备注：闭卷"),
+        (["某某大学", "去年的安排", *SECOND[::-1]], "大学物理；6月23日 14:00；实验楼C303；闭卷"),
+        (["某某大学", ["水果", "产地", "颜色", "甜度"], ["苹果", "烟台", "红", "高"]], "苹果；烟台；红；高"),
+        (["某某大学", *(row[1:] for row in SECOND)], "6月24日 8:00；东操场；穿运动鞋"),
+    ],
+)
+@pytest.mark.parametrize("ruled", [True, False])
+def test_a_table_goes_on_over_a_page_only_if_it_looks_the_same(rows, second_page, expected, ruled):
+    content = tabled.pdf(["某某大学", HEADER, *FIRST, "第 1 页 共 2 页"], second_page, ruled=ruled)
+    assert rows("a.pdf", content)[-1] == expected
+
+
+def test_an_empty_cell_keeps_its_column_without_rules(rows):
+    timetable = rows_in("节次|星期一|星期二|星期三\n1-2|陶艺||书法\n3-4||篆刻 东楼|")
+    assert rows("a.pdf", tabled.pdf(timetable, ruled=False))[-1] == "节次：3-4；星期二：篆刻 东楼"
+
+
+def test_each_class_keeps_its_own_title(passages):
+    drawing = (
+        "一班课表|<|<\n节次|周一|周二\n1|语文|数学\n午休|<|<\n2|体育|音乐\n二班课表|<|<\n节次|周一|周二\n1|陶艺|书法"
+    )
+    found = passages("a.xls", grids.xls(rows_in(drawing)))
+    assert [passage.title for passage in found if passage.cells] == ["一班课表", "一班课表", "二班课表"]
+
+
+@pytest.mark.parametrize("ruled", [True, False])
+@pytest.mark.parametrize(
+    "second_page",
+    [
+        [["李强", "moonlight", "北楼"]],
+        ["另一批", ["李强", "moonlight", "北楼"], ["赵敏", "riverside", "西楼"]],
+        [["moonlight", "北楼"], ["riverside", "西楼"]],
+    ],
+)
+def test_a_heading_in_doubt_still_masks(passages, second_page, ruled):
+    content = tabled.pdf([["姓名", "密码", "宿舍"], ["王芳", "sunflower", "南楼"]], second_page, ruled=ruled)
+    shown = " ".join(map(protected, passages("a.pdf", content)))
+    assert "北楼" in shown and not [word for word in ("sunflower", "moonlight", "riverside") if word in shown]
+
+
+def test_a_character_whose_font_is_missing_is_read(rows):
+    assert rows("a.pdf", tabled.pdf([["姓名", "性别"], ["梨", "女"]])) == ["姓名：梨；性别：女"]
+
+
+def test_a_numbered_list_is_no_table(rows):
+    assert rows("a.docx", tabled.word("1.\t带学生证", "2.\t不得带饮料")) == []
+    assert rows("a.pdf", tabled.pdf([["1.", "带学生证"], ["2.", "不得带饮料"]], ruled=False)) == []
