@@ -17,7 +17,7 @@ from .records import Medium
 CARD_TYPES = ("json", "xml", "markdown", "share")
 MAX_CARD_CHARACTERS = 100_000
 """Real cards are under 10,000. A longer one stays a placeholder."""
-_HAS_CARD = re.compile(rf'"type": ?"(?:{"|".join(CARD_TYPES)})"'.encode())
+HAS_CARD = re.compile(rf'"type": ?"(?:{"|".join(CARD_TYPES)})"'.encode())
 _TAG = re.compile(r"^\[[^\[\]]{1,10}\]")  # [分享], [QQ小程序]
 _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]*)\]\(([^()\s]*)\)")  # [报名表](https://…), ![图 #20px #20px](https://…)
 _MARKDOWN_SIGNS = re.compile(r"\*\*|__|~~|`|^[#>]+ ?", re.MULTILINE)
@@ -35,7 +35,7 @@ class Card(NamedTuple):
 
 def card_in(segments: Raw) -> Card | None:
     """The first card. A merged forward that arrives as one has no text."""
-    if not segments or not _HAS_CARD.search(stored := bytes(segments)):
+    if not segments or not HAS_CARD.search(stored := bytes(segments)):
         return None
     cards = (read_card(segment.get("type"), segment.get("data") or {}) for segment in json.loads(stored))
     return next(filter(None, cards), None)

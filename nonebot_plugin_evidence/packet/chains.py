@@ -1,7 +1,5 @@
 """A 接龙 counts once, in its latest form, and as quoted material: its lines are other people's."""
 
-from collections.abc import Collection, Sequence
-
 from msgspec import structs
 
 from ..journal.readings import LABELS
@@ -9,29 +7,18 @@ from ..language.chains import Chains, ListPost
 from .lines import Line
 
 
-class ChainFolder:
-    def __init__(self, essence: Collection[str]) -> None:
-        self._essence = essence
-        self._chains = Chains[Line](lambda line: line.record)
-
-    def fold(self, talk: Sequence[Line], first: int) -> list[Line]:
-        """Mark the re-posts from `first` on. Returns the forms that they replace, which may be from an earlier call."""
-        replaced = []
-        for at in [
-            at for at, line in enumerate(talk[first:], first) if "1" in line.text
-        ]:  # Every list has its first line.
-            line, record = talk[at], talk[at].record
-            if record.medium or record.file:
-                continue
-            post, earlier = self._chains.follow(talk, at)
-            if post and (earlier or _is_under_way(post)):
-                # An admin who only adds a line gives the rest no authority.
-                role = "member" if earlier and earlier.listing.heading == post.listing.heading else record.role
-                line.record = structs.replace(record, medium="chain", role=role)
-                line.text, line.unfit = f"{LABELS['chain']} {line.text}", None
-            if earlier and not (earlier.message.record.by_admin or earlier.message.record.id in self._essence):
-                replaced.append(earlier.message)
-        return replaced
+def fold_chain(chains: Chains[Line], talk: list[Line]) -> Line | None:
+    """Mark the last line if it is a re-post. Returns the form that it replaces, unless that was an admin's."""
+    line, record = talk[-1], talk[-1].record
+    if record.medium or record.file:
+        return None
+    post, earlier = chains.follow(talk, len(talk) - 1)
+    if post and (earlier or _is_under_way(post)):
+        # An admin who only adds a line gives the rest no authority.
+        role = "member" if earlier and earlier.listing.heading == post.listing.heading else record.role
+        line.record = structs.replace(record, medium="chain", role=role)
+        line.text, line.unfit = f"{LABELS['chain']} {line.text}", None
+    return earlier.message if earlier and not earlier.message.record.by_admin else None
 
 
 def _is_under_way(post: ListPost[Line]) -> bool:

@@ -1,11 +1,11 @@
 """The cheap first pass: drop what cannot be evidence, and put the rest on one line."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from itertools import islice
 
-from ..journal.cards import card_in
+from ..journal.cards import HAS_CARD
 from ..journal.readings import shortened, words_in
 from ..journal.records import ANONYMOUS, READABLE, Record
 from ..language.kinds import FACT_KINDS
@@ -53,15 +53,13 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
     """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
     from .characters import letters_of_each  # Most of this module's users need no NumPy.
 
-    stream = iter(records)
+    stream, is_a_bot = iter(records), cache(partial(is_bot, snapshot=snapshot))
     while block := list(islice(stream, _BLOCK)):
-        block = _allowed([record for record in block if record.kind in READABLE], snapshot, tally, member)
+        block = _allowed([record for record in block if record.kind in READABLE], snapshot, tally, member, is_a_bot)
         texts = [record.text for record in block]
         for record, text, key in zip(block, texts, letters_of_each(texts), strict=True):
-            is_typed = not (
-                record.medium or record.file or record.command or (record.segments and card_in(record.segments))
-            )
-            is_plain = is_typed and key and text[0] not in _OPENINGS and len(text) <= MAX_CHARACTERS
+            is_special = record.medium or record.file or record.command or HAS_CARD.search(record.segments)
+            is_plain = not is_special and key and text[0] not in _OPENINGS and len(text) <= MAX_CHARACTERS
             line = _line(record, text, key) if is_plain and not _MARKUP.search(text) else _read(record)
             if isinstance(line, str):
                 tally.drop(record, line)
@@ -69,13 +67,15 @@ def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, memb
                 yield line
 
 
-def _allowed(records: list[Record], snapshot: Snapshot, tally: Tally, member: str) -> list[Record]:
+def _allowed(
+    records: list[Record], snapshot: Snapshot, tally: Tally, member: str, is_a_bot: Callable[[str], bool]
+) -> list[Record]:
     """Count them, and drop those whose words are not to be read at all."""
     causes = snapshot.audience.kept_among(snapshot.marks, records)
     if causes:
         records = [record for record in records if record.kind != "reading" or causes.get(record.id) != "撤回"]
     tally.scan([record.time for record in records])
-    bots = {user for user in {record.user for record in records} if is_bot(user, snapshot)}
+    bots = set(filter(is_a_bot, {record.user for record in records}))
     has_forbidden, allowed = bool(snapshot.never.written), []
     for record in records:
         if record.kind == "self" or record.user in bots:

@@ -110,10 +110,8 @@ def situation(candidates: Sequence[Candidate]) -> Floats:
     script = cache(lambda key: (_latin_share(key), bool(re.search("[a-z]{2}", key))))
     for candidate in candidates:
         line, before = candidate.line, candidate.before
-        text, around = (
-            cues.folded(line.text[:CUE_CHARACTERS]),
-            [other.key[:60] for other in (*before, line, *candidate.after)],
-        )
+        text = candidate.folded[:CUE_CHARACTERS]
+        around = [other.key[:60] for other in (*before, line, *candidate.after)]
         size, pause = tokens(text), line.record.time - before[-1].record.time if before else 3600
         latins, named = zip(*map(script, around), strict=True)
         latin, technical = sum(latins) / len(around), sum(named) / max(len(around), 5)

@@ -44,10 +44,9 @@ _TOO_COMMON = frozenset(words("packet", "too_common"))
 def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
     """Score the candidates in place. Returns them with the lines that the conversation shows to matter too."""
     known = _Known(snapshot.known)
-    texts = [cues.folded(candidate.line.text) for candidate in candidates]
-    for candidate, text, verdict in zip(candidates, texts, assess(candidates), strict=True):
+    for candidate, verdict in zip(candidates, assess(candidates), strict=True):
         candidate.score, candidate.kind, candidate.doubt, candidate.promise = verdict
-        record = candidate.line.record
+        record, text = candidate.line.record, candidate.folded
         if record.file:
             _lift(candidate, SURE, Reason.UPLOAD, "文件")
             continue
@@ -161,20 +160,22 @@ class _Known:
             self._open.update(dict.fromkeys(users if fact.kind == "待办" else users - {_ANYONE}, fact.kind))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
-        topic, asks = _topic(text), cues.QUESTION.search(text)
-        is_done = not asks and cues.RESOLVED.search(text)
+        asks = cues.QUESTION.search(text)
+        is_done, changes = not asks and cues.RESOLVED.search(text), not asks and cues.CHANGE.search(text)
+        if not (is_done or changes or self._stored):
+            return
         if is_done and len(candidate.line.key) <= _BARE_LETTERS:
             shared_task = self._open.get(_ANYONE) if cues.FIRST_PERSON.search(text) else None
             if kind := self._open.get(candidate.user, shared_task):
                 _lift(candidate, SURE, Reason.DONE, kind)
-        users = (candidate.user, _ANYONE, _ADMINS)[: 2 + candidate.line.record.by_admin]
+        topic, users = _topic(text), (candidate.user, _ANYONE, _ADMINS)[: 2 + candidate.line.record.by_admin]
         found = {(at, key[1]) for key in product(users, topic) for at in self._by_word.get(key, ())[-_COMPARED:]}
         for at, shared in sorted(Counter(at for at, _ in found).items()):
             (fact, size), is_stored = self._facts[at], at < self._stored
             is_about = shared * 3 >= min(size, len(topic))
             if is_done and fact.kind in CLOSABLE_KINDS:
                 _lift(candidate, SURE, Reason.DONE, fact.kind)
-            elif is_about and fact.author == candidate.user and cues.CHANGE.search(text) and not asks:
+            elif is_about and fact.author == candidate.user and changes:
                 _lift(candidate, SURE if is_stored else _PLAINLY_STATED, Reason.REVERSAL, fact.kind)
                 # To miss it leaves a profile wrong, which is worse than incomplete.
                 candidate.promise = 1.0 if is_stored else candidate.promise

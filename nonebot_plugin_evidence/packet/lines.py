@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from ..journal.records import Record
-from ..language.cues import Cue
+from ..language.cues import Cue, folded
 from ..language.kinds import FactKind
 from ..language.reasons import Reason
 from ..language.text import Masked
@@ -59,6 +59,13 @@ class Candidate:
     settles: tuple[FactKind, Reason] | None = None
     """The class and reason of its row, if it is evidence together with what it answers."""
     text: Masked = _UNMASKED
+    _folded: str = ""
+
+    @property
+    def folded(self) -> str:
+        """Its words in the form in which cues are written."""
+        self._folded = self._folded or folded(self.line.text)
+        return self._folded
 
     @property
     def user(self) -> str:

@@ -6,8 +6,10 @@ from itertools import islice
 from operator import attrgetter, itemgetter
 
 from ..journal.readings import is_quoted
+from ..journal.records import ADMIN_ROLES
 from ..language import cues
-from .chains import ChainFolder
+from ..language.chains import Chains
+from .chains import fold_chain
 from .focus import nearness
 from .lines import NOTABLE, Candidate, Line
 from .rows import Snapshot, Tally
@@ -35,24 +37,21 @@ class Pool:
         self._floors: dict[str, float] = {}
         """What one more line of each speaker in the pool has to score."""
         self._candidates: dict[tuple[str, str], Candidate] = {}
-        self._talk = list(earlier)[-_LOOK_BACK:]
-        self._chains = ChainFolder(self._essence)
-        self._chains.fold(self._talk, 0)
+        self._chains = Chains[Line](lambda line: line.record)
+        self._talk: list[Line] = []
+        for line in list(earlier)[-_LOOK_BACK:]:
+            self._talk.append(line)
+            fold_chain(self._chains, self._talk)
         self._fit = [line for line in self._talk if not line.unfit]
         self.asides: list[Candidate] = []
         """Unfit lines that may yet matter, as a response to another."""
         self._said = {line.key: (line.record.time, line.record.user) for line in self._fit}
-        """When some words were last said, and by which members so far."""
+        """When some words were last said, and by which members so far, parted by spaces."""
         self._judged = {(line.record.user, line.key) for line in self._fit}
 
     def fill(self, lines: Iterable[Line]) -> list[Candidate]:
         lines = iter(lines)
-        while block := list(islice(lines, _BLOCK)):
-            talk, first = self._talk + block, len(self._talk)
-            for line in self._chains.fold(talk, first):
-                line.unfit = "重复"
-                self._candidates.pop((line.record.user, line.key), None)
-            self._mark_repeats(block)
+        while len(talk := self._with_next(islice(lines, _BLOCK))) > (first := len(self._talk)):
             by_id = _replied_to(talk)
             self._admit(talk, first, by_id)
             if len(self._candidates) > 2 * self._size:
@@ -63,15 +62,22 @@ class Pool:
             self._prune()
         return sorted(self._candidates.values(), key=attrgetter("order"))
 
-    def _mark_repeats(self, block: list[Line]) -> None:
+    def _with_next(self, block: Iterable[Line]) -> list[Line]:
+        """The latest talk and then the block, with its repeats marked. One pass, since it is made for every line."""
         if len(self._said) > _KEYS_REMEMBERED:
             self._said = dict(islice(self._said.items(), _KEYS_REMEMBERED // 2, None))
-        first_said = self._said.setdefault
+        talk, first_said = [*self._talk], self._said.setdefault
         for line in block:
+            talk.append(line)
+            # Every list has its first line.
+            if "1" in line.text and (old := fold_chain(self._chains, talk)) and old.record.id not in self._essence:
+                old.unfit = "重复"
+                self._candidates.pop((old.record.user, old.key), None)
             if not (line.unfit or (record := line.record).medium == "chain"):
                 own = record.time, record.user
                 if (said := first_said(line.key, own)) is not own and self._repeats(line, said[0], said[1].split()):
                     line.unfit = "重复"
+        return talk
 
     def _repeats(self, line: Line, time: int, users: list[str]) -> bool:
         record = line.record
@@ -97,7 +103,7 @@ class Pool:
             scores = [rough + NOTABLE * nearness(line, self._focus) for rough, line in zip(scores, fit, strict=True)]
         for at, rough in enumerate(scores, earlier):
             record = lines[at].record
-            if record.file or record.id in essence or (record.role and record.by_admin and is_quoted(record)):
+            if record.file or record.id in essence or (record.role in ADMIN_ROLES and is_quoted(record)):
                 rough = 1.0
             if rough > floor and rough > self._floors.get(record.user, 0):
                 line, before, after = lines[at], _before(lines, at), lines[at + 1 : at + 1 + NEIGHBOURS]
