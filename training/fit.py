@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nonebot_plugin_evidence.language.cues import CUES
 from nonebot_plugin_evidence.packet import features
-from nonebot_plugin_evidence.packet.clean import usable_lines
+from nonebot_plugin_evidence.packet.clean import read_lines
 from nonebot_plugin_evidence.packet.lines import Candidate
 from nonebot_plugin_evidence.packet.pool import NEIGHBOURS
 from nonebot_plugin_evidence.packet.rows import Tally
@@ -32,7 +32,7 @@ class Examples:
 
 
 def examples_of(chat: Chat) -> Examples:
-    lines = list(usable_lines(chat.records, chat.snapshot(), Tally()))
+    lines = [line for line in read_lines(chat.records, chat.snapshot(), Tally()) if not line.unfit]
     candidates = [
         Candidate(line, lines[max(at - NEIGHBOURS, 0) : at], lines[at + 1 : at + 1 + NEIGHBOURS])
         for at, line in enumerate(lines)

@@ -11,7 +11,7 @@ from ..language.text import Masked, clip, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
-from ..packet.rows import Packet, Row, Snapshot
+from ..packet.rows import Packet, PacketRow, Snapshot
 from .prompt import SYSTEM, UPDATE_PROFILES, Proposed
 from .shown_facts import size_of, within
 from .verdicts import standing_line, whose
@@ -67,7 +67,7 @@ def background(
     return Masked(settings + "\n".join(lines) + "\n\n"), shown
 
 
-def terms_said(rows: Iterable[Row]) -> dict[str, set[str]]:
+def terms_said(rows: Iterable[PacketRow]) -> dict[str, set[str]]:
     """By subject. Anyone's words may be about the group."""
     said: dict[str, set[str]] = {}
     for row in rows:

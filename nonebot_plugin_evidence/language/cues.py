@@ -29,18 +29,21 @@ def _cue(kind: FactKind, reason: Reason, *patterns: str) -> Cue:
     return Cue(kind, reason, re.compile("|".join(patterns)))
 
 
+# 搞定, 写完了, 已提交
 DONE = _cue(
     "待办",
     Reason.DONE,
     r"搞定(?:[了啦]|\W*$)|(?:[做写改弄办发交续订补买传搞][完好]|完成|提交|上线|交|办妥)[了啦]|已经?(?:完成|提交|发|交|处理|续|订|上线)",
     r"\b(?:done|finished|submitted|merged|shipped)\b",
 )
+# 就这么定, 就按你说的办
 AGREED = _cue(
     "决策",
     Reason.AGREED,
     r"就这么[定办]|就这样定|那就这样|就按.{1,10}[来办]|就这个了|敲定|拍板|^(?:好的?|行|那就?)?\W*定了",
     r"\b(?:that's settled|it's settled|let's do that|agreed)\b",
 )
+# 我一直喜欢喝茶, 我不吃辣, 以后叫我阿青
 PREFERENCE = _cue(
     "偏好",
     Reason.PREFERENCE,
@@ -51,6 +54,7 @@ PREFERENCE = _cue(
     r"\bi (?:always|never|usually|only) (?:use|drink|eat|work|play)\b|\bcall me\b|\bmy favou?rite\b",
     r"\bi (?:don't|do not|can't) (?:eat|drink)\b|\bi(?:'m| am) (?:a )?(?:vegetarian|vegan)\b",
 )
+# 我住在杭州, 我在医院实习, 我对花生过敏
 BACKGROUND = _cue(
     "背景",
     Reason.BACKGROUND,
@@ -61,18 +65,21 @@ BACKGROUND = _cue(
     r"\bi (?:work|live|study|teach) (?:at|in|as|for|on)\b|\bi(?:'m| am) (?:allergic|based in|from|studying|an? \w+ (?:at|in))\b",
     r"^i(?:'m| am) an? \w+(?:er|ist|or|ian|ent|se)$|\bi moved to\b|\bmy (?:time ?zone|birthday|job|major) is\b",
 )
+# 明天我去续证书, 交给我
 COMMITMENT = _cue(
     "待办",
     Reason.COMMITMENT,
     rf"(?:{WHEN}[^，。,]{{0,10}}我|我[^，。,]{{0,3}}{WHEN})[^，。,]{{0,14}}{_TASK}|我来(?:负责|{_TASK})|我负责|交给我|包在我",
     rf"\bi(?:'ll| will)\b.{{0,80}}{_ENGLISH_WHEN}|\bi(?:'ll| will) (?:take care|handle|send|fix|write|book|prepare)\b",
 )
+# 记得带学生证, 周五前把报告交了
 ASSIGNMENT = _cue(
     "待办",
     Reason.ASSIGNMENT,
     rf"(?<!我)(?<!不)(?<!还)记得[^，。,]{{0,10}}{_TASK}|别忘[了记]|提醒(?:我|大家|检查)|截止(?!到?(?:目前|现在))|待办|{WHEN}[^，。,]{{0,10}}前[^，。,]{{0,12}}{_TASK}",
     rf"{WHEN}(?:\([\d-]+\))?要?(?:交|提交)|\btodo\b|\bdeadline\b|\bdon't forget\b|\bremind me\b|\b(?:by|due) {_ENGLISH_WHEN}",
 )
+# 我们决定用蓝色, 例会改到周四
 DECISION = _cue(
     "决策",
     Reason.DECISION,
@@ -80,6 +87,7 @@ DECISION = _cue(
     r"统一[用改走]|一律|(?:时间|地点|会|活动|课|聚餐)[^，。,]{0,8}(?:改[到在为成]|定[在为]|推迟|提前到|取消)|就定|定在|(?:通知|公告|群规)[：:】]|@全体成员|[本群]群?(?:禁止|严禁|不允许)|\bis (?:moved|postponed) to\b",
     r"\bwe(?:'ve| have)? (?:decided|agreed)\b|\b(?:let's|we'll|we will) go (?:with|for)\b|\bfrom now on\b|\bdecision:",
 )
+# 打印机坏了, 部署失败, 一直502
 FAILURE = _cue(
     "错误",
     Reason.FAILURE,
@@ -98,7 +106,6 @@ JOKING = re.compile(
 CHANGE = re.compile(
     r"不再|不.{1,8}了|[改换][成用到回了]|搬|戒|取消|作废|辞|其实|现在|no longer|any ?more|switched|moved|quit"
 )
-NEGATION = re.compile(r"[不没别无未非]|讨厌|戒|\b(?:not|never|no|hate)\b|n't")
 PERSONAL = re.compile(
     rf"(?:其实|对了|话说)?\W*(?:我|本人)(?:是(?!不是|说|真|觉得|想)|有(?![点个些])|会说|不[能会]|从[小来]|每|叫|姓|属|今年|家[里有在]|的.{{1,4}}是|{WHEN})"
     r"|i(?:'m| am) an? |i have (?:an?|two|three|\d) |my \w+ is "

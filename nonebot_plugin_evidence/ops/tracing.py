@@ -13,7 +13,7 @@ from ..journal.records import READABLE, Record
 from ..journal.window import Window
 from ..memory.facts import Change, Fact
 from ..memory.runs import PacketRun, Refusal
-from ..packet.clean import usable_lines
+from ..packet.clean import read_lines
 from ..packet.rows import Tally
 from ..workspace import Group
 
@@ -94,7 +94,9 @@ def find_messages(group: Group, wanted: str) -> list[Record]:
 
 def trace_message(group: Group, record: Record) -> MessageTrace:
     tally = Tally(fates={})
-    list(usable_lines([record], group.snapshot(WRITING_MODEL), tally))
+    for line in read_lines([record], group.snapshot(WRITING_MODEL), tally):
+        if line.unfit:
+            tally.drop(record, line.unfit)
     with group.store.reading() as reader:
         packets, changes = reader.packets(), reader.citing("record", [record.id])
     uses = filter(None, (_use_in(group, packet, record.id) for packet in reversed(packets)))

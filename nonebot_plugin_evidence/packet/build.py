@@ -22,8 +22,8 @@ from .judge import SURE, judge
 from .lines import NOTABLE, Candidate
 from .pool import Pool
 from .render import FILE_HEADING, Renderer
-from .rows import Category, Packet, Part, Row, Snapshot, Tally
-from .select import RowDraft, Selection, Selector
+from .rows import Category, Packet, PacketRow, Part, Snapshot, Tally
+from .select import Picks, RowDraft, Selector
 
 _DRAWN_OUT = re.compile(r"([。，！？～…、])\1+")
 _SMALLEST_POOL = 1500
@@ -68,32 +68,32 @@ def build_packet(
         candidate.text = Masked(clip(text, min(limit, room / 2)))
         return tokens(candidate.text)
 
-    selection = Selector(candidates, room, prepare).select()
+    picks = Selector(candidates, room, prepare).select()
     while True:
-        rows = _rows(selection)
-        final = _final_tally(tally, rows, selection)
+        rows = _rows(picks)
+        final = _final_tally(tally, rows, picks)
         text = renderer.packet(rows, final)
         # The header's counts and the file table depend on the choice, so the budget is checked on the real text.
-        if tokens(text) <= budget or not selection.picks:
-            lines = (candidate.line for _, candidate in selection.picks)
+        if tokens(text) <= budget or not picks:
+            lines = (candidate.line for _, candidate in picks)
             has_talk = any(not (line.judged or line.unfit or is_quoted(line.record)) for line in lines)
             return Packet(text, rows, final, has_talk or any(row.category != "上下文" for row in rows))
-        draft, candidate = selection.picks.pop()
+        draft, candidate = picks.pop()
         draft.members.remove(candidate)
 
 
-def _rows(selection: Selection) -> list[Row]:
-    drafts = sorted(dict(selection.picks), key=lambda draft: min(member.order for member in draft.members))
+def _rows(picks: Picks) -> list[PacketRow]:
+    drafts = sorted(dict(picks), key=lambda draft: min(member.order for member in draft.members))
     return [_row(number, draft) for number, draft in enumerate(drafts, 1)]
 
 
-def _row(number: int, draft: RowDraft) -> Row:
+def _row(number: int, draft: RowDraft) -> PacketRow:
     lead = max(draft.members, key=lambda member: (member.is_notable, member.worth))
     members = sorted(draft.members, key=lambda member: member.order)
     parts = tuple(Part(m.line.record, m.text, "上下文" if m.line.judged else m.kind, m.score, m.doubt) for m in members)
     category, reason = _heading(lead, draft.context)
     label = reason.value + _GUESSES.get(category, category) if reason is Reason.GUESS else reason.value
-    return Row(number, category, label, parts)
+    return PacketRow(number, category, label, parts)
 
 
 def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]:
@@ -109,11 +109,11 @@ def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]
     return lead.kind, lead.reason
 
 
-def _final_tally(tally: Tally, rows: list[Row], selection: Selection) -> Tally:
+def _final_tally(tally: Tally, rows: list[PacketRow], picks: Picks) -> Tally:
     """An unfit line was counted as dropped, and may have got a row after all. Whatever has no fate scored too low."""
     final = replace(tally, dropped=Counter(tally.dropped), fates=copy(tally.fates))
     leads = {row.parts[0].record.id for row in rows}
-    for line in (candidate.line for _, candidate in selection.picks):
+    for line in (candidate.line for _, candidate in picks):
         is_lead = line.record.id in leads
         if line.judged:
             final.scanned += is_lead
@@ -124,8 +124,5 @@ def _final_tally(tally: Tally, rows: list[Row], selection: Selection) -> Tally:
             final.drop(line.record, "并入")
         elif final.fates:
             final.fates.pop(line.record.id, None)
-    for duplicate in selection.duplicates:
-        if not (duplicate.line.unfit or duplicate.line.judged):
-            final.drop(duplicate.line.record, "重复")
     final.dropped["低分"] = final.scanned - len(rows) - final.dropped.total()
     return final

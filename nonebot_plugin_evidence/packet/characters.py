@@ -29,6 +29,7 @@ class CharacterMap:
 
 
 _letters = CharacterMap(letters)
+_digits = CharacterMap(lambda character: character * character.isdecimal())
 
 
 def points_of(text: str) -> Points:
@@ -43,6 +44,6 @@ def letters_of_each(texts: Sequence[str]) -> list[str]:
     """What `letters` gives for each."""
     points = points_of("\n".join([*texts, ""]))
     kept, dots = _letters(points), np.flatnonzero(points == ord("."))
-    kept[dots[is_between(points[dots + 1], "0", "9")]] = ord(".")
+    kept[dots[_digits(points[dots + 1]) != SPACE]] = ord(".")
     kept[np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1) - 1] = ord("\n")
     return kept.compress(kept != SPACE).tobytes().decode("utf-32-le").split("\n")[:-1]

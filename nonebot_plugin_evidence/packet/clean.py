@@ -40,17 +40,8 @@ _NOISE_LETTERS = frozenset("".join(words("packet", "noise")) + "23")
 _FINAL_PARTICLES = "啊呀哦噢呢啦哈嘛"
 
 
-def usable_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
-    """The lines that may be evidence by themselves."""
-    for line in read_lines(records, snapshot, tally, member):
-        if line.unfit:
-            tally.drop(line.record, line.unfit)
-        else:
-            yield line
-
-
 def read_lines(records: Iterable[Record], snapshot: Snapshot, tally: Tally, member: str = "") -> Iterator[Line]:
-    """Also the lines that are too slight to stand alone. Those are marked `unfit`, and not yet counted as dropped."""
+    """A line that is too slight to stand alone is marked `unfit`, and not yet counted as dropped."""
     from .characters import letters_of_each  # Most of this module's users need no NumPy.
 
     stream, is_a_bot = iter(records), cache(partial(is_bot, snapshot=snapshot))

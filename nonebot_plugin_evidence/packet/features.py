@@ -110,7 +110,7 @@ def situation(candidates: Sequence[Candidate]) -> Floats:
     script = cache(lambda key: (_latin_share(key), bool(re.search("[a-z]{2}", key))))
     for candidate in candidates:
         line, before = candidate.line, candidate.before
-        text = candidate.folded[:CUE_CHARACTERS]
+        text = candidate.cue_text[:CUE_CHARACTERS]
         around = [other.key[:60] for other in (*before, line, *candidate.after)]
         size, pause = tokens(text), line.record.time - before[-1].record.time if before else 3600
         latins, named = zip(*map(script, around), strict=True)

@@ -46,7 +46,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
     known = _Known(snapshot.known)
     for candidate, verdict in zip(candidates, assess(candidates), strict=True):
         candidate.score, candidate.kind, candidate.doubt, candidate.promise = verdict
-        record, text = candidate.line.record, candidate.folded
+        record, text = candidate.line.record, candidate.cue_text
         if record.file:
             _lift(candidate, SURE, Reason.UPLOAD, "文件")
             continue

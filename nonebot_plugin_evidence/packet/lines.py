@@ -59,13 +59,13 @@ class Candidate:
     settles: tuple[FactKind, Reason] | None = None
     """The class and reason of its row, if it is evidence together with what it answers."""
     text: Masked = _UNMASKED
-    _folded: str = ""
+    _cue_text: str = ""
 
     @property
-    def folded(self) -> str:
+    def cue_text(self) -> str:
         """Its words in the form in which cues are written."""
-        self._folded = self._folded or folded(self.line.text)
-        return self._folded
+        self._cue_text = self._cue_text or folded(self.line.text)
+        return self._cue_text
 
     @property
     def user(self) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from ..journal.window import Window
 from ..language.masking import Masker
 from ..language.text import Masked, clip, size_text, stamp
-from .rows import Drop, Packet, Row, Snapshot, Tally
+from .rows import Drop, Packet, PacketRow, Snapshot, Tally
 
 _ALWAYS_SHOWN: tuple[Drop, ...] = ("空命令", "噪声", "重复", "过短", "机器人", "撤回", "低分")
 FIELDS = "字段顺序：序号 | 类别 | 时间 | 用户 | 内容 | 原因\n"
@@ -30,20 +30,20 @@ class Renderer:
         self._window = window
         self._damaged = damaged
 
-    def packet(self, rows: Sequence[Row], tally: Tally) -> Masked:
+    def packet(self, rows: Sequence[PacketRow], tally: Tally) -> Masked:
         uploads = [row for row in rows if row.parts[0].record.file]
         body = "".join(map(self.row, rows))
         table = FILE_HEADING + "".join(self.file_row(row, rows) for row in uploads) if uploads else ""
         return Masked(self._header(rows, tally, len(uploads)) + ("\n" if rows else "") + body + table)
 
-    def row(self, row: Row) -> str:
+    def row(self, row: PacketRow) -> str:
         time = stamp(row.parts[0].record.time, self._snapshot.zone, "%m-%d %H:%M")
         return row_line(row.number, row.category, time, self._masker.alias(row.user), row.text, row.reason)
 
     def file_name(self, name: str) -> str:
         return clip(self._masker.mask(name), _NAME_TOKENS) or "未命名文件"
 
-    def file_row(self, row: Row, rows: Sequence[Row]) -> str:
+    def file_row(self, row: PacketRow, rows: Sequence[PacketRow]) -> str:
         record = row.parts[0].record
         assert record.file
         note = self._snapshot.note_on(record)
@@ -66,7 +66,7 @@ class Renderer:
         )
         return " | ".join(field or "-" for field in fields) + "\n"
 
-    def _header(self, rows: Sequence[Row], tally: Tally, files: int) -> str:
+    def _header(self, rows: Sequence[PacketRow], tally: Tally, files: int) -> str:
         drops = {**dict.fromkeys(_ALWAYS_SHOWN, 0), **+tally.dropped}
         damage = f"；损坏{self._damaged}行" if self._damaged else ""
         return (
@@ -75,7 +75,7 @@ class Renderer:
             f"管理员：{self._admins(rows)}\n"
         )
 
-    def _admins(self, rows: Sequence[Row]) -> str:
+    def _admins(self, rows: Sequence[PacketRow]) -> str:
         records = [part.record for row in rows for part in row.parts]
         admins = dict.fromkeys(self._masker.alias(record.user) for record in records if record.by_admin)
         with_role = {record.user for record in records if record.role}

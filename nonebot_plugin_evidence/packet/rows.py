@@ -98,7 +98,7 @@ class Part(NamedTuple):
     """How likely it is a joke, hearsay, pasted text or idle talk, however it is worded."""
 
 
-class Row(NamedTuple):
+class PacketRow(NamedTuple):
     """One message, or one thought that its speaker split over several."""
 
     number: int
@@ -144,7 +144,7 @@ class Tally:
 @dataclass(frozen=True)
 class Packet:
     text: Masked
-    rows: Sequence[Row]
+    rows: Sequence[PacketRow]
     tally: Tally
     has_evidence: bool
     """Whether it is worth a call: someone has said something new that passed the sieve. Only a model knows if it is news."""

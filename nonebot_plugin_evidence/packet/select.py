@@ -3,14 +3,13 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 
 from ..journal.readings import is_quoted
 from ..journal.records import Record
-from ..language.cues import NEGATION
 from ..language.reasons import Reason
-from ..language.text import terms, tokens
+from ..language.text import tokens
 from .exchanges import awaits
 from .judge import SURE, answered_by
 from .lines import NOTABLE, Candidate, Line
@@ -22,7 +21,6 @@ _LEAST_SHARE, _MOST_SHARE = 0.3, 0.5
 _TURN_SECONDS = 120
 _EXPLAINS = 0.15
 _CONTINUES = 0.02
-_PASTED_TERMS = 25
 
 
 @dataclass(eq=False)
@@ -34,11 +32,8 @@ class RowDraft:
     """The reason, if the row is there only to explain another."""
 
 
-@dataclass
-class Selection:
-    picks: list[tuple[RowDraft, Candidate]] = field(default_factory=list)
-    """In order of merit, so that the last can be given up."""
-    duplicates: list[Candidate] = field(default_factory=list)
+Picks = list[tuple[RowDraft, Candidate]]
+"""In order of merit, so that the last can be given up."""
 
 
 class Selector:
@@ -56,12 +51,11 @@ class Selector:
         self._spent_by: Counter[str] = Counter()
         self._drafts: dict[Candidate, RowDraft] = {}
         self._next_to: dict[Candidate, list[RowDraft]] = defaultdict(list)
-        self._long: list[tuple[str, set[str], int]] = []
         self._queue: list[tuple[float, int, Candidate, Reason | None]] = []
         self._ticket = count()
-        self._selection = Selection()
+        self._picks: Picks = []
 
-    def select(self) -> Selection:
+    def select(self) -> Picks:
         fit = [c for c in reversed(self._by_id.values()) if c.worth or not (c.line.unfit or c.line.judged)]
         for candidate in fit:
             self._offer(candidate, max(candidate.worth, candidate.promise), _ROW_TOKENS)
@@ -69,7 +63,7 @@ class Selector:
         share = min(max(2 / (len({candidate.user for candidate in fit}) or 1), _LEAST_SHARE), _MOST_SHARE)
         self._queue = self._drain(share * self._budget)
         self._drain(self._budget)
-        return self._selection
+        return self._picks
 
     def _candidate(self, line: Line) -> Candidate:
         return self._by_id.setdefault(line.record.id, Candidate(line))
@@ -97,7 +91,7 @@ class Selector:
                 continue
             draft = self._joinable(candidate)
             has_room = draft or self._spent + _ROW_TOKENS <= self._budget
-            if has_room and not self._is_duplicate(candidate) and self._take(candidate, draft, context):
+            if has_room and self._take(candidate, draft, context):
                 self._complete_exchange(candidate)
                 self._offer_neighbours(candidate)
         return waiting
@@ -145,9 +139,7 @@ class Selector:
         draft = draft or RowDraft([], context)
         draft.members.append(candidate)
         self._drafts[candidate] = draft
-        if len((wording := _wording(candidate))[1]) >= _PASTED_TERMS:
-            self._long.append(wording)
-        self._selection.picks.append((draft, candidate))
+        self._picks.append((draft, candidate))
         return True
 
     def _offer_neighbours(self, candidate: Candidate) -> None:
@@ -168,24 +160,10 @@ class Selector:
         if candidate.score >= NOTABLE and (line := answered_by(candidate)) and not line.record.file:
             self._offer(self._candidate(line), _EXPLAINS * candidate.score, _ROW_TOKENS, Reason.RESPONDED_TO)
 
-    def _is_duplicate(self, candidate: Candidate) -> bool:
-        """Whether it is another member's long text, pasted with a few changes."""
-        user, mine, denials = _wording(candidate)
-        others = (theirs for author, theirs, count in self._long if author != user and count == denials)
-        if candidate.line.record.file or not any(len(mine & theirs) >= 0.8 * len(mine | theirs) for theirs in others):
-            return False
-        self._drafts[candidate] = RowDraft([])
-        self._selection.duplicates.append(candidate)
-        return True
-
 
 def _is_material(record: Record) -> bool:
     """It has a row to itself, so that it is not taken for its poster's words."""
     return bool(record.file) or is_quoted(record)
-
-
-def _wording(candidate: Candidate) -> tuple[str, set[str], int]:
-    return candidate.user, terms(candidate.line.text), len(NEGATION.findall(candidate.line.text.lower()))
 
 
 def _stands_alone(candidate: Candidate) -> bool:

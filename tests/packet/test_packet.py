@@ -8,8 +8,9 @@ from msgspec import structs
 from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.language.text import tokens
+from nonebot_plugin_evidence.language.text import letters, tokens
 from nonebot_plugin_evidence.packet.build import build_packet
+from nonebot_plugin_evidence.packet.characters import letters_of_each
 from nonebot_plugin_evidence.packet.lines import NOTABLE
 from training.chats import HELD_OUT, read_corpus
 from training.chats import Chat as LabelledChat
@@ -238,3 +239,9 @@ def test_a_weak_row_claims_no_class():
     assert all(part.score < NOTABLE for row in weak for part in row.parts)
     assert all(row.parts[0].kind != "上下文" for row in weak)
     assert any(row.reason.startswith("像") for row in rows)
+
+
+@given(st.lists(st.text("aZ3５.+# \n，花生😀_[", max_size=12) | st.text(max_size=12)))
+def test_letters_of_many_texts_are_those_of_each(texts):
+    texts = [text for text in texts if not {"İ", "Σ"} & set(text)]  # Neither has one fixed lower-case letter.
+    assert letters_of_each(texts) == list(map(letters, texts))

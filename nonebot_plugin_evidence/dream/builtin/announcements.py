@@ -11,7 +11,7 @@ from ...language.masking import Masker
 from ...language.overlap import comparable
 from ...language.text import tokens
 from ...memory.facts import MAX_FACT_TOKENS
-from ...packet.rows import Part, Row
+from ...packet.rows import PacketRow, Part
 from ..proposals import Proposal
 from .statements import CREDENTIAL
 
@@ -33,7 +33,7 @@ _DEADLINE = re.compile(r"[\d日号点午晚一二三四五六天）)]\s?[之以]
 _STARTS = re.compile(r"[日号天一二三四五六\d](?:起|开始)")  # 3月1日起禁止… is a rule, not a deadline.
 
 
-def announced(row: Row, part: Part, masker: Masker, now: datetime) -> Iterator[Proposal]:
+def announced(row: PacketRow, part: Part, masker: Masker, now: datetime) -> Iterator[Proposal]:
     posted = datetime.fromtimestamp(part.record.time, now.tzinfo).date()
     shown = comparable(part.text)
     for piece in _BREAK.split(words_in(part.record)):

@@ -16,7 +16,7 @@ from ...language.text import terms
 from ...language.timed_notices import CHANGE_OF_PLAN, is_timed_notice, sets_a_deadline
 from ...memory.facts import GROUP, Fact
 from ...memory.ticks import is_for, is_shared
-from ...packet.rows import Packet, Part, Row
+from ...packet.rows import Packet, PacketRow, Part
 from ..proposals import Proposal, ProposedOp
 from .announcements import announced
 from .banter import Surroundings, is_joking_group
@@ -59,7 +59,9 @@ def propose(
                 yield proposal
 
 
-def _proposal(row: Row, part: Part, current: Mapping[int, Fact], masker: Masker, now: datetime) -> Proposal | None:
+def _proposal(
+    row: PacketRow, part: Part, current: Mapping[int, Fact], masker: Masker, now: datetime
+) -> Proposal | None:
     said = cues.folded(ANNOTATION.sub("", part.text))
     if not is_meant(said, part):
         return None

@@ -12,7 +12,7 @@ from ...language.numbers import days_in
 from ...language.overlap import comparable
 from ...language.text import tokens
 from ...memory.facts import Evidence, quote_of
-from ...packet.rows import Packet, Part, Row
+from ...packet.rows import Packet, PacketRow, Part
 from ..proposals import Proposal
 
 _SUBSTANTIAL_TOKENS = 3
@@ -29,8 +29,8 @@ class Refused(Exception):
 class Citation:
     """A proposal's rows, and the messages among them that hold its quote."""
 
-    rows: list[Row]
-    row: Row
+    rows: list[PacketRow]
+    row: PacketRow
     parts: list[Part]
     quote: str
     zone: ZoneInfo
@@ -76,7 +76,7 @@ def cite(proposal: Proposal, subject: str, packet: Packet, zone: ZoneInfo) -> Ci
     return Citation(rows, row, parts, proposal.quote, zone)
 
 
-def _quoted_parts(row: Row, pieces: list[str]) -> list[Part]:
+def _quoted_parts(row: PacketRow, pieces: list[str]) -> list[Part]:
     texts = [comparable(part.text) for part in row.parts]
     owners = [index for index, text in enumerate(texts) for _ in text]
     whole, at, touched = "".join(texts), 0, set()
@@ -91,7 +91,7 @@ def _quoted_parts(row: Row, pieces: list[str]) -> list[Part]:
     return [row.parts[index] for index in sorted(touched)] if size >= _SUBSTANTIAL_TOKENS or is_most else []
 
 
-def _holds_any(row: Row, runs: list[str]) -> bool:
+def _holds_any(row: PacketRow, runs: list[str]) -> bool:
     letters = comparable(row.text)
     return any(run in letters for run in runs)
 

@@ -34,7 +34,7 @@ from ...memory.rows import GroupSettings, Tick
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
 from ...memory.ticks import is_shared, is_standing_duty
-from ...packet.rows import Row
+from ...packet.rows import PacketRow
 from ..preparing import Prepared
 from ..proposals import Proposal
 from .citation import Citation, Refused, cite, evidence_for
@@ -186,7 +186,7 @@ class Guards:
             proposal = proposal.model_copy(update={"op": op, "fact": old.number})
         return Passed(proposal, change, old, citation, is_tick)
 
-    def _tells_private(self, proposal: Proposal, rows: list[Row]) -> bool:
+    def _tells_private(self, proposal: Proposal, rows: list[PacketRow]) -> bool:
         return borrows(proposal.text, (fact.text for fact in self._private), " ".join(row.text for row in rows))
 
     def _aimed(self, proposal: Proposal, subject: str) -> Proposal:
@@ -321,7 +321,7 @@ class Guards:
             refusal = self._for_review(refusal, proposal, rows)
         self.refusals.append(refusal)
 
-    def _for_review(self, refusal: Refusal, proposal: Proposal, rows: list[Row]) -> Refusal:
+    def _for_review(self, refusal: Refusal, proposal: Proposal, rows: list[PacketRow]) -> Refusal:
         """With what an admin needs in order to judge the change, and to accept it."""
         try:
             citation = cite(proposal, refusal.subject, self._packet, self._zone)
