@@ -116,8 +116,14 @@ def may_be_header(row: TableRow, below: Sequence[TableRow]) -> bool:
         for column, cell in enumerate(row.cells)
     )
     has_contrast = not any(map(_is_number, filled)) and (is_counted or body.contrast(row) > 0)
-    has_field = any(map(is_field, filled)) or any(map(announced_by, filled[:50]))
+    has_field = any(map(is_field, filled)) or any(secret_labels(row))
     return is_field(filled[0]) or (not body.likeness(row) and (has_corner or has_contrast or has_field))
+
+
+def secret_labels(row: TableRow) -> list[str]:
+    """Its cells that would call for a mask as headings. Asking is slow, so past a file's start only fields are tried."""
+    is_start = row.line.place.start < 100
+    return [cell if (is_start or is_field(cell)) and announced_by(cell) else "" for cell in row.cells[:50]]
 
 
 def is_pairs(row: TableRow) -> bool:

@@ -96,9 +96,11 @@ def _text_page(page: Any) -> Any:
     return page.get_textpage()
 
 
-def _area(points: Iterable[complex], turn: complex, text: str = "") -> _Area:
-    xs, ys = zip(*(((point * turn).real, -(point * turn).imag) for point in points), strict=True)
-    return _Area(min(xs), min(ys), max(xs), max(ys), text)
+def _area(one: complex, other: complex, text: str = "") -> _Area:
+    """From two opposite corners. On a page, y grows upwards."""
+    left, right = (one.real, other.real) if one.real < other.real else (other.real, one.real)
+    top, bottom = (one.imag, other.imag) if one.imag > other.imag else (other.imag, one.imag)
+    return _Area(left, -top, right, -bottom, text)
 
 
 def _characters(text: Any, turn: complex) -> Iterator[_Area]:
@@ -108,8 +110,11 @@ def _characters(text: Any, turn: complex) -> Iterator[_Area]:
         raw.FPDFText_GetLooseCharBox(text.raw, index, box)
         # PDFium gives 2 for a hyphen that ends a line, and adds spaces where it sees gaps.
         is_added = code in (10, 13) or (code == 32 and raw.FPDFText_IsGenerated(text.raw, index))
-        corners = complex(box.left, box.top), complex(box.right, box.bottom)
-        yield _area(corners, turn, "" if is_added else "-" if code == 2 else chr(code))
+        yield _area(
+            complex(box.left, box.top) * turn,
+            complex(box.right, box.bottom) * turn,
+            "" if is_added else "-" if code == 2 else chr(code),
+        )
 
 
 def _lines(characters: Iterable[_Area]) -> list[list[_Area]]:
@@ -164,9 +169,11 @@ def _rules(page: Any, turn: complex) -> list[_Area]:
                 return []
             raw.FPDFPathSegment_GetPoint(segment := raw.FPDFPath_GetPathSegment(shape.raw, index), x, y)
             outlines += [[]] if raw.FPDFPathSegment_GetType(segment) == raw.FPDF_SEGMENT_MOVETO else []
-            outlines[-1].append(complex(*matrices[-1].on_point(x.value, y.value)))
+            outlines[-1].append(complex(*matrices[-1].on_point(x.value, y.value)) * turn)
         for outline in filter(None, outlines):
-            rules += [_area(points, turn) for points in (pairwise(outline) if is_stroked else [outline])]
+            xs, ys = [point.real for point in outline], [point.imag for point in outline]
+            box = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+            rules += [_area(*ends) for ends in (pairwise(outline) if is_stroked else [box])]
     return [rule for rule in rules if (rule.right - rule.left < _NEAR) != (rule.height < _NEAR)]
 
 

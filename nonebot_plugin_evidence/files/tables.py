@@ -63,7 +63,11 @@ class _OpenTable:
             if header and is_wide[index] and headers.is_next_level(header, row, below):
                 self._headings = self._labels = headings_of(row, self._headings)
             # A sheet may be a mere list of passwords, which only its first row shows.
-            elif self._is_header(row, below, may_begin) if is_wide[index] else is_list and _any_of(row.filled):
+            elif (
+                self._is_header(row, below, may_begin)
+                if is_wide[index]
+                else is_list and any(headers.secret_labels(row))
+            ):
                 self._body = self._body if row.cells == self._top else Columns()
                 self._top, self._headings, self._labels = row.cells, headings_of(row), headings_of(row)
             elif not is_wide[index]:
@@ -81,7 +85,9 @@ class _OpenTable:
                 header, is_after_break = None, False
                 yield self._headed(row, is_last=not below)
                 if not self._headings and (index < 3 or headers.names_columns(row.own)):  # Maybe a header after all
-                    self._labels = [_any_of(pair) for pair in zip_longest(self._labels, row.cells[:50], fillvalue="")]
+                    self._labels = [
+                        new or old for new, old in zip_longest(headers.secret_labels(row), self._labels, fillvalue="")
+                    ]
                 continue
             header, may_begin, is_after_break = row, False, False
             yield row._replace(headings=self._headings, is_header=True)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from .column_secrets import announced_by
-from .headers import TableRow, names_columns
+from .headers import TableRow, names_columns, secret_labels
 from .places import LIST_MARKER, FileLine
 from .sheets import csv_rows
 
@@ -45,7 +44,11 @@ def split_rows(lines: Sequence[FileLine], parser: str) -> Iterator[TableRow]:
             yield TableRow(line, cells, is_declared="|" in following and bool(_RULE.fullmatch(following)))
         elif not has_bars:
             cells = (gap if columns else _GAP).split(text) if len(text) < 200 and not PAGE_NUMBER.search(text) else []
-            if len(cells) > 1 and not _SENTENCE.search(text) and (names_columns(cells) or _names_a_secret(cells)):
+            if (
+                len(cells) > 1
+                and not _SENTENCE.search(text)
+                and (names_columns(cells) or _names_a_secret(TableRow(line, cells)))
+            ):
                 columns, misses, gap = len(cells), 0, _GAP
             elif columns and (len(cells) == columns or (1 < len(cells) < columns + 4 and not _SENTENCE.search(text))):
                 # Where a cell is empty or holds a space, the others' columns are unknown.
@@ -55,11 +58,8 @@ def split_rows(lines: Sequence[FileLine], parser: str) -> Iterator[TableRow]:
             yield TableRow(line, cells)
 
 
-def _names_a_secret(cells: Sequence[str]) -> bool:
-    """Short words, of which one calls for a mask."""
-    return (
-        all(cell.isalpha() and len(cell) <= 12 for cell in cells)
-        and len(cells) < 10
-        and not "".join(cells).isascii()
-        and any(map(announced_by, cells))
-    )
+def _names_a_secret(row: TableRow) -> bool:
+    """A few short words, of which one calls for a mask."""
+    text = row.line.text
+    is_labels = len(row.cells) < 10 and all(cell.isalpha() and len(cell) <= 12 for cell in row.cells)
+    return is_labels and (text.istitle() or not text.isascii()) and any(secret_labels(row))
