@@ -99,6 +99,10 @@ def is_only_names(row: TableRow) -> bool:
 
 
 def is_likely_header(row: TableRow, below: Sequence[TableRow]) -> bool:
+    """Or the level above one: merged words, such as 理论 and 实验 over 时间 and 地点."""
+    if row.line.place.merged and len(below) > 1 and all(cell.isalpha() for cell in row.filled):
+        if not _names_days(below[0].own) and is_likely_header(below[0], below[1:]) and not is_field(row.filled[0]):
+            return True
     return names_columns(row.own) and not _is_form(row, below)
 
 

@@ -77,17 +77,16 @@ class _OpenTable:
                 header, may_begin = None, may_begin or not row.cells
                 continue
             else:
-                if self._is_doubtful(row, below, may_begin) or (
-                    is_after_break and not self._goes_on([row, *below[:2]])
-                ):
+                is_other = is_after_break and not self._goes_on([row, *below[:2]])
+                if is_other or self._is_doubtful(row, below, may_begin):
                     self._headings = []
-                may_begin = may_begin and not self._headings and (headers.is_note(row, below))
+                is_narrower = bool(below) and len(row.filled) < len(below[0].filled)
+                may_begin = may_begin and not self._headings and (is_narrower or headers.is_note(row))
                 header, is_after_break = None, False
                 yield self._headed(row, is_last=not below)
                 if not self._headings and (index < 3 or headers.names_columns(row.own)):  # Maybe a header after all
-                    self._labels = [
-                        new or old for new, old in zip_longest(headers.secret_labels(row), self._labels, fillvalue="")
-                    ]
+                    labels = zip_longest(headers.secret_labels(row), self._labels, fillvalue="")
+                    self._labels = [new or old for new, old in labels]
                 continue
             header, may_begin, is_after_break = row, False, False
             yield row._replace(headings=self._headings, is_header=True)
