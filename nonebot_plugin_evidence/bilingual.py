@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NewType, TextIO
 from unicodedata import normalize
@@ -29,6 +30,8 @@ _OS_CAUSES = {
     errno.EADDRINUSE: "端口已被占用",
 }
 _language = ""
+FOR_CONSOLE = ContextVar("for_console", default=False)
+"""Set where the lines are for the console, which is always Chinese."""
 
 
 def say(english: str, chinese: str) -> Line:
@@ -44,7 +47,7 @@ def os_cause(error: OSError) -> str:
 def is_chinese() -> bool:
     if not _language:
         choose_language(_written_setting())
-    return _language == "zh"
+    return _language == "zh" or FOR_CONSOLE.get()
 
 
 def choose_language(setting: str) -> None:

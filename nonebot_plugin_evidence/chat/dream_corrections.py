@@ -57,8 +57,14 @@ def redo(request: Request, given: Arguments) -> str:
     if not _RUN.fullmatch(given.text):
         return reverse_facts(request, numbers(given.text), "dream", is_undo=False)
     redone = runs.redo(request.group, given.text)
-    lost = f"另有 {redone.lost} 处的原话已经撤回、删除或不能再记，没有恢复。" if redone.lost else ""
-    return _undo_report(request, f"已恢复撤销掉的 {redone.changes} 处改动。{lost}", redone)
+    return _undo_report(request, f"已恢复撤销掉的 {redone.changes} 处改动。", redone)
+
+
+@Action("dream redo preview", "重做 预览", "", _RUN_OR_FACTS, pattern=r"(?:preview|预览)(.*)")
+def preview_redo(request: Request, given: Arguments) -> str:
+    redone = runs.preview_redo(request.group, given.text)
+    report = _undo_report(request, f"还没有恢复。恢复撤销掉的 {redone.changes} 处改动之后，会是这样：", redone)
+    return report + request.with_prefix(f"\n确定就发 §dream redo {redone.run}".rstrip())
 
 
 @Action("dream refused", "未通过 没通过", "没通过核对的改动", PAGE, advice=None)
@@ -102,8 +108,9 @@ def _entry(item: Refused, roster: Roster) -> str:
     said = [
         f"{roster.name_of(words.member)}的原话：{quoted(words.quote)}" for words in item.evidence if words.authorises
     ]
+    cited = [f"模型引的是：{quoted(refusal.quote)}"] if refusal.guard == "quote" and refusal.quote else []
     return "\n".join(
-        [f"第 {item.number} 项 {what}".strip(), *said[:2], f"原因：{item.reason}{f'（{why}）' if why else ''}"]
+        [f"第 {item.number} 项 {what}".strip(), *cited, *said[:2], f"原因：{item.reason}{f'（{why}）' if why else ''}"]
     )
 
 
@@ -134,12 +141,11 @@ def _review_report(request: Request, report: Report) -> str:
 def _undo_report(request: Request, heading: str, undone: runs.Undone) -> str:
     """For a redo too."""
     lines = [f"【记忆整理】{heading}"]
-    before, after = ({(f.number, f.text, f.due): f for f in side} for side in (undone.before, undone.after))
-    back = [fact for key, fact in after.items() if key not in before]
-    reworded = {fact.number for fact in back}
-    gone = [fact for key, fact in before.items() if key not in after and fact.number not in reworded]
+    back, gone = undone.back, undone.gone
     lines += [*section(request, "去掉了", gone), *section(request, "恢复了", back)]
     if undone.staying:
         staying = "、".join(f"#{fact.number}" for fact in undone.staying)
         lines += ["", f"{staying} 后来又被确认或改动过，所以还留着。", *section(request, "", undone.staying)[2:]]
+    lines += [f"#{fact.number} 是后来又记的，同样的那条就不恢复了。" for fact in undone.twins]
+    lines += [f"另有 {undone.lost} 处的原话已经撤回、删除或不能再记，恢复不了。"] if undone.lost else []
     return "\n".join([*lines, personal_note(request, gone + back + undone.staying)]).strip()

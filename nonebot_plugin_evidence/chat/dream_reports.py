@@ -15,7 +15,7 @@ from ..reports.contents import News
 from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
 from ..service.spending import spending_of
-from ..service.status import recent_packets, tokens_spent
+from ..service.status import recent_packets
 from ..workspace import PRIVATE, Group
 from .listings import joined
 from .request import Request
@@ -130,7 +130,7 @@ def status_report(group: Group, now: int) -> str:
     settings, zone, health = group.settings, group.settings.zone, health_of(group.workspace, group.id, now)
     if health.has("unreadable") or health.has("lost"):  # Their commands hold paths, which chat never gets.
         return f"【记忆·状态】{health.label}\n{health.problems[0].chinese}。请机器人的主人运行 evidence groups"
-    status, spent = health.runs, tokens_spent(group, group.workspace.today(now))
+    status, spent = health.runs, spending_of(group.workspace, group.workspace.today(now), group.id).today.tokens
     night, options = health.next_run, group.own_settings()
     switches = {"卡片": options.card, "早报": options.digest_since, "提醒": options.remind_since}
     outcome = "" if health.alarms else "，成功"

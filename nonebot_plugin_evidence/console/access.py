@@ -10,7 +10,7 @@ from itertools import pairwise
 from string import ascii_lowercase
 
 from ..errors import EvidenceError, InputError, SettingsError
-from .submissions import Notice, Submissions
+from .submissions import Notice, Submission
 
 SESSION_SECONDS = 12 * 3600
 GUESSES_PER_ADDRESS = 5
@@ -49,7 +49,7 @@ class Session:
     id: str = field(default_factory=secrets.token_urlsafe)
     csrf: str = field(default_factory=secrets.token_urlsafe)
     notice: Notice = field(default_factory=Notice)
-    submissions: Submissions = field(default_factory=Submissions)
+    latest: Submission = field(default_factory=Submission)
 
 
 class Logins:

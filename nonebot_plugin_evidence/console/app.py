@@ -3,7 +3,9 @@
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from http import HTTPStatus
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from urllib.parse import urlencode, urlsplit
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -16,30 +18,17 @@ from ..service import search
 from ..service.background import BackgroundRuns
 from ..service.core import Service
 from ..service.imports import MAX_MEGABYTES, Imports, too_large
+from . import pages
 from .access import Logins, same
 from .context import Ctx, PageContext
-from .pages import (
-    dreaming,
-    erasure,
-    facts,
-    files,
-    held,
-    importing,
-    login,
-    messages,
-    overview,
-    runs,
-    settings,
-    topics,
-    undoing,
-)
+from .pages import login
 from .rendering import templates
 from .submissions import RepeatedError
 
 PATH = "/evidence"
 MAX_FORM_BYTES = 16_384
 # The types are written out because Windows' registry may call a script text/plain.
-_ASSETS = {"console.css": "text/css", "login.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_ASSETS = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _OPEN_PATHS = {"/login", *(f"/static/{name}" for name in _ASSETS)}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -63,22 +52,8 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     app.exception_handler(RepeatedError)(_answer_again)
     app.get("/static/{name}")(_asset)
     app.include_router(login.open_router)
-    for part in (
-        login,
-        overview,
-        runs,
-        undoing,
-        dreaming,
-        importing,
-        facts,
-        messages,
-        files,
-        topics,
-        held,
-        settings,
-        erasure,
-    ):
-        app.include_router(part.router, dependencies=[Depends(_check_form)])
+    for page in iter_modules(pages.__path__):
+        app.include_router(import_module(f"{pages.__name__}.{page.name}").router, dependencies=[Depends(_check_form)])
     return app
 
 
@@ -138,15 +113,15 @@ async def _check_form(ctx: Ctx) -> AsyncIterator[None]:
     ctx.form = await ctx.request.form()
     if not (ctx.session and same(str(ctx.form.get("csrf", "")), ctx.session.csrf)):
         raise HTTPException(403, "页面已经失效，这次操作没有执行，请刷新后再试")
-    ctx.submission = ctx.session.submissions.of(str(ctx.request.url), ctx.form)
+    ctx.submission = ctx.session.latest = ctx.session.latest.followed_by(str(ctx.request.url), ctx.form)
     async with ctx.submission.turn:
         if ctx.submission.success:
-            raise RepeatedError(ctx.submission.success)
+            raise RepeatedError(*ctx.submission.success)
         yield
 
 
 def _answer_again(request: Request, repeated: RepeatedError) -> Response:
-    return PageContext(request).succeeded(*repeated.success)
+    return PageContext(request).succeeded(*repeated.args)
 
 
 def _asset(name: str) -> Response:

@@ -16,7 +16,7 @@ from ..service.imports import Imports
 from ..workspace import Group
 from .access import Logins
 from .rendering import templates
-from .submissions import Notice, Submission, Success
+from .submissions import Notice, Submission
 
 
 class PageContext:
@@ -66,7 +66,7 @@ class PageContext:
 
     def succeeded(self, done: str, then: str) -> Response:
         assert self.session
-        self.submission.success = Success(done, then)
+        self.submission.success = done, then
         self.session.notice = Notice(done)
         return self.go(then)
 

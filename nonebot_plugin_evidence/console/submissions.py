@@ -1,13 +1,10 @@
-"""A form that is sent twice is carried out once, and both times get the same answer."""
+"""A form that is sent twice in a row, as by a double click, is carried out once, and both times get the same answer."""
 
 import asyncio
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import NamedTuple
 
 from starlette.datastructures import FormData, UploadFile
-
-_KEPT = 200
 
 
 class Notice(NamedTuple):
@@ -18,36 +15,19 @@ class Notice(NamedTuple):
     draft: FormData = FormData()
 
 
-class Success(NamedTuple):
-    done: str
-    then: str
-
-
 class RepeatedError(Exception):
-    def __init__(self, success: Success) -> None:
-        self.success = success
+    """Its arguments are the first time's notice and next page."""
 
 
 @dataclass
 class Submission:
+    content: object = None
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A repeat waits here until the first has ended."""
-    success: Success | None = None
+    success: tuple[str, str] | None = None
     """A refusal is not kept, since its cause may pass."""
 
-
-class Submissions:
-    """A session's latest. Each form has a random `once` field, so only the same form with the same values repeats."""
-
-    def __init__(self) -> None:
-        self._latest: dict[bytes, Submission] = {}
-
-    def of(self, address: str, form: FormData) -> Submission:
-        if not form.get("once"):
-            return Submission()
+    def followed_by(self, address: str, form: FormData) -> "Submission":
+        """Itself, for a repeat. A form that does no harm twice has no `once` field, and is never one."""
         values = [(name, (v.filename, v.size) if isinstance(v, UploadFile) else v) for name, v in form.multi_items()]
-        key = blake2b(ascii((address, values)).encode()).digest()
-        submission = self._latest.setdefault(key, Submission())
-        if len(self._latest) > _KEPT:
-            del self._latest[next(iter(self._latest))]
-        return submission
+        return self if form.get("once") and self.content == (address, values) else Submission((address, values))

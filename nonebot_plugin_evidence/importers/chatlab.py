@@ -9,39 +9,16 @@ from zoneinfo import ZoneInfo
 from ..bilingual import say
 from ..journal.records import ADMIN_ROLES, Record, Upload
 from ..language.markup import typed
-from .entries import (
-    Chat,
-    ExportEntry,
-    Unreadable,
-    chat_of,
-    entry,
-    first_object,
-    json_items,
-    json_lines,
-    json_messages,
-    seconds_of,
-    text_of,
-    user_of,
-)
+from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
 from .markup import own_text
+from .streams import first_object, json_items, json_lines, json_messages
 
 _FILE = 4
 _WORDS = (0, 25)
 _NOTICES = (22, 23, 80, 81)
 """Pokes, calls, system notices and recalls."""
-_PLACEHOLDERS = {
-    1: "[图片]",
-    2: "[语音]",
-    3: "[视频]",
-    5: "[表情]",
-    7: "[分享]",
-    8: "[分享]",
-    20: "[红包]",
-    21: "[红包]",
-    24: "[分享]",
-    26: "[转发]",
-    27: "[分享]",
-}
+_PLACEHOLDERS = {1: "[图片]", 2: "[语音]", 3: "[视频]", 5: "[表情]", 20: "[红包]", 21: "[红包]", 26: "[转发]"}
+_PLACEHOLDERS |= dict.fromkeys((7, 8, 24, 27), "[分享]")
 _MEDIA = (1, 2, 3, 5)
 _MEDIA_MARK = re.compile(r"\[(?:图片|表情|语音|视频)]")
 

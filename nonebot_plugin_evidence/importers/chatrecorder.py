@@ -12,7 +12,8 @@ from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record
 from ..onebot.segments import read_segments
-from .entries import Chat, ExportEntry, entry, numbered_lines, seconds_of, text_of, user_of
+from .entries import Chat, ExportEntry, entry, seconds_of, text_of, user_of
+from .streams import numbered_lines
 
 _TABLE = "nonebot_plugin_chatrecorder_messagerecord"
 _QUERIES = {
@@ -34,26 +35,17 @@ _ROLES = {"OWNER": "owner", "ADMINISTRATOR": "admin"}
 _UTC = ZoneInfo("UTC")
 
 
-def read_database(path: Path, _zone: ZoneInfo) -> Iterator[ExportEntry]:
+def read(path: Path, _zone: ZoneInfo, *, is_dump: bool) -> Iterator[ExportEntry]:
+    address = "" if is_dump else f"{path.resolve().as_uri()}?mode=ro"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            yield from _entries(path, database)
-    except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot read {path.name} as a chatrecorder database: {error}.",
-            operator=f"无法把 {path.name} 当作 chatrecorder 的数据库来读：{error}。",
-        ) from None
-
-
-def read_dump(path: Path, _zone: ZoneInfo) -> Iterator[ExportEntry]:
-    try:
-        with closing(sqlite3.connect("", isolation_level=None)) as database:
-            _restore(path, database)
+        with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
+            if is_dump:
+                _restore(path, database)
             yield from _entries(path, database)
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
         raise InputError(
-            f"Cannot read {path.name} as an SQLite dump of chatrecorder: {error}.",
-            operator=f"无法把 {path.name} 当作 chatrecorder 的 SQLite 转储来读：{error}。",
+            f"Cannot read {path.name} as a chatrecorder database or its SQLite dump: {error}.",
+            operator=f"无法把 {path.name} 当作 chatrecorder 的数据库或 SQLite 转储来读：{error}。",
         ) from None
 
 
@@ -97,13 +89,11 @@ def _chat(row: sqlite3.Row) -> Chat:
     if row["adapter"] is None:
         return chat  # Its session is lost, so the row will be counted as unreadable.
     if row["adapter"] != "OneBot V11":
-        return chat._replace(
-            is_group=False,
-            doubt=say(
-                f"a chat recorded through {row['adapter']}, not OneBot V11",
-                f"一个通过 {row['adapter']} 而不是 OneBot V11 记录的会话",
-            ),
+        adapter = row["adapter"]
+        doubt = say(
+            f"a chat recorded through {adapter}, not OneBot V11", f"一个通过 {adapter} 而不是 OneBot V11 记录的会话"
         )
+        return chat._replace(is_group=False, doubt=doubt)
     return chat._replace(is_group=bool(row["is_group"]))
 
 

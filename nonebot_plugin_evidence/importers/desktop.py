@@ -16,7 +16,8 @@ from zoneinfo import ZoneInfo
 from ..bilingual import say
 from ..journal.records import Record
 from ..language.markup import typed
-from .entries import Chat, ExportEntry, Unreadable, at_line, entry, numbered_lines, seconds_of, text_of, user_of
+from .entries import Chat, ExportEntry, Unreadable, at_line, entry, seconds_of, text_of, user_of
+from .streams import numbered_lines
 
 # 2026-05-24 9:58:03 青柠(810000001)    2026/5/24 星期日 下午 1:00:00 青柠    2026-05-24 1:00 PM 青柠<a@example.com>
 HEADER = re.compile(

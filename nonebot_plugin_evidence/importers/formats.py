@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from ..decoding import open_text
 from ..errors import InputError
 from . import chatlab, chatrecorder, desktop, qce
-from .entries import ExportEntry, json_items
+from .entries import ExportEntry
+from .streams import json_items
 
 Reader = Callable[[Path, ZoneInfo], Iterator[ExportEntry]]
 _HEAD_CHARACTERS = 65_536
@@ -27,7 +29,7 @@ def recognise(path: Path) -> tuple[Reader, Path]:
         raise InputError(f"There is no file {path}.", operator=f"找不到文件 {path}。")
     with path.open("rb") as binary:
         if binary.read(16) == b"SQLite format 3\0":
-            return chatrecorder.read_database, path
+            return partial(chatrecorder.read, is_dump=False), path
     with open_text(path) as file:
         head = file.read(_HEAD_CHARACTERS)
     if not head.strip():
@@ -54,7 +56,7 @@ def _by_head(head: str) -> Reader | None:
     if head.lstrip().startswith(("{", "[")):
         return None
     if re.search(r"^CREATE TABLE ", head, re.MULTILINE):
-        return chatrecorder.read_dump
+        return partial(chatrecorder.read, is_dump=True)
     return desktop.read if any(map(desktop.HEADER.fullmatch, head.splitlines()[:50])) else None
 
 

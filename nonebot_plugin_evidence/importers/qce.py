@@ -11,34 +11,13 @@ from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record, Upload
 from ..language.markup import mention, typed
-from .entries import (
-    Chat,
-    ExportEntry,
-    Unreadable,
-    chat_of,
-    entry,
-    first_object,
-    json_items,
-    json_lines,
-    json_messages,
-    seconds_of,
-    text_of,
-    user_of,
-)
+from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
 from .markup import own_text, with_placeholders
+from .streams import first_object, json_items, json_lines, json_messages
 
 _NOT_SPOKEN = ("system", "isSystemMessage", "recalled", "isRecalled")
-_ELEMENTS = {
-    "image": "[图片]",
-    "face": "[表情]",
-    "market_face": "[表情]",
-    "audio": "[语音]",
-    "video": "[视频]",
-    "forward": "[转发]",
-    "json": "[分享]",
-    "location": "[分享]",
-    "file": "[文件]",
-}
+_ELEMENTS = {"image": "[图片]", "audio": "[语音]", "video": "[视频]", "forward": "[转发]", "file": "[文件]"}
+_ELEMENTS |= {"face": "[表情]", "market_face": "[表情]", "json": "[分享]", "location": "[分享]"}
 _KNOWN = {"text", "at", "reply", *_ELEMENTS}
 _V5_REPLY = "type_3"
 _V5_NOT_WORDS = {"type_7": "[分享]", "type_11": "[转发]", "type_17": "[分享]"}

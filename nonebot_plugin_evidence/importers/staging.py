@@ -105,7 +105,8 @@ class Export:
         )
 
     def problem(self) -> str:
-        assert self.first_unreadable
+        if not self.first_unreadable:
+            return ""
         place, cause = self.first_unreadable
         return say(f"The first unreadable record is {place}: {cause}.", f"第一条读不出来的记录在{place}：{cause}。")
 

@@ -35,6 +35,8 @@ class Refusal(Struct, frozen=True):
     topic: str = ""
     evidence: tuple[Evidence, ...] = ()
     """Without the quotes, which are read from the journal when they are needed."""
+    quote: str = ""
+    """What the model gave as the quote, masked as it wrote it."""
     accepted_as: int = 0
     """The fact's number, once an admin has overruled the refusal."""
 

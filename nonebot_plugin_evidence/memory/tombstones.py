@@ -54,7 +54,7 @@ def without_hidden_words(packet: PacketRun, marks: Marks) -> PacketRun:
 
 def without_words(packet: PacketRun) -> PacketRun:
     """A model's note and refused proposals can quote any row or fact that it was shown."""
-    blank = {"text": "", "why": "", "wording": "", "due": "", "due_time": "", "until": "", "topic": "", "evidence": ()}
+    blank = {**WITHOUT_WORDS, "why": "", "wording": "", "quote": "", "evidence": ()}
     refusals = [structs.replace(refusal, **blank) for refusal in packet.details.refusals]
     return structs.replace(packet, note="", details=structs.replace(packet.details, refusals=refusals))
 

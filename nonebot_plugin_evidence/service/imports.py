@@ -4,11 +4,12 @@ import asyncio
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, TypeVar
 
+from ..bilingual import FOR_CONSOLE
 from ..errors import BusyError, EvidenceError, InputError, StorageError
 from ..files.upload_store import stored_name
 from ..importers.entries import Chat
@@ -18,6 +19,7 @@ from ..workspace import Group
 from .core import Service
 from .indexing import ARRIVALS, index_later
 
+T = TypeVar("T")
 MAX_MEGABYTES = 200
 WAIT_MINUTES = 15
 _AT_ONCE = 3
@@ -37,14 +39,20 @@ class Import:
         self.merged = Merged()
         self.error = EvidenceError("The import crashed.", operator="导入时程序出错了。")
         self.export: Export
+        self.problem = ""
+        """Where the first unreadable record is."""
+        self.doubted = ""
+        """The choice that was last warned of. Sending it back confirms it."""
         self._service = service
         self._decided = asyncio.Event()
+        # One thread, since SQLite wants that, and so that closing waits for a step that is still going.
+        self._thread = ThreadPoolExecutor(1, initializer=FOR_CONSOLE.set, initargs=(True,))
 
     @property
     def has_ended(self) -> bool:
         return self.stage in ("done", "failed")
 
-    def choose(self, number: int, group_id: str) -> None:
+    async def choose(self, number: int, group_id: str, confirmed: str) -> None:
         """Without `group_id`, the chat goes into the group whose number it gives."""
         self._check_waiting()
         if not 0 <= number < len(self.chats):
@@ -54,8 +62,13 @@ class Import:
             raise InputError("The export does not give the group's number.", "文件里没有这个群的群号，请填上")
         if not (group_id or chat.id).isdecimal():
             raise InputError("That is not a group number.", "群号应该是一串数字")
-        self.chosen = chat, self._service.workspace.group(group_id or chat.id)
-        self.stage, self.count = "merging", 0
+        group = self._service.workspace.group(group_id or chat.id)
+        warning = await self._step(self.export.mismatch, chat, group.id, group.journal)
+        self._check_waiting()
+        self.doubted = f"{number} {group.id}" if warning else ""
+        if warning and confirmed != self.doubted:
+            raise InputError("The export seems to be another group's.", f"还没有导入。{warning.rstrip('。')}")
+        self.chosen, self.stage, self.count = (chat, group), "merging", 0
         self._decided.set()
 
     def cancel(self) -> None:
@@ -64,41 +77,34 @@ class Import:
         self._decided.set()
 
     async def run(self, folder: TemporaryDirectory[str]) -> None:
-        # One thread, since SQLite wants that, and so that closing waits for a step that is still going.
-        thread = ThreadPoolExecutor(1)
-
-        async def step(work: Callable[[], None]) -> None:
-            await asyncio.wrap_future(thread.submit(work))
-
         try:
-            await step(lambda: self._read(folder))
+            await self._step(self._read, folder)
             self.stage = "choosing"
-            with suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(self._decided.wait(), WAIT_MINUTES * 60)
-            if not self._decided.is_set():
-                raise InputError("Nothing was chosen in time.", "等得太久了，什么都没有导入，请重新上传")
+            await asyncio.wait_for(self._decided.wait(), WAIT_MINUTES * 60)
             if self.chosen:
-                await step(self._merge)
+                chat, group = self.chosen
+                self.merged = await self._step(merge, self.export, chat, group.journal, group.writer, self._advance)
+                if self.merged.added > ARRIVALS:
+                    await self._step(index_later, group)
                 self.stage = "done"
+        except asyncio.TimeoutError:
+            self.error = InputError("Nothing was chosen in time.", "等得太久了，什么都没有导入，请重新上传")
         except EvidenceError as error:
             self.error = error
         finally:
             self.stage = "done" if self.stage == "done" else "failed"
-            thread.submit(lambda: self.export.close())
-            thread.shutdown(wait=False)
+            self._thread.submit(lambda: self.export.close())
+            self._thread.shutdown(wait=False)
+
+    async def _step(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work, *arguments))
 
     def _read(self, folder: TemporaryDirectory[str]) -> None:
         with folder:
             self.export = Export(Path(folder.name) / self.name)
             self.export.load(self._service.settings.zone, self._advance)
         self.chats = sorted(self.export.groups(), key=lambda chat: -self.export.messages[chat])
-
-    def _merge(self) -> None:
-        assert self.chosen
-        chat, group = self.chosen
-        self.merged = merge(self.export, chat, group.journal, group.writer, self._advance)
-        if self.merged.added > ARRIVALS:
-            index_later(group)
+        self.problem = self.export.problem()
 
     def _advance(self, messages: int) -> None:
         if self.has_ended:

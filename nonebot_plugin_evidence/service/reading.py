@@ -4,6 +4,7 @@ import json
 import unicodedata
 from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 
 from ..audience import Audience
 from ..errors import InputError
@@ -41,11 +42,13 @@ def _folded(name: str) -> str:
 
 
 def todos(group: Group, audience: Audience, now: int, *, ended: bool = False) -> list[Fact]:
-    """Everyone's open to-dos and coming events, in the order of the chat's list, or those that have left it."""
+    """Everyone's open to-dos and coming events, in the order of the chat's list, or those that have ended."""
     entries = agenda.entries(group, audience, None, now)
+    # A task for everyone leaves the members' lists when its time has passed, but is overdue until someone closes it.
+    is_open = [agenda.is_open(replace(e, is_past=e.is_past and e.fact.kind != "待办")) for e in entries]
     if not ended:
-        return [entry.fact for entry in entries if agenda.is_open(entry)]
-    left = [entry.fact for entry in reversed(entries) if not agenda.is_open(entry)]
+        return [entry.fact for entry in compress(entries, is_open)]
+    left = [entry.fact for entry, stays in zip(entries, is_open, strict=True) if not stays][::-1]
     return left + [fact for fact in _ended(group, audience, None) if fact.kind == "待办"]
 
 

@@ -117,7 +117,7 @@ def _shown(
         if not record or not ANYONE.sees(record, marks):  # Accepting it would tell anyone.
             return None
         evidence.append(structs.replace(words, quote=quote_of(record)))
-    texts = [refusal.wording, *(words.quote for words in evidence)]
+    texts = [refusal.wording, refusal.quote, *(words.quote for words in evidence)]
     if any(is_confidence(text) or is_forbidden(reader, text) for text in texts) or _CALLED_PRIVATE.search(refusal.why):
         return None
     # The proposer of a refusal that 0.2.0 stored had seen what was typed in private.

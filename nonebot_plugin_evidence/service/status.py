@@ -7,7 +7,6 @@ from ..dream.attempts import is_running
 from ..errors import StorageError
 from ..memory import overview
 from ..memory.runs import PacketRun
-from ..memory.usage import spending
 from ..workspace import Group, Workspace
 
 
@@ -16,11 +15,6 @@ def recent_packets(group: Group, limit: int | None = 1000) -> list[PacketRun]:
         is_running(group)  # It puts a killed run on record.
     with group.store.reading() as reader:
         return reader.packets(limit)
-
-
-def tokens_spent(group: Group, day: date) -> int:
-    with group.workspace.database.reading() as connection:
-        return sum(row.tokens for row in spending(connection, str(day), str(day)) if row.group == group.id)
 
 
 def totals(workspace: Workspace, today: date, days: int, group_id: str | None = None) -> tuple[int, list[overview.Day]]:

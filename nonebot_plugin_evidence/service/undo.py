@@ -38,6 +38,17 @@ class Undone:
     twins: list[Fact] = field(default_factory=list)
     """What was said again after the undo. A redo leaves out the facts that would repeat these."""
 
+    @property
+    def back(self) -> list[Fact]:
+        """The facts that returned, or got other words or another date."""
+        before = {(fact.number, fact.text, fact.due) for fact in self.before}
+        return [fact for fact in self.after if (fact.number, fact.text, fact.due) not in before]
+
+    @property
+    def gone(self) -> list[Fact]:
+        left = {fact.number for fact in self.after}
+        return [fact for fact in self.before if fact.number not in left]
+
 
 def undo(group: Group, now: int, name: str = "") -> Undone:
     """The named run, or the last one that changed something. Later changes, by people or by runs, stay."""
@@ -74,7 +85,7 @@ def _take_back(transaction: Transaction, name: str, time: int) -> Undone:
     for packet in packets:
         details = structs.replace(packet.details, undone_at=time)
         transaction.save_packet(structs.replace(packet, status="undone", details=details, rendered=False))
-    return Undone(packets[0].run, count, before, after, staying=staying(transaction, changes))
+    return Undone(packets[0].run, count, before, after, staying=_staying(transaction, changes))
 
 
 def _bring_back(transaction: Transaction, name: str, marks: Marks) -> Undone:
@@ -108,13 +119,11 @@ def _if_revoked(reader: Reader, changes: list[Change], reason: Revocation) -> di
     }
 
 
-def staying(reader: Reader, changes: list[Change]) -> list[Fact]:
-    """The current facts that a run wrote and that read the same without it, since they were stated again later."""
-    own = [change for change in changes if change.revoked in ("", "undo")]
-    written = {change.fact for change in own if change.op in ("add", "update")}
-    with_run, without = _if_revoked(reader, own, ""), _if_revoked(reader, own, "undo")
-    standing = (fact for fact in reader.facts(THE_OPERATOR) if fact.number in written)
-    return [fact for fact in standing if _gist(with_run[fact.number]) == _gist(without[fact.number])]
+def _staying(reader: Reader, changes: list[Change]) -> list[Fact]:
+    """After an undo, the facts that its changes wrote and that read the same without them, being stated again later."""
+    written = {change.fact for change in changes if change.op in ("add", "update")}
+    with_run = _if_revoked(reader, changes, "")
+    return [f for f in reader.facts(THE_OPERATOR) if f.number in written and _gist(with_run[f.number]) == _gist(f)]
 
 
 def twins_of(reader: Reader, changes: list[Change], reason: Revocation) -> dict[int, Fact]:

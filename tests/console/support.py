@@ -43,7 +43,7 @@ class Operator(TestClient):
         """The address and the fields of the form on `page` whose address ends so, for sending as a browser would."""
         forms = re.findall(r'<form [^>]*action="([^"]*)"(.*?)</form>', self.get(page).text, re.DOTALL)
         address, inside = next(form for form in forms if form[0].endswith(action))
-        return address, dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', inside)) | fields
+        return address, dict(re.findall(r'type="hidden" name="([\w-]+)" value="(.*?)"', inside)) | fields
 
     def press(self, page, action, **fields):
         address, data = self.form(page, action, **fields)

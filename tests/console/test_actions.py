@@ -9,7 +9,7 @@ from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.service.undo import undo
 
-from ..support import ANN, BOB, CAT, GROUP, NAMES, evidence
+from ..support import ANN, BOB, CAT, GROUP, NAMES, OWNER, evidence
 from .support import ALLERGY, HOME, TODO, Operator, words_of
 
 
@@ -52,9 +52,9 @@ def test_erasing_and_logging_out_twice_succeed(said, operator):
         assert operator.post("/evidence/logout", data=data).url.path == "/evidence/login"
 
 
-def test_the_same_form_with_other_words_is_a_new_change(chat, said, operator):
+def test_the_same_form_is_a_new_change_with_other_words_or_after_another(chat, said, operator):
     address, data = operator.form(f"{HOME}/facts/1", "/correct")
-    for text in ("对芒果过敏", "对海鲜过敏"):
+    for text in ("对芒果过敏", "对海鲜过敏", "对芒果过敏"):
         operator.post(address, data=data | {"text": text})
         assert fact(chat, 1).text == text
 
@@ -79,13 +79,27 @@ async def confirmed_later(chat, endpoint):
     return first
 
 
-async def test_undo_names_what_stays_before_and_after(model_chat, endpoint):
-    page, stays = f"{HOME}/runs/{await confirmed_later(model_chat, endpoint)}", f"撤销之后还留着： #1 {ALLERGY}"
+async def test_undo_names_what_stays_and_then_shows_what_stands_now(model_chat, endpoint):
+    page = f"{HOME}/runs/{await confirmed_later(model_chat, endpoint)}"
     with Operator(model_chat) as operator:
         operator.log_in()
-        assert f"这 1 条后来又被确认或改动过，{stays}" in operator.read(page)
-        assert stays in words_of(operator.press(page, "/undo"))
-    assert model_chat.texts() == [ALLERGY]
+        assert re.search(f"会去掉： #2 我住在杭州.*撤销之后还留着： #1 {ALLERGY}", operator.read(page))
+        assert f"{ALLERGY} 还留着" in words_of(operator.press(page, "/undo"))
+        assert model_chat.texts() == [ALLERGY]
+        operator.press(f"{HOME}/facts/1", "/correct", text="对芒果过敏")
+        assert f"{ALLERGY} 现在是：对芒果过敏" in operator.read(page) and "还留着" not in operator.read(page)
+
+
+def test_a_redo_brings_back_what_its_preview_named_once(chat, said, operator):
+    page, (_, todo, preference) = f"{HOME}/runs/{chat.runs()[0].name}", chat.texts()
+    operator.press(f"{HOME}/facts/1", "/undo")
+    operator.press(page, "/undo")
+    chat.store(OWNER, preference + "。", kind="偏好")
+    preview = re.search("恢复这次整理(.*)确认恢复", operator.read(page))[1]
+    assert re.findall(r"会恢复成|不会重复|#\d", preview) == ["会恢复成", "#2", "不会重复", "#4"]
+    operator.press(page, "/redo")
+    assert chat.texts() == [todo, preference + "。"]
+    assert "就是 #4" in words_of(operator.press(f"{HOME}/facts/3", "/redo"))
 
 
 async def test_the_command_line_names_what_stays(model_chat, endpoint, tmp_path):
@@ -125,6 +139,21 @@ def test_a_to_do_gets_a_date_loses_it_and_is_reopened(chat, said, operator):
     assert (fact(chat, 2).state, fact(chat, 2).text) == ("current", "我去续证书")
 
 
+@pytest.mark.parametrize("days", [2, 40])
+def test_an_overdue_task_for_everyone_is_open_also_when_reopened(chat, operator, days):
+    chat.say(ANN, "早")
+    chat.store("group", "大家交学期计划", kind="待办", due="2026-05-25", author=OWNER)
+    chat.now += 2 * 86_400
+    operator.log_in()
+    assert "2026-05-25 已逾期" in operator.read(f"{HOME}/todos")
+    operator.press(f"{HOME}/facts/1", "/finish")
+    chat.now += (days - 2) * 86_400
+    operator.log_in()
+    operator.press(f"{HOME}/facts/1", "/reopen")
+    assert "2026-05-25 已逾期" in operator.read(f"{HOME}/todos")
+    assert "学期计划" not in operator.read(f"{HOME}/todos?ended=1")
+
+
 async def test_a_to_do_that_a_run_closed_reads_as_itself(model_chat, endpoint):
     model_chat.say(ANN, TODO)
     endpoint.then(lambda call: [call.change(TODO, "续证书", kind="待办")])
@@ -157,7 +186,8 @@ async def test_a_refusal_names_its_fact_quote_and_member_and_can_be_accepted(mod
     page = f"{HOME}/runs/{(await model_chat.dream()).packets[0].name}"
     with Operator(model_chat) as operator:
         operator.log_in()
-        assert f"#1 我住在杭州想记成：住在成都 “我现在不住杭州了，搬到成都了”{NAMES[BOB]}" in operator.read(page)
+        quotes = f"模型引的话：“没说过的一句话” 实际说的是：我现在不住杭州了，搬到成都了{NAMES[BOB]}"
+        assert f"#1 我住在杭州想记成：住在成都{quotes}" in operator.read(page)
         assert "已采纳 #1" in words_of(operator.press(page, "/accept"))
     assert model_chat.texts() == ["住在成都"]
 

@@ -24,7 +24,7 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def link(chromium, tmp_path_factory):
-    """The tests share the demo's data, and only the last changes it."""
+    """The tests share the demo's data, and only the last changes its facts."""
     with served(tmp_path_factory.mktemp("demo"), "demo", "--console") as printed:
         yield printed
 
@@ -32,7 +32,9 @@ def link(chromium, tmp_path_factory):
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser(chromium):
     async with async_playwright() as playwright:
-        launched = await playwright.chromium.launch(executable_path=chromium)
+        # Back then shows the page as it was left, as it does for people.
+        with_cache = ["--disable-back-forward-cache"]
+        launched = await playwright.chromium.launch(executable_path=chromium, ignore_default_args=with_cache)
         yield launched
         await launched.close()
 
@@ -57,11 +59,27 @@ async def click(page, *names):
         await page.wait_for_load_state()
 
 
-async def test_the_login_link_leaves_no_token_behind(page):
+async def back(page, pages=1):
+    """Playwright's own waits for a load, which a cached page does not make."""
+    await page.evaluate(f"history.go(-{pages})")
+
+
+async def test_a_form_that_back_restores_is_carried_out_and_no_token_is_left(page):
     assert await page.evaluate("document.cookie") == ""
-    for _ in range(2):
-        await page.go_back()
-        assert "token" not in page.url
+    session = await page.context.new_cdp_session(page)
+    assert not any("token" in entry["url"] for entry in (await session.send("Page.getNavigationHistory"))["entries"])
+    await click(page, "设置")
+    focus, notice = page.locator("#focus"), page.get_by_role("status")
+    for value in ("考研", "留学"):
+        await focus.fill(value)
+        await page.locator("#daily_tokens").fill("5万")
+        await click(page, "保存")
+    await back(page, 2)
+    await expect(notice).to_have_count(0)
+    await focus.fill("考研")
+    await click(page, "保存")
+    await expect(page.locator("main")).to_contain_text(re.compile("已保存「关注」.*优先整理：考研", re.DOTALL))
+    await expect(page.locator("#daily_tokens")).to_have_value("50000")
 
 
 async def test_two_clicks_lead_from_a_fact_to_its_message(page):

@@ -10,7 +10,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.service import imports
 
 from ..endpoint import Raw
-from ..support import BOB, GROUP, at
+from ..support import ANN, BOB, CAT, GROUP, SAMPLES, at
 from .support import ALLERGY, HOME, Operator, words_of
 
 
@@ -96,10 +96,28 @@ def test_an_export_goes_into_a_new_group_and_is_learnt(chat, operator, scratch):
     assert chat.texts() == [ALLERGY]
 
 
-@pytest.mark.parametrize("content", [b"", b"hello", b'{"messages": [{"sender": {', b"SQLite format 3\0" + b"x" * 200])
-def test_a_bad_export_changes_nothing_and_leaves_nothing(chat, operator, scratch, content):
-    assert "聊天记录没有任何改动" in operator.upload("export.json", content).text
+def test_a_bad_export_is_explained_in_chinese_and_leaves_nothing(chat, operator, scratch):
+    private = f"消息分组:我的好友\n消息对象:山雀\n\n2026-05-20 10:00:00 山雀({BOB})\n早\n".encode()
+    odd = b'{"chatlab": {}, "messages": [{"sender": "1", "type": "x"}]}'
+    for content in (b"", b"hello", b'{"messages": [{"sender": {', b"SQLite format 3\0" + b"x" * 200, private, odd):
+        page = words_of(operator.upload("export.json", content))
+        assert "聊天记录没有任何改动" in page
+        assert content not in (private, odd) or not re.search("[a-z] [a-z]", page.replace("export.json", ""))
     assert (chat.workspace.group_ids(), list(scratch.iterdir())) == ([], [])
+
+
+def test_another_groups_export_is_imported_only_once_that_is_confirmed(chat, operator):
+    for user in (ANN, BOB, CAT):
+        chat.say(user, "早")
+    strangers = "".join(f"2026-05-20 10:00:0{n} 路人({820_000_000 + n})\n在吗\n\n" for n in range(3))
+    assert "大多不在这个群里" in choose(operator, operator.upload("a.txt", strangers), chat=0, group=GROUP).text
+    page = operator.upload("a.json", (SAMPLES / "exports" / "chatlab.json").read_bytes())
+    warned = choose(operator, page, chat=0, group="700000002")
+    sure = re.search(r'name="sure" value="(.*?)"', warned.text)[1]
+    assert f"这是群 {GROUP} 的聊天记录" in warned.text
+    assert "还没有导入" in choose(operator, page, chat=0, group="700000003", sure=sure).text
+    assert (chat.workspace.group_ids(), len(chat.records())) == ([GROUP], 3)
+    assert "新增 4 条" in choose(operator, page, chat=0, group="700000002", sure=sure).text
 
 
 def test_an_upload_may_exceed_a_form_but_not_its_own_limit(operator, scratch, monkeypatch):

@@ -209,7 +209,11 @@ async def test_withdrawn_words_show_nowhere_even_before_they_are_scrubbed(model_
     chat.say(ANN, PREFERENCE)
     endpoint.then(
         lambda call: {
-            "changes": [call.change(ALLERGY), call.change(PREFERENCE), call.change(PREFERENCE, "花生", quote="没说过")],
+            "changes": [
+                call.change(ALLERGY),
+                call.change(PREFERENCE),
+                call.change(PREFERENCE, "花生", quote="没说过花生"),
+            ],
             "note": "有人提到花生",
         }
     )

@@ -1,7 +1,10 @@
 """Pages that must lead to the right place, and say only what happened."""
 
+import re
+
 import pytest
 
+from nonebot_plugin_evidence import topic_index
 from nonebot_plugin_evidence.service import edits
 
 from ..support import ANN, BOB, add_fact
@@ -24,12 +27,25 @@ def test_a_result_opens_a_long_file_at_its_passage(chat, operator):
         ("须知.txt", "访客请从东门进入并出示预约码\n停车位在地下二层\n食堂十一点开饭\n", "停车位在地下二层"),
         ("须知.md", "# 须知\n" + "进门登记。\n" * 50 + "东门有保安。停车位不多。\n", "东门有保安。停车位不多。"),
         ("分配.csv", "姓名,事项\n王芳,门禁\n李强,门禁\n王芳,停车位\n", "王芳,停车位"),
+        ("车位.csv", "任课教师姓名,停车位\n甲老师,7\n", "甲老师,7"),
     ],
 )
 def test_a_file_result_marks_the_line_that_matched(chat, operator, name, text, line):
     upload(chat, ANN, name, text)
     (link,) = (link for link in links_of(operator.get(f"{HOME}/search?q=停车位")) if "/files/" in link)
     assert f'<mark id="here">{line}</mark>' in operator.get(link).text
+
+
+def test_a_topic_leads_to_all_of_its_lines(chat, operator):
+    said = [chat.say(ANN, text, time=chat.now + 3 * 3600) for text in ("周六去爬山吗", "改周日吧", "那就周日")]
+    ids, span = tuple(record.id for record in said), {"first": said[0].time, "last": chat.now}
+    topic = topic_index.Topic(title="爬山", text="定在周日", participants=(ANN,), records=ids, **span)
+    shown = dict.fromkeys(ids, ANN)
+    topic_index.save(chat.group, topic_index.Period(made_at=0, covered={*ids}, shown=shown, erasures=0, topics=[topic]))
+    (link,) = (link for link in links_of(operator.get(f"{HOME}/topics")) if "/messages/" in link)
+    assert re.search("周六去爬山吗.*改周日吧.*那就周日", operator.read(link))
+    chat.recall(said[0])
+    assert "爬山" not in operator.read(link) and "那就周日" in operator.read(link)
 
 
 async def test_a_run_that_had_nothing_to_read_says_so(chat, said, operator):

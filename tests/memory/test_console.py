@@ -43,7 +43,7 @@ def test_every_action_works_and_every_page_opens(chat, operator):
         ("/facts/3", "/remove", {}),
         (run, "/undo", {}),
         (run, "/redo", {}),
-        ("/settings", "/never", {"value": "工资"}),
+        ("/settings", "/settings", {"never": "工资"}),
     ]:
         address, data = operator.form(HOME + page, action, **fields)
         with ThreadPoolExecutor(2) as pool:

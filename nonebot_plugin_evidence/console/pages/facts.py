@@ -1,8 +1,9 @@
 """Profiles, to-dos, one fact's history, and changes by hand."""
 
 import asyncio
+from collections.abc import Callable
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
@@ -21,6 +22,11 @@ from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
 
 _PROFILE_FACTS = 100
+_STEPS: dict[str, tuple[Callable[..., object], str]] = {
+    "finish": (edits.finish, "已标为完成"),
+    "reopen": (fact_undo.reopen, "已重新打开"),
+    "remove": (edits.forget, "已删除这条记忆"),
+}
 Text = Annotated[str, Form()]
 router = APIRouter(prefix="/groups/{group_id}")
 
@@ -111,18 +117,6 @@ def correct(ctx: Ctx, group: InGroup, number: int, text: Text = "") -> Response:
     )
 
 
-@router.post("/facts/{number}/finish")
-def finish(ctx: Ctx, group: InGroup, number: int) -> Response:
-    return ctx.change(lambda: edits.finish(group, AS_OPERATOR, number, ctx.now), "已标为完成", _page_of(group, number))
-
-
-@router.post("/facts/{number}/reopen")
-def reopen(ctx: Ctx, group: InGroup, number: int) -> Response:
-    return ctx.change(
-        lambda: fact_undo.reopen(group, AS_OPERATOR, number, ctx.now), "已重新打开", _page_of(group, number)
-    )
-
-
 @router.post("/facts/{number}/due")
 def set_due(ctx: Ctx, group: InGroup, number: int, day: Text = "", time: Text = "") -> Response:
     return ctx.change(
@@ -132,11 +126,10 @@ def set_due(ctx: Ctx, group: InGroup, number: int, day: Text = "", time: Text = 
     )
 
 
-@router.post("/facts/{number}/remove")
-def remove(ctx: Ctx, group: InGroup, number: int) -> Response:
-    return ctx.change(
-        lambda: edits.forget(group, AS_OPERATOR, number, ctx.now), "已删除这条记忆", _page_of(group, number)
-    )
+@router.post("/facts/{number}/{step}")
+def set_state(ctx: Ctx, group: InGroup, number: int, step: Literal["finish", "reopen", "remove"]) -> Response:
+    work, done = _STEPS[step]
+    return ctx.change(lambda: work(group, AS_OPERATOR, number, ctx.now), done, _page_of(group, number))
 
 
 def _page_of(group: Group, number: int) -> str:

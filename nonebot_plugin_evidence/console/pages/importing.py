@@ -2,10 +2,11 @@
 
 import secrets
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, HTTPException, Response, UploadFile
 
-from ...errors import EvidenceError
+from ...errors import EvidenceError, InputError
 from ...service.imports import MAX_MEGABYTES, WAIT_MINUTES, Import
 from ..context import Ctx, PageContext
 
@@ -25,7 +26,7 @@ async def upload(ctx: Ctx, export: UploadFile, group: Text = "") -> Response:
     try:
         await ctx.imports.start(key, export.filename or "", export.file, group)
     except EvidenceError as error:
-        return ctx.refused(error, "/import")
+        return ctx.refused(error, "/import?" + urlencode({"group": group}))
     return ctx.succeeded("", f"/import/{key}")
 
 
@@ -37,8 +38,12 @@ def progress(ctx: Ctx, key: str) -> Response:
 
 
 @router.post("/{key}")
-async def choose(ctx: Ctx, key: str, chat: Annotated[int, Form()] = -1, group: Text = "") -> Response:
-    return ctx.change(lambda: _job(ctx, key).choose(chat, group.strip()), "", f"/import/{key}")
+async def choose(ctx: Ctx, key: str, chat: Annotated[int, Form()] = -1, group: Text = "", sure: Text = "") -> Response:
+    try:
+        await _job(ctx, key).choose(chat, group.strip(), sure)
+    except InputError as error:
+        return ctx.refused(error, f"/import/{key}")
+    return ctx.succeeded("", f"/import/{key}")
 
 
 @router.post("/{key}/cancel")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 
 from ...audience import THE_OPERATOR
 from ...journal.records import LAST_SECOND, time_of
+from ...journal.window import said_order
 from ...language.text import terms
 from ...ops import tracing
 from ...service.search import MAX_QUERY_CHARACTERS, Retrieval
@@ -15,7 +16,8 @@ from ..context import Ctx, InGroup
 from ..paging import PAGE_SIZE, Page, PageNumber
 from .files import passage_address
 
-RecordId = Annotated[str, Path(pattern=r"^[0-9]{1,10}-[0-9a-f]{1,32}$")]
+_RECORD_ID = "[0-9]{1,10}-[0-9a-f]{1,32}"
+RecordId = Annotated[str, Path(pattern=f"^{_RECORD_ID}$")]
 _SEARCH_TOKENS = 1500
 _COUNTED = 1000
 """With more matches than this, their number is known only on reaching the last page."""
@@ -52,16 +54,24 @@ def search_page(
 
 @router.get("/messages/{record_id}")
 def message(
-    ctx: Ctx, group: InGroup, record_id: RecordId, around: Annotated[int, Query(ge=1, le=_MOST_NEIGHBOURS)] = 5
+    ctx: Ctx,
+    group: InGroup,
+    record_id: RecordId,
+    around: Annotated[int, Query(ge=1, le=_MOST_NEIGHBOURS)] = 5,
+    also: Annotated[str, Query(pattern=f"^(?:{_RECORD_ID}(?: |$))*$")] = "",
 ) -> Response:
-    record = group.journal.find(record_id) if time_of(record_id) < LAST_SECOND else None
-    if not record or not (near := tracing.neighbours(group, record, around)):
+    """`also` lists the other lines that a topic cites, which may lie hours away."""
+    ids = [cited for cited in dict.fromkeys([record_id, *also.split()]) if time_of(cited) < LAST_SECOND]
+    shown = [(r, near) for r in map(group.journal.find, ids) if r and (near := tracing.neighbours(group, r, around))]
+    if not shown:
         raise HTTPException(404, "这条消息已经撤回、清除，或者过了保存期限")
+    record, near = shown[0]
     return ctx.show(
         "message",
         group=group,
         record=record,
-        near=near,
+        cited={record.id for record, _ in shown},
+        near=sorted({said.id: said for _, near in shown for said in near}.values(), key=said_order),
         trace=tracing.trace_message(group, record),
         wider=_MOST_NEIGHBOURS if around < min(len(near), _MOST_NEIGHBOURS) else 0,
     )

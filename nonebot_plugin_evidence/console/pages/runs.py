@@ -6,15 +6,15 @@ from typing import NamedTuple
 from fastapi import APIRouter, HTTPException, Response
 
 from ...audience import THE_OPERATOR
+from ...errors import InputError
 from ...journal.roster import Roster
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import before_and_after, by_subject, describe
 from ...memory.runs import by_run
-from ...memory.ticks import ticks_from
 from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
 from ...service.status import recent_packets
-from ...service.undo import staying
+from ...service.undo import preview_redo, preview_undo
 from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
 
@@ -23,7 +23,7 @@ router = APIRouter(prefix="/groups/{group_id}/runs")
 
 class DiffLine(NamedTuple):
     sign: str
-    fact: int
+    fact: Fact
     text: str
 
 
@@ -40,28 +40,24 @@ def run(ctx: Ctx, group: InGroup, name: str) -> Response:
         if not (packet := next(iter(reader.packets(name=name)), None)):
             raise HTTPException(404, "没有这一次整理")
         siblings = reader.packets(run=packet.run)[::-1]
-        of_run = reader.changes("packet", [sibling.name for sibling in siblings])
-        changes = [change for change in of_run if change.packet == name]
+        changes = reader.changes("packet", [name])
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
         diff = _diff(*before_and_after(reader, changes), roster)
-        ticks = {
-            status: len(ticks_from(reader, [p for p in siblings if p.status == status]))
-            for status in ("done", "undone")
-        }
-        kept, facts = (
-            staying(reader, of_run),
-            {change.fact: reader.fact(THE_OPERATOR, change.fact) for change in changes},
-        )
+        facts = {change.fact: reader.fact(THE_OPERATOR, change.fact) for change in changes}
+    whole, preview, obstacle = by_run(reversed(siblings))[0], None, ""
+    try:
+        preview = (preview_redo if whole.status == "undone" else preview_undo)(group, name)
+    except InputError as error:
+        obstacle = error.chinese
     layout = packet_layout(group, name)
     return ctx.show(
         "run",
         group=group,
         packet=packet,
         siblings=siblings,
-        whole=by_run(reversed(siblings))[0],
-        undoable=sum(not change.revoked for change in of_run) + ticks["done"],
-        redoable=sum(change.revoked == "undo" for change in of_run) + ticks["undone"],
-        staying=kept,
+        whole=whole,
+        preview=preview,
+        obstacle=obstacle,
         facts=facts,
         refused=refused_in(group, THE_OPERATOR, name),
         text=layout.text,
@@ -77,10 +73,11 @@ def _diff(before: list[Fact], after: list[Fact], roster: Roster) -> dict[str, li
     """By subject, the facts that changed, and a few around them."""
     sides, diff = (by_subject(before), by_subject(after)), dict[str, list[DiffLine]]()
     for subject in sorted({*sides[0], *sides[1]}, key=lambda subject: (subject != GROUP, subject)):
-        old, new = ([(f.number, f"〔{f.kind}〕{describe(f, roster)}") for f in side.get(subject, ())] for side in sides)
-        for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes():
+        old, new = (side.get(subject, []) for side in sides)
+        texts = {fact: f"#{fact.number} 〔{fact.kind}〕{describe(fact, roster)}" for fact in (*old, *new)}
+        for hunk in SequenceMatcher(None, [texts[f] for f in old], [texts[f] for f in new]).get_grouped_opcodes():
             lines = diff.setdefault(subject, [])
             for tag, old_start, old_end, new_start, new_end in hunk:
-                lines += [DiffLine(" " if tag == "equal" else "-", *fact) for fact in old[old_start:old_end]]
-                lines += [DiffLine("+", *fact) for fact in new[new_start:new_end] if tag != "equal"]
+                lines += [DiffLine(" " if tag == "equal" else "-", f, texts[f]) for f in old[old_start:old_end]]
+                lines += [DiffLine("+", f, texts[f]) for f in new[new_start:new_end] if tag != "equal"]
     return diff

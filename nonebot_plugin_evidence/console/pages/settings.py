@@ -1,42 +1,44 @@
-"""A group's own settings, each with a form of its own."""
+"""A group's own settings, in one form."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi import APIRouter, Response
 
 from ...audience import THE_OPERATOR
+from ...errors import InputError
 from ...language.markup import typed
 from ...service import group_settings
 from ..context import Ctx, InGroup
 
 router = APIRouter(prefix="/groups/{group_id}/settings")
-_BY_FIELD = {setting.field: setting for setting in group_settings.SETTINGS}
 
 
 @router.get("")
-def settings(ctx: Ctx, group: InGroup, tried: str = "") -> Response:
-    """`tried` is the setting that a refused value was meant for."""
+def settings(ctx: Ctx, group: InGroup) -> Response:
     own = group.own_settings()
     rows = [
-        {
-            "setting": setting,
-            "written": setting.written(group, own),
-            "shown": group_settings.shown(group, setting, own, ctx.now),
-            "remark": group_settings.remark(group, setting, own),
-        }
-        for setting in group_settings.settings_for(group)
+        (
+            one,
+            one.written(group, own),
+            group_settings.shown(group, one, own, ctx.now),
+            group_settings.remark(group, one, own),
+        )
+        for one in group_settings.settings_for(group)
     ]
-    return ctx.show(
-        "settings", group=group, rows=rows, tried=tried, facts=group_settings.forbidden_facts(group, THE_OPERATOR, own)
-    )
+    return ctx.show("settings", group=group, rows=rows, facts=group_settings.forbidden_facts(group, THE_OPERATOR, own))
 
 
-@router.post("/{field}")
-def change(ctx: Ctx, group: InGroup, field: str, value: Annotated[str, Form()] = "") -> Response:
-    if not (setting := _BY_FIELD.get(field)):
-        raise HTTPException(404)
-    return ctx.change(
-        lambda: group_settings.change(group, setting, typed(value), ctx.now),
-        f"已保存「{setting.chinese}」",
-        f"/groups/{group.id}/settings?tried={field}",
-    )
+@router.post("")
+def save(ctx: Ctx, group: InGroup) -> Response:
+    """All or nothing. A field that was left as the page showed it does not undo what an admin has set since."""
+    own, page = group.own_settings(), f"/groups/{group.id}/settings"
+    sent = [(one, str(ctx.form[one.field])) for one in group_settings.settings_for(group) if one.field in ctx.form]
+    edited = [(one, value) for one, value in sent if value != ctx.form.get(f"{one.field}-shown")]
+    changed = [(one, typed(value)) for one, value in edited or sent if value != one.written(group, own)]
+    try:
+        for setting, value in changed:
+            setting.value_of(group, value)
+    except InputError as error:
+        return ctx.refused(error, page)
+    for setting, value in changed:
+        group_settings.change(group, setting, value, ctx.now)
+    names = "".join(f"「{setting.chinese}」" for setting, _ in changed)
+    return ctx.succeeded(f"已保存{names}" if names else "设置没有变化", page)

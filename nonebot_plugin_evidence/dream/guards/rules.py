@@ -148,7 +148,7 @@ class Guards:
             raise Refused("tombstone", "所引的消息已被撤回、删除或设为私密")
         if self._erased_meanwhile and any(record.medium == "forward" for record in cited):
             raise Refused("tombstone", "所引的转发里可能有刚被清除的话")
-        if self._tells_private(proposal, citation.rows):
+        if self._tells_private(proposal.text, citation.rows):
             raise Refused("tombstone", "用到了私聊里记的内容")
         check_voice(proposal, subject, citation)
         proposal = self._aimed(proposal, subject)
@@ -186,8 +186,8 @@ class Guards:
             proposal = proposal.model_copy(update={"op": op, "fact": old.number})
         return Passed(proposal, change, old, citation, is_tick)
 
-    def _tells_private(self, proposal: Proposal, rows: list[PacketRow]) -> bool:
-        return borrows(proposal.text, (fact.text for fact in self._private), " ".join(row.text for row in rows))
+    def _tells_private(self, text: str, rows: list[PacketRow]) -> bool:
+        return borrows(text, (fact.text for fact in self._private), " ".join(row.text for row in rows))
 
     def _aimed(self, proposal: Proposal, subject: str) -> Proposal:
         """With the number of the fact that it is about, or 0. An update of nothing that stands is an addition."""
@@ -304,7 +304,7 @@ class Guards:
 
     def refuse(self, proposal: Proposal, refused: Refused, why: str = "") -> None:
         rows = [self._packet.rows[line - 1] for line in proposal.lines if 1 <= line <= len(self._packet.rows)]
-        is_forbidden = bool(self._never.named_in(proposal.text)) or self._tells_private(proposal, rows)
+        is_forbidden = bool(self._never.named_in(proposal.text)) or self._tells_private(proposal.text, rows)
         is_kept_back = is_forbidden or refused.guard in ("tombstone", "never")
         text = "" if is_kept_back else clip(plain(hide_secrets(proposal.text)), 60)
         refusal = Refusal(
@@ -331,8 +331,10 @@ class Guards:
         old = old if old and old.subject == refusal.subject else None
         states = proposal.op in ("add", "update")
         evidence = evidence_for(proposal.text if states else proposal.quote, citation, self._packet)
+        is_kept_back = self._never.named_in(proposal.quote) or self._tells_private(proposal.quote, rows)
         return structs.replace(
             refusal,
+            quote="" if is_kept_back else clip(plain(hide_secrets(proposal.quote)), 120),
             fact=old.number if old else 0,
             kind=proposal.kind,
             wording=stored_text(proposal, citation, old, self._masker) if states else "",
