@@ -76,7 +76,7 @@ async def test_a_form_that_back_restores_is_carried_out_and_no_token_is_left(pag
         await click(page, "保存")
     await back(page, 2)
     await expect(notice).to_have_count(0)
-    await focus.fill("考研")
+    await expect(focus).to_have_value("考研")
     await click(page, "保存")
     await expect(page.locator("main")).to_contain_text(re.compile("已保存「关注」.*优先整理：考研", re.DOTALL))
     await expect(page.locator("#daily_tokens")).to_have_value("50000")

@@ -32,7 +32,9 @@ def save(ctx: Ctx, group: InGroup) -> Response:
     own, page = group.own_settings(), f"/groups/{group.id}/settings"
     sent = [(one, str(ctx.form[one.field])) for one in group_settings.settings_for(group) if one.field in ctx.form]
     edited = [(one, value) for one, value in sent if value != ctx.form.get(f"{one.field}-shown")]
-    changed = [(one, typed(value)) for one, value in edited or sent if value != one.written(group, own)]
+    # Saving an old page as it stands sets its values again, but clears nothing.
+    wanted = edited or [(one, value) for one, value in sent if value]
+    changed = [(one, typed(value)) for one, value in wanted if value != one.written(group, own)]
     try:
         for setting, value in changed:
             setting.value_of(group, value)
