@@ -149,6 +149,7 @@ COMMANDS = [
     *(f"/ask {QUERY}是什么", "/recap 3", *(f"/recap 原文 {number}" for number in (1, 2, 3))),
     *("/memory todo", "/recap 下一页", f"/memory why {QUERY}"),
     *("/dream refused", "/dream log", "/dream status", "/dream preview", "/dream undo preview", "/dream set never"),
+    "/dream redo preview",
 ]
 SHOW_NO_WORDS = {"memory switch", "memory help", "memory help all", "dream help", "recap help"}
 """And those that change something show at most what they change, which they find as `why` does."""
