@@ -67,9 +67,9 @@ def check(full_size: Annotated[bool, Option("--full-size", help="Make the test c
         sys.exit(1)
 
 
-def back_up(target: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")]) -> None:
+def back_up(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
     with workspace() as opened:
-        print(f"Copied {backup.back_up(opened, target)} group(s) to {target}.")
+        print(f"Copied {backup.back_up(opened, folder)} group(s) to {folder}.")
 
 
 def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirmed: Yes = False) -> None:

@@ -109,6 +109,7 @@ async def test_undo_names_what_a_later_run_confirmed_before_and_after(room, endp
     assert "\n#1 后来又被确认" in await room.ask(OWNER, f"/dream undo preview {run}")
     assert "杭州" in await room.ask(BOB, "/memory")
     assert "\n#1 后来又被确认" in await room.ask(OWNER, f"/dream undo {run}")
+    assert (await room.ask(OWNER, "/dream redo 预览")).endswith(f"确定就发 /dream redo {run}")
     assert "花生" in await room.ask(ANN, "/memory") and "杭州" not in await room.ask(BOB, "/memory")
 
 

@@ -112,7 +112,7 @@ async def test_pages_fit_a_phone(page):
         "清除整个群",
         "群聊证据记忆",
     ):
-        await page.locator("nav.tabs a, main a, summary, a.brand").filter(has_text=name).first.click()
+        await page.locator("nav.tabs a, main a, summary, a.brand").filter(has_text=name, visible=True).first.click()
         await page.wait_for_load_state()
         assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], page.url
 
