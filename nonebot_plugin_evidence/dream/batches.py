@@ -75,7 +75,7 @@ class Plan:
         """How many the cap leaves out."""
 
     def batches(self) -> Iterator[Batch]:
-        damage = Damage()
+        damage, earlier = Damage(), list[Record]()
         unread = (r for shard in self._shards for r in self._records_in(shard, damage) if self._wants(r))
         for _ in range(self.left if self._span.hours else 0):
             _take(unread, 1)
@@ -85,9 +85,10 @@ class Plan:
             if not (records := sorted(unread if is_last else _take(unread, size), key=said_order)):
                 return
             self._read.mark(records, READ)
-            window = self._window if is_whole else None
-            yield Batch(records, self._before(records[0]), Damage(damage.lines), window, [self.cursor()])
-            damage.lines = 0
+            earlier = earlier or self._before(records[0])
+            yield Batch(records, earlier, Damage(damage.lines), self._window if is_whole else None, [self.cursor()])
+            # Where nothing lies between two batches, the journal need not be read again for the context.
+            damage.lines, earlier = 0, records[-_CONTEXT_RECORDS:] if self._window and not self.skipped else []
 
     def cursor(self) -> Cursor:
         return self._read.row(self._last_import)

@@ -27,7 +27,7 @@ def test_a_result_opens_a_long_file_at_its_passage(chat, operator):
         ("须知.txt", "访客请从东门进入并出示预约码\n停车位在地下二层\n食堂十一点开饭\n", "停车位在地下二层"),
         ("须知.md", "# 须知\n" + "进门登记。\n" * 50 + "东门有保安。停车位不多。\n", "东门有保安。停车位不多。"),
         ("分配.csv", "姓名,事项\n王芳,门禁\n李强,门禁\n王芳,停车位\n", "王芳,停车位"),
-        ("车位.csv", "任课教师姓名,停车位\n甲老师,7\n", "甲老师,7"),
+        ("入职.txt", "欢迎各位新同事加入我们的大家庭\n工牌在前台领\n停车位问行政。\n", "停车位问行政。"),
     ],
 )
 def test_a_file_result_marks_the_line_that_matched(chat, operator, name, text, line):
