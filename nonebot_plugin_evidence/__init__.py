@@ -9,8 +9,8 @@ if "__plugin__" in globals():
     require("nonebot_plugin_localstore")
 
     from .api import Api, Context, Memory, SearchResult
+    from .bot import plugin
     from .chat.table import COMMANDS, manual
-    from .onebot import plugin
     from .settings import Settings
 
     _api = Api(plugin.service)
@@ -32,5 +32,5 @@ if "__plugin__" in globals():
         usage=manual(*COMMANDS).replace("§", "/"),
         type="application",
         config=Settings,
-        supported_adapters={"~onebot.v11"},
+        supported_adapters={"~onebot.v11", "~milky"},
     )

@@ -60,6 +60,12 @@ def open_workspace(config: Config) -> Workspace:
         ) from None
 
 
+def uses_milky(config: Config) -> bool:
+    names = ("milky_clients", "milky_webhook")
+    as_text: dict[str, Any] = dict.fromkeys(names, (str, ""))
+    return any(map(_environment(create_model("Milky", **as_text), config).get, names))
+
+
 def _environment(model: type[BaseModel], config: Config) -> dict[str, Any]:
     return DotEnvSettingsSource(model, config._env_file, "utf-8", env_nested_delimiter="__")()
 

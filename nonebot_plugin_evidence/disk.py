@@ -40,7 +40,9 @@ class JsonFile(Generic[T]):
     def read(self) -> T:
         try:
             with self.locked():
-                return msgspec.json.decode(self.path.read_bytes(), type=self.shape)
+                # Inside the lock, since the journal's turns a missing file into an error of its own.
+                content = self.path.read_bytes() if self.path.exists() else None
+            return self.empty() if content is None else msgspec.json.decode(content, type=self.shape)
         except FileNotFoundError:
             return self.empty()
         except (msgspec.DecodeError, UnicodeDecodeError):

@@ -149,6 +149,9 @@ class Settings(BaseModel):
     ask_idle_minutes: int = Field(default=60, ge=1)
     ask_cooldown: int = Field(default=10, ge=0)
     ask_daily_percent: int = Field(default=30, ge=0, le=100)
+    ask_member_percent: int = Field(default=30, ge=1, le=100)
+    commands_per_minute: int = Field(default=30, ge=0, le=10_000)
+    send_interval: float = Field(default=1, ge=0, le=30)
 
     console_token: SecretStr | None = None
     card_font: Path | None = None

@@ -53,6 +53,8 @@ class Workspace:
         self.clock = clock
         self._database: Database | None = None
         self.on_change: Callable[[str, list[Fact]], object] | None = None
+        self.on_post: Callable[[], object] = lambda: None
+        """Called, in any thread, once a post is in the outbox."""
         self._opening = threading.Lock()
         self._group = lru_cache(_GROUPS_CACHED)(lambda group_id: Group(self, group_id))
 

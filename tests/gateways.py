@@ -23,8 +23,9 @@ from .loopback import LOAD_PLUGIN, connected
 from .support import NAMES, OWNER
 
 IMPATIENT = f"""{LOAD_PLUGIN}
-from nonebot_plugin_evidence.onebot import history, uploads
-history.PAUSE_SECONDS = 0
+from nonebot_plugin_evidence.bot import notices, uploads
+from nonebot_plugin_evidence.gateway import protocol
+protocol.PAUSE_SECONDS = notices.RECHECK_SECONDS = 0
 uploads.RETRY_SECONDS = dict.fromkeys(uploads.RETRY_SECONDS, (0.05,))
 """
 """Loads the plugin without the pauses that spare a real gateway."""

@@ -11,6 +11,8 @@ from nonebot_plugin_evidence.cli.loopback import BOT_ID
 
 LOAD_PLUGIN = 'assert nonebot.load_plugin("nonebot_plugin_evidence")'
 LAUNCHER = loopback.SCRIPT.replace(LOAD_PLUGIN, "{plugins}")
+UNPACED = {"EVIDENCE_SEND_INTERVAL": "0", "EVIDENCE_COMMANDS_PER_MINUTE": "0"}
+"""A test types faster than any member."""
 
 
 class Peer(loopback.Peer):
@@ -32,7 +34,7 @@ class Peer(loopback.Peer):
 
 
 def running_bot(folder, variables, plugins=LOAD_PLUGIN, launcher=LAUNCHER):
-    return loopback.running_bot(folder, variables, launcher.format(plugins=plugins))
+    return loopback.running_bot(folder, UNPACED | variables, launcher.format(plugins=plugins))
 
 
 @asynccontextmanager

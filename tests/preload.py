@@ -20,7 +20,7 @@ LIBRARIES = (
     "uvicorn.protocols.websockets.auto",
 )
 # These need a driver, a migration under way or an extra, or are no part of a bot.
-LEFT_OUT = ("onebot.plugin", "memory.migrations", "mcp.server", "cli", "files.ocr_")
+LEFT_OUT = ("bot.plugin", "gateway.milky", "memory.migrations", "mcp.server", "cli", "files.ocr_")
 
 gc.disable()
 for library in LIBRARIES:

@@ -1,11 +1,11 @@
 """Serve a request: find its action, check the rights, settle what it is about, do it, and put a failure into words."""
 
-import asyncio
 import inspect
 import logging
 from typing import cast
 
 from ..errors import EvidenceError, InputError
+from ..threads import in_thread
 from . import table, talk
 from .arguments import Arguments
 from .choosing import NoMatch, confirmation, with_numbers
@@ -82,14 +82,14 @@ async def _perform(request: Request, call: Call) -> str:
         words = request.command.argument
         call = Call(other, Arguments(text=words), words, is_doubtful=other.effect != "reads")
     if call.is_doubtful:
-        raise await asyncio.to_thread(confirmation, request, call)
+        raise await in_thread(confirmation, request, call)
     run, opposite = call.action.run, recent.opposite
     if call.action.effect != "reads":
         recent.opposite = ""  # 撤销 must not reach past this change to the one before.
     try:
         if inspect.iscoroutinefunction(run):
             return cast(str, await run(request, call.given))
-        return cast(str, await asyncio.to_thread(run, request, call.given))
+        return cast(str, await in_thread(run, request, call.given))
     except InputError:
         recent.opposite = opposite
         raise

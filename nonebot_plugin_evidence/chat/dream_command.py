@@ -9,8 +9,8 @@ from ..journal.state import explain_pause
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
 from ..memory.facts import MINOR_OPS
-from ..reports.cards import image_of
-from ..reports.contents import news_of, run_card
+from ..outbox.card.drawing import image_of
+from ..outbox.contents import news_of, run_card
 from . import dream_reports
 from .arguments import Arguments, text
 from .listings import joined

@@ -10,7 +10,7 @@ from ..journal.roster import Roster
 from ..language.masking import ALIAS, plain
 from ..language.text import clip
 from ..memory.profiles import STATE_NAMES, subject_name
-from ..reports.contents import news_of
+from ..outbox.contents import news_of
 from ..service import undo as runs
 from ..service.refusals import Refused, accept, refused_changes
 from .arguments import NUMBERS, PAGE, Arguments, numbers, text

@@ -11,7 +11,7 @@ from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Fact
 from ..memory.runs import PacketRun, Refusal, by_run
 from ..ops.health import health_of
-from ..reports.contents import News
+from ..outbox.contents import News
 from ..service.agenda import count_ticks
 from ..service.group_settings import token_ceiling
 from ..service.spending import spending_of

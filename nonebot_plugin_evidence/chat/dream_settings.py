@@ -10,10 +10,11 @@ from ..language.text import stamp
 from ..language.typed_values import time_of_day
 from ..memory.profiles import subject_name
 from ..memory.rows import GroupSettings
-from ..reports import subscriptions
-from ..reports.contents import spoken_moment
-from ..reports.fonts import find_typeface
-from ..reports.subscriptions import Option
+from ..outbox import digest
+from ..outbox.card.fonts import find_typeface
+from ..outbox.contents import spoken_moment
+from ..outbox.digest import Option
+from ..outbox.timing import next_morning
 from ..service import group_settings
 from ..service.group_settings import BY_NAME, SETTINGS, Setting
 from ..service.recorder import Fetched
@@ -145,7 +146,7 @@ def _fetch_report(fetched: Fetched, group: Group) -> str:
 def _set_option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:
     if option != "card" and group.id.startswith(PRIVATE):
         raise InputError("Not a group.", "早报和提醒只能在群里开")
-    subscriptions.switch(group, option, on, request.now, request.account if group.id == request.group.id else "")
+    digest.switch(group, option, on, request.now, request.account if group.id == request.group.id else "")
     request.undone_by(f"dream {option} {'off' if on else 'on'}" + f" {group.id}" * (group.id != request.group.id))
     if option == "card":
         if on and not find_typeface(group.settings.card_font):
@@ -155,9 +156,7 @@ def _set_option(request: Request, group: Group, option: Option, on: bool, where:
     if not on:
         return f"已关闭{where}的{name}。"
     own = group.own_settings()
-    morning = subscriptions.next_morning(
-        group.settings, request.now, own.digest_at if option == "digest" else own.remind_at
-    )
+    morning = next_morning(group.settings, request.now, own.digest_at if option == "digest" else own.remind_at)
     what = "有新消息才发，只列群的记忆" if option == "digest" else "群待办和活动各提前提醒一次"
     if not group.journal.state().recording:
         when = "现在记录关着，开启记录后才会发。"

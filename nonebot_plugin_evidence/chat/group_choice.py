@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[#第]?\s*(\d{1,2})\s*[个.。、]?")
 
 
 @dataclass(frozen=True)
-class Place:
+class Choice:
     id: str
     name: str = ""
     is_confirmed: bool = True
@@ -45,8 +45,8 @@ class Place:
         return is_part or written in (self.id, self.name)
 
 
-def own_chat(user: str) -> Place:
-    return Place(PRIVATE + user, "这个私聊")
+def own_chat(user: str) -> Choice:
+    return Choice(PRIVATE + user, "这个私聊")
 
 
 def switch_target(command: Command) -> str | None:
@@ -65,25 +65,25 @@ def erasure_step(command: Command) -> Literal["", "ask", "confirm"]:
     return "" if command.name != "memory" or not found else "confirm" if found[1] else "ask"
 
 
-def switched(place: Place) -> str:
-    if not place.is_confirmed:
-        return f"没能确认你还在{place.label} 里。{TO_ERASE}"
-    return f"好的，接下来看的是：{place.label}\n{TO_SWITCH}"
+def switched(choice: Choice) -> str:
+    if not choice.is_confirmed:
+        return f"没能确认你还在{choice.label} 里。{TO_ERASE}"
+    return f"好的，接下来看的是：{choice.label}\n{TO_SWITCH}"
 
 
-def chosen(places: Sequence[Place], written: str) -> Place | None:
-    """The one place that a number from the menu, a group's number or a name stands for."""
+def chosen(choices: Sequence[Choice], written: str) -> Choice | None:
+    """The one choice that a number from the menu, a group's number or a name stands for."""
     written = written.strip()
-    if (number := _NUMBER.fullmatch(written)) and 1 <= int(number[1]) <= len(places):
-        return places[int(number[1]) - 1]
-    exact = [place for place in places if written and written in (place.id, place.name, place.label)]
-    found = exact or [place for place in places if written and place.is_called(written)]
+    if (number := _NUMBER.fullmatch(written)) and 1 <= int(number[1]) <= len(choices):
+        return choices[int(number[1]) - 1]
+    exact = [choice for choice in choices if written and written in (choice.id, choice.name, choice.label)]
+    found = exact or [choice for choice in choices if written and choice.is_called(written)]
     return found[0] if len(found) == 1 else None
 
 
-def menu(question: str, places: Sequence[Place]) -> str:
+def menu(question: str, choices: Sequence[Choice]) -> str:
     lines = (
-        f"{number}. {place.label}{'' if place.is_confirmed else '（只能删除记录）'}"
-        for number, place in enumerate(places, 1)
+        f"{number}. {choice.label}{'' if choice.is_confirmed else '（只能删除记录）'}"
+        for number, choice in enumerate(choices, 1)
     )
     return "\n".join([f"{question}回复序号就行：", *lines])

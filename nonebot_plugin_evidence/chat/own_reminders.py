@@ -7,11 +7,12 @@ from msgspec import structs
 from ..errors import InputError
 from ..language.confidences import is_confidence
 from ..language.text import stamp
-from ..memory.rows import OwnReminder
-from ..reports import own_reminders
-from ..reports.contents import spoken_moment
-from ..reports.wording import subject_of
+from ..memory.rows import Post
+from ..outbox import reminders
+from ..outbox.contents import spoken_moment
+from ..outbox.wording import subject_of
 from ..service import edits
+from ..threads import in_thread
 from .arguments import ITEMS, ONLY_NUMBERS, Arguments, text
 from .listings import joined
 from .request import Request
@@ -29,6 +30,7 @@ _CANCEL = r"(?:cancel|delete|取消|删除)"
 _TIME_AND_WORDS = text("明早8点 交作业", is_stored=True)
 # 3, #3 明早8点, but not 10 分钟后
 _OF_A_FACT = re.compile(r"[#第]?(?P<number>\d{1,9})条?(?:\s+(?![点分小个天号日月]|[ap]m\b)(?P<when>.+))?", re.DOTALL)
+_TROUBLES = {"failed": "（没发出去，请加我为好友）", "unconfirmed": "（可能没送到）"}
 _USAGE = "设提醒：§memory remind 明早8点 交作业"
 
 
@@ -43,25 +45,26 @@ def wish_in(addressed: str) -> str | None:
 def _items(request: Request) -> list[Listed]:
     """One that was set in private is only counted in the group."""
     group, items = request.group, []
-    for row in own_reminders.of_member(group, request.person.id, request.now):
+    for row in reminders.of_member(group, request.person.id, request.now):
         is_shown = request.person.is_alone or not row.is_private
         words = f"第 {row.fact} 条" if row.fact else row.text * is_shown
         about = "私聊里设的" if not is_shown else words if row.fact else subject_of(group, row, None, request.now)
         when = spoken_moment(group, row.at, request.now) if row.at else "时间未定"
-        line = f"{row.number}. {when} {about}" + "（没发出去，请加我为好友）" * bool(row.failures)
+        line = f"{row.number}. {when} {about}" + _TROUBLES.get(row.state, "")
         items.append(Listed(row.number, line, f"{when} {words}", f"[{when}] {words}" * (not is_confidence(words))))
     return items
 
 
 @Action("memory remind", "提醒", "私聊提醒我", _TIME_AND_WORDS, "changes", advice="提醒我(时间 事情)")
-def remind(request: Request, given: Arguments) -> str:
+async def remind(request: Request, given: Arguments) -> str:
     rest = _ME.sub("", given.text)
     if rest.lower() in ("on", "off", "开", "关", "开启", "关闭"):
         return request.with_prefix(f"自己的提醒不用开关。{_USAGE}\n全群的提醒由管理员用 §dream remind on/off 开关。")
-    wish = own_reminders.add(request.group, _wish(request, rest), request.now)
+    wish = await in_thread(lambda: reminders.add(request.group, _wish(request, rest), request.now))
     about, cancel = f"第 {wish.fact} 条" if wish.fact else "", request.undone_by("memory remind cancel", wish.number)
     request.recent.shown = [f"{wish.number}."]
-    return f"好，{spoken_moment(request.group, wish.at, request.now)} 私聊提醒你{about}。\n取消：{cancel}"
+    when = spoken_moment(request.group, wish.at, request.now)
+    return f"好，{when} 私聊提醒你{about}。{await request.unreachable_note()}\n取消：{cancel}"
 
 
 @Action(
@@ -95,10 +98,8 @@ def cancel(request: Request, given: Arguments) -> str:
     """Without numbers, all of them."""
     group, member = request.group, request.person.id
     lines = {item.number: item.line for item in _items(request)}
-    rows = [
-        row for row in own_reminders.of_member(group, member, request.now) if row.number in (given.numbers or lines)
-    ]
-    if not own_reminders.cancel(group, member, list(given.numbers) or None):
+    rows = [row for row in reminders.of_member(group, member, request.now) if row.number in (given.numbers or lines)]
+    if not reminders.cancel(group, member, list(given.numbers) or None):
         return listing(request, given)
     way_back = request.with_prefix(f"取消错了可以重新{_USAGE}")
     if len(rows) == 1 and (request.person.is_alone or not rows[0].is_private):
@@ -110,10 +111,13 @@ def cancel(request: Request, given: Arguments) -> str:
     return joined(f"已取消 {len(rows)} 个提醒。", *(lines[row.number] for row in rows), way_back)
 
 
-def _wish(request: Request, rest: str) -> OwnReminder:
+def _wish(request: Request, rest: str) -> Post:
     local = request.local
-    wish = OwnReminder(
-        request.person.id,
+    wish = Post(
+        "",
+        "reminder",
+        recipient=request.person.id,
+        member=request.person.id,
         said_at=request.now,
         record="" if request.is_private else request.record_id(),
         message_id=request.message_id,
@@ -121,7 +125,7 @@ def _wish(request: Request, rest: str) -> OwnReminder:
         is_private=request.is_private,
     )
     if not (found := _OF_A_FACT.fullmatch(rest)):
-        at, words = own_reminders.moment_in(rest, local)
+        at, words = reminders.moment_in(rest, local)
         return structs.replace(wish, at=at, text=words)
     fact, _ = edits.explain(request.group, request.person, int(found["number"]), request.now)
     if fact.state != "current" or (fact.due and fact.is_overdue(local) and not found["when"]):
@@ -129,5 +133,5 @@ def _wish(request: Request, rest: str) -> OwnReminder:
     if not (fact.due or found["when"]):
         example = f"§memory remind {fact.number} 明早8点"
         raise InputError("It has no date.", f"第 {fact.number} 条没有日期，请写上时间，比如 {example}")
-    at = own_reminders.moment_for(fact, found["when"], local) if found["when"] else 0
+    at = reminders.moment_for(fact, found["when"], local) if found["when"] else 0
     return structs.replace(wish, at=at, fact=fact.number)

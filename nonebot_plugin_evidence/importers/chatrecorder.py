@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record
-from ..onebot.segments import read_segments
+from ..journal.segments import read_segments
 from .entries import Chat, ExportEntry, entry, seconds_of, text_of, user_of
 from .streams import numbered_lines
 

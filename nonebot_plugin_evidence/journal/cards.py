@@ -23,7 +23,7 @@ _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]*)\]\(([^()\s]*)\)")  # [报名表](ht
 _MARKDOWN_SIGNS = re.compile(r"\*\*|__|~~|`|^[#>]+ ?", re.MULTILINE)
 
 
-class Card(NamedTuple):
+class SharedCard(NamedTuple):
     medium: Medium
     title: str
     text: str
@@ -33,7 +33,7 @@ class Card(NamedTuple):
     """Where an announcement was posted."""
 
 
-def card_in(segments: Raw) -> Card | None:
+def card_in(segments: Raw) -> SharedCard | None:
     """The first card. A merged forward that arrives as one has no text."""
     if not segments or not HAS_CARD.search(stored := bytes(segments)):
         return None
@@ -41,7 +41,7 @@ def card_in(segments: Raw) -> Card | None:
     return next(filter(None, cards), None)
 
 
-def read_card(kind: object, data: Mapping[str, Any]) -> Card | None:
+def read_card(kind: object, data: Mapping[str, Any]) -> SharedCard | None:
     """None for another kind of segment, and for a card that is malformed."""
     if kind == "share":
         return _shared([data.get("title"), data.get("content")], [data.get("url")])
@@ -56,11 +56,11 @@ def read_card(kind: object, data: Mapping[str, Any]) -> Card | None:
         return None
 
 
-def _json_card(card: object) -> Card | None:
+def _json_card(card: object) -> SharedCard | None:
     if not isinstance(card, dict):
         return None
     if card.get("app") == "com.tencent.multimsg":
-        return Card("forward", "", "")
+        return SharedCard("forward", "", "")
     parts = card["meta"].values() if isinstance(card.get("meta"), dict) else ()
     detail = next((part for part in parts if isinstance(part, dict)), {})
     prompt = _TAG.sub("", decoded(card.get("prompt")))
@@ -70,13 +70,13 @@ def _json_card(card: object) -> Card | None:
     return _shared(words, map(detail.get, ("qqdocurl", "jumpUrl", "url")))
 
 
-def _announcement(detail: Mapping[str, Any], opening: str) -> Card:
+def _announcement(detail: Mapping[str, Any], opening: str) -> SharedCard:
     title, text = (str(detail.get(name) or "") for name in ("title", "text"))
     if str(detail.get("encode")) == "1":
         title, text = _decoded(title), _decoded(text)
     title, text = decoded(title), decoded(text) or opening
     whole = text if title == "群公告" or title in text else f"{title}\n{text}"
-    return Card("announcement", opening, whole, str(detail.get("fid") or ""), str(detail.get("gc") or ""))
+    return SharedCard("announcement", opening, whole, str(detail.get("fid") or ""), str(detail.get("gc") or ""))
 
 
 def _decoded(field: str) -> str:
@@ -85,33 +85,33 @@ def _decoded(field: str) -> str:
     return base64.b64decode(whole_bytes + "==").decode(errors="ignore")
 
 
-def _xml_card(body: str) -> Card | None:
+def _xml_card(body: str) -> SharedCard | None:
     if "<!ENTITY" in body:
         return None
     # QQ leaves the & of a link unescaped.
     root = ElementTree.fromstring(re.sub(r"&(?!(?:amp|lt|gt|quot|apos|#x?\w{1,6});)", "&amp;", body.strip()))
     if root.get("m_resid"):
-        return Card("forward", "", "")
+        return SharedCard("forward", "", "")
     texts = (element.text for element in root.iter() if element.tag in ("title", "summary"))
     return _shared([_TAG.sub("", root.get("brief", "")), *texts], [root.get("url")])
 
 
-def _markdown(body: str) -> Card:
+def _markdown(body: str) -> SharedCard:
     def spelt_out(link: re.Match[str]) -> str:
         if link[0].startswith("!"):
             return "[图片]"
         return f"{link[1]} {link[2]} " if link[2].startswith("http") else link[1]
 
-    return Card("card", "", decoded(_MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(spelt_out, body))))
+    return SharedCard("card", "", decoded(_MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(spelt_out, body))))
 
 
-def _shared(fields: Iterable[object], links: Iterable[object]) -> Card:
+def _shared(fields: Iterable[object], links: Iterable[object]) -> SharedCard:
     """A card says its title up to three times, and its prompt is often the title cut short."""
     words = list(dict.fromkeys(filter(None, map(decoded, fields))))[:10]
     fullest = [part for part in words if not any(part != other and part.rstrip(".…") in other for other in words)]
     # Not unescaped, which would turn &region= into ®ion=.
     link = next((link for link in links if isinstance(link, str) and re.fullmatch(r"https?://[!-~]+", link)), "")
-    return Card("card", words[0] if words else "", f"{'；'.join(fullest or words[:1])} {link}".strip())
+    return SharedCard("card", words[0] if words else "", f"{'；'.join(fullest or words[:1])} {link}".strip())
 
 
 def decoded(field: object) -> str:

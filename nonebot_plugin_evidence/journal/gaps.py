@@ -1,15 +1,17 @@
 """Spans in which the bot was away and whose messages the journal still lacks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from ..disk import DamagedError, replace_file
+from ..disk import JsonFile
 from .clocks import DAY, is_behind
 from .journal import Journal
-from .shards import encode
+from .records import Record
 
-_FILE = "gaps.json"
+WalkEnding = Literal["reached", "exhausted", "capped", "stalled", "refused"]
+"""Only the first two mean that the gateway gave all."""
 _KEPT = 20
 _QUIET_SECONDS = DAY // 2
 """A silence this long proves nothing about where an export begins or ends."""
@@ -21,18 +23,44 @@ class Gap(msgspec.Struct, frozen=True, order=True):
     given_up: bool = False
 
 
+class Walk(NamedTuple):
+    """What a walk back through a group's history brought."""
+
+    records: list[Record]
+    """Oldest first."""
+    oldest: int | None
+    """The earliest time that was reached. None if the gateway gave nothing."""
+    ending: WalkEnding
+    emptied: list[Record]
+    """Messages that came back without content, as a recalled one does."""
+    intact: list[Record]
+    """All the others, wanted or not."""
+    lags: bool = False
+    """The history ends with the last message that the gateway heard, so a gap shows only behind a live one."""
+
+    @classmethod
+    def of(cls, found: Sequence[tuple[Record, bool]], since: int, cap: int, ending: WalkEnding) -> "Walk":
+        """`found` is oldest first, and says of each message whether it has content."""
+        intact = [record for record, has_content in found if has_content]
+        emptied = [record for record, has_content in found if not has_content]
+        wanted = [item for item in found if item[0].time >= since]
+        if len(wanted) > cap:
+            found = wanted = wanted[-cap:]
+            ending = "capped"
+        elif found and found[0][0].time < since:
+            ending = "reached"
+        records = [record for record, has_content in wanted if has_content]
+        return cls(records, found[0][0].time if found else None, ending, emptied, intact)
+
+
+def _file(journal: Journal) -> JsonFile[list[Gap]]:
+    """Not a table: an absence is noted before the next message is stored, also while the database is down."""
+    return JsonFile(journal.folder / "gaps.json", list[Gap], list, journal.locked, is_precious=True)
+
+
 def read_gaps(journal: Journal) -> list[Gap]:
     """Oldest first."""
-    path = journal.folder / _FILE
-    with journal.locked():
-        try:
-            return msgspec.json.decode(path.read_bytes(), type=list[Gap]) if path.exists() else []
-        except msgspec.DecodeError as error:
-            raise DamagedError(
-                f"{path} is damaged ({error}). Restore it, or delete it.",
-                "记录缺口的文件损坏，详情请看机器人日志",
-                operator=f"{path} 已损坏（{error}）。请从备份恢复，或者删掉它。",
-            ).at(path) from None
+    return _file(journal).read()
 
 
 def open_gaps(journal: Journal) -> list[Gap]:
@@ -57,7 +85,7 @@ def _end_by(journal: Journal, now: int) -> None:
     """A gap that a wrong clock put in the future could never be filled."""
     gaps = read_gaps(journal)
     if any(gap.until > now + DAY for gap in gaps) and not is_behind(journal, now):
-        _save(journal, [Gap(gap.since, min(gap.until, now), gap.given_up) for gap in gaps if gap.since < now])
+        _file(journal).write([Gap(gap.since, min(gap.until, now), gap.given_up) for gap in gaps if gap.since < now])
 
 
 def add_gap(journal: Journal, gap: Gap) -> None:
@@ -69,7 +97,7 @@ def add_gap(journal: Journal, gap: Gap) -> None:
             elif not (old.given_up and gap.since <= old.since and old.until <= gap.until):
                 others.append(old)
         gaps = sorted([*others, gap])
-        _save(journal, [_joined(*gaps[:2]), *gaps[2:]] if len(gaps) > _KEPT else gaps)
+        _file(journal).write([_joined(*gaps[:2]), *gaps[2:]] if len(gaps) > _KEPT else gaps)
 
 
 def narrow_gaps(journal: Journal, fetched: Collection[Gap], reached: int, *, give_up: bool) -> None:
@@ -80,7 +108,7 @@ def narrow_gaps(journal: Journal, fetched: Collection[Gap], reached: int, *, giv
             for gap in read_gaps(journal)
             if gap not in fetched or gap.since < reached
         ]
-        _save(journal, gaps)
+        _file(journal).write(gaps)
 
 
 def close_gaps(journal: Journal, first: int, last: int) -> None:
@@ -94,12 +122,8 @@ def close_gaps(journal: Journal, first: int, last: int) -> None:
                 ends = Gap(gap.since, first, gap.given_up), Gap(last, gap.until, gap.given_up)
                 remaining += (end for end in ends if end.until - end.since > _QUIET_SECONDS)
         if remaining != gaps:
-            _save(journal, remaining)
+            _file(journal).write(remaining)
 
 
 def _joined(one: Gap, other: Gap) -> Gap:
     return Gap(min(one.since, other.since), max(one.until, other.until), one.given_up and other.given_up)
-
-
-def _save(journal: Journal, gaps: list[Gap]) -> None:
-    replace_file(journal.folder / _FILE, encode(gaps))

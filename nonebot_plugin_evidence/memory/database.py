@@ -15,6 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from ..bilingual import say
 from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
 from ..extras import install_command
@@ -96,6 +97,7 @@ class Database:
             ) from None
         self._safeguard = safeguard
         self._ready = False
+        self._inode: int | None = None
         self._preparing = threading.Lock()
 
     @classmethod
@@ -112,6 +114,7 @@ class Database:
     def reading(self) -> Iterator[sa.Connection]:
         with self._explained():
             self._prepare()
+            self._check_file()
             with self._engine.connect() as connection:
                 yield connection
 
@@ -192,6 +195,23 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._inode = None
+
+    def _check_file(self) -> None:
+        """An open connection would go on writing to a file that was moved or deleted, and confirm what is lost."""
+        if self.is_sqlite:
+            try:
+                inode = Path(self.url.database or "").stat().st_ino
+            except OSError:
+                inode = None
+            self._inode = inode if self._inode is None else self._inode
+            if inode is None or inode != self._inode:
+                raise self._unusable(
+                    say(
+                        "the file was moved or replaced while in use. Put it back, or restart",
+                        "文件在使用中被移走或换掉了，请放回去或者重启",
+                    )
+                )
 
     def _sqlite(self) -> sa.Engine:
         if self.url.database in (None, "", ":memory:"):

@@ -6,10 +6,11 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 from sqlalchemy import Table
 
+from ..journal.records import LAST_SECOND
 from . import tables
 from .runs import Origin
 
-PostKind = Literal["digest", "remind", "own"]
+PostKind = Literal["reminder", "due", "digest", "welcome", "alert", "note"]
 
 
 class Row(Struct):
@@ -92,36 +93,61 @@ class SentReminder(Row):
     sent_at: int = 0
 
 
-class OwnReminder(Row):
-    """What a member has asked to be told in private. It is deleted when it is sent."""
+class Post(Row):
+    """A message in the outbox: one that the bot sends later, or unasked."""
 
-    table = tables.own_reminders
-    member: str
-    number: int = 0
+    table = tables.outbox
+    id: str
+    kind: PostKind
     at: int = 0
-    """0 for one that follows its fact's date."""
+    """It goes no sooner. 0 for a reminder that follows its fact's date."""
+    lasts: int = 3600
+    """For so many seconds after that, it is still worth sending."""
+    rule: str = ""
+    """For a reminder that repeats, an RRULE."""
+    recipient: str = ""
+    """Who gets it in private. Empty for the group."""
     text: str = ""
+    mentions: str = ""
+    """QQ numbers, with spaces between."""
+    reply_to: str = ""
+    account: str = ""
+    """It sends if it can, and `reply_to` is an id of its own."""
     fact: int = 0
+    """The post ends with this fact, and with the request that the next four fields name."""
+    member: str = ""
     said_at: int = 0
     record: str = ""
     message_id: str = ""
-    account: str = ""
+    number: int = 0
+    """By which a member cancels their reminder."""
     is_private: bool = False
-    """It was asked for in private, so the group is not shown its words."""
-    failures: int = 0
-    failed_at: int = 0
+    """It was asked for in private, so the group learns nothing of it."""
+    state: Literal["waiting", "sending", "sent", "failed", "unconfirmed"] = "waiting"
+    tries: int = 0
+    refusals: int = 0
+    timeouts: int = 0
+    tried_at: int = 0
+    retry_at: int = 0
+    """LAST_SECOND once it is closed."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.retry_at < LAST_SECOND
+
+    @property
+    def last_event(self) -> int:
+        return max(self.at, self.tried_at)
 
 
-class Post(Row):
-    """How the last post of a kind went."""
+class Asker(Row):
+    """The tokens that a member's questions have used, on the last day on which they asked."""
 
-    table = tables.posts
-    kind: PostKind
-    scheduled: int = 0
-    """The time for which the last digest was sent. `schedule` is the setting which gave that time."""
-    schedule: str = ""
-    failures: int = 0
-    failed_at: int = 0
+    table = tables.askers
+    member: str
+    day: str = ""
+    tokens: int = 0
+    is_admin: bool = False
 
 
 class SentAlert(Row):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "11"
+REVISION = "12"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 _LONG_TEXT = Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb")
@@ -121,23 +121,23 @@ settings = _table(
     Column("daily_tokens", BigInteger),
 )
 reminders = _table("reminders", _key("fact", Integer), _key("due", String(16)), *_columns(BigInteger, "sent_at"))
-own_reminders = _table(
-    "own_reminders",
-    _key("member", String(100)),
-    _key("number", Integer),
-    *_columns(BigInteger, "at", "said_at", "failed_at"),
-    *_columns(Integer, "fact", "failures"),
-    *_columns(Text, "text"),
+outbox = _table(
+    "outbox",
+    _key("id", String(40)),
+    *_columns(_NAME, "kind", "state"),
+    *_columns(BigInteger, "at", "lasts", "said_at", "tried_at", "retry_at"),
+    *_columns(Integer, "number", "fact", "tries", "refusals", "timeouts"),
+    *_columns(Text, "text", "mentions", "rule"),
     *_columns(String(40), "record"),
-    *_columns(String(100), "message_id", "account"),
+    *_columns(String(100), "recipient", "member", "message_id", "reply_to", "account"),
     *_columns(Boolean, "is_private"),
 )
-posts = _table(
-    "posts",
-    _key("kind", _NAME),
-    *_columns(BigInteger, "scheduled", "failed_at"),
-    *_columns(String(100), "schedule"),
-    *_columns(Integer, "failures"),
+askers = _table(
+    "askers",
+    _key("member", String(100)),
+    *_columns(String(10), "day"),
+    *_columns(BigInteger, "tokens"),
+    *_columns(Boolean, "is_admin"),
 )
 alerts = _table("alerts", _key("cause", _NAME), *_columns(BigInteger, "told_at"), *_columns(Text, "reason"))
 moderated = _table("moderated", _key("digest", _NAME))

@@ -9,6 +9,7 @@ from ..bilingual import say
 from ..errors import CeilingError
 from ..language.costs import PICOYUAN, USAGE_COUNTS, Usage, yuan
 from ..settings import Settings
+from . import shares
 from .database import Database
 from .rows import GroupSettings
 from .store import Reader, Transaction
@@ -16,7 +17,6 @@ from .tables import packets, usage
 
 Purpose = Literal["dream", "review", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
-_ANSWERING = ("ask", "summary", "recap")
 
 
 class MonthlyCeilingError(CeilingError):
@@ -120,6 +120,8 @@ class Meter:
             return max(min(ceiling.most - ceiling.used for ceiling in self._ceilings(connection)), 0)
 
     def _check(self, connection: sa.Connection, wanted: Usage) -> None:
+        if self.purpose in shares.ANSWERING:
+            shares.admit(connection, self.settings, self.group, self.day)
         if (limit := monthly_ceiling(self.settings)) is not None:
             spent = month_total(connection, self.day).cost
             if spent + wanted.cost > limit:
@@ -150,10 +152,10 @@ class Meter:
             (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
             (own, most, lowered_by if is_lowered else "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),
         ]
-        if self.purpose in _ANSWERING:
+        if self.purpose in shares.ANSWERING:
             ceilings += [
                 (
-                    [s for s in rows if s.purpose in _ANSWERING],
+                    [s for s in rows if s.purpose in shares.ANSWERING],
                     ceiling * self.settings.ask_daily_percent // 100,
                     "EVIDENCE_ASK_DAILY_PERCENT",
                     whose + "问答",
@@ -171,6 +173,8 @@ class Meter:
         sums = {name: usage.c[name] + amount for name, amount in amounts.items()}
         if not connection.execute(usage.update().filter_by(**key).values(sums)).rowcount:
             connection.execute(usage.insert(), {**key, **amounts})
+        if self.purpose in shares.ANSWERING:
+            shares.charge(connection, self.group, self.day, more.tokens)
         if self.packet:
             charged = {name: packets.c[name] + amount for name, amount in amounts.items()}
             connection.execute(packets.update().filter_by(group_id=self.group, name=self.packet).values(charged))

@@ -21,6 +21,8 @@ from ..memory import overview
 from ..memory.read_state import ReadState
 from ..memory.rows import Attempt, Cursor, Post
 from ..memory.runs import RunStatus
+from ..memory.shares import QuestionDay
+from ..outbox.posts import undelivered
 from ..settings import next_fire
 from ..upkeep.nightly import next_night
 from ..workspace import Workspace
@@ -30,7 +32,7 @@ from .problems import Problem
 Verdict = Literal["broken", "failed", "warning", "running", "ok", "new", "off"]
 """Worst first."""
 _LABELS = {"running": "正在整理", "ok": "正常", "new": "等待首次整理", "off": "已停止记录"}
-_GAP_ALARM_SECONDS, _GAP_NOTE_SECONDS, _POST_NEWS_SECONDS = 14 * DAY, 90 * DAY, 7 * DAY
+_GAP_ALARM_SECONDS, _GAP_NOTE_SECONDS = 14 * DAY, 90 * DAY
 _NIGHT_SECONDS = 3 * 3600
 """A group may wait this long for its turn in a night."""
 _NIGHTS_COUNTED = 999
@@ -77,6 +79,7 @@ class _Stored:
     cursors: Sequence[Cursor] = ()
     posts: Sequence[Post] = ()
     was_cut: bool = False
+    questions: QuestionDay | None = None
 
 
 def survey(workspace: Workspace, now: int, only: str | None = None) -> list[Health]:
@@ -91,8 +94,9 @@ def survey(workspace: Workspace, now: int, only: str | None = None) -> list[Heal
             tried = overview.rows_by_group(connection, Attempt, only)
             cursors = overview.rows_by_group(connection, Cursor, only)
             posts = overview.rows_by_group(connection, Post, only)
+            questions = QuestionDay(connection, workspace.settings, str(workspace.today(now)))
             for group, runs, was_cut in overview.standings(connection, CUT_PROMPT, only):
-                stored[group] = _Stored(runs, tried[group], cursors[group], posts[group], was_cut)
+                stored[group] = _Stored(runs, tried[group], cursors[group], posts[group], was_cut, questions)
     healths = [_judge(workspace, Health(g, stored[g].runs, is_running=g in running), stored[g], now) for g in groups]
     return sorted(healths, key=lambda health: get_args(Verdict).index(health.verdict))
 
@@ -147,8 +151,12 @@ def _troubles(
     if stored.was_cut:
         yield problems.cut_request()
     yield from map(problems.unread_media, list_unread(journal, now))
-    refused = (post for post in stored.posts if post.failures and abs(now - post.failed_at) < _POST_NEWS_SECONDS)
-    yield from (problems.refused_post(post, zone) for post in refused)
+    yield from (problems.undelivered_post(post, now, zone) for post in undelivered(stored.posts, now))
+    if day := stored.questions:
+        is_kept, askers = day.is_kept_for_admins(group), day.heaviest(group)
+        names = [journal.live_roster().name_of(member) for member, has_used in askers if has_used or is_kept]
+        if names or is_kept:
+            yield problems.questions_used(names[:3], is_kept=is_kept)
 
 
 def _missed(

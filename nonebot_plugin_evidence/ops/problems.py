@@ -12,22 +12,26 @@ from ..dream.attempts import ALL, INTERRUPTED, NEW, REVIEW, TIDY
 from ..dream.updaters import CUT_PROMPT
 from ..errors import LostMemoryError, StorageError
 from ..extras import install_command
+from ..journal.clocks import DAY
 from ..journal.gaps import Gap
 from ..journal.records import LAST_SECOND
 from ..journal.state import Pause, explain_pause, pause_line
 from ..journal.unread import Unread
 from ..language.text import stamp
-from ..memory.rows import Attempt, Post
+from ..memory.rows import Attempt, Post, PostKind
 
 Level = Literal["broken", "failed", "warning", "note"]
 """The group cannot be used; a run failed; something waits or is missing; old news or a limit of the gateway, which is no alarm."""
 _GAPS_SHOWN = 3
 _JOBS = {NEW: ("The last run", "上次整理"), REVIEW: ("The last review", "上次复查")}
 _JOBS[TIDY] = ("The night's deleting of recalled and old data", "夜里清理撤回和过期的内容")
-_POSTS = {
+_POSTS: dict[PostKind, tuple[str, str]] = {
     "digest": ("The digest", "早报"),
-    "remind": ("A reminder", "待办提醒"),
-    "own": ("A private reminder", "给成员的私聊提醒"),
+    "due": ("A reminder", "待办提醒"),
+    "reminder": ("A member's reminder", "给成员的私聊提醒"),
+    "welcome": ("A welcome", "欢迎语"),
+    "alert": ("An alert for a superuser", "给机器人主人的通知"),
+    "note": ("A message", "一条消息"),
 }
 
 
@@ -135,21 +139,42 @@ def unread_media(unread: Unread) -> Problem:
     return Problem("media", level, "有内容没读出来", *unread.explanation, command, unread.line)
 
 
-def refused_post(post: Post, zone: ZoneInfo) -> Problem:
-    (english, chinese), when = _POSTS[post.kind], stamp(post.failed_at, zone, "%m-%d %H:%M")
-    advice = ("Check whether the bot is muted.", "请检查机器人是否被禁言")
-    if post.kind == "own":
-        advice = (
-            "The member must befriend the bot, or the group allow temporary chats.",
-            "请成员加机器人为好友，或者允许群内临时会话",
+def undelivered_post(post: Post, now: int, zone: ZoneInfo) -> Problem:
+    (english, chinese), when = _POSTS[post.kind], stamp(post.last_event, zone, "%m-%d %H:%M")
+    if post.state == "unconfirmed":
+        english = f"{english} of {when} is unconfirmed, and may not have arrived. If that goes on, QQ may have restricted the account."
+        chinese = f"{when} 的{chinese}未确认送达：发送超时或中断了。如果一直这样，账号可能被风控了"
+        return Problem("posts", "warning" if now - post.tried_at < DAY else "note", "消息未确认", english, chinese)
+    if post.state == "waiting":
+        english = (
+            f"{english} of {when} was not sent. Check that the gateway is connected, and its account in the group."
         )
-    return Problem(
-        "posts",
-        "warning",
-        "消息没发出去",
-        f"{english} was refused by QQ {post.failures} time(s), last at {when}. {advice[0]}",
-        f"{chinese}没发出去：QQ 拒绝了 {post.failures} 次，最近一次在 {when}。{advice[1]}",
-    )
+        chinese = f"{when} 的{chinese}没发出去：没有能发的账号。请检查协议端是否在线、机器人是否还在群里"
+    else:
+        advice = ("They must befriend the bot.", "请对方加机器人为好友")
+        advice = advice if post.recipient else ("Check whether the bot is muted.", "请检查机器人是否被禁言")
+        english = f"{english} was refused by QQ {post.refusals} time(s), last at {when}. {advice[0]}"
+        chinese = f"{chinese}没发出去：QQ 拒绝了 {post.refusals} 次，最近一次在 {when}。{advice[1]}"
+    return Problem("posts", "warning", "消息没发出去", english, chinese)
+
+
+def questions_used(names: Sequence[str], *, is_kept: bool) -> Problem:
+    """`names` have asked the most."""
+    english, chinese = ", ".join(names), "、".join(names)
+    if not is_kept:
+        english = f"{english} used a whole share of today's questions (EVIDENCE_ASK_MEMBER_PERCENT)."
+        chinese = f"{chinese} 今天的提问额度用完了，别人照常能问"
+        return Problem(
+            "questions",
+            "warning",
+            "有人问满了",
+            english,
+            chinese,
+            operator=f"{chinese}（EVIDENCE_ASK_MEMBER_PERCENT）。",
+        )
+    english = "What is left of today's questions is kept for admins." + f" Most were asked by {english}." * bool(names)
+    chinese = "今天的问答额度快用完了，只有管理员还能问" + f"。问得最多的是 {chinese}" * bool(names)
+    return Problem("questions", "warning", "问答额度不够", english, chinese)
 
 
 def cut_request() -> Problem:

@@ -21,6 +21,7 @@ from ..memory.facts import Fact
 from ..memory.runs import Origin
 from ..recap.contents import Recap, missed_by
 from ..search.retrieval import check_length
+from ..threads import in_thread
 from ..upkeep.erasure import erase
 from ..upkeep.nightly import run_night
 from ..workspace import Group, Workspace
@@ -64,7 +65,7 @@ class Service:
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.spawn(self.recorder.run())
-        self.spawn(asyncio.to_thread(index_every_group, self.workspace))
+        self.spawn(in_thread(index_every_group, self.workspace))
 
     async def stop(self) -> None:
         self._loop = None
@@ -72,7 +73,7 @@ class Service:
             task.cancel()
         await self.recorder.close()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await asyncio.to_thread(self.workspace.close)
+        await in_thread(self.workspace.close)
 
     def spawn(self, work: Work) -> asyncio.Task[None]:
         task = asyncio.create_task(logged(work))
@@ -90,16 +91,16 @@ class Service:
 
     async def recorded_group(self, group_id: str) -> Group:
         """Refuses a group that has no journal."""
-        return await asyncio.to_thread(self.workspace.recorded, (await self.group(group_id)).id)
+        return await in_thread(self.workspace.recorded, (await self.group(group_id)).id)
 
     async def group_ids(self) -> list[str]:
         await self.recorder.flush()
-        return await asyncio.to_thread(self.workspace.group_ids)
+        return await in_thread(self.workspace.group_ids)
 
     async def record_history(self, group: Group, records: list[Record]) -> list[Record]:
         """Returns the records that were new. What also came live is stored as live."""
         await self.recorder.flush()
-        stored = await asyncio.to_thread(group.record, records)
+        stored = await in_thread(group.record, records)
         self._stored(group, stored)
         return stored
 
@@ -134,7 +135,7 @@ class Service:
         """In place of the facts that a model finds it to contradict or repeat."""
         replaced = await replaced_by(group, draft.change)
         await self.recorder.flush()
-        return await asyncio.to_thread(store_draft, group, draft, replaced)
+        return await in_thread(store_draft, group, draft, replaced)
 
     async def night(self) -> None:
         async with self._night:
@@ -159,7 +160,7 @@ class Service:
         check_length(question)
         async with self._questions.turn(group.id, person.id):
             await self.recorder.flush()
-            inquiry = await asyncio.to_thread(
+            inquiry = await in_thread(
                 lambda: Inquiry(group, person.audience, question, now, record=record_id(), about=about, plan=plan)
             )
             yield await inquiry.answer(self.recorder.flush)
@@ -169,16 +170,16 @@ class Service:
 
     async def recap(self, group: Group, person: Person, window: Window | None, now: int) -> Recap:
         """Without a window, what the person missed. It counts as one of their questions."""
-        if not (await asyncio.to_thread(group.journal.state)).recording:
+        if not (await in_thread(group.journal.state)).recording:
             raise InputError("Recording is off.", "本群已经关闭记录，没法回顾")
         async with self._questions.turn(group.id, person.id):
-            window = window or await asyncio.to_thread(missed_by, group, person.id, now)
+            window = window or await in_thread(missed_by, group, person.id, now)
             return await self.recaps.of(group, person.audience, window, now)
 
     async def forget_member(self, group: Group, member: str, now: int, *, confirmed: bool) -> bool:
         """Erase a member at their own wish and stop recording them. False until they have asked and then confirmed."""
         if is_sure := self._erasures.confirm(group.id, member, now, confirmed):
-            await asyncio.to_thread(erase, group, member, now, opt_out=True)
+            await in_thread(erase, group, member, now, opt_out=True)
         return is_sure
 
     def on_change(self, hook: ChangeHook) -> None:
@@ -216,10 +217,10 @@ class Service:
 
     def _stored(self, group: Group, records: list[Record]) -> None:
         if any(record.kind == "recall" for record in records):
-            self.spawn(asyncio.to_thread(_apply_recalls, group))
+            self.spawn(in_thread(_apply_recalls, group))
         if records and records[-1].seq - self._indexed_to.get(group.id, 0) > ARRIVALS:
             self._indexed_to[group.id] = records[-1].seq
-            self.spawn(asyncio.to_thread(index_later, group))
+            self.spawn(in_thread(index_later, group))
         if any(record.file for record in records):
             for listener in self.after_upload:
                 self.spawn(listener(group))

@@ -14,9 +14,8 @@ from ..language import cues
 from ..language.dates.moments import said_due
 from ..language.timed_notices import CHANGE_OF_PLAN
 from ..memory.rows import Cursor
-from ..reports.reminders import usual_time
-from ..reports.subscriptions import groups_with_reminders
-from ..reports.timing import slot_of
+from ..outbox.digest import subscribers
+from ..outbox.timing import slot_of, usual_time
 from ..upkeep.nightly import next_night
 from ..workspace import Group
 from .core import Service, logged
@@ -47,8 +46,8 @@ class EarlyRuns:
             return
         async with self._turn:
             await self._service.recorder.flush()
-            for group_id in await asyncio.to_thread(groups_with_reminders, self._service.workspace):
-                if group_id not in self._settled:
+            for group_id, own in (await asyncio.to_thread(subscribers, self._service.workspace)).items():
+                if own.remind_since and group_id not in self._settled:
                     await logged(self._consider(self._service.workspace.group(group_id)))
 
     async def _consider(self, group: Group) -> None:

@@ -15,7 +15,8 @@ from ..language.typed_values import amount, squeezed, time_of_day
 from ..memory.facts import Fact
 from ..memory.rows import GroupSettings
 from ..memory.usage import group_ceiling
-from ..reports import subscriptions
+from ..outbox.digest import switch
+from ..outbox.timing import next_morning
 from ..workspace import PRIVATE, Group
 
 MAX_CHARACTERS = 200
@@ -173,7 +174,7 @@ def change(group: Group, setting: Setting, written: str, now: int, account: str 
         raise InputError("Not a group.", f"「{setting.chinese}」只能在群里设置")
     value = setting.value_of(group, written)
     if setting.name in ("digest", "remind"):
-        subscriptions.switch(group, "digest" if setting.name == "digest" else "remind", bool(value), now, account)
+        switch(group, "digest" if setting.name == "digest" else "remind", bool(value), now, account)
         return group.own_settings()
     with group.bookkeeping.writing() as transaction:
         own = transaction.load(GroupSettings())
@@ -192,7 +193,7 @@ def shown(group: Group, setting: Setting, own: GroupSettings, now: int) -> str:
         ceiling = group_ceiling(group.settings, own)
         return f"{ceiling}{'' if ceiling == own.daily_tokens else '（默认）'}"
     if setting.read is _time and not written:
-        morning = subscriptions.next_morning(group.settings, now)
+        morning = next_morning(group.settings, now)
         return f"{stamp(morning, group.settings.zone, '%H:%M')}（默认）" if morning else "未设置"
     return written or "未设置"
 

@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ..errors import EvidenceError
+from ..journal.gaps import WalkEnding
 from ..journal.records import Record
 from ..workspace import Group, Workspace
 
@@ -18,15 +19,13 @@ MAX_WAITING = 100_000
 """Records kept in memory while the disk refuses them. Beyond it, new messages are counted and lost."""
 _RETRY_SECONDS = 5
 log = logging.getLogger(__name__)
-Ending = Literal["reached", "exhausted", "capped", "stalled", "refused"]
-"""Why a walk through a group's history ended. Only the first two mean that the gateway gave all."""
 
 
 class Fetched(NamedTuple):
     """What came of fetching a group's history."""
 
     added: int
-    ending: Ending
+    ending: WalkEnding
     oldest: int
     leaves_gap: bool
 

@@ -11,16 +11,16 @@ from ..ask import conversation
 from ..audience import THE_OPERATOR
 from ..dream import folders
 from ..errors import StorageError
-from ..journal.clocks import DAY, LEAP
+from ..journal.clocks import DAY
 from ..journal.forwards import without_words_of
 from ..journal.marks import EVERYONE, TakenBack
 from ..journal.reading_log import changing_log
 from ..journal.records import time_of
 from ..journal.scrubbing import erased_as_of, scrub_shards
 from ..language.markup import ERASED, MENTION, mention
-from ..memory.own_reminders import is_wanted
-from ..memory.rows import GroupSettings, OwnReminder
+from ..memory.rows import GroupSettings, Post
 from ..memory.tombstones import withdraw_lines, without_words
+from ..outbox.posts import KEPT_SECONDS, is_wanted
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
 from ..upgrade.backup import UpgradeBackup
@@ -129,24 +129,28 @@ class SettingTexts(Derived):
                 transaction.save(cleaned)
 
 
-class OwnReminders(Derived):
+class Outbox(Derived):
     name = "reminders"
 
     def catch_up(self, now: int, believed: int) -> None:
         with self.group.store.writing() as transaction:
             reader = transaction.as_of(str(self.group.workspace.today(believed)))
-            for row in transaction.load_all(OwnReminder):
-                if 0 < row.at < believed - LEAP or not is_wanted(reader, row, self.group.journal.marks()):
-                    transaction.remove(row)
+            for post in transaction.load_all(Post):
+                is_old = 0 < post.last_event < believed - KEPT_SECONDS
+                if is_old or not is_wanted(reader, post, self.group.journal.marks()):
+                    transaction.remove(post)
 
     def forget(self, gone: TakenBack) -> None:
         roster = self.group.journal.roster()
         with self.group.store.writing() as transaction:
-            for row in transaction.load_all(OwnReminder):
-                if not is_wanted(transaction, row, gone.marks):
-                    transaction.remove(row)
+            for post in transaction.load_all(Post):
+                mentions = " ".join(user for user in post.mentions.split() if user not in gone.erased)
+                if not is_wanted(transaction, post, gone.marks) or (post.mentions and not mentions):
+                    transaction.remove(post)
                 elif gone.erased:
-                    transaction.save(structs.replace(row, text=roster.without(row.text, gone.erased)))
+                    transaction.save(
+                        structs.replace(post, text=roster.without(post.text, gone.erased), mentions=mentions)
+                    )
 
 
 class Shards(Derived):
@@ -316,7 +320,7 @@ STORES: list[type[Derived]] = [
     Forwards,
     Names,
     SettingTexts,
-    OwnReminders,
+    Outbox,
     Shards,
     Conversations,
     SearchIndex,

@@ -16,11 +16,11 @@ from nonebot_plugin_evidence.journal import shards
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record, Upload
+from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.shards import Damage
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.journal.writer import Writer
 from nonebot_plugin_evidence.language.names import Member
-from nonebot_plugin_evidence.onebot.segments import read_segments
 
 from ..support import ANN, BOB, BOT, Chat, at
 

@@ -17,9 +17,9 @@ from nonebot_plugin_evidence.language.costs import PICOYUAN, Usage, bound_text, 
 from nonebot_plugin_evidence.llm.client import Endpoint
 from nonebot_plugin_evidence.llm.dialects import Function, Question, strict_object
 from nonebot_plugin_evidence.memory.usage import MonthlyCeilingError
+from nonebot_plugin_evidence.outbox.alerts import alert_for, mark_told
 from nonebot_plugin_evidence.service.spending import spending_of
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.alerts import alert_for, mark_told
 
 from ..endpoint import Raw, completion
 from ..memory.conftest import database_url  # noqa: F401

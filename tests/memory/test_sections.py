@@ -11,7 +11,6 @@ from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.ask.context_block import context_block
 from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.chat.memory_command import profile_rows
-from nonebot_plugin_evidence.chat.welcome import welcome_text
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.mcp.tools import run_tool
@@ -19,6 +18,7 @@ from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.profiles import diff_between, markdown
 from nonebot_plugin_evidence.memory.sections import sections_of
 from nonebot_plugin_evidence.memory.spoken import FactView
+from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings

@@ -12,11 +12,11 @@ from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.audience import ANYONE
 from nonebot_plugin_evidence.chat.parsing import Parser
 from nonebot_plugin_evidence.chat.table import ACTIONS, find
-from nonebot_plugin_evidence.chat.welcome import welcome_text
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.mcp.tools import TOOLS, run_tool
-from nonebot_plugin_evidence.reports.contents import digest_card, with_topics
-from nonebot_plugin_evidence.reports.wording import digest_text
+from nonebot_plugin_evidence.outbox.contents import digest_card, with_topics
+from nonebot_plugin_evidence.outbox.welcome import welcome_text
+from nonebot_plugin_evidence.outbox.wording import digest_text
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.upkeep.erasure import erase
 

@@ -4,7 +4,7 @@ import pytest
 
 from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
-from nonebot_plugin_evidence.journal.member_list import note_member_list
+from nonebot_plugin_evidence.journal.member_list import GroupMember, note_member_list
 from nonebot_plugin_evidence.language.hidden_names import name_key
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.names import Member
@@ -16,6 +16,10 @@ from ..gateways import NapCat
 from ..support import ANN, BOB, CAT, GROUP, OWNER, eventually, files_holding
 
 
+def listing(chat, names):
+    note_member_list(chat.group.journal, [GroupMember(user, "member", *own) for user, own in names.items()], chat.now)
+
+
 def masked(chat, text):
     """As another process would."""
     journal = Workspace(chat.workspace.settings, chat.workspace.folder).group(GROUP).journal
@@ -25,7 +29,7 @@ def masked(chat, text):
 def test_a_silent_member_gets_an_alias_and_nobody_else_changes(chat):
     chat.say(OWNER, "以后班费交给欧阳明珠")
     chat.say(ANN, "我周三有课来不了")
-    note_member_list(chat.group.journal, {CAT: ["二班欧阳明珠", "Pearl"], ANN: ["旧名片"], OWNER: []})
+    listing(chat, {CAT: ["二班欧阳明珠", "Pearl"], ANN: ["旧名片"], OWNER: []})
     assert "以后班费交给〈用户C〉" in chat.packet().text
     assert masked(chat, "青柠、白鹭、旧名片和 pearl") == "〈用户A〉、〈用户B〉、〈用户B〉和 〈用户C〉"
     assert chat.group.journal.roster().name_of(ANN) == "白鹭"
@@ -36,7 +40,7 @@ def test_a_silent_member_gets_an_alias_and_nobody_else_changes(chat):
 
 def test_nothing_is_noted_of_a_group_that_is_off(chat):
     chat.group.journal.set_recording(False, chat.now)
-    note_member_list(chat.group.journal, {CAT: ["欧阳明珠"]})
+    listing(chat, {CAT: ["欧阳明珠"]})
     assert not files_holding(chat.workspace.folder, CAT)
 
 
@@ -46,7 +50,7 @@ def test_an_erased_name_stays_hidden_and_off_the_disk(chat, whom, opt_out):
     erase(chat.group, whom, chat.now + 1, opt_out=opt_out)
     assert masked(chat, "器材由何青川保管，找青川或 kestrel") == "器材由〈某成员〉保管，找〈某成员〉或 〈某成员〉"
     for _ in range(2):
-        note_member_list(chat.group.journal, {BOB: ["何青川", "陆望舒"]})
+        listing(chat, {BOB: ["何青川", "陆望舒"]})
     assert masked(chat, "陆望舒说 kestrels 是鸟") == "〈某成员〉说 kestrels 是鸟"
     assert chat.group.journal.roster().is_erased(BOB)
     assert not any(files_holding(chat.workspace.folder, name) for name in ("青川", "estrel", "望舒"))
@@ -55,7 +59,7 @@ def test_an_erased_name_stays_hidden_and_off_the_disk(chat, whom, opt_out):
 def test_one_who_opted_out_before_speaking_is_hidden_too(chat):
     chat.say(ANN, "早")
     erase(chat.group, CAT, chat.now + 1, opt_out=True)
-    note_member_list(chat.group.journal, {CAT: ["欧阳明珠"]})
+    listing(chat, {CAT: ["欧阳明珠"]})
     assert masked(chat, "交给欧阳明珠") == "交给〈某成员〉"
     assert not files_holding(chat.workspace.folder, "明珠")
 
@@ -80,5 +84,5 @@ async def test_the_bot_fetches_the_list_once(bot, group, group_number):
         await gateway.say(group_number, OWNER, "/dream")
         await peer.reply()
         await peer.reply()
-    assert calls == [{"group_id": group_number}]
+    assert calls == [{"group_id": group_number, "no_cache": False}]
     assert "明珠" not in Masker(group.journal.roster().members, group.id).mask("交给欧阳明珠")

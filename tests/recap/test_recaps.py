@@ -14,9 +14,9 @@ from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
+from nonebot_plugin_evidence.outbox.digest import switch
 from nonebot_plugin_evidence.recap import indexing, spans
 from nonebot_plugin_evidence.recap.wording import recap_text
-from nonebot_plugin_evidence.reports.subscriptions import switch
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.upkeep.derived import Topics

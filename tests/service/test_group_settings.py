@@ -10,12 +10,12 @@ from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.errors import CeilingError, InputError
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.language.costs import Usage
-from nonebot_plugin_evidence.reports import subscriptions
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.group_settings import BY_NAME, change, token_ceiling
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
+from ..posting import kinds_owed
 from ..room import adding
 from ..support import ANN, BOB, CAT, SAMPLES, Chat, add_fact, at, files_holding
 
@@ -129,9 +129,9 @@ def test_digest_and_reminders_each_follow_the_groups_own_time(chat):
     choose(chat, "reminder time", "21点")
     early, usual, late = (at(f"2026-05-25 {time}") for time in ("07:30", "08:30", "21:00"))
     add_fact(chat.group, edits.AS_OPERATOR, "group", "待办 2026-05-26 交班费", chat.now)
-    ticks = [subscriptions.groups_owed(chat.workspace, now) for now in (early - 60, early, usual, late - 60, late)]
-    assert ticks == [[], [chat.group.id], [chat.group.id, other.group.id], [], [chat.group.id]]
-    assert [subscriptions.owed(chat.group, now)[1:] for now in (early, late)] == [(early, False), (None, True)]
+    times = (early - 60, early, usual, late - 60, late)
+    assert [kinds_owed(chat.group, now) for now in times] == [[], ["digest"], ["digest"], [], ["due"]]
+    assert [kinds_owed(other.group, now) for now in times] == [[], [], ["digest"], [], []]
 
 
 @pytest.mark.parametrize("who", [ANN, EVERYONE])

@@ -5,7 +5,7 @@ from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.ops import tracing
-from nonebot_plugin_evidence.reports.contents import news_of
+from nonebot_plugin_evidence.outbox.contents import news_of
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo

@@ -1,17 +1,17 @@
 """A data folder and a database that release 0.1.0 wrote open whole."""
 
 import json
+import re
 
 import pytest
 
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.usage import spending
-from nonebot_plugin_evidence.reports.reminders import take_reminders
-from nonebot_plugin_evidence.reports.subscriptions import take_digest
-from nonebot_plugin_evidence.upkeep.alerts import alert_for
+from nonebot_plugin_evidence.outbox.alerts import alert_for
 
 from ..endpoint import Raw
 from ..loopback import running_bot
+from ..posting import kinds_owed, posted
 from ..room import entered
 from ..support import ANN, BOB, CAT, GROUP, OWNER, Chat, at, evidence, files_holding
 
@@ -126,8 +126,8 @@ async def test_a_bookmark_usage_and_told_alerts_carry_over(chat_in, endpoint):
 
 def test_what_was_posted_is_not_posted_again(chat_in):
     group = chat_in(GROUP).group
-    assert not take_digest(group, MORNING, MORNING + 60)
-    assert [item.number for item in take_reminders(group, MORNING + DAY)] == [19]
+    assert "digest" not in kinds_owed(group, MORNING + 60)
+    assert re.findall(r"#(\d+)", posted(group, "due", MORNING + DAY)) == ["19"]
 
 
 def test_only_real_references_follow_a_new_name_and_the_repair_runs_once(chat_in):

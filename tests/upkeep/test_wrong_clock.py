@@ -8,19 +8,20 @@ from zoneinfo import ZoneInfo
 import pytest
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from nonebot_plugin_evidence.bot import schedule
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.errors import CreditError
 from nonebot_plugin_evidence.journal.clocks import clock_error
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, note_absence, read_gaps
 from nonebot_plugin_evidence.journal.marks import EVERYONE
-from nonebot_plugin_evidence.onebot import schedule
-from nonebot_plugin_evidence.reports import subscriptions
+from nonebot_plugin_evidence.outbox import alerts, digest
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo
-from nonebot_plugin_evidence.upkeep import alerts, erasure
+from nonebot_plugin_evidence.upkeep import erasure
 from nonebot_plugin_evidence.upkeep.nightly import due_groups
 
 from ..llm.talk import LIKING, with_liking
+from ..posting import kinds_owed
 from ..support import ANN, BOB, GROUP, Chat, add_fact, eventually, files_holding
 from .test_retention import DAY, night, remember, said
 
@@ -161,11 +162,11 @@ async def test_a_run_from_the_future_takes_its_place_and_its_files_lapse(chat):
 def test_mornings_names_and_gaps_recover(chat):
     chat.say(ANN, "早")
     say_ahead(chat, ANN, "早", card="旧名字")
-    subscriptions.switch(chat.group, "digest", True, chat.now + YEAR)
+    digest.switch(chat.group, "digest", True, chat.now + YEAR)
     add_gap(chat.group.journal, Gap(chat.now + YEAR - DAY, chat.now + YEAR))
     chat.say(ANN, "改名了", card="新名字")
     note_absence(chat.group.journal, chat.now + 60)
-    assert subscriptions.owed(chat.group, chat.now)
+    assert kinds_owed(chat.group, chat.now) == ["digest"]
     assert chat.group.journal.roster().name_of(ANN) == "新名字"
     assert read_gaps(chat.group.journal) == [Gap(chat.now, chat.now + 60)]
 

@@ -11,7 +11,7 @@ from ...journal.clocks import believable
 from ...journal.records import LAST_SECOND
 from ...language.subjects import Forbidden
 from ...memory.facts import MINOR_OPS, Change, Evidence, Fact, Op, standing_evidence
-from ...memory.rows import GroupSettings, OwnReminder
+from ...memory.rows import GroupSettings, Post
 from ...memory.runs import Refusal
 from ...memory.store import Transaction
 from ...memory.ticks import tickers
@@ -32,7 +32,7 @@ class ReviewGuards:
         # One that was edited or recalled while the model read it is no longer what it judged.
         self._shown = {fact.number: fact for fact in transaction.facts(JUDGING_MODEL) if shown.get(fact.number) == fact}
         self._histories = transaction.histories("fact", self._shown)
-        self._followed = {*tickers(transaction), *(row.fact for row in transaction.load_all(OwnReminder))}
+        self._followed = {*tickers(transaction), *(row.fact for row in transaction.load_all(Post) if row.is_open)}
         self._ended: set[int] = set()
         self._untils: dict[int, str] = {}
         self.passed: list[Ending] = []

@@ -1,0 +1,1 @@
+"""What the product needs of a QQ gateway, and its translation to each protocol."""

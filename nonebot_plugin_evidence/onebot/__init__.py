@@ -1,1 +1,0 @@
-"""All that knows NoneBot and the OneBot protocol."""

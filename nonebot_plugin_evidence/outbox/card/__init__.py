@@ -1,0 +1,1 @@
+"""A report or a digest, drawn as a picture."""
