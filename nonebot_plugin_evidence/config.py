@@ -67,7 +67,7 @@ def uses_milky(config: Config) -> bool:
 
 
 def _environment(model: type[BaseModel], config: Config) -> dict[str, Any]:
-    return DotEnvSettingsSource(model, config._env_file, "utf-8", env_nested_delimiter="__")()
+    return DotEnvSettingsSource(model, config._env_file, "utf-8-sig", env_nested_delimiter="__")()
 
 
 def _settings(config: Config) -> Settings:

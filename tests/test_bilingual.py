@@ -108,7 +108,7 @@ def test_a_usage_error_is_in_chinese_with_the_same_exit_code(monkeypatch, capsys
         main()
     output = capsys.readouterr()
     assert (stop.value.code, output.out) == (2, "")
-    assert expected in output.err
+    assert expected.replace("'", "").lower() in output.err.replace("'", "").lower()  # Typer's versions differ in those.
 
 
 def test_the_operator_gets_the_path_and_chat_does_not(folder):

@@ -5,13 +5,17 @@ import gc
 import logging
 import os
 import sys
+from typing import Any
 
-from typer import TyperException
+from typer import BadParameter
 
 from ..bilingual import fit_encoding, is_chinese, os_cause, say
 from ..errors import EvidenceError
 from ..library_messages import in_chinese
 from .app import app_for
+
+# The base of its errors. An older Typer takes that from Click, and a newer one has its own.
+_UsageError: Any = BadParameter.__mro__[BadParameter.__mro__.index(Exception) - 1]
 
 
 def main() -> None:
@@ -25,7 +29,7 @@ def main() -> None:
     try:
         # Typer would print a usage error itself, in English.
         sys.exit(app_for(sys.argv[1:])(standalone_mode=not is_chinese()))
-    except TyperException as error:
+    except _UsageError as error:
         print(_usage_in_chinese(error), file=sys.stderr)
         sys.exit(error.exit_code)
     except EvidenceError as error:
@@ -35,7 +39,7 @@ def main() -> None:
         sys.exit(say(english, f"错误：{os_cause(error)}：{error.filename or '数据目录'}"))
 
 
-def _usage_in_chinese(error: TyperException) -> str:
+def _usage_in_chinese(error: Any) -> str:
     message, context = error.format_message(), getattr(error, "ctx", None)
     line = f"错误：{in_chinese(message)}"
     if not context:

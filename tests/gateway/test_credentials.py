@@ -147,6 +147,7 @@ async def test_with_only_a_secret_a_websocket_reaches_only_other_plugins(tmp_pat
 
 
 async def test_without_a_credential_on_an_outside_address_only_a_connection_that_the_bot_opened_is_served(tmp_path):
+    pytest.importorskip("websockets", "15", "NoneBot's websockets driver needs more than this plugin does.")
     replies = asyncio.Queue()
 
     async def gateway(connection):
