@@ -3,6 +3,7 @@
 import json
 
 from ..bilingual import say
+from ..language.masking import one_line
 from ..language.text import stamp
 from ..ops.health import Health, survey
 from ..settings import Settings
@@ -22,7 +23,8 @@ def print_groups(as_json: AsJson = False) -> None:
     else:
         width = max(len(health.id) for health in healths)
         for health in healths:
-            print(f"{health.id:<{width}}  {health.verdict:<7}  {_summary(health, opened.settings)}")
+            name = health.name and f"{one_line(health.name)}  "
+            print(f"{health.id:<{width}}  {health.verdict:<7}  {name}{_summary(health, opened.settings)}")
 
 
 def _summary(health: Health, settings: Settings) -> str:
@@ -40,6 +42,7 @@ def _summary(health: Health, settings: Settings) -> str:
 def _as_json(health: Health) -> dict[str, object]:
     return {
         "group": health.id,
+        "name": health.name,
         "verdict": health.verdict,
         "recording": health.is_recorded,
         "last_run": health.runs.last_attempt or None,

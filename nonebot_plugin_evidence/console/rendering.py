@@ -17,8 +17,9 @@ from ..language.masking import plain
 from ..language.text import size_text
 from ..memory import profiles
 from ..memory.facts import GROUP, OPERATOR
+from ..ops.health import Health
 from ..service.edits import MAX_TYPED_CHARACTERS
-from ..workspace import PRIVATE
+from ..workspace import PRIVATE, Group
 
 _NEAR_DAYS = {-1: "昨天", 0: "今天", 1: "明天"}
 
@@ -44,8 +45,10 @@ def _caveats(usage: costs.Usage) -> str:
     return f"{_amount(usage.tokens)} tokens{costs.unpriced_note(usage).replace('另有', '其中')}{costs.estimate_note(usage)}"
 
 
-def _group_name(group_id: str) -> str:
-    return f"私聊 {group_id.removeprefix(PRIVATE)}" if group_id.startswith(PRIVATE) else f"群 {group_id}"
+def _group_name(group: Group | Health) -> str:
+    number = f"私聊 {group.id.removeprefix(PRIVATE)}" if group.id.startswith(PRIVATE) else f"群 {group.id}"
+    # The isolates keep a name that is written from right to left from turning the number round.
+    return f"\u2068{name}\u2069（{number}）" if (name := group.name) else number
 
 
 templates = Environment(

@@ -91,11 +91,17 @@ class Export:
 
     def mismatch(self, chat: Chat, group: str, journal: Journal) -> Line | None:
         """A warning, if the chat seems to be another group's."""
-        members = set(journal.roster().members) if journal.exists else set()
+        members, name = (set(journal.roster().members), journal.state().name) if journal.exists else (set(), "")
         fewer = min(len(members), len(self._senders[chat]))
-        if chat.id.isdecimal() and chat.id != group:
+        if chat.id == group:
+            return None
+        if chat.id.isdecimal():
             sign = say(f"The export is of group {chat.id}.", f"这是群 {chat.id} 的聊天记录。")
-        elif chat.id != group and fewer >= _FEW_MEMBERS and 2 * len(members & self._senders[chat]) < fewer:
+        elif name and chat.name and chat.name != name:
+            sign = say(
+                f"The export is of {chat}, and this group is {name}.", f"这是「{chat}」的记录，而这个群叫「{name}」。"
+            )
+        elif fewer >= _FEW_MEMBERS and 2 * len(members & self._senders[chat]) < fewer:
             sign = say("Few of the export's senders are known here.", "文件里说话的人，大多不在这个群里。")
         else:
             return None

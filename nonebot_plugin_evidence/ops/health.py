@@ -44,6 +44,8 @@ class Health:
     runs: RunStatus
     problems: list[Problem] = field(default_factory=list)
     """Worst first."""
+    name: str = ""
+    """As a gateway last gave it."""
     is_recorded: bool = False
     is_running: bool = False
     next_run: int | None = None
@@ -111,7 +113,7 @@ def _judge(workspace: Workspace, health: Health, stored: _Stored, now: int) -> H
     try:
         with journal.locked() as state:
             journal.live_roster()
-            health.is_recorded = workspace.serves(group) and state.recording
+            health.name, health.is_recorded = state.name, workspace.serves(group) and state.recording
             found = list(_troubles(workspace, journal, state, health, stored, now))
         is_uncounted = state.change_count is None and (journal.folder / "runs").exists()
         if is_uncounted or (state.change_count or 0) > stored.runs.last_change:

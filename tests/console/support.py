@@ -96,6 +96,12 @@ async def talk_and_dream(chat):
     return said
 
 
+def name_group(chat, name):
+    with chat.group.journal.locked() as state:
+        state.name = name
+        chat.group.journal.save_state(state)
+
+
 def upload(chat, user, name, text):
     """An upload as the shelf holds it once it is downloaded and read."""
     record, shelf = chat.say(user, "", kind="file", file=Upload(name, len(text))), chat.group.files

@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.service import imports
 
 from ..endpoint import Raw
 from ..support import ANN, BOB, CAT, GROUP, SAMPLES, at
-from .support import ALLERGY, HOME, Operator, words_of
+from .support import ALLERGY, HOME, Operator, name_group, words_of
 
 
 def export(*chats):
@@ -111,6 +111,11 @@ def test_another_groups_export_is_imported_only_once_that_is_confirmed(chat, ope
         chat.say(user, "早")
     strangers = "".join(f"2026-05-20 10:00:0{n} 路人({820_000_000 + n})\n在吗\n\n" for n in range(3))
     assert "大多不在这个群里" in choose(operator, operator.upload("a.txt", strangers), chat=0, group=GROUP).text
+    name_group(chat, "甲群")
+    assert (
+        "这个群叫「甲群」"
+        in choose(operator, operator.upload("a.txt", export(("乙群", ["早"]))), chat=0, group=GROUP).text
+    )
     page = operator.upload("a.json", (SAMPLES / "exports" / "chatlab.json").read_bytes())
     warned = choose(operator, page, chat=0, group="700000002")
     sure = re.search(r'name="sure" value="(.*?)"', warned.text)[1]

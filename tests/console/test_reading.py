@@ -7,8 +7,8 @@ import pytest
 from nonebot_plugin_evidence import topic_index
 from nonebot_plugin_evidence.service import edits
 
-from ..support import ANN, BOB, add_fact
-from .support import HOME, links_of, upload
+from ..support import ANN, BOB, GROUP, add_fact, evidence
+from .support import HOME, PATH, links_of, name_group, upload
 
 RULE = "差旅报销须在返回后十五个工作日内提交发票。"
 
@@ -46,6 +46,15 @@ def test_a_topic_leads_to_all_of_its_lines(chat, operator):
     assert re.search("周六去爬山吗.*改周日吧.*那就周日", operator.read(link))
     chat.recall(said[0])
     assert "爬山" not in operator.read(link) and "那就周日" in operator.read(link)
+
+
+def test_a_group_is_shown_and_found_by_its_name(chat, operator, tmp_path):
+    chat.say(ANN, "早")
+    name_group(chat, name := "<b>纸鸢 Dev")
+    for page in (f"{PATH}/?q=dev", HOME):
+        assert re.search(f"{name}.（群 {GROUP}）", operator.read(page))
+    assert "没有这个群" in operator.read(f"{PATH}/?q=风筝")
+    assert name in evidence(tmp_path, "groups").stdout
 
 
 async def test_a_run_that_had_nothing_to_read_says_so(chat, said, operator):

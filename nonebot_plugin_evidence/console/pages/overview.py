@@ -21,7 +21,7 @@ router = APIRouter()
 @router.get("/")
 def all_groups(ctx: Ctx, page: PageNumber = 1, days: Days = _WEEK, q: str = "") -> Response:
     healths = survey(ctx.workspace, ctx.now)
-    shown = Page([health for health in healths if q.strip() in health.id], page)
+    shown = Page([health for health in healths if q.strip().lower() in f"{health.id} {health.name}".lower()], page)
     facts, activity = status.totals(ctx.workspace, ctx.today, days)
     return ctx.show(
         "overview",
