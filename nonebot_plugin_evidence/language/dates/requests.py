@@ -155,13 +155,18 @@ class _Request:
             end < self.verb[0] and rest[end : self.verb[0]].strip() and not CLAUSE_END.search(rest, end, self.verb[0])
         )
         _need(is_timed or not (is_joined or pattern("some hour").search(rest, end)))
-        # Once the time is whole, the rest of the clause is the subject: 明天8点提醒我买后天的票.
+        # Once the time is whole, the rest of the clause is the subject: 明天8点提醒我买后天的票, or 买一点葱.
         own = {"length"} | (set() if repeats or not (is_fixed or "delay" in kinds) else {"day", "anchor", "part"})
         for token in (token for other in others for token in other):
             is_subject = token.start >= self.verb[1] and not CLAUSE_END.search(
                 rest, max(end, self.verb[1]), token.start
             )
-            _need(is_timed and is_subject and token.kind in own and token.how != ("shift",))
+            _need(
+                is_timed
+                and is_subject
+                and (token.kind in own or token.parts == {"hour": "一"})
+                and token.how != ("shift",)
+            )
             self.about = self.about[: token.start] if token.kind != "length" else self.about
         self.taken.update(range(start, end))
         return phrase
