@@ -23,6 +23,7 @@ from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import Fact
 from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, check_length
 from ..search.speakers import Speakers
+from ..threads import in_thread
 from ..workspace import PRIVATE, Group
 from . import conversation as conversations
 from .budget import Dialogue, Shares, fit_dialogue, question_tokens
@@ -146,21 +147,21 @@ class Inquiry:
         if not settings.llm_model:
             return Reply(Masked("" if self.hits else NO_EVIDENCE), self.hits, self.retrieval)
         endpoint = Endpoint(settings, settings.llm_fast_model or settings.llm_model, self._group.workspace.folder)
-        meter = await asyncio.to_thread(self._group.meter, "ask", self._now)
+        meter = await in_thread(self._group.meter, "ask", self._now)
         if not (plan := self._plan):
             arguments = await ask_once(self._group, self._planning, meter)
             plan = checked_plan(arguments or {}, self._planning, self.retrieval.masker, self._today)
         await flush()
         reply = Reply(Masked(NO_EVIDENCE), [], self.retrieval)
         for look in (self._first_look, self._second_look):
-            if reply.text != NO_EVIDENCE or not await asyncio.to_thread(look, plan):
+            if reply.text != NO_EVIDENCE or not await in_thread(look, plan):
                 break
             user = self._message(self._dialogue, self.retrieval.table(self.hits) if self.hits else "")
             self._question, calls = Question(_SYSTEM, user, _ANSWER, self._shares.output), meter.calls
             reply = self._checked((await endpoint.ask(self._question, meter)).value)
             self._tokens_left -= (meter.calls - calls) * input_tokens(self._question)
             await flush()
-        await asyncio.to_thread(self._remember, reply)
+        await in_thread(self._remember, reply)
         if reply.text == NO_EVIDENCE:  # Only the latest look knows what could not be searched yet.
             reply = replace(reply, retrieval=self.retrieval)
         return replace(reply, calls=meter.calls, usage=meter.used)
@@ -176,7 +177,7 @@ class Inquiry:
         """Fold the older turns. The member may ask on meanwhile."""
         try:
             folded = await fold(self._group, self._conversation, self.retrieval.masker, self._now)
-            await asyncio.to_thread(
+            await in_thread(
                 conversations.add_summary, self._group, self._member, folded, self._now, self._conversation.is_private
             )
         except EvidenceError as error:

@@ -1,6 +1,5 @@
 """Have a model say which items a member's plain words mean, and reword the one that they correct. It chooses no action."""
 
-import asyncio
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 from ..language.masking import Masker
 from ..language.text import Masked, clip, tokens
 from ..llm.dialects import Function, Question, strict_object
+from ..threads import in_thread
 from ..workspace import Group
 from .planning import ask_once
 
@@ -55,9 +55,9 @@ async def pick(group: Group, member: str, purpose: str, said: str, items: Mappin
         user = Masked(f"# 条目\n{listed}\n# 要做的事\n{purpose}\n\n{asked}")
         return masker, shown, Question(_SYSTEM, user, _PICK_ITEMS, _OUTPUT_TOKENS)
 
-    masker, shown, question = await asyncio.to_thread(request)
-    if not (picked := await ask_once(group, question, await asyncio.to_thread(group.meter, "ask", now))):
+    masker, shown, question = await in_thread(request)
+    if not (picked := await ask_once(group, question, await in_thread(group.meter, "ask", now))):
         return None
     numbers = [number for number in picked.numbers if number in shown]
-    text = await asyncio.to_thread(masker.restore, picked.text, [said, *(items[number] for number in numbers)])
+    text = await in_thread(masker.restore, picked.text, [said, *(items[number] for number in numbers)])
     return Picked(numbers, picked.is_sure, text)

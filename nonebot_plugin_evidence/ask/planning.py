@@ -1,6 +1,5 @@
 """One small call turns a question into search terms, speakers and dates. For plain talk it also says what is wanted."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ..language.text import Masked, clip
 from ..llm.client import Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.usage import Meter
+from ..threads import in_thread
 from ..workspace import Group
 from .budget import spoken
 from .conversation import Turn
@@ -132,10 +132,10 @@ async def plan_talk(
         system = Masked(_TALK_RULES.format(menu=menu) + _SEARCH_RULES + _TALK_FORMAT)
         return Question(system, user, _PLAN_TALK, 2 * _OUTPUT_TOKENS), group.meter("ask", now), masker
 
-    request, meter, masker = await asyncio.to_thread(prepared)
+    request, meter, masker = await in_thread(prepared)
     arguments = await ask_once(group, request, meter) or {}
     written = (str(arguments.get(name) or "").strip()[:2000] for name in Intent._fields)
-    intent = await asyncio.to_thread(lambda: Intent(*(masker.restore(text, [words, *earlier]) for text in written)))
+    intent = await in_thread(lambda: Intent(*(masker.restore(text, [words, *earlier]) for text in written)))
     plan = checked_plan(arguments, request, masker, group.workspace.today(now))
     return plan._replace(
         intent=intent._replace(action=intent.action.partition("(")[0].lower().replace("_", " ")),

@@ -1,6 +1,5 @@
 """The two summaries that a model writes: of a conversation's older turns, and of a file on request."""
 
-import asyncio
 from typing import Any
 
 from ..errors import InputError, SettingsError
@@ -11,6 +10,7 @@ from ..language.masking import Masker, plain
 from ..language.text import Masked, clip, inert
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
+from ..threads import in_thread
 from ..workspace import Group
 from .budget import spoken
 from .conversation import Conversation, Folded
@@ -43,7 +43,7 @@ _WRITE_SUMMARY = Function("write_summary", "提交摘要", strict_object(summary
 
 async def _summary(group: Group, question: Question[str], masker: Masker, now: int, is_file: bool) -> Masked:
     endpoint = Endpoint(group.settings, group.settings.llm_model, group.workspace.folder)
-    meter = await asyncio.to_thread(group.meter, "file" if is_file else "summary", now)
+    meter = await in_thread(group.meter, "file" if is_file else "summary", now)
     text = masker.remask((await endpoint.ask(question, meter)).value)
     return Masked(clip(without_links(text, question.user, ""), _SUMMARY_TOKENS))
 
@@ -76,10 +76,10 @@ async def summarise_file(group: Group, entry: UploadEntry, budget: int, now: int
         body = clip(masker.mask(text), budget)
         return masker, text, Masked(body), body.endswith("…") or len(text) > budget * 6
 
-    masker, text, body, was_cut = await asyncio.to_thread(masked_text)
+    masker, text, body, was_cut = await in_thread(masked_text)
     user = Masked(f"# 文件名\n{masker.mask(entry.name[:200])}\n\n# 正文{'（只有开头）' if was_cut else ''}\n{body}")
     question = Question(_OF_FILE, user, _WRITE_SUMMARY, group.settings.llm_max_tokens, _TEMPERATURE)
     summary = await _summary(group, question, masker, now, is_file=True)
-    restored = await asyncio.to_thread(masker.restore, summary, [text])
-    await asyncio.to_thread(group.files.set_model_summary, entry, inert(restored))
+    restored = await in_thread(masker.restore, summary, [text])
+    await in_thread(group.files.set_model_summary, entry, inert(restored))
     return restored, was_cut

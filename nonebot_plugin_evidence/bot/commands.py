@@ -1,13 +1,12 @@
 """Decide whether a message is ours, and hand it to the chat's commands."""
 
+from ..chat import talk
 from ..chat.dream_settings import SWITCH
-from ..chat.own_reminders import wish_in
-from ..chat.parsing import ANSWER_HEADING, Command
+from ..chat.parsing import ANSWER_HEADING, Command, asks
 from ..gateway.protocol import ChatEvent, Outgoing
 from ..journal.records import ADMIN_ROLES, ANONYMOUS
 from ..journal.segments import typed_in
 from ..language.markup import mention
-from ..language.remembering import asked_to_remember
 from ..service.limits import FloodLimit
 from ..workspace import PRIVATE
 from .accounts import Account, superusers
@@ -57,18 +56,23 @@ class Commands:
                 await (await GatewayRequest.of(self._runtime, account, event, taken.command, is_admin)).serve()
 
     def _command_in(self, account: Account, event: ChatEvent, text: str) -> Command | None:
-        if (command := self._parser.parse(text)) or not event.is_addressed:
+        service, parser = self._runtime.service, self._parser
+        if (command := parser.parse(text)) or service.settings.plain_talk is False:
             return command
-        if self._parser.could_be_question(text) and (wish := wish_in(text)):
-            return Command("memory", f"remind {wish}", chinese=not text.isascii())
-        if (words := asked_to_remember(text)) is not None:
-            return Command("memory", f"remember {words}".strip(), chinese=True)
+        if service.settings.plain_talk:
+            is_open = (text or event.mentions_bot) and (event.is_addressed or not event.reply_to)
+            is_talk = is_open and talk.is_talk(service, parser, event.scope, event.user, text, event.is_addressed)
+            return Command("talk", text, chinese=True) if is_talk and not registered_command(text) else None
+        if not event.is_addressed or not parser.could_be_question(text):
+            return None
+        if command := talk.released_shape(text):
+            return command
         if event.replied and event.replied.user == account.id:
             # QQ adds a mention to a reply, so one to another plugin's message is not a question for us.
             is_question = typed_in(event.replied.segments).startswith(ANSWER_HEADING)
         else:
-            is_question = event.mentions_bot and self._runtime.service.settings.ask_on_mention
-        return Command("ask", text) if is_question and self._parser.could_be_question(text) else None
+            is_question = event.mentions_bot and service.settings.ask_on_mention
+        return Command("ask", text) if is_question else None
 
     def _is_first(self, account: Account, event: ChatEvent, taken: Taken) -> bool:
         """The first of several accounts in a group answers a message, and no account answers it twice."""
@@ -79,6 +83,14 @@ class Commands:
         is_new = owner == account.id and event.message_id not in answered
         answered.add(event.message_id)
         return is_new
+
+
+def is_command(event: ChatEvent, taken: Taken | None) -> bool:
+    """Commands are never learnt from. In a private chat that is recorded, a statement is answered and still learnt."""
+    command = taken.command if taken and not taken.is_about_group and event.scope.startswith(PRIVATE) else None
+    if command and command.name == "talk":
+        return asks(command.argument) or bool(talk.released_shape(command.argument))
+    return bool(taken)
 
 
 def _text_of(account: Account, event: ChatEvent) -> str:

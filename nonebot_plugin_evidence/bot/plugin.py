@@ -17,7 +17,7 @@ from ..errors import EvidenceError
 from ..ownership import is_shared, protect_data, sqlite_file
 from ..service.core import Service
 from ..service.early_runs import EarlyRuns
-from .commands import Commands
+from .commands import Commands, is_command
 from .credentials import guard_server, is_trusted_event, note_connection
 from .runtime import Runtime
 from .schedule import Cron, follow_clock
@@ -100,7 +100,7 @@ async def record_event(bot: Bot, event: Event, state: T_State) -> None:
         if is_trusted_event(bot) and (account := runtime.accounts.of(bot)) and (heard := account.gateway.heard(event)):
             if taken := commands.take(account, heard):
                 state[_OURS] = account, heard, taken
-            runtime.hear(account, heard, is_command=bool(taken))
+            runtime.hear(account, heard, is_command=is_command(heard, taken))
     except Exception:
         # Raising here would discard the event for every plugin.
         log.exception("An event could not be queued")

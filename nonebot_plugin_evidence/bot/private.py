@@ -10,7 +10,9 @@ from typing import NamedTuple
 from ..chat import group_choice
 from ..chat.group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Choice, erasure_step
 from ..chat.parsing import Command
+from ..chat.recent import last_of, recent_of
 from ..chat.table import spelled
+from ..chat.talk import pleasantry
 from ..gateway.protocol import ChatEvent, JoinedGroup, Outgoing
 from ..outbox.posts import Standing
 from ..outbox.reminders import cancel_recalled
@@ -84,11 +86,12 @@ class PrivateChats:
         """None leaves the message to the chat's own scope, or to other plugins."""
         chat = self._chats.get((account.id, event.user))
         chat = chat if chat and chat.is_live else _PrivateChat()
-        if not command:
+        if not command or command.name == "talk":
             menu = chat.menu if chat.menu and time.monotonic() - chat.menu.shown_at < _MENU_SECONDS else None
             if menu and (choice := group_choice.chosen(menu.choices, text)):
                 chat.menu = None
                 return Taken(menu.command, choice, True, menu.message_id)
+        if not command:
             return None
         replied = chat.sent.get(event.reply_to)
         has_chosen = chat.choice and (chat.choice.is_confirmed or erasure_step(command))
@@ -103,8 +106,15 @@ class PrivateChats:
         self._chats = {key: chat for key, chat in self._chats.items() if chat.is_live}
         chat = self._chats.setdefault((account.id, event.user), _PrivateChat())
         chat.chinese, chat.used_at = taken.command.chinese if taken.command else chat.chinese, time.monotonic()
+        service, words = self._runtime.service, taken.command.argument if taken.command else ""
+        is_talk = bool(taken.command and taken.command.name == "talk")
         async with chat.turn:
-            request = await _Choosing(self._runtime, account, event, chat).request_for(taken)
+            choosing = _Choosing(self._runtime, account, event, chat)
+            request = (is_talk and pleasantry(words)) or await choosing.request_for(taken)
+        now = service.clock()
+        if is_talk and isinstance(request, str):
+            if recent_of(service, "", event.user, True, now).is_loop(words, False, now):
+                return
         said = event.user, taken.message_id or event.message_id
         if isinstance(request, str) or said in self._recalled:
             text = request if isinstance(request, str) else "那条消息撤回了，所以没有执行。"
@@ -118,6 +128,8 @@ class PrivateChats:
 
     def recalled(self, event: ChatEvent) -> None:
         self._recalled.append((event.user, event.message_id))
+        if recent := last_of(self._runtime.service, event.scope, event.user):
+            recent.drop(event.message_id)
         self._runtime.service.spawn(self._withdraw(event.user, event.message_id))
 
     async def _withdraw(self, member: str, message_id: str) -> None:

@@ -61,7 +61,7 @@ class GatewayRequest(Request):
     ) -> "GatewayRequest":
         service, is_superuser = runtime.service, event.user in superusers()
         group, now = await service.group(about.group_id if about else event.scope), service.clock()
-        if about and command.name == "memory" and ("@" in command.argument or "＠" in command.argument):
+        if about and command.name in ("memory", "talk") and ("@" in command.argument or "＠" in command.argument):
             # A private chat has no mentions, so a member is named by typing @ and their card.
             argument = await in_thread(lambda: group.journal.roster().link_typed(command.argument))
             command = command._replace(argument=argument)

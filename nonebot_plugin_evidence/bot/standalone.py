@@ -97,7 +97,11 @@ def _init_quietly() -> tuple[Path, bool]:
         config = read_config()
         has_milky = uses_milky(config)
         nonebot.init(driver=_with_clients(config.driver) if has_milky else config.driver)
-        return open_workspace(config).folder, has_milky
+        workspace = open_workspace(config)
+        # No other plugin is here to answer a mention, unless the operator has said what becomes of those.
+        if not workspace.settings.model_fields_set & {"plain_talk", "ask_on_mention"}:
+            nonebot.get_driver().config.evidence_plain_talk = True  # type: ignore[attr-defined]
+        return workspace.folder, has_milky
     finally:
         logging.disable(logging.NOTSET)
         nonebot.logger.enable("nonebot")

@@ -1,13 +1,12 @@
 """`/ask`, and any plain talk that is a question."""
 
-import asyncio
-
 from ..ask.answers import Reply
 from ..errors import InputError
 from ..memory.facts import Evidence, quote_of
 from ..memory.spoken import spoken_moment
 from ..recap.spans import asks_for_recap, span_asked
 from ..service.search import Hit, Retrieval
+from ..threads import in_thread
 from . import listings
 from .arguments import Arguments, text
 from .parsing import ANSWER_HEADING
@@ -21,7 +20,7 @@ async def ask(request: Request, given: Arguments) -> str:
     question = given.text
     if question.lower() in ("", "help", "帮助"):
         raise InputError("No question.", "想问什么？比如：§ask 例会是周几")
-    if await asyncio.to_thread(asks_for_recap, question, request.local):
+    if await in_thread(asks_for_recap, question, request.local):
         return await recap_of(request, span_asked(question, request.local))
     about, trouble = await request.replied_words()
     asking = request.service.ask(
@@ -29,7 +28,7 @@ async def ask(request: Request, given: Arguments) -> str:
     )
     async with asking as reply:
         request.recent.shown, request.recent.sources = (), [hit.record for hit in reply.cited if hit.record]
-        return listings.joined(await asyncio.to_thread(_worded, reply), *listings.unread_note(reply.retrieval), trouble)
+        return listings.joined(await in_thread(_worded, reply), *listings.unread_note(reply.retrieval), trouble)
 
 
 @Action("memory why last", "来源 刚才", "", pattern="last|刚才")

@@ -1,6 +1,5 @@
 """Which facts or reminders a member means, when they name them by words or by place."""
 
-import asyncio
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from ..language.masking import Masker
 from ..language.overlap import comparable, share_from, unsupported_link
 from ..language.text import chinese_number, clip
 from ..memory.facts import GROUP, Fact
+from ..threads import in_thread
 from .arguments import ALL
 from .listings import joined
 from .recent import Unsettled
@@ -79,7 +79,7 @@ async def with_numbers(request: Request, call: Call) -> Call:
     rewords = has_model and call.action.name == "memory edit"
     if not call.action.among or (given.numbers and not rewords):
         return call
-    items = await asyncio.to_thread(call.action.among, request)
+    items = await in_thread(call.action.among, request)
     found, is_sure = _named(request, call, items)
     if has_model and (rewords or not is_sure):
         rest = [] if is_sure or not given.which else items
@@ -110,7 +110,7 @@ async def _picked(
     """The model's choice among the items, or else what their words gave."""
     sendable, picked = {item.number: item.for_model for item in items if item.for_model}, None
     with suppress(EvidenceError):
-        is_safe = await asyncio.to_thread(may_be_sent, call.said)
+        is_safe = await in_thread(may_be_sent, call.said)
         if is_safe and sendable:
             picked = await pick(request.group, request.person.id, call.action.about, call.said, sendable, request.now)
     await request.service.recorder.flush()

@@ -28,7 +28,7 @@ async def serve(request: Request) -> None:
             recent.history = [*recent.history[-1:], found]
             reply, recent.outcome = await _perform(source, call), "done"
     except Unsettled as question:
-        recent.history[-1], recent.offered = (source, question.call), question.offered
+        recent.history[-1:], recent.offered = [(source, question.call)], question.offered
         reply, recent.outcome = question.chinese, "choice" if question.offered else "confirmation"
     except EvidenceError as error:
         if not isinstance(error, InputError):

@@ -1,6 +1,5 @@
 """`/dream`: run it, and see how it goes. For a group's owner and admins, and for superusers."""
 
-import asyncio
 import re
 
 from ..dream.run import Report, preview
@@ -11,6 +10,7 @@ from ..limits import MAX_WINDOW_HOURS
 from ..memory.facts import MINOR_OPS
 from ..outbox.card.drawing import image_of
 from ..outbox.contents import news_of, run_card
+from ..threads import in_thread
 from . import dream_reports
 from .arguments import Arguments, text
 from .listings import joined
@@ -24,7 +24,7 @@ _HOURS = text("[小时数]", is_as_typed=False)._replace(fields="")
 async def run(request: Request, given: Arguments) -> str:
     running = request.service.start_dream(request.group, request.now, _window(given.text, request.now))
     await request.say("收到，开始整理……")
-    whole, notes, image = await asyncio.to_thread(_worded, request, await running)
+    whole, notes, image = await in_thread(_worded, request, await running)
     trouble = _recording_trouble(request)
     return "" if image and await request.show(image, notes + trouble) else whole + trouble
 

@@ -1,6 +1,5 @@
 """How an admin corrects what runs did: review, undo, redo, and accepting a refused change."""
 
-import asyncio
 import re
 
 from ..dream.notes import OP_NAMES
@@ -13,6 +12,7 @@ from ..memory.profiles import STATE_NAMES, subject_name
 from ..outbox.contents import news_of
 from ..service import undo as runs
 from ..service.refusals import Refused, accept, refused_changes
+from ..threads import in_thread
 from .arguments import NUMBERS, PAGE, Arguments, numbers, text
 from .dream_reports import cause_of, personal_note, section
 from .listings import PageSize, for_each, joined, paged
@@ -33,7 +33,7 @@ async def review(request: Request, given: Arguments) -> str:
         raise InputError("No argument.", "§dream review 后面不用写别的")
     running = request.service.start_review(request.group, request.now)
     await request.say("收到，开始复查……")
-    return await asyncio.to_thread(_review_report, request, await running)
+    return await in_thread(_review_report, request, await running)
 
 
 @Action("dream undo", "撤销", "撤销上一次整理", _RUN_OR_FACTS, "wide", advice="撤销整理")

@@ -1,6 +1,5 @@
 """What an admin sets and switches: `/dream set`, recording, the card, the digest and reminders."""
 
-import asyncio
 import re
 from functools import partial
 
@@ -18,6 +17,7 @@ from ..outbox.timing import next_morning
 from ..service import group_settings
 from ..service.group_settings import BY_NAME, SETTINGS, Setting
 from ..service.recorder import Fetched
+from ..threads import in_thread
 from ..workspace import PRIVATE, Group
 from .arguments import Arguments, text
 from .listings import joined
@@ -63,14 +63,14 @@ async def _switch(word: str, request: Request, given: Arguments) -> str:
     if not (switch := SWITCH.fullmatch(f"{word} {given.text}".strip())):
         if not option:
             raise InputError("Not a group's number.", "没看懂，用法见 §dream help")
-        return await asyncio.to_thread(change, request, Arguments(text=f"{word} {given.text}"))
+        return await in_thread(change, request, Arguments(text=f"{word} {given.text}"))
     if switch["group"] not in (None, group.id):
         if not request.is_superuser:
             raise InputError("Not a superuser.", "只有机器人的超级用户能开关别的群")
         group = await request.service.recorded_group(switch["group"])
     where = "本群" if group.id == request.group.id else f"群 {group.id} "
     if option:
-        return await asyncio.to_thread(_set_option, request, group, option, bool(switch["on"]), where)
+        return await in_thread(_set_option, request, group, option, bool(switch["on"]), where)
     return await _recording(request, group, bool(switch["on"]), where)
 
 
@@ -118,7 +118,7 @@ def _remarks(request: Request, setting: Setting, own: GroupSettings) -> list[str
 
 async def _recording(request: Request, group: Group, on: bool, where: str) -> str:
     hours, fetches = group.settings.window_hours, group.settings.backfill_messages and not group.id.startswith(PRIVATE)
-    await asyncio.to_thread(group.journal.set_recording, on, request.said_at)
+    await in_thread(group.journal.set_recording, on, request.said_at)
     if not on:
         return f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。关闭期间的消息，以后也不会补记。"
     await request.say(f"已开始记录{where}的消息。")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..language.masking import one_line
+from ..language.text import chinese_number
 from ..workspace import PRIVATE
 from .parsing import Command
 
@@ -17,8 +18,8 @@ PARTLY_CHECKED = "有的群暂时没能向 QQ 确认，没有列出。"
 FORGET_ME = re.compile(r"(?:me|我)\s*(confirm|yes|确认)?", re.IGNORECASE)
 _NAME_CHARACTERS = 30
 _SWITCH = re.compile(r"switch\b\s*到?\s*(.*)", re.DOTALL)
-# 2, ２, #2, 2., 第2个
-_NUMBER = re.compile(r"[#第]?\s*(\d{1,2})\s*[个.。、]?")
+# 2, ２, #2, 2., 第2个, 第二个群
+_NUMBER = re.compile(r"[#第]?\s*(\d{1,2}|(?<=第)[一二三四五六七八九十])\s*[个.。、]?群?")
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ def switched(choice: Choice) -> str:
 def chosen(choices: Sequence[Choice], written: str) -> Choice | None:
     """The one choice that a number from the menu, a group's number or a name stands for."""
     written = written.strip()
-    if (number := _NUMBER.fullmatch(written)) and 1 <= int(number[1]) <= len(choices):
-        return choices[int(number[1]) - 1]
+    number = _NUMBER.fullmatch(written)
+    if number and 1 <= (place := int(number[1]) if number[1].isdecimal() else chinese_number(number[1]) or 0) <= len(
+        choices
+    ):
+        return choices[place - 1]
     exact = [choice for choice in choices if written and written in (choice.id, choice.name, choice.label)]
     found = exact or [choice for choice in choices if written and choice.is_called(written)]
     return found[0] if len(found) == 1 else None

@@ -1,6 +1,5 @@
 """The `/memory` actions that add a fact, correct it, forget it, and take any of that back."""
 
-import asyncio
 from collections.abc import Sequence
 
 from ..ask.links import without_links
@@ -15,6 +14,7 @@ from ..memory.facts import GROUP, Fact
 from ..memory.profiles import STATE_NAMES
 from ..service import edits, noting
 from ..service.fact_undo import Step, redo_facts, undo_facts
+from ..threads import in_thread
 from ..upkeep import erasure
 from ..workspace import PRIVATE
 from .arguments import ITEM_AND_TEXT, ITEMS, NUMBERS, Arguments, addressed, text
@@ -45,7 +45,7 @@ async def add(request: Request, given: Arguments) -> str:
         return request.with_prefix(f"【记忆】{trouble or _READ}\n想单独记成一条，请发送：§memory add 内容")
     if not given.text and not replied and request.is_reply:
         raise InputError("The message is not recorded.", "我这里没有那条消息的记录，请把要记的内容写在后面")
-    draft = await asyncio.to_thread(
+    draft = await in_thread(
         lambda: noting.note(group, person, given.member, given.text, request.now, request.record_id(), replied)
     )
     added = await request.service.add_fact(group, draft)
@@ -53,7 +53,7 @@ async def add(request: Request, given: Arguments) -> str:
     may_be_the_groups = person.is_admin and not given.member and not group.id.startswith(PRIVATE)
     is_doubtful = may_be_the_groups and fact.subject == person.id and not is_about_speaker(fact.text)
     return joined(
-        await asyncio.to_thread(_added_report, request, added),
+        await in_thread(_added_report, request, added),
         trouble,
         "它的日子已经过了，所以不会列在记忆里，只能搜到。" * (fact.state == "expired"),
         "依据是你回复的那条消息。" if draft.basis else _READ * is_reading,
@@ -71,7 +71,7 @@ async def add_for_group(request: Request, given: Arguments) -> str:
 async def remember(request: Request, given: Arguments) -> str:
     """As `add`, for words that were said rather than typed as a command."""
     if not (request.person.is_admin and MENTION.match(given.text)):
-        await asyncio.to_thread(noting.check_own, request.group, request.person, given.text)
+        await in_thread(noting.check_own, request.group, request.person, given.text)
     return await add(request, given)
 
 
@@ -127,7 +127,7 @@ async def forget_message(request: Request, _given: Arguments) -> str:
         )
     if not (message := await request.replied_to(any_age=True)):
         raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
-    await asyncio.to_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
+    await in_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
     return "【记忆】那条消息已经忘掉了，从它记下的内容也一并删了。"
 
 

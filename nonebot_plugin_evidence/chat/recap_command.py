@@ -1,12 +1,11 @@
 """`/recap`."""
 
-import asyncio
-
 from ..journal.window import Window
 from ..language.text import stamp
 from ..recap.contents import FEW_MESSAGES, Recap
 from ..recap.spans import span_in
 from ..recap.wording import label_of, recap_text
+from ..threads import in_thread
 from .arguments import NUMBERS, Arguments, text
 from .request import Request
 from .table import Action, manual
@@ -16,7 +15,7 @@ _SPAN = "text 写今天、昨天、本周、日期或小时数，问错过了什
 
 @Action("recap", "", "回顾群里聊了什么", text("[今天/昨天/本周/小时数]"), advice="回顾群聊(今天/昨天/本周/小时数/空)")
 async def recap(request: Request, given: Arguments) -> str:
-    return await recap_of(request, await asyncio.to_thread(span_in, given.text, request.local))
+    return await recap_of(request, await in_thread(span_in, given.text, request.local))
 
 
 @Action("recap next", "下一页 下页 更多 继续 more", "接着看回顾", advice="下一页")

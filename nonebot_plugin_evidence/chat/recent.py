@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ..errors import InputError
 from ..service.core import Service
+from ..workspace import PRIVATE
 from .parsing import ANSWER_HEADING
 from .table import Call, Listed
 
@@ -58,6 +59,11 @@ class Recent:
             self._in_a_row = self._fruitless = 0
         return is_loop
 
+    def drop(self, message_id: str) -> None:
+        """For a message that was recalled in private, where no mark says so."""
+        if any(request.message_id == message_id for request, _ in self.history):
+            self.history, self.outcome = [], "done"
+
     def note_shown(self, reply: str) -> None:
         if labels := list(dict.fromkeys(_LABEL.findall(reply))):
             self.shown, self.sources = labels, self.sources if reply.startswith(ANSWER_HEADING) else ()
@@ -72,3 +78,12 @@ def recent_of(service: Service, group_id: str, member: str, is_alone: bool, now:
     recent = kept.setdefault((group_id, member, is_alone), Recent())
     recent.used_at = now
     return recent
+
+
+def last_of(service: Service, scope: str, member: str) -> Recent | None:
+    """In a group, or in a private chat about whichever group."""
+    kept = _kept.get(service, {})
+    if not scope.startswith(PRIVATE):
+        return kept.get((scope, member, False))
+    own = (recent for (group, *rest), recent in kept.items() if group and rest == [member, True])
+    return max(own, key=lambda recent: recent.used_at, default=None)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ..ask.planning import Intent, may_be_sent, plan_talk
-from ..errors import EvidenceError, InputError
+from ..errors import EvidenceError
 from ..language import vocabulary
 from ..language.cues import folded
 from ..language.remembering import asked_to_remember
@@ -14,20 +14,24 @@ from ..language.text import letters
 from ..language.voice import own_words
 from ..recap.spans import asks_for_recap
 from ..search.retrieval import check_length
+from ..service.core import Service
 from ..service.edits import split_kind
+from ..threads import in_thread
 from .arguments import ONLY_NUMBERS, Arguments, numbers
 from .choosing import is_within, pointed_at
 from .memory_command import examples
 from .own_reminders import wish_in
-from .parsing import Command, asks, bare_action
-from .recent import Recent
+from .parsing import Command, Parser, asks, bare_action
+from .recent import Recent, last_of
 from .request import Request
 from .table import ACTIONS, Action, Call, find
 
-_REPLIES = {"thanks": "不客气。", "chat": "闲聊我不在行。群里说过的事可以问我，也可以让我记事、设提醒。"}
+_REPLIES = {
+    "thanks": "不客气。",
+    "chat": "闲聊我不在行。群里说过的事可以问我，也可以让我记事、设提醒。",
+    "admin": "这件事只有群主和管理员能做。",
+}
 _OUTCOMES = {"done": "办好了", "failed": "没办成", "choice": "在等对方选一条", "confirmation": "在等对方确认"}
-_PLEASANTRIES = "thanks 道谢；chat 闲聊"
-_FOR_ADMINS = "；admin 改群设置、提醒全群"
 _NOT_SENT = (
     "这句话里像是有私事、密码，或者不想被记下的内容，所以我没有交给模型，也没有照办。\n删一条记忆：§memory forget 词"
 )
@@ -66,6 +70,15 @@ def pleasantry(words: str) -> str:
     return kind and (_REPLIES.get(kind) or "你好！" * (kind == "hello") + examples(in_plain_talk=True))
 
 
+def is_talk(service: Service, parser: Parser, scope: str, member: str, words: str, is_addressed: bool) -> bool:
+    """Whether a message that is no command is for us. 哈哈 is not, nor what another bot passes on of ours."""
+    recent = last_of(service, scope, member)
+    if recent and answer_to(recent, words, service.clock(), is_addressed=is_addressed) is not None:
+        return True
+    is_ours = words.startswith(("【记忆", "【提醒"))
+    return is_addressed and not is_ours and bool(parser.could_be_question(words) or pleasantry(words))
+
+
 def released_shape(words: str) -> Command | None:
     """提醒我… and 记住…, which are understood even where plain talk is not turned on."""
     if wish := wish_in(words):
@@ -83,62 +96,53 @@ def answer_to(recent: Recent, words: str, now: int, *, is_addressed: bool = True
         return "no"
     if kind and len(recent.offered) <= 1:
         return [item.number for item in recent.offered]
-    return pointed_at(words, recent.offered) or None
+    chosen = pointed_at(words, recent.offered)
+    return chosen if len(chosen) == 1 or (chosen and is_addressed) else None
 
 
 async def understand(request: Request) -> tuple[Request, Call] | str:
     """The call, with the request whose words it rests on, or else a reply."""
     words, recent = request.command.argument, request.recent
     check_length(words)
-    if (answer := answer_to(recent, words, request.now)) is not None:
-        if answer == "no":
-            return "好，没有动。"
+    if (answer := answer_to(recent, words, request.now)) == "no":
+        return "好，没有动。"
+    if isinstance(answer, list):
         first, call = recent.history[-1]
-        chosen = (
-            call._replace(given=call.given._replace(numbers=answer)) if answer else call._replace(is_doubtful=False)
-        )
-        return _resumed(first, request), chosen
+        chosen = call._replace(given=call.given._replace(numbers=answer))
+        return _resumed(first, request), chosen if answer else call._replace(is_doubtful=False)
     if reply := pleasantry(words):
         return request.with_prefix(reply)
-    shape, question = (
-        await asyncio.to_thread(_local_reading, request),
-        Call(ACTIONS["ask"], Arguments(text=words), words),
-    )
-    if shape and not shape.said:
-        return request, shape
-    if not request.group.settings.llm_model:
-        return request, shape or question
-    if not await asyncio.to_thread(may_be_sent, words):
+    shape = await in_thread(_local_reading, request)
+    if (shape and not shape.said) or not request.group.settings.llm_model:
+        return request, shape or Call(ACTIONS["ask"], Arguments(text=words))
+    if not await in_thread(may_be_sent, words):
         return (request, shape) if shape else request.with_prefix(_NOT_SENT + _NEVER * request.person.is_admin)
-    replied = await request.replied_to()
-    if replied and replied.kind == "self":
-        recent.note_shown(replied.text)
-    context, earlier = await asyncio.to_thread(_context, request, bool(replied and replied.kind != "self"))
-    offered = _offered(request)
-    planning = plan_talk(
-        request.group,
-        request.person.id,
-        words,
-        earlier,
-        context,
-        _menu(offered) + _FOR_ADMINS * (not request.person.is_admin),
-        request.now,
-    )
     try:
-        plan = await asyncio.wait_for(planning, _WAIT_SECONDS if shape else None)
+        return await asyncio.wait_for(_by_model(request, shape), _WAIT_SECONDS if shape else None)
     except (EvidenceError, asyncio.TimeoutError):
         if not shape:
             raise
         return request, shape
+
+
+async def _by_model(request: Request, shape: Call | None) -> tuple[Request, Call] | str:
+    words, is_admin = request.command.argument, request.person.is_admin
+    replied = await request.replied_to()
+    if replied and replied.kind == "self":
+        request.recent.note_shown(replied.text)
+    context, earlier = await in_thread(_context, request, bool(replied and replied.kind != "self"))
+    listed = (action for action in ACTIONS.values() if action.advice is not None and (action.about or action.advice))
+    offered = {_key(action): action for action in listed if is_admin or not action.for_admins}
+    menu = "".join(f"{key} {action.advice or action.about}；" for key, action in offered.items())
+    menu += "admin 改群设置、提醒全群；" * (not is_admin) + "thanks 道谢；chat 闲聊"
+    plan = await plan_talk(request.group, request.person.id, words, earlier, context, menu, request.now)
     await request.service.recorder.flush()
     if action := offered.get(plan.intent.action):
-        return await asyncio.to_thread(_chosen, request, action, plan.intent, earlier)
-    if plan.intent.action == "admin":
-        raise InputError("Not an admin.", "这件事只有群主和管理员能做")
+        return await in_thread(_chosen, request, action, plan.intent, earlier)
     if plan.intent.action in _REPLIES:
-        return request.with_prefix(_REPLIES[plan.intent.action])
-    is_undecided = shape and plan.intent.action != "ask"
-    return request, shape if shape and is_undecided else question._replace(given=Arguments(text=words, plan=plan))
+        return _REPLIES[plan.intent.action]
+    question = Call(ACTIONS["ask"], Arguments(text=words, plan=plan))
+    return request, question if plan.intent.action == "ask" else shape or question
 
 
 def _resumed(first: Request, request: Request) -> Request:
@@ -152,11 +156,8 @@ def _local_reading(request: Request) -> Call | None:
     if asks_for_recap(words, request.local):
         return Call(ACTIONS["ask"], Arguments(text=words))
     action, _ = find("memory", bare_action(words) or "-")
-    if (
-        action
-        and action.words
-        and (action.name == "memory undo" or (action.effect, action.takes.fields) == ("reads", ""))
-    ):
+    is_a_list = action and action.words and (action.effect, action.takes.fields) == ("reads", "")
+    if action and (is_a_list or action.name == "memory undo"):
         return Call(action)
     text = words.rstrip("。！!？?~ 了吧啦")
     for name, pattern in _SHAPES.items():
@@ -185,15 +186,6 @@ def _key(action: Action) -> str:
     return action.name.removeprefix("memory ")
 
 
-def _offered(request: Request) -> dict[str, Action]:
-    listed = (action for action in ACTIONS.values() if action.advice is not None and (action.about or action.advice))
-    return {_key(a): a for a in listed if request.person.is_admin or not a.for_admins}
-
-
-def _menu(offered: dict[str, Action]) -> str:
-    return "；".join([*(f"{key} {action.advice or action.about}" for key, action in offered.items()), _PLEASANTRIES])
-
-
 def _chosen(request: Request, action: Action, intent: Intent, earlier: list[str]) -> tuple[Request, Call]:
     """The model's choice, with only such numbers and stored words as the member gave."""
     words, recent, shape = request.command.argument, request.recent, action.takes
@@ -206,15 +198,13 @@ def _chosen(request: Request, action: Action, intent: Intent, earlier: list[str]
     if last.action is not action or recent.outcome == "done":
         return request, call
     # 对，关掉吧 needs the member's own yes. That the model chose the same again is not enough.
-    if (
-        recent.outcome == "confirmation"
-        and answer_to(recent, re.split(r"\W|(?<=确[认定])", words)[0], request.now) == []
-    ):
+    opening = re.split(r"\W|(?<=确[认定])", words)[0]
+    if recent.outcome == "confirmation" and answer_to(recent, opening, request.now) == []:
         return _resumed(first, request), last._replace(is_doubtful=False)
-    if text and is_within(text, words):
-        return request, call
-    # It completes their last message: 提醒我交作业 and then 明天8点, or a correction and then 上海那条.
-    return _resumed(first, request), call._replace(given=call.given._replace(text=text or last.given.text))
+    # It may complete their last message: 提醒我交作业 and then 明天8点, or a correction and then 上海那条.
+    if not is_within(text, words) and (text or recent.outcome == "choice"):
+        return _resumed(first, request), call._replace(given=call.given._replace(text=text or last.given.text))
+    return request, call
 
 
 def _named(which: str, words: str) -> Arguments:
