@@ -9,6 +9,7 @@ from ..chat import commands
 from ..chat.parsing import Command
 from ..chat.request import Request
 from ..gateway.protocol import ChatEvent, Outgoing
+from ..journal.member_list import note_member_list
 from ..journal.records import SPOKEN, Record
 from ..journal.unread import NotRead
 from ..journal.window import Window
@@ -101,6 +102,13 @@ class GatewayRequest(Request):
 
     async def show(self, image: bytes, caption: str) -> bool:
         return await self._send(Outgoing(self._with_footer(caption), image))
+
+    async def members(self) -> list[str] | None:
+        if not (listed := await self.heard_by.members(self.group.id)):
+            return None
+        people = [member for member in listed.values() if self.runtime.is_person(member.user)]
+        await in_thread(note_member_list, self.group.journal, people, self.now)
+        return [member.user for member in people]
 
     async def unreachable_note(self) -> str:
         if await self._account.is_friend(self.person.id) is not False:

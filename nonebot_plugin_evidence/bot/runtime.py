@@ -14,6 +14,7 @@ from ..outbox import reminders, welcome
 from ..outbox.pacing import Pacing
 from ..outbox.sender import Sender
 from ..service.core import Service, logged
+from ..service.volunteer import Volunteer
 from ..threads import in_thread
 from ..upkeep.erasure import scrub
 from ..workspace import PRIVATE, Group
@@ -54,7 +55,7 @@ class Runtime:
         service.refreshers += [self._notices.check, self._notices.check_members]
         service.after_run += [self._alerts.after_run, lambda group, _report: self._alerts.check_pause(group)]
         service.after_upload.append(self._downloads.fetch_pending)
-        service.after_store.append(self.media.stored)
+        service.after_store += [self.media.stored, Volunteer(service).stored]
 
     async def start(self) -> None:
         await self.service.start()

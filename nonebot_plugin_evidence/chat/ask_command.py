@@ -1,7 +1,11 @@
 """`/ask`, and any plain talk that is a question."""
 
+import re
+from contextlib import suppress
+
 from ..ask.answers import Reply
 from ..errors import InputError
+from ..language.cues import folded
 from ..memory.facts import Evidence, quote_of
 from ..memory.spoken import spoken_moment
 from ..recap.spans import asks_for_recap, span_asked
@@ -9,10 +13,17 @@ from ..service.search import Hit, Retrieval
 from ..threads import in_thread
 from . import listings
 from .arguments import Arguments, text
+from .choosing import NoMatch, with_numbers
+from .memory_agenda import who
 from .parsing import ANSWER_HEADING
 from .recap_command import recap_of
 from .request import Request
-from .table import Action
+from .table import ACTIONS, Action, Call
+
+# 学期计划谁还没交, 还有哪些人没填问卷. Only the ticks know that, and no search would.
+_WHO_HAS_NOT = re.compile(
+    r"(?:请问)?(.{0,40}?)[，, ]?还?有?(?:谁|哪些人|哪几[个位]人?|多少人|几个?人)还?没有?(?:提?交|缴|做完?|完成|填写?|写完?|报名|打卡)(.{0,40}?)[啊呀呢的]?\W*"
+)
 
 
 @Action("ask", "", "按群里说过的回答", text("问题"), advice=None)
@@ -22,6 +33,10 @@ async def ask(request: Request, given: Arguments) -> str:
         raise InputError("No question.", "想问什么？比如：§ask 例会是周几")
     if await in_thread(asks_for_recap, question, request.local):
         return await recap_of(request, span_asked(question, request.local))
+    if found := _WHO_HAS_NOT.fullmatch(folded(question)):
+        with suppress(NoMatch):
+            call = await with_numbers(request, Call(ACTIONS["memory who"], Arguments(which=" ".join(found.groups()))))
+            return await who(request, call.given)
     about, trouble = await request.replied_words()
     asking = request.service.ask(
         request.group, request.person, question, request.now, request.record_id, about, given.plan

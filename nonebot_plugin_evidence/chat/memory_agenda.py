@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from ..errors import InputError
 from ..language.dates import spoken_day
 from ..language.kinds import CLOSABLE_KINDS
 from ..language.text import clip
@@ -10,8 +11,10 @@ from ..memory.facts import GROUP
 from ..memory.profiles import bracketed
 from ..memory.spoken import FactView
 from ..memory.ticks import doers, is_shared
+from ..outbox import nudges
 from ..service import agenda, reading
 from ..service.agenda import Entry
+from ..threads import in_thread
 from .arguments import ALL, ITEMS, ONLY_NUMBERS, PAGE, Arguments
 from .choosing import facts
 from .listings import for_each, joined, paged
@@ -19,7 +22,7 @@ from .request import Request
 from .table import Action
 
 _LINE_TOKENS = 60
-_NAMES_SHOWN = 60
+_NAMES_SHOWN = 200
 _WITH_ALL = rf"({ONLY_NUMBERS}){ALL}({ONLY_NUMBERS})"
 _OPEN, _SHARED = facts(lambda fact: fact.kind in CLOSABLE_KINDS and not fact.is_solution), facts(is_shared)
 
@@ -79,22 +82,43 @@ def done_for_all(request: Request, given: Arguments) -> str:
     ITEMS,
     among=_SHARED,
     otherwise="ask",
-    advice="任务谁完成了",
+    advice="任务谁完成了或还没",
 )
-def who(request: Request, given: Arguments) -> str:
-    view = request.view
+async def who(request: Request, given: Arguments) -> str:
+    members = await request.members()
 
     def progress(number: int) -> str:
         fact, ticked = agenda.progress(request.group, request.person, number, request.now)
-        names = "、".join(map(view.roster.name_of, ticked[:_NAMES_SHOWN])) + "……" * (len(ticked) > _NAMES_SHOWN)
-        waiting = "、".join(map(view.roster.name_of, sorted(doers(fact).difference(ticked))))
+        view, waiting = request.view, agenda.waiting(request.group, fact, ticked, members)
+
+        def names(users: list[str]) -> str:
+            return "、".join(map(view.roster.name_of, users[:_NAMES_SHOWN])) + "……" * (len(users) > _NAMES_SHOWN)
+
         return joined(
             f"【记忆·进度】#{number} {clip(view.text(fact), _LINE_TOKENS)}",
-            f"{len(ticked)} 人已完成：{names}" if ticked else "还没有人完成。",
-            waiting and f"还差：{waiting}",
+            f"{len(ticked)} 人已完成：{names(ticked)}" if ticked else "还没有人完成。",
+            f"还差：{names(waiting)}（{len(waiting)} 人）" if waiting else "不差人了。",
+            "没拿到群成员名单，只算了我见过的人。" * (members is None and not doers(fact)),
+            request.with_prefix(f"@ 他们一次：§memory nudge {number}") * bool(waiting and fact.state == "current"),
         )
 
-    return joined(*for_each(given.numbers, progress))
+    return joined(*await in_thread(for_each, given.numbers, progress))
+
+
+@Action("memory nudge", "催办 催 催一下", "@ 还没完成任务的人", ITEMS, "wide", _SHARED, advice="催没完成的人")
+async def nudge(request: Request, given: Arguments) -> str:
+    members = await request.members()
+
+    def mention(number: int) -> str:
+        fact, ticked = agenda.progress(request.group, request.person, number, request.now)
+        if fact.state != "current" or not (waiting := agenda.waiting(request.group, fact, ticked, members)):
+            raise InputError("Nobody to mention.", f"第 {number} 条已经结束或者不差人了，不用催")
+        nudges.queue(request.group, number, waiting, request.account, request.now)
+        return f"【记忆】这就在群里 @ 还没完成第 {number} 条的 {len(waiting)} 人。"
+
+    if len(given.numbers) > 1:
+        raise InputError("One at a time.", "一次只能催一项任务")
+    return await in_thread(mention, given.numbers[0])
 
 
 def _listing(request: Request, title: str, word: str, entries: list[Entry], page: int) -> str:

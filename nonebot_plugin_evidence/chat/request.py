@@ -63,6 +63,10 @@ class Request(ABC):
     async def read_media(self, message: Record | None) -> Record | None:
         """The reading of what `replied_to` gave, or None if it has no media. It waits a while, or raises NotRead."""
 
+    async def members(self) -> list[str] | None:
+        """The people in the group's cached member list, whose names the roster then has. None without a list."""
+        return None
+
     async def unreachable_note(self) -> str:
         """A line for a member whom the bot cannot write to in private. Empty for anyone else."""
         return ""

@@ -10,7 +10,7 @@ from ..journal.records import LAST_SECOND
 from . import tables
 from .runs import Origin
 
-PostKind = Literal["reminder", "due", "digest", "welcome", "alert", "note"]
+PostKind = Literal["reminder", "due", "digest", "welcome", "alert", "note", "answer", "nudge"]
 
 
 class Row(Struct):
@@ -83,6 +83,8 @@ class GroupSettings(Row):
     daily_tokens: int | None = None
     """It counts only while it is below the operator's ceiling for a group."""
     welcome: bool = False
+    answers: bool = False
+    """The FAQ answers a question that nobody else does."""
 
 
 class SentReminder(Row):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "12"
+REVISION = "13"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 _LONG_TEXT = Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb")
@@ -113,7 +113,7 @@ unfinished = _table(
 mark_progress = _table("mark_progress", _key("journal", _JOURNAL), _key("step", _NAME), *_columns(Integer, "marks"))
 settings = _table(
     "settings",
-    *_columns(Boolean, "card", "welcome"),
+    *_columns(Boolean, "card", "welcome", "answers"),
     *_columns(BigInteger, "digest_since", "remind_since"),
     *_columns(String(100), "account"),
     *_columns(String(1000), "focus", "never"),

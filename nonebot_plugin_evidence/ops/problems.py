@@ -30,6 +30,8 @@ _POSTS: dict[PostKind, tuple[str, str]] = {
     "due": ("A reminder", "待办提醒"),
     "reminder": ("A member's reminder", "给成员的私聊提醒"),
     "welcome": ("A welcome", "欢迎语"),
+    "answer": ("An answer from the FAQ", "常见问题的自动回答"),
+    "nudge": ("A mention of those who have not ticked a task", "催办"),
     "alert": ("An alert for a superuser", "给机器人主人的通知"),
     "note": ("A message", "一条消息"),
 }

@@ -21,7 +21,7 @@ from ..memory.store import Reader
 from ..recap.contents import Recap
 from ..threads import in_thread
 from ..workspace import PRIVATE, Group, Workspace
-from . import alerts, digest, due, posts, reminders, welcome
+from . import alerts, answers, digest, due, nudges, posts, reminders, welcome
 from .pacing import Pacing
 from .posts import Composed, Delivery, Occasion, Standing
 
@@ -60,6 +60,8 @@ COMPOSERS: dict[PostKind, Callable[[Group, Post, Occasion], Composed | None]] = 
     "welcome": welcome.compose,
     "alert": alerts.compose,
     "note": _note,
+    "answer": answers.compose,
+    "nudge": nudges.compose,
 }
 """Each checks its post against its audience, and gives None if nothing is left to say."""
 

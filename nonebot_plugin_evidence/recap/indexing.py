@@ -13,6 +13,7 @@ from ..errors import CeilingError, EvidenceError, ModelError
 from ..journal.clocks import DAY
 from ..journal.records import Record, time_of
 from ..journal.window import Window
+from ..threads import in_thread
 from ..topic_index import Period
 from ..workspace import Group
 from .contents import FEW_MESSAGES, talk_in
@@ -48,12 +49,12 @@ class Indexer:
             if failed_at > asked_at:  # Each of those who waited would otherwise wait for a failure of their own.
                 return [], failure
             await self._flush()
-            summaries, is_kept = await asyncio.to_thread(_plan, group, window, now)
+            summaries, is_kept = await in_thread(_plan, group, window, now)
             results = await asyncio.gather(*(_written(summary, now) for summary in summaries))
             await self._flush()
             made = [result for result in results if isinstance(result, Period)]
             for period in made if is_kept else ():
-                await asyncio.to_thread(topic_index.save, group, period)
+                await in_thread(topic_index.save, group, period)
             if failure := next((result for result in results if isinstance(result, EvidenceError)), None):
                 log.warning("The topics of group %s could not be summarised: %s", group.id, failure)
                 self._failures[group.id] = time.monotonic(), failure

@@ -1,6 +1,5 @@
 """Have a model write up a topic packet, and keep only what its references bear out."""
 
-import asyncio
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -17,6 +16,7 @@ from ..language.text import Masked, clip
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..packet.rows import JOINER, Snapshot
+from ..threads import in_thread
 from ..topic_index import Period, Topic, erasures_in
 from ..workspace import Group
 from .topic_packet import TopicPacket, build_topic_packet
@@ -53,9 +53,9 @@ class Summary:
         user = Masked(f"{self.packet.text}\n最多写 {limit} 个话题。")
         function = Function("summarize_topics", "提交话题", _SCHEMA, self._read)
         endpoint = Endpoint(settings, settings.llm_fast_model or settings.llm_model, self._group.workspace.folder)
-        meter = await asyncio.to_thread(self._group.meter, "recap", now)
+        meter = await in_thread(self._group.meter, "recap", now)
         drafts = (await endpoint.ask(Question(_SYSTEM, user, function, _OUTPUT_PER_TOPIC * limit), meter)).value
-        topics = await asyncio.to_thread(lambda: [self._topic(*draft) for draft in drafts])
+        topics = await in_thread(lambda: [self._topic(*draft) for draft in drafts])
         # An admin's announcement is too important to depend on the model.
         topics += notices_in(self.packet, {record for topic in topics for record in topic.records})
         return Period(

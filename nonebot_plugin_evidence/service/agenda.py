@@ -1,18 +1,20 @@
 """What is coming for a member or the group, and members' ticks on the tasks that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec import structs
 
-from ..audience import Audience
+from ..audience import ANYONE, Audience
 from ..errors import InputError
+from ..journal.records import ANONYMOUS
 from ..language.kinds import DATED_KINDS
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import Tick
 from ..memory.runs import PacketRun
 from ..memory.ticks import doers, is_for, is_shared, tickers, ticks_from
+from ..packet.clean import is_bot
 from ..workspace import Group
 from . import edits
 from .edits import Person
@@ -92,6 +94,16 @@ def progress(group: Group, person: Person, number: int, now: int) -> tuple[Fact,
         raise InputError("Not an admin.", "只有布置的人或管理员能看谁完成了")
     with group.store.reading() as reader:
         return fact, tickers(reader).get(number, [])
+
+
+def waiting(group: Group, fact: Fact, ticked: Collection[str], members: Collection[str] | None) -> list[str]:
+    """Who has not ticked a shared task. One for everyone is for `members`, or else the roster, but not for its author."""
+    snapshot = group.snapshot(ANYONE)
+    roster = snapshot.roster
+    present = set(roster.members if members is None else members) - roster.left.keys()
+    users = (doers(fact) or present - {fact.author}) & present
+    users -= {*ticked, *snapshot.marks.opted_out, ANONYMOUS}
+    return sorted(user for user in users if not (roster.is_erased(user) or is_bot(user, snapshot)))
 
 
 def count_ticks(group: Group, packets: Sequence[PacketRun]) -> int:

@@ -15,6 +15,7 @@ from ..language.typed_values import amount, squeezed, time_of_day
 from ..memory.facts import Fact
 from ..memory.rows import GroupSettings
 from ..memory.usage import group_ceiling
+from ..outbox.answers import POSTS_AN_HOUR
 from ..outbox.digest import switch
 from ..outbox.timing import next_morning
 from ..workspace import PRIVATE, Group
@@ -160,6 +161,16 @@ SETTINGS = (
         aliases=("token", "上限"),
     ),
     Setting("welcome", "欢迎", "welcome", "把群规告诉新成员", "开", _SWITCH, aliases=("欢迎语",), in_private=False),
+    Setting(
+        "answers",
+        "自动回答",
+        "answers",
+        "有人问到解决过的问题，两分钟没人理，就把解法发给他",
+        "开",
+        _SWITCH,
+        aliases=("answer", "答疑", "自动答疑"),
+        in_private=False,
+    ),
 )
 BY_NAME = {setting.name: setting for setting in SETTINGS}
 
@@ -213,6 +224,13 @@ def remark(group: Group, setting: Setting, own: GroupSettings) -> str:
     if setting.name == "tokens" and own.daily_tokens is not None and group.settings.llm_model:
         needed = packet_ceiling(group.settings)
         return f"整理一次最多要预留 {needed}，这个上限可能不够整理。" if own.daily_tokens < needed else ""
+    if setting.name == "answers" and own.answers:
+        limits = f"只回答常见问题里有的，每小时最多 {POSTS_AN_HOUR} 次。"
+        return (
+            limits
+            if group.settings.llm_model
+            else "不过机器人没有配置模型，判断不了是不是同一个问题，所以不会自动回答。"
+        )
     if setting.name == "digest time" and not own.digest_since:
         return "早报现在关着，开启后才会发。"
     if setting.name == "reminder time" and not own.remind_since:

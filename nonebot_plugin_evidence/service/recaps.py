@@ -1,6 +1,5 @@
 """Recaps for the fronts. Each member's last one is remembered, for its next page and its items' original lines."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from ..journal.window import Window
 from ..recap.contents import Recap, compose, originals_of, talk_in
 from ..recap.indexing import Indexer
 from ..recap.wording import originals_text
+from ..threads import in_thread
 from ..workspace import Group
 
 _RECAPS_KEPT, _ANYONE = 2000, ""
@@ -29,13 +29,13 @@ class Recaps:
 
     async def of(self, group: Group, audience: Audience, window: Window, now: int, pages: int = 1) -> Recap:
         unkept, failure = await self._indexer.cover(group, window, now)
-        recap = await asyncio.to_thread(compose, group, audience, window, unkept, pages=pages)
+        recap = await in_thread(compose, group, audience, window, unkept, pages=pages)
         return self._noted(group, audience, recap._replace(failure=failure), [])
 
     async def next_page(self, group: Group, audience: Audience) -> Recap:
         """It calls no model."""
         last = self._last(group, audience)
-        recap = await asyncio.to_thread(compose, group, audience, last.window, told=last.items)
+        recap = await in_thread(compose, group, audience, last.window, told=last.items)
         if not recap.items:
             raise InputError("No more pages.", "上一次回顾已经列完了，没有下一页")
         return self._noted(group, audience, recap, last.items)

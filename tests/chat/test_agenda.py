@@ -1,3 +1,5 @@
+import asyncio
+import time
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -5,8 +7,8 @@ import pytest
 
 from nonebot_plugin_evidence.language.dates import spoken_day, without_day
 
-from ..room import ADMIN, at_sign, text
-from ..support import ANN, BOB, OWNER
+from ..room import ADMIN, at_sign, entered, text
+from ..support import ANN, BOB, CAT, NAMES, OWNER
 
 TODAY = datetime.now(ZoneInfo("Asia/Shanghai")).date()
 
@@ -65,6 +67,34 @@ async def test_each_member_ticks_off_their_own_share(room):
     assert "实验报告" not in await room.ask(BOB, "/memory todo")
 
 
+async def test_those_who_have_not_ticked_are_listed_and_mentioned_once(bot, endpoint, group_number):
+    silent = [str(820_000_001 + number) for number in range(21)]
+    names = {**NAMES, ADMIN: "老周", "2854196310": "Q群管家", **{user: f"同学{user[-2:]}" for user in silent}}
+    listed = [{"user_id": int(user), "nickname": name, "role": "member"} for user, name in names.items()]
+    async with entered(bot, group_number, get_group_member_list=lambda _params: listed) as room:
+        await room.ask(OWNER, f"/memory add 群 待办 {day(3)} 交学期计划")
+        await room.ask(ANN, "/memory done 1")
+        await room.ask(CAT, "/memory forget me")
+        await room.ask(CAT, "/memory forget me confirm")
+        leaving = {"post_type": "notice", "notice_type": "group_decrease", "sub_type": "leave", "operator_id": 0}
+        await room.peer.emit({**leaving, "group_id": group_number, "user_id": int(ADMIN), "time": int(time.time())})
+        waiting = "、".join(["山雀", *map(names.get, silent)])
+        for asked in ("/memory who 1", "/ask 学期计划谁还没交", "/ask 还有哪些人没交学期计划啊？", "/问 谁还没交"):
+            assert f"1 人已完成：白鹭\n还差：{waiting}（22 人）\n@" in await room.ask(OWNER, asked)
+        assert not endpoint.plans
+        for asked in ("/ask 学期计划谁还没交", "/memory nudge 1"):
+            assert "只有布置的人或管理员" in await room.ask(BOB, asked)
+        assert "还差" not in await room.ask(OWNER, "/ask 谁还没交房租")
+
+        await room.command(OWNER, "/记忆 催 1")
+        sent = [(await asyncio.wait_for(room.peer.sent.get(), 30))["message"] for _ in range(3)]
+        mentioned = [[str(part["data"]["qq"]) for part in message if part["type"] == "at"] for message in sent]
+        assert (
+            sorted(user for users in mentioned for user in users) == [BOB, *silent] and max(map(len, mentioned)) == 20
+        )
+        assert "已经催过了" in await room.ask(OWNER, "/memory nudge 1")
+
+
 async def test_a_task_for_several_is_open_until_the_last_has_done_it(room):
     await room.say(BOB, "大家好呀")
     await room.ask(OWNER, [text("/memory add 群 待办 "), at_sign(ANN), at_sign(BOB), text(" 出板报")])
@@ -87,7 +117,7 @@ async def test_a_report_in_chat_ticks_only_its_speakers_share(room, endpoint):
         assert "实验报告" not in await room.ask(member, "/memory todo")
         assert "实验报告" in await room.ask(BOB, "/memory todo")
     await room.recall(report)
-    assert (await room.ask(OWNER, "/memory who 1")).endswith("1 人已完成：白鹭")
+    assert "\n1 人已完成：白鹭\n" in await room.ask(OWNER, "/memory who 1")
 
     await room.say(OWNER, "实验报告都收齐了，大家全部交了")
     endpoint.then(closing("实验报告都收齐了"))

@@ -9,12 +9,16 @@ from msgspec import structs
 
 import nonebot_plugin_evidence
 from nonebot_plugin_evidence.api import Api
+from nonebot_plugin_evidence.ask.unanswered import Faq
 from nonebot_plugin_evidence.audience import ANYONE
 from nonebot_plugin_evidence.chat.parsing import Parser
 from nonebot_plugin_evidence.chat.table import ACTIONS, find
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.mcp.tools import TOOLS, run_tool
+from nonebot_plugin_evidence.memory.rows import Post
+from nonebot_plugin_evidence.outbox import answers, nudges
 from nonebot_plugin_evidence.outbox.contents import digest_card, with_topics
+from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.outbox.wording import digest_text
 from nonebot_plugin_evidence.service.core import Service
@@ -184,6 +188,14 @@ async def by_posts(scene):
     recap = await scene.service.recaps.of(group, ANYONE, Window.last(3, now), now)
     yield "anyone", "digest", digest_text(with_topics(group, digest_card(group, 0, now), recap, now), "/")
     yield "anyone", "welcome", welcome_text(group, "/")
+    for number in range(1, 16):
+        yield "anyone", "nudge", nudges.compose(group, Post("", "nudge", fact=number), Occasion(now))
+    await scene.ask(OWNER, "/dream set answers on")
+    fix = scene.chat.store("group", f"{QUERY}表打不开 → 换成{OPEN}版", kind="错误", author=BOB)
+    asked = scene.chat.say(BOB, f"{QUERY}表打不开怎么办", time=now + 10)
+    yield "anyone", "a volunteered answer, to a model", Faq(group).open_question(asked, asked.time).request.user
+    post = Post("", "answer", fact=fix.number, record=asked.id)
+    yield "anyone", "a volunteered answer", answers.compose(group, post, Occasion(asked.time)).text
 
 
 async def by_runs(scene):

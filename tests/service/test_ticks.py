@@ -2,17 +2,20 @@ import pytest
 
 from nonebot_plugin_evidence.ask.context_block import context_block
 from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.memory.copying import copy_rows
 from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.store import Store
 from nonebot_plugin_evidence.memory.ticks import ticked_by
+from nonebot_plugin_evidence.outbox import nudges
 from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.service import agenda, edits
 from nonebot_plugin_evidence.service.undo import redo, undo
 
 from ..console.support import HOME, Operator
+from ..posting import rows
 from ..support import ANN, BOB, CAT, GROUP, OWNER, add_fact
 
 
@@ -34,6 +37,14 @@ def test_what_is_ticked_or_past_leaves_lists_recaps_and_answers(chat, group, mem
     ] == expected
     hits = context_block(group, Audience(member=member), "我有什么待办", 600, chat.now)[2]
     assert [hit.fact for hit in hits if hit.fact] == expected
+
+
+def test_a_crowd_is_not_mentioned_and_a_mention_that_never_went_out_can_be_asked_for_again(chat, group):
+    with pytest.raises(InputError, match="Too many"):
+        nudges.queue(group, 1, list(map(str, range(101))), "", chat.now)
+    nudges.queue(group, 1, [BOB], "", chat.now)
+    nudges.queue(group, 1, [CAT], "", chat.now + 600)
+    assert [post.mentions for post in rows(group)] == [CAT]
 
 
 def test_a_question_about_a_ticked_task_still_finds_it(chat, group):
