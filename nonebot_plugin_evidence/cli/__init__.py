@@ -45,5 +45,5 @@ def _usage_in_chinese(error: Any) -> str:
     if not context:
         return line
     if message == context.get_help():  # No command was given.
-        return message
+        return str(message)
     return f"{in_chinese(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"

@@ -13,6 +13,7 @@ from .places import FileLine
 _any = lists_in("headings")
 # 任课教师, 金额（元）, 家长电话2
 _FIELD = re.compile(rf"(?:[^：:，。第\d]{{,10}}{_any('fields')}|{_any('whole fields')})\d?(?:[(（].*[)）])?[*.：:]?")
+_LIKE_FIELD = re.compile(rf"[^\W\d第]{{1,5}}{_any('endings')}")
 _NUMERAL = r"[\d一二三四五六七八九十]+"
 # 星期一, 第3周, 第1-2节, 1月11日, 1/11, Monday
 _CALENDAR = re.compile(
@@ -95,7 +96,8 @@ def names_columns(cells: Sequence[str]) -> bool:
 
 def is_only_names(row: TableRow) -> bool:
     """No form and no row of values looks like this."""
-    return _names_days(row.own) or (len(row.filled) > 2 and all(map(is_field, row.filled)))
+    fields, count = sum(map(is_field, row.filled)), len(row.filled)
+    return _names_days(row.own) or fields == count > 2 or (fields > 3 and 3 * fields > 2 * count)
 
 
 def is_likely_header(row: TableRow, below: Sequence[TableRow]) -> bool:
@@ -120,7 +122,7 @@ def may_be_header(row: TableRow, below: Sequence[TableRow]) -> bool:
         for column, cell in enumerate(row.cells)
     )
     has_contrast = not any(map(_is_number, filled)) and (is_counted or body.contrast(row) > 0)
-    has_field = any(map(is_field, filled)) or any(secret_labels(row))
+    has_field = any(map(is_field, filled)) or any(map(_LIKE_FIELD.fullmatch, filled)) or any(secret_labels(row))
     return is_field(filled[0]) or (not body.likeness(row) and (has_corner or has_contrast or has_field))
 
 

@@ -63,7 +63,10 @@ class _Engine:
         self._idle_timer.cancel()
         # What earlier pictures left in its memory is not this one's fault, so a used process gets a second try.
         for _ in range(1 + self._child.is_running):
-            parsed = self._child.read(path, "", TIME_LIMIT, ocr_worker.ALLOCATED_BYTES, abandoned)
+            try:
+                parsed = self._child.read(path, "", TIME_LIMIT, ocr_worker.ALLOCATED_BYTES, abandoned)
+            except OSError as error:  # It could not be started.
+                parsed = Parsed("crashed", fault=type(error).__name__)
             if not parsed.fault:
                 break
         self._idle_timer = threading.Timer(IDLE_SECONDS, self.turns.submit, [self.stop])

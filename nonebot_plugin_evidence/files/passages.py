@@ -79,10 +79,11 @@ def _passages(rows: Iterable[TableRow], parser: str) -> Iterator[Passage]:
             for found, section in _sections([row.line for row in run if row.line.text], parser):
                 heading = found or ("" if parser == "pptx" else heading)
                 captions = [line.text for line in section[-3:] if _is_caption(line.text)]
-                caption = captions[-1] if captions else found or caption
+                caption = captions[-1] if captions else found
                 yield from _of_prose(section, heading)
             continue
-        for row in run:
+        for index, row in enumerate(run):
+            caption = "" if index and row.line.place.row == 1 else caption  # That was the last table's.
             if row.is_header and not (header and row.headings == header.headings):
                 # A header is a passage itself if it has a column that no row carries, unless it is only an upper level.
                 is_lower = bool(header and row.line.place.start == header.line.place.start + 1 and not caption)

@@ -83,7 +83,7 @@ class _OpenTable:
                 is_narrower = bool(below) and len(row.filled) < len(below[0].filled)
                 may_begin = may_begin and not self._headings and (is_narrower or headers.is_note(row))
                 header, is_after_break = None, False
-                yield self._headed(row, is_last=not below)
+                yield self._headed(row, is_closing_pair=not below and len(row.filled) == 2)
                 if not self._headings and (index < 3 or headers.names_columns(row.own)):  # Maybe a header after all
                     labels = zip_longest(headers.secret_labels(row), self._labels, fillvalue="")
                     self._labels = [new or old for new, old in labels]
@@ -125,16 +125,19 @@ class _OpenTable:
         column = row.cells.index(text)
         is_placed = (column > 0 and bool(below)) or len(set(self._headings) - {""}) == 1
         is_row = is_placed or self._body.likeness(row) or Columns(below).likeness(row)
-        if text and is_row and self._headings and place.row != 1 and not place.merged and not headers.is_label(text):
-            return self._headed(row, is_last=False)
+        is_inside = place.row != 1 or (len(row.cells) == len(self._headings) and self._body.likeness(row))
+        if text and is_row and is_inside and self._headings and not place.merged and not headers.is_label(text):
+            return self._headed(row, is_closing_pair=False)
         labelled = self._with_labels(row)
         return labelled if text and announced_by(labelled.labels[column]) else TableRow(row.line._replace(text=text))
 
-    def _headed(self, row: TableRow, is_last: bool) -> TableRow:
+    def _headed(self, row: TableRow, is_closing_pair: bool) -> TableRow:
         """Under a table there may be 备注 or 制表人：张三, in whatever columns had room."""
         merged = row.line.place.merged
         is_foreign = (
-            headers.is_label(row.filled[0]) and (is_last or merged or headers.is_note(row)) and not self._body.fits(row)
+            headers.is_label(row.filled[0])
+            and (is_closing_pair or merged or headers.is_note(row))
+            and not self._body.fits(row)
         )
         if is_foreign or not self._headings:
             return self._with_labels(row)

@@ -83,6 +83,11 @@ LAST_ROWS = {
         "计科1班|<|王芳\n课程|教室|开始\n陶艺|东楼|9:00",
         "课程：陶艺；教室：东楼；开始：9:00",
     ),
+    "words that end like fields": ("菜名|口味\n豆腐|麻辣\n青菜|清淡", "菜名：青菜；口味：清淡"),
+    "values that end like fields": (
+        "类别|课程名称|学分|学期|考核\n必修课程|陶艺|2|秋|考查",
+        "类别：必修课程；课程名称：陶艺；学分：2；学期：秋；考核：考查",
+    ),
     "an empty corner": ("|周一|周二\n早读|语文|英语\n晚修||数学", "晚修；周二：数学"),
     "days down the side": ("星期|第1节|第2节\n周一|语文|\n周二||数学", "星期：周二；第2节：数学"),
     "a free first period": (
@@ -113,7 +118,7 @@ LAST_ROWS = {
         "节次|周一|周二\n1-2|语文|数学\n||\n课程|周时|谁教\n陶艺|2|甲老师",
         "课程：陶艺；周时：2；谁教：甲老师",
     ),
-    "an unknown table after an empty row": ("姓名|任务\n王芳|拖地\n|\n水果|产地\n苹果|烟台", "苹果；烟台"),
+    "an unknown table after an empty row": ("姓名|任务\n王芳|拖地\n|\n水果|来自\n苹果|烟台", "苹果；烟台"),
     "a signature": ("节次|周一|周二\n1-2|语文|数学\n制表人：王芳||审核：李强", "制表人：王芳；审核：李强"),
     "a seating plan": ("王芳|李强|赵敏\n孙杰|周丽|吴平", "孙杰；周丽；吴平"),
     "no header": ("周一|王芳|62\n周二|李强|75", "周二；李强；75"),
@@ -138,7 +143,7 @@ def test_a_row_gets_only_its_own_headings(rows, case, name):
         (["某某大学", SECOND[0]], "课程：大学物理；考试时间：6月23日 14:00；地点：实验楼C303；备注：闭卷"),
         (["某某大学", "续表", SECOND[0]], "课程：大学物理；考试时间：6月23日 14:00；地点：实验楼C303；备注：闭卷"),
         (["某某大学", "去年的安排", *SECOND[::-1]], "大学物理；6月23日 14:00；实验楼C303；闭卷"),
-        (["某某大学", ["水果", "产地", "颜色", "甜度"], ["苹果", "烟台", "红", "高"]], "苹果；烟台；红；高"),
+        (["某某大学", ["水果", "来自", "颜色", "口味"], ["苹果", "烟台", "红", "高"]], "苹果；烟台；红；高"),
         (["某某大学", *(row[1:] for row in SECOND)], "6月24日 8:00；东操场；穿运动鞋"),
     ],
 )
@@ -146,6 +151,11 @@ def test_a_row_gets_only_its_own_headings(rows, case, name):
 def test_a_table_goes_on_over_a_page_only_if_it_looks_the_same(rows, second_page, expected, ruled):
     content = tabled.pdf(["某某大学", HEADER, *FIRST, "第 1 页 共 2 页"], second_page, ruled=ruled)
     assert rows("a.pdf", content)[-1] == expected
+
+
+def test_a_page_may_begin_with_a_free_period(rows):
+    pages = rows_in("节次|周一|周二\n第1节|语文|数学"), rows_in("第2节||\n第3节||陶艺")
+    assert rows("a.pdf", tabled.pdf(*pages))[-1] == "节次：第3节；周二：陶艺"
 
 
 def test_an_empty_cell_keeps_its_column_without_rules(rows):

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from stdnum import luhn
-
 from ..vocabulary import lists_in
 from .kinds import Claim, Kind, pattern, rule
 from .values import HAN, UNIT, is_ordinary, is_quantity
@@ -83,13 +81,18 @@ def _kind_of(number: str) -> Kind | None:
         # A mistyped UnionPay number still gives most of a card away.
         is_unionpay = digits.startswith("62") and len(digits) >= 16
         is_in_fours = sizes[:4] == [4] * 4 and len({group[:2] for group in groups}) > 2
-        if is_unionpay or (digits[0] in "3456" and (is_in_fours or luhn.is_valid(digits))):
+        if is_unionpay or (digits[0] in "3456" and (is_in_fours or _passes_luhn(digits))):
             return Kind.BANK_CARD
     is_list = len(sizes) > 3 and max(sizes) <= 2 and number[0] != "+"
     if _is_mobile(digits) or (not is_list and _is_phone(number)):
         return Kind.PHONE
     is_meeting = "-" in number and len(sizes) >= 3 and min(sizes) >= 3
     return Kind.NUMBER if is_meeting else None
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = "".join(str(int(digit) * (1 + place % 2)) for place, digit in enumerate(reversed(digits)))
+    return sum(map(int, doubled)) % 10 == 0
 
 
 def _is_mobile(digits: str) -> bool:
