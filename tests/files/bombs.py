@@ -21,7 +21,7 @@ def stuffed(document, part, before, filler, millions, opening=b"", closing=b""):
     def save(buffer):
         with (
             zipfile.ZipFile(io.BytesIO(document)) as source,
-            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as target,
+            zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
         ):
             for name in source.namelist():
                 content = source.read(name)
@@ -94,7 +94,7 @@ def tar_entries(kind, millions):
 def tar_name(millions):
     member = tarfile.TarInfo("a")
     member.type, member.size = tarfile.GNUTYPE_LONGNAME, millions * MILLION
-    return bz2.compress(member.tobuf()) + bz2.compress(b"a" * MILLION) * millions
+    return bz2.compress(member.tobuf()) + bz2.compress(b"a" * MILLION, 1) * millions
 
 
 def zip_entries(millions):

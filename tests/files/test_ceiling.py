@@ -40,7 +40,7 @@ def unwatched(monkeypatch):
 
 @pytest.mark.parametrize("name", BOMBS)
 async def test_a_bomb_is_oversized(status, name, monkeypatch):
-    monkeypatch.setattr(ceiling, "RESIDENT_BYTES", 130_000_000)  # It fills sooner. The tests below have the real one.
+    monkeypatch.setattr(ceiling, "RESIDENT_BYTES", 100_000_000)  # It fills sooner. The tests below have the real one.
     assert await status(name, BOMBS[name]()) == "oversized"
 
 

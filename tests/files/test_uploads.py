@@ -15,7 +15,7 @@ from ..support import ANN, BOB, eventually, files_holding
 from . import documents
 from .bombs import BOMBS
 
-LIMIT = 200_000
+LIMIT = 2_000_000
 
 
 def started(folder, host, **variables):
