@@ -11,7 +11,7 @@ def stranger(chat):
 
 @pytest.fixture
 def operator(stranger):
-    stranger.log_in()
+    stranger.log_in(then="/import")
     return stranger
 
 

@@ -34,7 +34,7 @@ class Operator(TestClient):
         return self.post(f"{PATH}/login", data={"token": token, **fields})
 
     def csrf(self):
-        return re.search(r'name="csrf" value="(.*?)"', self.get(f"{PATH}/").text)[1]
+        return re.search(r'name="csrf" value="(.*?)"', self.get(f"{PATH}/import").text)[1]  # The cheapest page.
 
     def submit(self, path, **fields):
         return self.post(path, data={"csrf": self.csrf(), **fields})
@@ -68,13 +68,14 @@ class Operator(TestClient):
         return words_of(response)
 
     def crawl(self, *starts):
-        """Every page that links lead to, by its address."""
+        """Every page that links lead to, by its address. One that only spells out a default is the same page."""
         pages, waiting = {}, [f"{PATH}/", *starts]
         while waiting:
             if (address := waiting.pop()) not in pages:
                 pages[address] = response = self.get(address)
                 links = (link.partition("#")[0] for link in links_of(response))
-                waiting += (address.partition("?")[0] + link if link[0] == "?" else link for link in links if link)
+                links = (address.partition("?")[0] + link if link[0] == "?" else link for link in links if link)
+                waiting += (re.sub(r"\?(page=1&)?(days=7|ended=0|scope=new)(&page=1)?$", "", link) for link in links)
         return pages
 
 

@@ -82,7 +82,7 @@ async def test_a_form_that_back_restores_is_carried_out_and_no_token_is_left(pag
     await expect(page.locator("#daily_tokens")).to_have_value("50000")
 
 
-async def test_two_clicks_lead_from_a_fact_to_its_message(page):
+async def test_two_clicks_lead_from_a_fact_to_its_message_and_pages_fit_a_phone(page):
     await click(page, "画像", "山雀", "花生过敏", "证据包第")
     row = page.locator(".rows li:target")
     await expect(row).to_contain_text("花生过敏")
@@ -93,8 +93,6 @@ async def test_two_clicks_lead_from_a_fact_to_its_message(page):
     await expect(page.locator("#here")).to_contain_text("我对花生过敏")
     await expect(page.locator(".chat")).to_contain_text("那换一家")
 
-
-async def test_pages_fit_a_phone(page):
     await page.set_viewport_size(PHONE)
     for name in (
         "整理",
