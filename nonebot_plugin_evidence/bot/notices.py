@@ -22,7 +22,6 @@ from .accounts import LIST_SECONDS, Account
 RECHECK_SECONDS = 2.0
 _MEMBERS_SOONEST = 3600
 """Before a run, and after a join."""
-_LOOK_SECONDS = 600
 
 
 class Notices:
@@ -42,7 +41,7 @@ class Notices:
             service.from_thread(self._check_soon, group_id)
         if is_new or record.kind == "join" or now >= self._members_due.get(group_id, 0):
             self._members_due[group_id], age = (
-                now + _LOOK_SECONDS,
+                now + _MEMBERS_SOONEST,
                 _MEMBERS_SOONEST if record.kind == "join" else LIST_SECONDS,
             )
             service.from_thread(lambda: service.spawn(self.check_members(service.workspace.group(group_id), age)))
@@ -72,9 +71,15 @@ class Notices:
         joined = (await account.groups() or {}).get(group.id, JoinedGroup())
         await in_thread(_note_name, group, joined.name)
         if listed := await account.members(group.id, age):
-            others = [member for member in listed.values() if member.user != account.id]
             is_whole = account.id in listed and len(listed) >= joined.size
-            await in_thread(note_member_list, group.journal, others, self._service.clock(), is_whole=is_whole)
+            await in_thread(
+                note_member_list,
+                group.journal,
+                [*listed.values()],
+                self._service.clock(),
+                account.id,
+                is_whole=is_whole,
+            )
 
     async def _account_in(self, group: Group) -> Account | None:
         """None too for a group that is not recorded."""

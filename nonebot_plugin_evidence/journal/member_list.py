@@ -16,14 +16,16 @@ class GroupMember(NamedTuple):
     joined_at: int = 0
 
 
-def note_member_list(journal: Journal, members: Collection[GroupMember], now: int, *, is_whole: bool = False) -> None:
+def note_member_list(
+    journal: Journal, members: Collection[GroupMember], now: int, account: str = "", *, is_whole: bool = False
+) -> None:
     """A gateway's copy may be stale, so it overrules nothing that was heard within a day."""
     with journal.locked() as state:
         marks, roster = journal.live_marks(), journal.live_roster()
         if marks.is_off:
             return
         before = dict(roster.members), dict(roster.left)
-        for user, _, card, nickname, joined_at in members:
+        for user, _, card, nickname, joined_at in (member for member in members if member.user != account):
             is_erased = roster.is_erased(user) or (user in marks.erased and user not in roster.members)
             names = [name for name in (card, nickname) if name]
             roster.note_listed(user, names, is_hidden=is_erased or user in marks.off_since)

@@ -141,7 +141,7 @@ class Sender:
             if not (post := await in_thread(posts.settle, group, post, "interrupted", now)).is_open:
                 return False
         if not (accounts := await self._able(group, post)):
-            return not all(account.gateway.is_connected for account in self._accounts())
+            return False
         occasion, is_first = await self._prepare(group, post, accounts[0]), not post.refusals
         for account in accounts:
             if not (tried := await self._send(account, group, post, occasion)):

@@ -10,7 +10,7 @@ from msgspec import structs
 import nonebot_plugin_evidence
 from nonebot_plugin_evidence.api import Api
 from nonebot_plugin_evidence.ask.unanswered import Faq
-from nonebot_plugin_evidence.audience import ANYONE
+from nonebot_plugin_evidence.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.chat.parsing import Parser
 from nonebot_plugin_evidence.chat.table import ACTIONS, find
 from nonebot_plugin_evidence.journal.window import Window
@@ -19,6 +19,7 @@ from nonebot_plugin_evidence.memory.rows import Post
 from nonebot_plugin_evidence.outbox import answers, nudges
 from nonebot_plugin_evidence.outbox.contents import digest_card, with_topics
 from nonebot_plugin_evidence.outbox.posts import Occasion
+from nonebot_plugin_evidence.outbox.sender import COMPOSERS
 from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.outbox.wording import digest_text
 from nonebot_plugin_evidence.service.core import Service
@@ -196,6 +197,15 @@ async def by_posts(scene):
     yield "anyone", "a volunteered answer, to a model", Faq(group).open_question(asked, asked.time).request.user
     post = Post("", "answer", fact=fix.number, record=asked.id)
     yield "anyone", "a volunteered answer", answers.compose(group, post, Occasion(asked.time)).text
+    for fact in group.facts(THE_OPERATOR):
+        note = Post(f"note-{fact.number}", "note", at=now, fact=fact.number, text=fact.text)
+        yield "anyone", "a note about a fact", COMPOSERS["note"](group, note, Occasion(now))
+        followed = Post(f"reminder-{fact.number}", "reminder", at=now, fact=fact.number)
+        yield (
+            "anyone",
+            "a reminder for the group",
+            COMPOSERS["reminder"](group, followed, Occasion(now, standing="member")),
+        )
 
 
 async def by_runs(scene):

@@ -8,9 +8,14 @@ from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.records import LAST_SECOND
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.database import migrate
+from nonebot_plugin_evidence.memory.rows import GroupSettings
 from nonebot_plugin_evidence.ops.health import health_of
+from nonebot_plugin_evidence.outbox import reminders
+from nonebot_plugin_evidence.outbox.posts import Occasion
+from nonebot_plugin_evidence.outbox.sender import take
 
 from ..memory.conftest import SERVERS, database_url  # noqa: F401
+from ..posting import kinds_owed
 from ..support import ANN, GROUP, Chat, at
 
 # What was stored, its day, and then how it reads and stands in December.
@@ -101,3 +106,37 @@ async def test_a_killed_history_run_stays_on_record_and_goes_on_after_a_further_
     assert [p.label for p in health_of(chat.workspace, GROUP, chat.now).problems] == ["中断", "连续失败 2 次"]
     assert (await chat.dream(Window())).total("scanned") == 3
     assert health_of(chat.workspace, GROUP, chat.now).verdict == "ok"
+
+
+def test_pending_reminders_and_the_last_digest_carry_over(database_url, open_workspace):  # noqa: F811
+    morning, engine = at("2026-05-24 08:30"), engine_in_schema_8(database_url)
+    reminder = {"member": ANN, "at": morning + 7200, "said_at": morning, "fact": 0, "record": "", "message_id": "7"}
+    reminder |= {"account": "1", "failed_at": 0, "failures": 0, "is_private": False}
+    stored = {
+        "own_reminders": [
+            reminder | {"number": 1, "text": "交作业"},
+            reminder | {"number": 3, "text": "买花", "is_private": True, "failures": 6, "failed_at": morning},
+        ],
+        "posts": [
+            {"kind": "digest", "scheduled": morning, "schedule": "30 8 * * *", "failures": 0, "failed_at": 0},
+            {"kind": "own", "scheduled": 0, "schedule": "", "failures": 6, "failed_at": morning},
+        ],
+    }
+    with engine.begin() as connection:
+        for name, rows in stored.items():
+            table = sa.Table(f"evidence_{name}", sa.MetaData(), autoload_with=connection)
+            connection.execute(table.insert(), [{"group_id": GROUP, **row} for row in rows])
+    engine.dispose()
+    chat = Chat(open_workspace(database_url=database_url))
+    first, second = reminders.of_member(chat.group, ANN, chat.now)
+    assert [(post.number, post.is_private, post.is_open) for post in (first, second)] == [
+        (1, False, True),
+        (3, True, True),
+    ]
+    assert [take(chat.group, post, "1", Occasion(post.at))[2].text for post in (first, second)] == [
+        "【提醒】交作业",
+        "【提醒】买花",
+    ]
+    with chat.group.bookkeeping.writing() as transaction:
+        transaction.save(GroupSettings(digest_since=morning, digest_at="09:30"))
+    assert [kinds_owed(chat.group, chat.now + days * 86_400) for days in (0, 1)] == [[], ["digest"]]
