@@ -10,16 +10,17 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from .ask.context_block import context_block
 from .audience import Audience
 from .errors import InputError
 from .language.masking import Masker
 from .language.subjects import Forbidden
 from .memory.facts import GROUP, Fact
-from .memory.profiles import topic_name
 from .memory.sections import in_order
+from .memory.view import topic_name
+from .search.retrieval import Retrieval
 from .service import agenda
 from .service.core import Service
-from .service.search import context_block, search
 from .workspace import Group
 
 
@@ -120,7 +121,8 @@ class Api:
         audience = _audience(member, alone).through_a_model()
         if not (opened := await self._recorded(group)):
             return []
-        hits, retrieval = await asyncio.to_thread(search, opened, audience, query, budget, self._service.clock())
+        retrieval = await asyncio.to_thread(Retrieval, opened, self._service.clock(), audience)
+        hits = await asyncio.to_thread(retrieval.search, query, budget)
         if not hits:
             retrieval.check_complete()
         hits.sort(key=lambda hit: -hit.score)

@@ -12,7 +12,7 @@ from ..files.intake import read_again, take_in
 from ..files.quota import Quota
 from ..files.upload_store import PENDING, Report, UploadEntry
 from ..gateway.protocol import GatewayError
-from ..service.search import PassageIndex
+from ..search.passage_index import PassageIndex
 from ..threads import in_thread
 from ..workspace import Group, Workspace
 from .accounts import Accounts

@@ -7,9 +7,9 @@ from ..ask.answers import Reply
 from ..errors import InputError
 from ..language.cues import folded
 from ..memory.facts import Evidence, quote_of
-from ..memory.spoken import spoken_moment
+from ..memory.view import spoken_moment
 from ..recap.spans import asks_for_recap, span_asked
-from ..service.search import Hit, Retrieval
+from ..search.retrieval import Hit, Retrieval
 from ..threads import in_thread
 from . import listings
 from .arguments import Arguments, text

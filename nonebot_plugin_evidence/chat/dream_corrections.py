@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..journal.roster import Roster
 from ..language.masking import ALIAS, plain
 from ..language.text import clip
-from ..memory.profiles import STATE_NAMES, subject_name
+from ..memory.view import STATE_NAMES, subject_name
 from ..outbox.contents import news_of
 from ..service import undo as runs
 from ..service.refusals import Refused, accept, refused_changes

@@ -7,8 +7,8 @@ from ..errors import InputError
 from ..language.subjects import Forbidden
 from ..language.text import stamp
 from ..language.typed_values import time_of_day
-from ..memory.profiles import subject_name
 from ..memory.rows import GroupSettings
+from ..memory.view import subject_name
 from ..outbox import digest
 from ..outbox.card.fonts import find_typeface
 from ..outbox.contents import spoken_moment

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..language.dates import spoken_day
-from ..memory.profiles import author_name
-from ..memory.spoken import FactView, spoken_moment
-from ..service.search import Hit, Retrieval
+from ..memory.view import FactView, author_name, spoken_moment
+from ..search.retrieval import Hit, Retrieval
 from .parsing import asks
 
 

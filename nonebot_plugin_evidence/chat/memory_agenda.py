@@ -8,9 +8,8 @@ from ..language.dates import spoken_day
 from ..language.kinds import CLOSABLE_KINDS
 from ..language.text import clip
 from ..memory.facts import GROUP
-from ..memory.profiles import bracketed
-from ..memory.spoken import FactView
 from ..memory.ticks import doers, is_shared
+from ..memory.view import FactView, bracketed
 from ..outbox import nudges
 from ..service import agenda, reading
 from ..service.agenda import Entry

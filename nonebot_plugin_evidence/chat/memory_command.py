@@ -10,12 +10,11 @@ from ..language.masking import plain
 from ..language.subjects import Forbidden
 from ..language.text import clip, letters, size_text
 from ..memory.facts import GROUP, SOURCE_NOTE, Fact
-from ..memory.profiles import STATE_NAMES, author_name, topic_name
 from ..memory.sections import GENERAL_HEADINGS, needs_headings, sections_of
-from ..memory.spoken import FactView, spoken_moment
+from ..memory.view import STATE_NAMES, FactView, author_name, spoken_moment, topic_name
+from ..search.retrieval import Retrieval
 from ..service import edits, held, reading
 from ..service.faq import solutions
-from ..service.search import search_briefly
 from ..upkeep import erasure
 from .arguments import ALL, ITEMS, NUMBERS, PAGE, Arguments, text
 from .choosing import facts
@@ -88,7 +87,8 @@ def why(request: Request, given: Arguments) -> str:
 def search(request: Request, given: Arguments) -> str:
     if not given.text:
         raise InputError("No query.", "要搜什么？请把关键词写在后面")
-    hits, retrieval = search_briefly(request.group, request.audience, given.text, request.now)
+    retrieval = Retrieval(request.group, request.now, request.audience.searching())
+    hits = retrieval.briefly(given.text)
     return joined("【记忆·搜索】", *(result_lines(retrieval, hits) + unread_note(retrieval) or ["没有找到。"]))
 
 

@@ -11,7 +11,7 @@ from ..language.remembering import is_about_speaker
 from ..language.subjects import Forbidden
 from ..language.text import clip
 from ..memory.facts import GROUP, Fact
-from ..memory.profiles import STATE_NAMES
+from ..memory.view import STATE_NAMES
 from ..service import edits, noting
 from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..threads import in_thread

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..audience import Audience
 from ..journal.records import Record
 from ..journal.unread import NotRead, explain
-from ..memory.spoken import FactView
+from ..memory.view import FactView
 from ..service.core import Service
 from ..service.edits import Person
 from ..service.recorder import Fetched

@@ -12,8 +12,7 @@ from ..errors import InputError
 from ..limits import MAX_PACKET_TOKENS
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
-from ..search.retrieval import Retrieval
-from ..service.search import Query, search
+from ..search.retrieval import Query, Retrieval
 from ..workspace import Group
 from .common import now, progress, recorded_group, tell
 from .options import GroupId
@@ -34,7 +33,8 @@ def print_results(
         raise InputError("The query is empty.", operator="要搜的内容是空的。")
     with recorded_group(group_id) as group:
         prepare_indexes(group, wait)
-        hits, retrieval = search(group, _AUDIENCE, Query(query, re.findall("[^,，、]+", terms)), budget, now())
+        retrieval = Retrieval(group, now(), _AUDIENCE)
+        hits = retrieval.search(Query(query, re.findall("[^,，、]+", terms)), budget)
     if hits:
         print(retrieval.table(hits), end="")
         if retrieval.unread_day:

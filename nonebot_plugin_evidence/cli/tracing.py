@@ -12,7 +12,7 @@ from ..journal.roster import Roster
 from ..language.masking import plain
 from ..language.text import stamp
 from ..memory.facts import Change
-from ..memory.profiles import describe, subject_name
+from ..memory.view import describe, subject_name
 from ..ops import tracing
 from ..workspace import Group
 from .common import recorded_group

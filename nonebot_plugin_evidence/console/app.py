@@ -14,7 +14,7 @@ from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from ..errors import EvidenceError, InputError
-from ..service import search
+from ..search import retrieval
 from ..service.background import BackgroundRuns
 from ..service.core import Service
 from ..service.imports import MAX_MEGABYTES, Imports, too_large
@@ -61,7 +61,7 @@ def preload() -> None:
     """Do at the start what would slow the first requests. It blocks."""
     for name in templates.list_templates():
         templates.get_template(name)
-    search.preload()
+    retrieval.preload()
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

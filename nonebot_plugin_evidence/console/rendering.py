@@ -15,7 +15,7 @@ from ..language import costs
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS
 from ..language.masking import plain
 from ..language.text import size_text
-from ..memory import profiles
+from ..memory import view
 from ..memory.facts import GROUP, OPERATOR
 from ..ops.health import Health
 from ..service.edits import MAX_TYPED_CHARACTERS
@@ -72,10 +72,10 @@ templates.filters.update(
     initial=initial_of,
     words=words_in,
     segment=lambda text: quote(text, safe=""),
-    subject=profiles.subject_name,
-    author=profiles.author_name,
-    topic=profiles.topic_name,
-    until=profiles.until_note,
+    subject=view.subject_name,
+    author=view.author_name,
+    topic=view.topic_name,
+    until=view.until_note,
 )
 templates.globals.update(
     GROUP=GROUP,
@@ -85,7 +85,7 @@ templates.globals.update(
     DATED_KINDS=DATED_KINDS,
     MAX_TYPED_CHARACTERS=MAX_TYPED_CHARACTERS,
     nonce=lambda: secrets.token_urlsafe(9),
-    STATES=profiles.STATE_NAMES,
+    STATES=view.STATE_NAMES,
     OPS=notes.OP_NAMES,
     ORIGINS=notes.ORIGIN_NAMES,
     RUN_STATUSES=notes.STATUS_NAMES,

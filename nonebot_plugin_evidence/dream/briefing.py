@@ -11,6 +11,7 @@ from ..language.text import Masked, clip, terms, tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
+from ..memory.view import for_model
 from ..packet.rows import Packet, PacketRow, Snapshot
 from .prompt import SYSTEM, UPDATE_PROFILES, Proposed
 from .shown_facts import size_of, within
@@ -78,13 +79,12 @@ def terms_said(rows: Iterable[PacketRow]) -> dict[str, set[str]]:
 
 def _line(fact: Fact, masker: Masker, now: datetime) -> str:
     notes = [
-        f"{datetime.fromtimestamp(fact.said_at, now.tzinfo):%Y-%m}说",
-        fact.due and f"日期{fact.due} {fact.due_time}".strip(),
-        fact.until and f"到{fact.until}",
-        "解法" if fact.is_solution else "",
         "已逾期" if fact.is_overdue(now) else "",
+        f"{datetime.fromtimestamp(fact.said_at, now.tzinfo):%Y-%m}说",
+        "解法" if fact.is_solution else "",
         f"{masker.alias(fact.author)}说的" if fact.subject == GROUP else "",
         "管理员" if fact.subject == GROUP and fact.by_admin else "",
         {"person": "人工", "builtin": "未确认"}.get(fact.source, ""),
     ]
-    return f"#{fact.number} {fact.kind} {masker.mask(fact.text)}（{'，'.join(filter(None, notes))}）"
+    due = f"{fact.due} {fact.due_time}".strip()
+    return f"#{fact.number} {fact.kind} {for_model(masker.mask(fact.text), due, fact.until, *notes)}"

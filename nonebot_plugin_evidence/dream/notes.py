@@ -6,8 +6,8 @@ from ..journal.roster import Roster
 from ..language.costs import estimate_note, money_text
 from ..language.text import inert, stamp
 from ..memory.facts import Change
-from ..memory.profiles import subject_name
 from ..memory.runs import PacketRun, Refusal
+from ..memory.view import subject_name
 
 STATUS_NAMES = {"started": "进行中", "done": "完成", "failed": "失败", "interrupted": "中断", "undone": "已撤销"}
 ORIGIN_NAMES = {

@@ -10,6 +10,7 @@ from ..language.text import Masked, terms, tokens
 from ..llm.client import Endpoint
 from ..llm.dialects import Question
 from ..memory.facts import Change, Fact
+from ..memory.view import for_model
 from ..workspace import Group
 from . import verdicts
 from .shown_facts import within
@@ -46,7 +47,7 @@ def _request(group: Group, change: Change) -> tuple[dict[int, Fact], Question[ve
     if change.is_confidence or not group.settings.llm_model:
         return {fact.number: fact for fact in standing}, None
     masker = Masker(group.journal.roster().members, group.id)
-    words = verdicts.dated(masker.mask(change.text), change.due)
+    words = for_model(masker.mask(change.text), change.due)
     typed = f"#1 新增{verdicts.whose(change.subject, masker)}{change.kind}：{words}\n"
     line, room = partial(verdicts.standing_line, masker=masker), check_tokens(group.settings) - tokens(typed)
     shown = within(standing, line, {change.subject: terms(change.text)}, room)

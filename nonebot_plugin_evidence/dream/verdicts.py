@@ -10,6 +10,7 @@ from ..language.text import Masked, clip
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import GROUP, Fact
 from ..memory.profiles import by_subject
+from ..memory.view import for_model
 
 STANDING_TOKENS = 6000
 """What a second opinion may hold beyond a packet's worth. A context of 16,384 tokens then still suffices."""
@@ -81,13 +82,8 @@ def whose(subject: str, masker: Masker) -> str:
     return "群" if subject == GROUP else masker.alias(subject)
 
 
-def dated(text: str, due: str, until: str = "") -> str:
-    notes = ["" if due in text else f"日期 {due}", until and f"到 {until} 为止"]
-    return f"{text}（{'，'.join(filter(None, notes))}）" if any(notes) else text
-
-
 def standing_line(fact: Fact, masker: Masker) -> str:
-    return f"- #{fact.number} {dated(masker.mask(fact.text), fact.due)}"
+    return f"- #{fact.number} {for_model(masker.mask(fact.text), fact.due)}"
 
 
 def standing_text(facts: Iterable[Fact], masker: Masker) -> Masked:

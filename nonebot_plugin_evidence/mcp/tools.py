@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from ..errors import InputError
 from ..language.dates import weekday_of
 from ..language.text import stamp
+from ..search.retrieval import MAX_QUERY_CHARACTERS
 from ..service.common_view import CommonView
-from ..service.search import MAX_QUERY_CHARACTERS
 from ..workspace import Group
 
 INSTRUCTIONS = "这些工具用来查一个 QQ 群的长期记忆。有人问起群里说过、定过或发过的事，先查再答，查不到就直说，不要编。"

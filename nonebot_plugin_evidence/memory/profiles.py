@@ -9,76 +9,14 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from ..journal.roster import LEFT, Roster
+from ..journal.roster import Roster
 from ..language.kinds import FACT_KINDS
-from ..language.masking import one_line
 from ..language.text import inert, stamp
-from .facts import GROUP, OPERATOR, WORDLESS_OPS, Change, Evidence, Fact, replay, standing_evidence
+from .facts import GROUP, WORDLESS_OPS, Change, Evidence, Fact, replay, standing_evidence
 from .lifetimes import last_day_of
 from .sections import Section, needs_headings, sections_of
 from .store import Reader
-
-_FRESH_DAYS = 60
-STATE_NAMES = {
-    "current": "有效",
-    "done": "已完成",
-    "superseded": "已不成立",
-    "merged": "已合并",
-    "expired": "已过期",
-    "withdrawn": "已撤回",
-}
-
-
-def subject_name(subject: str, roster: Roster) -> str:
-    return "本群" if subject == GROUP else roster.name_of(subject)
-
-
-def author_name(author: str, roster: Roster) -> str:
-    return "机器人的主人" if author == OPERATOR else roster.name_of(author)
-
-
-def until_note(fact: Fact, now: date | None) -> str:
-    """到6月30日. Without `now`, a form that never changes."""
-    if fact.until <= fact.due:
-        return ""
-    day = date.fromisoformat(fact.until)
-    return f"到{_month(day, now)}{day.day}日" if now else f"到 {day}"
-
-
-def notes_on(fact: Fact, roster: Roster, now: date | None, gap: str = "") -> list[str]:
-    """What a fact's text leaves out: how long it holds, on whose word and from when, and how far to trust it."""
-    who = "" if fact.author == fact.subject else author_name(fact.author, roster)
-    said = datetime.fromtimestamp(fact.said_at, now.tzinfo if isinstance(now, datetime) else None)
-    is_current = fact.state == "current"  # An ended fact bears the time of its end.
-    when = _month(said, now) if now and is_current and now.toordinal() - said.toordinal() > _FRESH_DAYS else ""
-    gap = "" if not who or who.endswith(LEFT) else " " if when else gap
-    return [
-        until_note(fact, now),
-        "已逾期" if now and fact.is_overdue(now) else "",
-        who + gap + when + fact.attribution if who or when else "",
-        "未确认" if fact.source == "builtin" and is_current else "",
-    ]
-
-
-def bracketed(notes: Iterable[str]) -> str:
-    joined = "，".join(filter(None, notes))
-    return f"（{joined}）" if joined else ""
-
-
-def _month(day: date, now: date) -> str:
-    return f"{day.month}月" if day.year == now.year else f"{day.year}年{day.month}月"
-
-
-def topic_name(topic: str, roster: Roster) -> str:
-    """A topic or a heading, which a model may have written, on one line."""
-    return roster.with_names(one_line(topic))
-
-
-def describe(fact: Fact, roster: Roster, today: date | None = None) -> str:
-    """The text with real names and its notes. Without `today`, as a diff needs it: every field, and nothing that ages."""
-    due = f"{fact.due} {fact.due_time}".strip() + " 到期" * (fact.kind == "待办") if fact.due not in fact.text else ""
-    topic = f"归在「{topic_name(fact.topic, roster)}」" if fact.topic and not today else ""
-    return roster.with_names(fact.text) + bracketed([due, *notes_on(fact, roster, today, " "), topic])
+from .view import STATE_NAMES, author_name, describe, subject_name, topic_name
 
 
 def by_subject(facts: Iterable[Fact]) -> dict[str, list[Fact]]:

@@ -10,17 +10,13 @@ from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
 from ..language.dates import pin, spoken_day, weekday_of
-from ..language.dates.hours import hours_in
-from ..language.dates.reader import folded
-from ..language.dates.shortening import without_day
 from ..language.overlap import share_from
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
-from ..memory.profiles import author_name, until_note
 from ..memory.runs import PacketRun
-from ..memory.spoken import as_of_now, spoken_text, spoken_with_date, with_names
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
+from ..memory.view import FactView, as_of_now, author_name, until_note
 from ..recap.contents import Recap
 from ..recap.wording import people
 from ..topic_index import Topic
@@ -129,14 +125,12 @@ def with_topics(group: Group, card: Card, recap: Recap, now: int) -> Card:
 
 def todo_item(fact: Fact, roster: Roster, now: datetime) -> Item:
     item = _item(fact, "未定", roster, now)
-    item = item._replace(sentence=spoken_with_date(fact, roster, now), is_shared=is_shared(fact))
+    item = item._replace(sentence=FactView(roster, now).dated(fact), is_shared=is_shared(fact))
     if not fact.due:
         return item
     tag = "逾期" if fact.is_overdue(now) else "今天" if fact.due == now.date().isoformat() else fact.due[5:]
-    day, said_on = date.fromisoformat(fact.due), datetime.fromtimestamp(fact.said_at, now.tzinfo).date()
-    text = with_names(without_day(fact.text, day, said_on), roster)
-    clock = "" if hours_in(folded(text)) else fact.due_time
-    return item._replace(tag=tag, text=text, when=spoken_day(day, now.date(), clock))
+    clock, text = FactView(roster, now).under_its_day(fact)
+    return item._replace(tag=tag, text=text, when=spoken_day(date.fromisoformat(fact.due), now.date(), clock))
 
 
 def spoken_moment(group: Group, moment: int, now: int) -> str:
@@ -200,4 +194,4 @@ def _card(
 def _item(fact: Fact, tag: str, roster: Roster, now: datetime, note: str = "") -> Item:
     who = author_name(fact.speaker, roster)
     notes = (note, until_note(fact, now), "未确认" if fact.source == "builtin" else "")
-    return Item(fact.number, tag, spoken_text(fact, roster, now), who, " · ".join(filter(None, notes)))
+    return Item(fact.number, tag, FactView(roster, now).text(fact), who, " · ".join(filter(None, notes)))

@@ -6,7 +6,7 @@ from datetime import datetime
 from ..audience import ANYONE
 from ..errors import InputError
 from ..memory.rows import Post
-from ..memory.spoken import FactView
+from ..memory.view import FactView
 from ..workspace import Group
 from .posts import Composed, Occasion
 from .welcome import MOST_MENTIONS

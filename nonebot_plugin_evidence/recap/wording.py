@@ -11,7 +11,7 @@ from ..journal.records import Record
 from ..journal.roster import Roster
 from ..language.markup import MENTION
 from ..language.text import clip, stamp
-from ..memory.spoken import FactView
+from ..memory.view import FactView
 from ..topic_index import Topic
 from .contents import MAX_ORIGINALS, Recap
 from .summaries import words_of

@@ -22,8 +22,8 @@ from ..language.names import Member
 from ..language.secrets.exchanges import without_values
 from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
-from ..memory.profiles import bracketed, until_note
 from ..memory.ticks import doers, is_for, is_shared, tickers
+from ..memory.view import FactView
 from ..packet.clean import is_bot
 from ..workspace import Group
 from .file_hits import FileHit, best_passages, terms_for
@@ -145,9 +145,8 @@ class Retrieval:
         return is_ticked or (fact.is_overdue(self.now) and not doers(fact))
 
     def of_fact(self, fact: Fact, score: float = 0) -> Hit:
-        state = "已过期" if fact.state == "expired" else "已逾期" * fact.is_overdue(self.now)
-        state = "本人已完成" if self._asker in self._ticks.get(fact.number, ()) else state
-        note = bracketed(["" if fact.due in fact.text else fact.due, until_note(fact, self.now), state])
+        is_ticked = self._asker in self._ticks.get(fact.number, ())
+        note = FactView(self.snapshot.roster, self.now).search_note(fact, is_ticked)
         text, shown = Masked(self.masker.mask(fact.text) + note), self.snapshot.roster.with_names(fact.text) + note
         label = f"{'群记忆' if fact.subject == GROUP else '记忆'}#{fact.number} {fact.kind}"
         label += f"·{self.masker.mask(fact.topic)}" if fact.topic else ""

@@ -6,9 +6,8 @@ from icalendar import Alarm, Calendar, Event, vText
 
 from ..audience import Audience
 from ..journal.roster import Roster
-from ..language.dates import without_day
 from ..memory.facts import Change, Fact
-from ..memory.profiles import author_name
+from ..memory.view import FactView, author_name
 from ..workspace import Group
 from . import agenda
 
@@ -46,7 +45,7 @@ def calendar_of(group: Group, audience: Audience, now: int) -> tuple[str, int, i
 
 def _event(group: Group, fact: Fact, history: list[Change], roster: Roster) -> Event:
     day, event = date.fromisoformat(fact.due), Event()
-    title = roster.with_names(without_day(fact.text, day, group.workspace.today(fact.said_at)))
+    title = FactView(roster, datetime.fromtimestamp(fact.said_at, group.settings.zone)).under_its_day(fact)[1]
     changed_at = max(max(change.made_at, change.revoked_at) for change in history)
     steps = len(history) - 1 + sum(bool(change.revoked_at) for change in history)
     event.add("uid", f"{group.id}-{fact.number}@nonebot-plugin-evidence")

@@ -10,8 +10,9 @@ from ..audience import Audience
 from ..errors import InputError
 from ..journal.roster import Roster
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
-from ..memory.profiles import as_data, markdown_with_quotes, subject_name
+from ..memory.profiles import as_data, markdown_with_quotes
 from ..memory.ticks import tickers
+from ..memory.view import subject_name
 from ..workspace import Group
 from . import agenda
 from .edits import Person

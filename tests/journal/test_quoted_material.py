@@ -13,7 +13,7 @@ from nonebot_plugin_evidence.journal.readings import medium_of, reading_of, word
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.memory.profiles import describe
+from nonebot_plugin_evidence.memory.view import describe
 from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.upkeep.erasure import erase, scrub

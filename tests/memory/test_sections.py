@@ -17,7 +17,7 @@ from nonebot_plugin_evidence.mcp.tools import run_tool
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.profiles import diff_between, markdown
 from nonebot_plugin_evidence.memory.sections import sections_of
-from nonebot_plugin_evidence.memory.spoken import FactView
+from nonebot_plugin_evidence.memory.view import FactView
 from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service

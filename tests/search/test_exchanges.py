@@ -10,7 +10,6 @@ from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
 from nonebot_plugin_evidence.search.retrieval import Query, Retrieval
 from nonebot_plugin_evidence.service import edits
-from nonebot_plugin_evidence.service.search import search as search_for_api
 from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..ask.support import ADMIN, APART, best, chatter, found, note, search
@@ -143,7 +142,7 @@ def test_others_facts_are_found_only_if_they_were_said_in_the_group(chat):
     assert [hit.fact for hit in search(chat, "谁会 Python", member=BOB)] == [learnt.number]
     assert len(search(chat, "谁会 Python", member=CAT)) == 2
     assert context_block(chat.group, Audience(member=BOB), "谁会 Python", 600, chat.now)[0] == ""
-    assert search_for_api(chat.group, Audience(member=BOB), "谁会 Python", 600, chat.now).hits == []
+    assert Retrieval(chat.group, chat.now, Audience(member=BOB)).search("谁会 Python", 600) == []
     edits.correct(chat.group, ADMIN, learnt.number, "Python 其实不熟", chat.now)
     assert search(chat, "谁会 Python", member=BOB) == []
 

@@ -11,7 +11,7 @@ from ...journal.records import LAST_SECOND, time_of
 from ...journal.window import said_order
 from ...language.text import terms
 from ...ops import tracing
-from ...service.search import MAX_QUERY_CHARACTERS, Retrieval
+from ...search.retrieval import MAX_QUERY_CHARACTERS, Retrieval
 from ..context import Ctx, InGroup
 from ..paging import PAGE_SIZE, Page, PageNumber
 from .files import passage_address

@@ -9,8 +9,9 @@ from ...audience import THE_OPERATOR
 from ...errors import InputError
 from ...journal.roster import Roster
 from ...memory.facts import GROUP, Fact
-from ...memory.profiles import before_and_after, by_subject, describe
+from ...memory.profiles import before_and_after, by_subject
 from ...memory.runs import by_run
+from ...memory.view import describe
 from ...ops.tracing import packet_layout
 from ...service.refusals import refused_in
 from ...service.status import recent_packets

@@ -10,6 +10,7 @@ from ...language.masking import Masker
 from ...language.text import Masked, stamp
 from ...llm.dialects import Function, Question, strict_object
 from ...memory.facts import GROUP, Fact
+from ...memory.view import for_model
 from .. import verdicts
 from ..prompt import TOPICS, UNTIL_RULE
 
@@ -99,9 +100,7 @@ class Wording(NamedTuple):
             "管理员" if fact.subject == GROUP and fact.by_admin else "",
             "人工" if fact.source == "person" else "",
         ]
-        return (
-            f"{verdicts.dated(self.masker.mask(fact.text), fact.due, fact.until)}（{'，'.join(filter(None, notes))}）"
-        )
+        return for_model(self.masker.mask(fact.text), fact.due, fact.until, *notes)
 
     def line(self, fact: Fact) -> str:
         return f"#{fact.number} {self.fact(fact)}"

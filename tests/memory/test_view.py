@@ -5,7 +5,7 @@ import pytest
 
 from nonebot_plugin_evidence.journal.roster import Roster
 from nonebot_plugin_evidence.memory.facts import Fact
-from nonebot_plugin_evidence.memory.spoken import FactView
+from nonebot_plugin_evidence.memory.view import FactView
 
 MONDAY = datetime(2026, 12, 28, 10, tzinfo=ZoneInfo("Asia/Shanghai"))
 

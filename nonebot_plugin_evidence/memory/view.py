@@ -1,16 +1,26 @@
-"""The one view of a fact in chat, in the few forms in which a person would write it."""
+"""The one place where a fact is worded: `FactView` for chat and posts, `describe` for files, `for_model` for prompts."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from ..journal.roster import Roster
+from ..journal.roster import LEFT, Roster
 from ..language.dates import dates_in, pin, spoken_day, without_day
 from ..language.markup import MARKUP, MENTION
-from .facts import Fact
-from .profiles import bracketed, notes_on, subject_name, topic_name
+from ..language.masking import one_line
+from .facts import GROUP, OPERATOR, Fact
 
+_FRESH_DAYS = 60
+STATE_NAMES = {
+    "current": "有效",
+    "done": "已完成",
+    "superseded": "已不成立",
+    "merged": "已合并",
+    "expired": "已过期",
+    "withdrawn": "已撤回",
+}
 # 2027-01-01, and 周五（2027-01-01） or 2027-01-01（周五）, whose weekday is about to be written again.
 _WEEKDAY = r"(?:周|星期|礼拜)[一二三四五六日天]"
 _ISO = re.compile(
@@ -36,6 +46,10 @@ class FactView:
         """With names, and with its days as one would say them now."""
         return with_names(_with_days(fact, self.now)[0], self.roster)
 
+    def dated(self, fact: Fact) -> str:
+        text, hour = _dated(fact, self.now)
+        return with_names(text, self.roster) + bracketed([hour])
+
     def full(self, fact: Fact) -> str:
         """The text with its date once, then what it leaves out: when, on whose word, and how far to trust it."""
         text, hour = _dated(fact, self.now)
@@ -50,6 +64,12 @@ class FactView:
     def when(self, fact: Fact) -> str:
         return fact.due and spoken_day(date.fromisoformat(fact.due), self.now.date(), fact.due_time)
 
+    def search_note(self, fact: Fact, is_ticked: bool) -> str:
+        """What follows its stored text among search results, which a model may read too."""
+        state = "已过期" if fact.state == "expired" else "已逾期" * fact.is_overdue(self.now)
+        due = "" if fact.due in fact.text else fact.due
+        return bracketed([due, until_note(fact, self.now), "本人已完成" if is_ticked else state])
+
     def under_its_day(self, fact: Fact) -> tuple[str, str]:
         """For a list that is headed by days: the hour if the text lacks it, and the text without its day."""
         said_on = datetime.fromtimestamp(fact.said_at, self.now.tzinfo).date()
@@ -57,9 +77,61 @@ class FactView:
         return "" if CLOCK.search(MARKUP.sub("", text)) else fact.due_time, with_names(text, self.roster)
 
 
-def spoken_with_date(fact: Fact, roster: Roster, now: datetime) -> str:
-    text, hour = _dated(fact, now)
-    return with_names(text, roster) + bracketed([hour])
+def subject_name(subject: str, roster: Roster) -> str:
+    return "本群" if subject == GROUP else roster.name_of(subject)
+
+
+def author_name(author: str, roster: Roster) -> str:
+    return "机器人的主人" if author == OPERATOR else roster.name_of(author)
+
+
+def until_note(fact: Fact, now: date | None) -> str:
+    """到6月30日. Without `now`, a form that never changes."""
+    if fact.until <= fact.due:
+        return ""
+    day = date.fromisoformat(fact.until)
+    return f"到{_month(day, now)}{day.day}日" if now else f"到 {day}"
+
+
+def notes_on(fact: Fact, roster: Roster, now: date | None, gap: str = "") -> list[str]:
+    """What a fact's text leaves out: how long it holds, on whose word and from when, and how far to trust it."""
+    who = "" if fact.author == fact.subject else author_name(fact.author, roster)
+    said = datetime.fromtimestamp(fact.said_at, now.tzinfo if isinstance(now, datetime) else None)
+    is_current = fact.state == "current"  # An ended fact bears the time of its end.
+    when = _month(said, now) if now and is_current and now.toordinal() - said.toordinal() > _FRESH_DAYS else ""
+    gap = "" if not who or who.endswith(LEFT) else " " if when else gap
+    return [
+        until_note(fact, now),
+        "已逾期" if now and fact.is_overdue(now) else "",
+        who + gap + when + fact.attribution if who or when else "",
+        "未确认" if fact.source == "builtin" and is_current else "",
+    ]
+
+
+def bracketed(notes: Iterable[str]) -> str:
+    joined = "，".join(filter(None, notes))
+    return f"（{joined}）" if joined else ""
+
+
+def _month(day: date, now: date) -> str:
+    return f"{day.month}月" if day.year == now.year else f"{day.year}年{day.month}月"
+
+
+def topic_name(topic: str, roster: Roster) -> str:
+    """A topic or a heading, which a model may have written, on one line."""
+    return roster.with_names(one_line(topic))
+
+
+def describe(fact: Fact, roster: Roster, today: date | None = None) -> str:
+    """The text with real names and its notes. Without `today`, as a diff needs it: every field, and nothing that ages."""
+    due = f"{fact.due} {fact.due_time}".strip() + " 到期" * (fact.kind == "待办") if fact.due not in fact.text else ""
+    topic = f"归在「{topic_name(fact.topic, roster)}」" if fact.topic and not today else ""
+    return roster.with_names(fact.text) + bracketed([due, *notes_on(fact, roster, today, " "), topic])
+
+
+def for_model(masked: str, due: str, until: str = "", *notes: str) -> str:
+    """The form in which a model that writes or judges facts reads one: dates that never age, then the caller's notes."""
+    return masked + bracketed(["" if due in masked else f"日期 {due}", until and f"到 {until} 为止", *notes])
 
 
 def _dated(fact: Fact, now: datetime) -> tuple[str, str]:
@@ -69,10 +141,6 @@ def _dated(fact: Fact, now: datetime) -> tuple[str, str]:
         day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
         return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), ""
     return text, "" if CLOCK.search(MARKUP.sub("", fact.text)) else fact.due_time
-
-
-def spoken_text(fact: Fact, roster: Roster, now: datetime) -> str:
-    return with_names(_with_days(fact, now)[0], roster)
 
 
 def as_of_now(text: str, said_at: int, roster: Roster, now: datetime) -> str:
