@@ -99,9 +99,8 @@ def confirmation(request: Request, call: Call) -> Unsettled:
     is_shown = request.person.is_admin or request.person.is_alone  # The group hears no member's words from the bot.
     text = request.view.roster.as_said(clip(given.text, _LINE_TOKENS)) if is_shown else "……" * bool(given.text)
     command = " ".join(filter(None, [request.with_prefix(f"§{action.name}"), *map(str, given.numbers), text]))
-    return Unsettled(
-        joined(f"你是要{action.about or '记一条'}吗？也就是：{command}", *lines, "是的话请回复「确认」。"), call
-    )
+    question = f"你是要{action.about}吗？也就是：{command}" if action.about else "要把这句话新记一条吗？"
+    return Unsettled(joined(question, *lines, "是的话请回复「确认」。"), call)
 
 
 async def _picked(

@@ -33,7 +33,7 @@ _ON_OR_OFF, _GROUP = text("on/off", is_as_typed=False), text("", is_as_typed=Fal
 _SETTINGS = f"设置(空，或 {'/'.join(s.chinese for s in SETTINGS if s.name not in (*_OPTIONS, 'digest time'))} 加值)"
 
 
-@Action("dream set", "设置 设定", "看或改本群的设置", text(""), "wide", advice=_SETTINGS)
+@Action("dream set", "设置 设定", "调整本群的设置", text(""), "wide", advice=_SETTINGS)
 def change(request: Request, given: Arguments) -> str:
     group = request.group
     before = group.own_settings()
@@ -63,7 +63,7 @@ async def _switch(word: str, request: Request, given: Arguments) -> str:
     if not (switch := SWITCH.fullmatch(f"{word} {given.text}".strip())):
         if not option:
             raise InputError("Not a group's number.", "没看懂，用法见 §dream help")
-        return await in_thread(change, request, Arguments(text=f"{word} {given.text}"))
+        return await in_thread(_set_as_typed, request, option, given.text)
     if switch["group"] not in (None, group.id):
         if not request.is_superuser:
             raise InputError("Not a superuser.", "只有机器人的超级用户能开关别的群")
@@ -83,6 +83,13 @@ Action("dream remind", "提醒", "群待办到期前提醒", _ON_OR_OFF, "change
     partial(_switch, "remind")
 )
 Action("dream card", "卡片", "用图片回复", _ON_OR_OFF, "changes", advice="图片卡片(on/off)")(partial(_switch, "card"))
+
+
+def _set_as_typed(request: Request, option: Option, written: str) -> str:
+    """每天8点发早报 gives a time, and turns it on too."""
+    changed = change(request, Arguments(text=f"{option} {written}"))
+    is_time = _split(f"{option} {written}")[0] in _TIMES.values()
+    return _set_option(request, request.group, option, True, "本群") if is_time else changed
 
 
 def _split(rest: str) -> tuple[Setting, str]:
@@ -146,8 +153,9 @@ def _fetch_report(fetched: Fetched, group: Group) -> str:
 def _set_option(request: Request, group: Group, option: Option, on: bool, where: str) -> str:
     if option != "card" and group.id.startswith(PRIVATE):
         raise InputError("Not a group.", "早报和提醒只能在群里开")
+    if bool(getattr(group.own_settings(), BY_NAME[option].field)) != on:
+        request.undone_by(f"dream {option} {'off' if on else 'on'}" + f" {group.id}" * (group.id != request.group.id))
     digest.switch(group, option, on, request.now, request.account if group.id == request.group.id else "")
-    request.undone_by(f"dream {option} {'off' if on else 'on'}" + f" {group.id}" * (group.id != request.group.id))
     if option == "card":
         if on and not find_typeface(group.settings.card_font):
             return "已开启卡片，但没找到能用的中文字体，暂时还是发文字。请机器人的主人把 EVIDENCE_CARD_FONT 设成一个中文字体文件。"

@@ -189,7 +189,8 @@ def _key(action: Action) -> str:
 def _chosen(request: Request, action: Action, intent: Intent, earlier: list[str]) -> tuple[Request, Call]:
     """The model's choice, with only such numbers and stored words as the member gave."""
     words, recent, shape = request.command.argument, request.recent, action.takes
-    said, text = "\n".join([*earlier[-1:], words]), intent.text * ("text" in shape.fields)
+    said = f"（上一句：{earlier[-1]}）现在：{words}" if earlier else words
+    text = intent.text * ("text" in shape.fields)
     if shape.is_stored and text and not is_within(split_kind(text)[1].removeprefix("我"), said):
         text = words
     given = _named(intent.which, words)._replace(text=text) if "which" in shape.fields else shape.read(text)

@@ -168,6 +168,8 @@ async def test_no_model_confirms_an_erasure(talk):
 async def test_an_admins_switch_is_made_at_once_and_undone(talk):
     assert "已开启本群的早报" in await talk("以后每天发个早报吧", "dream digest", OWNER, text="on")
     assert "已关闭本群的早报" in await talk("撤销", user=OWNER)
+    assert "已开启本群的早报" in await talk("每天八点发早报", "dream digest", OWNER, text="8:00")
+    assert talk.chat.group.own_settings().digest_at == "08:00"
     assert "【记忆·设置】" in await talk("现在都是怎么设的", "dream set", OWNER)
     assert "/做梦 设置 不记 工资" in await talk("把工资列为禁区", "dream set", OWNER, text="不记 工资")
     assert "不记：工资" in await talk("好的", user=OWNER)

@@ -152,7 +152,7 @@ COMMANDS = [
     *("/memory mine", f"/memory ⟦@{ANN}⟧", "/memory group", "/memory todo all", "/memory faq", "/memory files"),
     *("/memory file 1", f"/memory search {QUERY}", "/memory why 1-15", "/memory who 1-15", "/memory remind"),
     *(f"/ask {QUERY}是什么", "/recap 3", *(f"/recap 原文 {number}" for number in (1, 2, 3))),
-    *("/memory todo", "/recap 下一页", f"/memory why {QUERY}"),
+    *("/memory todo", "/memory why last", "/recap 下一页", f"/memory why {QUERY}"),
     *("/dream refused", "/dream log", "/dream status", "/dream preview", "/dream undo preview", "/dream set never"),
     "/dream redo preview",
 ]
@@ -164,6 +164,9 @@ async def by_members(scene):
     for reader, (user, alone) in MEMBERS.items():
         for text in COMMANDS:
             yield reader, text, await scene.ask(user, text, alone)
+        for action, which in (("ask", ""), ("why", ""), ("why", "出门的事")):
+            scene.endpoint.plan = {"action": action, "which": which, "terms": [QUERY]}
+            yield reader, f"plain talk: {action}", await scene.ask(user, f"{QUERY}{which}呢", alone)
         owner = {"Ann alone": "Ann, of her held messages", "Bob alone": "Bob, of his held messages"}
         yield owner.get(reader, reader), "/memory held", await scene.ask(user, "/memory held", alone)
 
@@ -265,7 +268,7 @@ async def scene(request, open_workspace, model_settings, endpoint):
 def requests_since(endpoint, reader):
     """What models were sent since the last look. One that words something does so for the reader."""
     for readers, calls in (
-        (reader, (endpoint.calls, endpoint.plans)),
+        (reader, (endpoint.calls, endpoint.plans, endpoint.picks)),
         ("anyone", (endpoint.summaries,)),
         ("a model that only judges", (endpoint.checks, endpoint.reviews)),
     ):
