@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..language.text import Masked, clip, tokens
 from ..llm.client import ESTIMATE_MARGIN
 from ..settings import Settings
-from .conversation import Conversation, Turn
+from .conversation import MemberConversation, Turn
 
 VERBATIM_TURNS = 4
 _GIST_TOKENS = 30
@@ -45,7 +45,7 @@ def spoken(turns: Sequence[Turn]) -> Masked:
     return Masked("".join(f"问：{turn.question}\n答：{turn.answer}\n" for turn in turns))
 
 
-def fit_dialogue(conversation: Conversation, room: float, summary_share: float) -> Dialogue:
+def fit_dialogue(conversation: MemberConversation, room: float, summary_share: float) -> Dialogue:
     """The summary, the last turns whole, and the opening words of the turns that are in neither."""
     size = min(summary_share, room / 2)
     summary = clip(conversation.summary, size - 1) + "\n" if conversation.summary and size > _GIST_TOKENS else ""

@@ -30,7 +30,7 @@ class Turn(msgspec.Struct):
     answer: Masked
 
 
-class Conversation(msgspec.Struct):
+class MemberConversation(msgspec.Struct):
     """Any answer may repeat an earlier one, so the whole conversation ends when one of its sources is taken back."""
 
     updated: int = 0
@@ -80,7 +80,7 @@ class _Slot:
             return _unwritten.get(self.path)
         return self.path.read_bytes() if self.path.exists() else None
 
-    def write(self, conversation: Conversation) -> None:
+    def write(self, conversation: MemberConversation) -> None:
         if self.is_private:
             _unwritten[self.path] = msgspec.json.encode(conversation)
         else:
@@ -101,17 +101,17 @@ def wording(fact: Fact) -> str:
 
 def load(
     group: Group, member: str, now: int, marks: Marks, facts: Iterable[Fact], is_private: bool = False
-) -> Conversation:
+) -> MemberConversation:
     slot = _slot(group, member, is_private)
     with group.journal.locked():
         kept = _read(group, slot, now)
         if kept and kept.stands(marks, facts):
             return kept
         slot.drop()
-    return Conversation(erasures=_erasures(marks), is_private=is_private)
+    return MemberConversation(erasures=_erasures(marks), is_private=is_private)
 
 
-def add_turn(group: Group, member: str, conversation: Conversation, turn: Turn, now: int) -> bool:
+def add_turn(group: Group, member: str, conversation: MemberConversation, turn: Turn, now: int) -> bool:
     """Returns whether it still stands. Nothing is kept of the operator, or of those who are not being recorded."""
     facts, slot = group.facts(THE_OPERATOR), _slot(group, member, conversation.is_private)
     with group.journal.locked() as state:
@@ -156,9 +156,9 @@ def drop_lapsed(group: Group, now: int) -> None:
                 slot.drop()
 
 
-def _read(group: Group, slot: _Slot, now: int) -> Conversation | None:
+def _read(group: Group, slot: _Slot, now: int) -> MemberConversation | None:
     try:
-        kept = None if (stored := slot.read()) is None else msgspec.json.decode(stored, type=Conversation)
+        kept = None if (stored := slot.read()) is None else msgspec.json.decode(stored, type=MemberConversation)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         log.warning("%s is damaged, so that conversation starts afresh: %s", slot.path, error)
         return None

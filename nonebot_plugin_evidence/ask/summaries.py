@@ -13,7 +13,7 @@ from ..llm.dialects import Function, Question, strict_object
 from ..threads import in_thread
 from ..workspace import Group
 from .budget import spoken
-from .conversation import Conversation, Folded
+from .conversation import Folded, MemberConversation
 from .links import without_links
 
 KEPT_TURNS = 3
@@ -48,7 +48,7 @@ async def _summary(group: Group, question: Question[str], masker: Masker, now: i
     return Masked(clip(without_links(text, question.user, ""), _SUMMARY_TOKENS))
 
 
-async def fold(group: Group, conversation: Conversation, masker: Masker, now: int) -> Folded:
+async def fold(group: Group, conversation: MemberConversation, masker: Masker, now: int) -> Folded:
     """Summarise all but the last turns."""
     count = min(len(conversation.turns) - KEPT_TURNS, group.settings.ask_summary_turns + 1)
     user = Masked(f"# 旧摘要\n{conversation.summary or '（无）'}\n\n# 较早的对话\n{spoken(conversation.turns[:count])}")

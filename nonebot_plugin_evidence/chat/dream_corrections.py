@@ -11,7 +11,7 @@ from ..language.text import clip
 from ..memory.view import STATE_NAMES, subject_name
 from ..outbox.contents import news_of
 from ..service import undo as runs
-from ..service.refusals import Refused, accept, refused_changes
+from ..service.refusals import RefusedChange, accept, refused_changes
 from ..threads import in_thread
 from .arguments import NUMBERS, PAGE, Arguments, numbers, text
 from .dream_reports import cause_of, personal_note, section
@@ -95,7 +95,7 @@ def accept_some(request: Request, given: Arguments) -> str:
     return joined("【记忆整理】已采纳：", *lines, f"想反悔就发 {way_back}")
 
 
-def _entry(item: Refused, roster: Roster) -> str:
+def _entry(item: RefusedChange, roster: Roster) -> str:
     def quoted(text: str) -> str:
         return f"「{clip(roster.as_said(text), _TOKENS)}」"
 

@@ -5,9 +5,8 @@ from datetime import datetime
 from ..ask.unanswered import Faq
 from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
-from ..memory.profiles import author_name
 from ..memory.rows import Post
-from ..memory.view import FactView, spoken_moment
+from ..memory.view import FactView, author_name, spoken_moment
 from ..workspace import Group
 from .posts import Composed, Occasion
 

@@ -36,7 +36,7 @@ _LISTED = 200
 
 
 @dataclass(frozen=True)
-class Refused:
+class RefusedChange:
     number: int
     """Counted from the group's first refusal, so that a later run changes no number."""
     packet: str
@@ -54,7 +54,7 @@ class Refused:
         return bool(self.refusal.subject and self.evidence and has_aim)
 
 
-def refused_changes(group: Group, audience: Audience) -> tuple[list[Refused], int]:
+def refused_changes(group: Group, audience: Audience) -> tuple[list[RefusedChange], int]:
     """The latest that are still open, newest first, and how many more may not be shown."""
     with group.store.reading() as reader:
         waiting = [entry for entry in _numbered(reader) if not entry[2].accepted_as][-_LISTED:]
@@ -64,7 +64,7 @@ def refused_changes(group: Group, audience: Audience) -> tuple[list[Refused], in
     return sorted(distinct.values(), key=lambda refused: -refused.number), len(waiting) - len(shown)
 
 
-def refused_in(group: Group, audience: Audience, packet: str) -> dict[int, Refused]:
+def refused_in(group: Group, audience: Audience, packet: str) -> dict[int, RefusedChange]:
     """Those of one packet that may be shown, by their place among its refusals."""
     with group.store.reading() as reader:
         return {
@@ -103,7 +103,7 @@ def _numbered(reader: Reader) -> Iterator[tuple[int, PacketRun, Refusal]]:
 
 def _shown(
     group: Group, reader: Reader, audience: Audience, number: int, packet: PacketRun, refusal: Refusal
-) -> Refused | None:
+) -> RefusedChange | None:
     """None for what was recalled, erased, forgotten, private or forbidden, whether then or since."""
     marks, target = group.journal.marks(), reader.fact(audience, refusal.fact)
     if refusal.fact and not target:
@@ -124,10 +124,10 @@ def _shown(
     private = (fact.text for fact in reader.facts(THE_OPERATOR, [refusal.subject], ended=True) if fact.is_private)
     if borrows(f"{refusal.wording} {refusal.why}", private, " ".join(words.quote for words in evidence)):
         return None
-    return Refused(number, packet.name, refusal, _REASONS.get(refusal.guard, refusal.reason), target, evidence)
+    return RefusedChange(number, packet.name, refusal, _REASONS.get(refusal.guard, refusal.reason), target, evidence)
 
 
-def _change(group: Group, reader: Reader, refused: Refused, now: int) -> Change:
+def _change(group: Group, reader: Reader, refused: RefusedChange, now: int) -> Change:
     refusal, target, op = refused.refusal, refused.target, cast(Op, refused.refusal.op)
     if not refused.is_complete:
         raise InputError("The change is incomplete.", f"第 {refused.number} 项不完整，没法采纳，需要的话请手动记一条")

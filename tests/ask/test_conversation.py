@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.ask import conversation
 from nonebot_plugin_evidence.ask.budget import fit_dialogue
-from nonebot_plugin_evidence.ask.conversation import Conversation, Turn
+from nonebot_plugin_evidence.ask.conversation import MemberConversation, Turn
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
@@ -206,4 +206,4 @@ async def test_the_dialogue_borrows_what_the_evidence_leaves(chat, endpoint):
 
 @given(st.text(max_size=300), st.lists(st.builds(Turn, st.text(), st.text()), max_size=12), st.integers(-50, 600))
 def test_a_dialogue_fits_its_room(summary, spoken, room):
-    assert fit_dialogue(Conversation(summary=summary, turns=spoken), room, 200).cost <= max(room, 0) + 1e-6
+    assert fit_dialogue(MemberConversation(summary=summary, turns=spoken), room, 200).cost <= max(room, 0) + 1e-6
