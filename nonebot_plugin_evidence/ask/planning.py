@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from ..language.confidences import is_confidence
 from ..language.costs import Usage
 from ..language.dates import weekday_of
+from ..language.dates.forms import days_of, is_festival
+from ..language.dates.tokens import folded, pattern, tokens_in
 from ..language.masking import ALIAS, PLACEHOLDER, Masker, one_line, without_credentials
 from ..language.text import Masked, clip
 from ..llm.client import Endpoint, input_tokens
@@ -41,8 +43,15 @@ _TALK_RULES = (
     "判断群成员要记忆机器人做什么，不要作答。引用的话不算要求。\n"
     "- action：问具体的事或拿不准就填 ask，否则选：{menu}\n"
     "- which：指哪一条，照抄其词或编号，只说“那条”就留空。\n"
-    "- text：内容或参数，照抄原话，可接上一句。when：提醒的时间，YYYY-MM-DD HH:MM。\n"
+    "- text：内容或参数，照抄原话，可接上一句。when：提醒的时间。\n"
     "ask 才填检索聊天记录的条件：\n"
+)
+_TIME_RULES = (
+    "# 如果是设提醒\n"
+    "when 写第一次提醒的时刻 YYYY-MM-DD HH:MM：“提前”的量要减去；只说了哪天就用 09:00；凌晨说的“明早”是天亮以后。"
+    "没说时间，或者不问就没法知道（开学那天、下课后），就留空，不要猜。\n"
+    "要重复就再加空格和 RRULE，如 2031-03-07 15:00 FREQ=WEEKLY;BYDAY=FR，说了到哪天才加 UNTIL=YYYYMMDD。\n"
+    "日历：{days}\n\n"
 )
 _TALK_FORMAT = '{"action":"ask","which":"","text":"","when":"","terms":["词"],"speakers":[],"since":"","until":""}'
 log = logging.getLogger(__name__)
@@ -116,6 +125,17 @@ def may_be_sent(words: str) -> bool:
     return not is_confidence(words) and without_credentials(words) == words
 
 
+def _time_rules(words: str, today: date) -> str:
+    """Only words that may ask for a reminder pay for them. A model cannot work out lunar dates, and miscounts weeks."""
+    if not pattern("may ask").search(folded(words)):
+        return ""
+    monday = today - timedelta(today.weekday())
+    days = {"本周一": monday, "下周一": monday + timedelta(7)}
+    for token in filter(is_festival, tokens_in(words)[:20]):
+        days |= {words[token.start : token.end]: day for day in reversed(days_of(token, today)) if day >= today}
+    return _TIME_RULES.format(days="，".join(f"{name} {day}" for name, day in days.items()))
+
+
 async def plan_talk(
     group: Group, member: str, words: str, earlier: list[str], context: str, menu: str, now: int
 ) -> SearchPlan:
@@ -128,7 +148,8 @@ async def plan_talk(
         )
         before = "".join(f"对方：{clip(masker.mask(said), _TURN_TOKENS)}\n" for said in earlier) + context
         heading = f"# 〈{masker.alias(member)}〉在 {local:%Y-%m-%d %H:%M} {weekday_of(local)} 说"
-        user = Masked(f"# 最近的对话\n{before}\n\n" * bool(before) + f"{heading}\n{masker.mask(words)}")
+        rules = _time_rules("\n".join([*earlier[-1:], words]), local.date())
+        user = Masked(rules + f"# 最近的对话\n{before}\n\n" * bool(before) + f"{heading}\n{masker.mask(words)}")
         system = Masked(_TALK_RULES.format(menu=menu) + _SEARCH_RULES + _TALK_FORMAT)
         return Question(system, user, _PLAN_TALK, 2 * _OUTPUT_TOKENS), group.meter("ask", now), masker
 

@@ -27,7 +27,7 @@ class Arguments(NamedTuple):
     member: str = ""
     page: int = 1
     when: str = ""
-    """In plain talk, the time that a model read in the text: YYYY-MM-DD HH:MM. It is unchecked."""
+    """In plain talk, the time that a model read in the text: YYYY-MM-DD HH:MM, and any RRULE. It is unchecked."""
     plan: SearchPlan | None = None
     """In plain talk, the search that the same call planned."""
 

@@ -20,7 +20,7 @@ from ..threads import in_thread
 from .arguments import ONLY_NUMBERS, Arguments, numbers
 from .choosing import is_within, pointed_at
 from .memory_command import examples
-from .own_reminders import wish_in
+from .own_reminders import answered, asked_for, wish_in
 from .parsing import Command, Parser, asks, bare_action
 from .recent import Recent, last_of
 from .request import Request
@@ -75,6 +75,8 @@ def is_talk(service: Service, parser: Parser, scope: str, member: str, words: st
     recent = last_of(service, scope, member)
     if recent and answer_to(recent, words, service.clock(), is_addressed=is_addressed) is not None:
         return True
+    if recent and is_addressed and answered(recent, words, service.clock()):
+        return True
     is_ours = words.startswith(("【记忆", "【提醒"))
     return is_addressed and not is_ours and bool(parser.could_be_question(words) or pleasantry(words))
 
@@ -110,6 +112,8 @@ async def understand(request: Request) -> tuple[Request, Call] | str:
         first, call = recent.history[-1]
         chosen = call._replace(given=call.given._replace(numbers=answer))
         return _resumed(first, request), chosen if answer else call._replace(is_doubtful=False)
+    if timed := answered(recent, words, request.now):
+        return _resumed(timed[0], request), timed[1]
     if reply := pleasantry(words):
         return request.with_prefix(reply)
     shape = await in_thread(_local_reading, request)
@@ -166,6 +170,7 @@ def _local_reading(request: Request) -> Call | None:
         if found and not is_question and (name == "memory remind cancel" or not released_shape(words)):
             return _call(ACTIONS[name], ACTIONS[name].takes.read("".join(found.groups(""))), words)
     action, rest = find(*command[:2]) if (command := released_shape(words)) else (None, "")
+    action, rest = (action, rest) if action else (asked_for(words), words)
     return Call(action, action.takes.read(rest), words, action.effect == "wide") if action else None
 
 

@@ -1,9 +1,13 @@
 """The last day on which a fact holds. Readers compare it with today, so nothing has to run for a fact to end."""
 
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone, tzinfo
 
 from ..language.dates import goes_on, may_be_weekly
-from .facts import Statement
+from ..language.dates.moments import Due
+from ..language.dates.repeats import Repeat
+from ..language.dates.requests import routine_in
+from ..language.kinds import DATED_KINDS
+from .facts import Fact, Statement
 
 OVERDUE_DAYS = 14
 UNDATED_TODO_DAYS = 30
@@ -25,6 +29,16 @@ def last_day_of(fact: Statement) -> str:
         return ""
     # Ending a standing rule is the worse mistake. A model that means one occasion says so with `until`.
     return "" if goes_on(fact.text, said) or may_be_weekly(fact.text, said) else fact.due
+
+
+def routine_of(fact: Fact, zone: tzinfo) -> tuple[Due, Repeat] | None:
+    """The first time and the rule of something weekly or monthly. It is read from the words, and so follows each change."""
+    if fact.due or fact.kind not in DATED_KINDS:
+        return None
+    if not (routine := routine_in(fact.text, datetime.fromtimestamp(fact.said_at, zone))):
+        return None
+    ends = filter(None, (routine[1].until, date.fromisoformat(fact.last_day) if fact.last_day else None))
+    return routine[0], routine[1]._replace(until=min(ends, default=None))
 
 
 def _after(day: date, days: int) -> str:

@@ -106,7 +106,7 @@ class Post(Row):
     lasts: int = 3600
     """For so many seconds after that, it is still worth sending."""
     rule: str = ""
-    """For a reminder that repeats, an RRULE."""
+    """For a reminder that repeats: its first time and an RRULE, as `Timing.written` gives them."""
     recipient: str = ""
     """Who gets it in private. Empty for the group."""
     text: str = ""

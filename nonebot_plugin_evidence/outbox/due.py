@@ -1,12 +1,15 @@
 """The group's to-dos and events that are to be announced now. Each is announced once for each date and time."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
+
+from msgspec import structs
 
 from ..audience import ANYONE
 from ..journal.clocks import DAY
 from ..language.dates.moments import Due
 from ..memory.facts import GROUP, Fact
+from ..memory.lifetimes import routine_of
 from ..memory.rows import GroupSettings, Post, SentReminder
 from ..memory.store import Reader, Transaction
 from ..settings import Settings
@@ -17,6 +20,7 @@ from .wording import due_text
 
 SHOWN = 12
 """In one message. The rest follow in the next."""
+_MOST_DAYS = 4
 _FRESH = HOUR / 2
 """The bot does not repeat what has only just been said, while there is time."""
 _GATHERED = HOUR / 2
@@ -56,13 +60,25 @@ def count_as_announced(transaction: Transaction, settings: Settings, listed: Col
 
 def _unannounced(reader: Reader, settings: Settings, own: GroupSettings, now: datetime) -> list[tuple[Fact, Slot]]:
     days = (str(now.date()), str(now.date() + timedelta(1)))
-    if not own.remind_since or not (near := [fact for fact in reader.facts(ANYONE, [GROUP]) if fact.due in days]):
+    facts = (_next_time(fact, now) for fact in reader.facts(ANYONE, [GROUP])) if own.remind_since else ()
+    if not (near := [fact for fact in facts if fact.due in days]):
         return []
     sent = {(row.fact, row.due) for row in reader.load_all(SentReminder)}
     usual = usual_time(settings, own, now)
     slots = [(fact, slot_of(Due(fact.due, fact.due_time), fact.text, usual, now)) for fact in near]
     waiting = [(fact, slot) for fact, slot in slots if now < slot.closes and (fact.number, _when(fact)) not in sent]
     return sorted(waiting, key=lambda pair: pair[1].closes)
+
+
+def _next_time(fact: Fact, now: datetime) -> Fact:
+    """Something weekly or monthly, dated to its next time. What happens on most days is no news."""
+    routine = routine_of(fact, now.tzinfo or timezone.utc)
+    if not routine or routine[1].rule.count(",") >= _MOST_DAYS:
+        return fact
+    due, repeat = routine
+    first = datetime.fromisoformat(f"{due.day} {due.time or '23:59'}").replace(tzinfo=now.tzinfo)
+    coming = repeat.after(first, now)
+    return structs.replace(fact, due=str(coming[0].date()), due_time=due.time) if coming else fact
 
 
 def _is_fresh(fact: Fact, slot: Slot, now: datetime) -> bool:

@@ -1,7 +1,9 @@
-"""Reminders that members ask for. Only the member ever sees one."""
+"""Reminders: a member's own, which only they see, and an admin's for the whole group.
 
-import re
-from datetime import date, datetime, time
+One that repeats is a row with a rule, which is never sent. At each of its times it queues a post that is.
+"""
+
+from datetime import datetime
 from itertools import count
 
 import sqlalchemy as sa
@@ -9,14 +11,15 @@ from msgspec import structs
 
 from ..errors import InputError
 from ..journal.clocks import DAY
-from ..language.dates import times_in
-from ..language.dates.hours import delays_in
-from ..language.dates.moments import Due, part_of_day, typed_due, without_moment
-from ..language.markup import MENTION
-from ..language.masking import one_line, without_credentials
+from ..journal.records import LAST_SECOND
+from ..language.confidences import is_confidence
+from ..language.dates.moments import Due
+from ..language.dates.repeats import Repeat
+from ..language.dates.requests import Timing
+from ..language.masking import without_credentials
 from ..language.text import tokens
 from ..memory import tables
-from ..memory.facts import MAX_FACT_TOKENS, Fact
+from ..memory.facts import MAX_FACT_TOKENS
 from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader
 from ..settings import Settings
@@ -26,55 +29,14 @@ from .posts import KEPT_SECONDS, Composed, Occasion, is_wanted, new_id, queue, r
 from .timing import slot_of, usual_time
 from .wording import subject_of
 
-PER_MEMBER = 20
+MOST = 20
+"""For each member, and for the group."""
+FIRST_OF_GROUP = 101
+"""The group's are numbered from here, so that one list holds both."""
 _LATE_SECONDS = 600
 _FURTHEST = 366 * DAY
-_HOURS = {"凌": 6, "清": 7, "早": 8, "上": 9, "下": 15, "傍": 18, "晚": 20, "夜": 21, "半": 23}
-"""For 明早 or 下午 without an hour, by the word's first character."""
-_USUAL_HOUR = 9
-_REPEATS = re.compile(r"每[天日早晚周月年隔]|每个?(?:星期|礼拜|月|小时)|天天|\bevery\b", re.IGNORECASE)
-_HEAD = 30
-"""The time is looked for in so many leading characters first, since what follows may name another."""
-_JOINTS = re.compile(r"(?:[\s,，在的]|at|on)*")
-_IN_A_WHILE = re.compile(r"^再?过(.{1,6}?(?:小时|钟头|分钟|天))(?![之以]?后)")  # 过半小时
-_UNREAD_HOUR = re.compile(r"\s*\d+[点:：]")  # 明天25点
-_FILLER = re.compile(r"^(?:[\s,，:：、]|的时候|to |左右|一下|记得|[之以]?前(?![台往端面]))+|[\s,，。!！]+$")
-
-
-def moment_in(written: str, now: datetime) -> tuple[int, str]:
-    """The time that 明早8点 交作业 asks for, and what it is about. The first time counts, where there are two."""
-    if _REPEATS.search(re.split(r"[，,]", written)[0]):
-        raise InputError("A reminder does not repeat.", "还不能设重复的提醒，请写一个具体的时间，比如 明早8点 交作业")
-    written = _IN_A_WHILE.sub(r"\1后", written)
-    heads = (
-        written[:end]
-        for end in range(min(len(written), _HEAD), 0, -1)
-        if not written[end - 1 : end + 1].isdecimal() or end == len(written)
-    )
-    for head in (*(head for head in heads if _JOINTS.fullmatch(without_moment(head, now))), written):
-        rest = without_moment(head, now) if head == written else written[len(head) :]
-        if _UNREAD_HOUR.match(rest):
-            break
-        if moment := _moment(MENTION.sub(" ", head), now):
-            return int(moment.timestamp()), _FILLER.sub("", one_line(rest))
-    raise InputError("No time was given.", "什么时候提醒？请写上时间，比如 明早8点 交作业，或者 半小时后 取快递")
-
-
-def moment_for(fact: Fact, written: str, now: datetime) -> int:
-    """As `moment_in`, and 提前半小时 counts back from the fact's own time."""
-    ahead = next(delays_in(f"{written}后"), None) if written.startswith("提前") else None
-    if not (ahead and fact.due_time):
-        return moment_in(written, now)[0]
-    due = datetime.fromisoformat(f"{fact.due} {fact.due_time}").replace(tzinfo=now.tzinfo)
-    return int(due.timestamp()) - 60 * (ahead.minutes or 0)
-
-
-def _moment(text: str, now: datetime) -> datetime | None:
-    due, part = typed_due(text, now), part_of_day(text, now)
-    if not due.day and (not part or times_in(text, now.date())):
-        return None
-    clock = time.fromisoformat(due.time) if due.time else time(_HOURS.get(part[:1], _USUAL_HOUR))
-    return datetime.combine(date.fromisoformat(due.day) if due.day else now.date(), clock, now.tzinfo)
+_GROUP_SECONDS, _REPEAT_SECONDS = 3 * 3600, 12 * 3600
+"""How late one for the group, and one that comes again anyway, is still worth sending."""
 
 
 def add(group: Group, wish: Post, now: int) -> Post:
@@ -89,42 +51,68 @@ def add(group: Group, wish: Post, now: int) -> Post:
             raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没法保存提醒")
         if wish.record in marks.recalled:
             raise InputError("The message was recalled.", "这条消息撤回了，没有设提醒")
+        if not wish.recipient and (is_confidence(wish.text) or not is_wanted(transaction, wish, marks)):
+            raise InputError("It is held back.", "这像是私密的事，或者本群不记的话题，所以不能提醒全群")
         at = time_of(group.settings, transaction, wish, now)
         if at <= now:
             raise InputError("That time has passed.", "这个时间已经过了，请写一个之后的时间，比如 半小时后")
         if at > now + _FURTHEST:
             raise InputError("That is too far ahead.", "只能设一年以内的提醒")
-        own = _own(transaction, wish.member)
-        twin = next((row for row in own if (row.at, row.text, row.fact) == (wish.at, wish.text, wish.fact)), None)
-        if not twin and len(own) >= PER_MEMBER:
-            raise InputError("Too many reminders.", f"每人最多设 {PER_MEMBER} 个提醒，先取消一些吧")
-        free = next(number for number in count(1) if all(number != row.number for row in own))
+        own, key = _standing(transaction, wish.recipient), (wish.at, wish.text, wish.fact, wish.rule)
+        twin = next((row for row in own if (row.at, row.text, row.fact, row.rule) == key), None)
+        taken = {row.number for row in own}
+        if not twin and len(taken) >= MOST:
+            whose = "每人" if wish.recipient else "每个群"
+            raise InputError("Too many reminders.", f"{whose}最多设 {MOST} 个提醒，先取消一些吧")
+        free = next(number for number in count(1 if wish.recipient else FIRST_OF_GROUP) if number not in taken)
         wish = structs.replace(wish, id=twin.id if twin else new_id(), number=twin.number if twin else free)
-        wish.lasts, wish.is_private = KEPT_SECONDS, wish.is_private or group.id.startswith(PRIVATE)
+        wish.lasts = _GROUP_SECONDS if not wish.recipient else _REPEAT_SECONDS if wish.rule else KEPT_SECONDS
+        wish.is_private = wish.is_private or group.id.startswith(PRIVATE)
         transaction.save(wish)
     group.workspace.on_post()
     return structs.replace(wish, at=at)
 
 
-def of_member(group: Group, member: str, now: int) -> list[Post]:
-    """Soonest first, each with the time at which it will come."""
+def listed(group: Group, recipient: str, now: int) -> list[Post]:
+    """A member's, or the group's. Soonest first, each with the time at which it will next come."""
     with group.store.reading() as reader:
-        marks = group.journal.marks()
-        own = [row for row in _own(reader, member) if is_wanted(reader, row, marks)]
-        timed = [structs.replace(row, at=time_of(group.settings, reader, row, now)) for row in own]
-    return sorted(timed, key=lambda row: (row.at, row.number))
+        marks, rows = group.journal.marks(), dict[int, Post]()
+        for row in sorted(_standing(reader, recipient), key=lambda row: (bool(row.rule), row.at)):
+            if is_wanted(reader, row, marks):  # A series shows how its last post fared.
+                at = time_of(group.settings, reader, row, now)
+                rows[row.number] = structs.replace(row, at=at, state=rows.get(row.number, row).state)
+    return sorted(rows.values(), key=lambda row: (row.at, row.number))
 
 
-def cancel(group: Group, member: str, numbers: list[int] | None) -> int:
-    """None stands for all. Returns how many there were."""
+def cancel(group: Group, rows: list[Post]) -> None:
     with group.store.writing() as transaction:
-        own = {row.number: row for row in _own(transaction, member)}
-        if missing := [number for number in numbers or () if number not in own]:
-            raise InputError("No such reminder.", f"你没有第 {missing[0]} 个提醒")
-        chosen = set(numbers or own)
-        for number in chosen:
-            transaction.remove(own[number])
-    return len(chosen)
+        for row in rows:
+            for post in _standing(transaction, row.recipient):
+                if post.number == row.number:
+                    transaction.remove(post)
+
+
+def repeat_of(group: Group, row: Post) -> Repeat | None:
+    timing = Timing.exact(row.rule, datetime.fromtimestamp(row.at, group.settings.zone))
+    return timing.repeat if timing else None
+
+
+def advance(group: Group, series: Post, now: int) -> None:
+    """Queue the post that is due, unless it is too late by now, and move on to the next time."""
+    zone = group.settings.zone
+    with group.bookkeeping.writing() as transaction:
+        row = transaction.load(Post(series.id, series.kind))
+        if not row.rule:
+            return  # It has just been cancelled.
+        due, coming = (Timing.exact(row.rule, datetime.fromtimestamp(at, zone)) for at in (now - row.lasts, now))
+        if due and max(row.at, now - row.lasts) <= (at := int(due.at.timestamp())) <= now:
+            post = structs.replace(row, id=f"{row.id}-{at}", at=at, rule="", tried_at=0)
+            transaction.save(transaction.load(post))
+        at = int(coming.at.timestamp()) if coming else 0
+        # Whoever has left the group could not cancel it. An ended one stays a while, in case the clock was wrong.
+        is_over = at <= now or row.recipient in group.journal.roster().left
+        row.state, row.retry_at = ("sent", LAST_SECOND) if is_over else ("waiting", 0)
+        transaction.save(structs.replace(row, at=row.at if is_over else at, tried_at=now))
 
 
 def cancel_recalled(workspace: Workspace, scope: str, member: str, message_id: str) -> None:
@@ -153,7 +141,8 @@ def compose(group: Group, post: Post, occasion: Occasion) -> Composed | None:
     is_withheld = fact and standing == "unknown" and fact.said_at > post.said_at
     about = f"第 {post.fact} 条快到时间了" if is_withheld else subject_of(group, post, fact, now)
     is_late = post.at < now - _LATE_SECONDS
-    return Composed(f"【提醒】{about}" + f"（本该在{spoken_moment(group, post.at, now)} 提醒你，抱歉晚了）" * is_late)
+    apology = f"（本该在{spoken_moment(group, post.at, now)} 提醒{'你' if post.recipient else '大家'}，抱歉晚了）"
+    return Composed(f"【提醒】{about}" + apology * is_late)
 
 
 def tell_in_group(group: Group, refused: Post, now: int) -> None:
@@ -183,8 +172,7 @@ def time_of(settings: Settings, reader: Reader, row: Post, now: int) -> int:
     return opens if opens > row.said_at else max(halfway, closes - 3600) if slot.is_timed else halfway
 
 
-def _own(reader: Reader, member: str) -> list[Post]:
+def _standing(reader: Reader, recipient: str) -> list[Post]:
     """One that may not have arrived stays in the list."""
-    return [
-        row for row in reader.load_all(Post) if (row.kind, row.member) == ("reminder", member) and row.state != "sent"
-    ]
+    rows = reader.load_all(Post)
+    return [row for row in rows if (row.kind, row.recipient) == ("reminder", recipient) and row.state != "sent"]

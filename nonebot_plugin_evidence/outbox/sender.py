@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from ..audience import ANYONE, Audience
 from ..errors import EvidenceError
 from ..gateway.protocol import Gateway, GatewayError, Outgoing
+from ..journal.clocks import DAY
 from ..journal.records import LAST_SECOND
 from ..journal.window import Window
 from ..memory import tables
@@ -134,6 +135,9 @@ class Sender:
     async def _deliver(self, group: Group, post: Post) -> bool:
         """Returns whether it is to go again at once."""
         now = self._workspace.clock()
+        if post.rule:
+            await in_thread(reminders.advance, group, post, now)
+            return True
         if post.state == "sending":  # A kill left it so.
             is_ours = any(account.id == post.account for account in self._accounts())
             if not is_ours and now - post.tried_at < _ABANDONED_SECONDS:
@@ -245,13 +249,16 @@ def _coming(workspace: Workspace, now: int) -> list[tuple[str, Post]]:
     if not workspace.has_database:
         return []
     table, found = tables.outbox, []
-    query = sa.select(table).where(table.c.retry_at < LAST_SECOND, table.c.at <= now + _MINUTE)
+    is_ahead = (table.c.rule != "") & (table.c.tried_at > now + DAY)  # A wrong clock moved this series on.
+    query = sa.select(table).where((table.c.retry_at < LAST_SECOND) & (table.c.at <= now + _MINUTE) | is_ahead)
     with workspace.database.reading() as connection:
         for row in connection.execute(query).all():
             post = msgspec.convert(row, Post, from_attributes=True)
             reader = Reader(connection, row.group_id, str(workspace.today(now)))
             post.at = reminders.time_of(workspace.settings, reader, post, now)
-            if now < post.at + post.lasts and (post.kind == "alert" or workspace.serves(row.group_id)):
+            if post.rule:
+                post.at, post.retry_at = now if post.tried_at > now + DAY else post.at, 0
+            if (post.rule or now < post.at + post.lasts) and (post.kind == "alert" or workspace.serves(row.group_id)):
                 found.append((row.group_id, post))
     return sorted(found, key=lambda entry: (entry[1].tries, entry[1].at))
 

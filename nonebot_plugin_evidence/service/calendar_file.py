@@ -2,11 +2,14 @@
 
 from datetime import date, datetime, time, timedelta, timezone
 
-from icalendar import Alarm, Calendar, Event, vText
+from icalendar import Alarm, Calendar, Event, vRecur, vText
 
 from ..audience import Audience
 from ..journal.roster import Roster
-from ..memory.facts import Change, Fact
+from ..language.dates.moments import Due
+from ..language.dates.repeats import Repeat
+from ..memory.facts import GROUP, Change, Fact
+from ..memory.lifetimes import routine_of
 from ..memory.view import FactView, author_name
 from ..workspace import Group
 from . import agenda
@@ -27,7 +30,10 @@ class _Text(vText):
 def calendar_of(group: Group, audience: Audience, now: int) -> tuple[str, int, int]:
     """The group's entries, or those of a member's own list. Then how many it holds, and how many lack a date."""
     listed = agenda.listed(group, audience, now)
-    facts, roster = [fact for fact in listed if fact.due], group.journal.roster()
+    decisions = [fact for fact in group.facts(audience, [GROUP]) if fact.kind == "决策"]
+    routines = {fact: routine_of(fact, group.settings.zone) for fact in (*listed, *decisions)}
+    facts = [fact for fact, routine in routines.items() if routine or (fact.due and fact in listed)]
+    roster = group.journal.roster()
     calendar = Calendar()
     calendar.add("prodid", "-//nonebot-plugin-evidence//ZH")
     calendar.add("version", "2.0")
@@ -36,15 +42,16 @@ def calendar_of(group: Group, audience: Audience, now: int) -> tuple[str, int, i
         with group.store.reading() as reader:
             histories = reader.histories("fact", [fact.number for fact in facts])
         for fact in facts:
-            calendar.add_component(_event(group, fact, histories[fact.number], roster))
+            due, repeat = routines[fact] or (Due(fact.due, fact.due_time), None)
+            calendar.add_component(_event(group, fact, due, repeat, histories[fact.number], roster))
         today = group.workspace.today(now)
         calendar.add_missing_timezones(first_date=today - _YEAR, last_date=today + 10 * _YEAR)
         calendar.subcomponents.sort(key=lambda part: part.name != "VTIMEZONE")  # Some readers need the zone first.
-    return calendar.to_ical().decode(), len(facts), len(listed) - len(facts)
+    return calendar.to_ical().decode(), len(facts), len(set(listed).difference(facts))
 
 
-def _event(group: Group, fact: Fact, history: list[Change], roster: Roster) -> Event:
-    day, event = date.fromisoformat(fact.due), Event()
+def _event(group: Group, fact: Fact, due: Due, repeat: Repeat | None, history: list[Change], roster: Roster) -> Event:
+    day, event = date.fromisoformat(due.day), Event()
     title = FactView(roster, datetime.fromtimestamp(fact.said_at, group.settings.zone)).under_its_day(fact)[1]
     changed_at = max(max(change.made_at, change.revoked_at) for change in history)
     steps = len(history) - 1 + sum(bool(change.revoked_at) for change in history)
@@ -55,16 +62,22 @@ def _event(group: Group, fact: Fact, history: list[Change], roster: Roster) -> E
     event.add("summary", _Text(title))
     source = f"群 {group.id} 的记忆 #{fact.number}，来自{author_name(fact.author, roster)}"
     event.add("description", _Text(f"{roster.with_names(fact.text)}\n{source}"))
-    if fact.due_time:
-        start = datetime.combine(day, time.fromisoformat(fact.due_time), group.settings.zone)
+    if due.time:
+        start = datetime.combine(day, time.fromisoformat(due.time), group.settings.zone)
         event.add("dtstart", start)
         event.add("dtend", start if fact.kind == "待办" else start + _MEETING)
     else:
         event.add("dtstart", day)
         event.add("dtend", day + timedelta(1))
+    if repeat:
+        rule = vRecur.from_ical(repeat.rule)
+        if repeat.until:  # Of the same type as the start, and then in UTC.
+            last = datetime.combine(repeat.until, time(23, 59, 59), group.settings.zone)
+            rule["UNTIL"] = [last.astimezone(timezone.utc) if due.time else repeat.until]
+        event.add("rrule", rule)
     alarm = Alarm()
     alarm.add("action", "DISPLAY")
     alarm.add("description", _Text(title))
-    alarm.add("trigger", -(_NOTICE if fact.due_time else _EVENING_BEFORE))
+    alarm.add("trigger", -(_NOTICE if due.time else _EVENING_BEFORE))
     event.add_component(alarm)
     return event

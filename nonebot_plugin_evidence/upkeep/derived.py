@@ -136,7 +136,7 @@ class Outbox(Derived):
         with self.group.store.writing() as transaction:
             reader = transaction.as_of(str(self.group.workspace.today(believed)))
             for post in transaction.load_all(Post):
-                is_old = 0 < post.last_event < believed - KEPT_SECONDS
+                is_old = 0 < post.last_event < believed - KEPT_SECONDS and not (post.rule and post.is_open)
                 if is_old or not is_wanted(reader, post, self.group.journal.marks()):
                     transaction.remove(post)
 

@@ -184,6 +184,41 @@ async def test_nobody_elses_words_reach_the_call_that_chooses(talk, endpoint):
     assert "例会说了啥" in endpoint.plans[1].user and "提问者的记忆" not in endpoint.plans[1].user and talk.texts
 
 
+async def test_a_model_reads_only_the_time_that_the_reader_refuses(talk, endpoint):
+    words, eve = "中秋节前一天晚上8点提醒我买月饼", "2026-09-24 20:00"
+    assert "9月24日（周四）20:00" in await talk(words, "remind", text="晚上8点 买月饼", when=eve)
+    assert "中秋节 2026-09-25" in endpoint.plans[0].user and len(endpoint.plans) == 1
+    assert "明天（周一）08:00" in await talk("明早8点喊我交表", "remind", text="交表", when=eve)
+    assert "拿不准" in await talk("开学那天下午2点提醒我交表", "remind", text="下午2点 交表")
+    assert "9月1日（周二）14:00" in await talk("9月1号") and len(endpoint.plans) == 3
+    assert "每2天 08:00" in await talk(
+        "/记忆 提醒 隔天早上8点 浇花", "remind", when="2026-05-25 08:00 FREQ=DAILY;INTERVAL=2"
+    )
+    assert "分开设" in await talk("每小时提醒我喝水", "remind", when="2026-05-25 08:00 FREQ=HOURLY")
+    assert "拿不准" in await talk("考完那天提醒我", "remind", when="2026-02-30 08:00")
+    assert [line.split()[-1] for line in (await talk("/memory remind")).splitlines()[1:-1]] == [
+        "交表",
+        "浇花",
+        "交表",
+        "买月饼",
+    ]
+    await talk("例会是哪天", "ask", user=BOB)
+    assert "RRULE" not in json.dumps(endpoint.plans[-1].body)
+
+
+async def test_without_a_model_the_bot_asks_until_the_time_is_whole(modelless):
+    assert "什么时候提醒" in await modelless("提醒我取快递")
+    assert "拿不准" in await modelless("明天6点半")
+    assert "明天（周一）18:30 私聊提醒你" in await modelless("晚上")
+    assert "18:30 取快递" in await modelless("/memory remind")
+    assert "管理员" in await modelless("明天下午两点提醒大家交学期计划")
+    assert "在群里提醒大家" in await modelless("每周五下午两点提醒大家开组会", user=OWNER)
+    assert "拿不准" in await modelless("开学那天提醒大家交表", user=OWNER)
+    assert "15:00 在群里提醒大家" in await modelless("9月1号下午3点", user=OWNER)
+    for talk_of_it in ("老师提醒大家明天交作业", "昨天谁提醒大家交表的", "以后叫我阿白"):
+        assert "取消：" not in await modelless(talk_of_it, user=OWNER)
+
+
 async def test_a_reminder_is_completed_listed_cancelled_and_restored(talk):
     assert "什么时候" in await talk("别让我忘了交作业", "remind", text="交作业")
     assert "08:00 私聊提醒你" in await talk("明早8点", "remind", text="明早8点 交作业")

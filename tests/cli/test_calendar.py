@@ -1,12 +1,15 @@
 import time
 from datetime import datetime, timedelta
 
+from dateutil.rrule import rrulestr
 from icalendar import Calendar
 from msgspec import structs
 
+from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.service import agenda, edits
+from nonebot_plugin_evidence.service.calendar_file import calendar_of
 
 from ..support import ANN, BOB, GROUP, OWNER, add_fact, evidence
 
@@ -47,3 +50,14 @@ def test_the_calendar_parses_back_and_follows_changes(chat, tmp_path):
     moved = Calendar.from_ical(printed).walk("VEVENT")[1]
     assert (moved["uid"], moved.start) == (fee["uid"], day + timedelta(1))
     assert moved["sequence"] > fee["sequence"]
+
+
+def test_a_weekly_fact_is_a_repeating_event(chat):
+    owner = edits.Person(OWNER, True)
+    for words in ("每周五下午三点组会，到7月3日为止", "每月第一个周六发版", "不许代签到"):
+        add_fact(chat.group, owner, facts.GROUP, words, chat.now)
+    exported, count, undated = calendar_of(chat.group, Audience(), chat.now)
+    meeting, release = Calendar.from_ical(exported).walk("VEVENT")
+    times = list(rrulestr(meeting["rrule"].to_ical().decode(), dtstart=meeting.start))
+    assert [f"{at:%m-%d %H:%M}" for at in (times[0], times[-1])] == ["05-29 15:00", "07-03 15:00"]
+    assert (str(release.start), release["rrule"]["BYDAY"], count, undated) == ("2026-06-06", ["1SA"], 2, 0)

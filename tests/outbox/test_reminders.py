@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from nonebot_plugin_evidence.chat.own_reminders import wish_in
-from nonebot_plugin_evidence.outbox.reminders import moment_in
+from nonebot_plugin_evidence.language.dates.requests import timing_in
 from nonebot_plugin_evidence.settings import Settings
 
 from ..loopback import LOAD_PLUGIN, running_bot
@@ -227,7 +227,7 @@ async def test_a_members_own_reminder_comes_in_private_at_its_time(bot):
         assert not await group.until("03-02 15:00")
         assert not await group.until("03-02 15:00", year=2028), "a clock that has leapt"
         assert await group.until("03-05 20:00") == [(ANN, "【提醒】给家里打电话")]
-        for written, answer in (("交作业", "什么时候"), ("今天早上8点 交", "已经过了"), ("每天8点 打卡", "重复")):
+        for written, answer in (("交作业", "什么时候"), ("今天早上8点 交", "已经过了"), ("开学那天8点 交", "拿不准")):
             assert answer in await group.ask(ANN, f"/memory remind {written}")
         replies = [await group.ask(ANN, f"/memory remind 2027-12-{day:02} 交表") for day in range(1, 22)]
         assert "私聊提醒你" in replies[19] and "最多" in replies[20]
@@ -247,11 +247,62 @@ async def test_a_members_own_reminder_comes_in_private_at_its_time(bot):
 )
 def test_a_wish_is_split_into_its_time_and_its_words(said, moment, about):
     now = datetime.fromtimestamp(at("2027-03-01 21:10"), Settings().zone)
-    assert moment_in(wish_in(said), now) == (at(f"2027-{moment}"), about)
+    timing = timing_in(wish_in(said), now)
+    assert (timing.at.timestamp(), timing.subject) == (at(f"2027-{moment}"), about)
 
 
 def test_other_talk_of_reminding_is_no_wish():
     assert not any(map(wish_in, ("谢谢提醒我", "你别提醒我了", "提醒我作业什么时候交", "以后叫我阿白", "提醒我们一下")))
+
+
+async def test_a_series_outlasts_downtime_a_refusal_and_a_wrong_clock_and_ends_on_its_day(bot):
+    async with a_class(bot) as group:
+        request = await group.say(ANN, "/记忆 提醒 每天8点吃药，到20号为止")
+        assert "每天 08:00（下次是明天，周二，到3月20日为止）" in await group.room.peer.reply()
+        assert await group.until("03-02 08:00") == [(ANN, "【提醒】吃药")]
+        assert not await group.until("03-02 08:01")
+        group.refusal = "no"
+        await group.until("03-03 08:00")
+        assert (await group.ask(ANN, "/memory remind")).count("吃药（没发出去") == 1
+        group.refusal = ""
+        assert [words[:6] for where, words in await group.until("03-15 09:00") if where == ANN] == ["【提醒】吃药"]
+        assert not await group.until("03-15 09:00", year=2028)
+        assert not await group.until("03-15 09:05")
+        assert await group.until("03-20 08:00") == [(ANN, "【提醒】吃药")]
+        assert not await group.until("03-21 08:00")
+        await group.room.recall(request)
+        assert not await group.until("03-10 08:00")
+
+
+async def test_an_admin_reminds_the_group_once_or_each_week(bot):
+    async with a_class(bot) as group:
+        assert "只有管理员" in await group.ask(ANN, "/记忆 提醒大家 明天下午两点 交钱")
+        assert "在群里提醒大家" in await group.ask(OWNER, "/记忆 提醒大家 每周五下午两点 开组会")
+        await group.ask(OWNER, "/memory remind group 明天下午两点 交学期计划")
+        assert "101. 每周五 14:00" in await group.ask(ANN, "/memory remind")
+        assert "管理员" in await group.ask(ANN, "/memory remind cancel 101")
+        assert await group.heard("03-02 14:00") == "【提醒】交学期计划"
+        assert await group.heard("03-05 14:00") == "【提醒】开组会"
+        assert not await group.heard("03-12 20:00"), "too late to be of use"
+        assert "已取消 1 个" in await group.ask(OWNER, "/memory remind cancel 101")
+        assert "每周五 14:00" in await group.ask(OWNER, "/memory undo")
+        assert await group.heard("03-19 14:00") == "【提醒】开组会"
+        await group.ask(OWNER, "/memory remind cancel 101")
+        assert not await group.heard("03-26 14:00")
+
+
+async def test_a_weekly_fact_is_announced_each_week_and_follows_changes(bot):
+    facts = ("/memory add 群 每周五下午三点组会", "/memory add 群 周一到周五每天9点签到")
+    async with a_class(bot, "/dream remind on", *facts) as group:
+        assert not await group.heard("03-02 08:00")
+        assert "#1 每周五下午三点组会，今天 15:00" in await group.heard("03-05 14:00")
+        assert not await group.heard("03-05 14:30")
+        assert "组会" in await group.heard("03-12 14:00")
+        assert "每周四下午4点组会" in await group.ask(OWNER, "/memory edit 1 改到每周四下午4点")
+        assert "今天 16:00" in await group.heard("03-18 15:00")
+        assert not await group.heard("03-19 14:00")
+        await group.ask(OWNER, "/memory forget 1")
+        assert not await group.heard("03-25 15:00")
 
 
 async def test_a_reminder_for_a_listed_todo_follows_it(bot):

@@ -104,7 +104,7 @@ async def test_a_reminder_that_times_out_comes_once_more_and_no_more(bot, group)
         for seconds in (1, 60, 600, 7200):
             await skip(room, seconds)
     assert sent == ["【提醒】事项2", "【提醒】事项2" + REPEAT_MARK]
-    assert [post.state for post in reminders.of_member(group, ANN, int(time.time()))] == ["unconfirmed"]
+    assert [post.state for post in reminders.listed(group, ANN, int(time.time()))] == ["unconfirmed"]
 
 
 async def test_a_model_that_hangs_holds_up_only_its_own_digests(bot, group, endpoint):

@@ -128,7 +128,7 @@ def test_pending_reminders_and_the_last_digest_carry_over(database_url, open_wor
             connection.execute(table.insert(), [{"group_id": GROUP, **row} for row in rows])
     engine.dispose()
     chat = Chat(open_workspace(database_url=database_url))
-    first, second = reminders.of_member(chat.group, ANN, chat.now)
+    first, second = reminders.listed(chat.group, ANN, chat.now)
     assert [(post.number, post.is_private, post.is_open) for post in (first, second)] == [
         (1, False, True),
         (3, True, True),

@@ -1,6 +1,5 @@
 """The times of day that people write, and lengths of time."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from typing import NamedTuple
@@ -112,7 +111,3 @@ def _on_the_day(hour: int, part: str) -> int | None:
     if part == "凌晨":
         return hour % 12 if hour <= 12 else None
     return hour if (5 if part == "上午" else 3) <= hour <= 12 else None
-
-
-def delays_in(text: str) -> Iterator[Hour]:
-    return (Hour(t.start, t.end, length_of(t)) for t in tokens_in(text) if t.kind in ("delay", "lead") and length_of(t))

@@ -12,11 +12,12 @@ _BESIDE_ITS_WORD = re.compile(r"（\d{4}-\d\d-\d\d）")
 
 
 def is_routine(text: str, said: date) -> bool:
-    """Whether it comes round and has no day of its own, as 周五前交每月的报表 has. A first day does not count."""
+    """Whether it comes round and has no day of its own, as 周五前交每月的报表 has. A first or last day does not count."""
     dates, words = times_in(text, said, "future"), folded(text)
     if not (pattern("comes round").search(words) or any(dated.repeats for dated in dates)):
         return False
     days = [dated for dated in dates if not (dated.is_doubtful or dated.is_period)]
+    days = [dated for dated in days if not pattern("end before").search(words, 0, dated.start)]
     return not days or (len(days) == 1 and _starts(words, dates))
 
 

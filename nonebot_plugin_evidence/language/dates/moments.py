@@ -84,13 +84,6 @@ def part_of_day(text: str, now: datetime) -> str:
     return ["", *filter(None, map(part_of, tokens_in(text)))][-1]
 
 
-def without_moment(text: str, now: datetime) -> str:
-    """What is left of 明天下午3点取快递 once the time is taken out."""
-    tokens = (token for token in tokens_in(text) if token.kind in ("day", "part", "clock", "delay"))
-    taken = {index for token in tokens for index in range(token.start, token.end)}
-    return "".join(character for index, character in enumerate(text) if index not in taken)
-
-
 def names_unknown_day(text: str) -> bool:
     """As 开学那天下午2点 and 改到第十周 do, and 交第十周的作业 does not."""
     text = folded(text)
@@ -117,8 +110,11 @@ def _typed_dates(text: str, today: date) -> list[Dated]:
 def _standing(text: str, dates: list[Dated], today: date) -> list[Dated]:
     """Without habits, past events, words such as 昨天, and dates that no longer hold."""
     kept: list[Dated] = []
+    text = folded(text)
     for dated in dates:
-        clause = Clause.around(folded(text), dated.start, dated.end)
+        clause = Clause.around(text, dated.start, dated.end)
+        if (clause.follows("end before") or clause.precedes("start after")) and pattern("comes round").search(text):
+            continue  # It only starts or ends a routine.
         has_passed = dated.is_past or (dated.relative and dated.span[1] < today)
         is_old = clause.follows("old day before") or clause.precedes("old day after")
         if not ((dated.is_doubtful and not dated.is_unmarked) or has_passed or is_old):

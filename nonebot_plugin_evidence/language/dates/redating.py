@@ -39,19 +39,24 @@ def redated(text: str, old: Due, new: Due, said: datetime) -> str:
 
 def with_new_time(text: str, words: str, today: date) -> str:
     """The text with its day or hour exchanged, if the words give nothing else. Otherwise the words."""
+    old = times_in(text, today, "future")
+    is_weekly = any(dated.repeats and dated.is_weekday for dated in old)
+    words, typed = words.replace("每", "") if is_weekly else words, words
     days, hours = times_in(words, today, "future"), hours_in(words)
     rest = _edited(words, [(*found[:2], "") for found in days] + [(*found[:2], "") for found in hours])
     is_one = len(hours) <= 1 and len({dated.day for dated in days if not dated.is_doubtful}) == bool(days)
     if not (days or hours) or not is_one or letters(pattern("around a new time").sub("", rest)):
-        return words
-    known = [dated.token for dated in times_in(text, today, "future")]
+        return typed
+    known = [dated.token for dated in old]
     phrases = [phrase for phrase in phrases_of(folded(text), tokens_in(text)) if any(t in known for t in phrase)]
     old_hours = hours_in(text)
-    if (days and len(phrases) > 1) or (hours and len(old_hours) > 1):
-        raise InputError("The fact has several dates.", "这一条里有好几个时间，请把整句重新写一遍")
+    repeats = days and any(dated.repeats for dated in old) and not (is_weekly and days[0].is_weekday)
+    if repeats or (days and len(phrases) > 1) or (hours and len(old_hours) > 1):
+        raise InputError("The fact has several dates.", "这一条里的时间不止一个，请把整句重新写一遍")
     edits: list[Edit] = []
     if days:
         day = f"{next(d.day for d in days if not d.is_doubtful)} {'' if hours else part_of(days[0].token)}".strip()
+        day = words[days[0].start : days[0].end] if is_weekly else day
         edits += _day_edits(text, phrases[0], day) if phrases else [(0, 0, day)]
     if hours:
         start, end = old_hours[0][:2] if old_hours else (phrases[-1][-1].end if phrases else 0,) * 2

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from .forms import WEEKDAY_NUMBERS
@@ -12,10 +12,11 @@ _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _NAMES = dict(zip(_CODES, "一二三四五六日", strict=True))
 _UNITS = {"DAILY": "天", "WEEKLY": "周", "MONTHLY": "个月", "YEARLY": "年"}
 _DAY, _OF_MONTH = f"(?:{'|'.join(_CODES)})", "(?:-1|[12][0-9]?|3[01]?|[4-9])"
+_WORKDAYS = "MO,TU,WE,TH,FR"
 _EVERY = "(?:;INTERVAL=[1-9][0-9]?)?"
 _RULE = re.compile(
     rf"FREQ=(?:(?:DAILY|YEARLY){_EVERY}|WEEKLY{_EVERY};BYDAY={_DAY}(?:,{_DAY}){{0,6}}"
-    rf"|MONTHLY{_EVERY};(?:BYDAY=(?:-1|[1-4]){_DAY}|BYMONTHDAY={_OF_MONTH}(?:,{_OF_MONTH}){{0,5}}))"
+    rf"|MONTHLY{_EVERY};(?:BYDAY=(?:-1|[1-4]){_DAY}|BYDAY={_WORKDAYS};BYSETPOS=-?1|BYMONTHDAY={_OF_MONTH}(?:,{_OF_MONTH}){{0,5}}))"
 )
 
 
@@ -31,6 +32,28 @@ class Repeat(NamedTuple):
         return cls(rule, until)
 
     @classmethod
+    def parsed(cls, written: str, first: datetime) -> "Repeat":
+        """From an RRULE in any of the spellings that a model uses. Raises ValueError for one that cannot be said."""
+        parts = dict(part.split("=") for part in written.upper().removeprefix("RRULE:").strip(";").split(";"))
+        unit, until, count = parts.pop("FREQ", ""), parts.pop("UNTIL", "").replace("-", ""), parts.pop("COUNT", "")
+        if unit == "DAILY" and "BYDAY" in parts and parts.get("INTERVAL", "1") == "1":
+            unit = "WEEKLY"
+        if "BYSETPOS" in parts and parts.get("BYDAY") in _CODES:
+            parts["BYDAY"] = parts.pop("BYSETPOS") + parts["BYDAY"]
+        # What the first time says already.
+        same = {"INTERVAL": 1, "BYHOUR": first.hour, "BYMINUTE": first.minute, "BYSECOND": 0, "WKST": "MO"}
+        same |= {"BYMONTH": first.month, "BYMONTHDAY": first.day} if unit == "YEARLY" else {}
+        parts = {name: value.lstrip("+") for name, value in parts.items() if value != str(same.get(name))}
+        if not parts.keys() & {"BYDAY", "BYMONTHDAY"}:
+            parts |= {"WEEKLY": {"BYDAY": _CODES[first.weekday()]}, "MONTHLY": {"BYMONTHDAY": str(first.day)}}.get(
+                unit, {}
+            )
+        ordered = sorted(parts.items(), key=lambda part: (part[0] != "INTERVAL", part[0]))
+        end = date(int(until[:4]), int(until[4:6]), int(until[6:8])) if until else None
+        repeat = cls.checked(";".join([f"FREQ={unit}", *map("=".join, ordered)]), end)
+        return repeat.times(int(count), first) if count else repeat
+
+    @classmethod
     def of(cls, token: Token) -> "Repeat | None":
         """None for one that says too little, such as 每周 or 隔天."""
         parts, days = token.parts, ""
@@ -43,6 +66,12 @@ class Repeat(NamedTuple):
                 days = ";BYMONTHDAY=" + (",".join(str(number(day)) for day in named) or "-1")
             return cls.checked(f"FREQ={token.how[0]}{days}")
         return None
+
+    def times(self, count: int, first: datetime) -> "Repeat":
+        """It ends after so many occurrences."""
+        if not 0 < count <= 1000 or not (coming := self.after(first, first - timedelta(seconds=1), count)):
+            raise ValueError(count)
+        return self._replace(until=coming[-1].date())
 
     def after(self, first: datetime, moment: datetime, count: int = 1) -> list[datetime]:
         """The next occurrences of a series that starts no earlier than `first`. Fewer once it ends."""
@@ -60,6 +89,8 @@ class Repeat(NamedTuple):
             return head + "、".join("最后一天" if day == "-1" else f"{day}号" for day in days.split(","))
         if not (days := parts.get("BYDAY", "")):
             return head
+        if place := parts.get("BYSETPOS"):
+            return f"{head}{'第一' if place == '1' else '最后一'}个工作日"
         if unit == "个月":
             return f"{head}{'最后一' if days[0] == '-' else f'第{days[0]}'}个周{_NAMES[days[-2:]]}"
         names = "、".join(_NAMES[day] for day in _CODES if day in days).replace("一、二、三、四、五", "一至周五")

@@ -1,5 +1,6 @@
 """Read all of a time, or none: every token is either used here, or the reading is given up."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -8,12 +9,16 @@ from typing import NamedTuple, TypeVar
 from .clause import CLAUSE_END
 from .forms import PERIODS, days_of, form_of
 from .hours import DAY, hour_of, length_of, part_of, settled
-from .reader import BARE_NUMBERS, Dated
+from .moments import Due, due_on
+from .reader import BARE_NUMBERS, Dated, times_in
 from .repeats import Repeat
 from .tokens import Token, folded, number, pattern, phrases_of, tokens_in
 
 _USUAL_HOURS = {"": 9, "凌": 6, "清": 7, "早": 8, "上": 9, "中": 12, "下": 15, "傍": 18, "晚": 20, "夜": 21, "半": 23}
 """For 明天, 明早 or 下午 without an hour, by the first character of the part of the day."""
+_EXACT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d?):(\d\d)(?::00)?)?(?:[\s;,]+((?:RRULE:)?FREQ=\S+))?")
+_QUOTED = re.compile(r"「(.*)」\s*$", re.DOTALL)
+"""A subject whose own times do not count."""
 _T = TypeVar("_T")
 
 
@@ -24,28 +29,66 @@ class Timing(NamedTuple):
     subject: str = ""
     """The words that are not about the time."""
 
+    @classmethod
+    def exact(cls, written: str, now: datetime) -> "Timing | None":
+        """From 2027-03-12 14:00, which an RRULE may follow. Raises ValueError for a day or a rule that cannot be."""
+        if not (found := _EXACT.fullmatch(written.strip())):
+            return None
+        at = datetime.combine(date.fromisoformat(found[1]), time(int(found[2] or 9), int(found[3] or 0)), now.tzinfo)
+        if not found[4]:
+            return cls(at)
+        repeat = Repeat.parsed(found[4], at)
+        return cls(next(iter(repeat.after(at, now)), at), repeat)
+
+    def written(self) -> str:
+        until = f";UNTIL={self.repeat.until:%Y%m%d}" if self.repeat and self.repeat.until else ""
+        return f"{self.at:%Y-%m-%d %H:%M} {self.repeat.rule if self.repeat else ''}{until}".strip()
+
 
 def timing_in(text: str, now: datetime) -> Timing | None:
     """What 明早8点提醒我交作业 or 每周五下午3点 开组会 asks for. None if anything about the time is in doubt."""
     with suppress(ValueError, OverflowError):
-        return _Request(text, now).read()
+        quoted = _QUOTED.search(text)
+        exact = Timing.exact(text[: quoted.start()], now) if quoted and ":" in text[: quoted.start()] else None
+        return exact._replace(subject=quoted[1]) if exact and quoted else _Request(text, now).read()
     return None
 
 
-def answered(text: str, answer: str, now: datetime) -> Timing | None:
-    """`answer` says when, since `text` did not. What it leaves out, as a bare 早上 does, comes from the text."""
-    request, given = _Request(text, now), tokens_in(answer, with_repeats=True)
+def subject_in(text: str, now: datetime) -> str:
+    """For a request whose time cannot be read: its words without those that ask, and the time beside them."""
+    request = _Request(text, now)
+    for phrase in phrases_of(request.text, request.tokens):
+        is_beside = request.verb[0] == phrase[-1].end or phrase[0].start in (0, request.verb[1])
+        if is_beside and (len(phrase) > 1 or phrase[0].kind != "side"):
+            request.taken.update(range(phrase[0].start, phrase[-1].end))
+    return request.subject()
+
+
+def completed(text: str, answer: str, now: datetime) -> str | None:
+    """The request with the time that an answer gives, if it gives nothing else. A bare 早上 keeps the rest of the old."""
+    given = tokens_in(answer, with_repeats=True)
+    if not given or not pattern("around an answer").fullmatch(answer[: given[0].start] + answer[given[-1].end :]):
+        return None
     kinds = {token.kind for token in given}
     lacking = {"repeat", "count"} if "repeat" not in kinds else set()
     lacking |= {"day", "anchor"} if not kinds & {"day", "repeat"} else set()
     lacking |= {"clock", "lead"} if "clock" not in kinds else set()
     lacking |= {"part"} if not any(map(part_of, given)) and not {"day", "clock"} <= kinds else set()
-    kept = [token for token in request.tokens if token.kind in lacking and "delay" not in kinds]
-    words = [(text[token.start : token.end], token.kind in ("clock", "lead", "count")) for token in kept]
-    when = "".join(word for word, last in sorted([*words, (answer, 0.5)], key=lambda pair: pair[1]))
-    request.take(phrases_of(request.text, request.tokens)[0] if request.tokens else ())
+    lacking = set() if "delay" in kinds else lacking
+    own = _Request(text, now).tokens
+    words = [(text[t.start : t.end], t.kind) for t in own if t.kind in lacking]
+    words += [(part_of(t), "part") for t in own if t.kind == "day" and lacking & {"day", "part"} == {"part"}]  # 明晚
+    words += [(answer[given[0].start : given[-1].end], given[0].kind)]
+    order = {"repeat": 0, "day": 1, "anchor": 1, "part": 2, "lead": 4, "count": 4}
+    when = "".join(word for word, kind in sorted(words, key=lambda pair: order.get(pair[1], 3)))
+    return f"{when} 「{subject_in(text, now)}」"
+
+
+def routine_in(text: str, said: datetime) -> tuple[Due, Repeat] | None:
+    """The first time and the rule of a fact such as 每周五下午三点组会. None if either is in doubt, or it is off."""
+    repeats = pattern("comes round").search(folded(text)) or any(d.repeats for d in times_in(text, said.date()))
     with suppress(ValueError, OverflowError):
-        return _Request(when, now, request.text).read()._replace(subject=request.subject()) if given else None
+        return _Request(text, said).routine() if repeats and not pattern("stopped").search(text) else None
     return None
 
 
@@ -58,9 +101,10 @@ def _need(value: _T | None) -> _T:
 class _Request:
     """Each step takes the tokens that it understands, and raises ValueError where it would have to guess."""
 
-    def __init__(self, written: str, now: datetime, about: str = "") -> None:
-        self.written, self.text, self.now = written, folded(written), now
-        self.about = about or self.text
+    def __init__(self, written: str, now: datetime) -> None:
+        self.quoted, self.about, self.now = _QUOTED.search(written), folded(written), now
+        self.written = written[: self.quoted.start()] if self.quoted else written
+        self.text = folded(self.written)
         verb = pattern("asks").search(self.text)
         self.verb = verb.span() if verb else (0, 0)
         self.taken = set(range(*self.verb))
@@ -92,10 +136,31 @@ class _Request:
         at = _need(next(iter(repeat.after(start, self.now)), None))
         if count:
             times, unit = number(count.parts["count"]), count.parts["unit"]
-            last = repeat.after(at, self.now, times)[-1:] if unit == "次" else []
-            end = last[0] if last else at + timedelta(times * (1 if unit == "天" else 7) - 1)
-            repeat = repeat._replace(until=_need(end.date() if times and not until else None))
+            end = at.date() + timedelta(times * (1 if unit == "天" else 7) - 1)
+            _need(bool(times) and not until)
+            repeat = repeat.times(times, at) if unit == "次" else repeat._replace(until=end)
         return Timing(at, repeat, self.subject())
+
+    def routine(self) -> tuple[Due, Repeat]:
+        first, until = self.bounds()
+        # 每周 adds nothing to the weekday in 周五开会，每周一次, and neither does 本学期.
+        self.take(t for t in self.tokens if pattern("weekly").fullmatch(self.text, t.start, t.end))
+        self.take(t for t in self.tokens if t.kind == "anchor" and self.text.endswith(("本", "这"), 0, t.start))
+        named = [token for token in self.tokens if token.kind in ("repeat", "day", "anchor")]
+        # A bare weekday is then as good as 每周五.
+        weekly = [
+            t._replace(how=("WEEKLY",), parts={"weekdays": t.parts["weekday"]}) if t.how == ("loose", "week") else t
+            for t in named
+        ]
+        _need(all(token.how[:1] in (("WEEKLY",), ("MONTHLY",)) for token in weekly))
+        moved = max((move.end() for move in pattern("MOVED_TO").finditer(self.text)), default=0)
+        (token,) = [token for token in weekly if token.start >= moved] or weekly
+        _need(token.how == weekly[0].how)
+        repeat, start = _need(Repeat.of(token))._replace(until=until), self._on(first or self.now.date(), 0)
+        day = _need(next(iter(repeat.after(start, start - timedelta(1))), None)).date()
+        self.take(named)
+        due = due_on(day, self._rest(self.text), self.now - timedelta(1))
+        return due if due.day == str(day) else Due(str(day)), repeat
 
     def take(self, tokens: Iterable[Token]) -> None:
         for token in list(tokens):
@@ -103,7 +168,8 @@ class _Request:
             self.taken.update(range(token.start, token.end))
 
     def subject(self) -> str:
-        return " ".join(pattern("manners").sub("", self._rest(self.written)).split())
+        words = " ".join(pattern("manners").sub("", self._rest(self.written)).split())
+        return words + self.quoted[0] if words and self.quoted else self.quoted[1] if self.quoted else words
 
     def bounds(self) -> tuple[date | None, date | None]:
         """The first and the last day of 从明天起, 到月底为止, 5号到10号 or 下周每天."""
