@@ -1,6 +1,6 @@
 """How much of what `/dream set answers on` volunteers is right and wanted, with the configured model.
 
-A set is a JSON file like benchmarks/support.json, where `wanted` is the FAQ entry that a message should be given.
+A set is a JSON file like those in benchmarks/support/, where `wanted` is the FAQ entry that a message should be given.
 It may also be a folder with messages.jsonl and questions.jsonl, whose questions and answers are then the FAQ. There an
 answer is right if the group itself gave it within the next 40 messages but after the waiting time. Recall is unknown.
 The calls are made together and the limits on posts applied afterwards, so a bot may make fewer calls than this.
@@ -9,6 +9,7 @@ The calls are made together and the limits on posts applied afterwards, so a bot
 import argparse
 import asyncio
 import json
+import random
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -105,6 +106,10 @@ async def measure(group: Group, path: Path, options: argparse.Namespace) -> None
     if options.count:
         return
 
+    if 0 < options.limit < len(asked):
+        asked = [asked[at] for at in sorted(random.Random(0).sample(range(len(asked)), options.limit))]
+        print(f"  Only a sample of {len(asked)} calls is made.")
+
     async def choice(record: Record, question: OpenQuestion):
         async with turns:
             return await question.solution(group, record.time)
@@ -120,9 +125,12 @@ async def measure(group: Group, path: Path, options: argparse.Namespace) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", type=Path, default=[Path(__file__).with_name("support.json")])
+    parser.add_argument(
+        "sets", nargs="*", type=Path, default=sorted(Path(__file__).with_name("support").glob("*.json"))
+    )
     parser.add_argument("--count", action="store_true", help="only count the calls, which needs no model")
     parser.add_argument("--at-once", type=int, default=2, help="calls in flight")
+    parser.add_argument("--limit", type=int, default=0, metavar="N", help="make a fixed sample of N calls a set")
     options = parser.parse_args()
     configured = open_workspace(read_config()).settings
     if not (configured.llm_model or options.count):

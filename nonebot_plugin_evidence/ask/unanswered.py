@@ -11,6 +11,7 @@ from ..language import cues
 from ..language.markup import mention
 from ..language.masking import Masker
 from ..language.names import common_words
+from ..language.repeating import GRAMMAR
 from ..language.text import Masked, clip, terms
 from ..language.vocabulary import lists_in
 from ..llm.dialects import Function, Question, strict_object
@@ -24,10 +25,10 @@ from .answers import NO_EVIDENCE
 from .planning import ask_once
 
 _AUDIENCE = ANYONE.through_a_model()
-WAIT_SECONDS = 120
-_LONGEST, _ENTRIES, _LINES_BEFORE, _LINES_AFTER, _LINE_TOKENS = 500, 4, 4, 20, 150
-_ONE_WORD, _TWO_WORDS, _SHARE, _SHARED_OF = 0.75, 1.5, 0.1, 30
-_ASKS, _FAILS = (re.compile(lists_in("asking")(name)) for name in ("asks", "fails"))
+WAIT_SECONDS, _EARLIER_SECONDS = 120, 600
+_LONGEST, _ENTRIES, _LINES_BEFORE, _LINES_AFTER, _LINE_TOKENS = 500, 8, 4, 20, 150
+_CHARACTER, _ONE_WORD, _TWO_WORDS, _PHRASE, _SHARE, _SHARED_OF = 0.4, 0.75, 1.5, 4, 0.06, 50
+_ASKS = re.compile("|".join(map(lists_in("asking"), ("asks", "fails"))))
 _SYSTEM = Masked(
     "QQ 群里有人说了标着 ★ 的那句话。判断机器人该不该主动插话，把一条「常见问题」原样发给他。三点都成立才发：\n"
     "1. 他在向全群求助，不是闲聊、玩笑、转述，也不是在问某个人。\n"
@@ -63,28 +64,30 @@ class Faq:
         facts = (fact for fact in (group.facts(_AUDIENCE, [GROUP]) if is_on else ()) if fact.is_solution)
         self._problems = {fact: _terms(fact.text.partition("→")[0]) for fact in facts if fact.source != "builtin"}
 
-    def entries_for(self, record: Record) -> list[Fact]:
-        """Those whose problem shares enough words with the message, the closest first. Few lines tell of a failure."""
+    def entries_for(self, record: Record, least: float = _ONE_WORD) -> list[Fact]:
+        """The closest first, or none unless one is close. A member seldom words a problem as the FAQ does."""
         asked = _terms(record.text) if self._problems else set()
         shared = {fact: _weight(asked & problem) for fact, problem in self._problems.items()}
-        least = _ONE_WORD if _FAILS.search(cues.folded(record.text)) else _TWO_WORDS
-        least = max(least, _SHARE * min(_weight(asked), _SHARED_OF))  # A long message shares a word with anything.
-        return sorted((fact for fact in shared if shared[fact] >= least), key=lambda fact: -shared[fact])[:_ENTRIES]
+        # A long message shares a word with anything.
+        is_close = max(shared.values(), default=0) >= max(least, _SHARE * min(_weight(asked), _SHARED_OF))
+        return sorted(shared, key=lambda fact: -shared[fact])[:_ENTRIES] if is_close else []
 
     def open_question(self, asked: Record, until: int) -> OpenQuestion | None:
         """None unless, by the talk up to `until`, it still stands, may be a question and has no plain reply. It blocks."""
         if not (entries := self.entries_for(asked)):
             return None
         snapshot, replies = self._group.snapshot(_AUDIENCE), Replies(self._group.journal)
-        talk = [r for r in replies.between(asked.time - WAIT_SECONDS, until) if r.kind in SPOKEN]
+        talk = [r for r in replies.between(asked.time - _EARLIER_SECONDS, until) if r.kind in SPOKEN]
         lines = {line.record.id: line for line in read_lines(talk, snapshot, Tally())}
         later = [record for record in talk if record.seq > asked.seq]
         turns = [list(turn) for user, turn in groupby(talk, lambda record: record.user) if user == asked.user]
-        # One who keeps taking turns with others is in a conversation, and needs no bot.
-        if asked.id not in lines or len(later) > _LINES_AFTER or len(turns) > 2:
+        # One who takes turns with others is probably talking to them, and must all but name a solved problem.
+        is_in_talk = len(turns) > 1 and not self.entries_for(asked, _PHRASE)
+        if asked.id not in lines or len(later) > _LINES_AFTER or is_in_talk:
             return None
-        said = cues.folded(" ".join(r.text for turn in turns if turn[0].seq <= asked.seq <= turn[-1].seq for r in turn))
-        fixes = {term for fact in entries for term in _terms(fact.text) - self._problems[fact]} - _terms(said)
+        turn = next(turn for turn in turns if asked.seq <= turn[-1].seq)
+        said = cues.folded(" ".join(record.text for record in turn if asked.time - record.time <= WAIT_SECONDS))
+        fixes = {term for term in _terms(entries[0].text) - self._problems[entries[0]] - _terms(said) if len(term) > 1}
 
         def is_reply(record: Record) -> bool:
             if record.reply_to and (parent := replies.parent_of(record.id)) and parent.user == asked.user:
@@ -94,8 +97,7 @@ class Faq:
             is_named = mention(asked.user) in snapshot.roster.link_typed(record.text)
             return is_named or _weight(_terms(record.text) & fixes) >= _TWO_WORDS
 
-        is_for_one, asks = "⟦" in snapshot.roster.link_typed(asked.text), _ASKS.search(said) or _FAILS.search(said)
-        if is_for_one or not asks or any(map(is_reply, later)):
+        if "⟦" in snapshot.roster.link_typed(asked.text) or not _ASKS.search(said) or any(map(is_reply, later)):
             return None
         masker, rows = Masker(snapshot.roster.members, self._group.id), []
         for line in list(lines.values())[max(list(lines).index(asked.id) - _LINES_BEFORE, 0) :]:
@@ -115,9 +117,12 @@ class Faq:
 
 
 def _terms(text: str) -> set[str]:
-    return {term for term in terms(without_asking(_ASKS.sub(" ", text[:_LONGEST]))) if len(term) > 1}
+    """With single characters, since 抢课 and 选课 share no pair."""
+    words = without_asking(_ASKS.sub(" ", text[:_LONGEST]))
+    return {term for term in terms(words) if len(term) > 1} | set(re.findall("[\u4e00-\u9fff]", GRAMMAR.sub("", words)))
 
 
 def _weight(words: set[str]) -> float:
     """A word that most groups use says less, and a long one, such as an error code, as much as two."""
-    return sum(_ONE_WORD if word in common_words() else _TWO_WORDS if len(word) > 4 else 1 for word in words)
+    pairs = (_ONE_WORD if w in common_words() else _TWO_WORDS if len(w) > 4 else 1 for w in words if len(w) > 1)
+    return sum(pairs) + _CHARACTER * sum(len(word) == 1 for word in words)
