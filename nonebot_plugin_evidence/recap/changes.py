@@ -41,8 +41,8 @@ def with_changes(group: Group, topics: Sequence[Topic], talk: Sequence[Record]) 
         later = next((turn for turn in turns if any(_takes_back(turn, one, topic) for one in said)), None)
         if not later or (topic.title and later.id in topic.records):
             return ""
-        quote = f"，{mention(later.user)}说：{clip(words_of([later]), _QUOTE_TOKENS)}"
-        return f"（后来可能有变{'' if later.id in topic.records else quote}）"
+        quote = f"{mention(later.user)}说：{clip(words_of([later]), _QUOTE_TOKENS)}"
+        return "（先说的那句后来可能有变）" if later.id in topic.records else f"（后来可能有变，{quote}）"
 
     return [structs.replace(topic, change=change_of(topic)) for topic in topics]
 

@@ -55,8 +55,7 @@ def test_the_console_lists_the_same_and_says_who_ticked(chat, group):
     with Operator(chat) as operator:
         operator.log_in()
         page = operator.read(f"{HOME}/todos")
-        assert "1 人已完成" in page and "白鹭" in page and "体测表" not in page
-        assert "体测表" in operator.read(f"{HOME}/todos?ended=1")
+        assert "1 人已完成" in page and "白鹭" in page and "体测表" in page and "已逾期" in page
 
 
 def test_ticks_go_along_to_another_database(group, tmp_path):
