@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -11,15 +12,21 @@ SERVERS = {"postgresql": "postgresql+psycopg", "mariadb": "mysql+pymysql"}
 
 @pytest.fixture(params=["sqlite", *SERVERS])
 def database_url(request, tmp_path):
-    if request.param == "sqlite":
-        yield f"sqlite:///{(tmp_path / 'shared.db').as_posix()}"
+    with empty_database(request.param, tmp_path) as url:
+        yield url
+
+
+@contextmanager
+def empty_database(kind, folder):
+    if kind == "sqlite":
+        yield f"sqlite:///{(folder / 'shared.db').as_posix()}"
         return
-    variable = f"EVIDENCE_TEST_{request.param.upper()}_URL"
+    variable = f"EVIDENCE_TEST_{kind.upper()}_URL"
     if not os.environ.get(variable):
         pytest.skip(f"{variable} is not set; run the tests through .ci/databases")
     url, name = sa.make_url(os.environ[variable]), f"evidence_test_{secrets.token_hex(4)}"
-    server = sa.create_engine(url.set(drivername=SERVERS[request.param]), isolation_level="AUTOCOMMIT")
-    is_postgresql = request.param == "postgresql"
+    server = sa.create_engine(url.set(drivername=SERVERS[kind]), isolation_level="AUTOCOMMIT")
+    is_postgresql = kind == "postgresql"
     with server.connect() as connection:
         # Older MySQL servers default to latin1.
         connection.exec_driver_sql(f"CREATE DATABASE {name}" + ("" if is_postgresql else " CHARACTER SET latin1"))

@@ -1,14 +1,14 @@
-"""What release 0.1.0 left on disk and in each kind of database. `generate.py`, beside the sample, wrote it."""
+"""What each release left on disk and in each kind of database. `generate.py`, beside each sample, wrote it."""
 
 import json
 import shutil
-from pathlib import Path
+import sqlite3
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from alembic import command, config
 
-import nonebot_plugin_evidence
+from nonebot_plugin_evidence.memory.database import migrate
 
 from ..memory.conftest import SERVERS, database_url  # noqa: F401
 from ..support import SAMPLES
@@ -16,20 +16,23 @@ from ..support import SAMPLES
 RELEASE = SAMPLES / "release-0.1.0"
 
 
-def install(folder, url):
-    """Lay out the data folder, and fill a database that has the first schema and no later one."""
-    shutil.copytree(RELEASE / "data", folder)
-    url = sa.make_url(url or f"sqlite:///{(folder / 'memory.db').as_posix()}")
+def engine_of(address):
+    url = sa.make_url(address)
     drivers = {"postgresql": SERVERS["postgresql"], "mysql": SERVERS["mariadb"]}
-    engine = sa.create_engine(url.set(drivername=drivers.get(url.drivername, url.drivername)))
-    (migrations,) = Path(nonebot_plugin_evidence.__file__).parent.rglob("migrations")
-    settings = config.Config()
-    settings.set_main_option("script_location", str(migrations).replace("%", "%%"))
-    rows = json.loads((RELEASE / "rows.json").read_text("utf-8"))
-    (version,) = rows.pop("evidence_version")
+    return sa.create_engine(url.set(drivername=drivers.get(url.drivername, url.drivername)))
+
+
+def install(folder, url, release=RELEASE):
+    """Lay out the data folder, and fill a database that has that release's schema and no later one."""
+    shutil.copytree(release / "data", folder)
+    engine = engine_of(url or f"sqlite:///{(folder / 'memory.db').as_posix()}")
+    rows = json.loads((release / "rows.json").read_text("utf-8"))
+    if not url and (release / "schema.sql").exists():
+        with closing(sqlite3.connect(folder / "memory.db")) as connection:
+            connection.executescript(f"BEGIN; {(release / 'schema.sql').read_text('utf-8')} COMMIT;")
+    else:
+        migrate(engine, rows.pop("evidence_version")[0]["version_num"])
     with engine.begin() as connection:
-        settings.attributes["connection"] = connection
-        command.upgrade(settings, version["version_num"])
         for name, values in rows.items():
             connection.execute(sa.Table(name, sa.MetaData(), autoload_with=connection).insert(), values)
     engine.dispose()

@@ -1,4 +1,6 @@
-"""Put members' reminders and the last digest into one outbox, and count what each member's questions cost."""
+"""Put members' reminders and how the last posts went into one outbox, and count what each member's questions cost."""
+
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,33 +28,39 @@ def upgrade() -> None:
     )
     outbox, connection = create("outbox", {"id": sa.String(40)}, _COLUMNS), op.get_bind()
     blank = {column.name: column.type.python_type() for column in outbox.columns}
-    for name, kind, convert in (("own_reminders", "reminder", _reminder), ("posts", "digest", _digest)):
+    for name, convert in (("own_reminders", _reminders), ("posts", _group_posts)):
         # MySQL cannot roll this back, so an attempt that was stopped may have done some of it.
         if sa.inspect(connection).has_table(f"evidence_{name}"):
             old = sa.Table(f"evidence_{name}", sa.MetaData(), autoload_with=connection)
-            connection.execute(outbox.delete().filter_by(kind=kind))
             for row in connection.execute(old.select()).mappings().all():
-                if values := convert(row):
-                    connection.execute(outbox.insert(), {**blank, "group_id": row["group_id"], "kind": kind, **values})
+                for values in convert(row):
+                    connection.execute(outbox.delete().filter_by(group_id=row["group_id"], id=values["id"]))
+                    connection.execute(outbox.insert(), {**blank, "group_id": row["group_id"], **values})
             op.drop_table(old.name)
 
 
-def _reminder(row: sa.RowMapping) -> dict[str, object]:
+def _reminders(row: sa.RowMapping) -> Iterator[dict[str, object]]:
     kept = ("member", "number", "at", "text", "fact", "said_at", "record", "message_id", "account")
-    return {
+    yield {
         **{name: row[name] for name in kept},
+        **_tries(row),
         "id": f"{row['member']}-{row['number']}",
+        "kind": "reminder",
         "recipient": row["member"],
         "is_private": bool(row["is_private"]) or row["group_id"].startswith("private-"),
         "lasts": _WEEK,
-        "state": "failed" if row["failures"] else "waiting",
-        "tries": row["failures"],
-        "refusals": row["failures"],
-        "tried_at": row["failed_at"],
     }
 
 
-def _digest(row: sa.RowMapping) -> dict[str, object]:
-    """Other kinds only counted failures, and what they were owed is queued again."""
-    at = row["scheduled"] if row["kind"] == "digest" else 0
-    return {"id": f"digest-{at}", "at": at, "state": "sent", "tried_at": at, "retry_at": _NEVER} if at else {}
+def _group_posts(row: sa.RowMapping) -> Iterator[dict[str, object]]:
+    """What is still owed is queued again, so a refusal is kept only for the status."""
+    if kind := {"digest": "digest", "remind": "due"}.get(row["kind"]):
+        if at := row["scheduled"]:
+            yield {"id": f"{kind}-{at}", "kind": kind, "at": at, "state": "sent", "tried_at": at, "retry_at": _NEVER}
+        if row["failures"]:
+            yield {"id": f"{kind}-refused", "kind": kind, "retry_at": _NEVER, **_tries(row)}
+
+
+def _tries(row: sa.RowMapping) -> dict[str, object]:
+    count = row["failures"]
+    return {"state": "failed" if count else "waiting", "tries": count, "refusals": count, "tried_at": row["failed_at"]}
