@@ -33,7 +33,7 @@ class WithMembers:
     def __init__(self, host):
         super().__init__(host)
         self.roles = defaultdict(lambda: {str(self.account): "member", OWNER: "owner"})
-        self.names, self.friends, self.temporary = {}, set(), {}
+        self.names, self.nicknames, self.friends, self.temporary = {}, dict(NAMES), set(), {}
         """`temporary` holds the group from which each open temporary session came."""
         self.delivered = asyncio.Queue()
         self.downloads = self.list_calls = 0
@@ -107,7 +107,7 @@ class WithMembers:
         )
 
     def entry(self, group, user):
-        names = {"nickname": NAMES.get(user, "路人"), "card": ""}
+        names = {"nickname": self.nicknames.get(user, "路人"), "card": ""}
         return {"group_id": group, "user_id": int(user), "role": self.roles[group][user], "join_time": 10**9, **names}
 
     def no_such_member(self, group, user):

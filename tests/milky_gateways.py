@@ -207,7 +207,7 @@ class LLBot(member_gateways.LLOneBot):
 
     def _forward(self, params):
         nodes = self._forwards[params["forward_id"]].nodes
-        named = ((member_gateways.NAMES.get(user, "路人"), self.segments(content)) for user, content in nodes)
+        named = ((self.nicknames.get(user, "路人"), self.segments(content)) for user, content in nodes)
         return {"messages": [{"sender_name": name, "avatar_url": "", "time": 1, "segments": s} for name, s in named]}
 
     def _send(self, params):

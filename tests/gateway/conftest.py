@@ -24,7 +24,7 @@ nonebot.get_driver().register_adapter(milky.Adapter)
 {plugins}
 nonebot.run()
 """
-WITH_TRIGGER = f"""{milky_gateways.QUICK}{DRAIN}
+WITH_TRIGGER = f"""{DRAIN}
 @nonebot.on_fullmatch("fire").handle()
 async def fire(matcher: nonebot.matcher.Matcher):
     await drain()
@@ -38,7 +38,7 @@ def file_host():
         yield started
 
 
-def _bilingual(folder, file_host, launcher, plugins):
+def _with_both(folder, file_host, launcher, plugins):
     pytest.importorskip("nonebot.adapters.milky")
     with milky_gateways.listening() as listener:
         variables = {
@@ -49,16 +49,16 @@ def _bilingual(folder, file_host, launcher, plugins):
             "EVIDENCE_ASK_COOLDOWN": "0",
             "no_proxy": "*",
         }
-        with running_bot(folder, variables, plugins + WITH_TRIGGER, launcher) as bot:
+        with running_bot(folder, variables, plugins + milky_gateways.QUICK + WITH_TRIGGER, launcher) as bot:
             yield bot, listener
     assert milky_gateways.TOKEN not in bot.log.read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
 def shipped_bot(tmp_path_factory, file_host):
-    yield from _bilingual(tmp_path_factory.mktemp("shipped"), file_host, SHIPPED, IMPATIENT.replace(LOAD_PLUGIN, ""))
+    yield from _with_both(tmp_path_factory.mktemp("shipped"), file_host, SHIPPED, IMPATIENT.replace(LOAD_PLUGIN, ""))
 
 
 @pytest.fixture(scope="module")
 def host_bot(tmp_path_factory, file_host):
-    yield from _bilingual(tmp_path_factory.mktemp("host"), file_host, SOMEONE_ELSES, IMPATIENT)
+    yield from _with_both(tmp_path_factory.mktemp("host"), file_host, SOMEONE_ELSES, IMPATIENT)

@@ -21,7 +21,7 @@ STRANGER = "810000099"
 
 @pytest.fixture(scope="module")
 def bot(tmp_path_factory):
-    plugins = IMPATIENT + WITH_TRIGGER[WITH_TRIGGER.index("import asyncio") :]
+    plugins = IMPATIENT + WITH_TRIGGER
     with running_bot(tmp_path_factory.mktemp("bot"), {"EVIDENCE_DREAM_CRON": NEVER}, plugins) as running:
         yield running
 
