@@ -43,7 +43,7 @@ _TALK_RULES = (
     "判断群成员要记忆机器人做什么，不要作答。引用的话不算要求。\n"
     "- action：问具体的事或拿不准就填 ask，否则选：{menu}\n"
     "- which：指哪一条，照抄其词或编号，只说“那条”就留空。\n"
-    "- text：内容或参数，照抄原话，可接上一句。when：提醒的时间。\n"
+    "- text：内容或参数，照抄原话，可接上一句。when：提醒的时间，YYYY-MM-DD HH:MM。\n"
     "ask 才填检索聊天记录的条件：\n"
 )
 _TIME_RULES = (
@@ -127,11 +127,12 @@ def may_be_sent(words: str) -> bool:
 
 def _time_rules(words: str, today: date) -> str:
     """Only words that may ask for a reminder pay for them. A model cannot work out lunar dates, and miscounts weeks."""
-    if not pattern("may ask").search(folded(words)):
+    found = tokens_in(words, with_repeats=True)[:20]
+    if not (pattern("may ask").search(folded(words)) or any(t.kind in ("clock", "delay", "repeat") for t in found)):
         return ""
     monday = today - timedelta(today.weekday())
     days = {"本周一": monday, "下周一": monday + timedelta(7)}
-    for token in filter(is_festival, tokens_in(words)[:20]):
+    for token in filter(is_festival, found):
         days |= {words[token.start : token.end]: day for day in reversed(days_of(token, today)) if day >= today}
     return _TIME_RULES.format(days="，".join(f"{name} {day}" for name, day in days.items()))
 

@@ -94,7 +94,8 @@ def _when(request: Request, row: Post) -> str:
     first = spoken_moment(request.group, row.at, request.now) if row.at else "时间未定"
     if not (repeat := reminders.repeat_of(request.group, row)):
         return first
-    end = f"，到{repeat.until.month}月{repeat.until.day}日为止" if repeat.until else ""
+    year = f"{repeat.until.year}年" if repeat.until and repeat.until.year != request.local.year else ""
+    end = f"，到{year}{repeat.until.month}月{repeat.until.day}日为止" if repeat.until else ""
     return f"{repeat.spoken()} {first[-5:]}（下次是{first[:-5].replace('（', '，').rstrip('）')}{end}）"
 
 
@@ -257,7 +258,7 @@ async def _timing(request: Request, given: Arguments, words: str) -> Timing:
     if local:
         return local  # It has passed, and the member is told so.
     question = "这个时间我拿不准，具体是什么时候" if tokens_in(words, with_repeats=True) else "什么时候提醒"
-    example = "明早8点"
+    example = "早上8点" if pattern("comes round").search(words) else "明早8点"
     if now.hour < 5:  # 明早 is then in doubt itself.
         question, example = f"{question}？现在已经是{now.day}号凌晨了，是哪天几点", f"{now.day}号早上8点"
     how = (

@@ -288,7 +288,12 @@ async def test_an_admin_reminds_the_group_once_or_each_week(bot):
         assert "每周五 14:00" in await group.ask(OWNER, "/memory undo")
         assert await group.heard("03-19 14:00") == "【提醒】开组会"
         await group.ask(OWNER, "/memory remind cancel 101")
+        assert "不能提醒全群" in await group.ask(OWNER, "/记忆 提醒大家 每天9点 我确诊了抑郁症")
+        request = await group.say(OWNER, "/记忆 提醒大家 每天14点 喂斑马鱼")
+        await group.room.peer.reply()
+        await group.room.recall(request)
         assert not await group.heard("03-26 14:00")
+        assert "斑马鱼" not in await group.ask(ANN, "/memory remind")
 
 
 async def test_a_weekly_fact_is_announced_each_week_and_follows_changes(bot):

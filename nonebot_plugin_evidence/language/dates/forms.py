@@ -113,8 +113,13 @@ def _festival(parts: _Parts, today: date) -> list[date]:
     name, years = _OTHER_NAMES.get(parts["festival"], parts["festival"]), _years(parts, today)
     if name.startswith("双"):
         return [date(year, number(name[1:]), number(name[1:])) for year in years]
+    return [day for year in years for day in _festival_in(name, year)]
+
+
+@cache
+def _festival_in(name: str, year: int) -> list[date]:
     festival = _festivals().get_festival(name) or _festivals().get_festival(f"{name}节")
-    return [day.solar for day in festival.list_days(date(years[0], 1, 1), date(years[-1], 12, 31))]
+    return [day.solar for day in festival.list_days(date(year, 1, 1), date(year, 12, 31))]
 
 
 @cache

@@ -13,6 +13,8 @@ Preference = Literal["past", "future"] | None
 """Which way a date lies when its sentence does not say: past in a query, and future in a typed to-do."""
 
 BARE_NUMBERS = re.compile(r"(\d\d?)([-/.])(\d\d?)")
+_NEAR = 8
+"""So many tokens back, one can still bear on another. It keeps a text that is full of dates cheap."""
 _BESIDE = re.compile(r"[ (),]{0,2}")
 
 
@@ -70,17 +72,22 @@ def times_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
     if not pattern("may name a day").search(text := folded(text)):
         return []  # As for most messages, at a tenth of the cost.
     tokens = tokens_in(text)
+    unknown_weeks = [token for token in tokens if token.how == ("week",)][:_NEAR]
     found: list[Dated] = []
     for phrase in phrases_of(text, tokens):
-        for token in phrase:
+        for place, token in enumerate(phrase):
             if token.kind != "day" or not (days := days_of(token, today)):
                 continue
             dated = _read(text, token, days, today, prefer)
             if found:
                 found[-1], dated = _read_together(text, found[-1], dated, today)
-            if _is_a_piece(token, days, phrase):
+            if _is_a_piece(token, days, phrase[max(place - _NEAR, 0) : place], phrase[place + 1 : place + 2]):
                 dated = _doubted(dated)._replace(is_unread=True)
-            elif prefer != "past" and dated.is_weekday and _follows_another_week(text, tokens, found, dated, today):
+            elif (
+                prefer != "past"
+                and dated.is_weekday
+                and _follows_another_week(text, unknown_weeks, found, dated, today)
+            ):
                 dated = _doubted(dated)
             found.append(dated)
     return [dated._replace(is_doubtful=True) if dated.is_unmarked and not prefer else dated for dated in found]
@@ -113,9 +120,8 @@ def _read(text: str, token: Token, days: list[date], today: date, prefer: Prefer
     return Dated(token.start, token.end, day, form, token, is_doubtful, is_past, repeats, is_weekday, is_unmarked)
 
 
-def _is_a_piece(token: Token, days: list[date], phrase: list[Token]) -> bool:
+def _is_a_piece(token: Token, days: list[date], before: list[Token], after: list[Token]) -> bool:
     """Whether the rest of its phrase says which of its days is meant, or counts on from it."""
-    before, after = phrase[: phrase.index(token)], phrase[phrase.index(token) + 1 :]
     if after and after[0].how == ("shift",):
         return True
     if is_festival(token):  # 今年除夕
@@ -124,21 +130,21 @@ def _is_a_piece(token: Token, days: list[date], phrase: list[Token]) -> bool:
     return 0 < _cycle(days) <= 62 and any(frames)
 
 
-def _follows_another_week(text: str, tokens: list[Token], earlier: list[Dated], dated: Dated, today: date) -> bool:
+def _follows_another_week(text: str, unknown: list[Token], earlier: list[Dated], dated: Dated, today: date) -> bool:
     """In 下周出差，周三回来 the weekday may count from that week. In 下周答辩，周五前交稿 it does not."""
     if text.startswith(("前", "之前"), dated.end):
         return False
     monday = today - timedelta(today.weekday())
     weeks = [
         (other.day - monday).days // 7
-        for other in earlier
+        for other in earlier[-_NEAR:]
         if (other.token.how[1] == "week" or other.token.parts.get("unit") in ("周", "星期", "礼拜", "week"))
         and not other.is_weekday
         and not pattern("move").fullmatch(text, other.end, dated.start)
     ]
     # 第十周考试，周四下午, but not 第三周的作业周五交
-    unknown = (t.end for t in tokens if t.how == ("week",) and t.end < dated.start and text[t.end] != "的")
-    is_unknown = any(not SENTENCE_END.search(text, end, dated.start) for end in unknown)
+    ends = (t.end for t in unknown if t.end < dated.start and text[t.end] != "的")
+    is_unknown = any(not SENTENCE_END.search(text, end, dated.start) for end in ends)
     return is_unknown or any(week < 0 if dated.is_past else week > 0 for week in weeks)
 
 

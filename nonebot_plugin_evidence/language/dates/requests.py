@@ -57,6 +57,9 @@ def timing_in(text: str, now: datetime) -> Timing | None:
 def subject_in(text: str, now: datetime) -> str:
     """For a request whose time cannot be read: its words without those that ask, and the time beside them."""
     request = _Request(text, now)
+    with suppress(ValueError, OverflowError):
+        if request.repeats:
+            request.bounds()
     for phrase in phrases_of(request.text, request.tokens):
         is_beside = request.verb[0] == phrase[-1].end or phrase[0].start in (0, request.verb[1])
         if is_beside and (len(phrase) > 1 or phrase[0].kind != "side"):
@@ -75,13 +78,19 @@ def completed(text: str, answer: str, now: datetime) -> str | None:
     lacking |= {"clock", "lead"} if "clock" not in kinds else set()
     lacking |= {"part"} if not any(map(part_of, given)) and not {"day", "clock"} <= kinds else set()
     lacking = set() if "delay" in kinds else lacking
-    own = _Request(text, now).tokens
+    request, bounds = _Request(text, now), ""
+    with suppress(ValueError, OverflowError):
+        first, last = request.bounds() if "repeat" in lacking and request.repeats else (None, None)
+        bounds = f"，从{first}起" * bool(first) + f"，到{last}为止" * bool(last)
+    own, alone = request.tokens, answer[given[0].start : given[-1].end]
     words = [(text[t.start : t.end], t.kind) for t in own if t.kind in lacking]
     words += [(part_of(t), "part") for t in own if t.kind == "day" and lacking & {"day", "part"} == {"part"}]  # 明晚
-    words += [(answer[given[0].start : given[-1].end], given[0].kind)]
+    words += [(alone, given[0].kind)]
     order = {"repeat": 0, "day": 1, "anchor": 1, "part": 2, "lead": 4, "count": 4}
     when = "".join(word for word, kind in sorted(words, key=lambda pair: order.get(pair[1], 3)))
-    return f"{when} 「{subject_in(text, now)}」"
+    subject = f" 「{subject_in(text, now)}」"
+    # An answer with a day of its own always gets through, whatever was wrong with the request.
+    return (when + bounds if "day" not in kinds or timing_in(when + bounds + subject, now) else alone) + subject
 
 
 def routine_in(text: str, said: datetime) -> tuple[Due, Repeat] | None:
@@ -109,10 +118,10 @@ class _Request:
         self.verb = verb.span() if verb else (0, 0)
         self.taken = set(range(*self.verb))
         self.tokens = tokens_in(self._rest(self.text, "|"), with_repeats=True)
+        self.repeats = any(token.kind == "repeat" for token in self.tokens)
 
     def read(self) -> Timing:
-        repeats = any(token.kind == "repeat" for token in self.tokens)
-        lead, count = self._lead(), self._one("count", self.tokens)
+        repeats, lead, count = self.repeats, self._lead(), self._one("count", self.tokens)
         self.take([count] if count and repeats else [])
         first, until = self.bounds() if repeats else (None, None)
         phrase = self._phrase(repeats)
