@@ -20,7 +20,10 @@ TOKEN = "milky-token-7Qx"
 QUICK = """
 from nonebot.adapters.milky import adapter
 adapter.RECONNECT_INTERVAL = 0.05
+import functools, httpx._transports.default as transport
+transport.create_ssl_context = functools.cache(transport.create_ssl_context)
 """
+"""NoneBot's driver loads every root certificate for each call, which would be most of these tests' time."""
 
 
 def listening():

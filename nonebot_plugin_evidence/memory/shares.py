@@ -78,7 +78,7 @@ def admit(connection: sa.Connection, settings: Settings, group: str, day: str) -
     if today.has_used_share(group, who.member, who.is_admin):
         raise CeilingError(
             "A member has used their share of today's questions (EVIDENCE_ASK_MEMBER_PERCENT).",
-            "你今天的提问额度用完了，明天恢复。搜索不受影响：§memory search 关键词",
+            "你今天的提问额度用完了，明天恢复",
             operator="有成员用完了今天的个人提问额度（EVIDENCE_ASK_MEMBER_PERCENT）。",
         )
     if not who.is_admin and today.is_kept_for_admins(group):

@@ -18,6 +18,7 @@ from nonebot_plugin_evidence.ops.health import health_of
 from nonebot_plugin_evidence.service.limits import FloodLimit
 
 from ..loopback import running_bot
+from ..memory.conftest import database_url  # noqa: F401
 from ..room import NEVER, Room, entered
 from ..support import ANN, BOB, CAT, OWNER, Chat, eventually
 from .conftest import SHIPPED
@@ -73,7 +74,8 @@ def questions(chat, member, is_admin=False):
     return None
 
 
-def test_each_member_has_a_share_and_admins_a_reserve(chat):
+def test_each_member_has_a_share_and_admins_a_reserve(database_url, open_workspace):  # noqa: F811
+    chat = Chat(open_workspace(database_url=database_url))
     for member in (ANN, BOB, CAT):
         chat.say(member, "早")
     assert questions(chat, ANN) == 7

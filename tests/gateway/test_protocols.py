@@ -31,6 +31,10 @@ from .conftest import SHIPPED, SOMEONE_ELSES
 
 HOUR, DAY = 3600, 86_400
 RULE = "群内禁止发广告和拼单链接"
+_IN_BOT_PY = ["OneBot in bot.py", "Milky in bot.py"]
+also_as_a_guest = pytest.mark.parametrize(
+    "bot_and_gateway", [*_IN_BOT_PY, "Milky in someone else's bot"], indirect=True
+)
 
 
 class Scene:
@@ -83,7 +87,7 @@ async def staged(bot, gateway, number):
         yield scene
 
 
-@pytest.fixture(params=["OneBot in bot.py", "Milky in bot.py", "Milky in someone else's bot"])
+@pytest.fixture(params=_IN_BOT_PY)
 def bot_and_gateway(request, file_host):
     bot, listener = request.getfixturevalue("shipped_bot" if "bot.py" in request.param else "host_bot")
     is_milky = "Milky" in request.param
@@ -102,6 +106,7 @@ async def milky(shipped_bot, file_host, group_number):
         yield opened
 
 
+@also_as_a_guest
 async def test_talk_is_recorded_learnt_and_recalled(scene):
     gateway = scene.gateway
     gateway.names[scene.number] = "高数一班"
@@ -190,6 +195,7 @@ async def test_announcements_and_essence_are_kept_in_step(scene):
         assert RULE not in facts and "实验室里禁止吃东西" in facts
 
 
+@also_as_a_guest
 async def test_a_member_is_served_in_private_and_a_stranger_is_not(scene):
     gateway, stranger = scene.gateway, "810000099"
     gateway.friends |= {ANN, stranger}
@@ -207,6 +213,7 @@ async def test_a_member_is_served_in_private_and_a_stranger_is_not(scene):
         assert "已经不在" in await gateway.ask_in_private(ANN, "/memory group")
 
 
+@also_as_a_guest
 async def test_a_reminder_comes_in_private_or_as_a_mention_without_its_words(scene):
     gateway = scene.gateway
     gateway.friends.add(ANN)

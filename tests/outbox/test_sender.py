@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.memory.rows import Post
 from nonebot_plugin_evidence.outbox import digest, posts, reminders
 from nonebot_plugin_evidence.outbox.pacing import Pace
 from nonebot_plugin_evidence.outbox.posts import Occasion
-from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK, take
+from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK, _coming, take
 from nonebot_plugin_evidence.settings import Settings
 from nonebot_plugin_evidence.upkeep.erasure import erase
 from nonebot_plugin_evidence.workspace import Workspace
@@ -19,6 +19,7 @@ from nonebot_plugin_evidence.workspace import Workspace
 from ..endpoint import first_lines
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..member_gateways import TIMEOUT
+from ..memory.conftest import database_url  # noqa: F401
 from ..posting import DRAIN, rows
 from ..room import NEVER, Pause, entered
 from ..support import ANN, BOB, CAT, OWNER, Chat, eventually, files_holding
@@ -154,8 +155,9 @@ def test_a_note_goes_with_the_message_that_it_answers(chat, how):
     assert not take(chat.group, note, "1", Occasion(chat.now)) and not rows(chat.group)
 
 
-def test_a_recall_cancels_only_the_reminder_of_its_own_chat(chat):
+def test_a_recall_cancels_only_the_reminder_of_its_own_chat(database_url, open_workspace):  # noqa: F811
     """Milky counts each chat's messages from one, so the same id is in many."""
+    chat = Chat(open_workspace(database_url=database_url))
     other = Chat(chat.workspace, "700000002")
     for group, is_private in ((chat.group, False), (other.group, False), (other.group, True)):
         wish = Post("", "reminder", at=chat.now + 60 + is_private, recipient=ANN, member=ANN, message_id="42")
@@ -164,7 +166,10 @@ def test_a_recall_cancels_only_the_reminder_of_its_own_chat(chat):
     reminders.cancel_recalled(chat.workspace, chat.group.id, ANN, "42")
     assert (len(rows(chat.group)), len(rows(other.group))) == (0, 2)
     reminders.cancel_recalled(chat.workspace, f"private-{ANN}", ANN, "42")
-    assert [post.is_private for post in rows(other.group)] == [False]
+    [(_, post)] = _coming(chat.workspace, chat.now + 60)
+    claimed, composed, _ = take(other.group, post, "1", Occasion(post.at))
+    assert not post.is_private and not take(other.group, post, "2", Occasion(post.at)), "a rival is too late"
+    assert posts.settle(other.group, claimed, "sent", post.at, composed).state == "sent"
 
 
 async def test_a_burst_goes_at_once_and_the_rest_is_spaced_for_each_key(monkeypatch):
