@@ -7,8 +7,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..chat import group_choice
-from ..chat.group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Choice, erasure_step
 from ..chat.parsing import Command
 from ..chat.recent import last_of, recent_of
 from ..chat.table import spelled
@@ -19,7 +17,9 @@ from ..outbox.reminders import cancel_recalled
 from ..service.private_facts import withdraw_recalled
 from ..threads import in_thread
 from ..workspace import PRIVATE, Workspace
+from . import group_choice
 from .accounts import Account
+from .group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Choice, erasure_step
 from .request import AboutGroup, GatewayRequest
 from .runtime import Runtime
 

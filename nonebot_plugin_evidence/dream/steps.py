@@ -1,6 +1,5 @@
 """One batch of a dream: prepare, propose, check, commit, outcome."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from ..memory.runs import Details, PacketRun
 from ..memory.ticks import ticks_from
 from ..memory.tombstones import without_hidden_words, without_words
 from ..memory.usage import Meter
+from ..threads import in_thread
 from ..workspace import Group
 from . import folders
 from .batches import Batch
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
     """`blank` says which run the packet belongs to, and when that began."""
     began = time.monotonic()
-    if not (opened := await asyncio.to_thread(_open, group, batch, blank)):
+    if not (opened := await in_thread(_open, group, batch, blank)):
         return Outcome()
     prepared, started = opened
     updater = updater_for(group, blank.started_at)
@@ -44,17 +44,17 @@ async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
     try:
         proposed = await updater.propose(prepared)
         checked = await updater.check(prepared, proposed)
-        done, changes = await asyncio.to_thread(
+        done, changes = await in_thread(
             _commit, group, batch, prepared, checked, with_cost(started, updater.meter, began, updater.warnings)
         )
     except EvidenceError as error:
         failed = structs.replace(
             with_cost(started, updater.meter, began, updater.warnings), status="failed", error=error.chinese
         )
-        await asyncio.to_thread(note_failure, group, failed)
+        await in_thread(note_failure, group, failed)
         return Outcome(failed, error=error)
     try:
-        return Outcome(done, changes, await asyncio.to_thread(folders.render, group, done.name))
+        return Outcome(done, changes, await in_thread(folders.render, group, done.name))
     except EvidenceError as error:
         return Outcome(done, changes, error=error)
 

@@ -11,6 +11,7 @@ from ..llm.client import Endpoint
 from ..llm.dialects import Question
 from ..memory.facts import Change, Fact
 from ..memory.view import for_model
+from ..threads import in_thread
 from ..workspace import Group
 from . import verdicts
 from .shown_facts import within
@@ -27,13 +28,13 @@ _WAIT_SECONDS = 20
 
 async def replaced_by(group: Group, change: Change) -> list[Fact] | None:
     """None if there were facts to compare it with, and no model said. It counts towards the ceiling on answers."""
-    standing, question = await asyncio.to_thread(_request, group, change)
+    standing, question = await in_thread(_request, group, change)
     if not standing:
         return []
     if not question:
         return None
     endpoint = Endpoint(group.settings, group.settings.llm_model, group.workspace.folder)
-    meter = await asyncio.to_thread(group.meter, "ask", change.made_at)
+    meter = await in_thread(group.meter, "ask", change.made_at)
     try:
         verdict = (await asyncio.wait_for(endpoint.ask(question, meter), _WAIT_SECONDS)).value[1]
     except (EvidenceError, asyncio.TimeoutError):

@@ -1,6 +1,5 @@
 """Who proposes a packet's changes and checks them: a model, or the built-in rules."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from ..llm.client import ESTIMATE_MARGIN, Answer, Endpoint, input_tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact, Source
 from ..settings import Settings
+from ..threads import in_thread
 from ..workspace import Group
 from . import briefing, second_opinion, verdicts
 from .builtin import proposing
@@ -65,7 +65,7 @@ class BuiltinUpdater(Updater):
 
     async def propose(self, prepared: Prepared) -> Proposed:
         now = datetime.fromtimestamp(self._now, self._group.settings.zone)
-        guards = await asyncio.to_thread(
+        guards = await in_thread(
             self._rehearse,
             prepared,
             lambda facts: proposing.propose(prepared.packet, facts, prepared.masker, prepared.chat, now),
@@ -84,7 +84,7 @@ class ModelUpdater(Updater):
         if not prepared.packet.has_evidence:
             return Proposed([], [], "")
         # A first call is wasted if a ceiling then stops the second.
-        await asyncio.to_thread(self.meter.require, most_usage(prepared, self._group.settings))
+        await in_thread(self.meter.require, most_usage(prepared, self._group.settings))
         try:
             answer = await self._endpoint().ask(prepared.question, self.meter)
         except ModerationError:
@@ -98,7 +98,7 @@ class ModelUpdater(Updater):
         if not proposed.proposals:
             return proposed
         in_order = sorted(proposed.proposals, key=lambda proposal: max(proposal.lines, default=0))
-        guards = await asyncio.to_thread(self._rehearse, prepared, lambda _facts: in_order)
+        guards = await in_thread(self._rehearse, prepared, lambda _facts: in_order)
         given, shown = await self._second_opinion(prepared, guards) if guards.passed else ({}, [])
         confirmed = []
         for number, passed in enumerate(guards.passed, 1):
@@ -123,7 +123,7 @@ class ModelUpdater(Updater):
         """Also returns the standing facts that it was shown."""
 
         async def ask(chat: list[Record], standing: list[Fact]) -> tuple[verdicts.Verdicts, list[Fact]]:
-            question, shown = await asyncio.to_thread(self._check_request, prepared, guards, chat, standing)
+            question, shown = await in_thread(self._check_request, prepared, guards, chat, standing)
             return (await self._endpoint().ask(question, self.meter)).value, shown
 
         subjects = {passed.change.subject for passed in guards.passed if passed.may_replace}
@@ -154,7 +154,7 @@ class ModelUpdater(Updater):
 
     async def _past_moderation(self, prepared: Prepared) -> Proposed | None:
         async def ask(text: Masked, pieces: Sequence[Piece] | None) -> Answer[Proposed]:
-            background = "" if pieces is None else await asyncio.to_thread(prepared.background, pieces)
+            background = "" if pieces is None else await in_thread(prepared.background, pieces)
             return await self._endpoint().ask(
                 briefing.question(text, prepared.question.max_tokens, background), self.meter
             )
@@ -163,9 +163,7 @@ class ModelUpdater(Updater):
         try:
             return await screening.verdict()
         finally:
-            await asyncio.to_thread(
-                self._withhold, screening
-            )  # What was found stays found, even if the last call fails.
+            await in_thread(self._withhold, screening)  # What was found stays found, even if the last call fails.
 
     def _withhold(self, screening: Screening) -> None:
         parts = [part for row in screening.packet.rows if row.number in screening.rows for part in row.parts]

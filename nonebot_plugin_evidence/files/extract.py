@@ -1,6 +1,5 @@
 """Write `extracted.txt` and `summary.md` beside a file. Parsing runs in its own process, which a bad file may take down."""
 
-import asyncio
 import io
 import logging
 import re
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..language.text import inert, size_text
+from ..threads import in_thread
 from . import ceiling, worker
 from .child import Child, Parsed, in_turn
 from .parsers import parser_for
@@ -43,7 +43,7 @@ class Extraction(NamedTuple):
 async def extract(original: Path) -> Extraction:
     found = await read(original, original.name)
     for name, content in found.contents.items():
-        await asyncio.to_thread(original.with_name(name).write_bytes, content)
+        await in_thread(original.with_name(name).write_bytes, content)
     return found
 
 
@@ -55,7 +55,7 @@ async def read(original: Path, name: str) -> Extraction:
     parsed = await in_turn(_WATCHERS, in_own_process) if (parser := parser_for(name)) else Parsed("unsupported")
     if parsed.status == "crashed":
         log.warning("The %s parser failed: %s.", parser, parsed.fault)
-    return await asyncio.to_thread(extraction_of, original, parser, parsed)
+    return await in_thread(extraction_of, original, parser, parsed)
 
 
 def extraction_of(original: Path, parser: str, parsed: Parsed) -> Extraction:

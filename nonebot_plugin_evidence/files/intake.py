@@ -1,6 +1,5 @@
 """Take one upload from its links to the shelf."""
 
-import asyncio
 import shutil
 from collections.abc import AsyncIterable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ..settings import Settings
+from ..threads import in_thread
 from .download import TOO_LARGE, NotFetched, download
 from .extract import extract, read
 from .upload_store import EXTRACTED, READING, UploadEntry, UploadStore, stored_name
@@ -18,7 +18,7 @@ async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[s
     """Returns the content's folder, or None if the upload was withdrawn or changed meanwhile. Raises NotFetched."""
     if entry.size > settings.file_max_bytes or not settings.file_max_bytes:
         raise NotFetched("oversized", TOO_LARGE)
-    if not await asyncio.to_thread(shelf.begin, entry):
+    if not await in_thread(shelf.begin, entry):
         return None
     folder = shelf.download_folder(entry)
     original = folder / stored_name(entry.name)
@@ -26,30 +26,30 @@ async def take_in(shelf: UploadStore, entry: UploadEntry, links: AsyncIterable[s
         digest, size = await _first_that_works(links, original, entry.size, settings)
         found = await extract(original)
         done = structs.replace(entry, size=size, parser=found.parser, preview=found.preview, reading=READING)
-        return await asyncio.to_thread(shelf.finish, done, found.status, folder, digest)
+        return await in_thread(shelf.finish, done, found.status, folder, digest)
     except FileNotFoundError:
         # A recall or an erasure removes the download_folder at once.
-        if await asyncio.to_thread(shelf.entry, entry.record):
+        if await in_thread(shelf.entry, entry.record):
             raise
         return None
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await in_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
 async def read_again(shelf: UploadStore) -> None:
     """Once, what an earlier release may have misread or refused. Without an original, only the passages are cut anew."""
-    for old in await asyncio.to_thread(shelf.outdated):
+    for old in await in_thread(shelf.outdated):
         new, contents = old, {}
-        if original := await asyncio.to_thread(shelf.original, old):
+        if original := await in_thread(shelf.original, old):
             with suppress(FileNotFoundError):  # The quota or a recall came first.
                 found = await read(original, old.name)
-                stored = (await asyncio.to_thread(shelf.text, old, EXTRACTED)).encode()
+                stored = (await in_thread(shelf.text, old, EXTRACTED)).encode()
                 # A reading that fails or ends early must not cost text.
                 size = len(found.contents.get(EXTRACTED, b""))
                 if size >= len(stored) or (size and not found.is_cut):
                     new = structs.replace(old, status=found.status, parser=found.parser, preview=found.preview)
                     contents = found.contents
-        await asyncio.to_thread(shelf.renew, old, new, contents)
+        await in_thread(shelf.renew, old, new, contents)
 
 
 async def _first_that_works(links: AsyncIterable[str], target: Path, size: int, settings: Settings) -> tuple[str, int]:

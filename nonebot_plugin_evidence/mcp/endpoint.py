@@ -14,6 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 from ..errors import BusyError, EvidenceError
 from ..service.core import Service
 from ..service.limits import Allowance
+from ..threads import in_thread
 from . import require_sdk
 from .keep_alive import respond_patiently
 from .keys import Key, Keys
@@ -35,14 +36,14 @@ class Endpoint:
         self._failures = Allowance(FAILURES_A_MINUTE, 60)
         self._requests = Allowance(REQUESTS_A_MINUTE, 60)
         self._calls = Allowance(CALLS_A_MINUTE, 60)
-        self._threads = asyncio.Semaphore(2)  # Recording and commands share the pool.
+        self._threads = asyncio.Semaphore(2)  # Searches must leave processor time for recording and commands.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
             key = await self._admit(request)
             unread = [await asyncio.wait_for(_body(request), _BODY_SECONDS)]
-            server = await asyncio.to_thread(load_server)
+            server = await in_thread(load_server)
         except (ClientDisconnect, asyncio.TimeoutError):
             refusal = HTTPException(408, "The request did not arrive whole.")
         except HTTPException as error:
@@ -62,7 +63,7 @@ class Endpoint:
 
     async def _admit(self, request: Request) -> Key:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        key = await asyncio.to_thread(self._keys.find, secret.strip()) if scheme.lower() == "bearer" else None
+        key = await in_thread(self._keys.find, secret.strip()) if scheme.lower() == "bearer" else None
         if not key:
             # A right key never waits for others' failures: behind a proxy, all come from one address.
             if not self._failures.spend():
@@ -81,7 +82,7 @@ class Endpoint:
             raise BusyError("Too many calls.", "查得太频繁了，请一分钟后再试")
         async with self._threads:
             group, now = await self._service.group(key.group), self._service.clock()
-            return await asyncio.to_thread(run_tool, name, arguments, group, now, with_names=key.with_names)
+            return await in_thread(run_tool, name, arguments, group, now, with_names=key.with_names)
 
 
 async def _body(request: Request) -> bytes:

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..journal.window import Window
 from ..language.text import stamp
 from ..memory.rows import Attempt
+from ..threads import in_thread
 from ..workspace import Group
 from .core import Service
 
@@ -68,7 +69,7 @@ class BackgroundRuns:
         async with self._starting:
             if self.is_running(group) and self.latest[group.id].scope == scope:
                 return
-            window, progress = await asyncio.to_thread(_window_named, group, scope), RunProgress(scope)
+            window, progress = await in_thread(_window_named, group, scope), RunProgress(scope)
             running = self._service.start_dream(
                 group, now, window, "console", started=progress.start, advance=progress.advance
             )

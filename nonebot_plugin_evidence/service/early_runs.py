@@ -16,6 +16,7 @@ from ..language.timed_notices import CHANGE_OF_PLAN
 from ..memory.rows import Cursor
 from ..outbox.digest import subscribers
 from ..outbox.timing import slot_of, usual_time
+from ..threads import in_thread
 from ..upkeep.nightly import next_night
 from ..workspace import Group
 from .core import Service, logged
@@ -46,7 +47,7 @@ class EarlyRuns:
             return
         async with self._turn:
             await self._service.recorder.flush()
-            for group_id, own in (await asyncio.to_thread(subscribers, self._service.workspace)).items():
+            for group_id, own in (await in_thread(subscribers, self._service.workspace)).items():
                 if own.remind_since and group_id not in self._settled:
                     await logged(self._consider(self._service.workspace.group(group_id)))
 
@@ -56,7 +57,7 @@ class EarlyRuns:
         if len(runs) >= RUNS_A_DAY or (runs and now - runs[-1] < _GAP_SECONDS):
             return
         self._settled.add(group.id)
-        notices = await asyncio.to_thread(self._urgent, group, now, len(runs) < RUNS_FOR_MEMBERS)
+        notices = await in_thread(self._urgent, group, now, len(runs) < RUNS_FOR_MEMBERS)
         if not notices:
             return
         self._settled.discard(group.id)  # It is looked at again until a run has read them.

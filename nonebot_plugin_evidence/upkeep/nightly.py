@@ -15,6 +15,7 @@ from ..memory.rows import Attempt
 from ..memory.runs import RunStatus
 from ..memory.store import every_run_status
 from ..settings import Settings, next_fire
+from ..threads import in_thread
 from ..workspace import Group, Workspace
 from .erasure import scrub
 from .retention import apply_retention
@@ -56,12 +57,12 @@ async def run_night(
     prepare: Callable[[Group], Awaitable[None]] | None = None,
 ) -> None:
     """`served` hears how each group fared. One group's failure never stops the rest."""
-    if not (group_ids := await asyncio.to_thread(workspace.group_ids)):
+    if not (group_ids := await in_thread(workspace.group_ids)):
         return
     try:
-        waiting = iter(await asyncio.to_thread(due_groups, workspace, clock()))
+        waiting = iter(await in_thread(due_groups, workspace, clock()))
     except EvidenceError as error:
-        await asyncio.to_thread(_note_outage, workspace, clock(), error)
+        await in_thread(_note_outage, workspace, clock(), error)
         await served(workspace.group(group_ids[0]), Report(error=error))
         return
 
@@ -81,7 +82,7 @@ async def run_night(
 async def _serve(group: Group, clock: Callable[[], int]) -> Report:
     now, report, is_served = clock(), Report(), True
     try:
-        if await asyncio.to_thread(_is_recorded, group):
+        if await in_thread(_is_recorded, group):
             report = await dream(group, now, "nightly")
         if report.is_noted and not (report.error or report.left) and group.settings.llm_model:
             reviewed = await review(group, clock(), at_night=True)
@@ -90,13 +91,13 @@ async def _serve(group: Group, clock: Callable[[], int]) -> Report:
         is_served = report.is_noted  # What holds the group may not be reading its new messages.
     except Exception as error:  # noqa: BLE001 (`explained` logs it)
         report.error = explained(group, error)
-        await asyncio.to_thread(conclude, group, Attempt(attempts.NEW, now), report)
+        await in_thread(conclude, group, Attempt(attempts.NEW, now), report)
     try:
-        await asyncio.to_thread(_tidy, group, now, is_served)
+        await in_thread(_tidy, group, now, is_served)
     except Exception as error:  # noqa: BLE001 (`explained` logs it)
         if not report.error:  # Or it would be the same trouble twice.
             report.error, report.is_noted = explained(group, error), False
-            await asyncio.to_thread(conclude, group, Attempt(attempts.TIDY, now), report)
+            await in_thread(conclude, group, Attempt(attempts.TIDY, now), report)
     return report
 
 

@@ -1,6 +1,5 @@
 """Profiles, to-dos, one fact's history, and changes by hand."""
 
-import asyncio
 from collections.abc import Callable
 from itertools import groupby
 from typing import Annotated, Literal
@@ -17,6 +16,7 @@ from ...memory.sections import in_order, needs_headings, sections_of
 from ...ops import tracing
 from ...service import edits, fact_undo, reading
 from ...service.edits import AS_OPERATOR
+from ...threads import in_thread
 from ...workspace import Group
 from ..context import Ctx, InGroup
 from ..paging import Page, PageNumber
@@ -66,10 +66,10 @@ def profile(ctx: Ctx, group: InGroup, subject: str, page: PageNumber = 1, ended:
 
 @router.post("/profiles/{subject}")
 async def add(ctx: Ctx, group: InGroup, subject: str, kind: Text = "", text: Text = "") -> Response:
-    await asyncio.to_thread(_check_subject, group, subject)
+    await in_thread(_check_subject, group, subject)
     page, written = f"/groups/{group.id}/profiles/{subject}", f"{kind} {typed(text)}" if text.strip() else ""
     try:
-        draft = await asyncio.to_thread(edits.draft_fact, group, AS_OPERATOR, subject, written, ctx.now)
+        draft = await in_thread(edits.draft_fact, group, AS_OPERATOR, subject, written, ctx.now)
         replaced = (await ctx.service.add_fact(group, draft)).replaced
     except (InputError, BusyError) as error:
         return ctx.refused(error, page)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..chat.parsing import Command
 from ..language.masking import one_line
 from ..language.text import chinese_number
 from ..workspace import PRIVATE
-from .parsing import Command
 
 NOT_A_MEMBER = "没找到你所在的群。如果我们在同一个群里，请发送：§memory switch 群号"
 CHECK_FAILED = "暂时没能向 QQ 确认你的群成员身份，这条命令没有执行。请稍后再试。"
