@@ -166,20 +166,17 @@ def _announced(group: Group, facts: list[Fact]) -> list[Memory]:
 
 def _number(member: int | str) -> str:
     if not re.fullmatch(r"[0-9]{1,20}", str(member)):
-        raise InputError(
-            f"{str(member)[:40]!r} is not a QQ number.",
-            "QQ 号应该是一串数字",
-            operator=f"{str(member)[:40]!r} 不是 QQ 号。",
-        )
+        raise InputError("{member!r} is not a QQ number.", "QQ 号应该是一串数字", member=str(member)[:40])
     return str(member)
 
 
 def _check(budget: int) -> None:
     if not MIN_BUDGET <= budget <= MAX_BUDGET:
         raise InputError(
-            f"A budget is {MIN_BUDGET} to {MAX_BUDGET:,} tokens.",
+            "A budget is {min_budget} to {max_budget:,} tokens.",
             "token 预算超出了范围",
-            operator=f"token 预算要在 {MIN_BUDGET} 到 {MAX_BUDGET:,} 之间。",
+            min_budget=MIN_BUDGET,
+            max_budget=MAX_BUDGET,
         )
 
 

@@ -11,10 +11,9 @@ from nonebot.config import Config, DotEnvSettingsSource, Env
 from nonebot.config import SettingsError as NoneBotSettingsError
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, create_model
 
-from .bilingual import choose_language
 from .env_files import bad_lines, harmless_mistakes, lost_protections, refuse_dangerous
 from .errors import SettingsError
-from .library_messages import in_chinese
+from .messages import choose_language, from_library
 from .settings import PREFIX, Doors, Settings
 from .workspace import Workspace
 
@@ -38,8 +37,7 @@ def read_config() -> Config:
         return Config(_env_file=(".env", second))
     except NoneBotSettingsError as error:
         raise SettingsError(
-            f'Bad setting: {error}. NoneBot expects JSON there, such as ["123456"].',
-            operator=f'设置有误：{in_chinese(str(error))}。NoneBot 要求这一项写成 JSON，比如 ["123456"]。',
+            'Bad setting: {cause}. NoneBot expects JSON there, such as ["123456"].', cause=from_library(str(error))
         ) from None
     except ValidationError as error:
         raise _one_line(error) from None
@@ -52,12 +50,9 @@ def open_workspace(config: Config) -> Workspace:
     except ValidationError as error:
         raise _one_line(error) from None
     except NoneBotSettingsError as error:
-        raise SettingsError(f"Bad setting: {error}.", operator=f"设置有误：{in_chinese(str(error))}。") from None
+        raise SettingsError("Bad setting: {cause}.", cause=from_library(str(error))) from None
     except UnicodeEncodeError:
-        raise SettingsError(
-            "The system's locale cannot spell the data folder's name. Set PYTHONUTF8=1.",
-            operator="系统的字符编码表示不了数据目录的名字。请设置 PYTHONUTF8=1。",
-        ) from None
+        raise SettingsError("The system's locale cannot spell the data folder's name. Set PYTHONUTF8=1.") from None
 
 
 def uses_milky(config: Config) -> bool:
@@ -93,8 +88,7 @@ def _settings(config: Config) -> Settings:
     settings = Settings.model_validate(given)
     if "evidence_groups" in given and not settings.groups:
         raise SettingsError(
-            "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all.",
-            operator="EVIDENCE_GROUPS 设置有误：里面一个群号也没有。请写上群号，或者删掉这一项来记录所有群。",
+            "Bad setting EVIDENCE_GROUPS: it names no group. List some, or remove it to record them all."
         )
     for mistake in harmless_mistakes(_files(config)):
         log.warning("%s", mistake.line)
@@ -132,6 +126,7 @@ def _localstore_folder() -> Path:
 
 def _one_line(error: ValidationError) -> SettingsError:
     problem = error.errors()[0]
-    name = "".join(f" {part}".upper() for part in problem["loc"][:1])
-    cause = problem["msg"].removeprefix("Value error, ")
-    return SettingsError(f"Bad setting{name}: {cause}.", operator=f"{name} 设置有误：{in_chinese(cause)}。".lstrip())
+    cause = from_library(problem["msg"].removeprefix("Value error, "))
+    if not problem["loc"]:
+        return SettingsError("Bad setting: {cause}.", cause=cause)
+    return SettingsError("Bad setting {name}: {cause}.", name=str(problem["loc"][0]).upper(), cause=cause)

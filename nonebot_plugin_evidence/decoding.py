@@ -6,8 +6,8 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from .bilingual import say
 from .errors import InputError
+from .messages import say
 
 _SAMPLE_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5"]
@@ -30,7 +30,7 @@ def open_text(path: Path) -> TextIO:
 
 def decode_names(names: list[bytes]) -> list[str]:
     """The names in an archive, which are judged together."""
-    encoding = _encoding(b"\n".join(names), _NAME_ENCODINGS, say("The list of names", "文件名列表"))
+    encoding = _encoding(b"\n".join(names), _NAME_ENCODINGS, say("The list of names"))
     return [name.decode(encoding) for name in names]
 
 
@@ -38,8 +38,5 @@ def _encoding(content: bytes, candidates: list[str], what: str) -> str:
     # Chat is messy by the library's standards, so mess alone rules out no encoding.
     match = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     if match is None:
-        raise InputError(
-            f"{what} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.",
-            operator=f"{what} 已损坏，或者不是 UTF-8、GBK、UTF-16 或 Big5 编码的文本。",
-        )
+        raise InputError("{what} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.", what=what)
     return match.encoding

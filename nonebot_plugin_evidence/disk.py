@@ -48,10 +48,9 @@ class JsonFile(Generic[T]):
         except (msgspec.DecodeError, UnicodeDecodeError):
             if not self.is_precious:
                 return self.empty()
-            raise DamagedError(
-                f"{self.path} is damaged. Delete it, and enter what it held again.",
-                operator=f"{self.path} 已损坏。请删掉它，再重新创建里面的内容。",
-            ).at(self.path) from None
+            raise DamagedError("{path} is damaged. Delete it, and enter what it held again.", path=self.path).at(
+                self.path
+            ) from None
 
     def write(self, value: T) -> None:
         with self.locked():

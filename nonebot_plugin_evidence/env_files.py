@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from dotenv.parser import Binding, parse_stream
 
-from .bilingual import Line, say
 from .errors import SettingsError
+from .messages import Line, say
 from .settings import PREFIX, Settings
 
 _OURS = [(PREFIX + name).upper() for name in Settings.model_fields]
@@ -43,7 +43,7 @@ class Mistake(NamedTuple):
 
 def refuse_dangerous(mistakes: Iterable[Mistake]) -> None:
     if found := next((mistake for mistake in mistakes if mistake.drops_a_protection), None):
-        raise SettingsError(found.line, operator=found.line)
+        raise SettingsError(found.line)
 
 
 def bad_lines(path: Path) -> Iterator[Mistake]:
@@ -64,22 +64,18 @@ def _fault_of(binding: Binding, previous: str, seen: dict[str, str]) -> tuple[st
     name, meant = _one_spelling(key), _MEANT.match(_plain(first))
     for line in rest:
         if found := _INSIDE.match(_plain(line).strip().removeprefix("EXPORT ")) or re.match("(ENVIRONMENT)=", line):
-            return found[1], say(
-                "this line's quote is not closed, and swallows it", "这一行的引号没有闭合，把它也包了进去"
-            )
+            return found[1], say("this line's quote is not closed, and swallows it")
     if found := _INSIDE.search(_plain(first if binding.error and not meant else value or "")):
-        return found[1], say("it needs a line of its own", "它要单独写一行")
+        return found[1], say("it needs a line of its own")
     if meant and not meant[1].startswith("ONEBOT_V12_") and (value is None or meant[1] != name):
         closest = get_close_matches(meant[1], _KNOWN, n=1, cutoff=0)[0]
-        return closest, say(
-            "write NAME=value, with a plain = and paired quotes", "请写成 名字=值，等号用半角，引号要成对"
-        )
+        return closest, say("write NAME=value, with a plain = and paired quotes")
     if value is None and previous in _PROTECTIVE and re.fullmatch(r"[!-~][ -~]*", first) and "=" not in first:
-        return previous, say("its value must be on the same line as its name", "值要和名字写在同一行")
+        return previous, say("its value must be on the same line as its name")
     if name in _CREDENTIALS and (rest or (value or "").startswith(tuple("“”‘’＂＇「"))):
-        return name, say("use a pair of plain quotes, or none", "请用一对半角引号，或者不加引号")
+        return name, say("use a pair of plain quotes, or none")
     if name in _PROTECTIVE and seen.get(key) and seen[key] != value:
-        return name, say("it is set twice, and only the last would count", "写了两次，只有最后一次会生效")
+        return name, say("it is set twice, and only the last would count")
     return None
 
 
@@ -87,22 +83,19 @@ def lost_protections(paths: Sequence[Path], in_effect: Collection[str]) -> Itera
     """Those that someone wrote down, and that are not among the upper-case names `in_effect`."""
     missing = [name for name in _PROTECTIVE if name not in in_effect]
     written = [(_place(path, number), name, True) for path in paths for number, name in _given(path)]
-    written += [(say("the environment", "环境变量"), _one_spelling(name.upper()), False) for name in os.environ]
+    written += [(say("the environment"), _one_spelling(name.upper()), False) for name in os.environ]
     for where, name, is_in_file in written:
         if is_in_file and name in missing:
             cause = say(
-                "it ends up empty. Check whether an empty value in the environment, another file or another spelling overrides it",
-                "最后生效的是空值。请检查它是不是被环境变量、另一个文件或另一种写法里的空值覆盖了",
+                "it ends up empty. Check whether an empty value in the environment, another file or another spelling overrides it"
             )
             yield _mistake(name, where, cause)
         if (meant := _misspelt(name, loosely=is_in_file)) in missing:
-            yield _mistake(meant, where, say("its name is misspelt", "名字拼错了"))
+            yield _mistake(meant, where, say("its name is misspelt"))
     read = ", ".join(map(str, paths))
     for path in _unread(paths):
         for name in (name for _, name in _given(path) if name in missing):
-            yield _mistake(
-                name, str(path), say(f"only {read} are read. Move it there", f"只有 {read} 会被读取，请把它移过去")
-            )
+            yield _mistake(name, str(path), say("only {read} are read. Move it there", read=read))
 
 
 def harmless_mistakes(paths: Sequence[Path]) -> Iterator[Mistake]:
@@ -112,21 +105,18 @@ def harmless_mistakes(paths: Sequence[Path]) -> Iterator[Mistake]:
     for name in sorted({*(name for path in paths for _, name in _given(path)), *map(str.upper, os.environ)}):
         if re.fullmatch(r"EVIDENCE_\w+", name, re.ASCII) and name not in _OURS:
             meant = get_close_matches(name, _OURS, n=1, cutoff=0)[0]
-            line = say(
-                f"{name} is not a setting and has no effect. Did you mean {meant}?",
-                f"没有 {name} 这个设置，它不起作用。是不是想写 {meant}？",
-            )
+            line = say("{name} is not a setting and has no effect. Did you mean {meant}?", name=name, meant=meant)
             yield Mistake(meant, line)
 
 
 def _mistake(setting: str, where: str, cause: str) -> Mistake:
     return Mistake(
-        setting, say(f"Bad setting {setting} in {where}: {cause}.", f"{setting} 设置有误（{where}）：{cause}。")
+        setting, say("Bad setting {setting} in {where}: {cause}.", setting=setting, where=where, cause=cause)
     )
 
 
 def _place(path: Path, number: int) -> str:
-    return say(f"{path}, line {number}", f"{path} 第 {number} 行")
+    return say("{path}, line {number}", path=path, number=number)
 
 
 def _bindings(path: Path) -> Iterable[tuple[int, Binding]]:
@@ -137,10 +127,7 @@ def _bindings(path: Path) -> Iterable[tuple[int, Binding]]:
         text = None
     # UTF-16 without a byte order mark is valid UTF-8, full of NULs.
     if text is None or "\0" in text:
-        raise SettingsError(
-            f"{path} is not UTF-8, and NoneBot reads nothing else. Save it as UTF-8.",
-            operator=f"{path} 不是 UTF-8 编码，NoneBot 读不了。请另存为 UTF-8。",
-        )
+        raise SettingsError("{path} is not UTF-8, and NoneBot reads nothing else. Save it as UTF-8.", path=path)
     for binding in parse_stream(io.StringIO(text)):
         if binding.key or binding.error:
             written = binding.original.string

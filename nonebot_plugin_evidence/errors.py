@@ -1,18 +1,19 @@
 """The one family of errors that a front shows as a single line."""
 
-from .bilingual import say
+from .messages import Line
 
 
 class EvidenceError(Exception):
-    """A failure that a person can act on. `line`, which `str()` gives, is for the operator, `chinese` for chat.
+    """A failure that a person can act on. `line`, which `str()` gives, is for the operator, and `chinese` for chat.
 
-    Chat gets no paths. Where `chinese` therefore says less than `message`, `operator` says all of it in Chinese.
+    Chat gets no paths. Where `chinese` therefore says less than `message`, the catalogue has all of it in Chinese.
     """
 
-    def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", *, operator: str = "") -> None:
-        self.operator = operator or chinese.replace("§", "/") + "。"
-        self.line = say(message, self.operator)
-        self.english, self.chinese = message, chinese
+    def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", /, **parameters: object) -> None:
+        self.line = (
+            message if isinstance(message, Line) else Line(message, parameters, chinese.replace("§", "/") + "。")
+        )
+        self.chinese = chinese
         super().__init__(self.line)
 
     @property

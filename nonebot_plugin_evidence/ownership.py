@@ -8,7 +8,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from .bilingual import os_cause
 from .errors import StorageError
 from .settings import SQLITE_FILE, TOKEN_FILE, Settings
 
@@ -39,9 +38,9 @@ def protect_data(folder: Path, settings: Settings) -> None:
                 protect(Path(f"{database}{suffix}"))
     except OSError as error:
         raise StorageError(
-            f"Other users of this machine can read {error.filename}: {error.strerror}. "
-            "Run the bot as its owner, on a disk that keeps permissions.",
-            operator=f"本机的其他用户能读到 {error.filename}：{os_cause(error)}。请用它的所有者来运行机器人，并把它放在支持权限的磁盘上。",
+            "Other users of this machine can read {filename}: {error}. Run the bot as its owner, on a disk that keeps permissions.",
+            filename=error.filename,
+            error=error,
         ) from error
 
 

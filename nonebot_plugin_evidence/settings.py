@@ -25,9 +25,8 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from .bilingual import language_in, say
-from .library_messages import in_chinese
 from .limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
+from .messages import from_library, language_in, say
 
 SQLITE_FILE = "memory.db"
 TOKEN_FILE = "onebot-token"
@@ -48,19 +47,14 @@ def _listed(value: object) -> list[str]:
 def _numbers(value: object) -> list[str]:
     items = _listed(value)
     if not all(item.isascii() and item.isdigit() for item in items):
-        raise ValueError(say("expected QQ numbers separated by commas", "应该是 QQ 号或群号，多个用逗号隔开"))
+        raise ValueError(say("expected QQ numbers separated by commas"))
     return items
 
 
 def _hosts(value: object) -> list[str]:
     hosts = [host.lower() for host in _listed(value)]
     if any("://" in host for host in hosts):
-        raise ValueError(
-            say(
-                "expected host names, addresses or networks such as 172.18.0.0/16, not URLs",
-                "应该是主机名、IP 地址或 172.18.0.0/16 这样的网段，不是网址",
-            )
-        )
+        raise ValueError(say("expected host names, addresses or networks such as 172.18.0.0/16, not URLs"))
     return hosts
 
 
@@ -68,7 +62,7 @@ def _json(value: object) -> object:
     try:
         return from_json(value) if isinstance(value, str) else value
     except ValueError as error:
-        raise ValueError(say(str(error), f"不是合法的 JSON（{error}）")) from None
+        raise ValueError(say("not valid JSON ({error})", error=error)) from None
 
 
 def _yuan(value: object) -> Decimal | None:
@@ -79,12 +73,7 @@ def _yuan(value: object) -> Decimal | None:
     text = "".join(unicodedata.normalize("NFKC", written).lower().replace("。", ".").split())
     text = re.sub(r"^(?:¥|rmb|cny)|(?:元|块钱?|¥|rmb|cny|yuan)?(?:[/每](?:百万|1?m)(?:tokens?)?)?$", "", text)
     if not re.fullmatch(r"(?:[0-9]{1,9}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}|(?=\.))(?:\.[0-9]{1,6})?", text):
-        raise ValueError(
-            say(
-                "expected an amount in yuan with six decimals at most, such as 2, 0.5 or 2元",
-                "应该是以元为单位的金额，最多六位小数，比如 2、0.5 或 2元",
-            )
-        )
+        raise ValueError(say("expected an amount in yuan with six decimals at most, such as 2, 0.5 or 2元"))
     return Decimal(text.replace(",", ""))
 
 
@@ -210,12 +199,7 @@ class Settings(BaseModel):
     @classmethod
     def _usable_path(cls, path: Path | None) -> Path | None:
         if path and re.search(r"[\x00-\x1f]", str(path)):
-            raise ValueError(
-                say(
-                    "backslashes inside double quotes are escapes; remove the quotes or use /",
-                    "双引号里的反斜杠会被当成转义符，请去掉引号，或者改用 /",
-                )
-            )
+            raise ValueError(say("backslashes inside double quotes are escapes; remove the quotes or use /"))
         return path and path.expanduser()
 
     @field_validator("timezone")
@@ -224,31 +208,21 @@ class Settings(BaseModel):
         try:
             ZoneInfo(name)
         except (KeyError, ValueError, OSError):
-            raise ValueError(
-                say(
-                    f"{name!r} is not a time zone; use a name such as Asia/Shanghai",
-                    f"{name!r} 不是时区，请写成 Asia/Shanghai 这样的名字",
-                )
-            ) from None
+            raise ValueError(say("{name!r} is not a time zone; use a name such as Asia/Shanghai", name=name)) from None
         return name
 
     @field_validator("language")
     @classmethod
     def _spoken(cls, name: str) -> str:
         if name.lower() != "auto" and not language_in(name):
-            raise ValueError(say("expected zh, en or auto", "应该是 zh、en 或 auto"))
+            raise ValueError(say("expected zh, en or auto"))
         return name
 
     @field_validator("dream_cron", "digest_cron")
     @classmethod
     def _valid_cron(cls, cron: str) -> str:
         if len(cron.split()) != 5:
-            raise ValueError(
-                say(
-                    f"expected five cron fields, such as {DEFAULT_CRON}",
-                    f"应该是五段的 cron 表达式，比如 {DEFAULT_CRON}",
-                )
-            )
+            raise ValueError(say("expected five cron fields, such as {default_cron}", default_cron=DEFAULT_CRON))
         # APScheduler's spellings: `last` for a month's last day, and Sunday at the end of a range, as in sat-sun.
         cron = re.sub(r"(?i)\blast\b", "L", re.sub(r"(?i)(?<!sun)-sun\b", "-7", cron))
         minute, hour, day, month, weekday = cron.split()
@@ -259,8 +233,9 @@ class Settings(BaseModel):
         except CronSimError as error:
             raise ValueError(
                 say(
-                    f"{str(error).lower()}; expected five cron fields, such as {DEFAULT_CRON}",
-                    f"{in_chinese(str(error))}，应该是五段的 cron 表达式，比如 {DEFAULT_CRON}",
+                    "{cause}; expected five cron fields, such as {default_cron}",
+                    cause=from_library(str(error).lower()),
+                    default_cron=DEFAULT_CRON,
                 )
             ) from None
         return cron
@@ -269,12 +244,7 @@ class Settings(BaseModel):
     @classmethod
     def _whole_budget(cls, shares: tuple[int, ...]) -> tuple[int, ...]:
         if sum(shares) != 100 or min(shares) < 1:
-            raise ValueError(
-                say(
-                    "expected five percentages that add up to 100, such as 10,15,25,40,10",
-                    "应该是五个加起来等于 100 的百分数，比如 10,15,25,40,10",
-                )
-            )
+            raise ValueError(say("expected five percentages that add up to 100, such as 10,15,25,40,10"))
         return shares
 
     @field_validator("database_url", "llm_base_url", "llm_proxy", mode="before")
@@ -288,12 +258,7 @@ class Settings(BaseModel):
     @classmethod
     def _http_proxy(cls, proxy: SecretStr | None) -> SecretStr | None:
         if proxy and urlsplit(proxy.get_secret_value()).scheme not in ("http", "https"):
-            raise ValueError(
-                say(
-                    "expected an HTTP proxy such as http://127.0.0.1:7890",
-                    "应该是 HTTP 代理，比如 http://127.0.0.1:7890",
-                )
-            )
+            raise ValueError(say("expected an HTTP proxy such as http://127.0.0.1:7890"))
         return proxy
 
     @field_validator("llm_base_url")
@@ -301,42 +266,22 @@ class Settings(BaseModel):
     def _http_url(cls, url: str) -> str:
         parts = urlsplit(url)
         if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-            raise ValueError(
-                say(
-                    "expected an address such as https://api.deepseek.com/v1",
-                    "应该是 https://api.deepseek.com/v1 这样的地址",
-                )
-            )
+            raise ValueError(say("expected an address such as https://api.deepseek.com/v1"))
         return url.rstrip("/").removesuffix("/chat/completions")
 
     @field_validator("llm_api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr) -> SecretStr:
         if not re.fullmatch(r"[!-~]*", key.get_secret_value()):
-            raise ValueError(
-                say(
-                    "the key holds a space or a non-ASCII character; copy it again",
-                    "密钥里有空格或非 ASCII 字符，请重新复制",
-                )
-            )
+            raise ValueError(say("the key holds a space or a non-ASCII character; copy it again"))
         return key
 
     @model_validator(mode="after")
     def _whole_endpoint(self) -> "Settings":
         if self.llm_base_url and not self.llm_model:
-            raise ValueError(
-                say(
-                    "EVIDENCE_LLM_BASE_URL is set, so EVIDENCE_LLM_MODEL is needed too",
-                    "设置了 EVIDENCE_LLM_BASE_URL，就还要设置 EVIDENCE_LLM_MODEL",
-                )
-            )
+            raise ValueError(say("EVIDENCE_LLM_BASE_URL is set, so EVIDENCE_LLM_MODEL is needed too"))
         if not self.llm_base_url and (self.llm_model or self.llm_api_key.get_secret_value()):
-            raise ValueError(
-                say(
-                    "a model or key is set, so EVIDENCE_LLM_BASE_URL is needed too",
-                    "设置了模型或密钥，就还要设置 EVIDENCE_LLM_BASE_URL",
-                )
-            )
+            raise ValueError(say("a model or key is set, so EVIDENCE_LLM_BASE_URL is needed too"))
         return self
 
     @model_validator(mode="after")
@@ -346,21 +291,16 @@ class Settings(BaseModel):
             needed = ["price_input", "price_output"]
             needed += ["fast_price_input", "fast_price_output"] if name.startswith("fast_") else []
             if missing := [(PREFIX + other).upper() for other in needed if other not in given]:
-                one, others = (PREFIX + name).upper(), say(" and ", " 和 ").join(missing)
-                raise ValueError(say(f"{one} is set, so set {others} too", f"设置了 {one}，就还要设置 {others}"))
+                one, others = (PREFIX + name).upper(), say(" and ").join(missing)
+                raise ValueError(say("{one} is set, so set {others} too", one=one, others=others))
         for model in (self.llm_model, self.llm_fast_model):
             if (prices := self.prices(model)) and prices.cached > prices.input:
-                raise ValueError(
-                    say(
-                        "the price of cached input is above that of input; are the two swapped?",
-                        "缓存的价格比输入的价格还高，请检查两项是不是填反了",
-                    )
-                )
+                raise ValueError(say("the price of cached input is above that of input; are the two swapped?"))
             if prices and max(prices) > _HIGHEST_PRICE:
                 raise ValueError(
                     say(
-                        f"a price is above {_HIGHEST_PRICE:,}; prices are in yuan per million tokens",
-                        f"有一项价格超过了 {_HIGHEST_PRICE:,}，价格的单位是元每百万 token",
+                        "a price is above {highest_price:,}; prices are in yuan per million tokens",
+                        highest_price=_HIGHEST_PRICE,
                     )
                 )
         return self

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .audience import Audience
-from .bilingual import say
 from .errors import InputError, LostMemoryError, StorageError
 from .files.upload_store import UploadStore
 from .journal.journal import Journal
@@ -22,6 +21,7 @@ from .journal.state import SCREENING
 from .journal.writer import Writer
 from .language.subjects import Focus, Forbidden
 from .memory.facts import GROUP
+from .messages import say
 from .packet.rows import Known, Snapshot
 from .settings import SQLITE_FILE, Settings
 
@@ -77,11 +77,7 @@ class Workspace:
 
     def group(self, group_id: str) -> "Group":
         if not _GROUP_ID.fullmatch(group_id):
-            raise InputError(
-                f"{group_id[:40]!r} is not a group number.",
-                "群号应该是一串数字",
-                operator=f"{group_id[:40]!r} 不是群号。",
-            )
+            raise InputError("{group_id!r} is not a group number.", "群号应该是一串数字", group_id=group_id[:40])
         return self._group(group_id)
 
     def folder_of(self, group_id: str) -> Path:
@@ -95,11 +91,13 @@ class Workspace:
     def recorded(self, group_id: str) -> "Group":
         group = self.group(group_id)
         if not group.journal.exists:
-            known = ", ".join(self.group_ids()[:10]) or say("none", "无")
+            known = ", ".join(self.group_ids()[:10]) or say("none")
             raise InputError(
-                f"Group {group_id} has no journal in {self.folder}. Known groups: {known}.",
+                "Group {group_id} has no journal in {folder}. Known groups: {known}.",
                 "还没有这个群的聊天记录",
-                operator=f"{self.folder} 里没有群 {group_id} 的聊天记录。已有的群：{known}。",
+                group_id=group_id,
+                folder=self.folder,
+                known=known,
             )
         return group
 
@@ -201,11 +199,9 @@ class Group:
             held = reader.run_status().last_change
         if held < known and not accept:
             raise LostMemoryError(
-                f"The database lacks memory that group {self.id} had: it was emptied, replaced or rolled back. "
-                "Bring it back with `evidence restore` or `evidence load-database`, "
-                "or go on without it with `evidence accept-database`.",
+                "The database lacks memory that group {id} had: it was emptied, replaced or rolled back. Bring it back with `evidence restore` or `evidence load-database`, or go on without it with `evidence accept-database`.",
                 "数据库里少了本群原有的记忆，可能被清空或换掉了，请机器人的主人运行 evidence doctor",
-                operator=f"数据库里少了群 {self.id} 原有的记忆，它可能被清空、换掉或回滚过。可以用 `evidence restore` 或 `evidence load-database` 找回；不要这些记忆的话，运行 `evidence accept-database`。",
+                id=self.id,
             )
         if held != known or count is None:
             with self.journal.locked() as state:

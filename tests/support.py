@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
-from nonebot_plugin_evidence import bilingual
+from nonebot_plugin_evidence import messages
 from nonebot_plugin_evidence.audience import THE_OPERATOR, WRITING_MODEL
 from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.dream.run import dream
@@ -120,7 +120,7 @@ def evidence(folder, *arguments, stdin="", now=None, **variables):
     with _one_command, ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
         stack.enter_context(patch.multiple(sys, argv=command, **streams))
-        stack.enter_context(patch.object(bilingual, "_language", ""))
+        stack.enter_context(patch.object(messages, "_language", ""))
         stack.enter_context(patch.object(logging.root, "handlers", []))
         if now is not None:
             stack.enter_context(patch("time.time", lambda: now))

@@ -138,7 +138,6 @@ class Inquiry:
             raise InputError(
                 "EVIDENCE_ASK_TOKENS and EVIDENCE_ASK_SHARES leave no room for the question.",
                 "问答的 token 预算放不下这个问题，请把问题写短些，或让机器人的主人调大预算",
-                operator="EVIDENCE_ASK_TOKENS 和 EVIDENCE_ASK_SHARES 给的预算放不下这个问题。",
             )
 
     async def answer(self, flush: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)) -> Reply:

@@ -60,18 +60,17 @@ async def fold(group: Group, conversation: MemberConversation, masker: Masker, n
 async def summarise_file(group: Group, entry: UploadEntry, budget: int, now: int) -> tuple[str, bool]:
     """Returns the summary, and whether the text was cut."""
     if not group.settings.llm_model:
-        raise SettingsError(
-            "Summarising needs an endpoint. Set EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL.",
-            operator="写摘要要用到模型，请设置 EVIDENCE_LLM_BASE_URL 和 EVIDENCE_LLM_MODEL。",
-        )
+        raise SettingsError("Summarising needs an endpoint. Set EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL.")
 
     def masked_text() -> tuple[Masker, str, Masked, bool]:
         masker = Masker(group.journal.roster().members, group.id)
         text = "\n".join(opening_of(PassageStore(group.files).of(entry), budget * 6))
         if not text:
             raise InputError(
-                f"{plain(entry.name)} has no extracted text: {entry.status} ({STATUS_NAMES[entry.status]}).",
-                operator=f"{plain(entry.name)} 没有提取出文字：{entry.status}（{STATUS_NAMES[entry.status]}）。",
+                "{entry} has no extracted text: {status} ({status_names}).",
+                entry=plain(entry.name),
+                status=entry.status,
+                status_names=STATUS_NAMES[entry.status],
             )
         body = clip(masker.mask(text), budget)
         return masker, text, Masked(body), body.endswith("…") or len(text) > budget * 6

@@ -6,7 +6,7 @@ import logging
 from ..dream.run import Report
 from ..errors import StorageError
 from ..gateway.protocol import GatewayError, Outgoing
-from ..journal.state import explain_pause
+from ..journal.state import pause_for_chat, pause_line
 from ..outbox.alerts import HEADING, Alert, alert_for, queue_alert
 from ..service.core import Service
 from ..threads import in_thread
@@ -43,9 +43,8 @@ class Alerts:
             self._paused.discard(group.id)
         elif group.id not in self._paused:
             self._paused.add(group.id)
-            explanation = explain_pause(group.id, pause)
-            log.error("%s", explanation.english)
-            text = f"群 {group.id}：{explanation.chinese}。evidence doctor 会列出所有暂停的群。"
+            log.error("%s", pause_line(group.id, pause))
+            text = f"群 {group.id}：{pause_for_chat(pause)}。evidence doctor 会列出所有暂停的群。"
             await self._queue(group, Alert(group.id, "pause", "", text) if len(self._paused) == 1 else None)
 
     async def _queue(self, group: Group, alert: Alert | None) -> None:

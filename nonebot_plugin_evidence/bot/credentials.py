@@ -22,8 +22,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ..bilingual import say
 from ..errors import SettingsError
+from ..messages import say
 from ..settings import is_loopback
 from .quiet_log import hide_tokens
 
@@ -60,10 +60,7 @@ def guard_server(driver: Driver) -> None:
     elif hasattr(server, "asgi_app"):  # Quart
         server.asgi_app = CredentialCheck(server.asgi_app)
     else:
-        raise SettingsError(
-            "The plugin cannot tell who sends events under this driver. Set DRIVER=~fastapi.",
-            operator="用这个驱动器时，插件分辨不出事件是谁发来的。请设置 DRIVER=~fastapi。",
-        )
+        raise SettingsError("The plugin cannot tell who sends events under this driver. Set DRIVER=~fastapi.")
 
 
 class CredentialCheck:
@@ -106,10 +103,7 @@ class CredentialCheck:
         if not self._has_warned:
             log.warning(
                 say(
-                    "A client came without the right access token or signature. Nothing that such a client sends is "
-                    "recorded or obeyed. If it is your gateway, give it the bot's token (ONEBOT_ACCESS_TOKEN, or that in MILKY_WEBHOOK).",
-                    "有客户端没带正确的令牌或签名就连了进来，它发来的内容既不记录也不执行。"
-                    "如果这是你的协议端，请给它填上机器人的令牌（ONEBOT_ACCESS_TOKEN，或 MILKY_WEBHOOK 里的令牌）。",
+                    "A client came without the right access token or signature. Nothing that such a client sends is recorded or obeyed. If it is your gateway, give it the bot's token (ONEBOT_ACCESS_TOKEN, or that in MILKY_WEBHOOK)."
                 )
             )
         self._has_warned = True
@@ -209,9 +203,8 @@ async def _check_adapters() -> None:
         if not _keys(protocol) and not is_loopback(str(host)):
             log.error(
                 say(
-                    f"The plugin refuses to serve gateways that connect to this bot: HOST={host} lets other machines in, and no "
-                    f"credential is set. Set {setting} here and in the gateway, or HOST=127.0.0.1.",
-                    f"插件拒绝为连进来的协议端服务：HOST={host} 允许其他机器连接，却没有设置凭据。"
-                    f"请在这里和协议端都设置 {setting}，或者改成 HOST=127.0.0.1。",
+                    "The plugin refuses to serve gateways that connect to this bot: HOST={host} lets other machines in, and no credential is set. Set {setting} here and in the gateway, or HOST=127.0.0.1.",
+                    host=host,
+                    setting=setting,
                 )
             )

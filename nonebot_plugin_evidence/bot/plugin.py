@@ -11,9 +11,9 @@ from nonebot.message import event_preprocessor, run_postprocessor
 from nonebot.typing import T_State
 from nonebot_plugin_apscheduler import scheduler
 
-from ..bilingual import say
 from ..config import PLUGIN, open_workspace
 from ..errors import EvidenceError
+from ..messages import say
 from ..ownership import is_shared, protect_data, sqlite_file
 from ..service.core import Service
 from ..service.early_runs import EarlyRuns
@@ -51,7 +51,7 @@ def close_data_to_others() -> None:
             with service.workspace.database.reading():
                 protect_data(folder, service.settings)
     except (EvidenceError, OSError) as error:
-        log.error(say("The data could not be closed to other users: %s", "没能禁止本机其他用户读取数据：%s"), error)
+        log.error(say("The data could not be closed to other users: %s"), error)
 
 
 driver.on_startup(runtime.start)

@@ -9,12 +9,11 @@ from pathlib import Path
 import nonebot
 from nonebot.adapters.onebot.v11 import Adapter
 
-from ..bilingual import fit_encoding, os_cause, say
 from ..config import PLUGIN, open_workspace, read_config, uses_milky
 from ..disk import replace_file
 from ..errors import EvidenceError, SettingsError, StorageError
 from ..extras import install_command
-from ..library_messages import in_chinese
+from ..messages import fit_encoding, from_library, say
 from ..ownership import create_privately
 from ..settings import TOKEN_FILE
 from .credentials import CredentialCheck
@@ -33,25 +32,15 @@ def prepare() -> None:
         nonebot.get_driver().register_adapter(Adapter)
         _require_token(nonebot.get_adapter(Adapter), folder / TOKEN_FILE, is_wanted=not has_milky)
     except EvidenceError as error:
-        sys.exit(say(f"Error: {error}", f"错误：{error}"))
+        sys.exit(say("Error: {error}", error=error))
     except ValueError as error:
         cause = " ".join(str(error).splitlines()[:2])
-        sys.exit(
-            say(
-                f"Error: A setting of NoneBot's own is wrong: {cause}",
-                f"错误：NoneBot 自己的设置有误：{in_chinese(cause)}",
-            )
-        )
+        sys.exit(say("Error: A setting of NoneBot's own is wrong: {cause}", cause=from_library(cause)))
     CredentialCheck.turns_strangers_away = True
     for name in (PLUGIN, "nonebot_plugin_localstore"):
         sys.modules.pop(name, None)  # NoneBot takes a package for a plugin only if it runs the import itself.
     if not nonebot.load_plugin(PLUGIN):
-        sys.exit(
-            say(
-                "Error: The plugin did not load. The last line above says why.",
-                "错误：插件没能加载，原因见上面最后一行。",
-            )
-        )
+        sys.exit(say("Error: The plugin did not load. The last line above says why."))
     keep_chat_out_of_the_log()
     _add_health_check()
 
@@ -71,8 +60,7 @@ def _add_milky() -> None:
     webhook = nonebot.get_adapter(TolerantAdapter).milky_config.milky_webhook
     if webhook and not webhook.access_token:
         raise SettingsError(
-            "MILKY_WEBHOOK has no access_token, so anyone could send events. Set one here and in the gateway.",
-            operator="MILKY_WEBHOOK 里没有 access_token，谁都能发来事件。请在这里和协议端都设置一个。",
+            "MILKY_WEBHOOK has no access_token, so anyone could send events. Set one here and in the gateway."
         )
 
 
@@ -80,7 +68,7 @@ def _with_clients(driver: str) -> str:
     """With Milky it is the bot that dials, and NoneBot's default driver cannot."""
     if not find_spec("nonebot.adapters.milky"):
         command = install_command("milky")
-        raise SettingsError(f"Milky needs its extra. Run: {command}", operator=f"缺少 Milky 组件，请运行：{command}")
+        raise SettingsError("Milky needs its extra. Run: {command}", command=command)
     return "+".join(
         [driver, *(name for name in ("~httpx", "~websockets") if name not in driver and "~aiohttp" not in driver)]
     )
@@ -115,9 +103,8 @@ def _require_token(adapter: Adapter, file: Path, *, is_wanted: bool) -> None:
     host = "127.0.0.1" if adapter.config.host.is_unspecified else str(adapter.config.host)
     address = f"[{host}]" if ":" in host else host
     advice = say(
-        f"ONEBOT_ACCESS_TOKEN is not set, so the bot uses its own token, kept in {file}.\n"
-        "Paste these into the gateway's WebSocket client:",
-        f"没有设置 ONEBOT_ACCESS_TOKEN，所以机器人用自己生成的令牌，保存在 {file}。\n请把下面两项填进协议端的 WebSocket 客户端：",
+        "ONEBOT_ACCESS_TOKEN is not set, so the bot uses its own token, kept in {file}.\nPaste these into the gateway's WebSocket client:",
+        file=file,
     )
     if is_wanted:
         print(f"{advice}\n  URL:   ws://{address}:{adapter.config.port}/onebot/v11/ws\n  Token: {token}", flush=True)
@@ -132,7 +119,6 @@ def _kept_token(file: Path) -> str:
         replace_file(file, f"{token}\n".encode())
     except OSError as error:
         raise StorageError(
-            f"Cannot keep a token in {file}: {error.strerror}. Set ONEBOT_ACCESS_TOKEN.",
-            operator=f"无法把令牌保存到 {file}：{os_cause(error)}。请设置 ONEBOT_ACCESS_TOKEN。",
+            "Cannot keep a token in {file}: {error}. Set ONEBOT_ACCESS_TOKEN.", file=file, error=error
         ) from error
     return token

@@ -5,11 +5,11 @@ import logging
 from nonebot.drivers import URL, ASGIMixin, Driver, HTTPServerSetup, Request, Response
 from starlette.applications import Starlette
 
-from ..bilingual import say
 from ..errors import EvidenceError, SettingsError
 from ..mcp import PATH as MCP_PATH
 from ..mcp.endpoint import Endpoint, load_server
 from ..mcp.keys import Keys
+from ..messages import say
 from ..service.core import Service
 from ..service.liveness import Liveness
 
@@ -29,10 +29,7 @@ def mount_console(driver: Driver, service: Service) -> None:
 
     if not isinstance(server := getattr(driver, "server_app", None), FastAPI):
         log.warning(
-            say(
-                "The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.",
-                "控制台需要 DRIVER=~fastapi，所以没有开启。`evidence console` 不挑驱动器。",
-            )
+            say("The console needs DRIVER=~fastapi, so it stays off. `evidence console` works with any driver.")
         )
         return
     try:
@@ -65,13 +62,10 @@ def mount_mcp(driver: Driver, service: Service) -> None:
             log.error("%s", error)
             return
         if isinstance(server, Starlette):
-            log.info(say("MCP is at %s on port %s", "MCP 的路径是 %s，端口 %s"), MCP_PATH, driver.config.port)
+            log.info(say("MCP is at %s on port %s"), MCP_PATH, driver.config.port)
         else:
             log.warning(
-                say(
-                    "MCP over HTTP needs DRIVER=~fastapi, so it stays off. `evidence mcp` works with any driver.",
-                    "通过 HTTP 提供 MCP 需要 DRIVER=~fastapi，所以没有开启。`evidence mcp` 不限驱动器。",
-                )
+                say("MCP over HTTP needs DRIVER=~fastapi, so it stays off. `evidence mcp` works with any driver.")
             )
 
 

@@ -4,7 +4,7 @@ import re
 
 from ..dream.run import Report, preview
 from ..errors import InputError
-from ..journal.state import explain_pause
+from ..journal.state import pause_for_chat
 from ..journal.window import Window
 from ..limits import MAX_WINDOW_HOURS
 from ..memory.facts import MINOR_OPS
@@ -73,7 +73,7 @@ def _worded(request: Request, report: Report) -> tuple[str, str, bytes | None]:
     )
     whole = dream_reports.run_report(request, report, news)
     if pause := group.journal.state().pause:
-        whole += request.with_prefix(f"\n{explain_pause(group.id, pause).chinese}。")
+        whole += request.with_prefix(f"\n{pause_for_chat(pause)}。")
     elif not group.journal.state().recording:
         whole += request.with_prefix("\n本群的记录关着，新消息不会记下。发送 §dream on 开启。")
     personal = dream_reports.personal_note(request, [entry.fact for entry in news if entry.op not in MINOR_OPS])

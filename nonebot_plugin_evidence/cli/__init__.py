@@ -9,9 +9,8 @@ from typing import Any
 
 from typer import BadParameter
 
-from ..bilingual import fit_encoding, is_chinese, os_cause, say
 from ..errors import EvidenceError
-from ..library_messages import in_chinese
+from ..messages import fit_encoding, from_library, is_chinese, say
 from .app import app_for
 
 # The base of its errors. An older Typer takes that from Click, and a newer one has its own.
@@ -33,17 +32,16 @@ def main() -> None:
         print(_usage_in_chinese(error), file=sys.stderr)
         sys.exit(error.exit_code)
     except EvidenceError as error:
-        sys.exit(say(f"Error: {error}", f"错误：{error}"))
+        sys.exit(say("Error: {error}", error=error))
     except OSError as error:
-        english = f"Error: {error.strerror or error}: {error.filename or 'the data folder'}"
-        sys.exit(say(english, f"错误：{os_cause(error)}：{error.filename or '数据目录'}"))
+        sys.exit(say("Error: {error}: {file}", error=error, file=error.filename or say("the data folder")))
 
 
 def _usage_in_chinese(error: Any) -> str:
     message, context = error.format_message(), getattr(error, "ctx", None)
-    line = f"错误：{in_chinese(message)}"
+    line = f"错误：{from_library(message)}"
     if not context:
         return line
     if message == context.get_help():  # No command was given.
         return str(message)
-    return f"{in_chinese(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"
+    return f"{from_library(context.get_usage())}\n运行 '{context.command_path} --help' 可以查看帮助。\n\n{line}"

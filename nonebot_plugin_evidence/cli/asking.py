@@ -26,7 +26,7 @@ from .searching import prepare_indexes
 
 def print_answer(group_id: GroupId, words: Annotated[list[str], Argument(metavar="QUESTION")]) -> None:
     if not (question := " ".join(words)).strip():
-        raise InputError("The question is empty.", operator="问题是空的。")
+        raise InputError("The question is empty.")
     with recorded_group(group_id) as group:
         moment = datetime.fromtimestamp(now(), group.settings.zone)
         if asks_for_recap(question, moment):

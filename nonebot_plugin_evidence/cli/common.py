@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..bilingual import Line, say
 from ..config import open_workspace, read_config
 from ..errors import InputError, StorageError
 from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
+from ..messages import Line, say
 from ..ownership import create_privately, protect_data
 from ..workspace import PRIVATE, Group, Workspace
 from .options import Everything, Hours, MoreShards, Shards, Since, Until
@@ -48,7 +48,7 @@ def _protect(opened: Workspace) -> None:
     try:
         protect_data(opened.folder, opened.settings)
     except StorageError as error:
-        tell(say(f"Warning: {error}", f"警告：{error}"))
+        tell(say("Warning: {error}", error=error))
 
 
 @contextmanager
@@ -64,33 +64,23 @@ def group_numbers(opened: Workspace) -> list[str]:
 
 def confirm(consequence: Line, is_confirmed: bool = False) -> None:
     if not is_confirmed:
-        question = say(f"{consequence} Type yes to go on: ", f"{consequence}确定的话，请输入 yes：")
+        question = say("{consequence} Type yes to go on: ", consequence=consequence)
         print(question, end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError(
-                "Nothing was changed. Confirm with yes, or pass --yes.",
-                operator="什么也没有改。请输入 yes 确认，或者加上 --yes。",
-            )
+            raise InputError("Nothing was changed. Confirm with yes, or pass --yes.")
 
 
 def _only_group(opened: Workspace) -> str:
     if not (numbers := group_numbers(opened)):
-        raise InputError(
-            f"No group is recorded in {opened.folder} yet.", operator=f"{opened.folder} 里还没有任何群的记录。"
-        )
+        raise InputError("No group is recorded in {folder} yet.", folder=opened.folder)
     if len(numbers) > 1:
-        raise InputError(
-            f"There are several groups. Add --group with one of: {', '.join(numbers)}.",
-            operator=f"有好几个群，请加上 --group 选一个：{', '.join(numbers)}。",
-        )
+        raise InputError("There are several groups. Add --group with one of: {numbers}.", numbers=", ".join(numbers))
     return numbers[0]
 
 
 def known_member(group: Group, member: str) -> str:
     if member and member not in group.journal.roster().members:
-        raise InputError(
-            f"{member} has not appeared in group {group.id}.", operator=f"{member} 没有在群 {group.id} 里出现过。"
-        )
+        raise InputError("{member} has not appeared in group {group}.", member=member, group=group.id)
     return member
 
 
@@ -115,14 +105,10 @@ def window_of(
 ) -> Window | None:
     if more_shards and not shards:
         raise InputError(
-            f"Unexpected argument {more_shards[0]}. Put quotes around a time that has a space.",
-            operator=f"多了参数 {more_shards[0]}。带空格的时间要加引号。",
+            "Unexpected argument {more_shards}. Put quotes around a time that has a space.", more_shards=more_shards[0]
         )
     if sum(map(bool, (hours, since or until, everything, shards))) > 1:
-        raise InputError(
-            "Give one window: --hours, --since and --until, --all or --file.",
-            operator="时间范围只能选一种：--hours、--since 和 --until、--all 或 --file。",
-        )
+        raise InputError("Give one window: --hours, --since and --until, --all or --file.")
     if hours:
         return Window.last(hours, now())
     if shards:
@@ -132,7 +118,7 @@ def window_of(
     first = _moment(group, since, "00:00:00") if since else 0
     last = _moment(group, until, "23:59:59") if until else LAST_SECOND
     if first > last:
-        raise InputError("--since is later than --until.", operator="--since 比 --until 还晚。")
+        raise InputError("--since is later than --until.")
     return Window(first, last)
 
 
@@ -145,8 +131,7 @@ def _moment(group: Group, written: str, time_of_day: str) -> int:
         )
     except ValueError:
         raise InputError(
-            f'{written!r} is not a time. Write 2026-05-24 or "2026-05-24 10:30".',
-            operator=f'{written!r} 不是时间。请写成 2026-05-24 或 "2026-05-24 10:30"。',
+            '{written!r} is not a time. Write 2026-05-24 or "2026-05-24 10:30".', written=written
         ) from None
 
 
@@ -154,8 +139,5 @@ def _shard(group: Group, path: Path) -> Shard:
     shard, own = shard_named(path.name), group.journal.shard_folder / path.name
     is_elsewhere = len(path.parts) > 1 and own.resolve() not in (path.resolve(), (group.folder / path).resolve())
     if not shard or is_elsewhere or not own.is_file():
-        raise InputError(
-            f"{path} is not a shard in {group.journal.shard_folder}.",
-            operator=f"{path} 不是 {group.journal.shard_folder} 里的记录分片。",
-        )
+        raise InputError("{path} is not a shard in {shard_folder}.", path=path, shard_folder=group.journal.shard_folder)
     return shard

@@ -14,7 +14,6 @@ from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Route
 from typer import Option
 
-from ..bilingual import os_cause, say
 from ..console.app import PATH, create_console, preload
 from ..errors import InputError
 from ..service.core import Service
@@ -53,9 +52,5 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server((_HOST, port))
     except OSError as error:
-        # `os.strerror` does not know Windows' socket errors.
-        cause = say(str(error.strerror), os_cause(error)).partition(" (while")[0].rstrip(".")
-        raise InputError(
-            f"Cannot listen on port {port}: {cause}. Try another --port.",
-            operator=f"无法监听端口 {port}：{cause}。请用 --port 换一个。",
-        ) from None
+        error.strerror = str(error.strerror).partition(" (while")[0].rstrip(".")
+        raise InputError("Cannot listen on port {port}: {cause}. Try another --port.", port=port, cause=error) from None

@@ -54,7 +54,7 @@ def _show(bot: RunningBot, replies: dict[str, str]) -> None:
     _section("The bot's reply to /dream", reply)
     if "失败" in reply.partition("\n")[0]:
         cause = re.findall(r"failed: (.*)", bot.log.read_text("utf-8", "replace"))
-        raise EvidenceError(cause[-1] if cause else "The run failed.", operator=f"整理失败了。{''.join(cause[-1:])}")
+        raise EvidenceError("The run failed. {cause}", cause="".join(cause[-1:]))
     _section("profile.diff", "".join((run / "profile.diff").read_text("utf-8") for run in runs))
     for command, answer in replies.items():
         _section(f"The bot's reply to {command}", answer)

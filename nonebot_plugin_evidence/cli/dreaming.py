@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option
 
-from ..bilingual import say
 from ..dream.batches import Plan
 from ..dream.folders import folder_of
 from ..dream.review.run import preview_review, review
 from ..dream.run import Preview, Report, dream, packets_bound, preview
 from ..errors import InputError
 from ..language.costs import bound_text, estimate_note, money_text, yuan
+from ..messages import say
 from ..workspace import Group
 from .common import now, progress, recorded_group, tell, window_of
 from .options import DryRun, Everything, GroupId, Hours, MoreShards, Shards, Since, Until
@@ -34,9 +34,7 @@ def run_dream(
     with recorded_group(group_id) as group:
         window = window_of(group, hours, since, until, everything, shards, more_shards)
         if afresh and not window:
-            raise InputError(
-                "--afresh needs a window, such as --all.", operator="--afresh 要和 --all 等时间范围一起用。"
-            )
+            raise InputError("--afresh needs a window, such as --all.")
         window = window and replace(window, afresh=afresh)
         if dry_run:
             _print_preview(group, preview(group, now(), window, cap))
@@ -101,7 +99,7 @@ def _print_report(group: Group, report: Report, done: str) -> None:
             tell(f"Cost: {money_text(usage, english=True)}.")
         tell(f"Run folder: {folder_of(group, report.packets[-1].name)}")
     for warning in report.warnings:
-        tell(say(f"Warning: {warning}", f"警告：{warning}"))
+        tell(say("Warning: {warning}", warning=warning))
 
 
 def _print_preview(group: Group, result: Preview) -> None:

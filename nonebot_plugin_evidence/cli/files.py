@@ -22,10 +22,7 @@ def print_file(
     budget: Budget = None,
 ) -> None:
     if summarise and not wanted:
-        raise InputError(
-            "Name the upload to summarise. `evidence file --group G` lists them.",
-            operator="请写上要做摘要的群文件。`evidence file --group G` 可以列出全部。",
-        )
+        raise InputError("Name the upload to summarise. `evidence file --group G` lists them.")
     with recorded_group(group_id) as group:
         entries = list(group.files.entries())
         if not wanted:
@@ -57,9 +54,8 @@ def _chosen(entries: list[UploadEntry], wanted: str) -> UploadEntry:
         if wanted in (entry.record, entry.name, plain(entry.name)) or (entry.folder and entry.folder in pieces)
     ]
     similar = exact or [entry for entry in entries if wanted.lower() in entry.name.lower()]
-    if not similar or (not exact and len({entry.name for entry in similar}) > 1):
-        raise InputError(
-            f"{'Several uploads match' if similar else 'No upload matches'} {wanted!r}. `evidence file --group G` lists them.",
-            operator=f"{'有好几个' if similar else '没有'}群文件和 {wanted!r} 对得上。`evidence file --group G` 可以列出全部。",
-        )
+    if not similar:
+        raise InputError("No upload matches {name!r}. `evidence file --group G` lists them.", name=wanted)
+    if not exact and len({entry.name for entry in similar}) > 1:
+        raise InputError("Several uploads match {name!r}. `evidence file --group G` lists them.", name=wanted)
     return similar[0]

@@ -2,9 +2,9 @@
 
 import json
 
-from ..bilingual import say
 from ..language.masking import one_line
 from ..language.text import stamp
+from ..messages import say
 from ..ops.health import Health, survey
 from ..settings import Settings
 from .common import now, tell, workspace
@@ -19,7 +19,7 @@ def print_groups(as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps([_as_json(health) for health in healths], ensure_ascii=False, indent=2))
     elif not healths:
-        tell(say(f"No group has been recorded in {opened.folder}.", f"{opened.folder} 里还没有任何群的记录。"))
+        tell(say("No group has been recorded in {folder}.", folder=opened.folder))
     else:
         width = max(len(health.id) for health in healths)
         for health in healths:
@@ -29,14 +29,12 @@ def print_groups(as_json: AsJson = False) -> None:
 
 def _summary(health: Health, settings: Settings) -> str:
     if alarms := health.alarms:
-        more = say(
-            f"[{len(alarms) - 1} more in `evidence doctor`] ", f"[另有 {len(alarms) - 1} 项，见 evidence doctor] "
-        )
+        more = say("[{count} more in `evidence doctor`] ", count=len(alarms) - 1)
         return (more if alarms[1:] else "") + alarms[0].line
     if not health.runs.last_attempt:
-        return say("No run yet.", "还没有整理过。")
+        return say("No run yet.")
     last = stamp(health.runs.last_attempt, settings.zone)
-    return say(f"Last run: {last}.", f"上次整理：{last}。")
+    return say("Last run: {last}.", last=last)
 
 
 def _as_json(health: Health) -> dict[str, object]:

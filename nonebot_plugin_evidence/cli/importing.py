@@ -8,10 +8,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..bilingual import say
 from ..errors import InputError
 from ..importers.merge import merge
 from ..importers.staging import Export
+from ..messages import say
 from .common import confirm, group_numbers, progress, tell, workspace
 from .options import Yes
 
@@ -30,10 +30,12 @@ def import_file(
         chat = export.choose(group_id, chat_name)
         if not (group_id or chat.id.isdigit()):
             # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
-            known = ", ".join(group_numbers(opened)) or say("none", "无")
+            known = ", ".join(group_numbers(opened)) or say("none")
             raise InputError(
-                f"{path.name} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
-                operator=f"{path.name} 里没有 {chat} 的群号，请加上 --group 群号。已有的群：{known}。",
+                "{path} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
+                path=path.name,
+                chat=chat,
+                known=known,
             )
         group = opened.group(group_id or chat.id)
         if warning := export.mismatch(chat, group.id, group.journal):
@@ -53,7 +55,7 @@ def import_file(
         if count:
             print(f"Left out, {what}: {count}.")
     for doubt in export.doubts():
-        print(say(f"Among the other chats is {doubt}.", f"其他会话里有{doubt}。"))
+        print(say("Among the other chats is {doubt}.", doubt=doubt))
     if export.unreadable:
         print(export.problem())
     print(f"To learn from them: evidence dream --group {group.id} --all")

@@ -83,7 +83,7 @@ def await_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
             return
         time.sleep(0.02)
     output = log.read_text("utf-8", "replace")[-2000:]
-    raise EvidenceError(f"The bot did not start:\n{output}", operator=f"机器人没能启动：\n{output}")
+    raise EvidenceError("The bot did not start:\n{output}", output=output)
 
 
 class Peer:

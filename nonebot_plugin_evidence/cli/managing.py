@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..bilingual import Line, say
 from ..errors import InputError
 from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import pause_line
+from ..messages import Line, say
 from ..ops import backup, doctor, restore
 from ..upkeep import erasure
 from .common import confirm, known_member, now, recorded_group, workspace
@@ -26,20 +26,11 @@ def erase(
 ) -> None:
     with recorded_group(group_id) as group:
         if member == "":
-            raise InputError(
-                "--member is empty. Leave it out to erase the whole group.",
-                operator="--member 是空的。要删除整个群的数据，就不要写这个选项。",
-            )
+            raise InputError("--member is empty. Leave it out to erase the whole group.")
         if confirmed and not (group_id or member):
-            raise InputError(
-                f"To erase a whole group with --yes, name it: --group {group.id}.",
-                operator=f"用 --yes 删除整个群的数据时，必须写明群号：--group {group.id}。",
-            )
+            raise InputError("To erase a whole group with --yes, name it: --group {group}.", group=group.id)
         if opt_out and not member:
-            raise InputError(
-                "--opt-out needs --member. To stop recording the group, send /dream off.",
-                operator="--opt-out 要和 --member 一起用。要停止记录整个群，请在群里发 /dream off。",
-            )
+            raise InputError("--opt-out needs --member. To stop recording the group, send /dream off.")
         members = group.journal.roster().members
         # A member who joined after a backup was made is unknown to it, and may have opted out since.
         if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
@@ -76,8 +67,7 @@ def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirme
     with workspace() as opened:
         count = len(restore.groups_in(opened, folder))
         consequence = say(
-            f"This replaces the messages and memory of {count} group(s) in {opened.folder}.",
-            f"这会用备份替换 {opened.folder} 里 {count} 个群的消息和记忆。",
+            "This replaces the messages and memory of {count} group(s) in {folder}.", count=count, folder=opened.folder
         )
         confirm(consequence, confirmed)
         groups = restore.restore(opened, folder, now())
@@ -89,10 +79,7 @@ def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirme
 
 def accept_database(confirmed: Yes = False) -> None:
     with workspace() as opened:
-        consequence = say(
-            "Facts that admins removed or undid may be learnt again from the journal.",
-            "管理员删除或撤销过的记忆，可能会从聊天记录里重新记回来。",
-        )
+        consequence = say("Facts that admins removed or undid may be learnt again from the journal.")
         confirm(consequence, confirmed)
         for group in map(opened.group, opened.group_ids()):
             group.check_database(accept=True)
@@ -102,16 +89,11 @@ def accept_database(confirmed: Yes = False) -> None:
 def _erasure_warning(group: str, member: str | None) -> Line:
     if member:
         return say(
-            f"This erases the messages, files and facts of member {member} of group {group}, for good. "
-            "What others said of them stays, as do others' files and screenshots, "
-            "and lines of old forwards whose author cannot be told.",
-            f"这会永久删除成员 {member} 在群 {group} 的消息、文件和记忆。"
-            "别人说到这位成员的话、别人发的文件和截图，以及旧转发里认不出作者的话会保留。",
+            "This erases the messages, files and facts of member {member} of group {group}, for good. What others said of them stays, as do others' files and screenshots, and lines of old forwards whose author cannot be told.",
+            member=member,
+            group=group,
         )
-    return say(
-        f"This erases the messages, files and facts of the whole of group {group}, for good.",
-        f"这会永久删除群 {group} 的全部消息、文件和记忆。",
-    )
+    return say("This erases the messages, files and facts of the whole of group {group}, for good.", group=group)
 
 
 def load_database(file: Annotated[Path, Argument(help="A memory.db, from the data folder or a backup.")]) -> None:

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from ..bilingual import say
 from ..config import read_config
 from ..errors import InputError
 from ..language.text import stamp
 from ..mcp import PATH, require_sdk
 from ..mcp.keys import Key, Keys
+from ..messages import say
 from .common import now, recorded_group, tell, workspace
 from .options import GroupId
 
@@ -46,12 +46,7 @@ def serve(group_id: GroupId, with_names: WithNames = False, folder: BotFolder = 
                 return await asyncio.to_thread(run_tool, name, arguments, group, now(), with_names=with_names)
 
             if incoming.isatty():
-                tell(
-                    say(
-                        "Waiting for an MCP client on standard input. This command is for a client to start.",
-                        "正在标准输入上等待 MCP 客户端。这条命令应该由客户端来启动。",
-                    )
-                )
+                tell(say("Waiting for an MCP client on standard input. This command is for a client to start."))
             asyncio.run(serve_streams(call, incoming, outgoing))
 
 
@@ -62,10 +57,7 @@ def _bot_folder() -> Path:
     if is_here or _has_settings(beside):
         return here if is_here else beside
     # The default data folder might hold the group, and the .env that limits it would go unread.
-    raise InputError(
-        f"There is no bot's .env in {here}. Name the bot's folder with --folder.",
-        operator=f"{here} 里没有机器人的 .env。请用 --folder 指定机器人所在的目录。",
-    )
+    raise InputError("There is no bot's .env in {here}. Name the bot's folder with --folder.", here=here)
 
 
 def _has_settings(folder: Path) -> bool:
@@ -85,16 +77,20 @@ def create_key(
     with recorded_group(group_id) as group:
         check_shareable(group)
         key, secret = Keys(group.workspace.folder).create(group.id, label, now(), with_names=with_names)
-    english = f"Key {key.id} reads group {key.group}, with {_shown(key)}. It is shown only now:"
-    tell(say(english, f"密钥 {key.id} 可以读群 {key.group}，{_shown(key)}。它只显示这一次："))
+    tell(
+        say(
+            "Key {key} reads group {group}, with {shown}. It is shown only now:",
+            key=key.id,
+            group=key.group,
+            shown=_shown(key),
+        )
+    )
     print(secret, flush=True)
     url = f"http://127.0.0.1:{read_config().port}{PATH}"
     tell(
         say(
-            f"Send it as `Authorization: Bearer KEY` to {url}\n"
-            "Everyone who can talk to the client can read this group's memory, from whichever group they ask.",
-            f"请求头写 `Authorization: Bearer 密钥`，地址是 {url}\n"
-            "凡是能和这个客户端说话的人，不论在哪个群里问，都能读到这个群的记忆。",
+            "Send it as `Authorization: Bearer KEY` to {url}\nEveryone who can talk to the client can read this group's memory, from whichever group they ask.",
+            url=url,
         )
     )
 
@@ -107,15 +103,15 @@ def list_keys() -> None:
         created = stamp(key.created_at, opened.settings.zone)
         print(f"{key.id}  {key.group}  {created}  {_shown(key)}  {key.label}".rstrip())
     if not keys:
-        tell(say("There are no keys.", "还没有密钥。"))
+        tell(say("There are no keys."))
 
 
 @key_commands.command("revoke", help="End a key at once.")
 def revoke_key(id_or_secret: Annotated[str, Argument(metavar="ID", help="A key's id, or the key itself.")]) -> None:
     with workspace() as opened:
         key = Keys(opened.folder).revoke(id_or_secret)
-    print(say(f"Revoked key {key.id} of group {key.group}.", f"已吊销群 {key.group} 的密钥 {key.id}。"))
+    print(say("Revoked key {key} of group {group}.", key=key.id, group=key.group))
 
 
 def _shown(key: Key) -> str:
-    return say("names", "显示群名片") if key.with_names else say("aliases", "只显示代号")
+    return say("names") if key.with_names else say("aliases")

@@ -29,10 +29,7 @@ def print_packet(
     topics: Annotated[bool, Option("--topics", help="The topic packet instead, at 4 tokens a message.")] = False,
 ) -> None:
     if topics and member:
-        raise InputError(
-            "--topics covers whole conversations, so it cannot be limited with --member.",
-            operator="--topics 针对的是整段对话，不能用 --member 只看一个人。",
-        )
+        raise InputError("--topics covers whole conversations, so it cannot be limited with --member.")
     with recorded_group(group_id) as group:
         window = window_of(group, hours, since, until, everything, shards, more_shards)
         window, damage = window or Window.last(group.settings.window_hours, now()), Damage()

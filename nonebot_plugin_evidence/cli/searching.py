@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..audience import Audience
-from ..bilingual import say
 from ..errors import InputError
 from ..limits import MAX_PACKET_TOKENS
+from ..messages import say
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
 from ..search.retrieval import Query, Retrieval
@@ -30,7 +30,7 @@ def print_results(
     wait: Annotated[bool, Option("--wait", help="Finish the index first, however long that takes.")] = False,
 ) -> None:
     if not (query := " ".join(words)).strip():
-        raise InputError("The query is empty.", operator="要搜的内容是空的。")
+        raise InputError("The query is empty.")
     with recorded_group(group_id) as group:
         prepare_indexes(group, wait)
         retrieval = Retrieval(group, now(), _AUDIENCE)
@@ -42,10 +42,7 @@ def print_results(
     elif retrieval.unread_day:
         sys.exit(_partial_note(retrieval))
     elif retrieval.too_long:
-        raise InputError(
-            "There are matches, but none fits the budget. Raise --budget.",
-            operator="搜到了结果，但预算一条也放不下。请调大 --budget。",
-        )
+        raise InputError("There are matches, but none fits the budget. Raise --budget.")
     else:
         retrieval.check_complete()
         tell("Nothing found.")
@@ -57,14 +54,13 @@ def prepare_indexes(group: Group, wait: bool) -> None:
         bar.add_task("Indexing", total=None)
         PassageIndex(group.files).catch_up()
         if not Index(group.journal).catch_up(_INDEXING_SECONDS) and wait:
-            tell(say("Building the search index first. This happens once.", "正在建搜索索引，只需要建这一次。"))
+            tell(say("Building the search index first. This happens once."))
             Index(group.journal).catch_up()
 
 
 def _partial_note(retrieval: Retrieval) -> str:
     day = retrieval.unread_day
     return say(
-        f"The index is still being built, so messages of {day} and earlier were not all searched. "
-        "Add --wait to finish it first. A running bot does that by itself.",
-        f"索引还没建完，{day} 及更早的消息这次没有查全。加上 --wait 可以先把索引建完；机器人运行时也会自己建。",
+        "The index is still being built, so messages of {day} and earlier were not all searched. Add --wait to finish it first. A running bot does that by itself.",
+        day=day,
     )

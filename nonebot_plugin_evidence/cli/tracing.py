@@ -40,19 +40,13 @@ def explain(
     message: Annotated[str, Option(metavar="ID_OR_WORDS", help="Follow a message instead.")] = "",
 ) -> None:
     if (fact is None) == (not message.strip()):
-        raise InputError(
-            "Give a fact's number, or --message with a message's id or some of its words.",
-            operator="请写上记忆的编号，或者用 --message 给出消息的 id 或其中几个字。",
-        )
+        raise InputError("Give a fact's number, or --message with a message's id or some of its words.")
     with recorded_group(group_id) as group:
         if fact is not None:
             _print_fact(group, fact)
             return
         if not (records := tracing.find_messages(group, message)):
-            raise InputError(
-                f"No message in group {group.id} has that id or those words.",
-                operator=f"群 {group.id} 里没有 id 或文字对得上的消息。",
-            )
+            raise InputError("No message in group {group} has that id or those words.", group=group.id)
         for record in records:
             _print_trace(group, record)
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..memory.profiles import diff_between
+from ..messages import Line
 from ..service.edits import AS_OPERATOR
 from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..service.undo import preview_redo, preview_undo, redo, undo
@@ -49,9 +50,7 @@ def _step_facts(
     group: Group, facts: list[int], step: Callable[..., list[Step | InputError]], verb: str, *, has_more: bool
 ) -> None:
     if has_more:
-        raise InputError(
-            "--fact takes no run and no --dry-run.", operator="--fact 不能和整理的名字或 --dry-run 一起用。"
-        )
+        raise InputError("--fact takes no run and no --dry-run.")
     outcomes = step(group, AS_OPERATOR, list(dict.fromkeys(facts)), now())
     steps = [outcome for outcome in outcomes if isinstance(outcome, Step)]
     before = [step.before for step in steps if step.before.state == "current"]
@@ -60,4 +59,4 @@ def _step_facts(
     for done in steps:
         tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
     if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(" ".join(errors), operator="".join(errors))
+        raise InputError(Line(" ".join(errors)))

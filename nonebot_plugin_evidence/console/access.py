@@ -27,9 +27,8 @@ def check_token(token: str) -> None:
     pairs = {first + second for first, second in pairwise(token.lower())}
     if len(token) < _TOKEN_LENGTH or sum(pair not in _USUAL for pair in pairs) < _UNUSUAL_PAIRS:
         raise SettingsError(
-            f"EVIDENCE_CONSOLE_TOKEN is too easy to guess, so the console stays off. Use {_TOKEN_LENGTH} or more "
-            'random characters, such as the output of: python -c "import secrets; print(secrets.token_urlsafe())"',
-            operator=f'EVIDENCE_CONSOLE_TOKEN 太容易猜到，所以没有开启控制台。请用至少 {_TOKEN_LENGTH} 个随机字符，比如这条命令的输出：python -c "import secrets; print(secrets.token_urlsafe())"',
+            'EVIDENCE_CONSOLE_TOKEN is too easy to guess, so the console stays off. Use {token_length} or more random characters, such as the output of: python -c "import secrets; print(secrets.token_urlsafe())"',
+            token_length=_TOKEN_LENGTH,
         )
 
 

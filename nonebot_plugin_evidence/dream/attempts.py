@@ -11,7 +11,6 @@ from pathlib import Path
 from filelock import Timeout
 from msgspec import structs
 
-from ..bilingual import os_cause
 from ..disk import JsonFile, lock_at
 from ..errors import BusyError, StorageError
 from ..journal.shards import shard_named
@@ -37,9 +36,7 @@ def run_lock(group: Group, wait: float = _WAIT_SECONDS) -> Iterator[None]:
         lock.acquire(timeout=wait)
     except Timeout:
         raise BusyError(
-            f"Group {group.id} is being dreamt right now.",
-            "本群正在整理，请等这一次结束",
-            operator=f"群 {group.id} 正在整理，请等这一次结束。",
+            "Group {group} is being dreamt right now.", "本群正在整理，请等这一次结束", group=group.id
         ) from None
     except OSError as error:
         raise unwritable(group, error) from error
@@ -52,9 +49,7 @@ def run_lock(group: Group, wait: float = _WAIT_SECONDS) -> Iterator[None]:
 
 def unwritable(group: Group, error: OSError) -> StorageError:
     return StorageError(
-        f"Cannot write in {group.folder}: {error.strerror or error}.",
-        "数据目录写不进去，请检查磁盘空间和权限",
-        operator=f"无法写入 {group.folder}：{os_cause(error)}。",
+        "Cannot write in {folder}: {error}.", "数据目录写不进去，请检查磁盘空间和权限", folder=group.folder, error=error
     )
 
 

@@ -219,7 +219,7 @@ def explained(group: Group, error: Exception) -> EvidenceError:
     if isinstance(error, OSError):
         return attempts.unwritable(group, error)
     log.error("A run of group %s crashed", group.id, exc_info=error)
-    return EvidenceError(repr(error), operator=f"程序出错：{error!r}")
+    return EvidenceError("Unexpected {error}", error=repr(error))
 
 
 def conclude(group: Group, attempt: Attempt, report: Report) -> bool:

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import EvidenceError
+from ..messages import Line
 from . import ocr_worker
 from .child import Child, Parsed, in_turn
 
@@ -25,11 +26,8 @@ _REASONS = {
 class UnreadablePicture(EvidenceError):
     def __init__(self, reason: str, fault: str = "") -> None:
         detail = f" ({fault})" if fault else ""
-        super().__init__(
-            f"The picture cannot be read: {reason}{detail}.",
-            _REASONS[reason],
-            operator=f"图片读不出来：{_REASONS[reason]}{detail}。",
-        )
+        cause = Line(reason, untranslated=_REASONS[reason])
+        super().__init__("The picture cannot be read: {cause}{detail}.", cause.chinese, cause=cause, detail=detail)
         self.reason = reason
         self.fault = fault
 

@@ -88,9 +88,7 @@ class PassageStore:
             path = self._uploads.folder / content.uploads[0].folder / PASSAGES
             path.unlink(missing_ok=True)
             raise StorageError(
-                f"{path} was damaged. Try again.",
-                "文件索引有损坏，已经清理，请再试一次",
-                operator=f"{path} 有损坏，已经清理，请再试一次。",
+                "{path} was damaged. Try again.", "文件索引有损坏，已经清理，请再试一次", path=path
             ) from None
 
     def _cut(self, content: FileContent) -> None:

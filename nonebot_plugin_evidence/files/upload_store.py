@@ -306,9 +306,10 @@ class UploadStore:
             return msgspec.json.decode(path.read_bytes(), type=UploadEntry) if path.is_file() else None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise StorageError(
-                f"{path} is damaged ({error}). Restore it, or delete it.",
+                "{path} is damaged ({error}). Restore it, or delete it.",
                 "群文件的索引损坏，详情请看机器人日志",
-                operator=f"{path} 已损坏（{error}）。请从备份恢复，或者删掉它。",
+                path=path,
+                error=error,
             ) from None
 
     def _text(self, entry: UploadEntry, name: str) -> str:

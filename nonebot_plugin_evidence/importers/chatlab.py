@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ..bilingual import say
 from ..journal.records import ADMIN_ROLES, Record, Upload
 from ..language.markup import typed
+from ..messages import say
 from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
 from .markup import own_text
 from .streams import first_object, json_items, json_lines, json_messages
@@ -55,9 +55,7 @@ class _Reader:
         if kind in _NOTICES:
             return None
         if kind not in (*_WORDS, _FILE, *_PLACEHOLDERS):
-            raise ValueError(
-                say(f"its type {kind} does not say whose words it holds", f"从它的类型 {kind} 看不出是谁说的话")
-            )
+            raise ValueError(say("its type {kind} does not say whose words it holds", kind=kind))
         user = user_of(message["sender"])
         written = typed(text_of(message["content"] if kind == 0 else message.get("content")))
         member, file, text = self._members.get(user, {}), None, own_text(written)
@@ -106,6 +104,4 @@ def read_jsonl(path: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
         elif kind == "message":
             yield entry(reader.chat, place, reader.message, item)
         else:
-            yield Unreadable(
-                place, say("its _type is not header, member or message", "它的 _type 不是 header、member 或 message")
-            )
+            yield Unreadable(place, say("its _type is not header, member or message"))

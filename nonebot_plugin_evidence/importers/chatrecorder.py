@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record
 from ..journal.segments import read_segments
+from ..messages import say
 from .entries import Chat, ExportEntry, entry, seconds_of, text_of, user_of
 from .streams import numbered_lines
 
@@ -44,8 +44,7 @@ def read(path: Path, _zone: ZoneInfo, *, is_dump: bool) -> Iterator[ExportEntry]
             yield from _entries(path, database)
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
         raise InputError(
-            f"Cannot read {path.name} as a chatrecorder database or its SQLite dump: {error}.",
-            operator=f"无法把 {path.name} 当作 chatrecorder 的数据库或 SQLite 转储来读：{error}。",
+            "Cannot read {path} as a chatrecorder database or its SQLite dump: {error}.", path=path.name, error=error
         ) from None
 
 
@@ -66,22 +65,19 @@ def _restore(path: Path, database: sqlite3.Connection) -> None:
             database.execute(statement)
             statement = ""
     if database.in_transaction:
-        raise ValueError(say("it is cut off", "它不完整"))
+        raise ValueError(say("it is cut off"))
 
 
 def _entries(path: Path, database: sqlite3.Connection) -> Iterator[ExportEntry]:
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
     query = next((query for table, query in _QUERIES.items() if table in tables), None)
     if not query:
-        raise InputError(
-            f"{path.name} is a database, but has no chatrecorder table.",
-            operator=f"{path.name} 是数据库，但里面没有 chatrecorder 的表。",
-        )
+        raise InputError("{path} is a database, but has no chatrecorder table.", path=path.name)
     database.row_factory = sqlite3.Row
     accounts = {str(account) for (account,) in database.execute(f"SELECT DISTINCT self_id FROM ({query})")}
     read = partial(_record, accounts)
     for row in database.execute(query):
-        yield entry(_chat(row), say(f"row {row['id']}", f"第 {row['id']} 行"), read, row)
+        yield entry(_chat(row), say("row {row}", row=row["id"]), read, row)
 
 
 def _chat(row: sqlite3.Row) -> Chat:
@@ -90,9 +86,7 @@ def _chat(row: sqlite3.Row) -> Chat:
         return chat  # Its session is lost, so the row will be counted as unreadable.
     if row["adapter"] != "OneBot V11":
         adapter = row["adapter"]
-        doubt = say(
-            f"a chat recorded through {adapter}, not OneBot V11", f"一个通过 {adapter} 而不是 OneBot V11 记录的会话"
-        )
+        doubt = say("a chat recorded through {adapter}, not OneBot V11", adapter=adapter)
         return chat._replace(is_group=False, doubt=doubt)
     return chat._replace(is_group=bool(row["is_group"]))
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ..bilingual import say
 from ..journal.records import Record
 from ..language.markup import typed
+from ..messages import say
 from .entries import Chat, ExportEntry, Unreadable, at_line, entry, seconds_of, text_of, user_of
 from .streams import numbered_lines
 
@@ -33,19 +33,9 @@ _SYSTEM = ("10000", "1000000", "系统消息")
 _ROLES = {"群主": "owner", "管理员": "admin"}
 _CLOCK_DISORDER = 300
 _LONGEST_BODY = 5000
-_NOT_A_HEADER = (
-    "it is in no message, and is not a header such as '2026-05-24 9:58:03 name(QQ number)'",
-    "它不属于任何消息，也不是 '2026-05-24 9:58:03 昵称(QQ号)' 这样的消息开头",
-)
-_ODD_HEADER = (
-    "it may start a message, but {}, so it was kept as part of the message above",
-    "它像是一条消息的开头，但{}，所以并入了上一条消息",
-)
-_UNDECIDED = (
-    "a chat that may be private, since its senders have no QQ numbers. "
-    "If it is a group, head it with the line 消息分组:我的QQ群",
-    "一个可能是私聊的会话，因为发言人都没有 QQ 号。如果它是群聊，请在开头加一行 消息分组:我的QQ群",
-)
+_NOT_A_HEADER = "it is in no message, and is not a header such as '2026-05-24 9:58:03 name(QQ number)'"
+_ODD_HEADER = "it may start a message, but {oddity}, so it was kept as part of the message above"
+_UNDECIDED = "a chat that may be private, since its senders have no QQ numbers. If it is a group, head it with the line 消息分组:我的QQ群"
 
 
 class _Heading(NamedTuple):
@@ -177,7 +167,7 @@ def _chat(heading: _Heading, layout: _Layout) -> Chat:
         return Chat("", heading.name, is_group=False)
     if is_listed_as_group or (not heading.section and len(layout.names) > 2):
         return Chat("", heading.name)
-    return Chat("", heading.name, is_group=False, doubt=say(*_UNDECIDED))
+    return Chat("", heading.name, is_group=False, doubt=say(_UNDECIDED))
 
 
 def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInfo) -> Iterator[ExportEntry]:
@@ -193,7 +183,7 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
         if header and start:
             if oddity := _oddity(header, line.follows_blank, layout):
                 if header.seconds >= last_time and (header.id or line.follows_blank or not layout.is_spaced):
-                    yield Unreadable(at_line(line.number), say(*_ODD_HEADER).format(oddity))
+                    yield Unreadable(at_line(line.number), say(_ODD_HEADER, oddity=oddity))
                 header = None
             elif _is_pasted(header, last_time, last_words, layout):
                 header = None
@@ -207,7 +197,7 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
                 body.append(line.text)
         elif not has_stray and line.text.strip("= \t") and not line.text.lstrip().startswith("消息记录"):
             has_stray = True
-            yield Unreadable(at_line(line.number), say(*_NOT_A_HEADER))
+            yield Unreadable(at_line(line.number), say(_NOT_A_HEADER))
     if start:
         yield finished(*start)
 
@@ -215,9 +205,9 @@ def _messages(chat: Chat, lines: Iterator[_Line], layout: _Layout, zone: ZoneInf
 def _oddity(header: _Header, follows_blank: bool, layout: _Layout) -> str:
     """How a line differs from the chat's headers, if it does."""
     if layout.is_spaced and not follows_blank:
-        return say("no blank line precedes it", "前面没有空行")
+        return say("no blank line precedes it")
     if layout.has_ids and not header.id and not header.is_system:
-        return say("it has no QQ number", "没有 QQ 号")
+        return say("it has no QQ number")
     return ""
 
 
@@ -234,7 +224,7 @@ def _record(header: _Header, body: list[str], zone: ZoneInfo) -> Record | None:
     if header.is_system:
         return None
     if len(body) > _LONGEST_BODY:
-        raise ValueError(say(f"it runs on for over {_LONGEST_BODY} lines", f"它超过了 {_LONGEST_BODY} 行"))
+        raise ValueError(say("it runs on for over {longest_body} lines", longest_body=_LONGEST_BODY))
     return Record(
         kind="message",
         time=header.seconds or seconds_of(header.time, zone),

@@ -7,9 +7,9 @@ from hashlib import blake2b
 from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from ..bilingual import say
 from ..journal.records import LAST_SECOND, Record
 from ..language.text import well_formed
+from ..messages import Line, say
 
 T = TypeVar("T")
 NUMBERLESS = "x-"
@@ -45,16 +45,13 @@ ExportEntry = tuple[Chat, Record | None] | Unreadable
 
 
 def at_line(number: int) -> str:
-    return say(f"line {number}", f"第 {number} 行")
+    return say("line {number}", number=number)
 
 
 def chat_of(number: object, name: object, kind: object) -> Chat:
     """`kind` is the export's word for the type of chat."""
     word = str(kind or "group").strip().lower()[:40]
-    doubt = say(
-        f"a chat whose type {word!r} is neither 'group' nor 'private'",
-        f"一个类型为 {word!r} 的会话，既不是群聊也不是私聊",
-    )
+    doubt = say("a chat whose type {word!r} is neither 'group' nor 'private'", word=word)
     is_known = word in ("group", "private", "friend", "temp")
     return Chat(str(number or "").strip(), str(name or ""), word == "group", "" if is_known else doubt)
 
@@ -63,10 +60,10 @@ def entry(chat: Chat, place: str, read: Callable[[T], Record | None], item: T) -
     try:
         return chat, read(item)
     except KeyError as error:
-        return Unreadable(place, say(f"it has no {error}", f"缺少 {error}"))
+        return Unreadable(place, say("it has no {error}", error=error))
     except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        cause = str(error)[:120]  # Python's own are in English only.
-        return Unreadable(place, say(cause, "它的格式不对" if cause.isascii() else cause))
+        own = next((cause for cause in error.args if isinstance(cause, Line)), None)
+        return Unreadable(place, own or Line(str(error)[:120], untranslated="它的格式不对"))
 
 
 def text_of(value: object) -> str:
@@ -77,7 +74,7 @@ def text_of(value: object) -> str:
     text = str(value)
     if not text.isascii() and _SURROGATE.search(text):
         if re.search("[\udc80-\udcff]", text):
-            raise ValueError(say("its bytes do not fit the file's encoding", "它的字节不符合文件的编码"))
+            raise ValueError(say("its bytes do not fit the file's encoding"))
         text = well_formed(text)
     return text.replace("\r\n", "\n")
 
@@ -86,7 +83,7 @@ def user_of(value: object) -> str:
     """A QQ number. Any other id, often an e-mail address, is hashed."""
     written = text_of(value).strip()
     if not written:
-        raise ValueError(say("it has no sender", "它没有发送人"))
+        raise ValueError(say("it has no sender"))
     if _NUMBER.fullmatch(written):
         return written.removesuffix(".0")
     return NUMBERLESS + blake2b(written.lower().encode(), digest_size=5).hexdigest()
@@ -106,9 +103,6 @@ def seconds_of(value: object, zone: ZoneInfo) -> int:
     elif _UNIX_TIME.fullmatch(written):
         seconds = float(written) / (1000 if float(written) > LAST_SECOND else 1)
     if not _FIRST_SECOND <= seconds <= LAST_SECOND:
-        wanted = say(
-            "Unix time or a date with the year first, between 1999 and 2100",
-            "1999 到 2100 年之间的 Unix 时间或年份在前的日期",
-        )
-        raise ValueError(say(f"its time {written[:30]!r} is not {wanted}", f"它的时间 {written[:30]!r} 不是 {wanted}"))
+        wanted = say("Unix time or a date with the year first, between 1999 and 2100")
+        raise ValueError(say("its time {written!r} is not {wanted}", written=written[:30], wanted=wanted))
     return int(seconds)

@@ -20,31 +20,26 @@ _QCE_CHUNK = re.compile(r'\s*\{\s*"id"\s*:[^{}\n]*"sender"\s*:\s*\{')
 def recognise(path: Path) -> tuple[Reader, Path]:
     if path.is_dir():
         if not (path / "manifest.json").is_file():
-            raise InputError(
-                f"{path} is a folder without the manifest.json of a qq-chat-exporter export.",
-                operator=f"{path} 是目录，但里面没有 qq-chat-exporter 导出的 manifest.json。",
-            )
+            raise InputError("{path} is a folder without the manifest.json of a qq-chat-exporter export.", path=path)
         return qce.read_chunks, path / "manifest.json"
     if not path.is_file():
-        raise InputError(f"There is no file {path}.", operator=f"找不到文件 {path}。")
+        raise InputError("There is no file {path}.", path=path)
     with path.open("rb") as binary:
         if binary.read(16) == b"SQLite format 3\0":
             return partial(chatrecorder.read, is_dump=False), path
     with open_text(path) as file:
         head = file.read(_HEAD_CHARACTERS)
     if not head.strip():
-        raise InputError(f"{path.name} is empty.", operator=f"{path.name} 是空文件。")
+        raise InputError("{path} is empty.", path=path.name)
     if _QCE_CHUNK.match(head):
         raise InputError(
-            f"{path.name} is one chunk of a qq-chat-exporter export. Import the folder with manifest.json.",
-            operator=f"{path.name} 只是 qq-chat-exporter 导出的一个分块。请导入 manifest.json 所在的目录。",
+            "{path} is one chunk of a qq-chat-exporter export. Import the folder with manifest.json.", path=path.name
         )
     if reader := _by_head(head) or (head.lstrip().startswith("{") and _by_keys(path)):
         return reader, path
     raise InputError(
-        f"{path.name} is not a chat export that can be read: "
-        "QQ desktop text, qq-chat-exporter JSON, ChatLab JSON or JSONL, or a chatrecorder database.",
-        operator=f"{path.name} 不是能读的聊天记录。支持的格式有：QQ 电脑版导出的文本、qq-chat-exporter 的 JSON、ChatLab 的 JSON 或 JSONL、chatrecorder 的数据库。",
+        "{path} is not a chat export that can be read: QQ desktop text, qq-chat-exporter JSON, ChatLab JSON or JSONL, or a chatrecorder database.",
+        path=path.name,
     )
 
 

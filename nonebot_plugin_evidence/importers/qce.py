@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ..bilingual import say
 from ..errors import InputError
 from ..journal.records import Record, Upload
 from ..language.markup import mention, typed
+from ..messages import say
 from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
 from .markup import own_text, with_placeholders
 from .streams import first_object, json_items, json_lines, json_messages
@@ -36,8 +36,7 @@ def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
     chat, listing = _chat(manifest), first_object(json_items(manifest, "chunked"))
     if not isinstance(listing.get("chunks"), list):
         raise InputError(
-            f'{manifest.name} has no list "chunked.chunks", so this kind of export cannot be read.',
-            operator=f'{manifest.name} 里没有 "chunked.chunks" 列表，读不了这种导出文件。',
+            '{manifest} has no list "chunked.chunks", so this kind of export cannot be read.', manifest=manifest.name
         )
     for item in listing["chunks"]:
         listed = item if isinstance(item, dict) else {"file": item}
@@ -51,11 +50,8 @@ def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
         promised = listed.get("count", listed.get("messages"))
         if isinstance(promised, int) and count < promised:
             yield Unreadable(
-                say(f"the end of {chunk.name}", f" {chunk.name} 的末尾"),
-                say(
-                    f"it has {count} of the {promised} messages that are listed",
-                    f"清单里写着 {promised} 条消息，实际只有 {count} 条",
-                ),
+                say("the end of {chunk}", chunk=chunk.name),
+                say("it has {count} of the {promised} messages that are listed", count=count, promised=promised),
             )
 
 
@@ -63,18 +59,14 @@ def _chunk(manifest: Path, listed: dict[str, Any], subfolder: str) -> Path:
     name = listed.get("relativePath") or listed.get("file") or listed.get("fileName")
     if not name:
         raise InputError(
-            f'{manifest.name} lists a chunk without a "relativePath", "file" or "fileName".',
-            operator=f'{manifest.name} 里有一个分块没写 "relativePath"、"file" 或 "fileName"。',
+            '{manifest} lists a chunk without a "relativePath", "file" or "fileName".', manifest=manifest.name
         )
     folder = manifest.parent.resolve()
     for base in (folder, folder / subfolder):
         chunk = (base / str(name).replace("\\", "/")).resolve()
         if chunk.is_relative_to(folder) and chunk.is_file():
             return chunk
-    raise InputError(
-        f"{manifest.name} lists {name}, which is not in the export's folder.",
-        operator=f"{manifest.name} 里列着 {name}，但导出目录里没有这个文件。",
-    )
+    raise InputError("{manifest} lists {name}, which is not in the export's folder.", manifest=manifest.name, name=name)
 
 
 def _chat(path: Path) -> Chat:

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from ..bilingual import Line, os_cause, say
 from ..errors import InputError, StorageError
 from ..journal.journal import Journal
 from ..journal.records import Record
 from ..journal.shards import encode
+from ..messages import Line, say
 from .entries import Chat, Unreadable
 from .formats import recognise
 
@@ -42,34 +42,24 @@ class Export:
             self._database.executemany("INSERT INTO staged VALUES (?, ?, ?)", self._rows(zone, advance))
             self._database.execute("CREATE INDEX in_order ON staged (chat, time)")
         except OSError as error:
-            raise InputError(
-                f"Cannot read {self.path}: {error.strerror or error}.",
-                operator=f"无法读取 {self.path}：{os_cause(error)}。",
-            ) from None
+            raise InputError("Cannot read {path}: {error}.", path=self.path, error=error) from None
         except UnicodeError as error:
-            raise InputError(
-                f"{self.path.name} is cut off or damaged: {error}.",
-                operator=f"{self.path.name} 不完整或已损坏：{error}。",
-            ) from None
+            raise InputError("{name} is cut off or damaged: {error}.", name=self.path.name, error=error) from None
         except sqlite3.Error as error:
-            raise StorageError(
-                f"Cannot sort the export in the temporary folder: {error}.",
-                operator=f"无法在临时目录里给导出的消息排序：{error}。",
-            ) from None
+            raise StorageError("Cannot sort the export in the temporary folder: {error}.", error=error) from None
         crowded = "SELECT 1 FROM staged GROUP BY chat, time HAVING count(*) > ?"
         if self._database.execute(crowded, (MESSAGES_PER_SECOND,)).fetchone():
             raise InputError(
-                f"{self.path.name} has over {MESSAGES_PER_SECOND} messages in one second. Its times are wrong.",
-                operator=f"{self.path.name} 里同一秒有超过 {MESSAGES_PER_SECOND} 条消息，它的时间不对。",
+                "{name} has over {messages_per_second} messages in one second. Its times are wrong.",
+                name=self.path.name,
+                messages_per_second=MESSAGES_PER_SECOND,
             )
 
     def groups(self) -> list[Chat]:
         """At least one."""
         groups = [chat for chat in self.messages if chat.is_group]
         if not groups:
-            raise InputError(
-                f"{self.path.name} {self._why_no_group()}", operator=f"{self.path.name} 里{self._why_no_group()}"
-            )
+            raise InputError("{name} {detail}", name=self.path.name, detail=self._why_no_group())
         return groups
 
     def choose(self, group: str, name: str) -> Chat:
@@ -80,12 +70,13 @@ class Export:
         else:
             chosen = [chat for chat in groups if group and chat.id == group] or groups
         if len(chosen) != 1:
-            unit, more = say("messages", "条消息"), len(groups) - 20
+            unit, more = say("messages"), len(groups) - 20
             listing = "; ".join(f"{chat}, {self.messages[chat]:,} {unit}" for chat in groups[:20])
-            listing += say(f"; and {more} more", f"; 还有 {more} 个") if more > 0 else ""
+            listing += say("; and {more} more", more=more) if more > 0 else ""
             raise InputError(
-                f"{self.path.name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.",
-                operator=f"{self.path.name} 里有这些群：{listing}。请用 --chat 群名或群号 选一个。",
+                "{name} holds these groups: {listing}. Choose one with --chat NAME_OR_NUMBER.",
+                name=self.path.name,
+                listing=listing,
             )
         return chosen[0]
 
@@ -96,25 +87,24 @@ class Export:
         if chat.id == group:
             return None
         if chat.id.isdecimal():
-            sign = say(f"The export is of group {chat.id}.", f"这是群 {chat.id} 的聊天记录。")
+            sign = say("The export is of group {chat}.", chat=chat.id)
         elif name and chat.name and chat.name != name:
-            sign = say(
-                f"The export is of {chat}, and this group is {name}.", f"这是「{chat}」的记录，而这个群叫「{name}」。"
-            )
+            sign = say("The export is of {chat}, and this group is {name}.", chat=chat, name=name)
         elif fewer >= _FEW_MEMBERS and 2 * len(members & self._senders[chat]) < fewer:
-            sign = say("Few of the export's senders are known here.", "文件里说话的人，大多不在这个群里。")
+            sign = say("Few of the export's senders are known here.")
         else:
             return None
         return say(
-            f"{sign} The members of group {group} will be able to read it, and an import cannot be undone.",
-            f"{sign}导入之后，群 {group} 的成员都能搜到这些消息，而且不能撤销。",
+            "{sign} The members of group {group} will be able to read it, and an import cannot be undone.",
+            sign=sign,
+            group=group,
         )
 
     def problem(self) -> str:
         if not self.first_unreadable:
             return ""
         place, cause = self.first_unreadable
-        return say(f"The first unreadable record is {place}: {cause}.", f"第一条读不出来的记录在{place}：{cause}。")
+        return say("The first unreadable record is {place}: {cause}.", place=place, cause=cause)
 
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(chat.doubt for chat in self.messages + self.notices if chat.doubt))
@@ -132,16 +122,14 @@ class Export:
 
     def _why_no_group(self) -> str:
         if doubts := self.doubts():
-            return say(f"holds {doubts[0]}.", f"是{doubts[0]}。")
+            return say("holds {doubts}.", doubts=doubts[0])
         if self.first_unreadable:
-            return say(f"has no readable message. {self.problem()}", f"没有读得出来的消息。{self.problem()}")
+            return say("has no readable message. {detail}", detail=self.problem())
         if any(chat.is_group for chat in self.notices):
-            return say(
-                "holds only system notices and recalled messages of its groups.", "只有群的系统通知和已撤回的消息。"
-            )
+            return say("holds only system notices and recalled messages of its groups.")
         if self.messages or self.notices:
-            return say("holds only private chats, and those never enter a group.", "只有私聊，而私聊不会导入到群里。")
-        return say("holds no messages.", "没有消息。")
+            return say("holds only private chats, and those never enter a group.")
+        return say("holds no messages.")
 
     def _rows(self, zone: ZoneInfo, advance: Callable[[int], object]) -> Iterator[tuple[int, int, bytes]]:
         reader, path = recognise(self.path)

@@ -8,9 +8,9 @@ from typing import Any
 
 import ijson
 
-from ..bilingual import say
 from ..decoding import open_text
 from ..errors import InputError
+from ..messages import say
 from .entries import Unreadable, at_line
 
 _LONGEST_LINE = 16 * 2**20
@@ -21,8 +21,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
             if len(line) == _LONGEST_LINE:
                 raise InputError(
-                    f"Line {number} of {path.name} is longer than 16 million characters.",
-                    operator=f"{path.name} 的第 {number} 行超过了 1600 万个字符。",
+                    "Line {number} of {path} is longer than 16 million characters.", number=number, path=path.name
                 )
             yield number, line
 
@@ -37,7 +36,7 @@ def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Unreadable]:
             yield (
                 (at_line(number), item)
                 if isinstance(item, dict)
-                else Unreadable(at_line(number), say("it is not a JSON object", "它不是 JSON 对象"))
+                else Unreadable(at_line(number), say("it is not a JSON object"))
             )
 
 
@@ -57,8 +56,7 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
         except (ijson.JSONError, UnicodeError) as error:
             cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
             raise InputError(
-                f"{path.name} is cut off or is not valid JSON ({cause}). Export it again.",
-                operator=f"{path.name} 不完整，或者不是合法的 JSON（{cause}）。请重新导出。",
+                "{path} is cut off or is not valid JSON ({cause}). Export it again.", path=path.name, cause=cause
             ) from None
 
 
@@ -66,12 +64,9 @@ def json_messages(path: Path) -> Iterator[tuple[str, Any]]:
     """Each item of a JSON export's `messages`, after its place."""
     number = 0
     for number, message in enumerate(json_items(path, "messages.item"), 1):
-        yield say(f"message {number}", f"第 {number} 条消息"), message
+        yield say("message {number}", number=number), message
     if not number and next(json_items(path, "messages"), None) != []:
-        raise InputError(
-            f'{path.name} has no list called "messages", so this kind of export cannot be read.',
-            operator=f'{path.name} 里没有叫 "messages" 的列表，读不了这种导出文件。',
-        )
+        raise InputError('{path} has no list called "messages", so this kind of export cannot be read.', path=path.name)
 
 
 def first_object(items: Iterable[Any]) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from zoneinfo import ZoneInfo
 import msgspec
 from filelock import Timeout
 
-from ..bilingual import os_cause
 from ..disk import DamagedError, append_lines, lock_at, replace_file
 from ..errors import StorageError
 from ..language.hidden_names import NAME_KEY
@@ -68,15 +67,14 @@ class Journal:
                     raise
         except Timeout:
             raise StorageError(
-                f"Another process holds {self._lock.lock_file}.",
-                "聊天记录被另一个进程占用",
-                operator=f"{self._lock.lock_file} 被另一个进程占用。",
+                "Another process holds {lock_file}.", "聊天记录被另一个进程占用", lock_file=self._lock.lock_file
             ) from None
         except OSError as error:
             raise StorageError(
-                f"Cannot use the journal in {self.folder}: {error.strerror or error}.",
+                "Cannot use the journal in {folder}: {error}.",
                 "聊天记录读写失败，请检查磁盘空间和权限",
-                operator=f"无法读写 {self.folder} 里的聊天记录：{os_cause(error)}。",
+                folder=self.folder,
+                error=error,
             ) from error
 
     def state(self) -> State:
@@ -333,9 +331,10 @@ class Journal:
             return msgspec.json.decode(content, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedError(
-                f"{path} is damaged ({error}). Delete it to have it rebuilt from the shards.",
+                "{path} is damaged ({error}). Delete it to have it rebuilt from the shards.",
                 "聊天记录的索引文件损坏，详情请看机器人日志",
-                operator=f"{path} 已损坏（{error}）。删掉它，就会从记录分片重建。",
+                path=path,
+                error=error,
             ).at(path) from None
 
     def _every_record(self) -> Iterator[Record]:

@@ -70,9 +70,10 @@ def line_of(record: Record) -> bytes:
 
 def newer_format(version: int) -> StorageError:
     return StorageError(
-        f"The journal has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade the plugin.",
+        "The journal has format {version}, and this release reads up to {format_version}. Upgrade the plugin.",
         "聊天记录是更新版本的插件写的，请升级插件",
-        operator=f"聊天记录的格式版本是 {version}，这一版插件最高只能读 {FORMAT_VERSION}。请升级插件。",
+        version=version,
+        format_version=FORMAT_VERSION,
     )
 
 

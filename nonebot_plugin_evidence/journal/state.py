@@ -1,10 +1,10 @@
 """`state.json`: a journal's counters, and what is needed to notice that another file has lost something."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
-from ..bilingual import Line, say
+from ..messages import Line, say
 from .marks import Mark
 
 SCREENING = 1
@@ -13,21 +13,6 @@ _RECENT_DAYS = 8
 
 Pause = Literal["", "state", "marks", "backup"]
 """Why recording stopped by itself: it is no longer sure who has said no to it."""
-
-
-class Explanation(NamedTuple):
-    english: str
-    chinese: str
-
-
-PAUSES: dict[Pause, Explanation] = {
-    "state": Explanation("its state.json was missing", "保存记录开关的文件丢失了"),
-    "marks": Explanation("lines of its marks.jsonl were damaged or missing", "保存撤回和退出记录的文件有损坏"),
-    "backup": Explanation(
-        "it comes from a backup, which lacks later erasures and opt-outs (`evidence erase --member QQ` repeats one)",
-        "数据是从备份恢复的，备份之后谁退出过记录已经查不到了",
-    ),
-}
 
 
 class State(msgspec.Struct, kw_only=True):
@@ -72,16 +57,23 @@ class State(msgspec.Struct, kw_only=True):
         self.recent_days = days
 
 
+def pause_for_chat(pause: Pause) -> str:
+    return f"{_cause_of(pause).chinese}，所以暂停了记录。请管理员确认后发送 §dream on 重新开启"
+
+
 def pause_line(group: str, pause: Pause) -> Line:
-    """For the operator, who is also told the file or the command."""
-    detail = {"state": "state.json", "marks": "marks.jsonl", "backup": "可以用 `evidence erase --member QQ` 重做删除"}
-    chinese = f"群 {group} 暂停了记录，因为{PAUSES[pause].chinese}（{detail[pause]}）。管理员发送 /dream on 就能恢复。"
-    return say(explain_pause(group, pause).english, chinese)
-
-
-def explain_pause(group: str, pause: Pause) -> Explanation:
-    cause = PAUSES[pause]
-    return Explanation(
-        f"Group {group} is not being recorded, because {cause.english}. An admin's /dream on resumes it.",
-        f"{cause.chinese}，所以暂停了记录。请管理员确认后发送 §dream on 重新开启",
+    advice = say(" `evidence erase --member QQ` repeats an erasure.") if pause == "backup" else ""
+    return say(
+        "Group {group} is not being recorded, because {cause}. An admin's /dream on resumes it.{advice}",
+        group=group,
+        cause=_cause_of(pause),
+        advice=advice,
     )
+
+
+def _cause_of(pause: Pause) -> Line:
+    if pause == "state":
+        return say("its state.json was missing")
+    if pause == "marks":
+        return say("lines of its marks.jsonl were damaged or missing")
+    return say("it comes from a backup, which lacks later erasures and opt-outs")

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec import structs
 
-from ..bilingual import say
 from ..disk import JsonFile
 from ..errors import ModelError
 from ..language.costs import Usage
 from ..language.text import tokens
+from ..messages import say
 from ..settings import Settings
 from . import dialects, replies
 from .billing import billed
@@ -157,9 +157,9 @@ class Endpoint:
         except asyncio.TimeoutError:
             seconds = f"{self._settings.llm_timeout:g}"
             raise ModelError(
-                f"The endpoint gave no answer within {seconds} seconds (EVIDENCE_LLM_TIMEOUT).",
+                "The endpoint gave no answer within {seconds} seconds (EVIDENCE_LLM_TIMEOUT).",
                 f"模型 {seconds} 秒内没有回答，超时了",
-                operator=f"模型服务 {seconds} 秒内没有回答（EVIDENCE_LLM_TIMEOUT）。",
+                seconds=seconds,
             ) from None
         finally:
             await asyncio.shield(asyncio.to_thread(account.correct, used - booked))
@@ -216,9 +216,7 @@ class Endpoint:
         except openai.APIConnectionError as error:
             cause = self._without_key(repr(error.__cause__ or error))
             unreachable = ModelError(
-                f"Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.",
-                "连不上模型服务",
-                operator=f"连不上 EVIDENCE_LLM_BASE_URL 指定的模型服务：{cause}。",
+                "Cannot reach the endpoint at EVIDENCE_LLM_BASE_URL: {cause}.", "连不上模型服务", cause=cause
             )
             kind = _NotSent if type(error.__cause__).__name__ in _BEFORE_SENDING else Rejected
             raise kind("wait", unreachable) from None
@@ -289,27 +287,20 @@ async def _read(response: "AsyncAPIResponse[Any]") -> str:
             return body.decode("utf-8", "replace")
     except Exception as error:  # The SDK wraps what its HTTP library raises only until the headers have come.
         raise openai.APIConnectionError(request=response.http_request) from error
-    raise ModelError(
-        "The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常", operator="模型服务的回答超过了 4 MiB。"
-    )
+    raise ModelError("The endpoint's reply is larger than 4 MiB.", "模型的回答大得不正常")
 
 
 def _unusable(problem: Exception, prompt_was_cut: bool) -> ModelError:
     hint = chinese = ""
     if prompt_was_cut:
-        hint = say(
-            " The server cut the request. Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH).",
-            "模型服务截断了请求，请调大它的上下文长度（Ollama 用 OLLAMA_CONTEXT_LENGTH）。",
-        )
+        hint = say(" The server cut the request. Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH).")
         chinese = "，模型的上下文长度可能太小"
     elif isinstance(problem, CutOff):
-        hint = say(
-            " Raise EVIDENCE_LLM_MAX_TOKENS, or switch thinking off through EVIDENCE_LLM_EXTRA_BODY.",
-            "请调大 EVIDENCE_LLM_MAX_TOKENS，或者用 EVIDENCE_LLM_EXTRA_BODY 关闭思考。",
-        )
+        hint = say(" Raise EVIDENCE_LLM_MAX_TOKENS, or switch thinking off through EVIDENCE_LLM_EXTRA_BODY.")
         chinese = "，请调大 EVIDENCE_LLM_MAX_TOKENS 或关闭思考"
     return ModelError(
-        f"The model's answers were unusable ({problem}).{hint}",
+        "The model's answers were unusable ({problem}).{hint}",
         f"模型的回答没法用：{problem}{chinese}",
-        operator=f"模型的回答没法用（{problem}）。{hint}",
+        problem=problem,
+        hint=hint,
     )

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Literal
 
-from ..bilingual import say
 from ..errors import CreditError, ModelError, ModerationError
 from ..language.text import well_formed
+from ..messages import say
 
 Cure = Literal["wait", "wait_a_minute", "rename_limit", "drop_temperature", "drop_thinking_switch", "next_mode"]
 _MODERATION = re.compile(
@@ -45,62 +45,48 @@ class Rejected(Exception):
 def failure(status: int, body: str, retry_after: float = 0) -> ModelError | Rejected:
     """Classify by the body first: providers send moderation as 500, and an empty account as 429."""
     message, labels = _explanation(body)
-    said = f"HTTP {status}: {message or say('no reason given', '没有说明原因')}"
+    said = f"HTTP {status}: {message or say('no reason given')}"
     signs = " ".join([message, *(f"{name}={value}" for name, value in labels.items())]).lower()
     if status == 200 and re.fullmatch(r"[45][0-9][0-9]", labels.get("code", "")):
         status = int(labels["code"])  # A relay that had already sent its headers.
     if _MODERATION.search(signs):
         return ModerationError(
-            f"The provider's moderation refused the request ({said}).",
-            "模型服务的内容审核拒绝了请求",
-            operator=f"模型服务的内容审核拒绝了请求（{said}）。",
+            "The provider's moderation refused the request ({said}).", "模型服务的内容审核拒绝了请求", said=said
         )
     is_throttled = _THROTTLED.search(signs) and "free allocated quota" not in signs
     if status == 429 and (is_throttled or (_PER_MINUTE.search(signs) and not _NO_CREDIT.search(signs))):
         limited = ModelError(
-            f"The endpoint is busy: its limit per minute is reached ({said}).",
-            "模型服务限流了",
-            operator=f"模型服务限流了，已到每分钟的上限（{said}）。",
+            "The endpoint is busy: its limit per minute is reached ({said}).", "模型服务限流了", said=said
         )
         return Rejected("wait_a_minute", limited, retry_after)
     if status == 402 or _NO_CREDIT.search(signs):
-        return CreditError(
-            f"The provider's account has no credit. Top it up ({said}).",
-            "模型账户余额不足",
-            operator=f"模型账户余额不足，请充值（{said}）。",
-        )
+        return CreditError("The provider's account has no credit. Top it up ({said}).", "模型账户余额不足", said=said)
     if status in (401, 403) or ("api key" in signs and status == 400):
         return ModelError(
-            f"The endpoint refused the key. Check EVIDENCE_LLM_API_KEY ({said}).",
-            "模型服务不认这个密钥",
-            operator=f"模型服务不认这个密钥，请检查 EVIDENCE_LLM_API_KEY（{said}）。",
+            "The endpoint refused the key. Check EVIDENCE_LLM_API_KEY ({said}).", "模型服务不认这个密钥", said=said
         )
     refused = ModelError(
-        f"The endpoint refused the request ({said}).",
-        f"模型服务拒绝了请求（HTTP {status}）",
-        operator=f"模型服务拒绝了请求（{said}）。",
+        "The endpoint refused the request ({said}).", f"模型服务拒绝了请求（HTTP {status}）", said=said
     )
     if status == 404 and _NO_ROUTE.search(signs):
         return Rejected("next_mode", refused)
     if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(signs):
         return ModelError(
-            f"No such endpoint or model. Check EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL ({said}).",
+            "No such endpoint or model. Check EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL ({said}).",
             "找不到这个模型，请检查地址和模型名",
-            operator=f"找不到这个地址或模型，请检查 EVIDENCE_LLM_BASE_URL 和 EVIDENCE_LLM_MODEL（{said}）。",
+            said=said,
         )
     if status == 413 or (status != 429 and _TOO_LONG.search(signs)):
         return ModelError(
-            f"The model's context is too small. Raise it, or lower EVIDENCE_PACKET_TOKENS ({said}).",
+            "The model's context is too small. Raise it, or lower EVIDENCE_PACKET_TOKENS ({said}).",
             "请求超出了模型的上下文长度，请调小 EVIDENCE_PACKET_TOKENS",
-            operator=f"模型的上下文长度不够。请调大它，或者调小 EVIDENCE_PACKET_TOKENS（{said}）。",
+            said=said,
         )
     if status in (408, 409, 429) or status >= 500:
         chinese = "模型服务限流了" if status == 429 else f"模型服务暂时不可用（HTTP {status}）"
         return Rejected(
             "wait",
-            ModelError(
-                f"The endpoint is busy or down ({said}).", chinese, operator=f"模型服务正忙或暂时不可用（{said}）。"
-            ),
+            ModelError("The endpoint is busy or down ({said}).", chinese, said=said),
             retry_after,
         )
     if status not in (400, 422):
@@ -109,9 +95,9 @@ def failure(status: int, body: str, retry_after: float = 0) -> ModelError | Reje
         return Rejected("rename_limit", refused)
     if re.search("max_(?:completion_)?tokens", signs):
         return ModelError(
-            f"The endpoint refuses the output limit. Lower EVIDENCE_LLM_MAX_TOKENS ({said}).",
+            "The endpoint refuses the output limit. Lower EVIDENCE_LLM_MAX_TOKENS ({said}).",
             "模型不接受这么大的 max_tokens，请调小 EVIDENCE_LLM_MAX_TOKENS",
-            operator=f"模型服务不接受这么大的输出上限，请调小 EVIDENCE_LLM_MAX_TOKENS（{said}）。",
+            said=said,
         )
     if "temperature" in signs:
         return Rejected("drop_temperature", refused)

@@ -35,7 +35,6 @@ def completion(body: str) -> dict[str, Any]:
         raise ModelError(
             "The endpoint answered with a web page or a stream, not JSON. Check that EVIDENCE_LLM_BASE_URL ends in /v1.",
             "模型地址返回的不是接口数据，请检查 EVIDENCE_LLM_BASE_URL",
-            operator="模型服务返回的是网页或数据流，不是 JSON。请检查 EVIDENCE_LLM_BASE_URL 是不是以 /v1 结尾。",
         ) from None
     choices = reply.get("choices") if isinstance(reply, dict) else None
     if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
@@ -48,9 +47,9 @@ def arguments_in(reply: dict[str, Any]) -> dict[str, Any]:
     message, finish = _mapping(choice.get("message")), str(choice.get("finish_reason"))
     if finish.startswith(("content_filter", "sensitive")) or message.get("refusal"):
         raise ModerationError(
-            f"The provider's moderation stopped the answer ({finish[:60]}).",
+            "The provider's moderation stopped the answer ({finish}).",
             "模型服务的内容审核拦下了回答",
-            operator=f"模型服务的内容审核拦下了回答（{finish[:60]}）。",
+            finish=finish[:60],
         )
     if finish == "length":
         raise CutOff("回答太长，被截断了")

@@ -11,7 +11,4 @@ PATH = "/evidence/mcp"
 def require_sdk() -> None:
     if not find_spec("mcp"):
         command = install_command("mcp")
-        raise SettingsError(
-            f"MCP needs its extra: {command}",
-            operator=f"还没有安装 MCP 组件，请运行：{command}",
-        )
+        raise SettingsError("MCP needs its extra: {command}", command=command)

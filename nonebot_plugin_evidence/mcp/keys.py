@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from ..bilingual import os_cause
 from ..disk import JsonFile, lock_at
 from ..errors import InputError, StorageError
 from ..language.masking import one_line
@@ -66,10 +65,7 @@ class Keys:
         try:
             return self._file.read() if self._file.path.exists() else []
         except OSError as error:
-            raise StorageError(
-                f"Cannot read {self._file.path}: {error.strerror}.",
-                operator=f"读不了 {self._file.path}：{os_cause(error)}。",
-            ) from error
+            raise StorageError("Cannot read {path}: {error}.", path=self._file.path, error=error) from error
 
 
 def _digest(secret: str) -> str:

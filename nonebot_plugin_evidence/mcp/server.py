@@ -14,8 +14,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared import session
 from starlette.types import Receive, Scope, Send
 
-from ..bilingual import say
 from ..errors import BusyError, EvidenceError, InputError
+from ..messages import say
 from .tools import INSTRUCTIONS, TOOLS
 
 Call = Callable[[str, dict[str, Any]], Awaitable[str]]
@@ -56,9 +56,7 @@ def _server(call: Call) -> Server[Any, Any]:
             reason = error.chinese
         except Exception as error:
             # Its message may hold a path or an address, which is the operator's business.
-            log.error(
-                say("An MCP call failed: %s", "MCP 调用失败：%s"), error, exc_info=not isinstance(error, EvidenceError)
-            )
+            log.error(say("An MCP call failed: %s"), error, exc_info=not isinstance(error, EvidenceError))
             reason = "记忆暂时读不出来，请机器人的主人查看日志"
         # Some clients show the model only the text, without `isError`.
         return _result(f"查询失败（不代表没有这件事）：{reason}", is_error=True)

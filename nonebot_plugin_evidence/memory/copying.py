@@ -26,8 +26,8 @@ def copy_rows(
         taken = set(writing.scalars(sa.select(tables.changes.c.group_id).distinct())).intersection(wanted)
         if taken and not overwrite:
             raise InputError(
-                f"The target database already has memory of group {min(taken)}. Nothing was copied. Load into an empty database.",
-                operator=f"目标数据库里已经有群 {min(taken)} 的记忆，所以什么也没复制。请导入到空的数据库。",
+                "The target database already has memory of group {taken}. Nothing was copied. Load into an empty database.",
+                taken=min(taken),
             )
         for group in wanted:
             for table in tables.metadata.sorted_tables:

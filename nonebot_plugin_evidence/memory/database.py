@@ -15,10 +15,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from ..bilingual import say
 from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
 from ..extras import install_command
+from ..messages import say
 from ..settings import SQLITE_FILE
 from ..sqlite_pages import wipe_leftovers
 from .tables import REVISION, VERSION_TABLE, groups
@@ -54,8 +54,7 @@ def is_memory_file(file: Path) -> bool:
             return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
     except sqlite3.OperationalError as error:
         raise StorageError(
-            f"Cannot open {file}: {error}. Its folder must be writable, with room to spare.",
-            operator=f"无法打开 {file}：{error}。它所在的目录必须可写，并且有剩余空间。",
+            "Cannot open {file}: {error}. Its folder must be writable, with room to spare.", file=file, error=error
         ) from error
     except sqlite3.DatabaseError:
         return False
@@ -86,14 +85,11 @@ class Database:
             raise SettingsError(
                 "Bad setting EVIDENCE_DATABASE_URL: expected sqlite:///file, postgresql://user:password@host/name or mysql://…, with any @ in the password written as %40.",
                 "数据库地址配置有误",
-                operator="EVIDENCE_DATABASE_URL 设置有误：应该写成 sqlite:///文件、postgresql://用户:密码@主机/库名 或 mysql://…，密码里的 @ 要写成 %40。",
             ) from None
         except ImportError:
             command = install_command(self.url.get_backend_name())
             raise SettingsError(
-                f"The database driver is missing. Run: {command}",
-                "缺少数据库驱动",
-                operator=f"缺少数据库驱动，请运行：{command}",
+                "The database driver is missing. Run: {command}", "缺少数据库驱动", command=command
             ) from None
         self._safeguard = safeguard
         self._ready = False
@@ -206,12 +202,7 @@ class Database:
                 inode = None
             self._inode = inode if self._inode is None else self._inode
             if inode is None or inode != self._inode:
-                raise self._unusable(
-                    say(
-                        "the file was moved or replaced while in use. Put it back, or restart",
-                        "文件在使用中被移走或换掉了，请放回去或者重启",
-                    )
-                )
+                raise self._unusable(say("the file was moved or replaced while in use. Put it back, or restart"))
 
     def _sqlite(self) -> sa.Engine:
         if self.url.database in (None, "", ":memory:"):
@@ -258,9 +249,7 @@ class Database:
         # The query may hold a password too.
         where = self.url.database if self.is_sqlite else self.url.set(query={})
         return StorageError(
-            f"Cannot use the database {where}: {cause}",
-            "数据库读写失败，详情请看机器人日志",
-            operator=f"无法使用数据库 {where}：{cause}",
+            "Cannot use the database {where}: {cause}", "数据库读写失败，详情请看机器人日志", where=where, cause=cause
         )
 
     def _prepare(self) -> None:
@@ -293,9 +282,10 @@ class Database:
             return
         if current and not (current.isdecimal() and int(current) < int(REVISION)):
             raise StorageError(
-                f"The database has schema {current}, and this release reads up to {REVISION}. Upgrade the plugin.",
+                "The database has schema {current}, and this release reads up to {revision}. Upgrade the plugin.",
                 "数据库是更新版本的插件写的，请升级插件",
-                operator=f"数据库的结构版本是 {current}，这一版插件最高只能读 {REVISION}。请升级插件。",
+                current=current,
+                revision=REVISION,
             )
         with self._safeguard(self._engine, current) if current and self._safeguard else nullcontext():
             migrate(self._engine, "head")

@@ -79,7 +79,6 @@ def admit(connection: sa.Connection, settings: Settings, group: str, day: str) -
         raise CeilingError(
             "A member has used their share of today's questions (EVIDENCE_ASK_MEMBER_PERCENT).",
             "你今天的提问额度用完了，明天恢复",
-            operator="有成员用完了今天的个人提问额度（EVIDENCE_ASK_MEMBER_PERCENT）。",
         )
     if not who.is_admin and today.is_kept_for_admins(group):
         raise CeilingError(

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from ..bilingual import say
 from ..errors import CeilingError
 from ..language.costs import PICOYUAN, USAGE_COUNTS, Usage, yuan
+from ..messages import say
 from ..settings import Settings
 from . import shares
 from .database import Database
@@ -126,18 +126,21 @@ class Meter:
             spent = month_total(connection, self.day).cost
             if spent + wanted.cost > limit:
                 raise MonthlyCeilingError(
-                    f"{yuan(spent)} is spent this month, and a call of up to {yuan(wanted.cost, round_up=True)} "
-                    f"would pass EVIDENCE_MONTHLY_YUAN ({yuan(limit)}).",
+                    "{spent} is spent this month, and a call of up to {cost} would pass EVIDENCE_MONTHLY_YUAN ({limit}).",
                     "这个月的额度不够了，下个月恢复",
-                    operator=f"本月已用 {yuan(spent)}，再调用最多要 {yuan(wanted.cost, round_up=True)}，"
-                    f"会超过 EVIDENCE_MONTHLY_YUAN（{yuan(limit)}）。",
+                    spent=yuan(spent),
+                    cost=yuan(wanted.cost, round_up=True),
+                    limit=yuan(limit),
                 )
         for used, most, setting, whose, is_shared in self._ceilings(connection):
             if used + wanted.tokens > most:
                 error = CeilingError(
-                    f"{used:,} tokens are spent today, and a call of up to {wanted.tokens:,} would pass {setting} ({most:,}).",
+                    "{used:,} tokens are spent today, and a call of up to {tokens:,} would pass {setting} ({most:,}).",
                     f"{whose}今天的额度不够了，明天恢复",
-                    operator=f"今天已用 {used:,} token，再调用最多要 {wanted.tokens:,}，会超过 {setting} 定的上限（{most:,}）。",
+                    used=used,
+                    tokens=wanted.tokens,
+                    setting=setting,
+                    most=most,
                 )
                 error.is_shared = is_shared
                 raise error
@@ -147,7 +150,7 @@ class Meter:
         own = [spent for spent in today if spent.group == self.group]
         most = group_ceiling(self.settings, Reader(connection, self.group).load(GroupSettings()))
         is_lowered = most < self.settings.group_daily_tokens
-        lowered_by = say("the group's `/dream set tokens`", "本群用 `/dream set tokens`")
+        lowered_by = say("the group's `/dream set tokens`")
         ceilings = [
             (today, self.settings.daily_tokens, "EVIDENCE_DAILY_TOKENS", "所有群"),
             (own, most, lowered_by if is_lowered else "EVIDENCE_GROUP_DAILY_TOKENS", "本群"),

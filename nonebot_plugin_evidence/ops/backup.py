@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..bilingual import os_cause
 from ..disk import replace_file
 from ..errors import InputError, StorageError
 from ..journal.copying import copy_small_files
@@ -22,16 +21,11 @@ UNFINISHED = "unfinished"
 def back_up(workspace: Workspace, target: Path) -> int:
     """Write a data folder that works as it is, with the memory in SQLite. Returns the number of groups."""
     if not (group_ids := workspace.group_ids()):
-        raise InputError(
-            f"There is no group in {workspace.folder}, so there is nothing to back up.",
-            operator=f"{workspace.folder} 里还没有任何群，没有可备份的内容。",
-        )
+        raise InputError("There is no group in {folder}, so there is nothing to back up.", folder=workspace.folder)
     if target.resolve().is_relative_to(workspace.folder.resolve()):
-        raise InputError("A backup cannot lie inside the data folder.", operator="备份不能放在数据目录里面。")
+        raise InputError("A backup cannot lie inside the data folder.")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(
-            f"{target} is not empty. Name a new folder.", operator=f"{target} 不是空目录，请换一个新目录。"
-        )
+        raise InputError("{target} is not empty. Name a new folder.", target=target)
     draft = target / UNFINISHED
     try:
         target.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,10 +37,7 @@ def back_up(workspace: Workspace, target: Path) -> int:
         for name in (SQLITE_FILE, "groups"):
             (draft / name).rename(target / name)
     except OSError as error:
-        raise StorageError(
-            f"No backup was made in {target}: {error.strerror or str(error)[:300]}.",
-            operator=f"没能备份到 {target}：{os_cause(error)}。",
-        ) from error
+        raise StorageError("No backup was made in {target}: {error}.", target=target, error=error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return len(group_ids)
@@ -65,11 +56,10 @@ def _copy_group(group: Group, target: Path) -> None:
 def load_database(workspace: Workspace, file: Path) -> int:
     """Copy a SQLite file's rows into the configured database. Returns the number of rows."""
     if not is_memory_file(file):
-        raise InputError(f"{file} is not a memory.db of this plugin.", operator=f"{file} 不是本插件的 memory.db。")
+        raise InputError("{file} is not a memory.db of this plugin.", file=file)
     if workspace.database.is_sqlite and Path(workspace.database.url.database or "").resolve() == file.resolve():
         raise InputError(
-            f"{file} is the configured database itself. Set EVIDENCE_DATABASE_URL to the new one.",
-            operator=f"{file} 就是现在配置的数据库。请把 EVIDENCE_DATABASE_URL 设成新的数据库。",
+            "{file} is the configured database itself. Set EVIDENCE_DATABASE_URL to the new one.", file=file
         )
     with Database.copy_of(file) as source:
         return copy_rows(source, workspace.database)

@@ -12,7 +12,7 @@ from ..dream import attempts
 from ..dream.batches import updater_name
 from ..dream.updaters import CUT_PROMPT
 from ..errors import StorageError
-from ..journal.clocks import DAY
+from ..journal.clocks import DAY, clock_error
 from ..journal.gaps import read_gaps
 from ..journal.journal import Journal
 from ..journal.state import State
@@ -140,6 +140,8 @@ def _troubles(
             yield problems.unfinished(group, attempt, zone)
     if not health.is_recorded:  # Nothing else is expected of it.
         return
+    if error := clock_error(state, now):
+        yield problems.wrong_clock(error)
     yield from _missed(workspace, group, journal, state, stored.runs, now)
     own = Cursor(state.id, updater_name(settings))
     own = next((row for row in stored.cursors if (row.journal, row.updater) == (own.journal, own.updater)), own)

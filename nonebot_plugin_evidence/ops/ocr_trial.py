@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image, ImageDraw
 
-from ..bilingual import os_cause, say
 from ..files import ocr
+from ..messages import say
 
 _TEXT = "Room 2468"  # Pillow's own font has no Chinese.
 
@@ -18,11 +18,11 @@ async def ocr_fault() -> str:
         with TemporaryDirectory() as folder:
             path = Path(folder, "trial.png")
             await asyncio.to_thread(_draw, path)
-            return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample", "样图识别错了")
+            return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample")
     except ocr.UnreadablePicture as error:
-        return error.fault or say(error.reason, error.chinese)
+        return error.fault or error.line.rstrip(".。")
     except OSError as error:
-        return say(f"cannot write a temporary file: {error.strerror}", f"无法写入临时文件：{os_cause(error)}")
+        return say("cannot write a temporary file: {error}", error=error)
     finally:
         await ocr.close()
 

@@ -26,14 +26,12 @@ _LAST_REPLACED = ("marks.jsonl", "state.json")
 def groups_in(workspace: Workspace, backup: Path) -> list[str]:
     if backup.resolve() == workspace.folder.resolve():
         raise InputError(
-            f"{backup} is the data folder itself. Set EVIDENCE_DATA_DIR to the folder to restore into.",
-            operator=f"{backup} 就是数据目录本身。请把 EVIDENCE_DATA_DIR 设成要恢复到的目录。",
+            "{backup} is the data folder itself. Set EVIDENCE_DATA_DIR to the folder to restore into.", backup=backup
         )
     groups = Workspace(workspace.settings, backup).group_ids()
     if not groups or not is_memory_file(backup / SQLITE_FILE):
         raise InputError(
-            f"{backup} is not a backup: it needs groups/ and a {SQLITE_FILE}.",
-            operator=f"{backup} 不是备份：备份里应该有 groups/ 和 {SQLITE_FILE}。",
+            "{backup} is not a backup: it needs groups/ and a {sqlite_file}.", backup=backup, sqlite_file=SQLITE_FILE
         )
     return groups
 
@@ -68,8 +66,7 @@ def _draft(group: Group, source: Path, draft: Path) -> None:
         state = msgspec.json.decode((draft / "state.json").read_bytes(), type=State)
     except msgspec.DecodeError as error:
         raise InputError(
-            f"{source / 'state.json'} is damaged ({error}). Nothing was restored.",
-            operator=f"{source / 'state.json'} 已损坏（{error}），所以什么也没恢复。",
+            "{source} is damaged ({error}). Nothing was restored.", source=source / "state.json", error=error
         ) from None
     state.pause, state.change_count = "" if is_complete else "backup", None
     replace_file(draft / "state.json", encode(state))

@@ -43,9 +43,7 @@ def history_of(group: Group, number: int) -> tuple[Fact, list[Change]]:
     with group.store.reading() as reader:
         if not (fact := reader.fact(THE_OPERATOR, number)):
             raise InputError(
-                f"Group {group.id} has no fact {number}.",
-                f"没有第 {number} 条记忆",
-                operator=f"群 {group.id} 没有第 {number} 条记忆。",
+                "Group {group} has no fact {number}.", f"没有第 {number} 条记忆", group=group.id, number=number
             )
         return fact, reader.changes("fact", [number])
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from ..dream.run import Report
 from ..errors import CeilingError, CreditError
-from ..journal.clocks import DAY
+from ..journal.clocks import DAY, LEAP, clock_error
 from ..language.costs import yuan
 from ..memory.rows import Post, SentAlert
 from ..memory.store import Store
@@ -23,7 +23,7 @@ _CEILING_IS_NEWS_AFTER = 36 * 3600
 
 class Alert(NamedTuple):
     scope: str
-    cause: Literal["credit", "ceiling", "month", "failures", "pause"]
+    cause: Literal["credit", "ceiling", "month", "failures", "pause", "clock"]
     reason: str
     text: str
 
@@ -33,7 +33,7 @@ def alert_for(group: Group, report: Report, now: int) -> Alert | None:
     error = report.error
     if not error:
         _rearm(group, report)
-        return None
+        return _clock_alert(group, now) if all(packet.origin == "nightly" for packet in report.packets) else None
     if isinstance(error, MonthlyCeilingError):
         return _month_alert(group, now)
     reason = error.chinese
@@ -100,6 +100,14 @@ def _month_alert(group: Group, now: int) -> Alert | None:
         "想现在继续，请调高 EVIDENCE_MONTHLY_YUAN 并重启。"
     )
     return Alert(EVERY_GROUP, "month", reason, text)
+
+
+def _clock_alert(group: Group, now: int) -> Alert | None:
+    error = clock_error(group.journal.state(), now)
+    if not error or abs(now - _told(group, EVERY_GROUP, "clock").told_at) < LEAP:
+        return None
+    text = f"本机的时间和 QQ 差了 {abs(error) // DAY} 天，请调准。在那之前不会按期删除任何内容。"
+    return Alert(EVERY_GROUP, "clock", "", text)
 
 
 def _rearm(group: Group, report: Report) -> None:

@@ -98,9 +98,10 @@ class SteppedIndex(ABC):
             raise BusyError("The search index is busy. Try again shortly.", "搜索索引还在建，请稍后再试") from None
         except (OSError, ValueError, IndexError, sqlite3.DatabaseError) as error:
             raise StorageError(
-                f"Cannot use the search index in {self._folder}: {error!s:.300}",
+                "Cannot use the search index in {folder}: {error!s:.300}",
                 "搜索索引读写失败",
-                operator=f"无法读写 {self._folder} 里的搜索索引：{error!s:.300}",
+                folder=self._folder,
+                error=error,
             ) from error
 
     def _mended(self, use: Callable[[sqlite3.Connection], T]) -> T:

@@ -36,11 +36,7 @@ def check_shareable(group: Group) -> None:
     if group.id.startswith(PRIVATE):
         raise InputError("A private chat's memory is not shared.", "私聊的记忆不对外提供")
     if not group.workspace.serves(group.id):
-        raise InputError(
-            f"Group {group.id} is not in EVIDENCE_GROUPS.",
-            "机器人已经不再为本群提供记忆",
-            operator=f"群 {group.id} 不在 EVIDENCE_GROUPS 里。",
-        )
+        raise InputError("Group {group} is not in EVIDENCE_GROUPS.", "机器人已经不再为本群提供记忆", group=group.id)
 
 
 class CommonView:

@@ -9,12 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, Literal, TypeVar
 
-from ..bilingual import FOR_CONSOLE
 from ..errors import BusyError, EvidenceError, InputError, StorageError
 from ..files.upload_store import stored_name
 from ..importers.entries import Chat
 from ..importers.merge import Merged, merge
 from ..importers.staging import Export
+from ..messages import FOR_CONSOLE
 from ..workspace import Group
 from .core import Service
 from .indexing import ARRIVALS, index_later
@@ -37,7 +37,7 @@ class Import:
         self.chats: list[Chat] = []
         self.chosen: tuple[Chat, Group] | None = None
         self.merged = Merged()
-        self.error = EvidenceError("The import crashed.", operator="导入时程序出错了。")
+        self.error = EvidenceError("The import crashed.")
         self.export: Export
         self.problem = ""
         """Where the first unreadable record is."""
@@ -108,7 +108,7 @@ class Import:
 
     def _advance(self, messages: int) -> None:
         if self.has_ended:
-            raise EvidenceError("The process is stopping.", operator="进程正在退出。")
+            raise EvidenceError("The process is stopping.")
         self.count += messages
 
     def _check_waiting(self) -> None:
@@ -152,8 +152,6 @@ def _saved(name: str, content: BinaryIO) -> TemporaryDirectory[str]:
             on_failure.pop_all()
     except OSError as error:
         raise StorageError(
-            f"Cannot save the upload: {error}.",
-            "临时目录写不进去，请检查磁盘空间",
-            operator=f"无法保存上传的文件：{error}。",
+            "Cannot save the upload: {error}.", "临时目录写不进去，请检查磁盘空间", error=error
         ) from None
     return folder

@@ -6,8 +6,8 @@ import os
 import time
 from tempfile import TemporaryFile
 
-from ..bilingual import say
 from ..errors import StorageError
+from ..messages import say
 from .core import Service
 
 _FRESH_SECONDS = 2
@@ -51,5 +51,5 @@ class Liveness:
 
     def _note(self, fault: Exception | None) -> None:
         if fault and not self._fault:
-            log.error(say("The health check fails: %s", "健康检查未通过：%s"), fault)
+            log.error(say("The health check fails: %s"), fault)
         self._fault = fault

@@ -114,9 +114,7 @@ class Recorder:
             stored = self._store(group, self._waiting[scope])
         except Exception as error:  # noqa: BLE001 (one group must not stop the writer)
             known = (
-                error
-                if isinstance(error, EvidenceError)
-                else EvidenceError(repr(error), operator=f"程序出错：{error!r}")
+                error if isinstance(error, EvidenceError) else EvidenceError("Unexpected {error}", error=repr(error))
             )
             if scope not in self.troubles:
                 log.error("Group %s is held in memory until its journal can be written: %s", scope, known)

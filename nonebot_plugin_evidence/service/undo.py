@@ -196,9 +196,7 @@ def _packets_of(reader: Reader, name: str) -> list[PacketRun]:
         return reader.packets()
     if not (named := reader.packets(name=name)):
         raise InputError(
-            f"There is no run {name}. Runs are named as their folders under runs/.",
-            "没有这一次整理",
-            operator=f"没有叫 {name} 的整理。整理的名字就是 runs/ 下的目录名。",
+            "There is no run {name}. Runs are named as their folders under runs/.", "没有这一次整理", name=name
         )
     return reader.packets(run=named[0].run)
 
@@ -217,9 +215,5 @@ def _run_to_undo(reader: Reader, name: str) -> tuple[list[PacketRun], list[Chang
         names = {packet.name for packet in own}
         return own, [change for change in in_force if change.packet in names]
     if name:
-        raise InputError(
-            f"Run {name} has no changes left to undo.",
-            "这一次整理没有可以撤销的改动",
-            operator=f"整理 {name} 已经没有可以撤销的改动。",
-        )
+        raise InputError("Run {name} has no changes left to undo.", "这一次整理没有可以撤销的改动", name=name)
     raise InputError("No run has changes left to undo.", "没有可以撤销的整理")

@@ -10,7 +10,6 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..bilingual import os_cause, say
 from ..disk import lock_at
 from ..errors import StorageError
 from ..journal.clocks import DAY
@@ -19,6 +18,7 @@ from ..journal.journal import Journal
 from ..journal.marks import read_marks
 from ..journal.records import time_of
 from ..memory.copying import copy_unmigrated
+from ..messages import say
 from ..ownership import BEFORE_UPGRADE, protect
 from ..settings import SQLITE_FILE, TOKEN_FILE
 
@@ -42,10 +42,7 @@ class UpgradeBackup:
             self._back_up(engine, revision)
         yield
         self._migrating.unlink(missing_ok=True)
-        line = say(
-            "The database is upgraded. A backup from before is in %s, for %d days or until the next erasure.",
-            "数据库已升级。升级前的备份在 %s，保留 %d 天，期间一有清除就会删掉。",
-        )
+        line = say("The database is upgraded. A backup from before is in %s, for %d days or until the next erasure.")
         log.warning(line, self.folder, KEPT_DAYS)
 
     def drop_if_taken_back(self, journal: Journal) -> None:
@@ -57,12 +54,12 @@ class UpgradeBackup:
         for mark in journal.marks_after(0):
             is_old_recall = mark.kind == "recall" and any(time_of(record) <= made for record in mark.records)
             if mark not in known and (mark.kind == "erase" or is_old_recall):
-                self._drop(say("it held words that were since erased or recalled", "其中有内容已被清除或撤回"))
+                self._drop(say("it held words that were since erased or recalled"))
                 return
 
     def drop_if_lapsed(self, now: int) -> None:
         if (made := self._made_at()) and now - made > KEPT_DAYS * DAY:
-            self._drop(say(f"it was {KEPT_DAYS} days old", f"已满 {KEPT_DAYS} 天"))
+            self._drop(say("it was {kept_days} days old", kept_days=KEPT_DAYS))
 
     def _made_at(self) -> float:
         try:
@@ -73,7 +70,7 @@ class UpgradeBackup:
     def _drop(self, reason: str) -> None:
         with suppress(FileNotFoundError):  # Another group's night is deleting it.
             shutil.rmtree(self.folder)
-            log.warning(say("The backup in %s is deleted, since %s.", "%s 里的备份已删除：%s。"), self.folder, reason)
+            log.warning(say("The backup in %s is deleted, since %s."), self.folder, reason)
 
     def _back_up(self, engine: sa.Engine, revision: str) -> None:
         try:
@@ -93,12 +90,12 @@ class UpgradeBackup:
                 entry.replace(self.folder / entry.name)
             self._migrating.touch(0o600)
         except (OSError, SQLAlchemyError) as error:
-            cause = str(getattr(error, "strerror", None) or getattr(error, "orig", None) or error)[:300]
-            cause = say(cause, os_cause(error)) if isinstance(error, OSError) else cause
+            cause = error if isinstance(error, OSError) else str(getattr(error, "orig", None) or error)[:300]
             raise StorageError(
-                f"The database was not upgraded, since no backup could be made in {self.folder}: {cause}.",
+                "The database was not upgraded, since no backup could be made in {folder}: {cause}.",
                 "升级前的备份没做成，数据库保持原样，请机器人的主人运行 evidence doctor",
-                operator=f"没能在 {self.folder} 做好备份，所以数据库没有升级：{cause}。",
+                folder=self.folder,
+                cause=cause,
             ) from error
         finally:
             shutil.rmtree(self._draft, ignore_errors=True)
@@ -111,7 +108,7 @@ class UpgradeBackup:
         needed = sum(file.stat().st_size for pattern in patterns for file in self._data.glob(pattern))
         if (free := shutil.disk_usage(self._data).free) < needed:
             wanted, left = f"{needed / 1e6:.1f} MB", f"{free / 1e6:.1f} MB"
-            raise OSError(0, say(f"it needs {wanted}, and {left} are free", f"需要 {wanted}，只剩 {left}"))
+            raise OSError(0, say("it needs {wanted}, and {left} are free", wanted=wanted, left=left))
 
 
 def _copy_group(source: Path, target: Path) -> None:

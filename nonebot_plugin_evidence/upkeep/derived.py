@@ -310,9 +310,9 @@ class Uploads(Derived):
     def forget(self, gone: TakenBack) -> None:
         if failures := self.group.files.remove_hidden(gone.marks):
             raise StorageError(
-                f"Everything else is deleted, but an upload is in use or protected: {failures[0]}.",
+                "Everything else is deleted, but an upload is in use or protected: {failures}.",
                 "有群文件正被别的程序占用，还没删掉，之后会再试",
-                operator=f"其余内容都已删除，但有一个群文件正被占用或受保护：{failures[0]}。",
+                failures=failures[0],
             )
 
 

@@ -41,10 +41,9 @@ def _scrub_now(group: Group, now: int, done_at_most: int | None = None) -> None:
         scrub(group, now, done_at_most)
     except (EvidenceError, OSError) as error:
         raise StorageError(
-            f"The words are no longer used, but not all are deleted yet. {str(error).rstrip('.')}. "
-            "Run this again, or the bot finishes it at its next start or night.",
+            "The words are no longer used, but not all are deleted yet. Run this again, or the bot finishes it at its next start or night. Cause: {error}",
             "这些内容已经不再使用，但磁盘上还没删干净，机器人会在夜间或重启后接着删",
-            operator=f"这些内容已经不再使用，但还没删干净：{str(error).rstrip('.。')}。请再运行一次，否则机器人会在下次启动时或夜里接着删。",
+            error=error,
         ) from error
 
 

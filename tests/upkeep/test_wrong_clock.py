@@ -14,6 +14,7 @@ from nonebot_plugin_evidence.errors import CreditError
 from nonebot_plugin_evidence.journal.clocks import clock_error
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, note_absence, read_gaps
 from nonebot_plugin_evidence.journal.marks import EVERYONE
+from nonebot_plugin_evidence.ops.health import health_of
 from nonebot_plugin_evidence.outbox import alerts, digest
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.undo import undo
@@ -205,6 +206,8 @@ async def test_while_the_clocks_disagree_nothing_is_deleted(open_workspace, days
         chat.group.record([record])
         await night(chat, 0)
         assert clock_error(chat.group.journal.state(), chat.now) == days * DAY
+        assert "差了 365 天" in alerts.alert_for(chat.group, Report(), chat.now).text
+        assert "clock" in [problem.kind for problem in health_of(chat.workspace, GROUP, chat.now).problems]
         chat.now = true_time
     assert SECRET in said(chat) and not clock_error(chat.group.journal.state(), chat.now)
     chat.say(BOB, "早")

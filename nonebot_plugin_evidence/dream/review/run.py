@@ -92,7 +92,6 @@ def require_model(group: Group) -> None:
         raise InputError(
             "A review needs a model. Set EVIDENCE_LLM_BASE_URL and EVIDENCE_LLM_MODEL.",
             "复查要用模型，机器人还没有配置",
-            operator="复查要用模型。请设置 EVIDENCE_LLM_BASE_URL 和 EVIDENCE_LLM_MODEL。",
         )
 
 

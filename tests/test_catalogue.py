@@ -1,7 +1,4 @@
-"""Walks the source, so that no line for the operator lacks its Chinese or says less in it.
-
-Doctor's lines are held by their type, `Line`, which only `say` and an error give.
-"""
+"""Walks the source, so that no line for the operator lacks its Chinese or says less in it."""
 
 import ast
 import re
@@ -9,6 +6,8 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+
+from nonebot_plugin_evidence.messages import _catalogue
 
 PACKAGE = Path(__file__).parent.parent / "nonebot_plugin_evidence"
 # EVIDENCE_GROUPS, --group, `evidence restore`, /dream
@@ -55,53 +54,60 @@ def facts(node):
     return {name.id for name in shown if name not in called} | set(TYPED.findall(words(node)))
 
 
-def fault(english, chinese):
-    if chinese is None:
-        return "has no Chinese"
-    if re.search("[a-z] [a-z]", words(english)) and words(chinese) and not re.search("[一-鿿。]", words(chinese)):
-        return "has no Chinese"
-    if "日志" in words(chinese) and "log" not in words(english):
+def fields(template):
+    return set(re.findall(r"(?<!{){(\w+)", template))
+
+
+def fault(call, *, is_error):
+    message, *chinese = call.args
+    if isinstance(message, ast.Constant) and message.value in _catalogue():
+        given = {keyword.arg for keyword in call.keywords}
+        missing = fields(message.value + _catalogue()[message.value]) - given
+        return f"lacks the parameters {missing}" if missing and None not in given else ""
+    if not isinstance(message, ast.Constant | ast.JoinedStr):
+        return ""
+    if not (is_error and chinese) or call.keywords:
+        return "is not in zh.po"
+    if "日志" in words(chinese[0]) and "log" not in words(message):
         return "only points at the log"
-    missing = {fact for fact in facts(english) - facts(chinese) - {"english"} if fact not in words(chinese)}
+    missing = {fact for fact in facts(message) - facts(chinese[0]) if fact not in words(chinese[0])}
     return f"lacks {sorted(missing)} in Chinese" if missing else ""
 
 
 def faults(name, tree):
     for call in nodes(tree, ast.Call):
         function, problem = ast.unparse(call.func), ""
-        if function == "say" and len(call.args) == 2 and name != "errors.py":
-            problem = fault(*call.args)
+        if function == "say":
+            problem = fault(call, is_error=False)
         elif function in error_names() or (function == "super().__init__" and call in parent_calls()):
-            given = dict(zip(("message", "chinese"), call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
-            is_for_chat = name.startswith("chat/")
-            problem = "" if is_for_chat else fault(given["message"], given.get("operator") or given.get("chinese"))
+            problem = "" if "chat/" in name else fault(call, is_error=True)
         elif (function == "ValueError" and name == "settings.py") or function == "sys.exit":
             is_bare = call.args and isinstance(call.args[0], ast.JoinedStr | ast.Constant) and words(call.args[0])
-            problem = "needs say(english, chinese)" if is_bare else ""
+            problem = "needs say()" if is_bare else ""
         if problem:
             yield f"{name}:{call.lineno} {problem}"
 
 
-def test_every_line_for_the_operator_says_as_much_in_chinese():
+def test_every_line_for_the_operator_has_its_chinese():
     assert [found for name, tree in trees().items() for found in faults(name, tree)] == []
 
 
-def test_a_groups_problem_names_the_same_settings_in_chinese():
-    for function in nodes(trees()["ops/problems.py"], ast.FunctionDef):
-        texts = [words(node) for node in nodes(function, ast.Constant)]
-        chinese = "".join(text for text in texts if not text.isascii())
-        assert [name for name in re.findall(r"EVIDENCE_\w+", " ".join(texts), re.ASCII) if name not in chinese] == []
+def test_every_entry_is_used_and_says_as_much_in_chinese():
+    used = {node.value for tree in trees().values() for node in nodes(tree, ast.Constant)}
+    assert [english for english in _catalogue() if english not in used] == []
+    for english, chinese in _catalogue().items():
+        assert fields(english) <= fields(chinese) and all(typed in chinese for typed in TYPED.findall(english)), english
 
 
 @pytest.mark.parametrize(
     "source",
     [
         'InputError("The file is empty.")',
-        'InputError("The file is empty.", operator="The file is empty.")',
+        'say("Error: {error}", cause=error)',
         'StorageError(f"Cannot write {path}.", "写不进去")',
         'StorageError("The disk is full.", "详情请看机器人日志")',
         'ModelError("Check EVIDENCE_LLM_API_KEY.", "密钥不对")',
-        'say("Pass --yes.", "请确认。")',
+        'say("Pass --yes.")',
         'ValueError("expected a number")',
         'sys.exit(f"Error: {error}")',
     ],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from nonebot_plugin_evidence import bilingual
+from nonebot_plugin_evidence import messages
 from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError, StorageError
@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LANG", "zh_CN.UTF-8")
     monkeypatch.setenv("EVIDENCE_DATA_DIR", str(tmp_path / "data"))
-    monkeypatch.setattr(bilingual, "_language", "")
+    monkeypatch.setattr(messages, "_language", "")
     return tmp_path
 
 
@@ -63,7 +63,7 @@ def run(*arguments, **variables):
 def test_the_language_follows_the_setting_and_then_the_locale(monkeypatch, variables, is_chinese):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert bilingual.is_chinese() == is_chinese
+    assert messages.is_chinese() == is_chinese
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
@@ -146,7 +146,7 @@ def test_a_result_is_utf8_unless_a_terminal_shows_it(monkeypatch, is_terminal, e
             return is_terminal
 
     stream = io.TextIOWrapper(Output(), "gbk")
-    bilingual.fit_encoding(stream, is_result=True)
+    messages.fit_encoding(stream, is_result=True)
     print("作业😀", file=stream, flush=True)
     assert stream.buffer.getvalue().decode(encoding).startswith("作业")
 
