@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from nonebot_plugin_evidence.language.dates import times_in
+from nonebot_plugin_evidence.language.dates.reader import times_in
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "samples"
 Days = tuple[date, date]

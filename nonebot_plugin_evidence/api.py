@@ -1,6 +1,5 @@
 """What other plugins get from `require("nonebot_plugin_evidence")`. No function here calls a model."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
@@ -21,6 +20,7 @@ from .memory.view import topic_name
 from .search.retrieval import Retrieval
 from .service import agenda
 from .service.core import Service
+from .threads import in_thread
 from .workspace import Group
 
 
@@ -83,13 +83,13 @@ class Api:
         _check(budget)
         audience = _audience(_number(member), alone)
         if not (opened := await self._recorded(group)):
-            return Context("", await asyncio.to_thread(Masker({}, str(group)).mask, question), str)
+            return Context("", await in_thread(Masker({}, str(group)).mask, question), str)
 
         def build() -> Context:
             text, retrieval, hits = context_block(opened, audience, question, budget, self._service.clock())
             return Context(text, retrieval.masker.mask(question), partial(retrieval.restore, hits=hits))
 
-        return await asyncio.to_thread(build)
+        return await in_thread(build)
 
     async def get_profile(
         self, group: int | str, member: int | str | None = None, *, alone: bool = False
@@ -98,9 +98,7 @@ class Api:
         audience = _audience(member, alone)
         if not (opened := await self._recorded(group)):
             return []
-        return await asyncio.to_thread(
-            lambda: _memories(opened, in_order(opened.facts(audience, [audience.member or GROUP])))
-        )
+        return await in_thread(lambda: _memories(opened, in_order(opened.facts(audience, [audience.member or GROUP]))))
 
     async def get_todos(
         self, group: int | str, member: int | str | None = None, *, alone: bool = False
@@ -109,9 +107,7 @@ class Api:
         audience = _audience(member, alone)
         if not (opened := await self._recorded(group)):
             return []
-        return await asyncio.to_thread(
-            lambda: _memories(opened, agenda.listed(opened, audience, self._service.clock()))
-        )
+        return await in_thread(lambda: _memories(opened, agenda.listed(opened, audience, self._service.clock())))
 
     async def search_memory(
         self, group: int | str, query: str, *, member: int | str | None = None, budget: int = 600, alone: bool = False
@@ -121,8 +117,8 @@ class Api:
         audience = _audience(member, alone).through_a_model()
         if not (opened := await self._recorded(group)):
             return []
-        retrieval = await asyncio.to_thread(Retrieval, opened, self._service.clock(), audience)
-        hits = await asyncio.to_thread(retrieval.search, query, budget)
+        retrieval = await in_thread(Retrieval, opened, self._service.clock(), audience)
+        hits = await in_thread(retrieval.search, query, budget)
         if not hits:
             retrieval.check_complete()
         hits.sort(key=lambda hit: -hit.score)
@@ -137,7 +133,7 @@ class Api:
             raise TypeError("on_profile_change needs an async function.")
 
         async def announce(group_id: str, facts: list[Fact]) -> None:
-            await hook(group_id, await asyncio.to_thread(_announced, self._service.workspace.group(group_id), facts))
+            await hook(group_id, await in_thread(_announced, self._service.workspace.group(group_id), facts))
 
         self._service.on_change(announce)
         return hook
@@ -146,7 +142,7 @@ class Api:
         group = await self._service.group(str(group_id))
         return (
             group
-            if await asyncio.to_thread(lambda: self._service.workspace.serves(group.id) and group.journal.exists)
+            if await in_thread(lambda: self._service.workspace.serves(group.id) and group.journal.exists)
             else None
         )
 
@@ -190,7 +186,7 @@ def _memories(group: Group, facts: list[Fact]) -> list[Memory]:
         return Memory(
             fact.number,
             fact.subject,
-            fact.kind,
+            str(fact.kind),
             text,
             due or None,
             fact.state,

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, c
 from .env_files import bad_lines, harmless_mistakes, lost_protections, refuse_dangerous
 from .errors import SettingsError
 from .messages import choose_language, from_library
-from .settings import PREFIX, Doors, Settings
+from .settings import PREFIX, GatewayAccess, Settings
 from .workspace import Workspace
 
 PLUGIN = "nonebot_plugin_evidence"
@@ -78,10 +78,10 @@ def _settings(config: Config) -> Settings:
     given = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     given = {name: given[name] for name in names if given.get(name) not in (None, "")}
     choose_language(str(given.get("evidence_language", "")))
-    doors = _doors(config)
+    access = _access(config)
     credentials = {
-        "ONEBOT_ACCESS_TOKEN": doors.token.get_secret_value(),
-        "ONEBOT_SECRET": doors.secret.get_secret_value(),
+        "ONEBOT_ACCESS_TOKEN": access.token.get_secret_value(),
+        "ONEBOT_SECRET": access.secret.get_secret_value(),
     }
     in_effect = [*map(str.upper, given), *filter(credentials.get, credentials)]
     refuse_dangerous(lost_protections(_files(config), in_effect))
@@ -92,7 +92,7 @@ def _settings(config: Config) -> Settings:
         )
     for mistake in harmless_mistakes(_files(config)):
         log.warning("%s", mistake.line)
-    return settings.behind(doors)
+    return settings.with_access(access)
 
 
 def _same(held: object, written: str | None) -> bool:
@@ -106,10 +106,10 @@ def _files(config: Config) -> list[Path]:
     return [Path(file) for file in files if file]
 
 
-def _doors(config: Config) -> Doors:
+def _access(config: Config) -> GatewayAccess:
     found = _Credentials.model_validate({**config.model_dump(), **_environment(_Credentials, config)})
     token, secret = (SecretStr(str(value or "")) for value in (found.onebot_access_token, found.onebot_secret))
-    return Doors(str(config.host), token, secret)
+    return GatewayAccess(str(config.host), token, secret)
 
 
 def _localstore_folder() -> Path:

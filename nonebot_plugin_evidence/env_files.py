@@ -16,7 +16,7 @@ from typing import NamedTuple
 from dotenv.parser import Binding, parse_stream
 
 from .errors import SettingsError
-from .messages import Line, say
+from .messages import OperatorLine, say
 from .settings import PREFIX, Settings
 
 _OURS = [(PREFIX + name).upper() for name in Settings.model_fields]
@@ -34,7 +34,7 @@ _INSIDE = re.compile(rf"(?<![?&])({'|'.join(_PROTECTIVE)})\s*=")
 
 class Mistake(NamedTuple):
     setting: str
-    line: Line
+    line: OperatorLine
 
     @property
     def drops_a_protection(self) -> bool:

@@ -1,6 +1,6 @@
 """The one family of errors that a front shows as a single line."""
 
-from .messages import Line
+from .messages import OperatorLine
 
 
 class EvidenceError(Exception):
@@ -11,7 +11,9 @@ class EvidenceError(Exception):
 
     def __init__(self, message: str, chinese: str = "出了点问题，详情请看机器人日志", /, **parameters: object) -> None:
         self.line = (
-            message if isinstance(message, Line) else Line(message, parameters, chinese.replace("§", "/") + "。")
+            message
+            if isinstance(message, OperatorLine)
+            else OperatorLine(message, parameters, chinese.replace("§", "/") + "。")
         )
         self.chinese = chinese
         super().__init__(self.line)

@@ -22,14 +22,14 @@ FOR_CONSOLE = ContextVar("for_console", default=False)
 """Set in a thread whose lines are all for the console, which is always Chinese."""
 
 
-class Line(str):
+class OperatorLine(str):
     """Text in the operator's language, which can also be had in either."""
 
     _template: str
     _parameters: Mapping[str, object]
     _untranslated: str
 
-    def __new__(cls, template: str, parameters: Mapping[str, object] = {}, untranslated: str = "") -> "Line":
+    def __new__(cls, template: str, parameters: Mapping[str, object] = {}, untranslated: str = "") -> "OperatorLine":
         """`untranslated` is the Chinese to use if the catalogue has none."""
         line = super().__new__(cls, _filled(template, parameters, untranslated, is_chinese()))
         line._template, line._parameters, line._untranslated = template, parameters, untranslated
@@ -44,18 +44,18 @@ class Line(str):
         return _filled(self._template, self._parameters, self._untranslated, in_chinese=True)
 
 
-def say(template: str, /, **parameters: object) -> Line:
+def say(template: str, /, **parameters: object) -> OperatorLine:
     """A parameter may be a line or an error. Not for constants: on import, the language is not yet known."""
-    return Line(template, parameters)
+    return OperatorLine(template, parameters)
 
 
-def from_library(text: str) -> Line:
+def from_library(text: str) -> OperatorLine:
     """Typer, pydantic and NoneBot give finished English, so it is matched against the catalogue's entries for them."""
     chinese = text
     for template, translation in _catalogue("library").items():
         pattern = re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(template)) + "$" * template.endswith("}")
         chinese = re.sub(pattern, re.sub(r"{(\w+)}", r"\\g<\1>", translation), chinese)
-    return Line(text, untranslated=chinese)
+    return OperatorLine(text, untranslated=chinese)
 
 
 def _filled(template: str, parameters: Mapping[str, object], untranslated: str, in_chinese: bool) -> str:
@@ -74,7 +74,7 @@ def _worded(value: object, in_chinese: bool) -> object:
         known = in_chinese and _catalogue("errno").get(errno.errorcode.get(value.errno or 0, ""))
         value = known or value.strerror or str(value)[:300]
     value = getattr(value, "line", value) if isinstance(value, Exception) else value
-    if isinstance(value, Line):
+    if isinstance(value, OperatorLine):
         return value.chinese if in_chinese else value.english
     return value
 

@@ -62,7 +62,7 @@ def is_shared(folder: Path) -> bool:
     places = (Path.cwd(), Path(os.path.expanduser("~")))  # noqa: PTH111 (Path.home raises where there is no home)
     if folder.stat().st_mode & stat.S_ISVTX or any(place.resolve().is_relative_to(folder) for place in places):
         return True
-    if folder.name == __package__:  # The default, which is made for this plugin alone.
+    if folder.name == __name__.partition(".")[0]:  # The default, which is made for this plugin alone.
         return False
     return any(entry.is_dir() and entry.name not in (*_OWN_FOLDERS, "lost+found") for entry in folder.iterdir())
 

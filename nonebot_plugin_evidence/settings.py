@@ -89,7 +89,7 @@ class Prices(NamedTuple):
     output: Decimal
 
 
-class Doors(NamedTuple):
+class GatewayAccess(NamedTuple):
     """The settings of NoneBot and its adapter that decide who can send events."""
 
     host: str
@@ -163,16 +163,16 @@ class Settings(BaseModel):
     fast_price_output: Yuan = None
     monthly_yuan: Yuan = None
 
-    _doors: Doors | None = PrivateAttr(default=None)
+    _access: GatewayAccess | None = PrivateAttr(default=None)
 
     @property
-    def doors(self) -> Doors | None:
+    def access(self) -> GatewayAccess | None:
         """None for settings that were not read from a bot's configuration."""
-        return self._doors
+        return self._access
 
-    def behind(self, doors: Doors) -> "Settings":
+    def with_access(self, access: GatewayAccess) -> "Settings":
         copy = self.model_copy()
-        copy._doors = doors
+        copy._access = access
         return copy
 
     @property

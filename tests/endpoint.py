@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from nonebot_plugin_evidence.language.dates import ANNOTATION
+from nonebot_plugin_evidence.language.dates.writing import ANNOTATION
 
 ROW = re.compile(r"^(\d+) \| (\S+) \| (\d\d-\d\d \d\d:\d\d) \| (用户[A-Z]+) \| (.*) \| (.*)$", re.MULTILINE)
 NO_FINDINGS = {"repeats": [], "outdated": [], "temporary": [], "topics": []}

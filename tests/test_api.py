@@ -16,7 +16,7 @@ def fields(kind):
 
 assert fields(Context) == "text question with_names"
 assert fields(Memory) == "id subject kind text due state confirmed topic until"
-assert fields(SearchResult) == "user time kind text fact has_left"
+assert fields(SearchResult) == "user time kind text fact has_left is_partial"
 assert all(issubclass(error, EvidenceError) for error in (BusyError, InputError, StorageError))
 
 @on_profile_change

@@ -16,12 +16,15 @@ from ..language import vocabulary
 from ..language.confidences import is_confidence
 from ..language.costs import Usage
 from ..language.cues import folded
+from ..language.kinds import FactKind
 from ..language.masking import ALIAS, PLACEHOLDER
 from ..language.text import Masked, clip, letters, tokens
 from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import Fact
-from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval, check_length
+from ..search.hits import Hit
+from ..search.questions import Query
+from ..search.retrieval import MAX_QUERY_CHARACTERS, Retrieval, check_length
 from ..search.speakers import Speakers
 from ..threads import in_thread
 from ..workspace import PRIVATE, Group
@@ -259,7 +262,7 @@ class Inquiry:
     def _wishes(self) -> list[Fact]:
         """The asker's own latest words that may be about how to answer them. Refs and links are checked all the same."""
         own = (fact for fact in self.retrieval.facts if fact.subject == fact.author == self._member)
-        lasting = [fact for fact in own if fact.kind == "偏好" or (fact.is_typed and not fact.due)]
+        lasting = [fact for fact in own if fact.kind == FactKind.PREFERENCE or (fact.is_typed and not fact.due)]
         signs = {fact: sum(map(folded(fact.text).count, vocabulary.words("talk", "wishes"))) for fact in lasting}
         likeliest = sorted(filter(signs.get, lasting), key=lambda fact: (-min(signs[fact], 2), -fact.said_at))
         return sorted(likeliest[:_MAX_WISHES], key=lambda fact: fact.said_at)

@@ -8,8 +8,10 @@ from ..language.markup import MENTION
 from ..language.text import Masked, letters, tokens
 from ..memory.facts import GROUP, Fact
 from ..memory.sections import is_essential, sections_of
+from ..search.hits import Hit
 from ..search.messages import IndexedMessage
-from ..search.retrieval import MAX_QUERY_CHARACTERS, Hit, Query, Retrieval
+from ..search.questions import Query
+from ..search.retrieval import MAX_QUERY_CHARACTERS, Retrieval
 from ..workspace import Group
 
 _PROFILE_SHARE, _FIRST_TWO_SHARE = 0.3, 0.7

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..language.confidences import is_confidence
 from ..language.costs import Usage
-from ..language.dates import weekday_of
 from ..language.dates.forms import days_of, is_festival
-from ..language.dates.tokens import folded, pattern, tokens_in
+from ..language.dates.spoken import weekday_of
+from ..language.dates.tokens import pattern, scannable, tokens_in
 from ..language.masking import ALIAS, PLACEHOLDER, Masker, one_line, without_credentials
 from ..language.text import Masked, clip
 from ..llm.client import Endpoint, input_tokens
@@ -128,7 +128,7 @@ def may_be_sent(words: str) -> bool:
 def _time_rules(words: str, today: date) -> str:
     """Only words that may ask for a reminder pay for them. A model cannot work out lunar dates, and miscounts weeks."""
     found = tokens_in(words, with_repeats=True)[:20]
-    if not (pattern("may ask").search(folded(words)) or any(t.kind in ("clock", "delay", "repeat") for t in found)):
+    if not (pattern("may ask").search(scannable(words)) or any(t.kind in ("clock", "delay", "repeat") for t in found)):
         return ""
     monday = today - timedelta(today.weekday())
     days = {"本周一": monday, "下周一": monday + timedelta(7)}

@@ -4,10 +4,11 @@ from datetime import datetime
 
 from ..journal.readings import words_in
 from ..journal.records import ANONYMOUS, Record
-from ..language.dates import annotate
+from ..language.dates.writing import annotate
 from ..language.text import Masked, stamp, tokens
 from ..packet.clean import is_bot
-from ..search.retrieval import Hit, Retrieval
+from ..search.hits import Hit
+from ..search.retrieval import Retrieval
 from ..search.snippets import snippet
 from ..search.words import key_of, terms_in
 

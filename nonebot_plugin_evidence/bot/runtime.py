@@ -8,7 +8,7 @@ from nonebot.rule import TrieRule
 from ..chat.parsing import Parser
 from ..gateway.protocol import ChatEvent
 from ..journal.records import ANONYMOUS, SPOKEN, Record
-from ..language.secrets import hide_secrets
+from ..language.secrets.finder import hide_secrets
 from ..language.text import well_formed
 from ..outbox import reminders, welcome
 from ..outbox.pacing import Pacing

@@ -7,7 +7,7 @@ from starlette.applications import Starlette
 
 from ..errors import EvidenceError, SettingsError
 from ..mcp import PATH as MCP_PATH
-from ..mcp.endpoint import Endpoint, load_server
+from ..mcp.endpoint import McpEndpoint, load_server
 from ..mcp.keys import Keys
 from ..messages import say
 from ..service.core import Service
@@ -47,7 +47,7 @@ def mount_mcp(driver: Driver, service: Service) -> None:
     """Before the console, whose path holds this one. It is always there, so that a first key needs no restart."""
     server = getattr(driver, "server_app", None)
     if isinstance(server, Starlette):
-        endpoint = Endpoint(service)
+        endpoint = McpEndpoint(service)
         for path in (MCP_PATH, f"{MCP_PATH}/"):  # A redirect would name the wrong host behind a proxy.
             server.router.add_route(path, endpoint, include_in_schema=False)  # type: ignore[arg-type]
 

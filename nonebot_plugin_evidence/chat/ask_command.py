@@ -9,7 +9,8 @@ from ..language.cues import folded
 from ..memory.facts import Evidence, quote_of
 from ..memory.view import spoken_moment
 from ..recap.spans import asks_for_recap, span_asked
-from ..search.retrieval import Hit, Retrieval
+from ..search.hits import Hit
+from ..search.retrieval import Retrieval
 from ..threads import in_thread
 from . import listings
 from .arguments import Arguments, text

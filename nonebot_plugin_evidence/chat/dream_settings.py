@@ -13,7 +13,7 @@ from ..outbox import digest
 from ..outbox.card.fonts import find_typeface
 from ..outbox.contents import spoken_moment
 from ..outbox.digest import Option
-from ..outbox.timing import next_morning
+from ..outbox.timing import next_post_time
 from ..service import group_settings
 from ..service.group_settings import BY_NAME, SETTINGS, Setting
 from ..service.recorder import Fetched
@@ -164,7 +164,7 @@ def _set_option(request: Request, group: Group, option: Option, on: bool, where:
     if not on:
         return f"已关闭{where}的{name}。"
     own = group.own_settings()
-    morning = next_morning(group.settings, request.now, own.digest_at if option == "digest" else own.remind_at)
+    morning = next_post_time(group.settings, request.now, own.digest_at if option == "digest" else own.remind_at)
     what = "有新消息才发，只列群的记忆" if option == "digest" else "群待办和活动各提前提醒一次"
     if not group.journal.state().recording:
         when = "现在记录关着，开启记录后才会发。"

@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..language.dates import spoken_day
+from ..language.dates.spoken import spoken_day
 from ..memory.view import FactView, author_name, spoken_moment
-from ..search.retrieval import Hit, Retrieval
+from ..search.hits import Hit
+from ..search.retrieval import Retrieval
 from .parsing import asks
 
 

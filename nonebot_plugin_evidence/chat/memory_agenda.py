@@ -4,8 +4,8 @@ import re
 from datetime import date
 
 from ..errors import InputError
-from ..language.dates import spoken_day
-from ..language.kinds import CLOSABLE_KINDS
+from ..language.dates.spoken import spoken_day
+from ..language.kinds import CLOSABLE_KINDS, FactKind
 from ..language.text import clip
 from ..memory.facts import GROUP
 from ..memory.ticks import doers, is_shared
@@ -123,9 +123,11 @@ async def nudge(request: Request, given: Arguments) -> str:
 def _listing(request: Request, title: str, word: str, entries: list[Entry], page: int) -> str:
     view = request.view
     rows = [(_heading(view, entry), _line(request, view, entry)) for entry in entries]
-    has_private = any(fact.kind == "待办" or fact.due for fact in reading.private_ones(request.group, request.person))
+    has_private = any(
+        fact.kind == FactKind.TODO or fact.due for fact in reading.private_ones(request.group, request.person)
+    )
     hints = joined(
-        "做完了发 §memory done 编号" * any(entry.fact.kind == "待办" for entry in entries),
+        "做完了发 §memory done 编号" * any(entry.fact.kind == FactKind.TODO for entry in entries),
         "私聊里记的不在群里显示，私聊我发 §memory todo 查看。" * has_private,
     )
     listing = paged(title, rows, page, request.with_prefix(f"§memory {word}"), "眼下没有要做的事。")
@@ -147,7 +149,7 @@ def _line(request: Request, view: FactView, entry: Entry) -> str:
         whose = f"{view.roster.name_of(fact.author)}说："
     notes = [
         "全员" if is_shared(fact) and not doers(fact) else "",
-        "群安排" if fact.subject == GROUP and fact.kind != "待办" else "",
+        "群安排" if fact.subject == GROUP and fact.kind != FactKind.TODO else "",
         "你已完成" if person.id in entry.ticked else "",
         f"{len(entry.ticked)} 人已完成" if entry.ticked and person.owns(fact) else "",
         "未确认" if fact.source == "builtin" else "",

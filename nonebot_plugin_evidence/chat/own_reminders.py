@@ -12,7 +12,7 @@ from ..ask.planning import may_be_sent, plan_talk
 from ..errors import EvidenceError, InputError
 from ..language.confidences import is_confidence
 from ..language.dates.requests import Timing, completed, subject_in, timing_in
-from ..language.dates.tokens import folded, pattern, tokens_in
+from ..language.dates.tokens import pattern, scannable, tokens_in
 from ..language.masking import one_line
 from ..memory.rows import Post
 from ..outbox import reminders
@@ -55,7 +55,7 @@ def wish_in(addressed: str) -> str | None:
 
 def asked_for(words: str) -> Action | None:
     """The action that plain talk asks for, as far as that shows without a model."""
-    words = folded(words)
+    words = scannable(words)
     if not (verb := pattern("asks").search(words)) or pattern("no request").search(words):
         return None
     times = [token for token in tokens_in(words, with_repeats=True) if token.kind != "side"]
@@ -81,7 +81,7 @@ def answered(recent: Recent, words: str, now: int) -> tuple[Request, Call] | Non
 
 
 def _is_for_all(words: str) -> bool:
-    verb = pattern("asks").search(folded(words))
+    verb = pattern("asks").search(scannable(words))
     return bool(verb and pattern("asks everyone").search(verb[0]))
 
 

@@ -58,9 +58,11 @@ class Parser:
         """`registered` gives the longest command of any other plugin that a text starts with."""
         options = sorted(starts, key=lambda start: (-len(start), start))
         self.prefix = "/" if "/" in starts else next(iter(options), "")
-        self._starts = tuple(map(_folded, filter(None, options)))
+        self._starts = tuple(map(_plain_head, filter(None, options)))
         self._registered = registered
-        self._pattern = re.compile(rf"({'|'.join(re.escape(_folded(start)) for start in options)})({'|'.join(_NAMES)})")
+        self._pattern = re.compile(
+            rf"({'|'.join(re.escape(_plain_head(start)) for start in options)})({'|'.join(_NAMES)})"
+        )
 
     def is_command(self, text: str) -> bool:
         """For a recorded message, which still has its leading mention of the bot."""
@@ -69,11 +71,11 @@ class Parser:
     def could_be_question(self, text: str) -> bool:
         """For words that were addressed to the bot: neither another plugin's command nor small talk."""
         text = MENTION.sub("", text).strip()
-        return bool(text) and not _folded(text).startswith(self._starts) and not is_small_talk(text)
+        return bool(text) and not _plain_head(text).startswith(self._starts) and not is_small_talk(text)
 
     def parse(self, text: str) -> Command | None:
         text = text.strip()
-        head = _folded(text)
+        head = _plain_head(text)
         if not (found := self._pattern.match(head)):
             return None
         if max(len(self._registered(form)) for form in (text[:_HEAD], head)) > found.end():
@@ -86,7 +88,7 @@ class Parser:
 
 def _is_ours(name: str, written: str, rest: str) -> bool:
     """Whether the name ends here, unlike that of /问卷, /asking or /记忆力测试."""
-    head = _folded(rest)
+    head = _plain_head(rest)
     if not head.strip(_PUNCTUATION) or head[0] == "⟦" or _after_gap(rest) != rest:
         return True
     if written.isascii() and head[0].isalpha() and not head[0].isascii():
@@ -120,7 +122,7 @@ def is_understood(name: str, argument: str) -> bool:
 
 def _action(name: str, argument: str, *, is_ours: bool = False) -> tuple[str, str] | None:
     """The action that an argument starts with, and what follows it. Once it `is_ours`, 删除女朋友 needs no space."""
-    head = _folded(argument)
+    head = _plain_head(argument)
     if name == "dream" and re.match(r"记录[\s:]*[开关]", head):  # Recording, and not the log.
         return _action(name, _after_gap(argument[2:]))
     if name == "dream" and (switch := _VERB_FIRST.match(head)):
@@ -147,12 +149,12 @@ def bare_action(words: str) -> str:
 
 
 def _argument(name: str, typed: str) -> str:
-    if not _folded(typed).strip(_PUNCTUATION) and len(typed) <= _HEAD:
-        return "help" if _folded(typed) == "?" and name != "ask" else ""
+    if not _plain_head(typed).strip(_PUNCTUATION) and len(typed) <= _HEAD:
+        return "help" if _plain_head(typed) == "?" and name != "ask" else ""
     if not (found := _action(name, typed, is_ours=True)):
         return _values(typed) if name != "ask" and is_understood(name, typed) else typed
     action, rest = found
-    if action == "add" and (touching := _TOUCHING_TODO.match(_folded(typed))):
+    if action == "add" and (touching := _TOUCHING_TODO.match(_plain_head(typed))):
         return f"add {'群 ' * bool(touching[1])}待办 {typed[touching.end() :]}".strip()
     is_fixed = not ACTIONS[f"{name} {action}"].takes.is_as_typed or _TOUCHING.fullmatch(_values(rest))
     return f"{action} {_values(rest) if is_fixed else rest}".strip()
@@ -162,7 +164,7 @@ def _values(typed: str) -> str:
     """Numbers and fixed words in their plain form: 第３条。 is 3, and 我，确认 is 我 确认."""
     if len(typed) > _HEAD:
         return typed
-    plain = _ORDINAL.sub(r"\1", _folded(typed).rstrip(_PUNCTUATION))
+    plain = _ORDINAL.sub(r"\1", _plain_head(typed).rstrip(_PUNCTUATION))
     return re.sub(r"(?<!\d)[,:]\s*", " ", plain)
 
 
@@ -215,11 +217,11 @@ def _likeness(word: str, spelling: str) -> float:
 
 
 def _after_gap(text: str) -> str:
-    gap = _GAP.match(_folded(text))
+    gap = _GAP.match(_plain_head(text))
     return text[gap.end() if gap else 0 :].lstrip()
 
 
-def _folded(text: str) -> str:
+def _plain_head(text: str) -> str:
     """The head of a text in half-width, simplified lower case, with each character in its place."""
     return "".join(map(_plain_character, text[:_HEAD]))
 

@@ -13,7 +13,7 @@ from ..errors import InputError, StorageError
 from ..journal.records import LAST_SECOND
 from ..journal.shards import Shard, shard_named
 from ..journal.window import Window
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from ..ownership import create_privately, protect_data
 from ..workspace import PRIVATE, Group, Workspace
 from .options import Everything, Hours, MoreShards, Shards, Since, Until
@@ -62,7 +62,7 @@ def group_numbers(opened: Workspace) -> list[str]:
     return [group_id for group_id in opened.group_ids() if not group_id.startswith(PRIVATE)]
 
 
-def confirm(consequence: Line, is_confirmed: bool = False) -> None:
+def confirm(consequence: OperatorLine, is_confirmed: bool = False) -> None:
     if not is_confirmed:
         question = say("{consequence} Type yes to go on: ", consequence=consequence)
         print(question, end="", file=sys.stderr, flush=True)

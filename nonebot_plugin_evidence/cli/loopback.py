@@ -20,6 +20,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from ..errors import EvidenceError
+from ..threads import in_thread
 
 BOT_ID = 900000001
 SCRIPT = """\
@@ -162,7 +163,7 @@ def _text_in(segments: list[Json]) -> str:
 async def connected(bot: RunningBot, self_id: int = BOT_ID, make: Callable[..., Peer] = Peer) -> AsyncIterator[Peer]:
     headers = {"X-Self-ID": str(self_id), "Authorization": f"Bearer {bot.token}"}
     url = f"ws://127.0.0.1:{bot.port}/onebot/v11/ws"
-    direct = await asyncio.to_thread(socket.create_connection, ("127.0.0.1", bot.port))  # Never through a proxy.
+    direct = await in_thread(socket.create_connection, ("127.0.0.1", bot.port))  # Never through a proxy.
     async with connect(url, additional_headers=headers, sock=direct, max_size=None, ping_interval=None) as connection:
         peer = make(connection, self_id)
         answering = asyncio.create_task(peer.answer_calls())

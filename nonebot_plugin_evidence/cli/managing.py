@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..importers.entries import NUMBERLESS
 from ..journal.marks import EVERYONE
 from ..journal.state import pause_line
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from ..ops import backup, doctor, restore
 from ..upkeep import erasure
 from .common import confirm, known_member, now, recorded_group, workspace
@@ -86,7 +86,7 @@ def accept_database(confirmed: Yes = False) -> None:
     print("The database is accepted as it is.")
 
 
-def _erasure_warning(group: str, member: str | None) -> Line:
+def _erasure_warning(group: str, member: str | None) -> OperatorLine:
     if member:
         return say(
             "This erases the messages, files and facts of member {member} of group {group}, for good. What others said of them stays, as do others' files and screenshots, and lines of old forwards whose author cannot be told.",

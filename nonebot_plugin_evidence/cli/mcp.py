@@ -15,6 +15,7 @@ from ..language.text import stamp
 from ..mcp import PATH, require_sdk
 from ..mcp.keys import Key, Keys
 from ..messages import say
+from ..threads import in_thread
 from .common import now, recorded_group, tell, workspace
 from .options import GroupId
 
@@ -43,7 +44,7 @@ def serve(group_id: GroupId, with_names: WithNames = False, folder: BotFolder = 
             check_shareable(group)
 
             async def call(name: str, arguments: dict[str, Any]) -> str:
-                return await asyncio.to_thread(run_tool, name, arguments, group, now(), with_names=with_names)
+                return await in_thread(run_tool, name, arguments, group, now(), with_names=with_names)
 
             if incoming.isatty():
                 tell(say("Waiting for an MCP client on standard input. This command is for a client to start."))

@@ -12,7 +12,8 @@ from ..limits import MAX_PACKET_TOKENS
 from ..messages import say
 from ..search.index import Index
 from ..search.passage_index import PassageIndex
-from ..search.retrieval import Query, Retrieval
+from ..search.questions import Query
+from ..search.retrieval import Retrieval
 from ..workspace import Group
 from .common import now, progress, recorded_group, tell
 from .options import GroupId

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..memory.profiles import diff_between
-from ..messages import Line
+from ..messages import OperatorLine
 from ..service.edits import AS_OPERATOR
 from ..service.fact_undo import Step, redo_facts, undo_facts
 from ..service.undo import preview_redo, preview_undo, redo, undo
@@ -59,4 +59,4 @@ def _step_facts(
     for done in steps:
         tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
     if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(Line(" ".join(errors)))
+        raise InputError(OperatorLine(" ".join(errors)))

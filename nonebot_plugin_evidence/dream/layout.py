@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..language.kinds import FactKind
 from ..language.text import Masked
 from ..packet.render import FILE_HEADING, row_line
 
@@ -37,6 +38,6 @@ def read_first_release(text: str) -> Layout:
     header, blank_line, body = head.partition("\n\n")
     layout, files = Layout(header + blank_line[:1]), iter(table.splitlines(keepends=True))
     for number, kind, time, alias, *said, reason in (line.split(" | ") for line in body.splitlines() if " | " in line):
-        file = next(files, "") if kind == "文件" else ""
+        file = next(files, "") if kind == FactKind.FILE else ""
         layout.rows.append(ShownRow(int(number), kind, time, alias, Masked(" | ".join(said)), reason, file))
     return layout

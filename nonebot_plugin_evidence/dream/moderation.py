@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..errors import ModerationError
+from ..language.kinds import FactKind
 from ..language.text import Masked
 from ..llm.client import Answer
 from ..memory.facts import Fact
@@ -78,7 +79,7 @@ class Screening:
     async def verdict(self) -> Proposed | None:
         """None if the provider refuses whatever it is sent."""
         everything = [row.number for row in self.packet.rows]
-        has_more = self.pieces or any(row.category == "文件" for row in self.packet.rows)
+        has_more = self.pieces or any(row.category == FactKind.FILE for row in self.packet.rows)
         if has_more and await self._rows_pass(everything):
             await self._screen_background()
         elif (found := await culprits(everything, self._rows_pass)) is None:

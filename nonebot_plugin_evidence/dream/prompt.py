@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from ..language.kinds import FACT_KINDS
 from ..language.masking import plain
-from ..language.secrets import hide_secrets
+from ..language.secrets.finder import hide_secrets
 from ..language.text import Masked, clip
 from ..llm.dialects import Function, strict_object
 from ..memory.runs import Refusal

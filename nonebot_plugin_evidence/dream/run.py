@@ -1,6 +1,5 @@
 """A run for one group: the same code for `/dream`, the nightly job and the command line."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -17,6 +16,7 @@ from ..memory.facts import Change
 from ..memory.rows import Attempt
 from ..memory.runs import Details, Origin, PacketRun
 from ..settings import Settings
+from ..threads import in_thread
 from ..workspace import Group
 from . import attempts, briefing, folders
 from .batches import Plan
@@ -177,9 +177,9 @@ async def dream(
         return work
 
     async def read(report: Report) -> None:
-        started(work := await asyncio.to_thread(begin, report))
+        started(work := await in_thread(begin, report))
         batches, model = work.batches(), group.settings.llm_model
-        while batch := await asyncio.to_thread(next, batches, None):
+        while batch := await in_thread(next, batches, None):
             blank = PacketRun(name="", run=report.run, origin=origin, started_at=now, model=model, details=Details())
             outcome = await dream_batch(group, batch, blank)
             if not outcome.packet or outcome.packet.status == "done":
@@ -187,7 +187,7 @@ async def dream(
                 advance(batch.messages)
             report.add(outcome)
         report.left = attempt.unread = work.left  # Some may have been erased since they were counted.
-        report.unlearnt_imports = await asyncio.to_thread(work.finish)
+        report.unlearnt_imports = await in_thread(work.finish)
 
     return await run_job(group, attempt, read)
 
@@ -197,19 +197,19 @@ async def run_job(group: Group, attempt: Attempt, work: Callable[[Report], Await
     report, lock, has_lock = Report(), ExitStack(), False
     try:
         try:
-            await asyncio.to_thread(lock.enter_context, attempts.run_lock(group))
+            await in_thread(lock.enter_context, attempts.run_lock(group))
             has_lock = True
-            await asyncio.to_thread(_prepare, group, attempt)
+            await in_thread(_prepare, group, attempt)
             await work(report)
         except BusyError:
             raise
         except Exception as error:  # noqa: BLE001 (`explained` logs it)
             report.error = explained(group, error)
-        report.is_noted = await asyncio.to_thread(conclude, group, attempt, report) and has_lock
+        report.is_noted = await in_thread(conclude, group, attempt, report) and has_lock
         if report.is_noted and attempt.last_seq:
-            await asyncio.to_thread(_follow_up, group, attempt, report)
+            await in_thread(_follow_up, group, attempt, report)
     finally:
-        await asyncio.to_thread(lock.close)
+        await in_thread(lock.close)
     return report
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+from ..language.kinds import FactKind
 from ..language.text import terms, tokens
 from ..memory.facts import Fact
 
@@ -36,7 +37,7 @@ def _by_need(facts: Iterable[Fact], said: Mapping[str, set[str]]) -> list[Fact]:
 
     def nearness(fact: Fact) -> float:
         topic = terms(fact.text)
-        return len(topic & said.get(fact.subject, set())) / (len(topic) + 2) + 0.1 * (fact.kind == "待办")
+        return len(topic & said.get(fact.subject, set())) / (len(topic) + 2) + 0.1 * (fact.kind == FactKind.TODO)
 
     taken, turns = Counter[str](), []
     for near, fact in sorted(((nearness(f), f) for f in facts), key=lambda pair: (-pair[0], -pair[1].said_at)):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..language.masking import Masker, plain
-from ..language.secrets import hide_secrets
+from ..language.secrets.finder import hide_secrets
 from ..language.text import Masked, clip
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.facts import GROUP, Fact

@@ -20,7 +20,7 @@ from .places import FilePlace
 _WATCH_SECONDS = 0.01
 
 
-class NotRead(Exception):
+class ReaderFailed(Exception):
     """The argument is the status, which says why."""
 
 
@@ -112,7 +112,7 @@ def serve(read: Callable[[Path, str, float], Parsed], allocated_bytes: int) -> N
 
 
 def failure_of(error: Exception, otherwise: Parsed) -> Parsed:
-    if isinstance(error, NotRead):
+    if isinstance(error, ReaderFailed):
         return Parsed(str(error))
     if isinstance(error, ImportError):
         return Parsed("crashed", fault=f"cannot import {error.name}")

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from ..language.secrets import Kind, Secret, find_secrets
+from ..language.secrets.finder import Secret, find_secrets
+from ..language.secrets.kinds import Kind
 
 LONGEST_HEADING = 30
 _CARD_DIGITS = 12

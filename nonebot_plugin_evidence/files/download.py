@@ -13,6 +13,8 @@ from pathlib import Path
 import aiofiles
 import httpx2
 
+from ..threads import in_thread
+
 TOO_LARGE = "it is larger than EVIDENCE_FILE_MAX_BYTES"
 _MAX_REDIRECTS = 5
 _DEADLINE_SECONDS = 900
@@ -21,7 +23,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class NotFetched(Exception):
-    """`status` is one of the shelf's."""
+    """`status` is one of the upload store's."""
 
     def __init__(self, status: str, cause: str) -> None:
         super().__init__(cause)
@@ -46,7 +48,7 @@ async def download(
     link: str, target: Path, *, size: int, limit: int, private_hosts: Collection[str]
 ) -> tuple[str, int]:
     """Stream to `target`. Returns the content's SHA-256 and its size, which must equal `size` if that is known."""
-    client = await asyncio.to_thread(lambda: httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=30))
+    client = await in_thread(lambda: httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=30))
     try:
         async with client:
             digest, received = await asyncio.wait_for(

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import EvidenceError
-from ..messages import Line
+from ..messages import OperatorLine
 from . import ocr_worker
 from .child import Child, Parsed, in_turn
 
@@ -26,7 +26,7 @@ _REASONS = {
 class UnreadablePicture(EvidenceError):
     def __init__(self, reason: str, fault: str = "") -> None:
         detail = f" ({fault})" if fault else ""
-        cause = Line(reason, untranslated=_REASONS[reason])
+        cause = OperatorLine(reason, untranslated=_REASONS[reason])
         super().__init__("The picture cannot be read: {cause}{detail}.", cause.chinese, cause=cause, detail=detail)
         self.reason = reason
         self.fault = fault

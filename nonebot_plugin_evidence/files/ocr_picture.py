@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image, ImageOps, ImageStat
 
 from .ceiling import is_out_of_room
-from .child import NotRead
+from .child import ReaderFailed
 
 MAX_PIXELS = 25_000_000
 MAX_SIDE = 30_000
@@ -19,18 +19,18 @@ def open_picture(path: Path) -> Image.Image:
         with Image.open(path, formats=_FORMATS) as picture:  # This reads only the header.
             picture.draft("RGB", (_SHORT_SIDE, _SHORT_SIDE))  # A large JPEG can be decoded at a fraction of its size.
             if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
-                raise NotRead("oversized")
+                raise ReaderFailed("oversized")
             # An MPO is a camera's JPEG with a second view.
             if picture.format != "MPO" and getattr(picture, "is_animated", False):
-                raise NotRead("animated")
+                raise ReaderFailed("animated")
             ImageOps.exif_transpose(picture, in_place=True)
             return _shrunk(_opaque(picture))
-    except NotRead:
+    except ReaderFailed:
         raise
     except Exception as error:  # Pillow raises anything at a damaged file.
         if is_out_of_room(error):
             raise
-        raise NotRead("oversized" if isinstance(error, Image.DecompressionBombError) else "corrupt") from error
+        raise ReaderFailed("oversized" if isinstance(error, Image.DecompressionBombError) else "corrupt") from error
 
 
 def _opaque(picture: Image.Image) -> Image.Image:

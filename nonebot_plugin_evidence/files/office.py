@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from zipfile import BadZipFile, ZipFile
 
-from .child import NotRead
+from .child import ReaderFailed
 from .places import FileLine, FilePlace, Rows, TableCell, document_lines, table_lines
 
 MAX_XML_BYTES = 50 * 2**20
@@ -37,7 +37,7 @@ class OfficePackage:
         with self.open(part) as file:
             content = file.read(MAX_XML_BYTES + 1)
         if len(content) > MAX_XML_BYTES or content.count(b"<") - content.count(b"</") > MAX_XML_ELEMENTS:
-            raise NotRead("oversized")
+            raise ReaderFailed("oversized")
         names: dict[str, str] = {}
         for element in (root := fromstring(content.lstrip())).iter():
             element.tag = names.setdefault(element.tag, element.tag.rpartition("}")[2])

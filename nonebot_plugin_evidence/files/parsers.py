@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..decoding import decode_names, open_text
 from ..language.text import size_text
-from .child import NotRead
+from .child import ReaderFailed
 from .office import OfficePackage, slide_lines, word_lines
 from .places import FileLine, FilePlace, TableCell, table_lines
 from .sheets import csv_rows, xls_lines, xlsx_lines
@@ -65,14 +65,14 @@ def _office(path: Path) -> Iterator[FileLine]:
             package = OfficePackage(archive)
             readers = {"word": word_lines, "ppt": slide_lines, "xl": xlsx_lines}
             if not (reader := readers.get(package.main.partition("/")[0])):
-                raise NotRead("unsupported")
+                raise ReaderFailed("unsupported")
             yield from reader(package)
     elif start.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
-        raise NotRead("encrypted")
+        raise ReaderFailed("encrypted")
     elif start.startswith((b"{\\rtf", b"MIME-")) or (
         start.startswith(_OLE) and not parser_for(path.name).startswith("xls")
     ):
-        raise NotRead("unsupported")
+        raise ReaderFailed("unsupported")
     elif start.startswith(_OLE) or re.match(rb"\t[\0\2\4\10].\0", start, re.DOTALL):  # Or a bare stream of records
         yield from xls_lines(path)
     elif (text := _decoded(path)).lstrip().startswith("<") or re.search("<table", text, re.IGNORECASE):
@@ -81,7 +81,7 @@ def _office(path: Path) -> Iterator[FileLine]:
         rows = ((index + 1, map(TableCell, cells)) for index, cells in csv_rows(text.splitlines()))
         yield from table_lines(rows, "", is_numbered=True)
     else:
-        raise NotRead("corrupt")
+        raise ReaderFailed("corrupt")
 
 
 def _decoded(path: Path) -> str:
@@ -89,13 +89,13 @@ def _decoded(path: Path) -> str:
         text = file.read(MAX_PIECE_CHARACTERS)
     # A binary file has zero bytes from the start. A log may have some later, where its writer crashed.
     if "\0" in text.partition("\n")[0]:
-        raise NotRead("unsupported")
+        raise ReaderFailed("unsupported")
     return text
 
 
 def _web_page(markup: str) -> Iterator[FileLine]:
     if len(markup) == MAX_PIECE_CHARACTERS:
-        raise NotRead("oversized")
+        raise ReaderFailed("oversized")
     return page_lines(markup)
 
 
@@ -120,7 +120,7 @@ def _tar(path: Path) -> Iterator[FileLine]:
             names = decode_names([member.name.encode("utf-8", "surrogateescape") for member in batch])
             yield from (_listed(name, member.size) for name, member in zip(names, batch, strict=True))
         if archive.next():  # Folders give no text, and would take a minute to fill the memory.
-            raise NotRead("oversized")
+            raise ReaderFailed("oversized")
 
 
 PARSERS: dict[str, Callable[[Path], Iterable[FileLine]]] = {

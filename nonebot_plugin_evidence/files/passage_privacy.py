@@ -5,7 +5,8 @@ from itertools import chain, repeat
 
 from ..language.confidences import is_bare_request, is_confidence
 from ..language.markup import guarded
-from ..language.secrets import Kind, Secret, find_secrets
+from ..language.secrets.finder import Secret, find_secrets
+from ..language.secrets.kinds import Kind
 from .column_secrets import secrets_in_cell
 from .passages import Passage, cut
 from .places import FilePlace

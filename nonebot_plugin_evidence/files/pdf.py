@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from .child import NotRead
+from .child import ReaderFailed
 from .places import LIST_MARKER, FileLine, FilePlace, Rows, TableCell, table_lines
 
 _NEAR = 3.0
@@ -39,7 +39,7 @@ def pdf_lines(path: Path) -> Iterator[FileLine]:
         document = pypdfium2.PdfDocument(path)
     except pypdfium2.PdfiumError as error:
         is_locked = raw.FPDF_GetLastError() in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise NotRead("encrypted" if is_locked else "corrupt") from error
+        raise ReaderFailed("encrypted" if is_locked else "corrupt") from error
     has_text = False
     with document:
         for number, page in enumerate(document, 1):
@@ -53,7 +53,7 @@ def pdf_lines(path: Path) -> Iterator[FileLine]:
                     yield from table_lines(block, place.part, is_numbered=False)
             page.close()
     if not has_text:
-        raise NotRead("scanned")
+        raise ReaderFailed("scanned")
 
 
 def _blocks(page: Any) -> Iterator[str | Rows]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse
 
-from .child import NotRead
+from .child import ReaderFailed
 from .office import OfficePackage, attribute, text_in
 from .places import FileLine, FilePlace, Rows, TableCell, table_lines
 
@@ -150,7 +150,7 @@ def _stream_rows(package: OfficePackage, part: str) -> Iterator[tuple[int, Itera
                 column, cells = -1, []
                 element.clear()
             if number > _MAX_ROWS or column >= _MAX_COLUMNS:
-                raise NotRead("oversized")
+                raise ReaderFailed("oversized")
 
 
 @lru_cache(1024)
@@ -165,7 +165,7 @@ def xls_lines(path: Path) -> Iterator[FileLine]:
         book = xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, ignore_workbook_corruption=True)
     except xlrd.XLRDError as error:
         cause = str(error)  # Word and PowerPoint have the same container.
-        raise NotRead(
+        raise ReaderFailed(
             "encrypted" if "encrypted" in cause else "unsupported" if "find workbook" in cause else "corrupt"
         ) from error
     codes = {key: one.format_str or "" for key, one in book.format_map.items()} | _BUILT_IN

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..language.text import well_formed, without_radicals
 from .ceiling import ALLOCATED_BYTES
-from .child import NotRead, Parsed, failure_of, serve
+from .child import Parsed, ReaderFailed, failure_of, serve
 from .parsers import ARCHIVES, MAX_PIECE_CHARACTERS, PARSERS
 from .places import FileLine, FilePlace
 
@@ -42,7 +42,7 @@ def parse(path: Path, parser: str, time_limit: float) -> Parsed:
 def _single_lines(pieces: Iterable[FileLine]) -> Iterator[tuple[str, FilePlace]]:
     for text, place in pieces:
         if len(text) > MAX_PIECE_CHARACTERS:
-            raise NotRead("oversized")
+            raise ReaderFailed("oversized")
         for step, line in enumerate(_CONTROLS.sub("", text).splitlines() or [""]):
             yield line, place.after(step)
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from ..journal.records import LAST_SECOND, Record
 from ..language.text import well_formed
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 
 T = TypeVar("T")
 NUMBERLESS = "x-"
@@ -62,8 +62,8 @@ def entry(chat: Chat, place: str, read: Callable[[T], Record | None], item: T) -
     except KeyError as error:
         return Unreadable(place, say("it has no {error}", error=error))
     except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        own = next((cause for cause in error.args if isinstance(cause, Line)), None)
-        return Unreadable(place, own or Line(str(error)[:120], untranslated="它的格式不对"))
+        own = next((cause for cause in error.args if isinstance(cause, OperatorLine)), None)
+        return Unreadable(place, own or OperatorLine(str(error)[:120], untranslated="它的格式不对"))
 
 
 def text_of(value: object) -> str:

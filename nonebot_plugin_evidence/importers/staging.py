@@ -12,7 +12,7 @@ from ..errors import InputError, StorageError
 from ..journal.journal import Journal
 from ..journal.records import Record
 from ..journal.shards import encode
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from .entries import Chat, Unreadable
 from .formats import recognise
 
@@ -80,7 +80,7 @@ class Export:
             )
         return chosen[0]
 
-    def mismatch(self, chat: Chat, group: str, journal: Journal) -> Line | None:
+    def mismatch(self, chat: Chat, group: str, journal: Journal) -> OperatorLine | None:
         """A warning, if the chat seems to be another group's."""
         members, name = (set(journal.roster().members), journal.state().name) if journal.exists else (set(), "")
         fewer = min(len(members), len(self._senders[chat]))

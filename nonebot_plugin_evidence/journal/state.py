@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from .marks import Mark
 
 SCREENING = 1
@@ -61,7 +61,7 @@ def pause_for_chat(pause: Pause) -> str:
     return f"{_cause_of(pause).chinese}，所以暂停了记录。请管理员确认后发送 §dream on 重新开启"
 
 
-def pause_line(group: str, pause: Pause) -> Line:
+def pause_line(group: str, pause: Pause) -> OperatorLine:
     advice = say(" `evidence erase --member QQ` repeats an erasure.") if pause == "backup" else ""
     return say(
         "Group {group} is not being recorded, because {cause}. An admin's /dream on resumes it.{advice}",
@@ -71,7 +71,7 @@ def pause_line(group: str, pause: Pause) -> Line:
     )
 
 
-def _cause_of(pause: Pause) -> Line:
+def _cause_of(pause: Pause) -> OperatorLine:
     if pause == "state":
         return say("its state.json was missing")
     if pause == "marks":

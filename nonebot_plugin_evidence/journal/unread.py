@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from ..disk import JsonFile
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from .clocks import DAY
 from .journal import Journal
 
@@ -82,7 +82,7 @@ class Unread(msgspec.Struct, frozen=True):
     time: int
 
     @property
-    def line(self) -> Line:
+    def line(self) -> OperatorLine:
         return say(
             "{source} could not be read {count:,} time(s): {cause}.",
             source=say(_SOURCES[self.source]),
@@ -91,7 +91,7 @@ class Unread(msgspec.Struct, frozen=True):
         )
 
 
-def explain(reason: Reason) -> Line:
+def explain(reason: Reason) -> OperatorLine:
     return say(_REASONS[reason])
 
 

@@ -31,21 +31,21 @@ def _cue(kind: FactKind, reason: Reason, *patterns: str) -> Cue:
 
 # 搞定, 写完了, 已提交
 DONE = _cue(
-    "待办",
+    FactKind.TODO,
     Reason.DONE,
     r"搞定(?:[了啦]|\W*$)|(?:[做写改弄办发交续订补买传搞][完好]|完成|提交|上线|交|办妥)[了啦]|已经?(?:完成|提交|发|交|处理|续|订|上线)",
     r"\b(?:done|finished|submitted|merged|shipped)\b",
 )
 # 就这么定, 就按你说的办
 AGREED = _cue(
-    "决策",
+    FactKind.DECISION,
     Reason.AGREED,
     r"就这么[定办]|就这样定|那就这样|就按.{1,10}[来办]|就这个了|敲定|拍板|^(?:好的?|行|那就?)?\W*定了",
     r"\b(?:that's settled|it's settled|let's do that|agreed)\b",
 )
 # 我一直喜欢喝茶, 我不吃辣, 以后叫我阿青
 PREFERENCE = _cue(
-    "偏好",
+    FactKind.PREFERENCE,
     Reason.PREFERENCE,
     rf"我{_SOFTENERS}(?:喜欢|爱[吃喝用玩看听]|讨厌|偏好|偏爱|习惯|受不了|[吃喝]不[了惯]|常用|改[用喝吃]|戒.{{0,4}}了|吃素|不太?能[吃喝]|是素食)",
     rf"我{_SOFTENERS}(?:不|只|从不)[吃喝]|我{_SOFTENERS}(?:一直|只|平时|一般|从来)(?:都|是|在|不){{0,3}}[用喝吃玩]",
@@ -56,7 +56,7 @@ PREFERENCE = _cue(
 )
 # 我住在杭州, 我在医院实习, 我对花生过敏
 BACKGROUND = _cue(
-    "背景",
+    FactKind.BACKGROUND,
     Reason.BACKGROUND,
     r"(?:我|本人)(?:现在|目前|已经|之前|以前|一直|还|也|又|刚|家|人){0,3}(?:住在?|搬[到去回]|来自|老家|入职|跳槽|[辞离]职了|生日是?\d|转行|毕业|在读|在学|主要[做写搞负]"
     r"|今年\d+|[大研高博][一二三四]|在[^，。,]{1,14}(?:工作|上班|读[研博书大]|实习|上学|任职|[做当搞][^，。,]{0,6}(?:开发|端|师|运维|测试|产品|设计|运营))"
@@ -67,21 +67,21 @@ BACKGROUND = _cue(
 )
 # 明天我去续证书, 交给我
 COMMITMENT = _cue(
-    "待办",
+    FactKind.TODO,
     Reason.COMMITMENT,
     rf"(?:{WHEN}[^，。,]{{0,10}}我|我[^，。,]{{0,3}}{WHEN})[^，。,]{{0,14}}{_TASK}|我来(?:负责|{_TASK})|我负责|交给我|包在我",
     rf"\bi(?:'ll| will)\b.{{0,80}}{_ENGLISH_WHEN}|\bi(?:'ll| will) (?:take care|handle|send|fix|write|book|prepare)\b",
 )
 # 记得带学生证, 周五前把报告交了
 ASSIGNMENT = _cue(
-    "待办",
+    FactKind.TODO,
     Reason.ASSIGNMENT,
     rf"(?<!我)(?<!不)(?<!还)记得[^，。,]{{0,10}}{_TASK}|别忘[了记]|提醒(?:我|大家|检查)|截止(?!到?(?:目前|现在))|待办|{WHEN}[^，。,]{{0,10}}前[^，。,]{{0,12}}{_TASK}",
     rf"{WHEN}(?:\([\d-]+\))?要?(?:交|提交)|\btodo\b|\bdeadline\b|\bdon't forget\b|\bremind me\b|\b(?:by|due) {_ENGLISH_WHEN}",
 )
 # 我们决定用蓝色, 例会改到周四
 DECISION = _cue(
-    "决策",
+    FactKind.DECISION,
     Reason.DECISION,
     r"(?:我们|咱们?|最终|最后|大家)决定|决定[了：:用采]|确[认定]采?用|(?:以后|今后|起)[^，。,]{0,12}(?:统一|一律|禁止|不准|不许|必须)",
     r"统一[用改走]|一律|(?:时间|地点|会|活动|课|聚餐)[^，。,]{0,8}(?:改[到在为成]|定[在为]|推迟|提前到|取消)|就定|定在|(?:通知|公告|群规)[：:】]|@全体成员|[本群]群?(?:禁止|严禁|不允许)|\bis (?:moved|postponed) to\b",
@@ -89,7 +89,7 @@ DECISION = _cue(
 )
 # 打印机坏了, 部署失败, 一直502
 FAILURE = _cue(
-    "错误",
+    FactKind.ERROR,
     Reason.FAILURE,
     r"(?<!不)(?<!不再)(?:报错|闪退)|(?:机|器|仪|灯|门|锁|空调|电脑)坏了|崩溃了|宕机|蓝屏|(?:服务器?|接口|网站|数据库|线上|系统)[^，。,]{0,4}[挂崩炸]了|(?:连|登|装|打|跑|启动|编译)不[上开了起过]",
     r"(?:上传|下载|编译|构建|部署|安装|启动|登录|连接|请求|支付|同步|备份)[^，。,]{0,3}(?:失败|超时)|(?:还是|返回|一直|报)\s?[45]0\d\b|修好了|已修复",

@@ -1,8 +1,22 @@
 """The kinds of fact."""
 
-from typing import Literal, get_args
+from enum import Enum
 
-FactKind = Literal["偏好", "背景", "待办", "决策", "错误", "文件"]
-FACT_KINDS: tuple[FactKind, ...] = get_args(FactKind)
-CLOSABLE_KINDS: tuple[FactKind, ...] = ("待办", "错误")
-DATED_KINDS: tuple[FactKind, ...] = ("待办", "决策")
+
+class FactKind(str, Enum):
+    """The value is what is stored, and what people and models read."""
+
+    PREFERENCE = "偏好"
+    BACKGROUND = "背景"
+    TODO = "待办"
+    DECISION = "决策"
+    ERROR = "错误"
+    FILE = "文件"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+FACT_KINDS = tuple(FactKind)
+CLOSABLE_KINDS = (FactKind.TODO, FactKind.ERROR)
+DATED_KINDS = (FactKind.TODO, FactKind.DECISION)

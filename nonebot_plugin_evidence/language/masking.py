@@ -11,7 +11,10 @@ import ahocorasick
 from .hidden_names import HiddenNames, with_fingerprints
 from .markup import GUARDED, MARKUP, MENTION, guarded, mention, set_apart, typed
 from .names import Member, common_words, spellings
-from .secrets import INVISIBLE, URL, Kind, find_secrets
+from .secrets.finder import find_secrets
+from .secrets.folding import INVISIBLE
+from .secrets.kinds import Kind
+from .secrets.links import URL
 from .text import Masked, well_formed
 
 _ALIAS_LETTERS = r"(?!I[DP]|U[IX]|API)[A-Z]{1,3}(?![A-Za-z])"

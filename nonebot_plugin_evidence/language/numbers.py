@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from .cues import folded
-from .dates import ANNOTATION, dates_in, times_in
-from .dates.reader import Preference
+from .dates.reader import Preference, dates_in, times_in
+from .dates.writing import ANNOTATION
 from .masking import PLACEHOLDER
 from .text import chinese_number, terms
 from .vocabulary import words

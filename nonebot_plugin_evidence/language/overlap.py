@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from .cues import folded
-from .dates import ANNOTATION
+from .dates.writing import ANNOTATION
 from .masking import ALIAS, PLACEHOLDER
 from .text import letters
 

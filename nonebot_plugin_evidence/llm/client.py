@@ -22,6 +22,7 @@ from ..language.costs import Usage
 from ..language.text import tokens
 from ..messages import say
 from ..settings import Settings
+from ..threads import in_thread
 from . import dialects, replies
 from .billing import billed
 from .dialects import Mode, Question
@@ -45,7 +46,7 @@ _BEFORE_SENDING = ("ConnectError", "ConnectTimeout", "ProxyError")
 """By name, since the SDK's HTTP library differs between its versions."""
 
 
-class Account(Protocol):
+class Ledger(Protocol):
     def reserve(self, most: Usage) -> None: ...
     def correct(self, difference: Usage) -> None: ...
 
@@ -92,13 +93,13 @@ class Endpoint:
         key = sha256(f"{settings.llm_base_url} {model} {settings.llm_extra_body}".encode()).hexdigest()[:16]
         self._memo = JsonFile(folder / "endpoints" / f"{key}.json", RequestStyle, lambda: RequestStyle(self._ladder[0]))
 
-    async def ask(self, question: Question[T], account: Account) -> Answer[T]:
-        remembered = await asyncio.to_thread(self._recall)
+    async def ask(self, question: Question[T], account: Ledger) -> Answer[T]:
+        remembered = await in_thread(self._recall)
         style = structs.replace(remembered)
         modes = [mode for mode in self._ladder if mode != style.mode]
         waits = {"wait": list(BACKOFF_SECONDS), "wait_a_minute": list(THROTTLE_SECONDS)}
         answers, complaint = 0, ""
-        async with await asyncio.to_thread(self._connect) as client:
+        async with await in_thread(self._connect) as client:
             while True:
                 request = self._request(question, style, complaint)
                 try:
@@ -121,7 +122,7 @@ class Endpoint:
                     complaint = str(problem)
                     continue
                 if style != remembered:
-                    await asyncio.to_thread(self._remember, style)
+                    await in_thread(self._remember, style)
                 return Answer(value, style.mode, was_cut)
 
     async def context_size(self) -> int | None:
@@ -130,7 +131,7 @@ class Endpoint:
 
         base = self._settings.llm_base_url
         beside = [base.removesuffix("/v1") + path for path in ("/props", "/api/ps")] if dialects.is_local(base) else []
-        async with await asyncio.to_thread(self._connect) as client:
+        async with await in_thread(self._connect) as client:
             for url in (*beside, f"{base}/models"):
                 with suppress(openai.APIError, asyncio.TimeoutError):
                     body = await asyncio.wait_for(client.get(url, cast_to=str), 10)
@@ -139,12 +140,12 @@ class Endpoint:
         return None
 
     async def _call(
-        self, client: "AsyncOpenAI", request: dict[str, Any], question: Question[Any], account: Account
+        self, client: "AsyncOpenAI", request: dict[str, Any], question: Question[Any], account: Ledger
     ) -> tuple[dict[str, Any], bool]:
         sent, allowed, prices = input_tokens(question), question.max_tokens, self._settings.prices(self.model)
         # A call that is abandoned or broken off may be billed in full, so its booking stands.
         used = booked = Usage(sent, allowed, estimated_tokens=sent + allowed).at(prices)
-        await asyncio.to_thread(account.reserve, booked)
+        await in_thread(account.reserve, booked)
         try:
             response = await asyncio.wait_for(self._post(client, request), self._settings.llm_timeout)
             used = billed(response.status, response.body, booked).at(prices)
@@ -162,7 +163,7 @@ class Endpoint:
                 seconds=seconds,
             ) from None
         finally:
-            await asyncio.shield(asyncio.to_thread(account.correct, used - booked))
+            await asyncio.shield(in_thread(account.correct, used - booked))
 
     def _adjust(self, style: RequestStyle, modes: list[Mode], rejected: Rejected, request: dict[str, Any]) -> bool:
         """Change the request as a refusal suggests. False when nothing is left to try."""

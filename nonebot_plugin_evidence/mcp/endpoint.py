@@ -27,7 +27,7 @@ _WAIT = {"Retry-After": "60"}
 log = logging.getLogger(__name__)
 
 
-class Endpoint:
+class McpEndpoint:
     """An ASGI app. It trusts the key alone, and no host name or address, so a proxy needs no setting."""
 
     def __init__(self, service: Service) -> None:

@@ -84,7 +84,7 @@ class Statement(Struct, frozen=True, kw_only=True):
         """What its author did. Whoever posts a picture, a card or a file has not said what is in it."""
         if self.source == "person":
             return "记的"
-        return "发的" if self.kind == "文件" or SOURCE_NOTE.search(self.text) else "说的"
+        return "发的" if self.kind == FactKind.FILE or SOURCE_NOTE.search(self.text) else "说的"
 
     @property
     def is_for_group(self) -> bool:
@@ -97,7 +97,7 @@ class Statement(Struct, frozen=True, kw_only=True):
     @property
     def is_solution(self) -> bool:
         """A confirmed fix is the group's. A fault that is still open is its member's, or has an end."""
-        return self.kind == "错误" and self.subject == GROUP and not self.until
+        return self.kind == FactKind.ERROR and self.subject == GROUP and not self.until
 
     @property
     def is_confidence(self) -> bool:
@@ -137,7 +137,7 @@ class Fact(Statement, frozen=True, kw_only=True):
         """`now` is in the bot's zone. A bare date stands for the start of that day."""
         clock = f"{now:%H:%M}" if isinstance(now, datetime) else ""
         has_passed = (self.due, self.due_time or "24:00") < (f"{now:%Y-%m-%d}", clock)
-        return self.state == "current" and self.kind == "待办" and bool(self.due) and has_passed
+        return self.state == "current" and self.kind == FactKind.TODO and bool(self.due) and has_passed
 
 
 def quote_of(record: Record) -> str:

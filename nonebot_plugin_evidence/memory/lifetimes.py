@@ -2,11 +2,11 @@
 
 from datetime import date, datetime, timedelta, timezone, tzinfo
 
-from ..language.dates import goes_on, may_be_weekly
+from ..language.dates.lasting import goes_on, may_be_weekly
 from ..language.dates.moments import Due
 from ..language.dates.repeats import Repeat
 from ..language.dates.requests import routine_in
-from ..language.kinds import DATED_KINDS
+from ..language.kinds import DATED_KINDS, FactKind
 from .facts import Fact, Statement
 
 OVERDUE_DAYS = 14
@@ -17,15 +17,15 @@ ERROR_DAYS = 14
 def last_day_of(fact: Statement) -> str:
     """YYYY-MM-DD, or empty for a fact that holds until a later word ends it."""
     said = datetime.fromtimestamp(fact.said_at, timezone.utc).date()
-    if fact.kind == "待办" and fact.due:
+    if fact.kind == FactKind.TODO and fact.due:
         return max(_after(max(date.fromisoformat(fact.due), said), OVERDUE_DAYS), fact.until)
     if fact.until:
         return max(fact.until, fact.due)
-    if fact.kind == "待办":
+    if fact.kind == FactKind.TODO:
         return _after(said, UNDATED_TODO_DAYS)
-    if fact.kind == "错误" and not fact.is_solution:
+    if fact.kind == FactKind.ERROR and not fact.is_solution:
         return _after(said, ERROR_DAYS)
-    if fact.kind != "决策" or not fact.due:
+    if fact.kind != FactKind.DECISION or not fact.due:
         return ""
     # Ending a standing rule is the worse mistake. A model that means one occasion says so with `until`.
     return "" if goes_on(fact.text, said) or may_be_weekly(fact.text, said) else fact.due

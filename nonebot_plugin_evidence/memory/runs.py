@@ -26,7 +26,7 @@ class Refusal(Struct, frozen=True):
     """The second opinion's own words. Like `text`, they may repeat a row."""
     fact: int = 0
     """The fact that it would have changed."""
-    kind: FactKind = "背景"
+    kind: FactKind = FactKind.BACKGROUND
     wording: str = ""
     """`text` whole and unmasked, as it would have been stored."""
     due: str = ""

@@ -5,15 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..language.kinds import FactKind
 from ..language.masking import one_line
 from .facts import GROUP, Fact
 
 RULES, DIET, COMING, SOLVED = "群规", "过敏忌口", "待办和安排", "常见问题"
-_BY_KIND = {"决策": "定下的事", "背景": "基本情况", "偏好": "喜好和习惯", "错误": "还没解决的问题", "文件": "文件"}
-GENERAL_HEADINGS = (_BY_KIND["决策"], _BY_KIND["背景"], _BY_KIND["偏好"])
+_BY_KIND = {
+    FactKind.DECISION: "定下的事",
+    FactKind.BACKGROUND: "基本情况",
+    FactKind.PREFERENCE: "喜好和习惯",
+    FactKind.ERROR: "还没解决的问题",
+    FactKind.FILE: "文件",
+}
+GENERAL_HEADINGS = (_BY_KIND[FactKind.DECISION], _BY_KIND[FactKind.BACKGROUND], _BY_KIND[FactKind.PREFERENCE])
 _DIVIDED = (RULES, *GENERAL_HEADINGS)
 """The headings whose facts move out under their topic, where they share one."""
-_ORDER = (RULES, DIET, *GENERAL_HEADINGS, COMING, _BY_KIND["错误"], SOLVED, _BY_KIND["文件"])
+_ORDER = (RULES, DIET, *GENERAL_HEADINGS, COMING, _BY_KIND[FactKind.ERROR], SOLVED, _BY_KIND[FactKind.FILE])
 _FEW_FACTS, _FEW_RULES = 3, 10
 # Typed facts and older ones have no topic. A wrong guess only moves a line.
 _ALLERGY = re.compile(r"(?<!不)(?<!不再)[过過]敏(?![感捷锐銳])|不耐受|allerg|intoleran", re.IGNORECASE)
@@ -61,7 +68,9 @@ def needs_headings(sections: list[Section]) -> bool:
 
 def is_rule(fact: Fact) -> bool:
     """What an admin or an announcement laid down for the group, with no end."""
-    is_laid_down = fact.kind in ("决策", "偏好") or (fact.kind == "背景" and fact.topic == RULES)
+    is_laid_down = fact.kind in (FactKind.DECISION, FactKind.PREFERENCE) or (
+        fact.kind == FactKind.BACKGROUND and fact.topic == RULES
+    )
     return fact.subject == GROUP and fact.by_admin and is_laid_down and not fact.last_day
 
 
@@ -73,12 +82,12 @@ def is_essential(fact: Fact) -> bool:
 def _block(fact: Fact) -> str:
     if is_rule(fact):
         return RULES
-    if fact.kind == "待办" or (fact.due and fact.last_day):
+    if fact.kind == FactKind.TODO or (fact.due and fact.last_day):
         return COMING
     if fact.is_solution:
         return SOLVED
     words = f"{fact.topic} {fact.text}"
-    is_diet = fact.kind not in ("错误", "文件") and (_ALLERGY.search(words) or _DIET.search(words))
+    is_diet = fact.kind not in (FactKind.ERROR, FactKind.FILE) and (_ALLERGY.search(words) or _DIET.search(words))
     return DIET if is_diet else _BY_KIND[fact.kind]
 
 

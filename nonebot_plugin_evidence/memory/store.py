@@ -12,6 +12,7 @@ from msgspec import structs
 from sqlalchemy.dialects import mysql, postgresql
 
 from ..audience import Audience
+from ..language.kinds import FactKind
 from ..language.subjects import Forbidden
 from . import tables
 from .database import Database
@@ -24,7 +25,14 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Row)
 WITHOUT_WORDS = {"text": "", "due": "", "due_time": "", "until": "", "topic": ""}
 _IN_LIMIT = 500
-_BLANK: dict[str, Any] = {"subject": "", "kind": "背景", "text": "", "author": "", "source": "clock", "said_at": 0}
+_BLANK: dict[str, Any] = {
+    "subject": "",
+    "kind": FactKind.BACKGROUND,
+    "text": "",
+    "author": "",
+    "source": "clock",
+    "said_at": 0,
+}
 
 
 def _chunks(values: Iterable[T]) -> Iterator[list[T]]:

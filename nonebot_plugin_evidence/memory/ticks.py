@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from datetime import date
 
 from ..journal.marks import EVERYONE, TakenBack
-from ..language.dates import dates_in
+from ..language.dates.reader import dates_in
+from ..language.kinds import FactKind
 from ..language.markup import MENTION
 from .facts import GROUP, Fact, Statement
 from .rows import Tick
@@ -33,7 +34,7 @@ def doers(todo: Statement) -> set[str]:
 
 
 def is_shared(fact: Statement) -> bool:
-    return fact.kind == "待办" and len(doers(fact)) != 1
+    return fact.kind == FactKind.TODO and len(doers(fact)) != 1
 
 
 def is_standing_duty(subject: str, text: str) -> bool:

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from ..journal.roster import LEFT, Roster
-from ..language.dates import dates_in, pin, spoken_day, without_day
+from ..language.dates.reader import dates_in
+from ..language.dates.shortening import without_day
+from ..language.dates.spoken import spoken_day
+from ..language.dates.writing import pin
+from ..language.kinds import FactKind
 from ..language.markup import MARKUP, MENTION
 from ..language.masking import one_line
 from .facts import GROUP, OPERATOR, Fact
@@ -124,7 +128,11 @@ def topic_name(topic: str, roster: Roster) -> str:
 
 def describe(fact: Fact, roster: Roster, today: date | None = None) -> str:
     """The text with real names and its notes. Without `today`, as a diff needs it: every field, and nothing that ages."""
-    due = f"{fact.due} {fact.due_time}".strip() + " 到期" * (fact.kind == "待办") if fact.due not in fact.text else ""
+    due = (
+        f"{fact.due} {fact.due_time}".strip() + " 到期" * (fact.kind == FactKind.TODO)
+        if fact.due not in fact.text
+        else ""
+    )
     topic = f"归在「{topic_name(fact.topic, roster)}」" if fact.topic and not today else ""
     return roster.with_names(fact.text) + bracketed([due, *notes_on(fact, roster, today, " "), topic])
 
@@ -139,7 +147,7 @@ def _dated(fact: Fact, now: datetime) -> tuple[str, str]:
     text, has_due = _with_days(fact, now)
     if fact.due and not has_due:
         day = spoken_day(date.fromisoformat(fact.due), now.date(), fact.due_time)
-        return f"{text}，{day}" + ("到期" if fact.kind == "待办" else ""), ""
+        return f"{text}，{day}" + ("到期" if fact.kind == FactKind.TODO else ""), ""
     return text, "" if CLOCK.search(MARKUP.sub("", fact.text)) else fact.due_time
 
 
@@ -147,7 +155,7 @@ def as_of_now(text: str, said_at: int, roster: Roster, now: datetime) -> str:
     """Words of another day, with their 今晚 or 明天 as one would say it now."""
     said_on = datetime.fromtimestamp(said_at, now.tzinfo).date()
     if said_on != now.date():
-        text = _worded_days(pin(text, said_on, "背景"), now.date())  # 周六 and 周末 still read right.
+        text = _worded_days(pin(text, said_on, FactKind.BACKGROUND), now.date())  # 周六 and 周末 still read right.
     return with_names(text, roster)
 
 

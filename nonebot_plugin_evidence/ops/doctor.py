@@ -1,6 +1,5 @@
 """Check the folders, the database and the endpoint, and say how to fix what fails."""
 
-import asyncio
 import os
 import shutil
 import tempfile
@@ -19,9 +18,10 @@ from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, Meter, month_total, monthly_ceiling
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 from ..ownership import protect_data
 from ..settings import SQLITE_FILE, TOKEN_FILE, is_loopback
+from ..threads import in_thread
 from ..upkeep.nightly import next_night
 from ..workspace import Workspace
 from .health import survey
@@ -36,7 +36,7 @@ _PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lamb
 class Finding(NamedTuple):
     level: Literal["ok", "warning", "failed"]
     topic: str
-    text: Line
+    text: OperatorLine
 
 
 async def examine(workspace: Workspace, now: int, *, full_size: bool = False) -> list[Finding]:
@@ -53,7 +53,7 @@ async def examine(workspace: Workspace, now: int, *, full_size: bool = False) ->
     findings = []
     for topic, check in checks.items():
         try:
-            findings += await asyncio.to_thread(check, workspace, now)
+            findings += await in_thread(check, workspace, now)
         except EvidenceError as error:
             findings.append(Finding("failed", topic, error.line))
     findings.append(await _ocr())
@@ -103,7 +103,7 @@ def _money(workspace: Workspace, now: int) -> list[Finding]:
         month = month_total(connection, workspace.today(now).isoformat())
     most, packet = monthly_ceiling(settings), packets_bound(settings, 1).cost
     bound = yuan(packet, round_up=True)
-    spent = Line(
+    spent = OperatorLine(
         money_text(month, english=True) + estimate_note(month, english=True),
         untranslated=money_text(month) + estimate_note(month),
     )
@@ -118,9 +118,9 @@ def _money(workspace: Workspace, now: int) -> list[Finding]:
 
 
 def _access(workspace: Workspace, _now: int) -> list[Finding]:
-    if not (doors := workspace.settings.doors):
+    if not (access := workspace.settings.access):
         return []
-    token, kept = doors.token.get_secret_value(), workspace.folder / TOKEN_FILE
+    token, kept = access.token.get_secret_value(), workspace.folder / TOKEN_FILE
     if token and (len(token) < _SHORT_TOKEN or token == _PUBLISHED_TOKEN):
         text = say("ONEBOT_ACCESS_TOKEN is easy to guess. Choose a long random text.")
         return [Finding("warning", "access", text)]
@@ -130,14 +130,14 @@ def _access(workspace: Workspace, _now: int) -> list[Finding]:
     if os.access(kept, os.F_OK):
         text = say("bot.py admits only the token in {kept}. Any other bot needs ONEBOT_ACCESS_TOKEN.", kept=kept)
         return [Finding("ok", "access", text)]
-    if doors.secret.get_secret_value():
+    if access.secret.get_secret_value():
         text = say("Only ONEBOT_SECRET is set, so signed HTTP posts count, and a WebSocket needs ONEBOT_ACCESS_TOKEN.")
         return [Finding("warning", "access", text)]
     unset = say("ONEBOT_ACCESS_TOKEN is not set. bot.py makes a token as it starts. In any other bot,")
-    if is_loopback(doors.host):
+    if is_loopback(access.host):
         text = say("{unset} every program on this machine can pose as the gateway.", unset=unset)
         return [Finding("warning", "access", text)]
-    text = say("{unset} the plugin refuses to serve on HOST={host}.", unset=unset, host=doors.host)
+    text = say("{unset} the plugin refuses to serve on HOST={host}.", unset=unset, host=access.host)
     return [Finding("failed", "access", text)]
 
 
@@ -225,7 +225,7 @@ def _database(workspace: Workspace, now: int) -> list[Finding]:
     return findings
 
 
-def _enlarge() -> Line:
+def _enlarge() -> OperatorLine:
     return say("Raise it (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower EVIDENCE_PACKET_TOKENS.")
 
 

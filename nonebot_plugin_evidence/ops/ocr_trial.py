@@ -1,6 +1,5 @@
 """Try the local OCR engine on a picture whose text is known."""
 
-import asyncio
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from ..files import ocr
 from ..messages import say
+from ..threads import in_thread
 
 _TEXT = "Room 2468"  # Pillow's own font has no Chinese.
 
@@ -17,7 +17,7 @@ async def ocr_fault() -> str:
     try:
         with TemporaryDirectory() as folder:
             path = Path(folder, "trial.png")
-            await asyncio.to_thread(_draw, path)
+            await in_thread(_draw, path)
             return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample")
     except ocr.UnreadablePicture as error:
         return error.fault or error.line.rstrip(".。")

@@ -18,7 +18,7 @@ from ..journal.state import Pause, pause_for_chat, pause_line
 from ..journal.unread import SETTINGS, Unread
 from ..language.text import stamp
 from ..memory.rows import Attempt, Post, PostKind
-from ..messages import Line, say
+from ..messages import OperatorLine, say
 
 Level = Literal["broken", "failed", "warning", "note"]
 """The group cannot be used; a run failed; something waits or is missing; old news or a limit of the gateway, which is no alarm."""
@@ -41,7 +41,7 @@ class Problem(NamedTuple):
     level: Level
     label: str
     """A few Chinese characters, for a tag."""
-    text: Line
+    text: OperatorLine
     command: str = ""
     """For the operator's terminal. Empty if the remedy lies elsewhere, and then the wording gives it."""
     setting: str = ""
@@ -61,12 +61,12 @@ class Problem(NamedTuple):
         return self.for_chat or self.text.chinese.removesuffix("。")
 
     @property
-    def line(self) -> Line:
+    def line(self) -> OperatorLine:
         text = self._with_setting
         return say("{text} Run: {command}", text=text, command=self.command) if self.command else text
 
     @property
-    def _with_setting(self) -> Line:
+    def _with_setting(self) -> OperatorLine:
         return say("{text} See {setting}.", text=self.text, setting=self.setting) if self.setting else self.text
 
 

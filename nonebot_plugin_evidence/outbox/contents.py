@@ -9,7 +9,9 @@ from ..audience import ANYONE, Audience
 from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.roster import Roster
-from ..language.dates import pin, spoken_day, weekday_of
+from ..language.dates.spoken import spoken_day, weekday_of
+from ..language.dates.writing import pin
+from ..language.kinds import FactKind
 from ..language.overlap import share_from
 from ..language.text import stamp
 from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
@@ -93,7 +95,7 @@ def digest_card(group: Group, since: int, now: int) -> Card:
         news = _news(reader, ANYONE, (change for change in changes if since < change.made_at <= now))
     local, roster = datetime.fromtimestamp(now, zone), group.journal.roster()
     moment = (f"{local:%Y-%m-%d}", f"{local:%H:%M}")
-    coming = [fact for fact in facts if _deadline(fact) >= moment and (fact.due or fact.kind == "待办")]
+    coming = [fact for fact in facts if _deadline(fact) >= moment and (fact.due or fact.kind == FactKind.TODO)]
     coming.sort(key=_deadline)
     listed = {fact.number for fact in coming[:TODOS_SHOWN]}
     # Each fact is named once, and what is over already is no news.
@@ -145,7 +147,7 @@ def _is_remembered(group: Group, notice: Topic) -> bool:
     with group.store.reading() as reader:
         changes = reader.citing("record", notice.records)
     learnt = " ".join(change.text for change in changes if change.subject == GROUP and not change.revoked)
-    said = pin(notice.text.replace("@全体成员", ""), group.workspace.today(notice.first), "待办")
+    said = pin(notice.text.replace("@全体成员", ""), group.workspace.today(notice.first), FactKind.TODO)
     return bool(learnt) and share_from(said, learnt) >= _SAME_NOTICE
 
 
@@ -175,8 +177,8 @@ def _card(
 ) -> Card:
     roster, local = group.journal.roster(), datetime.fromtimestamp(now, group.settings.zone)
     done = [packet for packet in packets if packet.status == "done"]
-    decisions = sorted((fact for fact in facts if fact.kind == "决策"), key=lambda fact: -fact.said_at)
-    todos = sorted((fact for fact in facts if fact.kind == "待办"), key=_deadline)
+    decisions = sorted((fact for fact in facts if fact.kind == FactKind.DECISION), key=lambda fact: -fact.said_at)
+    todos = sorted((fact for fact in facts if fact.kind == FactKind.TODO), key=_deadline)
     group_first = sorted((entry for entry in news if entry.op not in MINOR_OPS), key=lambda e: e.fact.subject != GROUP)
     return Card(
         title,

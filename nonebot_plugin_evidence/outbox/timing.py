@@ -37,7 +37,7 @@ class Slot(NamedTuple):
         return now < self.closes - HOUR and not is_tonight
 
 
-def next_morning(settings: Settings, after: int, at: str = "") -> int | None:
+def next_post_time(settings: Settings, after: int, at: str = "") -> int | None:
     """`at` is a group's own HH:MM, which stands in for the operator's schedule."""
     hour, _, minute = at.partition(":")
     return next_fire(f"{int(minute)} {int(hour)} * * *" if at else settings.digest_cron, settings.zone, after)
@@ -46,14 +46,14 @@ def next_morning(settings: Settings, after: int, at: str = "") -> int | None:
 def this_morning(settings: Settings, now: int, at: str = "") -> int | None:
     """The latest scheduled time, unless it is too long ago."""
     latest = None
-    while (morning := next_morning(settings, latest or now - LATE_SECONDS, at)) and morning <= now:
+    while (morning := next_post_time(settings, latest or now - LATE_SECONDS, at)) and morning <= now:
         latest = morning
     return latest
 
 
 def usual_time(settings: Settings, own: GroupSettings, now: datetime) -> time:
     midnight = datetime.combine(now.date(), time(), now.tzinfo)
-    first = next_morning(settings, int(midnight.timestamp()) - 1, own.remind_at)
+    first = next_post_time(settings, int(midnight.timestamp()) - 1, own.remind_at)
     return datetime.fromtimestamp(first, settings.zone).time() if first else time(8, 30)
 
 

@@ -13,7 +13,8 @@ from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
-from ..language.dates import annotate
+from ..language.dates.writing import annotate
+from ..language.kinds import FactKind
 from ..language.masking import Masker
 from ..language.reasons import Reason
 from ..language.text import Masked, clip, tokens
@@ -30,7 +31,7 @@ _SMALLEST_POOL = 1500
 _TEXT_TOKENS = 180
 _NOTICE_TOKENS = 700
 """An announcement lists many rules, and a screenshot may give its deadline last."""
-_GUESSES: dict[Category, str] = {"背景": "自述", "决策": "决定", "错误": "故障"}
+_GUESSES: dict[Category, str] = {FactKind.BACKGROUND: "自述", FactKind.DECISION: "决定", FactKind.ERROR: "故障"}
 
 
 def build_packet(
@@ -102,7 +103,7 @@ def _heading(lead: Candidate, context: Reason | None) -> tuple[Category, Reason]
     if lead.settles and lead.score < NOTABLE:
         return lead.settles
     if lead.score < NOTABLE <= lead.worth and lead.reason is Reason.GUESS:
-        return "背景" if lead.kind == "上下文" else lead.kind, Reason.FOCUS
+        return FactKind.BACKGROUND if lead.kind == "上下文" else lead.kind, Reason.FOCUS
     if not lead.is_notable and lead.reason is Reason.GUESS:
         # At such a score the class is little better than chance, and a model would believe it.
         return "上下文", Reason.WEAK

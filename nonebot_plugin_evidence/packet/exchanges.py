@@ -74,7 +74,7 @@ def pair(candidates: Iterable[Candidate]) -> None:
         for response in _distinct(line, group):
             response.answers = (*response.answers, line)
             if response.doubt < 1 and (kind := _settled_kind(line, response)):
-                is_ruling = response.line.record.by_admin and kind == "决策"
+                is_ruling = response.line.record.by_admin and kind == FactKind.DECISION
                 response.settles = kind, Reason.ADMIN_ANSWER if is_ruling else Reason.RESPONSE
 
 
@@ -90,8 +90,8 @@ def pair_fixes(candidates: Iterable[Candidate]) -> None:
             ]
             if advice and report.order[0] - faults.pop(report.user).order[0] <= _QUIET_ANSWER_SECONDS:
                 report.answers = tuple(dict.fromkeys((report.replied or advice[-1], advice[0], fault.line)))
-                report.settles = "错误", Reason.DONE
-        elif report.kind == "错误" and report.is_notable:
+                report.settles = FactKind.ERROR, Reason.DONE
+        elif report.kind == FactKind.ERROR and report.is_notable:
             faults[report.user] = report
 
 
@@ -104,9 +104,9 @@ def awaits(asked: Candidate, response: Candidate) -> bool:
         return False
     if move.asks:
         return response.verdict is not None or bool(line.unfit or response.replied)
-    needs_assent = not asked.line.record.by_admin and (line.record.by_admin or asked.kind == "决策")
+    needs_assent = not asked.line.record.by_admin and (line.record.by_admin or asked.kind == FactKind.DECISION)
     is_their_call = needs_assent or _is_addressed(asked.line, response)
-    is_plan = asked.score >= NOTABLE and asked.kind in ("决策", "待办")
+    is_plan = asked.score >= NOTABLE and asked.kind in (FactKind.DECISION, FactKind.TODO)
     # A member's 收到 under an admin's notice changes nothing.
     return is_plan and (response.verdict is False or (response.verdict is True and is_their_call))
 
@@ -195,7 +195,7 @@ def _settled_kind(asked: Line, response: Candidate) -> FactKind | None:
     if asked.record.user == response.user or cues.JOKING.search(move.text):
         return None
     if _is_agreement(response) or (is_verdict and move.proposes and (by_admin or _FIGURE.search(asked.key))):
-        return "决策"
+        return FactKind.DECISION
     if not move.asks:
         return None
     if "你" in move.text:
@@ -204,5 +204,5 @@ def _settled_kind(asked: Line, response: Candidate) -> FactKind | None:
         return cue.kind if cue and cue in cues.ABOUT_SELF else None
     if move.asks_detail:
         is_about_the_answer = not (is_verdict or "你" in line.text)
-        return "决策" if is_about_the_answer and (by_admin or _FIGURE.match(line.key)) else None
-    return "决策" if by_admin and (is_verdict or line.unfit) and len(asked.key) > _CHAT_LETTERS else None
+        return FactKind.DECISION if is_about_the_answer and (by_admin or _FIGURE.match(line.key)) else None
+    return FactKind.DECISION if by_admin and (is_verdict or line.unfit) and len(asked.key) > _CHAT_LETTERS else None

@@ -48,14 +48,18 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
         candidate.score, candidate.kind, candidate.doubt, candidate.promise = verdict
         record, text = candidate.line.record, candidate.cue_text
         if record.file:
-            _lift(candidate, SURE, Reason.UPLOAD, "文件")
+            _lift(candidate, SURE, Reason.UPLOAD, FactKind.FILE)
             continue
         if is_quoted(record):
             _weigh_quotation(candidate, text)
         else:
             _weigh_wording(candidate, text)
             known.weigh(candidate, text)
-        is_set = candidate.kind == "待办" and candidate.is_notable and (record.by_admin or candidate.reason in _SETTING)
+        is_set = (
+            candidate.kind == FactKind.TODO
+            and candidate.is_notable
+            and (record.by_admin or candidate.reason in _SETTING)
+        )
         if is_set or (not is_quoted(record) and (candidate.score >= SURE or candidate.reason in _STATED)):
             known.add(Known(candidate.user, candidate.kind, candidate.line.text, is_set))
         if record.id in snapshot.marks.essence:
@@ -63,7 +67,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
     weigh_focus(candidates, snapshot.focus)
     by_id = {candidate.line.record.id: candidate for candidate in (*candidates, *asides)}
     for candidate in candidates:
-        if candidate.score >= NOTABLE and candidate.kind in ("决策", "待办"):
+        if candidate.score >= NOTABLE and candidate.kind in (FactKind.DECISION, FactKind.TODO):
             # In a long window, the pool may have kept a proposal and not the reply to it.
             for at, reply in enumerate(candidate.after):
                 by_id.setdefault(reply.record.id, Candidate(reply, recent=[candidate.line, *candidate.after[:at]]))
@@ -73,7 +77,7 @@ def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapsh
         if candidate.reason is Reason.AGREED and (line := answered_by(candidate)):
             proposal = by_id.setdefault(line.record.id, Candidate(line))
             if not line.record.file and proposal.score < candidate.score:
-                _lift(proposal, candidate.score, Reason.SETTLED_PROPOSAL, "决策")
+                _lift(proposal, candidate.score, Reason.SETTLED_PROPOSAL, FactKind.DECISION)
     by_id.update((candidate.line.record.id, candidate) for candidate in _returns(candidates))
     return sorted(by_id.values(), key=lambda candidate: candidate.order)
 
@@ -101,7 +105,7 @@ def _weigh_quotation(candidate: Candidate, text: str) -> None:
     is_task = bool(cues.ASSIGNMENT.pattern.search(text))
     is_worded, is_dated = is_task or cue is cues.DECISION or _NOTICE.search(text), _DATED.search(text)
     candidate.score, candidate.doubt, candidate.promise = min(candidate.score, _QUOTED_TALK), 0.0, 0.0
-    kind: FactKind = "待办" if is_task else "决策"
+    kind: FactKind = FactKind.TODO if is_task else FactKind.DECISION
     if orders_the_bot(text):
         candidate.score, candidate.doubt = 0.0, 1.0
     elif medium_of(record) == "announcement":
@@ -127,7 +131,7 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
     if orders_the_bot(text):
         candidate.score, candidate.doubt, candidate.promise = candidate.score / 10, 1.0, 0.0
     elif candidate.line.record.by_admin and is_timed_notice(text) and not asks:
-        _lift(candidate, SURE, Reason.ADMIN_NOTICE, "待办" if sets_a_deadline(text) else "决策")
+        _lift(candidate, SURE, Reason.ADMIN_NOTICE, FactKind.TODO if sets_a_deadline(text) else FactKind.DECISION)
     elif cue and not asks:
         if cue is cues.DONE:
             _lift(candidate, 0, cue.reason, cue.kind)
@@ -151,13 +155,13 @@ class _Known:
     def add(self, fact: Known) -> None:
         topic, users = _topic(cues.folded(fact.text)), {fact.author, *MENTION.findall(fact.text)}
         # Anyone may have a share in the group's task, or meet a known fault.
-        if fact.is_for_group or (fact.kind == "错误" and len(self._facts) < self._stored):
+        if fact.is_for_group or (fact.kind == FactKind.ERROR and len(self._facts) < self._stored):
             users.add(_ANYONE if fact.kind in CLOSABLE_KINDS else _ADMINS)
         for key in product(users, topic):
             self._by_word[key].append(len(self._facts))
         self._facts.append((fact, len(topic)))
         if fact.kind in CLOSABLE_KINDS:
-            self._open.update(dict.fromkeys(users if fact.kind == "待办" else users - {_ANYONE}, fact.kind))
+            self._open.update(dict.fromkeys(users if fact.kind == FactKind.TODO else users - {_ANYONE}, fact.kind))
 
     def weigh(self, candidate: Candidate, text: str) -> None:
         asks = cues.QUESTION.search(text)
@@ -197,5 +201,7 @@ def _returns(candidates: list[Candidate]) -> Iterator[Candidate]:
             last = Candidate(first.again, score=first.score, promise=first.promise, doubt=first.doubt, kind=first.kind)
             last.reason = Reason.RETURN if last.is_notable else last.reason
             between = candidates[at + 1 : bisect_left(orders, last.order)]
-            if any(o.user == first.user or (o.kind == first.kind == "决策" and o.is_notable) for o in between):
+            if any(
+                o.user == first.user or (o.kind == first.kind == FactKind.DECISION and o.is_notable) for o in between
+            ):
                 yield last

@@ -13,7 +13,13 @@ from . import features
 from .features import Floats, Hashed
 from .lines import Candidate
 
-KINDS: tuple[FactKind, ...] = ("偏好", "背景", "待办", "决策", "错误")
+KINDS: tuple[FactKind, ...] = (
+    FactKind.PREFERENCE,
+    FactKind.BACKGROUND,
+    FactKind.TODO,
+    FactKind.DECISION,
+    FactKind.ERROR,
+)
 WEIGHTS_FILE = "weights.npz"
 FACT, TRAP, IDLE, PROMISE = range(4)
 _AT_ONCE = 1000

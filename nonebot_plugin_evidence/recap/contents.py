@@ -15,6 +15,7 @@ from ..journal.marks import CLOCK_SLACK
 from ..journal.records import ANONYMOUS, READABLE, Record
 from ..journal.roster import Roster
 from ..journal.window import Window
+from ..language.kinds import FactKind
 from ..language.markup import mention
 from ..language.text import tokens
 from ..memory.facts import GROUP, Fact
@@ -149,7 +150,7 @@ def _mentions(member: str, talk: Sequence[Record], around: Sequence[Record], ros
 def _tasks(group: Group, member: str, facts: Sequence[Fact], window: Window) -> list[Fact]:
     """The member's open to-dos that are new in the window, or due by the day after it."""
     soon = (group.workspace.today(window.until) + timedelta(1)).isoformat()
-    todos = [fact for fact in facts if fact.kind == "待办" and is_for(fact, member)]
+    todos = [fact for fact in facts if fact.kind == FactKind.TODO and is_for(fact, member)]
     ticked, moment = ticked_by(group.store, member, todos), datetime.fromtimestamp(window.until, group.settings.zone)
     own = [fact for fact in todos if fact.number not in ticked and (doers(fact) or not fact.is_overdue(moment))]
     timely = [fact for fact in own if window.since <= fact.said_at <= window.until or "" < fact.due <= soon]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..language import cues
+from ..language.kinds import FactKind
 from ..language.reasons import Reason
 from ..language.text import tokens
 from ..packet.exchanges import SHORT_LETTERS, awaits
@@ -83,13 +84,13 @@ def remarks_in(
                 asked.needs.append(remark)
                 remark.needs += [asked] if candidate.settles or line.unfit else []
         least = SURE if candidate.reason is Reason.GUESS else NOTABLE
-        is_decision = candidate.kind == "决策" and candidate.score >= least and candidate.doubt < 1
+        is_decision = candidate.kind == FactKind.DECISION and candidate.score >= least and candidate.doubt < 1
         remark.goes_first = remark.is_notice or is_decision or bool(candidate.settles and _is_ruling(candidate))
         if remark.goes_first and (answered := answered_by(candidate)) and (subject := by_line.get(answered)):
             remark.needs.append(subject)  # 就这么定 says nothing without what it settles.
             if _is_ruling(candidate):
                 remark.settles, remark.is_notice, subject.is_notice = subject, True, True
-        if candidate.is_notable and candidate.kind in ("决策", "待办"):
+        if candidate.is_notable and candidate.kind in (FactKind.DECISION, FactKind.TODO):
             later = (at for at in range(places[-1], remark.place, -1) if lines[at].record.user == candidate.user)
             remark.needs += [by_line[lines[at]] for at in later if vocabulary.likeness(remark.place, at)][:1]
     return list(by_line.values())
@@ -136,8 +137,12 @@ def _by_place(lines: Sequence[Line], at: int) -> float:
 
 def _news(candidate: Candidate) -> float:
     """Squared unless it is a decision, since idle talk is full of lines that are faintly like a fact."""
-    is_personal = candidate.kind in ("偏好", "背景") and not candidate.settles
-    return _NEWS * candidate.worth ** (1 if candidate.kind == "决策" else 2) * (_PERSONAL_NEWS if is_personal else 1)
+    is_personal = candidate.kind in (FactKind.PREFERENCE, FactKind.BACKGROUND) and not candidate.settles
+    return (
+        _NEWS
+        * candidate.worth ** (1 if candidate.kind == FactKind.DECISION else 2)
+        * (_PERSONAL_NEWS if is_personal else 1)
+    )
 
 
 def _is_notice(candidate: Candidate) -> bool:
@@ -149,7 +154,7 @@ def _is_notice(candidate: Candidate) -> bool:
         return False
     if reason is Reason.POSTED_NOTICE or _HEADED.search(text):
         return True
-    is_binding = candidate.kind == "决策" or reason in (Reason.ADMIN_NOTICE, Reason.ASSIGNMENT)
+    is_binding = candidate.kind == FactKind.DECISION or reason in (Reason.ADMIN_NOTICE, Reason.ASSIGNMENT)
     return is_binding and candidate.score >= SURE and not _ASKS_OR_IS_OWN.search(wording(text))
 
 

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from ..errors import InputError
 from ..journal.window import Window
-from ..language.dates import times_in
+from ..language.dates.reader import times_in
 from ..language.text import chinese_number, simplified
 
 MAX_DAYS = 7

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from datetime import date
 
 from ..language import cues
-from ..language.dates import times_in
 from ..language.dates.hours import hours_in
+from ..language.dates.reader import times_in
 from ..language.vocabulary import lists_in
 from ..packet.clean import is_small_talk
 from .ranking import ScoredTurn

@@ -17,9 +17,9 @@ _SAY = f"{_any('saying')}[到起]?"
 # 说了什么, 聊过哪些, 咋说的, 的发言; what did … say
 _FOR_WORDS = rf"{_SAY}[了过的]{{0,2}}是?些?(?:什么|啥|哪些)|(?:怎么|咋)(?:说|讲|回)|的(?:发言|消息|原话)|\bsay\b(?= about|\W*$| yesterday| today| last)"
 _KINDS: dict[FactKind, str] = {
-    "待办": rf"{_any('待办')}|\bto-?dos?\b|\btasks?\b",
-    "决策": rf"{_any('决策')}|[敲确商说]?定[了下]来?|\bdeci(?:ded?|sions?)\b",
-    "偏好": rf"{_any('偏好')}|\bpreferences?\b",
+    FactKind.TODO: rf"{_any('待办')}|\bto-?dos?\b|\btasks?\b",
+    FactKind.DECISION: rf"{_any('决策')}|[敲确商说]?定[了下]来?|\bdeci(?:ded?|sions?)\b",
+    FactKind.PREFERENCE: rf"{_any('偏好')}|\bpreferences?\b",
 }
 _ANY_KIND = "|".join(_KINDS.values())
 _ASKS_FOR_WORDS = re.compile(_FOR_WORDS, re.IGNORECASE)

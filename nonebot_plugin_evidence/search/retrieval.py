@@ -15,7 +15,8 @@ from ..errors import BusyError, InputError
 from ..files.passage_privacy import protected
 from ..files.upload_store import UploadEntry
 from ..journal.roster import left_mark
-from ..language.dates import annotate
+from ..language.dates.writing import annotate
+from ..language.kinds import FactKind
 from ..language.markup import mention, typed
 from ..language.masking import ALIAS, Masker, one_line, without_credentials
 from ..language.names import Member
@@ -42,8 +43,6 @@ from .spans import is_within
 from .speakers import Speakers
 from .topics import with_topics
 from .words import kept_key_of, key_of
-
-__all__ = ["MAX_QUERY_CHARACTERS", "Hit", "Query", "Retrieval", "check_length", "preload"]
 
 T = TypeVar("T")
 MAX_QUERY_CHARACTERS = 500
@@ -259,7 +258,7 @@ class Retrieval:
 
     def _concerns(self, fact: Fact, wanted: Wanted) -> bool:
         """A to-do of the group's is for those whom it names, or else for everyone."""
-        if fact.kind == "待办" == wanted.kind and fact.subject == GROUP:
+        if fact.kind == FactKind.TODO == wanted.kind and fact.subject == GROUP:
             return not doers(fact) or any(is_for(fact, user) for user in wanted.users)
         return fact.speaker in wanted.users or any(mention(user) in fact.text for user in wanted.users)
 
@@ -337,7 +336,9 @@ class Retrieval:
         text = f"{self.masker.mask(source)}：{snippet(self.masker.mask(words), size, ranking.matcher.score)}"
         shown = f"{self.as_said(source)}：{snippet(self.as_said(words), size, ranking.matcher.score)}"
         heading, whole = f"{self._when(upload.time, '%m-%d')} 文件", f"{source}：{words}"
-        found = Hit("文件", upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score)
+        found = Hit(
+            FactKind.FILE, upload.time, upload.user, Masked(text), shown, whole, heading, upload.record, 0, hit.score
+        )
         return replace(found, line=hit.passage.line)
 
     def _when(self, time: int, form: str) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TypeVar, cast
 
 from ..language.masking import PLACEHOLDER
-from ..language.secrets import URL
+from ..language.secrets.links import URL
 from ..language.text import clip, tokens
 
 T = TypeVar("T", bound=str)

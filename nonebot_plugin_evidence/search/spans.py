@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from ..language.dates import times_in
+from ..language.dates.reader import times_in
 
 Span = tuple[int, int]
 _JUST_NOW = re.compile("刚才|刚刚|just now", re.IGNORECASE)

@@ -9,7 +9,7 @@ from msgspec import structs
 from ..audience import ANYONE, Audience
 from ..errors import InputError
 from ..journal.records import ANONYMOUS
-from ..language.kinds import DATED_KINDS
+from ..language.kinds import DATED_KINDS, FactKind
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import Tick
 from ..memory.runs import PacketRun
@@ -33,7 +33,7 @@ def entries(group: Group, audience: Audience, subjects: list[str] | None, now: i
     facts = [
         fact
         for fact in group.facts(audience, subjects)
-        if fact.kind == "待办" or (fact.kind in DATED_KINDS and fact.due)
+        if fact.kind == FactKind.TODO or (fact.kind in DATED_KINDS and fact.due)
     ]
     if not facts:
         return []
@@ -46,12 +46,12 @@ def entries(group: Group, audience: Audience, subjects: list[str] | None, now: i
 
 def _has_passed(fact: Fact, moment: datetime) -> bool:
     """An event passes when a to-do of the same time would fall overdue."""
-    return structs.replace(fact, kind="待办").is_overdue(moment)
+    return structs.replace(fact, kind=FactKind.TODO).is_overdue(moment)
 
 
 def is_open(entry: Entry) -> bool:
     """An event or a task for everyone leaves when its time has passed. One for named members, when all have done it."""
-    named = doers(entry.fact) if entry.fact.kind == "待办" else set()
+    named = doers(entry.fact) if entry.fact.kind == FactKind.TODO else set()
     return not named.issubset(entry.ticked) if named else not entry.is_past
 
 
@@ -60,7 +60,7 @@ def concerns(entry: Entry, person: Person) -> bool:
     fact = entry.fact
     if not is_open(entry) or person.id in entry.ticked or fact.subject not in (GROUP, person.id):
         return False
-    return fact.kind != "待办" or is_for(fact, person.id) or person.owns(fact)
+    return fact.kind != FactKind.TODO or is_for(fact, person.id) or person.owns(fact)
 
 
 def listed(group: Group, audience: Audience, now: int) -> list[Fact]:

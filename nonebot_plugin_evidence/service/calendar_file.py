@@ -8,6 +8,7 @@ from ..audience import Audience
 from ..journal.roster import Roster
 from ..language.dates.moments import Due
 from ..language.dates.repeats import Repeat
+from ..language.kinds import FactKind
 from ..memory.facts import GROUP, Change, Fact
 from ..memory.lifetimes import routine_of
 from ..memory.view import FactView, author_name
@@ -30,7 +31,7 @@ class _Text(vText):
 def calendar_of(group: Group, audience: Audience, now: int) -> tuple[str, int, int]:
     """The group's entries, or those of a member's own list. Then how many it holds, and how many lack a date."""
     listed = agenda.listed(group, audience, now)
-    decisions = [fact for fact in group.facts(audience, [GROUP]) if fact.kind == "决策"]
+    decisions = [fact for fact in group.facts(audience, [GROUP]) if fact.kind == FactKind.DECISION]
     routines = {fact: routine_of(fact, group.settings.zone) for fact in (*listed, *decisions)}
     facts = [fact for fact, routine in routines.items() if routine or (fact.due and fact in listed)]
     roster = group.journal.roster()
@@ -65,7 +66,7 @@ def _event(group: Group, fact: Fact, due: Due, repeat: Repeat | None, history: l
     if due.time:
         start = datetime.combine(day, time.fromisoformat(due.time), group.settings.zone)
         event.add("dtstart", start)
-        event.add("dtend", start if fact.kind == "待办" else start + _MEETING)
+        event.add("dtend", start if fact.kind == FactKind.TODO else start + _MEETING)
     else:
         event.add("dtstart", day)
         event.add("dtend", day + timedelta(1))

@@ -19,7 +19,8 @@ from ..memory.sections import in_order
 from ..packet.clean import is_bot
 from ..recap.topic_packet import build_topic_packet
 from ..search.messages import IndexedMessage
-from ..search.retrieval import Query, Retrieval
+from ..search.questions import Query
+from ..search.retrieval import Retrieval
 from ..search.speakers import Speakers
 from ..workspace import PRIVATE, Group
 from . import agenda

@@ -63,7 +63,7 @@ class Person:
         )
 
     def is_assigned(self, fact: Statement) -> bool:
-        return fact.kind == "待办" and mention(self.id) in fact.text
+        return fact.kind == FactKind.TODO and mention(self.id) in fact.text
 
 
 AS_OPERATOR = Person(OPERATOR, True, is_alone=True)
@@ -101,7 +101,7 @@ def draft_fact(
     named, words = split_kind(written)
     kind, text = named or likely_kind(subject, written), accepted_text(group, words)
     said = datetime.fromtimestamp(now, group.settings.zone)
-    due = typed_due(MENTION.sub(" ", text), said, is_event=kind != "待办") if kind in DATED_KINDS else Due()
+    due = typed_due(MENTION.sub(" ", text), said, is_event=kind != FactKind.TODO) if kind in DATED_KINDS else Due()
     change = Change(
         op="add",
         subject=subject,
@@ -154,9 +154,9 @@ def _twin_of(reader: Reader, person: Person, change: Change) -> Fact | None:
 
 def likely_kind(subject: str, text: str) -> FactKind:
     if is_standing_duty(subject, text):
-        return "决策"
+        return FactKind.DECISION
     cue = cues.cue_in(cues.folded(text))
-    return cue.kind if cue else "决策" if subject == GROUP else "背景"
+    return cue.kind if cue else FactKind.DECISION if subject == GROUP else FactKind.BACKGROUND
 
 
 def correct(
@@ -169,7 +169,7 @@ def correct(
         if fact.kind in DATED_KINDS:
             old, said = Due(fact.due, fact.due_time), datetime.fromtimestamp(now, group.settings.zone)
             old_text = "" if kind and not fact.due else fact.text
-            due = corrected_due(old_text, old, text, said, is_event=fact.kind != "待办")
+            due = corrected_due(old_text, old, text, said, is_event=fact.kind != FactKind.TODO)
         change = structs.replace(_by(person, fact, "update", now), text=text, due=due.day, due_time=due.time)
         return _state(group, transaction, person, change, record)
 

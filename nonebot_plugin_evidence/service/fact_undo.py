@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..errors import InputError
 from ..journal.marks import Marks
+from ..language.kinds import FactKind
 from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
 from ..memory.rows import Tick
 from ..memory.store import Transaction
@@ -45,7 +46,7 @@ def reopen(group: Group, person: Person, number: int, now: int) -> None:
             fact = transaction.fact(person.audience, number) or fact
     if fact.state == "expired":
         # A to-do keeps its date, and is overdue. Anything else would end again at once.
-        day, time = (fact.due, fact.due_time) if fact.kind == "待办" else ("", "")
+        day, time = (fact.due, fact.due_time) if fact.kind == FactKind.TODO else ("", "")
         set_due(group, person, number, day, time, now)
 
 

@@ -17,7 +17,7 @@ from ..memory.rows import GroupSettings
 from ..memory.usage import group_ceiling
 from ..outbox.answers import POSTS_AN_HOUR
 from ..outbox.digest import switch
-from ..outbox.timing import next_morning
+from ..outbox.timing import next_post_time
 from ..workspace import PRIVATE, Group
 
 MAX_CHARACTERS = 200
@@ -204,7 +204,7 @@ def shown(group: Group, setting: Setting, own: GroupSettings, now: int) -> str:
         ceiling = group_ceiling(group.settings, own)
         return f"{ceiling}{'' if ceiling == own.daily_tokens else '（默认）'}"
     if setting.read is _time and not written:
-        morning = next_morning(group.settings, now)
+        morning = next_post_time(group.settings, now)
         return f"{stamp(morning, group.settings.zone, '%H:%M')}（默认）" if morning else "未设置"
     return written or "未设置"
 

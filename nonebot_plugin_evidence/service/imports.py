@@ -15,6 +15,7 @@ from ..importers.entries import Chat
 from ..importers.merge import Merged, merge
 from ..importers.staging import Export
 from ..messages import FOR_CONSOLE
+from ..threads import in_thread
 from ..workspace import Group
 from .core import Service
 from .indexing import ARRIVALS, index_later
@@ -127,7 +128,7 @@ class Imports:
         if sum(not job.has_ended for job in self.latest.values()) >= _AT_ONCE:
             raise BusyError("Too many imports are open.", f"已经有 {_AT_ONCE} 个导入没有结束，请先完成或取消它们")
         job = Import(self._service, name, suggested_group)
-        folder = await asyncio.to_thread(_saved, job.name, content)
+        folder = await in_thread(_saved, job.name, content)
         for old in [old for old, other in self.latest.items() if other.has_ended][:-_KEPT]:
             del self.latest[old]
         self.latest[key] = job

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 
 from ..errors import StorageError
 from ..messages import say
+from ..threads import in_thread
 from .core import Service
 
 _FRESH_SECONDS = 2
@@ -35,7 +36,7 @@ class Liveness:
     async def _try(self) -> None:
         try:
             await self._service.recorder.flush(retry=False)
-            await asyncio.to_thread(self._write)
+            await in_thread(self._write)
         except Exception as error:  # noqa: BLE001 (whatever went wrong, the bot is not well)
             self._note(error)
         else:

@@ -9,6 +9,7 @@ from itertools import compress
 from ..audience import Audience
 from ..errors import InputError
 from ..journal.roster import Roster
+from ..language.kinds import FactKind
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..memory.profiles import as_data, markdown_with_quotes
 from ..memory.ticks import tickers
@@ -35,10 +36,10 @@ def is_called(subject: str, roster: Roster, query: str) -> bool:
     """Whether the query is part of a member's number, alias, card or nickname, present or former."""
     member = roster.members.get(subject)
     names = (subject_name(subject, roster.unmarked()), *((subject, member.alias, *member.names) if member else ()))
-    return any(_folded(query.strip().lstrip("@＠")) in _folded(name) for name in names)
+    return any(_comparable_name(query.strip().lstrip("@＠")) in _comparable_name(name) for name in names)
 
 
-def _folded(name: str) -> str:
+def _comparable_name(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -46,11 +47,11 @@ def todos(group: Group, audience: Audience, now: int, *, ended: bool = False) ->
     """Everyone's open to-dos and coming events, in the order of the chat's list, or those that have ended."""
     entries = agenda.entries(group, audience, None, now)
     # A task for everyone leaves the members' lists when its time has passed, but is overdue until someone closes it.
-    is_open = [agenda.is_open(replace(e, is_past=e.is_past and e.fact.kind != "待办")) for e in entries]
+    is_open = [agenda.is_open(replace(e, is_past=e.is_past and e.fact.kind != FactKind.TODO)) for e in entries]
     if not ended:
         return [entry.fact for entry in compress(entries, is_open)]
     left = [entry.fact for entry, stays in zip(entries, is_open, strict=True) if not stays][::-1]
-    return left + [fact for fact in _ended(group, audience, None) if fact.kind == "待办"]
+    return left + [fact for fact in _ended(group, audience, None) if fact.kind == FactKind.TODO]
 
 
 def ticks(group: Group) -> dict[int, list[str]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..language.dates import ANNOTATION
+from ..language.dates.writing import ANNOTATION
 from ..language.masking import plain
 
 _HIDDEN = r"\[(?:号码|电话|邮箱|账号|下载链接|密码|密钥|证件号)\]"

@@ -12,8 +12,8 @@ from msgspec import structs
 from ..audience import ANYONE, THE_OPERATOR
 from ..journal.journal import Journal
 from ..journal.records import Record, time_of
-from ..language.dates import pin
-from ..language.kinds import FACT_KINDS
+from ..language.dates.writing import pin
+from ..language.kinds import FACT_KINDS, FactKind
 from ..language.markup import MENTION, guarded
 from ..language.masking import Masker, one_line, plain, without_credentials
 from ..memory.facts import GROUP, Change, Evidence, quote_of
@@ -116,7 +116,7 @@ class _Restorer:
             own = [reading for change in changes for reading in self._readings(change)]
             chosen = _choose_all(places_in(text), own, earlier)
             # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
-            if changes[0].subject == GROUP and changes[0].kind == "待办" and MENTION.match(text):
+            if changes[0].subject == GROUP and changes[0].kind == FactKind.TODO and MENTION.match(text):
                 chosen[0] = Reading(chosen[0].place, None)
             said = [self._records[e.record].text for c in changes for e in c.evidence if e.record in self._records]
             if said or any(reading.words for reading in chosen):

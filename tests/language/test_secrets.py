@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.language.dates import ANNOTATION
-from nonebot_plugin_evidence.language.secrets import Kind, find_secrets, hide_secrets
+from nonebot_plugin_evidence.language.dates.writing import ANNOTATION
+from nonebot_plugin_evidence.language.secrets.finder import find_secrets, hide_secrets
+from nonebot_plugin_evidence.language.secrets.kinds import Kind
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import entered

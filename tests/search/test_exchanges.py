@@ -8,7 +8,8 @@ from nonebot_plugin_evidence.chat.listings import hit_line
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
-from nonebot_plugin_evidence.search.retrieval import Query, Retrieval
+from nonebot_plugin_evidence.search.questions import Query
+from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.upkeep.erasure import erase
 

@@ -6,7 +6,10 @@ from datetime import date, datetime
 
 from ...journal.readings import medium_of, words_in
 from ...language import cues
-from ...language.dates import annotate, dates_in, deadline
+from ...language.dates.moments import deadline
+from ...language.dates.reader import dates_in
+from ...language.dates.writing import annotate
+from ...language.kinds import FactKind
 from ...language.masking import Masker
 from ...language.overlap import comparable
 from ...language.text import tokens
@@ -49,7 +52,12 @@ def announced(row: PacketRow, part: Part, masker: Masker, now: datetime) -> Iter
         is_rule = _RULE.search(cues.folded(line)) or re.match(rf"(?:\[群公告\])?\s*{_NUMBER}", piece)
         if due >= now.date() if due else is_rule and not _is_over(line, posted, now.date()):
             text = annotate(line, posted)
-            fields = {"op": "add", "subject": "群", "kind": "待办" if due else "决策", "lines": [row.number]}
+            fields = {
+                "op": "add",
+                "subject": "群",
+                "kind": FactKind.TODO if due else FactKind.DECISION,
+                "lines": [row.number],
+            }
             yield Proposal.model_validate({**fields, "text": text, "quote": text, "due": str(due or "")})
 
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from ...journal.readings import is_quoted
 from ...journal.records import Record
 from ...language import cues
-from ...language.dates import ANNOTATION
 from ...language.dates.moments import said_due
-from ...language.kinds import CLOSABLE_KINDS
+from ...language.dates.writing import ANNOTATION
+from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import Masker
 from ...language.overlap import comparable, content
 from ...language.text import terms
@@ -52,7 +52,7 @@ def propose(
                 continue
             if is_joking or _SIGN_UP.match(part.text):
                 continue
-            if part.kind in ("上下文", "文件") or not (proposal := _proposal(row, part, current, masker, now)):
+            if part.kind in ("上下文", FactKind.FILE) or not (proposal := _proposal(row, part, current, masker, now)):
                 continue
             is_copied = part.doubt > _PILE_ON_DOUBT and around.is_pile_on(part.record)
             if not is_copied and not around.is_banter(part.record, part.score - part.doubt >= _CLEAR):
@@ -94,15 +94,17 @@ def _proposal(
     if part.record.by_admin and (plan := _plan_changed(said, current)):
         return change("remove" if "取消" in said else "update", GROUP, plan.kind, plan.number)
     if part.record.by_admin and is_timed_notice(said):
-        kind_called = "待办" if sets_a_deadline(said) else "决策"
-        if said_due(said, datetime.fromtimestamp(part.record.time, now.tzinfo), is_event=kind_called == "决策").time:
+        kind_called = FactKind.TODO if sets_a_deadline(said) else FactKind.DECISION
+        if said_due(
+            said, datetime.fromtimestamp(part.record.time, now.tzinfo), is_event=kind_called == FactKind.DECISION
+        ).time:
             return change("add", GROUP, kind_called)
     if not (kind := plainly_stated(part)):
         return None
-    if kind == "决策":
+    if kind == FactKind.DECISION:
         moved = next((fact for fact in own if fact.kind == kind and _moves(said, fact)), None)
         return change("update", GROUP, kind, moved.number) if moved else change("add", GROUP, kind)
-    return change("add", GROUP if kind == "待办" and _is_handed_out(wording(part), part) else row.user, kind)
+    return change("add", GROUP if kind == FactKind.TODO and _is_handed_out(wording(part), part) else row.user, kind)
 
 
 def _plan_changed(said: str, current: Mapping[int, Fact]) -> Fact | None:
@@ -120,7 +122,7 @@ def _plan_changed(said: str, current: Mapping[int, Fact]) -> Fact | None:
 
 def _is_short_for(name: str, fact: Fact) -> bool:
     """As 高数期中 is for 高数的期中考试, and 概率论作业 for 交概率论第五章习题."""
-    own = content(_ANY_TASK.sub("", name) if fact.kind == "待办" else name)
+    own = content(_ANY_TASK.sub("", name) if fact.kind == FactKind.TODO else name)
     return len(own) >= 2 and own <= content(fact.text)
 
 

@@ -9,7 +9,7 @@ import re
 from ...language import cues
 from ...language.kinds import FactKind
 from ...language.overlap import comparable, content
-from ...language.secrets import Kind
+from ...language.secrets.kinds import Kind
 from ...language.text import tokens
 from ...language.voice import THIRD_PARTY, own_words
 from ...packet.rows import Part
@@ -45,7 +45,7 @@ def _shapes(*patterns: str) -> list[re.Pattern[str]]:
 
 # Each is a whole first clause. `what` must be concrete, and `fillers` knows the other slots.
 _ABOUT_SELF: dict[FactKind, list[re.Pattern[str]]] = {
-    "偏好": _shapes(
+    FactKind.PREFERENCE: _shapes(
         rf"{_ME}(?:不太?)?(?:喜欢|讨厌|偏爱|爱(?=[吃喝用玩看听]))(?P<taste>.+)",  # 我喜欢喝咖啡
         rf"{_ME}(?:(?:从?不|不太?能|只)[吃喝]|[吃喝]不[了惯])(?![亏苦瓜])(?P<what>.+)",  # 我不吃香菜
         rf"我(?:平时|一直|一般)[都只]?在?[用喝](?P<what>.+)|{_ME}(?:吃素|是素食主?义?者)",  # 我平时用 Vim
@@ -55,7 +55,7 @@ _ABOUT_SELF: dict[FactKind, list[re.Pattern[str]]] = {
         r"i (?:really |don't |do not )?(?:prefer|like|love|hate) (?P<what>.+)",
         r"i (?:always|never|usually|only|don't|do not|can't) (?:use|drink|eat) (?P<what>.+)|i(?:'m| am) (?:a )?veg(?:etari)?an",
     ),
-    "背景": _shapes(
+    FactKind.BACKGROUND: _shapes(
         rf"{_ME}对(?P<allergen>.+)过敏|{_ME}(?:乳糖不耐受?|是?色[盲弱]|有(?:糖尿病|哮喘|高血压|痛风|鼻炎))",  # 我对花生过敏
         rf"{_ME}(?:家?住在?|来自|老家[在是]?)(?P<town>.+?)的?",  # 我住在杭州
         rf"{_ME}(?:是(?=.+人$)|刚?搬家?[到去回])(?P<origin>.+)[人了]",  # 我是广东人, 我搬到上海了
@@ -77,13 +77,13 @@ _LASTING = re.compile(
 )
 # 我现在不吃辣了, 我戒咖啡了, 我搬到上海了, 我跳槽到小米了
 _CHANGES: dict[FactKind, list[re.Pattern[str]]] = {
-    "偏好": _shapes(
+    FactKind.PREFERENCE: _shapes(
         rf"{_ME}(?:以后)?(?:不再?(?:喜欢[吃喝用]?|爱?[吃喝用])|戒)(?P<what>.+)了",
         r"(?:我改名了\W*)?以后改叫我(?P<what>\w{1,6})",
         rf"{_ME}改[吃喝用]\w+了[，,]不[吃喝用](?P<what>.+?)了?",
         r"i (?:no longer|don't) (?:like|eat|drink|use) (?P<what>.+?)(?: any ?more)?",
     ),
-    "背景": _shapes(
+    FactKind.BACKGROUND: _shapes(
         rf"{_ME}刚?搬家?[到去回](?P<town>.+?)住?了",
         r"我现在住在?(?P<town>.+?)了?",
         rf"{_ME}不住在?(?P<town>.+)了",
@@ -150,7 +150,7 @@ def plainly_stated(part: Part) -> FactKind | None:
     if tokens(part.text) > _LONGEST or _CONTINUES.match(said):
         return None
     if part.record.by_admin and part.score >= _LIKELY and _PROHIBITION.match(said) and not _UNSETTLED.search(said):
-        return "决策"
+        return FactKind.DECISION
     if part.doubt > _MOST_DOUBT:
         return None
     first, *rest = [clause.strip() for clause in _CLAUSE_END.split(said) if clause.strip()] or [""]
@@ -161,9 +161,9 @@ def plainly_stated(part: Part) -> FactKind | None:
     if part.doubt > _USUAL_DOUBT and not is_bare:
         return None
     if _is_notice(said, part):
-        return "决策"
+        return FactKind.DECISION
     if _is_task(said, part, is_bare):
-        return "待办"
+        return FactKind.TODO
     is_marked = _is_sure(part) and (_is_failure(said, part) or _is_lasting(said, part))
     return part.kind if is_marked and part.kind != "上下文" else None
 
@@ -197,7 +197,7 @@ def _is_sure(part: Part) -> bool:
 
 
 def _is_lasting(said: str, part: Part) -> bool:
-    is_own = "我" in said or (part.kind == "背景" and not re.search("[先别]|不$", said))
+    is_own = "我" in said or (part.kind == FactKind.BACKGROUND and not re.search("[先别]|不$", said))
     is_own = is_own and not re.search("[你您他她它]|我[们妈爸家]|^[^，。,]{0,4}[这那][个种样]", said)
     return part.kind in _ABOUT_SELF and is_own and len(comparable(said)) >= 10 and bool(_LASTING.search(said))
 
@@ -206,7 +206,7 @@ def _is_notice(said: str, part: Part) -> bool:
     if _SPEAKS_FOR_ALL.match(said):
         names_a_choice = re.match(r".{0,4}(?:决定|确[认定])采?用 ?[a-z]", said)
         return bool(names_a_choice) or part.score >= _LIKELY or part.record.by_admin
-    is_weighty = part.kind == "决策" and (part.score >= _SURE or cues.cue_in(said) is cues.DECISION)
+    is_weighty = part.kind == FactKind.DECISION and (part.score >= _SURE or cues.cue_in(said) is cues.DECISION)
     return part.record.by_admin and is_weighty and bool(_NOTICE.search(said)) and not _UNSETTLED.search(said)
 
 
@@ -226,7 +226,7 @@ def _is_task(said: str, part: Part, is_bare: bool) -> bool:
     )
     is_due = _DEADLINE.search(said) or re.search(rf"{_WHEN}(?![^，。,]{{0,6}}[不没有])", said)
     return (
-        part.kind == "待办"
+        part.kind == FactKind.TODO
         and _is_sure(part)
         and has_a_doer
         and is_named
@@ -238,4 +238,4 @@ def _is_task(said: str, part: Part, is_bare: bool) -> bool:
 def _is_failure(said: str, part: Part) -> bool:
     is_reported = cues.FAILURE.pattern.search(said) or _SYMPTOM.search(said)
     is_whole = len(comparable(said)) >= 12 and not (part.record.reply_to or said.startswith("⟦"))
-    return part.kind == "错误" and is_whole and bool(is_reported) and not _EXPLAINS.search(said)
+    return part.kind == FactKind.ERROR and is_whole and bool(is_reported) and not _EXPLAINS.search(said)

@@ -7,7 +7,8 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from ...language import overlap
-from ...language.dates import ANNOTATION, Dated, dates_in
+from ...language.dates.reader import Dated, dates_in
+from ...language.dates.writing import ANNOTATION
 from ...language.numbers import days_in
 from ...language.overlap import comparable
 from ...language.text import tokens

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from ...language.dates import dates_in
+from ...language.dates.reader import dates_in
 from ...language.masking import ALIAS, one_line
 from ...language.subjects import Forbidden
 

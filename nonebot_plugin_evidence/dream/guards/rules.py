@@ -10,12 +10,12 @@ from ...audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MODEL
 from ...journal.clocks import believable
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
-from ...language.dates import goes_on, may_be_weekly
+from ...language.dates.lasting import goes_on, may_be_weekly
 from ...language.dates.moments import Due
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
 from ...language.overlap import borrows, comparable, share_from
-from ...language.secrets import hide_secrets
+from ...language.secrets.finder import hide_secrets
 from ...language.subjects import Forbidden
 from ...language.text import clip
 from ...memory.facts import (
@@ -225,7 +225,7 @@ class Guards:
             return self._effect_without_text(proposal, citation, old)
         text = checked_text(proposal, citation, old, self._masker)
         due, until = checked_due(proposal, citation, old), checked_until(proposal.until, text, citation.day)
-        is_occasion = self._source == "model" and proposal.kind == "决策" and not goes_on(text, citation.day)
+        is_occasion = self._source == "model" and proposal.kind == FactKind.DECISION and not goes_on(text, citation.day)
         if is_occasion and may_be_weekly(text, citation.day):
             until = until or due.day
         if same := self._repeat_of(subject, text, due, until, old):
@@ -233,7 +233,9 @@ class Guards:
             return (
                 _Effect.on(old, "remove") if old and same is not old else self._confirmation(proposal, citation, same)
             )
-        kind = "决策" if proposal.kind == "待办" and is_standing_duty(subject, text) else proposal.kind
+        kind = (
+            FactKind.DECISION if proposal.kind == FactKind.TODO and is_standing_duty(subject, text) else proposal.kind
+        )
         topic = checked_topic(proposal.topic, self._never) or (old.topic if old else "")
         return _Effect("update" if old else "add", old, kind, text, due, until, topic)
 

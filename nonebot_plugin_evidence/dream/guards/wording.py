@@ -4,10 +4,12 @@ from datetime import date, datetime
 
 from ...journal.readings import words_in
 from ...language import cues, overlap
-from ...language.dates import ANNOTATION, Dated, dates_in, deadline, is_routine, pin, without_pinned_day
 from ...language.dates.hours import hours_in
-from ...language.dates.moments import Due, due_on, names_unknown_day, part_of_day, said_due
-from ...language.kinds import DATED_KINDS
+from ...language.dates.lasting import is_routine, without_pinned_day
+from ...language.dates.moments import Due, deadline, due_on, names_unknown_day, part_of_day, said_due
+from ...language.dates.reader import Dated, dates_in
+from ...language.dates.writing import ANNOTATION, pin
+from ...language.kinds import DATED_KINDS, FactKind
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
 from ...language.numbers import days_in, has_unsupported_number
 from ...language.text import stamp, tokens
@@ -40,7 +42,7 @@ def stored_text(proposal: Proposal, citation: Citation, old: Fact | None, masker
     text = pin(text, citation.day, proposal.kind, _readings(proposal, citation, old)) + source_note(text, citation)
     said = [*(words_in(part.record) for row in citation.rows for part in row.parts), old.text if old else ""]
     # Whoever a group's to-do begins with is the member who is to do it, however the chat spelt them.
-    doer = ALIAS.match(text) if proposal.kind == "待办" and proposal.is_for_group else None
+    doer = ALIAS.match(text) if proposal.kind == FactKind.TODO and proposal.is_for_group else None
     if doer:
         return masker.restore(doer[0]) + masker.restore(text[doer.end() :], said)
     return masker.restore(text, said)
@@ -66,7 +68,7 @@ def _readings(proposal: Proposal, citation: Citation, old: Fact | None) -> dict[
         # In 周一到周五 and 1月8日（周五）, the weekday is not the place for the date.
         if day and not (dated.is_doubtful and len(dates) > 1):
             readings[word] = meant._replace(day=day, form="loose", is_doubtful=False, is_unmarked=False)
-        elif proposal.kind == "决策" and not meant.is_past and not ANNOTATION.match(text, dated.end):
+        elif proposal.kind == FactKind.DECISION and not meant.is_past and not ANNOTATION.match(text, dated.end):
             readings[word] = meant._replace(is_doubtful=True)
     return readings
 
@@ -90,7 +92,7 @@ def _check_numbers(text: str, source: str, proposal: Proposal, citation: Citatio
     source = " ".join([source, *(clock for clock in clocks if clock in text)])
     days = citation.days() | old_days
     # A fact may say when it was reported. In a to-do, that day would read as its deadline.
-    if not (proposal.kind == "待办" and days):
+    if not (proposal.kind == FactKind.TODO and days):
         days.add(citation.day)
     if has_unsupported_number(text, source, citation.day, days):
         raise Refused("number", "有数字或日期不在所引的行里")
@@ -103,7 +105,7 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     """
     if proposal.kind not in DATED_KINDS:
         return Due()
-    said, is_event = datetime.fromtimestamp(citation.said_at, citation.zone), proposal.kind != "待办"
+    said, is_event = datetime.fromtimestamp(citation.said_at, citation.zone), proposal.kind != FactKind.TODO
     words, quote = (ANNOTATION.sub("", text) for text in (" ".join(p.text for p in citation.parts), citation.quote))
     kept, stated = (
         Due(old.due, old.due_time) if old else Due(),

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from ...language.kinds import FactKind
 from ...language.masking import Masker
 from ...language.text import Masked, stamp
 from ...llm.dialects import Function, Question, strict_object
@@ -96,7 +97,7 @@ class Wording(NamedTuple):
     def fact(self, fact: Fact) -> str:
         notes = [
             stamp(fact.said_at, self.zone, "%Y-%m-%d"),
-            fact.kind if fact.kind in ("待办", "错误") else "",
+            fact.kind if fact.kind in (FactKind.TODO, FactKind.ERROR) else "",
             "管理员" if fact.subject == GROUP and fact.by_admin else "",
             "人工" if fact.source == "person" else "",
         ]

@@ -9,6 +9,7 @@ from msgspec import structs
 from ...audience import JUDGING_MODEL
 from ...journal.clocks import believable
 from ...journal.records import LAST_SECOND
+from ...language.kinds import FactKind
 from ...language.subjects import Forbidden
 from ...memory.facts import MINOR_OPS, Change, Evidence, Fact, Op, standing_evidence
 from ...memory.rows import GroupSettings, Post
@@ -71,7 +72,7 @@ class ReviewGuards:
         day = None
         with suppress(ValueError):
             day = date.fromisoformat(until)
-        if not day or fact.until or fact.kind == "待办":
+        if not day or fact.until or fact.kind == FactKind.TODO:
             raise Refused("format", "日期不对，或者这一条已经有期限")
         if day >= self._today:
             self._untils[fact.number] = day.isoformat()

@@ -1,6 +1,5 @@
 """A run of reviews. Each profile is one packet of it, with a diff and a note, and the run is undone like any other."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
@@ -20,6 +19,7 @@ from ...memory.facts import Change, Fact
 from ...memory.rows import Attempt
 from ...memory.runs import Details, PacketRun, Refusal
 from ...memory.usage import Meter
+from ...threads import in_thread
 from ...workspace import Group
 from .. import attempts, folders, verdicts
 from ..guards.citation import Refused
@@ -72,13 +72,13 @@ async def review(group: Group, now: int, *, at_night: bool = False) -> Report:
     require_model(group)
 
     async def work(report: Report) -> None:
-        profiles = await asyncio.to_thread(waiting, group, now, only_due=at_night)
+        profiles = await in_thread(waiting, group, now, only_due=at_night)
         report.left = len(profiles)
         with suppress(CeilingError) if at_night else nullcontext():
             for profile in profiles[:MAX_PROFILES]:
-                requests = await asyncio.to_thread(_requests, group, profile.subject, now)
+                requests = await in_thread(_requests, group, profile.subject, now)
                 most = sum(request.most.input_tokens for request in requests)
-                if at_night and not await asyncio.to_thread(night_affords, group, now, most):
+                if at_night and not await in_thread(night_affords, group, now, most):
                     break
                 for request in requests:
                     report.add(await _review_one(group, request, report.run, now))
@@ -117,20 +117,20 @@ def _pages(facts: list[Fact], wording: Wording, room: float) -> Iterator[list[Fa
 
 
 async def _review_one(group: Group, request: ReviewRequest, run: str, now: int) -> Outcome:
-    began, meter = time.monotonic(), await asyncio.to_thread(group.meter, "review", now)
-    await asyncio.to_thread(meter.require, request.most.at(group.settings.prices()))
-    started = await asyncio.to_thread(_open, group, request, run, now)
+    began, meter = time.monotonic(), await in_thread(group.meter, "review", now)
+    await in_thread(meter.require, request.most.at(group.settings.prices()))
+    started = await in_thread(_open, group, request, run, now)
     meter.packet = started.name
     try:
         findings, refusals = await _checked_findings(group, request, meter, now)
         spent = with_cost(started, meter, began)
-        done, changes = await asyncio.to_thread(_commit, group, request, findings, refusals, spent)
+        done, changes = await in_thread(_commit, group, request, findings, refusals, spent)
     except EvidenceError as error:
         failed = structs.replace(with_cost(started, meter, began), status="failed", error=error.chinese)
-        await asyncio.to_thread(note_failure, group, failed)
+        await in_thread(note_failure, group, failed)
         return Outcome(failed, error=error)
     try:
-        return Outcome(done, changes, await asyncio.to_thread(folders.render, group, done.name))
+        return Outcome(done, changes, await in_thread(folders.render, group, done.name))
     except EvidenceError as error:
         return Outcome(done, changes, error=error)
 
@@ -150,7 +150,7 @@ async def _checked_findings(
 ) -> tuple[Findings, list[Refusal]]:
     endpoint = Endpoint(group.settings, group.settings.llm_model, group.workspace.folder)
     findings = (await endpoint.ask(request.question, meter)).value
-    guards, sections = await asyncio.to_thread(_rehearse, group, request, findings, now)
+    guards, sections = await in_thread(_rehearse, group, request, findings, now)
     if not sections:
         return findings._replace(endings=[]), guards.refusals
     question = verdicts.question(CHECK_SYSTEM, Masked("".join(sections)), len(sections), request.question.max_tokens)

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from .clause import Clause
-from .tokens import Token, folded, number, pattern, phrases_of, tokens_in
+from .tokens import Token, number, pattern, phrases_of, scannable, tokens_in
 
 DAY, _HALF = 24 * 60, 12 * 60
 _MINUTES = {"半": 30, "一": 15, "1": 15, "三": 45, "3": 45}
@@ -32,7 +32,7 @@ def part_of(token: Token) -> str:
 
 def hours_in(text: str) -> list[Hour]:
     """In order, each with the part of the day that stands before it. Of 2点到4点, the start counts."""
-    text, hours, part = folded(text), [], ""
+    text, hours, part = scannable(text), [], ""
     phrases = phrases_of(text, tokens_in(text))
     for phrase in phrases:
         for before, token, after in zip([None, *phrase], phrase, [*phrase[1:], None], strict=False):

@@ -6,14 +6,14 @@ from datetime import date, timedelta
 
 from .reader import Dated, times_in
 from .spoken import weekday_of
-from .tokens import folded, pattern
+from .tokens import pattern, scannable
 
 _BESIDE_ITS_WORD = re.compile(r"（\d{4}-\d\d-\d\d）")
 
 
 def is_routine(text: str, said: date) -> bool:
     """Whether it comes round and has no day of its own, as 周五前交每月的报表 has. A first or last day does not count."""
-    dates, words = times_in(text, said, "future"), folded(text)
+    dates, words = times_in(text, said, "future"), scannable(text)
     if not (pattern("comes round").search(words) or any(dated.repeats for dated in dates)):
         return False
     days = [dated for dated in dates if not (dated.is_doubtful or dated.is_period)]
@@ -23,13 +23,13 @@ def is_routine(text: str, said: date) -> bool:
 
 def goes_on(text: str, said: date) -> bool:
     """Whether a decision still holds after its date. In doubt it does: ending a standing rule is the worse mistake."""
-    dates, words = times_in(text, said), folded(text)
+    dates, words = times_in(text, said), scannable(text)
     return bool(pattern("comes round").search(words)) or any(dated.repeats for dated in dates) or _starts(words, dates)
 
 
 def may_be_weekly(text: str, said: date) -> bool:
     """Whether only a bare weekday dates it, and in a way that a timetable would too: 组会改到周四, but not 周六8点集合."""
-    words = folded(_BESIDE_ITS_WORD.sub("", text))
+    words = scannable(_BESIDE_ITS_WORD.sub("", text))
     dates = times_in(words, said)
     is_set = (dated.is_doubtful or pattern("set for").search(words, 0, dated.start) for dated in dates)
     return all(dated.is_weekday for dated in dates) and any(is_set)
@@ -54,9 +54,9 @@ def without_pinned_day(text: str) -> str:
 
 
 def _without_bracket(found: re.Match[str]) -> str | None:
-    before = folded(found.string[: found.start()])
+    before = scannable(found.string[: found.start()])
     dates = times_in(before, date.fromisoformat(found[0][1:-1]))
-    if not dates or dates[-1].end != len(before) or folded(found.string).startswith(("起", "开始"), found.end()):
+    if not dates or dates[-1].end != len(before) or scannable(found.string).startswith(("起", "开始"), found.end()):
         return None
     return "" if dates[-1].repeats else None
 

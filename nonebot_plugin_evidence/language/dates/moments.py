@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .clause import Clause
 from .hours import DAY, Hour, hours_in, length_of, part_of, settled
 from .reader import Dated, times_in
-from .tokens import folded, pattern, phrases_of, tokens_in
+from .tokens import pattern, phrases_of, scannable, tokens_in
 
 
 class Due(NamedTuple):
@@ -72,7 +72,7 @@ def due_on(day: date, text: str, said: datetime, about: str = "", moved_from: Du
     hour = next(
         (h for h in hours if h.minutes is not None and h.minutes % 720 in repeated), hours[0] if hours else None
     )
-    minutes = settled(hour, day, folded(text), said) if hour else None
+    minutes = settled(hour, day, scannable(text), said) if hour else None
     if hour and hour.minutes and hour.is_bare and moved_from and moved_from.time:  # 改到8点, of something at 19:00
         near = (m for m in (hour.minutes, hour.minutes + 720) if -120 <= m - moved_from.minutes <= 240)
         minutes = next(near, minutes)
@@ -86,14 +86,14 @@ def part_of_day(text: str, now: datetime) -> str:
 
 def names_unknown_day(text: str) -> bool:
     """As 开学那天下午2点 and 改到第十周 do, and 交第十周的作业 does not."""
-    text = folded(text)
+    text = scannable(text)
     phrases = (phrase for phrase in phrases_of(text, tokens_in(text)) if any(t.kind == "anchor" for t in phrase))
     return any(len(phrase) > 1 or pattern("moved here").search(text, 0, phrase[0].start) for phrase in phrases)
 
 
 def _leaves_day_open(text: str, today: date) -> bool:
     repeats = any(dated.repeats for dated in times_in(text, today, "future")) or "每天" in text
-    return repeats or names_unknown_day(text) or bool(pattern("undecided").search(folded(text)))
+    return repeats or names_unknown_day(text) or bool(pattern("undecided").search(scannable(text)))
 
 
 def _states_a_timetable(text: str, today: date) -> bool:
@@ -110,7 +110,7 @@ def _typed_dates(text: str, today: date) -> list[Dated]:
 def _standing(text: str, dates: list[Dated], today: date) -> list[Dated]:
     """Without habits, past events, words such as 昨天, and dates that no longer hold."""
     kept: list[Dated] = []
-    text = folded(text)
+    text = scannable(text)
     for dated in dates:
         clause = Clause.around(text, dated.start, dated.end)
         if (clause.follows("end before") or clause.precedes("start after")) and pattern("comes round").search(text):
@@ -126,7 +126,7 @@ def _one_day(text: str, dates: list[Dated], takes_any_weekday: bool) -> date | N
     dates = [dated for dated in dates if not dated.is_period]
     if len({dated.day for dated in dates}) != 1:
         return None
-    rest = folded(text[dates[-1].end :])
+    rest = scannable(text[dates[-1].end :])
     move = pattern("MOVED_TO").search(rest)
     if pattern("undecided").search(rest) or (move and names_unknown_day(rest[move.start() :])):
         return None
@@ -145,13 +145,13 @@ def _day_kept(text: str, said: datetime, takes_any_weekday: bool) -> date | None
         return None
     if dates[0].is_doubtful and not (takes_any_weekday and dates[0].is_unmarked):
         return None
-    move = pattern("MOVED_TO").search(folded(text), dates[0].end)
+    move = pattern("MOVED_TO").search(scannable(text), dates[0].end)
     return dates[0].day if move and any(hour.start == move.end() for hour in hours_in(text)) else None
 
 
 def _undated(text: str, said: datetime, is_event: bool) -> Due:
     """A time is the next that the clock will show, if no other word may name its day."""
-    text, tokens = folded(text), tokens_in(text)
+    text, tokens = scannable(text), tokens_in(text)
     if _dates(text, said) or names_unknown_day(text) or (is_event and not pattern("gathering").search(text)):
         return Due()
     delay = next((token for token in tokens if token.kind == "delay"), None)
@@ -172,7 +172,7 @@ def _undated(text: str, said: datetime, is_event: bool) -> Due:
 
 def _hours_on(day: date | None, text: str, said: datetime) -> list[Hour]:
     """Those that still hold, and do not belong to another day that the text names."""
-    text, dates = folded(text), _dates(text, said)
+    text, dates = scannable(text), _dates(text, said)
     hours = [h for h in hours_in(text) if not pattern("old hour before").search(text, max(h.start - 12, 0), h.start)]
     if moves := [move.end() for move in pattern("MOVED_TO").finditer(text)]:
         moved = [hour for hour in hours if hour.start >= moves[-1]]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from .clause import SENTENCE_END, Clause, Tense
 from .forms import PERIODS, Form, days_of, form_of, is_festival
-from .tokens import Token, folded, pattern, phrases_of, tokens_in
+from .tokens import Token, pattern, phrases_of, scannable, tokens_in
 
 Preference = Literal["past", "future"] | None
 """Which way a date lies when its sentence does not say: past in a query, and future in a typed to-do."""
@@ -69,7 +69,7 @@ def dates_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
 
 def times_in(text: str, today: date, prefer: Preference = None) -> list[Dated]:
     """As `dates_in`, with years and named months."""
-    if not pattern("may name a day").search(text := folded(text)):
+    if not pattern("may name a day").search(text := scannable(text)):
         return []  # As for most messages, at a tenth of the cost.
     tokens = tokens_in(text)
     unknown_weeks = [token for token in tokens if token.how == ("week",)][:_NEAR]

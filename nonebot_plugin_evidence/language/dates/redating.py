@@ -10,7 +10,7 @@ from .hours import hour_of, hours_in, part_of
 from .moments import Due
 from .reader import Dated, times_in
 from .shortening import without_day
-from .tokens import Token, folded, pattern, phrases_of, tokens_in
+from .tokens import Token, pattern, phrases_of, scannable, tokens_in
 
 Edit = tuple[int, int, str]
 """The start and end of some words, and what takes their place."""
@@ -23,7 +23,7 @@ def redated(text: str, old: Due, new: Due, said: datetime) -> str:
     tokens, dates = tokens_in(text), times_in(text, said.date(), "future")
     days = [dated.token for dated in dates if _is_the_day(dated, dates, old.day)]
     edits: list[Edit] = []
-    for phrase in phrases_of(folded(text), tokens):
+    for phrase in phrases_of(scannable(text), tokens):
         if any(token in days for token in phrase):
             edits += _day_edits(text, phrase, new.day or old.day)
             edits += [(t.end - len(t.parts["part"]), t.end, "") for t in phrase if _contradicts(t, new)]
@@ -48,7 +48,7 @@ def with_new_time(text: str, words: str, today: date) -> str:
     if not (days or hours) or not is_one or letters(pattern("around a new time").sub("", rest)):
         return typed
     known = [dated.token for dated in old]
-    phrases = [phrase for phrase in phrases_of(folded(text), tokens_in(text)) if any(t in known for t in phrase)]
+    phrases = [phrase for phrase in phrases_of(scannable(text), tokens_in(text)) if any(t in known for t in phrase)]
     old_hours = hours_in(text)
     repeats = days and any(dated.repeats for dated in old) and not (is_weekly and days[0].is_weekday)
     if repeats or (days and len(phrases) > 1) or (hours and len(old_hours) > 1):
@@ -76,7 +76,7 @@ def _day_edits(text: str, phrase: list[Token], day: str) -> list[Edit]:
     first, *others = (token for token in phrase if token.kind == "day")
     edits = [(first.start, first.end - (text[first.end - 1] in "早晚夜"), day)]
     for token in others:
-        brackets = folded(text[token.start - 1] + text[token.end : token.end + 1]) == "()"
+        brackets = scannable(text[token.start - 1] + text[token.end : token.end + 1]) == "()"
         edits.append((token.start - brackets, token.end + brackets, ""))
     return edits
 

@@ -12,7 +12,7 @@ from .hours import DAY, hour_of, length_of, part_of, settled
 from .moments import Due, due_on
 from .reader import BARE_NUMBERS, Dated, times_in
 from .repeats import Repeat
-from .tokens import Token, folded, number, pattern, phrases_of, tokens_in
+from .tokens import Token, number, pattern, phrases_of, scannable, tokens_in
 
 _USUAL_HOURS = {"": 9, "凌": 6, "清": 7, "早": 8, "上": 9, "中": 12, "下": 15, "傍": 18, "晚": 20, "夜": 21, "半": 23}
 """For 明天, 明早 or 下午 without an hour, by the first character of the part of the day."""
@@ -95,7 +95,7 @@ def completed(text: str, answer: str, now: datetime) -> str | None:
 
 def routine_in(text: str, said: datetime) -> tuple[Due, Repeat] | None:
     """The first time and the rule of a fact such as 每周五下午三点组会. None if either is in doubt, or it is off."""
-    repeats = pattern("comes round").search(folded(text)) or any(d.repeats for d in times_in(text, said.date()))
+    repeats = pattern("comes round").search(scannable(text)) or any(d.repeats for d in times_in(text, said.date()))
     with suppress(ValueError, OverflowError):
         return _Request(text, said).routine() if repeats and not pattern("stopped").search(text) else None
     return None
@@ -111,9 +111,9 @@ class _Request:
     """Each step takes the tokens that it understands, and raises ValueError where it would have to guess."""
 
     def __init__(self, written: str, now: datetime) -> None:
-        self.quoted, self.about, self.now = _QUOTED.search(written), folded(written), now
+        self.quoted, self.about, self.now = _QUOTED.search(written), scannable(written), now
         self.written = written[: self.quoted.start()] if self.quoted else written
-        self.text = folded(self.written)
+        self.text = scannable(self.written)
         verb = pattern("asks").search(self.text)
         self.verb = verb.span() if verb else (0, 0)
         self.taken = set(range(*self.verb))

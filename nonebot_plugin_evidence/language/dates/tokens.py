@@ -32,13 +32,13 @@ class Token(NamedTuple):
     """The named groups that matched."""
 
 
-def folded(text: str) -> str:
+def scannable(text: str) -> str:
     return text.translate(_FOLDING)
 
 
 def tokens_in(text: str, *, with_repeats: bool = False) -> list[Token]:
     """In order and apart."""
-    text, found = MARKUP.sub(lambda markup: "⟧" * len(markup[0]), folded(text)), []
+    text, found = MARKUP.sub(lambda markup: "⟧" * len(markup[0]), scannable(text)), []
     scanner, lines = _scanner(with_repeats)
     for match in scanner.finditer(text):
         key, source = lines[(match.lastindex or 0) - 1]
@@ -50,7 +50,7 @@ def tokens_in(text: str, *, with_repeats: bool = False) -> list[Token]:
 
 
 def phrases_of(text: str, tokens: Iterable[Token]) -> list[list[Token]]:
-    """The runs of tokens that no other word parts. `text` is folded."""
+    """The runs of tokens that no other word parts. `text` is scannable."""
     phrases: list[list[Token]] = []
     for token in tokens:
         if phrases and pattern("joint").fullmatch(text, phrases[-1][-1].end, token.start):

@@ -38,13 +38,17 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
     What the text itself makes a routine, such as 每周五, stays whatever the message said.
     Nothing changes but relative dates, and an annotation that a model copied with one.
     """
-    for dated in reversed(times_in(text, today, "future" if kind == "待办" else None)):
+    for dated in reversed(times_in(text, today, "future" if kind == FactKind.TODO else None)):
         before, word, after = text[: dated.start], text[dated.start : dated.end], text[dated.end :]
         meant = (readings or {}).get(word, dated)
         if not meant.relative or _PINNED.match(after):
             continue
-        is_doubtful = meant.is_doubtful and not (meant.is_unmarked and kind == "待办")
-        stays = dated.repeats or is_doubtful or (meant.form == "loose" and kind not in ("待办", "决策", "错误"))
+        is_doubtful = meant.is_doubtful and not (meant.is_unmarked and kind == FactKind.TODO)
+        stays = (
+            dated.repeats
+            or is_doubtful
+            or (meant.form == "loose" and kind not in (FactKind.TODO, FactKind.DECISION, FactKind.ERROR))
+        )
         if bracket := ANNOTATION.match(after):
             agrees = bracket[0] in (_annotation(meant, meant.day.year), _annotation(meant, 0))
             if not dated.repeats and (not agrees or (stays and readings is None)):
@@ -52,7 +56,7 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
             after = after[bracket.end() :]
         if stays:
             text = before + word + after
-        elif is_festival(dated.token) or (meant.form == "loose" and kind != "待办"):
+        elif is_festival(dated.token) or (meant.form == "loose" and kind != FactKind.TODO):
             text = f"{before}{word}（{meant.day}）{after}"
         else:
             text = _joined(before, _absolute(word, meant), after)

@@ -23,7 +23,7 @@ _SPOKEN = re.compile(rf"[\d{_NUMERALS}](?:[ ,，-]?[\d{_NUMERALS}]){{5,}}")
 
 def fold(text: str) -> tuple[str, Sequence[int]]:
     """Half-width, simplified, single-spaced, visible, with 幺三八… in digits; and each character's index in `text`."""
-    folded = "".join(map(_folded, text))
+    folded = "".join(map(_usual_form, text))
     origins: Sequence[int] = range(len(text))
     if surplus := {index for found in _SURPLUS.finditer(folded) for index in range(*found.span())}:
         origins = [index for index in origins if index not in surplus]
@@ -32,7 +32,7 @@ def fold(text: str) -> tuple[str, Sequence[int]]:
 
 
 @lru_cache(20_000)
-def _folded(character: str) -> str:
+def _usual_form(character: str) -> str:
     if INVISIBLE.match(character) or character in _KEYCAP:
         return _DROPPED
     if character.isspace():
