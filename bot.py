@@ -2,7 +2,7 @@
 
 import nonebot
 
-from nonebot_plugin_evidence.bot.standalone import prepare
+from nonebot_plugin_evidence.fronts.bot.standalone import prepare
 
 prepare()
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import nonebot_plugin_evidence
-from nonebot_plugin_evidence.cli import demo
-from nonebot_plugin_evidence.cli.loopback import Peer, running_bot
+from nonebot_plugin_evidence.fronts.cli import demo
+from nonebot_plugin_evidence.fronts.cli.loopback import Peer, running_bot
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.append(str(CHECKOUT))  # Last, and only for `tests`.

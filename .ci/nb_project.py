@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nb_cli.handlers import create_project
 
-from nonebot_plugin_evidence.cli.loopback import RunningBot, await_port, connected, free_port
+from nonebot_plugin_evidence.fronts.cli.loopback import RunningBot, await_port, connected, free_port
 
 ADAPTER = {
     "name": "OneBot V11",

@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE
+from nonebot_plugin_evidence.answers.inquiry import NO_EVIDENCE
 from nonebot_plugin_evidence.errors import EvidenceError
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.markup import typed
@@ -23,9 +23,9 @@ from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import Masked
 from nonebot_plugin_evidence.llm.client import Endpoint
 from nonebot_plugin_evidence.llm.dialects import Function, Question, strict_object
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import Person
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 Json = dict[str, Any]
 _GRADING = Masked(

@@ -23,11 +23,11 @@ from typing import NamedTuple
 
 import psutil
 
-from nonebot_plugin_evidence.cli.loopback import Json, RunningBot
 from nonebot_plugin_evidence.files import ocr
+from nonebot_plugin_evidence.fronts.cli.loopback import Json, RunningBot
 from nonebot_plugin_evidence.memory.rows import GroupSettings
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from tests.files.notices import draw_notice
 from tests.gateways import FileHost, Served
 from tests.loopback import LOAD_PLUGIN, Peer, connected, running_bot

@@ -16,11 +16,11 @@ import psutil
 from msgspec import Raw
 
 from nonebot_plugin_evidence.journal.records import Record
-from nonebot_plugin_evidence.workspace import Group
+from nonebot_plugin_evidence.memory.workspace import Group
 from training.chats import read_corpus
 
 GROUP = "700000001"
-EVIDENCE = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()"]
+EVIDENCE = [sys.executable, "-c", "from nonebot_plugin_evidence.fronts.cli import main; main()"]
 _MEMBERS = 300
 _texts: list[str] = []
 

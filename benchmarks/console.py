@@ -28,9 +28,9 @@ from nonebot_plugin_evidence.language.text import stamp
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.memory.facts import Change, Evidence, Fact
 from nonebot_plugin_evidence.memory.runs import Details, PacketRun
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import EVIDENCE, GROUP, fill, texts
 

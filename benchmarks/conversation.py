@@ -11,13 +11,13 @@ import tempfile
 from itertools import islice, product
 from pathlib import Path
 
-from nonebot_plugin_evidence.ask.answers import Inquiry
-from nonebot_plugin_evidence.ask.budget import Shares, spoken
-from nonebot_plugin_evidence.ask.conversation import Turn
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.budget import Shares, spoken
+from nonebot_plugin_evidence.answers.conversation import Turn
+from nonebot_plugin_evidence.answers.inquiry import Inquiry
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.language.text import Masked, tokens
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests.endpoint import Call, MockEndpoint
 
 from .common import GROUP, fill, texts

@@ -12,8 +12,8 @@ from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from tests.endpoint import ROW, MockEndpoint
 from training.chats import read_corpus, read_set
 

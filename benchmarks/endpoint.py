@@ -17,16 +17,16 @@ from tempfile import TemporaryDirectory
 
 from msgspec import structs
 
-from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.preparing import prepare
 from nonebot_plugin_evidence.dream.prompt import Proposed
 from nonebot_plugin_evidence.dream.proposals import Proposal
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.dream.updaters import ModelUpdater
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record
-from nonebot_plugin_evidence.workspace import Group, Workspace
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from training.chats import HELD_OUT, Chat, read_corpus, read_set
 
 from .answers import measure_answers

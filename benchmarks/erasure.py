@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import BusyError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.rows import GroupSettings
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.retrieval import Retrieval
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import GROUP, fill
 from .search_speed import END, add_facts, add_files

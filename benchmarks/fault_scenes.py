@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.ops.backup import load_database
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.index import Index
+from nonebot_plugin_evidence.service.ops.backup import load_database
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
-from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests.endpoint import ROW, Call, MockEndpoint
 from tests.support import files_holding
 

@@ -15,7 +15,7 @@ from collections import Counter
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from nonebot_plugin_evidence.cli.loopback import RunningBot
+from nonebot_plugin_evidence.fronts.cli.loopback import RunningBot
 from nonebot_plugin_evidence.journal.shards import Damage
 from nonebot_plugin_evidence.journal.window import Window
 from tests.loopback import connected, running_bot

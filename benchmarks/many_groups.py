@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 
 from nonebot_plugin_evidence.dream.run import Report
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
+from nonebot_plugin_evidence.service.upkeep.nightly import next_night, run_night
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.nightly import next_night, run_night
-from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests.endpoint import MockEndpoint
 
 from .common import fill

@@ -11,10 +11,10 @@ from nonebot_plugin_evidence.dream.batches import read_state
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.journal.clocks import DAY
 from nonebot_plugin_evidence.journal.records import Record
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.index import Index
+from nonebot_plugin_evidence.service.upkeep.nightly import run_night
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.nightly import run_night
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import GROUP, fill, records
 

@@ -12,8 +12,8 @@ from msgspec import structs
 
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import NO_SEGMENTS
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import EVIDENCE, GROUP, Cost, cost_of, fill, records
 

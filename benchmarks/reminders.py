@@ -20,13 +20,13 @@ from typing import NamedTuple
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from nonebot_plugin_evidence.cli import loopback
-from nonebot_plugin_evidence.cli.loopback import BOT_ID, RunningBot
+from nonebot_plugin_evidence.fronts.cli import loopback
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID, RunningBot
 from nonebot_plugin_evidence.memory.rows import Post
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.outbox import reminders
 from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 from tests import warm
 from tests.loopback import running_bot
 from tests.posting import rows

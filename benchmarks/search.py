@@ -15,14 +15,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import tokens
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.hits import Hit
 from nonebot_plugin_evidence.search.questions import Query
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 BUDGET = 1500
 Json = dict[str, Any]

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.context_block import context_block
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.memory.facts import GROUP as WHOLE_GROUP
 from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.passage_index import PassageIndex
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import GROUP, fill, percentile, records, texts
 

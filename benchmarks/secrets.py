@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.readings import words_in
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.masking import Masker, plain
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 _START, _SECONDS_APART = 1_780_000_000, 8
 

@@ -13,9 +13,9 @@ from msgspec import structs
 from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import clip, tokens
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.packet import scorer
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from training.chats import HELD_OUT, Chat, read_corpus, read_set
 from training.fit import examples_of, fit
 from training.measure import holds, measure

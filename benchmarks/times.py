@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from nonebot_plugin_evidence.chat import talk
-from nonebot_plugin_evidence.config import open_workspace, read_config
+from nonebot_plugin_evidence.fronts.chat import talk
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.outbox import reminders
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from tests.support import OWNER
 from tests.typing_in import command
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
+from nonebot_plugin_evidence.answers.recap.topic_packet import TOKENS_PER_MESSAGE, build_topic_packet
 from nonebot_plugin_evidence.language.text import clip, tokens
 from nonebot_plugin_evidence.packet import scorer
-from nonebot_plugin_evidence.recap.topic_packet import TOKENS_PER_MESSAGE, build_topic_packet
 from training.chats import Chat, read_corpus, read_set
 from training.measure import holds
 

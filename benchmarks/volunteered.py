@@ -18,15 +18,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from nonebot_plugin_evidence.ask.unanswered import WAIT_SECONDS, Faq, OpenQuestion, is_to_the_group
-from nonebot_plugin_evidence.config import open_workspace, read_config
+from nonebot_plugin_evidence.answers.unanswered import WAIT_SECONDS, Faq, OpenQuestion, is_to_the_group
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.markup import typed
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.rows import GroupSettings
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
 from nonebot_plugin_evidence.outbox import answers
 from nonebot_plugin_evidence.service.volunteer import may_call
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 _START, _ANSWERED_WITHIN, _UNLIMITED = 1_780_000_000, 40, 10**9
 

@@ -12,15 +12,15 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
-from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.dream.run import Report
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.usage import spending
+from nonebot_plugin_evidence.memory.workspace import Group, Workspace
+from nonebot_plugin_evidence.service.upkeep.nightly import run_night
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.nightly import run_night
-from nonebot_plugin_evidence.workspace import Group, Workspace
 
 from .common import GROUP
 from .year_labels import YEARS, ZONE, Message, Year, judged, planted, read_messages, read_years, was_distracted

@@ -8,9 +8,9 @@ if "__plugin__" in globals():
     require("nonebot_plugin_apscheduler")
     require("nonebot_plugin_localstore")
 
-    from .api import Api, Context, Memory, SearchResult
-    from .bot import plugin
-    from .chat.table import COMMANDS, manual
+    from .fronts.api import Api, Context, Memory, SearchResult
+    from .fronts.bot import plugin
+    from .fronts.chat.table import COMMANDS, manual
     from .settings import Settings
 
     _api = Api(plugin.service)

@@ -25,9 +25,11 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from .limits import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
 from .messages import from_library, language_in, say
 
+MIN_PACKET_TOKENS = 200
+MAX_PACKET_TOKENS = 200_000
+MAX_WINDOW_HOURS = 24 * 366 * 30
 SQLITE_FILE = "memory.db"
 TOKEN_FILE = "onebot-token"
 PREFIX = "evidence_"

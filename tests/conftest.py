@@ -5,12 +5,12 @@ from itertools import count
 import pytest
 from hypothesis import settings
 
-from nonebot_plugin_evidence.cli import loopback
+from nonebot_plugin_evidence.fronts.cli import loopback
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.memory import database
-from nonebot_plugin_evidence.ops import doctor, ocr_trial
+from nonebot_plugin_evidence.memory.workspace import Workspace
+from nonebot_plugin_evidence.service.ops import doctor, ocr_trial
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from . import shortcuts, warm
 from .endpoint import MockEndpoint

@@ -17,13 +17,13 @@ from itertools import count
 
 from nonebot.adapters.onebot.v11.utils import escape
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID
 
 from .loopback import LOAD_PLUGIN, connected
 from .support import NAMES, OWNER
 
 IMPATIENT = f"""{LOAD_PLUGIN}
-from nonebot_plugin_evidence.bot import notices, uploads
+from nonebot_plugin_evidence.fronts.bot import notices, uploads
 from nonebot_plugin_evidence.gateway import protocol
 protocol.PAUSE_SECONDS = notices.RECHECK_SECONDS = 0
 uploads.RETRY_SECONDS = dict.fromkeys(uploads.RETRY_SECONDS, (0.05,))

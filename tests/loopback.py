@@ -6,8 +6,8 @@ from functools import partial
 
 from websockets.exceptions import InvalidStatus
 
-from nonebot_plugin_evidence.cli import loopback
-from nonebot_plugin_evidence.cli.loopback import BOT_ID
+from nonebot_plugin_evidence.fronts.cli import loopback
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID
 
 LOAD_PLUGIN = 'assert nonebot.load_plugin("nonebot_plugin_evidence")'
 LAUNCHER = loopback.SCRIPT.replace(LOAD_PLUGIN, "{plugins}")

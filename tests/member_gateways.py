@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from nonebot_plugin_evidence.cli import loopback
+from nonebot_plugin_evidence.fronts.cli import loopback
 
 from . import gateway_media, gateways, notice_gateways
 from .gateways import File

@@ -7,7 +7,7 @@ from nonebot_plugin_evidence.outbox.sender import owed, take
 
 DRAIN = """
 import asyncio
-from nonebot_plugin_evidence.bot import plugin
+from nonebot_plugin_evidence.fronts.bot import plugin
 async def drain():
     sender = plugin.runtime.sender
     await sender.plan()

@@ -20,7 +20,7 @@ LIBRARIES = (
     "uvicorn.protocols.websockets.auto",
 )
 # These need a driver, a migration under way or an extra, or are no part of a bot.
-LEFT_OUT = ("bot.plugin", "gateway.milky", "memory.migrations", "mcp.server", "cli", "files.ocr_")
+LEFT_OUT = ("fronts.bot.plugin", "fronts.mcp.server", "fronts.cli", "gateway.milky", "memory.migrations", "files.ocr_")
 
 gc.disable()
 for library in LIBRARIES:

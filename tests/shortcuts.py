@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from nonebot_plugin_evidence.memory import database
 from nonebot_plugin_evidence.memory.database import migrate
-from nonebot_plugin_evidence.ops import doctor
+from nonebot_plugin_evidence.service.ops import doctor
 
 
 def take_shortcuts():

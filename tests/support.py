@@ -16,9 +16,9 @@ from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 from nonebot_plugin_evidence import messages
-from nonebot_plugin_evidence.audience import THE_OPERATOR, WRITING_MODEL
-from nonebot_plugin_evidence.cli import main
 from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.fronts.cli import main
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import Change
@@ -148,7 +148,12 @@ def _exit_code():
 
 def evidence_process(folder, *arguments, stdin="", **variables):
     """For what only a new process shows: imports, signals, real streams, a .env, or two commands at once."""
-    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *map(str, arguments)]
+    command = [
+        sys.executable,
+        "-c",
+        "from nonebot_plugin_evidence.fronts.cli import main; main()",
+        *map(str, arguments),
+    ]
     return subprocess.run(
         command, cwd=folder, env=_environment(folder, variables), input=stdin, capture_output=True, encoding="utf-8"
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from nonebot.config import Config
 
-from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
 
 from .support import evidence, evidence_process
 from .warm import run_script
@@ -183,7 +183,7 @@ def test_the_data_folder_is_the_one_that_localstore_gives_a_plugin_of_this_name(
         monkeypatch.setenv(name, str(tmp_path / "home"))
     (tmp_path / ".env").write_text(content, "utf-8")
     # localstore reads its settings once a process.
-    script = "from nonebot_plugin_evidence.config import *; print(open_workspace(read_config()).folder)"
+    script = "from nonebot_plugin_evidence.fronts.config import *; print(open_workspace(read_config()).folder)"
     (printed,) = run_script(script, tmp_path).stdout.splitlines()
     ours = Path(printed)
     assert not ours.exists()

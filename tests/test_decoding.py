@@ -1,8 +1,8 @@
 import pytest
 
-from nonebot_plugin_evidence import decoding
-from nonebot_plugin_evidence.decoding import decode_names, open_text
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.system import decoding
+from nonebot_plugin_evidence.system.decoding import decode_names, open_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])

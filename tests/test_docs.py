@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from nonebot_plugin_evidence.cli import app
+from nonebot_plugin_evidence.fronts.cli import app
 from nonebot_plugin_evidence.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -59,7 +59,7 @@ def test_no_page_names_a_command_that_does_not_exist():
 
 @pytest.mark.parametrize("page", ["docs/commands.md", "README.zh-CN.md"])
 def test_every_chat_command_is_described(page):
-    from nonebot_plugin_evidence.chat.table import ACTIONS, spelled
+    from nonebot_plugin_evidence.fronts.chat.table import ACTIONS, spelled
 
     for action in ACTIONS.values():
         if action.about and not action.pattern:

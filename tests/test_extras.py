@@ -2,7 +2,7 @@
 
 import pytest
 
-from nonebot_plugin_evidence.extras import command_for
+from nonebot_plugin_evidence.system.extras import command_for
 
 
 @pytest.mark.parametrize(

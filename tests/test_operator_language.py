@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from nonebot_plugin_evidence import messages
-from nonebot_plugin_evidence.cli import main
-from nonebot_plugin_evidence.config import open_workspace, read_config
 from nonebot_plugin_evidence.errors import SettingsError, StorageError
-from nonebot_plugin_evidence.extras import install_command
-from nonebot_plugin_evidence.ops.doctor import examine
+from nonebot_plugin_evidence.fronts.cli import main
+from nonebot_plugin_evidence.fronts.config import open_workspace, read_config
+from nonebot_plugin_evidence.service.ops.doctor import examine
 from nonebot_plugin_evidence.settings import Settings
+from nonebot_plugin_evidence.system.extras import install_command
 
 from .support import ANN, evidence
 
@@ -39,7 +39,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def run(*arguments, **variables):
-    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *arguments]
+    command = [sys.executable, "-c", "from nonebot_plugin_evidence.fronts.cli import main; main()", *arguments]
     return subprocess.run(command, env=os.environ | variables, capture_output=True)
 
 

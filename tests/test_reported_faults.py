@@ -3,14 +3,14 @@
 import json
 import re
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
-from nonebot_plugin_evidence.chat.dream_reports import status_report
+from nonebot_plugin_evidence.fronts.chat.dream_reports import status_report
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.profiles import markdown
-from nonebot_plugin_evidence.ops.backup import back_up
 from nonebot_plugin_evidence.packet.build import build_packet
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.ops.backup import back_up
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from .room import text
 from .support import ANN, BOB, CAT, files_holding

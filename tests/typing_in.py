@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from nonebot_plugin_evidence.chat import commands
-from nonebot_plugin_evidence.chat.parsing import Command, Parser
-from nonebot_plugin_evidence.chat.request import Request
+from nonebot_plugin_evidence.fronts.chat import commands
+from nonebot_plugin_evidence.fronts.chat.parsing import Command, Parser
+from nonebot_plugin_evidence.fronts.chat.request import Request
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.private_facts import private_record
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from nonebot_plugin_evidence.cli.loopback import start_script as start_anew
+from nonebot_plugin_evidence.fronts.cli.loopback import start_script as start_anew
 
 
 def start_script(script, folder, environment, log):

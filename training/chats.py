@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.marks import Marks
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.roster import Roster

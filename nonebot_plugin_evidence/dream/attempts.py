@@ -11,15 +11,15 @@ from pathlib import Path
 from filelock import Timeout
 from msgspec import structs
 
-from ..disk import JsonFile, lock_at
 from ..errors import BusyError, StorageError
 from ..journal.shards import shard_named
 from ..journal.window import Window
 from ..memory.rows import Attempt
 from ..memory.runs import Details, Origin, PacketRun, Status
 from ..memory.store import Transaction
+from ..memory.workspace import Group
 from ..settings import next_fire
-from ..workspace import Group
+from ..system.disk import JsonFile, lock_at
 from . import folders
 from .batches import Plan
 

@@ -14,8 +14,8 @@ from ..journal.window import Window, said_order
 from ..language.text import tokens
 from ..memory.read_state import AGAIN, READ, ReadState
 from ..memory.rows import Cursor, MarkProgress, Row
+from ..memory.workspace import Group
 from ..settings import Settings
-from ..workspace import Group
 
 MESSAGES_PER_PACKET = 1000
 _STRETCHED = 3000

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from ..disk import replace_file
 from ..journal.clocks import DAY
 from ..journal.marks import EVERYONE, Marks, TakenBack
 from ..journal.records import time_of
@@ -16,9 +15,10 @@ from ..language.text import stamp
 from ..memory.profiles import before_and_after, diff_between
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
+from ..memory.workspace import Group
 from ..packet.render import RowSource, source_map
 from ..packet.rows import Packet
-from ..workspace import Group
+from ..system.disk import replace_file
 from .layout import Layout, read_first_release
 from .notes import note_of
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..audience import JUDGING_MODEL, WRITING_MODEL
+from ..journal.audience import JUDGING_MODEL, WRITING_MODEL
 from ..journal.clocks import DAY
 from ..journal.records import Record
 from ..language.masking import Masker
@@ -12,10 +12,10 @@ from ..language.text import Masked, stamp
 from ..llm.dialects import Question
 from ..memory.facts import Fact
 from ..memory.rows import Moderated
+from ..memory.workspace import Group
 from ..packet.build import build_packet
 from ..packet.render import Renderer
 from ..packet.rows import Packet, Snapshot
-from ..workspace import Group
 from . import briefing
 from .batches import Batch
 from .layout import Layout, ShownRow

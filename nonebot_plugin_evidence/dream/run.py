@@ -15,9 +15,9 @@ from ..llm.client import ESTIMATE_MARGIN, input_tokens
 from ..memory.facts import Change
 from ..memory.rows import Attempt
 from ..memory.runs import Details, Origin, PacketRun
+from ..memory.workspace import Group
 from ..settings import Settings
-from ..threads import in_thread
-from ..workspace import Group
+from ..system.threads import in_thread
 from . import attempts, briefing, folders
 from .batches import Plan
 from .preparing import prepare

@@ -14,8 +14,8 @@ from ..memory.runs import Details, PacketRun
 from ..memory.ticks import ticks_from
 from ..memory.tombstones import without_hidden_words, without_words
 from ..memory.usage import Meter
-from ..threads import in_thread
-from ..workspace import Group
+from ..memory.workspace import Group
+from ..system.threads import in_thread
 from . import folders
 from .batches import Batch
 from .guards.rules import Guards

@@ -3,16 +3,16 @@
 import asyncio
 from functools import partial
 
-from ..audience import JUDGING_MODEL
 from ..errors import EvidenceError
+from ..journal.audience import JUDGING_MODEL
 from ..language.masking import Masker
 from ..language.text import Masked, terms, tokens
 from ..llm.client import Endpoint
 from ..llm.dialects import Question
 from ..memory.facts import Change, Fact
 from ..memory.view import for_model
-from ..threads import in_thread
-from ..workspace import Group
+from ..memory.workspace import Group
+from ..system.threads import in_thread
 from . import verdicts
 from .shown_facts import within
 from .updaters import check_tokens

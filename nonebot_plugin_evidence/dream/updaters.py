@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
-from ..audience import WRITING_MODEL
 from ..errors import ModerationError
+from ..journal.audience import WRITING_MODEL
 from ..journal.marks import Mark
 from ..journal.records import Record
 from ..language.costs import Usage
@@ -15,9 +15,9 @@ from ..language.text import Masked, tokens
 from ..llm.client import ESTIMATE_MARGIN, Answer, Endpoint, input_tokens
 from ..llm.dialects import Question
 from ..memory.facts import GROUP, Fact, Source
+from ..memory.workspace import Group
 from ..settings import Settings
-from ..threads import in_thread
-from ..workspace import Group
+from ..system.threads import in_thread
 from . import briefing, second_opinion, verdicts
 from .builtin import proposing
 from .guards.citation import Refused
@@ -25,8 +25,7 @@ from .guards.rules import Guards
 from .moderation import Piece, Screening, moderated
 from .preparing import Prepared
 from .prompt import Proposed
-from .proposals import Proposal
-from .replacing import Confirmed, aimed
+from .proposals import Confirmed, Proposal, aimed
 from .shown_facts import size_of, within
 
 CUT_PROMPT = "模型读到的内容远少于发出的，上下文长度可能太小（Ollama 请调大 OLLAMA_CONTEXT_LENGTH）"

@@ -13,7 +13,7 @@ from pathlib import Path
 import aiofiles
 import httpx2
 
-from ..threads import in_thread
+from ..system.threads import in_thread
 
 TOO_LARGE = "it is larger than EVIDENCE_FILE_MAX_BYTES"
 _MAX_REDIRECTS = 5

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..language.text import inert, size_text
-from ..threads import in_thread
+from ..system.threads import in_thread
 from . import ceiling, worker
 from .child import Child, Parsed, in_turn
 from .parsers import parser_for

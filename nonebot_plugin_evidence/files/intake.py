@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ..settings import Settings
-from ..threads import in_thread
+from ..system.threads import in_thread
 from .download import TOO_LARGE, NotFetched, download
 from .extract import extract, read
 from .upload_store import EXTRACTED, READING, UploadEntry, UploadStore, stored_name

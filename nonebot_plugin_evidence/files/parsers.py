@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ..decoding import decode_names, open_text
 from ..language.text import size_text
+from ..system.decoding import decode_names, open_text
 from .child import ReaderFailed
 from .office import OfficePackage, slide_lines, word_lines
 from .places import FileLine, FilePlace, TableCell, table_lines

@@ -14,13 +14,13 @@ import msgspec
 from msgspec import Struct, structs
 from pathvalidate import sanitize_filename
 
-from ..audience import ANYONE, WRITING_MODEL, Audience
-from ..disk import replace_file
 from ..errors import StorageError
+from ..journal.audience import ANYONE, WRITING_MODEL, Audience
 from ..journal.journal import Journal
 from ..journal.marks import Marks
 from ..journal.records import Record, Upload
 from ..language.text import size_text
+from ..system.disk import replace_file
 
 EXTRACTED, SUMMARY = "extracted.txt", "summary.md"
 PLACES, PASSAGES = ".places.json", ".passages.jsonl"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Raw, structs
 
-from ..disk import JsonFile
 from ..language.text import letters
+from ..system.disk import JsonFile
 from .cards import card_in
 from .identity import PAIRING_SECONDS, derive_id
 from .journal import Journal

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from ..disk import JsonFile
+from ..system.disk import JsonFile
 from .clocks import DAY, is_behind
 from .journal import Journal
 from .records import Record

@@ -14,10 +14,10 @@ from zoneinfo import ZoneInfo
 import msgspec
 from filelock import Timeout
 
-from ..disk import DamagedError, append_lines, lock_at, replace_file
 from ..errors import StorageError
 from ..language.hidden_names import NAME_KEY
 from ..language.secrets.exchanges import without_values
+from ..system.disk import DamagedError, append_lines, lock_at, replace_file
 from .marks import CHOICES, CLOCK_SLACK, EVERYONE, Mark, Marks, TakenBack, count_lines, read_marks
 from .records import FORMAT_VERSION, HEARD, LAST_SECOND, PRESENT, SPOKEN, Record, time_of
 from .roster import Roster

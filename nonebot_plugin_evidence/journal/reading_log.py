@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from ..disk import replace_file
+from ..system.disk import replace_file
 from .clocks import DAY
 from .journal import Journal
 from .marks import Marks

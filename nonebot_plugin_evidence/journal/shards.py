@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..disk import append_lines
 from ..errors import StorageError
+from ..system.disk import append_lines
 from .records import FORMAT_VERSION, NO_SEGMENTS, Record
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:-(\d{3,}))?\.jsonl")

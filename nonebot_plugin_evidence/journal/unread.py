@@ -4,8 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from ..disk import JsonFile
 from ..messages import OperatorLine, say
+from ..system.disk import JsonFile
 from .clocks import DAY
 from .journal import Journal
 

@@ -1,10 +1,10 @@
 """Wordings that say outright what a message is. They name a row's reason, and back up the learned scorer."""
 
 import re
+from enum import Enum
 from typing import NamedTuple
 
 from .kinds import FactKind
-from .reasons import Reason
 from .text import simplified
 
 _SOFTENERS = r"(?:个人|一直|比较|还是|现在|从来|从小|平时|一般|其实|真的|特别|非常|已经|以后|又|最|很|超|挺|也|都|更|就|是|还|只|不太|不再|不|从|周末){0,4}"
@@ -17,6 +17,34 @@ _TASK = (
     r"|申请|报名|带|寄|测|迁移|备份|排查|买|还|看)"
 )
 _ENGLISH_WHEN = r"(?:tomorrow|tonight|today|(?:mon|tues|wednes|thurs|fri|satur|sun)day|next week|this week|eod)"
+
+
+class Reason(Enum):
+    """The value is the label in a row's last field. It is only ever shown."""
+
+    GUESS = "像"
+    WEAK = "待判断"
+    DONE = "完成汇报"
+    AGREED = "拍板"
+    PREFERENCE = "明确偏好"
+    BACKGROUND = "自述背景"
+    COMMITMENT = "待办承诺"
+    ASSIGNMENT = "任务或期限"
+    DECISION = "决定或通知"
+    FAILURE = "故障报告"
+    UPLOAD = "文件事件"
+    ESSENCE = "群精华"
+    ANNOUNCEMENT = "群公告"
+    POSTED_NOTICE = "贴出的通知"
+    FOCUS = "本群关注"
+    ADMIN_NOTICE = "管理员通知"
+    SETTLED_PROPOSAL = "被拍板的提议"
+    REVERSAL = "改了说法"
+    KNOWN = "再次提到"
+    RETURN = "改回原话"
+    ADMIN_ANSWER = "管理员答复"
+    RESPONSE = "回应前文"
+    RESPONDED_TO = "被回应的话"
 
 
 class Cue(NamedTuple):

@@ -16,13 +16,13 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec import structs
 
-from ..disk import JsonFile
 from ..errors import ModelError
 from ..language.costs import Usage
 from ..language.text import tokens
 from ..messages import say
 from ..settings import Settings
-from ..threads import in_thread
+from ..system.disk import JsonFile
+from ..system.threads import in_thread
 from . import dialects, replies
 from .billing import billed
 from .dialects import Mode, Question

@@ -15,12 +15,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from ..disk import lock_at
 from ..errors import BusyError, SettingsError, StorageError
-from ..extras import install_command
 from ..messages import say
 from ..settings import SQLITE_FILE
-from ..sqlite_pages import wipe_leftovers
+from ..system.disk import lock_at
+from ..system.extras import install_command
+from ..system.sqlite_pages import wipe_leftovers
 from .tables import REVISION, VERSION_TABLE, groups
 
 _WAIT_SECONDS = 60

@@ -12,8 +12,7 @@ from msgspec import structs
 from ..journal.roster import Roster
 from ..language.kinds import FACT_KINDS
 from ..language.text import inert, stamp
-from .facts import GROUP, WORDLESS_OPS, Change, Evidence, Fact, replay, standing_evidence
-from .lifetimes import last_day_of
+from .facts import GROUP, WORDLESS_OPS, Change, Evidence, Fact, last_day_of, replay, standing_evidence
 from .sections import Section, needs_headings, sections_of
 from .store import Reader
 from .view import STATE_NAMES, author_name, describe, subject_name, topic_name

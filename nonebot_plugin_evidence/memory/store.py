@@ -11,13 +11,12 @@ import sqlalchemy as sa
 from msgspec import structs
 from sqlalchemy.dialects import mysql, postgresql
 
-from ..audience import Audience
+from ..journal.audience import Audience
 from ..language.kinds import FactKind
 from ..language.subjects import Forbidden
 from . import tables
 from .database import Database
-from .facts import WORDLESS_OPS, Change, Evidence, Fact, Revocation, is_private, replay
-from .lifetimes import last_day_of
+from .facts import WORDLESS_OPS, Change, Evidence, Fact, Revocation, is_private, last_day_of, replay
 from .rows import GroupSettings, Moderated, Row
 from .runs import PacketRun, RunStatus
 

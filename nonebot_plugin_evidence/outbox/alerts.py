@@ -12,7 +12,7 @@ from ..language.costs import yuan
 from ..memory.rows import Post, SentAlert
 from ..memory.store import Store
 from ..memory.usage import EVERY_GROUP, MonthlyCeilingError, month_total, monthly_ceiling
-from ..workspace import Group
+from ..memory.workspace import Group
 from .posts import KEPT_SECONDS, Composed, Occasion
 
 HEADING = "【记忆提醒】"

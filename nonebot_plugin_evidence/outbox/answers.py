@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from ..ask.unanswered import Faq
+from ..answers.unanswered import Faq
 from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
 from ..memory.rows import Post
 from ..memory.view import FactView, author_name, spoken_moment
-from ..workspace import Group
+from ..memory.workspace import Group
 from .posts import Composed, Occasion
 
 POSTS_AN_HOUR, _REPEAT_SECONDS, _LASTS_SECONDS = 5, 1800, 120

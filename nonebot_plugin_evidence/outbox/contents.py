@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
-from ..audience import ANYONE, Audience
+from ..answers.recap.contents import Recap
+from ..answers.recap.wording import people
 from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
+from ..journal.audience import ANYONE, Audience
 from ..journal.roster import Roster
 from ..language.dates.spoken import spoken_day, weekday_of
 from ..language.dates.writing import pin
@@ -19,10 +21,8 @@ from ..memory.runs import PacketRun
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
 from ..memory.view import FactView, as_of_now, author_name, until_note
-from ..recap.contents import Recap
-from ..recap.wording import people
-from ..topic_index import Topic
-from ..workspace import PRIVATE, Group
+from ..memory.workspace import PRIVATE, Group
+from ..search.topic_index import Topic
 
 TODOS_SHOWN = 5
 _SAME_NOTICE = 0.7

@@ -9,8 +9,8 @@ from ..journal.clocks import DAY, believable
 from ..journal.window import Window
 from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader, Transaction, every_group_settings
+from ..memory.workspace import Group, Workspace
 from ..settings import Settings
-from ..workspace import Group, Workspace
 from .card.drawing import image_of
 from .contents import TODOS_SHOWN, digest_card, with_topics
 from .due import count_as_announced

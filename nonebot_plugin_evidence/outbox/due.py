@@ -5,15 +5,14 @@ from datetime import datetime, timedelta, timezone
 
 from msgspec import structs
 
-from ..audience import ANYONE
+from ..journal.audience import ANYONE
 from ..journal.clocks import DAY
 from ..language.dates.moments import Due
-from ..memory.facts import GROUP, Fact
-from ..memory.lifetimes import routine_of
+from ..memory.facts import GROUP, Fact, routine_of
 from ..memory.rows import GroupSettings, Post, SentReminder
 from ..memory.store import Reader, Transaction
+from ..memory.workspace import Group
 from ..settings import Settings
-from ..workspace import Group
 from .posts import Composed, Occasion, open_posts
 from .timing import HOUR, Slot, slot_of, usual_time
 from .wording import due_text

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ..audience import ANYONE
 from ..errors import InputError
+from ..journal.audience import ANYONE
 from ..memory.rows import Post
 from ..memory.view import FactView
-from ..workspace import Group
+from ..memory.workspace import Group
 from .posts import Composed, Occasion
 from .welcome import MOST_MENTIONS
 

@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from ..audience import Audience
+from ..answers.recap.contents import Recap
+from ..journal.audience import Audience
 from ..journal.clocks import DAY
 from ..journal.marks import Marks
 from ..journal.records import LAST_SECOND
 from ..memory.rows import Post
 from ..memory.store import Reader, Transaction
 from ..memory.ticks import tickers
-from ..recap.contents import Recap
-from ..workspace import Group
+from ..memory.workspace import Group
 
 Standing = Literal["admin", "member", "absent", "unknown"]
 Delivery = Literal["sent", "refused", "timeout", "interrupted"]

@@ -22,8 +22,8 @@ from ..memory import tables
 from ..memory.facts import MAX_FACT_TOKENS
 from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader
+from ..memory.workspace import PRIVATE, Group, Workspace
 from ..settings import Settings
-from ..workspace import PRIVATE, Group, Workspace
 from .contents import spoken_moment
 from .posts import KEPT_SECONDS, Composed, Occasion, is_wanted, new_id, queue, reader_of
 from .timing import slot_of, usual_time

@@ -10,18 +10,18 @@ from typing import Any, Protocol
 import msgspec
 import sqlalchemy as sa
 
-from ..audience import ANYONE, Audience
+from ..answers.recap.contents import Recap
 from ..errors import EvidenceError
 from ..gateway.protocol import Gateway, GatewayError, Outgoing
+from ..journal.audience import ANYONE, Audience
 from ..journal.clocks import DAY
 from ..journal.records import LAST_SECOND
 from ..journal.window import Window
 from ..memory import tables
 from ..memory.rows import Post, PostKind
 from ..memory.store import Reader
-from ..recap.contents import Recap
-from ..threads import in_thread
-from ..workspace import PRIVATE, Group, Workspace
+from ..memory.workspace import PRIVATE, Group, Workspace
+from ..system.threads import in_thread
 from . import alerts, answers, digest, due, nudges, posts, reminders, welcome
 from .pacing import Pacing
 from .posts import Composed, Delivery, Occasion, Standing

@@ -1,12 +1,12 @@
 """Greet new members, in groups that have asked for it."""
 
-from ..audience import ANYONE
+from ..journal.audience import ANYONE
 from ..journal.clocks import DAY
 from ..language.text import clip
 from ..memory.facts import GROUP
 from ..memory.rows import Post
 from ..memory.sections import in_order, is_rule
-from ..workspace import Group
+from ..memory.workspace import Group
 from .posts import Composed, Occasion, new_id
 
 GATHER_SECONDS = 3

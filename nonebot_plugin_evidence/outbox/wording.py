@@ -6,7 +6,7 @@ from datetime import datetime
 from ..language.text import clip
 from ..memory.facts import Fact
 from ..memory.rows import Post
-from ..workspace import Group
+from ..memory.workspace import Group
 from .contents import TODOS_SHOWN, Card, Item, todo_item
 
 _CHANGES_SHOWN = 8

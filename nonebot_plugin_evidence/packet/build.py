@@ -13,10 +13,10 @@ from ..journal.readings import is_quoted
 from ..journal.records import Record
 from ..journal.shards import Damage
 from ..journal.window import Window
+from ..language.cues import Reason
 from ..language.dates.writing import annotate
 from ..language.kinds import FactKind
 from ..language.masking import Masker
-from ..language.reasons import Reason
 from ..language.text import Masked, clip, tokens
 from .clean import read_lines
 from .judge import SURE, judge

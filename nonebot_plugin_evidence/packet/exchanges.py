@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..language import cues
+from ..language.cues import Reason
 from ..language.kinds import FactKind
 from ..language.markup import mention
-from ..language.reasons import Reason
 from ..language.vocabulary import lists_in
 from .clean import is_small_talk
 from .lines import NOTABLE, Candidate, Line

@@ -8,11 +8,11 @@ from itertools import product
 
 from ..journal.readings import is_quoted, medium_of
 from ..language import cues
+from ..language.cues import Reason
 from ..language.kinds import CLOSABLE_KINDS, FactKind
 from ..language.markup import MENTION
-from ..language.reasons import Reason
+from ..language.notices import is_timed_notice, sets_a_deadline
 from ..language.text import terms
-from ..language.timed_notices import is_timed_notice, sets_a_deadline
 from ..language.vocabulary import lists_in, words
 from ..language.voice import is_framed, orders_the_bot, own_words
 from .exchanges import SHORT_LETTERS, pair, pair_fixes

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from ..journal.records import Record
-from ..language.cues import Cue, folded
+from ..language.cues import Cue, Reason, folded
 from ..language.kinds import FactKind
-from ..language.reasons import Reason
 from ..language.text import Masked
 from .rows import Category, Drop
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from ..audience import Audience
 from ..files.upload_store import FileNote
+from ..journal.audience import Audience
 from ..journal.marks import Marks
 from ..journal.readings import words_in, words_left
 from ..journal.records import Record, reading_id

@@ -8,7 +8,7 @@ from itertools import count
 
 from ..journal.readings import is_quoted
 from ..journal.records import Record
-from ..language.reasons import Reason
+from ..language.cues import Reason
 from ..language.text import tokens
 from .exchanges import awaits
 from .judge import SURE, answered_by

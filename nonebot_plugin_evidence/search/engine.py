@@ -14,9 +14,9 @@ from typing import TypeVar
 
 from filelock import Timeout
 
-from ..disk import lock_at
 from ..errors import BusyError, EvidenceError, StorageError
-from ..sqlite_pages import wipe_leftovers
+from ..system.disk import lock_at
+from ..system.sqlite_pages import wipe_leftovers
 from .postings import TABLES
 
 T = TypeVar("T")

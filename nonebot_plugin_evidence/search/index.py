@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from ..audience import THE_OPERATOR
+from ..journal.audience import THE_OPERATOR
 from ..journal.forwards import forwards_in
 from ..journal.journal import Journal
 from ..journal.readings import LABELS, words_in

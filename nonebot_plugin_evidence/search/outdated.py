@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from ..audience import THE_OPERATOR
+from ..journal.audience import THE_OPERATOR
 from ..memory.facts import ENDINGS, Change, Fact, standing_evidence
-from ..workspace import Group
+from ..memory.workspace import Group
 
 _NOTES = {"done": "（已完成）", "expired": "（已过期）"}
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from ..audience import Audience
 from ..errors import BusyError, InputError
 from ..files.passage_privacy import protected
 from ..files.upload_store import UploadEntry
+from ..journal.audience import Audience
 from ..journal.roster import left_mark
 from ..language.dates.writing import annotate
 from ..language.kinds import FactKind
@@ -25,8 +25,8 @@ from ..language.text import Masked, stamp
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..memory.ticks import doers, is_for, is_shared, tickers
 from ..memory.view import FactView
+from ..memory.workspace import Group
 from ..packet.clean import is_bot
-from ..workspace import Group
 from .file_hits import FileHit, best_passages, terms_for
 from .fitting import Fitting, Result
 from .hits import Hit, table

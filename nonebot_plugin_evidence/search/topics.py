@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from heapq import nlargest
 
-from ..topic_index import newest_topics
-from ..workspace import Group
+from ..memory.workspace import Group
 from .exchanges import REACH
 from .messages import IndexedMessage, Messages
 from .ranking import Ranking, ScoredTurn
+from .topic_index import newest_topics
 from .words import kept_key_of
 
 TOPICS_SEARCHED = 500

@@ -6,16 +6,16 @@ from datetime import datetime
 
 from msgspec import structs
 
-from ..audience import ANYONE, Audience
 from ..errors import InputError
+from ..journal.audience import ANYONE, Audience
 from ..journal.records import ANONYMOUS
 from ..language.kinds import DATED_KINDS, FactKind
 from ..memory.facts import GROUP, Fact
 from ..memory.rows import Tick
 from ..memory.runs import PacketRun
 from ..memory.ticks import doers, is_for, is_shared, tickers, ticks_from
+from ..memory.workspace import Group
 from ..packet.clean import is_bot
-from ..workspace import Group
 from . import edits
 from .edits import Person
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ..audience import ANYONE
+from ..journal.audience import ANYONE
 from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language.overlap import comparable, content
 from ..memory.facts import Evidence, quote_of
-from ..workspace import Group
+from ..memory.workspace import Group
 
 _BREAK = re.compile(r"[\n。！!；;]")
 # [群公告], 1. 二、 (3) ④: a line that is only renumbered has not changed.

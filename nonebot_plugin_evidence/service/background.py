@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..journal.window import Window
 from ..language.text import stamp
 from ..memory.rows import Attempt
-from ..threads import in_thread
-from ..workspace import Group
+from ..memory.workspace import Group
+from ..system.threads import in_thread
 from .core import Service
 
 AFRESH = "afresh"

@@ -4,15 +4,14 @@ from datetime import date, datetime, time, timedelta, timezone
 
 from icalendar import Alarm, Calendar, Event, vRecur, vText
 
-from ..audience import Audience
+from ..journal.audience import Audience
 from ..journal.roster import Roster
 from ..language.dates.moments import Due
 from ..language.dates.repeats import Repeat
 from ..language.kinds import FactKind
-from ..memory.facts import GROUP, Change, Fact
-from ..memory.lifetimes import routine_of
+from ..memory.facts import GROUP, Change, Fact, routine_of
 from ..memory.view import FactView, author_name
-from ..workspace import Group
+from ..memory.workspace import Group
 from . import agenda
 
 _MEETING = timedelta(hours=1)

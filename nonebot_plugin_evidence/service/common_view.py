@@ -6,8 +6,9 @@ from functools import cached_property
 
 from msgspec import structs
 
-from ..audience import ANYONE
+from ..answers.recap.topic_packet import build_topic_packet
 from ..errors import InputError, StorageError
+from ..journal.audience import ANYONE
 from ..journal.records import READABLE
 from ..journal.shards import Damage
 from ..journal.window import Window
@@ -16,13 +17,12 @@ from ..language.masking import ALIAS, Masker
 from ..language.text import clip, letters, tokens
 from ..memory.facts import GROUP, Fact
 from ..memory.sections import in_order
+from ..memory.workspace import PRIVATE, Group
 from ..packet.clean import is_bot
-from ..recap.topic_packet import build_topic_packet
 from ..search.messages import IndexedMessage
 from ..search.questions import Query
 from ..search.retrieval import Retrieval
 from ..search.speakers import Speakers
-from ..workspace import PRIVATE, Group
 from . import agenda
 
 BUDGET = 1500

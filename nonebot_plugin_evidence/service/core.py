@@ -7,29 +7,29 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from ..ask.answers import Inquiry, Reply
-from ..ask.planning import SearchPlan
-from ..audience import ANYONE
+from ..answers.inquiry import Inquiry, Reply
+from ..answers.planning import SearchPlan
+from ..answers.recap.contents import Recap, missed_by
 from ..dream.batches import Plan
 from ..dream.review.run import require_model, review
 from ..dream.run import Report, dream
 from ..dream.typed_facts import replaced_by
 from ..errors import EvidenceError, InputError
+from ..journal.audience import ANYONE
 from ..journal.records import Record
 from ..journal.window import Window
 from ..memory.facts import Fact
 from ..memory.runs import Origin
-from ..recap.contents import Recap, missed_by
+from ..memory.workspace import Group, Workspace
 from ..search.retrieval import check_length
-from ..threads import in_thread
-from ..upkeep.erasure import erase
-from ..upkeep.nightly import run_night
-from ..workspace import Group, Workspace
+from ..system.threads import in_thread
 from .edits import Added, Draft, Person, store_draft
 from .indexing import ARRIVALS, index_every_group, index_later
 from .limits import Confirmations, QuestionLimit
 from .recaps import Recaps
 from .recorder import Recorder
+from .upkeep.erasure import erase
+from .upkeep.nightly import run_night
 
 Work = Coroutine[Any, Any, object]
 ChangeHook = Callable[[str, list[Fact]], Awaitable[object]]

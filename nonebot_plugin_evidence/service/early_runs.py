@@ -5,21 +5,21 @@ import re
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from ..audience import ANYONE, WRITING_MODEL
 from ..errors import InputError
+from ..journal.audience import ANYONE, WRITING_MODEL
 from ..journal.clocks import DAY
 from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language import cues
 from ..language.dates.moments import said_due
-from ..language.timed_notices import CHANGE_OF_PLAN
+from ..language.notices import CHANGE_OF_PLAN
 from ..memory.rows import Cursor
+from ..memory.workspace import Group
 from ..outbox.digest import subscribers
 from ..outbox.timing import slot_of, usual_time
-from ..threads import in_thread
-from ..upkeep.nightly import next_night
-from ..workspace import Group
+from ..system.threads import in_thread
 from .core import Service, logged
+from .upkeep.nightly import next_night
 
 _SETTLE_SECONDS = 120
 """A notice is often followed by its correction, or recalled."""

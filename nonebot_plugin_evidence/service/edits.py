@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ..audience import ANYONE, THE_OPERATOR, Audience
 from ..errors import InputError
+from ..journal.audience import ANYONE, THE_OPERATOR, Audience
 from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
@@ -37,7 +37,7 @@ from ..memory.facts import (
 from ..memory.rows import GroupSettings
 from ..memory.store import Reader, Transaction
 from ..memory.ticks import is_standing_duty
-from ..workspace import PRIVATE, Group
+from ..memory.workspace import PRIVATE, Group
 
 MAX_TYPED_CHARACTERS = 400
 _ALIKE, _ALIKE_SHOWN = 0.5, 2

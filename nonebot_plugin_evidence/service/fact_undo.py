@@ -10,7 +10,7 @@ from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
 from ..memory.rows import Tick
 from ..memory.store import Transaction
 from ..memory.ticks import tickers
-from ..workspace import Group
+from ..memory.workspace import Group
 from .edits import Person, set_due
 from .undo import can_return, is_forbidden, stands_already, twins_of, undo_time, words_are_gone
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..audience import Audience
+from ..journal.audience import Audience
 from ..memory.facts import GROUP, Fact
-from ..workspace import Group
+from ..memory.workspace import Group
 
 
 class Solution(NamedTuple):

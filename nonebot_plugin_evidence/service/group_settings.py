@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from .. import topic_index
-from ..audience import WRITING_MODEL, Audience
 from ..dream.run import packet_ceiling
 from ..errors import InputError
+from ..journal.audience import WRITING_MODEL, Audience
 from ..journal.replies import Replies
 from ..language.masking import one_line, without_credentials
 from ..language.subjects import Focus, Forbidden, topics_in
@@ -15,10 +14,11 @@ from ..language.typed_values import amount, squeezed, time_of_day
 from ..memory.facts import Fact
 from ..memory.rows import GroupSettings
 from ..memory.usage import group_ceiling
+from ..memory.workspace import PRIVATE, Group
 from ..outbox.answers import POSTS_AN_HOUR
 from ..outbox.digest import switch
 from ..outbox.timing import next_post_time
-from ..workspace import PRIVATE, Group
+from ..search import topic_index
 
 MAX_CHARACTERS = 200
 _DEFAULT = ("default", "reset", "clear", "默认", "默认值", "恢复默认", "重置", "清空", "清除")

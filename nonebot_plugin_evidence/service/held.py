@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from ..audience import THE_OPERATOR
 from ..errors import InputError
 from ..journal import screening
+from ..journal.audience import THE_OPERATOR
 from ..journal.marks import Marks
 from ..journal.records import Record
 from ..journal.replies import Replies
 from ..memory.facts import quote_of
-from ..workspace import Group
+from ..memory.workspace import Group
 from .edits import Person
 
 

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, Literal, TypeVar
 
 from ..errors import BusyError, EvidenceError, InputError, StorageError
+from ..files.importers.entries import Chat
+from ..files.importers.merge import Merged, merge
+from ..files.importers.staging import Export
 from ..files.upload_store import stored_name
-from ..importers.entries import Chat
-from ..importers.merge import Merged, merge
-from ..importers.staging import Export
+from ..memory.workspace import Group
 from ..messages import FOR_CONSOLE
-from ..threads import in_thread
-from ..workspace import Group
+from ..system.threads import in_thread
 from .core import Service
 from .indexing import ARRIVALS, index_later
 

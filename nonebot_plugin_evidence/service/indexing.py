@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ..errors import EvidenceError
-from ..workspace import Group, Workspace
+from ..memory.workspace import Group, Workspace
 
 ARRIVALS = 500
 """A search indexes this many messages itself, without a wait that anyone notices."""

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 
 from ..errors import StorageError
 from ..messages import say
-from ..threads import in_thread
+from ..system.threads import in_thread
 from .core import Service
 
 _FRESH_SECONDS = 2

@@ -2,9 +2,9 @@
 
 import re
 
-from ..audience import ANYONE
-from ..dream.guards.quotations import SOURCES
+from ..dream.guards.citation import SOURCES
 from ..errors import InputError
+from ..journal.audience import ANYONE
 from ..journal.readings import LABELS, is_quoted, medium_of, words_in
 from ..journal.records import Record
 from ..language import cues
@@ -14,7 +14,7 @@ from ..language.kinds import DATED_KINDS
 from ..language.remembering import is_about_another, is_about_group, is_about_speaker
 from ..language.voice import orders_the_bot
 from ..memory.facts import GROUP, Fact
-from ..workspace import PRIVATE, Group
+from ..memory.workspace import PRIVATE, Group
 from . import edits
 from .edits import Person
 

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from ..journal.marks import Mark
 from ..journal.records import time_of
 from ..memory import tables
-from ..upkeep.erasure import scrub
-from ..workspace import Workspace
+from ..memory.workspace import Workspace
+from .upkeep.erasure import scrub
 
 
 def private_record(member: str, message_id: str, said_at: int) -> str:

@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import compress
 
-from ..audience import Audience
 from ..errors import InputError
+from ..journal.audience import Audience
 from ..journal.roster import Roster
 from ..language.kinds import FactKind
 from ..memory.facts import GROUP, Evidence, Fact, standing_evidence
 from ..memory.profiles import as_data, markdown_with_quotes
 from ..memory.ticks import tickers
 from ..memory.view import subject_name
-from ..workspace import Group
+from ..memory.workspace import Group
 from . import agenda
 from .edits import Person
 

@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from ..audience import Audience
+from ..answers.recap.contents import Recap, compose, originals_of, talk_in
+from ..answers.recap.indexing import Indexer
+from ..answers.recap.wording import originals_text
 from ..errors import InputError
+from ..journal.audience import Audience
 from ..journal.records import time_of
 from ..journal.window import Window
-from ..recap.contents import Recap, compose, originals_of, talk_in
-from ..recap.indexing import Indexer
-from ..recap.wording import originals_text
-from ..threads import in_thread
-from ..workspace import Group
+from ..memory.workspace import Group
+from ..system.threads import in_thread
 
 _RECAPS_KEPT, _ANYONE = 2000, ""
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..errors import EvidenceError
 from ..journal.gaps import WalkEnding
 from ..journal.records import Record
-from ..workspace import Group, Workspace
+from ..memory.workspace import Group, Workspace
 
 FLUSH_SECONDS = 0.25
 MAX_WAITING = 100_000

@@ -7,15 +7,15 @@ from typing import cast
 
 from msgspec import structs
 
-from ..audience import ANYONE, THE_OPERATOR, WRITING_MODEL, Audience
 from ..errors import InputError
+from ..journal.audience import ANYONE, THE_OPERATOR, WRITING_MODEL, Audience
 from ..language.confidences import is_confidence
 from ..language.kinds import CLOSABLE_KINDS
 from ..language.overlap import borrows
 from ..memory.facts import Change, Evidence, Fact, Op, quote_of
 from ..memory.runs import PacketRun, Refusal
 from ..memory.store import Reader
-from ..workspace import Group
+from ..memory.workspace import Group
 from .edits import Person, accepted_text
 from .undo import is_forbidden
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..language.costs import Usage
 from ..memory.usage import month_total, monthly_ceiling, total
-from ..workspace import Workspace
+from ..memory.workspace import Workspace
 
 
 class Spending(NamedTuple):

@@ -7,7 +7,7 @@ from ..dream.attempts import is_running
 from ..errors import StorageError
 from ..memory import overview
 from ..memory.runs import PacketRun
-from ..workspace import Group, Workspace
+from ..memory.workspace import Group, Workspace
 
 
 def recent_packets(group: Group, limit: int | None = 1000) -> list[PacketRun]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from ..audience import THE_OPERATOR
 from ..dream.attempts import run_lock
 from ..dream.folders import render_pending
 from ..errors import InputError
+from ..journal.audience import THE_OPERATOR
 from ..journal.marks import Marks
 from ..language.overlap import comparable
 from ..language.subjects import Forbidden
@@ -17,7 +17,7 @@ from ..memory.rows import GroupSettings
 from ..memory.runs import PacketRun
 from ..memory.store import Reader, Transaction
 from ..memory.ticks import ticks_from
-from ..workspace import Group
+from ..memory.workspace import Group
 
 _BURST_SECONDS = 600
 

@@ -3,13 +3,13 @@
 import asyncio
 from collections import deque
 
-from ..ask.unanswered import WAIT_SECONDS, Faq, is_to_the_group
+from ..answers.unanswered import WAIT_SECONDS, Faq, is_to_the_group
 from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
 from ..memory.shares import asking
+from ..memory.workspace import Group
 from ..outbox import answers
-from ..threads import in_thread
-from ..workspace import Group
+from ..system.threads import in_thread
 from .core import Service, logged
 
 CALLS_AN_HOUR, CALLS_FOR_A_MEMBER = 15, 3

@@ -1,8 +1,8 @@
 import re
 
-from nonebot_plugin_evidence.ask.answers import Inquiry
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.inquiry import Inquiry
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadEntry
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits

@@ -1,6 +1,6 @@
 import pytest
 
-from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE
+from nonebot_plugin_evidence.answers.inquiry import NO_EVIDENCE
 from nonebot_plugin_evidence.errors import CeilingError, InputError, ModelError
 from nonebot_plugin_evidence.memory.usage import spending
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID
 
 from ..endpoint import Raw, completion
 from ..loopback import LOAD_PLUGIN, connected, running_bot

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.ask import conversation
-from nonebot_plugin_evidence.ask.budget import fit_dialogue
-from nonebot_plugin_evidence.ask.conversation import MemberConversation, Turn
+from nonebot_plugin_evidence.answers import conversation
+from nonebot_plugin_evidence.answers.budget import fit_dialogue
+from nonebot_plugin_evidence.answers.conversation import MemberConversation, Turn
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN
 from nonebot_plugin_evidence.service import edits
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..endpoint import Raw
 from ..support import ANN, BOB, Chat, files_holding

@@ -7,8 +7,8 @@ from argparse import Namespace
 import pytest
 
 from benchmarks.answers import measure_answers
-from nonebot_plugin_evidence.ask.answers import NO_EVIDENCE, Inquiry
-from nonebot_plugin_evidence.ask.planning import (
+from nonebot_plugin_evidence.answers.inquiry import NO_EVIDENCE, Inquiry
+from nonebot_plugin_evidence.answers.planning import (
     MAX_TERM_CHARACTERS,
     MAX_TERMS,
     SearchPlan,
@@ -16,8 +16,8 @@ from nonebot_plugin_evidence.ask.planning import (
     checked_plan,
     plan_request,
 )
-from nonebot_plugin_evidence.audience import Audience
 from nonebot_plugin_evidence.errors import BusyError, ModelError
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN

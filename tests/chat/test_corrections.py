@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.chat.arguments import numbers
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.fronts.chat.arguments import numbers
 from nonebot_plugin_evidence.language.remembering import asked_to_remember, is_about_another
 
 from ..room import ADMIN, adding, at_sign, text

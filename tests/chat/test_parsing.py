@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from nonebot_plugin_evidence.chat.parsing import Parser, suggestion
-from nonebot_plugin_evidence.chat.table import spelled
+from nonebot_plugin_evidence.fronts.chat.parsing import Parser, suggestion
+from nonebot_plugin_evidence.fronts.chat.table import spelled
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..room import NEVER, at_sign, entered, text

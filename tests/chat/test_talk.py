@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from nonebot_plugin_evidence.chat import table
-from nonebot_plugin_evidence.chat.arguments import text
+from nonebot_plugin_evidence.fronts.chat import table
+from nonebot_plugin_evidence.fronts.chat.arguments import text
 from nonebot_plugin_evidence.service.core import Service
 
 from ..ask.support import citing, section

@@ -5,7 +5,7 @@ from dateutil.rrule import rrulestr
 from icalendar import Calendar
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.service import agenda, edits

@@ -4,8 +4,8 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from nonebot_plugin_evidence.cli.app import app_for
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.fronts.cli.app import app_for
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 

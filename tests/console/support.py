@@ -13,8 +13,8 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
-from nonebot_plugin_evidence.console.app import PATH, create_console
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, UploadEntry, stored_name
+from nonebot_plugin_evidence.fronts.console.app import PATH, create_console
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.service.core import Service
 
@@ -124,7 +124,7 @@ def served(folder, *arguments, **variables):
     """Run a command that serves the console. Gives its login link."""
     environment = {name: value for name, value in environ.items() if not name.startswith("EVIDENCE_")}
     environment |= {"EVIDENCE_DATA_DIR": str(folder / "data"), **variables}
-    command = [sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *arguments]
+    command = [sys.executable, "-c", "from nonebot_plugin_evidence.fronts.cli import main; main()", *arguments]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
         try:
             yield next(line.strip() for line in process.stdout if line.startswith("http://"))

@@ -1,9 +1,9 @@
 import pytest
 
-from nonebot_plugin_evidence.console import access
-from nonebot_plugin_evidence.console.access import Logins, TooManyGuessesError, check_token
-from nonebot_plugin_evidence.console.app import MAX_FORM_BYTES, PATH
 from nonebot_plugin_evidence.errors import InputError, SettingsError
+from nonebot_plugin_evidence.fronts.console import access
+from nonebot_plugin_evidence.fronts.console.access import Logins, TooManyGuessesError, check_token
+from nonebot_plugin_evidence.fronts.console.app import MAX_FORM_BYTES, PATH
 
 from ..support import BOB, GROUP
 from .support import HOME, TOKEN, Operator, upload, words_of

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.attempts import run_lock
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.service.undo import undo
 
 from ..support import ANN, BOB, CAT, GROUP, NAMES, OWNER, evidence

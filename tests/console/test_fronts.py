@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
-from nonebot_plugin_evidence.cli import console
-from nonebot_plugin_evidence.console.app import preload
-from nonebot_plugin_evidence.console.rendering import templates
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.fronts.cli import console
+from nonebot_plugin_evidence.fronts.console.app import preload
+from nonebot_plugin_evidence.fronts.console.rendering import templates
 from nonebot_plugin_evidence.language import names, text
 
 from ..loopback import LOAD_PLUGIN, connected, running_bot

@@ -1,6 +1,6 @@
 """Costs on the console's pages. Each call to the mock costs ¥0.0048."""
 
-from nonebot_plugin_evidence.console.app import PATH
+from nonebot_plugin_evidence.fronts.console.app import PATH
 
 from ..llm.talk import remember, with_liking
 from ..support import BOB, Chat

@@ -9,7 +9,7 @@ import subprocess
 import httpx2
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import await_port, free_port
+from nonebot_plugin_evidence.fronts.cli.loopback import await_port, free_port
 
 from ..loopback import running_bot
 from .support import TOKEN

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from nonebot_plugin_evidence import topic_index
+from nonebot_plugin_evidence.search import topic_index
 from nonebot_plugin_evidence.service import edits
 
 from ..support import ANN, BOB, GROUP, add_fact, evidence

@@ -2,11 +2,11 @@
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.batches import Plan
 from nonebot_plugin_evidence.dream.preparing import prepare
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.language import cues
-from nonebot_plugin_evidence.language.timed_notices import is_timed_notice
+from nonebot_plugin_evidence.language.notices import is_timed_notice
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.memory.sections import is_rule
 from nonebot_plugin_evidence.service import edits

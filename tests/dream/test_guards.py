@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.dream.guards import rules
 from nonebot_plugin_evidence.dream.guards.citation import Refused, cite
-from nonebot_plugin_evidence.dream.guards.speakers import check_voice
+from nonebot_plugin_evidence.dream.guards.rights import check_voice
 from nonebot_plugin_evidence.dream.guards.wording import checked_text
 from nonebot_plugin_evidence.dream.prompt import SYSTEM
 from nonebot_plugin_evidence.dream.proposals import Proposal

@@ -6,18 +6,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.review.prompt import Ending, Findings
 from nonebot_plugin_evidence.dream.review.rules import ReviewGuards
 from nonebot_plugin_evidence.dream.review.run import preview_review, review
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
 from nonebot_plugin_evidence.service.private_facts import private_record
 from nonebot_plugin_evidence.service.undo import redo, undo
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
-from nonebot_plugin_evidence.upkeep.nightly import run_night
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.service.upkeep.nightly import run_night
 
 from ..endpoint import Raw, replacing
 from ..support import ANN, BOB, OWNER, add_fact, evidence, files_holding

@@ -16,8 +16,8 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import input_tokens
 from nonebot_plugin_evidence.memory.facts import Change
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from training.chats import HELD_OUT, read_corpus
 
 from ..endpoint import Raw

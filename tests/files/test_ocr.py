@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageFilter
 
 from nonebot_plugin_evidence.files import ocr, ocr_worker
-from nonebot_plugin_evidence.ops.doctor import examine
+from nonebot_plugin_evidence.service.ops.doctor import examine
 
 from .notices import draw_notice, encoded, notice_image, require_ocr
 

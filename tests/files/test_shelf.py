@@ -14,8 +14,8 @@ from nonebot_plugin_evidence.files.quota import Quota
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadStore, stored_name
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..gateways import Served
 from ..support import ANN, BOB, GROUP, Chat, evidence, files_holding

@@ -6,8 +6,8 @@ import pytest
 
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PENDING, SUMMARY
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import GATEWAYS, IMPATIENT, File, FileHost, Lagrange, LagrangeStrings, LLOneBot, NapCat, Served
 from ..loopback import running_bot

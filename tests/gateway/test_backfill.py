@@ -2,12 +2,12 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from nonebot_plugin_evidence.journal.records import SPOKEN
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import (
     GATEWAYS,

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import BOT_ID
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.window import Window
 

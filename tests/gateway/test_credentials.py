@@ -14,8 +14,8 @@ import pytest
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
-from nonebot_plugin_evidence.cli import loopback
-from nonebot_plugin_evidence.cli.loopback import BOT_ID
+from nonebot_plugin_evidence.fronts.cli import loopback
+from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID
 
 from ..llm.talk import error, with_liking
 from ..loopback import LOAD_PLUGIN, Peer, running_bot

@@ -10,12 +10,12 @@ from unittest.mock import patch
 import httpx2
 import pytest
 
-from nonebot_plugin_evidence.bot.commands import FLOOD_NOTICE
 from nonebot_plugin_evidence.errors import CeilingError
+from nonebot_plugin_evidence.fronts.bot.commands import FLOOD_NOTICE
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.memory.shares import asking
-from nonebot_plugin_evidence.ops.health import health_of
 from nonebot_plugin_evidence.service.limits import FloodLimit
+from nonebot_plugin_evidence.service.ops.health import health_of
 
 from ..loopback import running_bot
 from ..memory.conftest import database_url  # noqa: F401

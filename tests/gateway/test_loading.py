@@ -42,7 +42,7 @@ def test_it_loads_under_a_driver_that_only_pretends_to_serve(tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, nonebot_plugin_evidence.cli; print(*{'nonebot', 'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
+    code = "import sys, nonebot_plugin_evidence.fronts.cli; print(*{'nonebot', 'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
 
 

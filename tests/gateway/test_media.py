@@ -7,13 +7,13 @@ from datetime import timedelta
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.reading_log import read_log
 from nonebot_plugin_evidence.journal.unread import list_unread
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.rows import GroupSettings
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..ask.support import citing
 from ..files.notices import draw_notice, require_ocr
@@ -26,7 +26,7 @@ from ..support import ANN, BOB, CAT, OWNER, eventually, evidence, files_holding
 NOTICE = "体检表请在下周五之前交到校医院二楼"
 IGNORED = "810000099"
 QUICK = f"""{IMPATIENT}
-from nonebot_plugin_evidence.bot.media import reader
+from nonebot_plugin_evidence.fronts.bot.media import reader
 reader.PAUSE_SECONDS = 0
 """
 WITHOUT_ENGINE = f"""{QUICK}

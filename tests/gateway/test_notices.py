@@ -8,15 +8,15 @@ from datetime import timedelta
 
 import pytest
 
-from nonebot_plugin_evidence.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.dream.run import dream
+from nonebot_plugin_evidence.journal.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.journal.clocks import DAY, last_steady_talk
 from nonebot_plugin_evidence.journal.readings import medium_of, words_in
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.workspace import Workspace
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.retention import apply_retention
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase
-from nonebot_plugin_evidence.upkeep.retention import apply_retention
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..files.notices import draw_notice, require_ocr
 from ..gateways import IMPATIENT, FileHost, Served
@@ -370,7 +370,7 @@ async def test_a_model_rewords_only_the_line_that_it_quotes(visit, endpoint, mod
 
 
 NIGHT_ON_REQUEST = """
-from nonebot_plugin_evidence.bot.plugin import service
+from nonebot_plugin_evidence.fronts.bot.plugin import service
 
 @nonebot.on_fullmatch("天黑了").handle()
 async def night():

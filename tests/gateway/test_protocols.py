@@ -9,15 +9,15 @@ import httpx2
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import EvidenceError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.gaps import read_gaps
 from nonebot_plugin_evidence.journal.readings import words_in
 from nonebot_plugin_evidence.journal.records import READABLE
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.memory.workspace import Workspace
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase
-from nonebot_plugin_evidence.workspace import Workspace
 
 from .. import member_gateways, milky_gateways
 from ..files.notices import draw_notice, require_ocr

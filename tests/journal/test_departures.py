@@ -6,16 +6,16 @@ from itertools import permutations
 
 import pytest
 
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.answers.context_block import context_block
+from nonebot_plugin_evidence.answers.recap.wording import people, topic_text
+from nonebot_plugin_evidence.fronts.mcp.tools import run_tool
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.markup import mention
-from nonebot_plugin_evidence.mcp.tools import run_tool
-from nonebot_plugin_evidence.recap.wording import people, topic_text
+from nonebot_plugin_evidence.search.topic_index import Topic
 from nonebot_plugin_evidence.service import reading
-from nonebot_plugin_evidence.topic_index import Topic
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..ask.support import ask, citing, note, section
 from ..console.support import HOME, Operator

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.audience import ANYONE, Audience
+from nonebot_plugin_evidence.answers.recap.contents import compose
+from nonebot_plugin_evidence.journal.audience import ANYONE, Audience
 from nonebot_plugin_evidence.journal.cards import CARD_TYPES
 from nonebot_plugin_evidence.journal.readings import medium_of, reading_of, words_in
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.view import describe
-from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
 
 from ..support import ANN, BOB, OWNER, files_holding
 

@@ -205,7 +205,7 @@ import sys
 from pathlib import Path
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
+from nonebot_plugin_evidence.memory.workspace import Workspace
 settings = Settings(database_url=sys.argv[2], price_input=1000, price_output=1000, monthly_yuan=1)
 meter = Workspace(settings, Path(sys.argv[1])).group(sys.argv[3]).meter("dream", 0)
 print(flush=True)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from nonebot_plugin_evidence.mcp import PATH
+from nonebot_plugin_evidence.fronts.mcp import PATH
 
 pytest.importorskip("mcp", reason="the extra `mcp` is not installed")
 
@@ -14,7 +14,7 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-MAIN = "from nonebot_plugin_evidence.cli import main; main()"
+MAIN = "from nonebot_plugin_evidence.fronts.cli import main; main()"
 
 
 def url_of(bot):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nonebot_plugin_evidence.mcp.keys import Keys
+from nonebot_plugin_evidence.fronts.mcp.keys import Keys
 
 from ..endpoint import completion
 from ..loopback import LOAD_PLUGIN, running_bot
@@ -77,7 +77,7 @@ async def test_a_question_to_the_bot_reaches_the_memory(room, endpoint):
 async def test_each_message_is_answered_by_one_plugin(room, endpoint):
     """Both plugins answer in order, so a second answer would come in place of the next one expected."""
     endpoint.otherwise = completion("闲聊插件的回答")
-    assert "香菜" in await room.ask(BOB, to_bot("记住我不吃香菜"))
+    assert "记下了" in await room.ask(BOB, to_bot("记住我不吃香菜"))
     assert "香菜" in await room.ask(BOB, to_bot("/memory"))
     assert not endpoint.calls
 

@@ -6,14 +6,14 @@ import sys
 import pytest
 
 from nonebot_plugin_evidence.errors import InputError, StorageError
-from nonebot_plugin_evidence.extras import install_command
+from nonebot_plugin_evidence.fronts.mcp.keys import FILE, Keys
+from nonebot_plugin_evidence.fronts.mcp.tools import run_tool
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.mcp.keys import FILE, Keys
-from nonebot_plugin_evidence.mcp.tools import run_tool
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.service.common_view import BUDGET
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
+from nonebot_plugin_evidence.system.extras import install_command
 
 from ..support import ANN, BOB, BOT, CAT, GROUP, NAMES, OWNER, Chat, evidence_process, files_holding
 

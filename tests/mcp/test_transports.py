@@ -4,10 +4,10 @@ import time
 import pytest
 from starlette.testclient import TestClient
 
-from nonebot_plugin_evidence.mcp.endpoint import CALLS_A_MINUTE, FAILURES_A_MINUTE, MAX_BODY_BYTES, load_server
-from nonebot_plugin_evidence.mcp.keys import Keys
+from nonebot_plugin_evidence.fronts.mcp.endpoint import CALLS_A_MINUTE, FAILURES_A_MINUTE, MAX_BODY_BYTES, load_server
+from nonebot_plugin_evidence.fronts.mcp.keys import Keys
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..loopback import running_bot
 from ..room import NEVER, entered

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from nonebot_plugin_evidence.errors import InputError, StorageError
-from nonebot_plugin_evidence.ops.backup import back_up, load_database
+from nonebot_plugin_evidence.memory.workspace import Workspace
+from nonebot_plugin_evidence.service.ops.backup import back_up, load_database
 from nonebot_plugin_evidence.service.undo import undo
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..llm.talk import LIKING, remember, with_liking
 from ..support import BOB, GROUP, Chat, evidence

@@ -1,5 +1,5 @@
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.ops.health import survey
+from nonebot_plugin_evidence.service.ops.health import survey
 
 from ..endpoint import Raw, completion
 from ..llm.talk import error, with_liking

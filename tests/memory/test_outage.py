@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 import sqlalchemy as sa
 
-from nonebot_plugin_evidence.ops.health import health_of
+from nonebot_plugin_evidence.service.ops.health import health_of
 from nonebot_plugin_evidence.service.status import recent_packets
 
 from ..llm.talk import LIKING, remember, with_liking

@@ -7,22 +7,22 @@ from datetime import datetime
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.api import Api
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
-from nonebot_plugin_evidence.chat.memory_command import profile_rows
+from nonebot_plugin_evidence.answers.context_block import context_block
+from nonebot_plugin_evidence.fronts.api import Api
+from nonebot_plugin_evidence.fronts.chat.memory_command import profile_rows
+from nonebot_plugin_evidence.fronts.mcp.tools import run_tool
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.mcp.tools import run_tool
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.profiles import diff_between, markdown
 from nonebot_plugin_evidence.memory.sections import sections_of
 from nonebot_plugin_evidence.memory.view import FactView
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..console.support import HOME, Operator
 from ..support import ANN, BOB, OWNER, at

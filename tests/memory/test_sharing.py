@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import BusyError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..llm.talk import LIKING, remember, with_liking
 from ..loopback import connected, running_bot
@@ -22,7 +22,7 @@ HOLDER = """
 import sys, pathlib
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
+from nonebot_plugin_evidence.memory.workspace import Workspace
 with run_lock(Workspace(Settings(database_url=sys.argv[1]), pathlib.Path(sys.argv[2])).group(sys.argv[3])):
     print("held", flush=True)
     sys.stdin.read()

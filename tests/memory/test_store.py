@@ -5,15 +5,15 @@ from threading import Barrier
 import pytest
 import sqlalchemy as sa
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import CeilingError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.memory import tables
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
 from nonebot_plugin_evidence.memory.runs import Details, PacketRun
 from nonebot_plugin_evidence.service.undo import undo
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..llm.talk import LIKING, remember, with_liking
 from ..support import ANN, BOB, GROUP, Chat

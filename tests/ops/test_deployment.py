@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from nonebot_plugin_evidence.cli.loopback import running_bot
+from nonebot_plugin_evidence.fronts.cli.loopback import running_bot
 from nonebot_plugin_evidence.service import liveness
 from nonebot_plugin_evidence.service.core import Service
 

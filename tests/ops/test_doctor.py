@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.ops.doctor import examine
+from nonebot_plugin_evidence.service.ops.doctor import examine
 
 from ..endpoint import Raw, completion
 from ..llm.talk import error, with_liking

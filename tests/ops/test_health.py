@@ -12,17 +12,17 @@ from unittest.mock import patch
 
 import pytest
 
-from nonebot_plugin_evidence.console.app import PATH
-from nonebot_plugin_evidence.disk import lock_at
 from nonebot_plugin_evidence.dream import batches, steps
 from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import StorageError
+from nonebot_plugin_evidence.fronts.console.app import PATH
 from nonebot_plugin_evidence.journal import journal
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, read_gaps
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.ops.health import health_of
-from nonebot_plugin_evidence.upkeep import nightly
-from nonebot_plugin_evidence.upkeep.nightly import run_night
+from nonebot_plugin_evidence.service.ops.health import health_of
+from nonebot_plugin_evidence.service.upkeep import nightly
+from nonebot_plugin_evidence.service.upkeep.nightly import run_night
+from nonebot_plugin_evidence.system.disk import lock_at
 
 from ..console.support import HOME, Operator, words_of
 from ..llm.talk import error
@@ -226,7 +226,14 @@ async def test_a_killed_run_is_interrupted_at_once_and_keeps_its_cost(model_chat
     talk(model_chat).now = int(time.time())
     variables = {"EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock"}
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", "dream", "--group", GROUP),
+        *(
+            sys.executable,
+            "-c",
+            "from nonebot_plugin_evidence.fronts.cli import main; main()",
+            "dream",
+            "--group",
+            GROUP,
+        ),
         cwd=tmp_path,
         env=os.environ | variables | {"EVIDENCE_DATA_DIR": str(model_chat.workspace.folder)},
     )
@@ -317,7 +324,7 @@ async def test_the_chat_shows_imports_and_a_run_that_was_killed(bot, room, endpo
     assert command in await room.ask(OWNER, "/dream status")
     endpoint.then(pause := Pause(lambda _call: []))
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from nonebot_plugin_evidence.cli import main; main()", *command.split()[1:]),
+        *(sys.executable, "-c", "from nonebot_plugin_evidence.fronts.cli import main; main()", *command.split()[1:]),
         cwd=tmp_path,
         env=os.environ | variables,
     )

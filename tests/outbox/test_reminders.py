@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from nonebot_plugin_evidence.chat.own_reminders import wish_in
+from nonebot_plugin_evidence.fronts.chat.reminders import wish_in
 from nonebot_plugin_evidence.language.dates.requests import timing_in
 from nonebot_plugin_evidence.settings import Settings
 

@@ -8,13 +8,13 @@ import pytest
 
 from benchmarks import reminders as benchmark
 from nonebot_plugin_evidence.memory.rows import Post
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.outbox import digest, posts, reminders
 from nonebot_plugin_evidence.outbox.pacing import Pace
 from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK, _coming, take
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.erasure import erase
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..endpoint import first_lines
 from ..loopback import LOAD_PLUGIN, running_bot

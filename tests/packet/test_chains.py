@@ -2,9 +2,9 @@
 
 import pytest
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL, Audience
+from nonebot_plugin_evidence.answers.recap.topic_packet import build_topic_packet
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL, Audience
 from nonebot_plugin_evidence.language.chains import listing_in
-from nonebot_plugin_evidence.recap.topic_packet import build_topic_packet
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 
 from ..support import ANN, BOB, OWNER

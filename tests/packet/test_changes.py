@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.packet.build import build_packet
 from nonebot_plugin_evidence.packet.rows import Known
 from training.chats import HELD_OUT, read_corpus

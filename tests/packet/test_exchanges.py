@@ -1,6 +1,6 @@
 import pytest
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.packet.build import build_packet
 
 from ..support import ANN, BOB, CAT, OWNER

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.text import letters, tokens

@@ -1,7 +1,7 @@
 import pytest
 
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import IMPATIENT
 from ..loopback import running_bot

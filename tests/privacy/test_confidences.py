@@ -3,8 +3,8 @@
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal import screening
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 

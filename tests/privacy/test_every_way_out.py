@@ -8,13 +8,13 @@ import pytest
 from msgspec import structs
 
 import nonebot_plugin_evidence
-from nonebot_plugin_evidence.api import Api
-from nonebot_plugin_evidence.ask.unanswered import Faq
-from nonebot_plugin_evidence.audience import ANYONE, THE_OPERATOR
-from nonebot_plugin_evidence.chat.parsing import Parser
-from nonebot_plugin_evidence.chat.table import ACTIONS, find
+from nonebot_plugin_evidence.answers.unanswered import Faq
+from nonebot_plugin_evidence.fronts.api import Api
+from nonebot_plugin_evidence.fronts.chat.parsing import Parser
+from nonebot_plugin_evidence.fronts.chat.table import ACTIONS, find
+from nonebot_plugin_evidence.fronts.mcp.tools import TOOLS, run_tool
+from nonebot_plugin_evidence.journal.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.mcp.tools import TOOLS, run_tool
 from nonebot_plugin_evidence.memory.rows import Post
 from nonebot_plugin_evidence.outbox import answers, nudges
 from nonebot_plugin_evidence.outbox.contents import digest_card, with_topics
@@ -23,7 +23,7 @@ from nonebot_plugin_evidence.outbox.sender import COMPOSERS
 from nonebot_plugin_evidence.outbox.welcome import welcome_text
 from nonebot_plugin_evidence.outbox.wording import digest_text
 from nonebot_plugin_evidence.service.core import Service
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..console.support import HOME, Operator
 from ..endpoint import ROW
@@ -316,8 +316,8 @@ def test_every_chat_action_is_in_the_table():
 
 
 _RAW_CHECKS = {"hides", "takes_back", "covers", "private", "withheld", "confidences"}
-_KEEP_THE_STORES = ("audience", "journal/", "upkeep/", "memory/tombstones", "files/upload_store", "dream/folders")
-_KEEP_THE_STORES += ("ask/conversation", "service/undo")
+_KEEP_THE_STORES = ("journal/", "service/upkeep/", "memory/tombstones", "files/upload_store", "dream/folders")
+_KEEP_THE_STORES += ("answers/conversation", "service/undo")
 
 
 def test_only_the_audience_and_the_stores_read_tombstones():

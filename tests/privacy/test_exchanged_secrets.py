@@ -6,12 +6,12 @@ import pytest
 from msgspec import structs
 
 from benchmarks.secrets import reaches_a_model
-from nonebot_plugin_evidence.audience import THE_OPERATOR, WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, WRITING_MODEL
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import quote_of
-from nonebot_plugin_evidence.ops.tracing import neighbours
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits, held
+from nonebot_plugin_evidence.service.ops.tracing import neighbours
 
 from ..room import adding, text
 from ..support import ANN, BOB, CAT, OWNER, SAMPLES

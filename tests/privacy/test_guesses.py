@@ -5,19 +5,19 @@ import json
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.audience import ANYONE, Audience
+from nonebot_plugin_evidence.answers.recap.contents import talk_in
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal import screening
+from nonebot_plugin_evidence.journal.audience import ANYONE, Audience
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.language.confidences import is_confidence
 from nonebot_plugin_evidence.memory.facts import GROUP, Change, Evidence, quote_of
-from nonebot_plugin_evidence.recap.contents import talk_in
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits, fact_undo, group_settings, held
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
-from nonebot_plugin_evidence.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep import erasure
 
 from .. import typing_in
 from ..ask.support import ask

@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR
-from nonebot_plugin_evidence.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep import erasure
 
 from ..gateways import GATEWAYS
 from ..room import ADMIN, adding, at_sign, text

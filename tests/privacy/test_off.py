@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.gaps import open_gaps
-from nonebot_plugin_evidence.ops.backup import back_up
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.service import edits
+from nonebot_plugin_evidence.service.ops.backup import back_up
+from nonebot_plugin_evidence.service.upkeep import erasure
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep import erasure
-from nonebot_plugin_evidence.workspace import Workspace
 
 from ..gateways import GATEWAYS, IMPATIENT, LLOneBot
 from ..loopback import running_bot

@@ -2,15 +2,15 @@
 
 import pytest
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.journal.member_list import GroupMember, note_member_list
 from nonebot_plugin_evidence.language.hidden_names import name_key
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.names import Member
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.upkeep.erasure import erase
-from nonebot_plugin_evidence.workspace import Workspace
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..gateways import NapCat
 from ..support import ANN, BOB, CAT, GROUP, OWNER, eventually, files_holding

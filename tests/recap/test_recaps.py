@@ -7,19 +7,19 @@ from datetime import datetime
 
 import pytest
 
-from nonebot_plugin_evidence import topic_index
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.recap import indexing, spans
+from nonebot_plugin_evidence.answers.recap.wording import recap_text
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.outbox.digest import switch
-from nonebot_plugin_evidence.recap import indexing, spans
-from nonebot_plugin_evidence.recap.wording import recap_text
+from nonebot_plugin_evidence.search import topic_index
 from nonebot_plugin_evidence.service.core import Service
+from nonebot_plugin_evidence.service.upkeep.derived import Topics
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep.derived import Topics
 
 from ..ask.support import found
 from ..console.support import HOME, Operator

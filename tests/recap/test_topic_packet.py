@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
+from nonebot_plugin_evidence.answers.recap.topic_packet import build_topic_packet, topic_budget
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.records import Record, Upload
 from nonebot_plugin_evidence.language.masking import Masker
 from nonebot_plugin_evidence.language.text import tokens
-from nonebot_plugin_evidence.recap.topic_packet import build_topic_packet, topic_budget
 from training.chats import HELD_OUT, read_corpus
 from training.chats import Chat as LabelledChat
 

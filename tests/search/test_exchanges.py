@@ -2,16 +2,16 @@ from datetime import date
 
 import pytest
 
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import Audience
-from nonebot_plugin_evidence.chat.listings import hit_line
+from nonebot_plugin_evidence.answers.context_block import context_block
+from nonebot_plugin_evidence.fronts.chat.listings import hit_line
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.memory.facts import Change, Evidence
 from nonebot_plugin_evidence.search.questions import Query
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..ask.support import ADMIN, APART, best, chatter, found, note, search
 from ..support import ANN, BOB, CAT, OWNER, at

@@ -7,19 +7,19 @@ import msgspec
 import pytest
 from msgspec import structs
 
-from nonebot_plugin_evidence.ask.summaries import summarise_file
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.summaries import summarise_file
 from nonebot_plugin_evidence.files import parsers, worker
 from nonebot_plugin_evidence.files.extract import extract, extraction_of
 from nonebot_plugin_evidence.files.intake import read_again
 from nonebot_plugin_evidence.files.quota import Quota
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PLACES, UploadEntry
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.search import engine, passage_index, retrieval
 from nonebot_plugin_evidence.search.passage_index import PassageIndex
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep import erasure
 
 from ..ask.support import ask, chatter, citing, found, search
 from ..files import tabled

@@ -5,11 +5,11 @@ from unittest.mock import patch
 
 import pytest
 
-from nonebot_plugin_evidence.disk import lock_at
 from nonebot_plugin_evidence.errors import BusyError, StorageError
 from nonebot_plugin_evidence.search import engine, index
 from nonebot_plugin_evidence.search.index import UNPOSTED, Index
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.system.disk import lock_at
 
 from ..ask.support import APART, chatter, found
 from ..support import ANN, BOB, Chat, files_holding

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nonebot_plugin_evidence.audience import Audience
-from nonebot_plugin_evidence.chat.listings import result_lines
+from nonebot_plugin_evidence.fronts.chat.listings import result_lines
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 
 from ..support import ANN, BOB, CAT, OWNER

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import Audience
+from nonebot_plugin_evidence.answers.context_block import context_block
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.text import tokens

@@ -2,18 +2,18 @@
 
 import pytest
 
-from nonebot_plugin_evidence.api import Api
-from nonebot_plugin_evidence.audience import THE_OPERATOR
-from nonebot_plugin_evidence.chat.listings import unread_note
-from nonebot_plugin_evidence.cli import searching
 from nonebot_plugin_evidence.errors import BusyError
+from nonebot_plugin_evidence.fronts.api import Api
+from nonebot_plugin_evidence.fronts.chat.listings import unread_note
+from nonebot_plugin_evidence.fronts.cli import searching
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.search import engine, index, retrieval
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import core, indexing
 from nonebot_plugin_evidence.service.common_view import CommonView
 from nonebot_plugin_evidence.service.core import Service
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..ask.support import APART, ask, chatter, found
 from ..console.support import HOME, Operator

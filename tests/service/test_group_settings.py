@@ -4,16 +4,16 @@ from itertools import cycle
 
 import pytest
 
-from nonebot_plugin_evidence.audience import WRITING_MODEL
 from nonebot_plugin_evidence.dream import prompt
 from nonebot_plugin_evidence.dream.run import preview
 from nonebot_plugin_evidence.errors import CeilingError, InputError
+from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.marks import EVERYONE
 from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.service.group_settings import BY_NAME, change, token_ceiling
-from nonebot_plugin_evidence.upkeep.erasure import erase
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
 from ..posting import kinds_owed
 from ..room import adding

@@ -1,15 +1,15 @@
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.window import Window
-from nonebot_plugin_evidence.ops import tracing
 from nonebot_plugin_evidence.outbox.contents import news_of
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
+from nonebot_plugin_evidence.service.ops import tracing
 from nonebot_plugin_evidence.service.undo import undo
-from nonebot_plugin_evidence.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep import erasure
 
 from ..room import Pause, adding
 from ..support import ANN, BOB, OWNER, add_fact, files_holding

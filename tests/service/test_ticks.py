@@ -1,8 +1,9 @@
 import pytest
 
-from nonebot_plugin_evidence.ask.context_block import context_block
-from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.answers.context_block import context_block
+from nonebot_plugin_evidence.answers.recap.contents import compose
 from nonebot_plugin_evidence.errors import InputError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory import facts
 from nonebot_plugin_evidence.memory.copying import copy_rows
@@ -10,7 +11,6 @@ from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.store import Store
 from nonebot_plugin_evidence.memory.ticks import ticked_by
 from nonebot_plugin_evidence.outbox import nudges
-from nonebot_plugin_evidence.recap.contents import compose
 from nonebot_plugin_evidence.service import agenda, edits
 from nonebot_plugin_evidence.service.undo import redo, undo
 

@@ -6,15 +6,15 @@ import time
 
 import pytest
 
-from nonebot_plugin_evidence.ask.unanswered import WAIT_SECONDS
+from nonebot_plugin_evidence.answers.unanswered import WAIT_SECONDS
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.outbox import posts
 from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.sender import take
 from nonebot_plugin_evidence.service import group_settings
 from nonebot_plugin_evidence.service.core import Service
+from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.service.volunteer import Volunteer
-from nonebot_plugin_evidence.upkeep.erasure import erase
 
 from ..loopback import LOAD_PLUGIN, running_bot
 from ..posting import rows

@@ -1,6 +1,6 @@
 import pytest
 
-from nonebot_plugin_evidence.upgrade.alignment import originals
+from nonebot_plugin_evidence.memory.upgrade.alignment import originals
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,15 @@ from pathlib import Path
 import httpx
 import pytest
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.fronts.mcp import PATH
+from nonebot_plugin_evidence.fronts.mcp.keys import Keys
+from nonebot_plugin_evidence.fronts.mcp.tools import run_tool
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.language.costs import money_text
-from nonebot_plugin_evidence.mcp import PATH
-from nonebot_plugin_evidence.mcp.keys import Keys
-from nonebot_plugin_evidence.mcp.tools import run_tool
+from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.spending import spending_of
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 
 from .. import gateway_media, notice_gateways
 from ..endpoint import Raw
@@ -258,7 +258,7 @@ now = [{NOW}]
 time.time = lambda: now[0]
 import nonebot
 from nonebot.adapters.onebot.v11 import Bot, HeartbeatMetaEvent
-from nonebot_plugin_evidence.bot.standalone import prepare
+from nonebot_plugin_evidence.fronts.bot.standalone import prepare
 prepare()
 {IMPATIENT.removeprefix(LOAD_PLUGIN)}
 {DRAIN}

@@ -4,11 +4,11 @@ from hashlib import blake2b
 
 import sqlalchemy as sa
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.records import LAST_SECOND
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.database import migrate
-from nonebot_plugin_evidence.ops.health import health_of
+from nonebot_plugin_evidence.service.ops.health import health_of
 
 from ..memory.conftest import database_url  # noqa: F401
 from ..support import ANN, GROUP, Chat, at

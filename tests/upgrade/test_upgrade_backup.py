@@ -10,11 +10,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from nonebot_plugin_evidence.audience import THE_OPERATOR
 from nonebot_plugin_evidence.errors import StorageError
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.clocks import DAY
-from nonebot_plugin_evidence.upkeep.derived import BackupBeforeUpgrade
-from nonebot_plugin_evidence.upkeep.erasure import erase, forget_message, scrub
+from nonebot_plugin_evidence.service.upkeep.derived import BackupBeforeUpgrade
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, forget_message, scrub
 
 from ..loopback import connected, running_bot
 from ..support import ANN, GROUP, Chat, eventually, evidence, evidence_process, files_holding

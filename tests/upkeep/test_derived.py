@@ -3,19 +3,19 @@
 import pytest
 import sqlalchemy as sa
 
-from nonebot_plugin_evidence.ask import conversation
-from nonebot_plugin_evidence.audience import ANYONE
+from nonebot_plugin_evidence.answers import conversation
 from nonebot_plugin_evidence.dream import folders
 from nonebot_plugin_evidence.dream.layout import read_first_release
+from nonebot_plugin_evidence.journal.audience import ANYONE
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory import tables
-from nonebot_plugin_evidence.ops import tracing
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.service.core import Service
-from nonebot_plugin_evidence.upkeep import erasure
-from nonebot_plugin_evidence.upkeep.derived import STORES
-from nonebot_plugin_evidence.upkeep.retention import apply_retention
+from nonebot_plugin_evidence.service.ops import tracing
+from nonebot_plugin_evidence.service.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep.derived import STORES
+from nonebot_plugin_evidence.service.upkeep.retention import apply_retention
 
 from ..ask.support import chatter, found
 from ..recap.support import line_of

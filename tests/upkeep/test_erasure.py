@@ -3,22 +3,22 @@ import json
 
 import pytest
 
-from nonebot_plugin_evidence.ask import conversation
-from nonebot_plugin_evidence.audience import THE_OPERATOR, Audience
+from nonebot_plugin_evidence.answers import conversation
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.files.extract import extract
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.memory.rows import MarkProgress
-from nonebot_plugin_evidence.ops import tracing
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
+from nonebot_plugin_evidence.service.ops import tracing
 from nonebot_plugin_evidence.service.undo import undo
-from nonebot_plugin_evidence.upkeep import erasure
-from nonebot_plugin_evidence.upkeep.derived import STORES
+from nonebot_plugin_evidence.service.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep.derived import STORES
 
 from ..loopback import running_bot
 from ..room import NEVER, Pause, adding

@@ -9,19 +9,19 @@ import pytest
 import sqlalchemy as sa
 from msgspec import Raw, json
 
-from nonebot_plugin_evidence import topic_index
-from nonebot_plugin_evidence.audience import THE_OPERATOR
+from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.journal.forwards import authors_key
 from nonebot_plugin_evidence.journal.readings import reading_of
 from nonebot_plugin_evidence.journal.roster import ERASED_NAME, Roster
 from nonebot_plugin_evidence.language.markup import mention
 from nonebot_plugin_evidence.language.names import Member
+from nonebot_plugin_evidence.search import topic_index
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.passage_index import PassageIndex
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.search.words import hashed
-from nonebot_plugin_evidence.upkeep.derived import Names, Shards
-from nonebot_plugin_evidence.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.service.upkeep.derived import Names, Shards
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
 
 from ..ask.support import APART, found, search, upload
 from ..room import Pause

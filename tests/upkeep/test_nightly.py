@@ -8,9 +8,9 @@ import pytest
 
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.outbox.alerts import alert_for, mark_told
+from nonebot_plugin_evidence.service.upkeep import nightly
+from nonebot_plugin_evidence.service.upkeep.nightly import next_night, run_night
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.upkeep import nightly
-from nonebot_plugin_evidence.upkeep.nightly import next_night, run_night
 
 from ..llm.talk import LIKING, error, remember, with_liking
 from ..loopback import connected, running_bot
@@ -206,7 +206,7 @@ FIRE_SOON = """
 assert nonebot.load_plugin("nonebot_plugin_evidence")
 from pathlib import Path
 from nonebot_plugin_apscheduler import scheduler
-from nonebot_plugin_evidence.bot.plugin import service
+from nonebot_plugin_evidence.fronts.bot.plugin import service
 import datetime
 
 @nonebot.get_driver().on_bot_connect

@@ -8,18 +8,18 @@ from zoneinfo import ZoneInfo
 import pytest
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from nonebot_plugin_evidence.bot import schedule
 from nonebot_plugin_evidence.dream.run import Report
 from nonebot_plugin_evidence.errors import CreditError
+from nonebot_plugin_evidence.fronts.bot import schedule
 from nonebot_plugin_evidence.journal.clocks import clock_error
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap, note_absence, read_gaps
 from nonebot_plugin_evidence.journal.marks import EVERYONE
-from nonebot_plugin_evidence.ops.health import health_of
 from nonebot_plugin_evidence.outbox import alerts, digest
 from nonebot_plugin_evidence.service.edits import Person
+from nonebot_plugin_evidence.service.ops.health import health_of
 from nonebot_plugin_evidence.service.undo import undo
-from nonebot_plugin_evidence.upkeep import erasure
-from nonebot_plugin_evidence.upkeep.nightly import due_groups
+from nonebot_plugin_evidence.service.upkeep import erasure
+from nonebot_plugin_evidence.service.upkeep.nightly import due_groups
 
 from ..llm.talk import LIKING, with_liking
 from ..posting import kinds_owed

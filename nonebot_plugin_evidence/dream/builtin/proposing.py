@@ -11,9 +11,9 @@ from ...language.dates.moments import said_due
 from ...language.dates.writing import ANNOTATION
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import Masker
+from ...language.notices import CHANGE_OF_PLAN, is_timed_notice, sets_a_deadline
 from ...language.overlap import comparable, content
 from ...language.text import terms
-from ...language.timed_notices import CHANGE_OF_PLAN, is_timed_notice, sets_a_deadline
 from ...memory.facts import GROUP, Fact
 from ...memory.ticks import is_for, is_shared
 from ...packet.rows import Packet, PacketRow, Part

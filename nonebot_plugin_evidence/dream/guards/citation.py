@@ -6,18 +6,28 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+from ...journal.readings import is_quoted, medium_of
+from ...journal.records import Medium
 from ...language import overlap
 from ...language.dates.reader import Dated, dates_in
 from ...language.dates.writing import ANNOTATION
 from ...language.numbers import days_in
-from ...language.overlap import comparable
+from ...language.overlap import comparable, content
 from ...language.text import tokens
-from ...memory.facts import Evidence, quote_of
+from ...memory.facts import SOURCE_NOTE, Evidence, quote_of
 from ...packet.rows import Packet, PacketRow, Part
 from ..proposals import Proposal
 
 _SUBSTANTIAL_TOKENS = 3
 _BORROWED_LETTERS = 5
+SOURCES: dict[Medium, str] = {
+    "card": "（据分享）",
+    "picture": "（据图片）",
+    "forward": "（据转发）",
+    "chain": "（据接龙）",
+}
+_BORROWED_UNITS = 2
+"""One character in common is chance."""
 
 
 class Refused(Exception):
@@ -122,3 +132,23 @@ def evidence_for(text: str, citation: Citation, packet: Packet) -> tuple[Evidenc
                     )
                 )
     return tuple(found)
+
+
+def quotation_behind(text: str, citation: Citation) -> Part | None:
+    """The quoted material that holds the quote, or that gives the text words which nobody typed."""
+    parts = [part for row in citation.rows for part in row.parts]
+    untyped = content(text) - content(" ".join(part.text for part in parts if not is_quoted(part.record)))
+    for part in parts:
+        if is_quoted(part.record) and (part in citation.parts or len(untyped & content(part.text)) >= _BORROWED_UNITS):
+            return part
+    return None
+
+
+def without_source(text: str) -> str:
+    return SOURCE_NOTE.sub("", text)
+
+
+def source_note(text: str, citation: Citation) -> str:
+    """Empty for typed words, and for an announcement, which is its author's own."""
+    part = quotation_behind(text, citation)
+    return SOURCES.get(medium_of(part.record), "") if part else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ...audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MODEL
+from ...journal.audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MODEL
 from ...journal.clocks import believable
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
@@ -37,14 +37,10 @@ from ...memory.ticks import is_shared, is_standing_duty
 from ...packet.rows import PacketRow
 from ..preparing import Prepared
 from ..proposals import Proposal
-from .citation import Citation, Refused, cite, evidence_for
-from .filing import checked_topic, checked_until
+from .citation import Citation, Refused, cite, evidence_for, without_source
 from .history import History
-from .quotations import without_source
-from .rights import check_may_change
-from .shares import is_own_share
-from .speakers import check_voice
-from .wording import checked_due, checked_text, stored_text
+from .rights import check_may_change, check_voice, is_own_share
+from .wording import checked_due, checked_text, checked_topic, checked_until, stored_text
 
 _SAME_LINE = 0.6
 

@@ -1,6 +1,8 @@
 """The guards on what a change says, and the text and date that are stored."""
 
-from datetime import date, datetime
+import re
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 
 from ...journal.readings import words_in
 from ...language import cues, overlap
@@ -12,12 +14,16 @@ from ...language.dates.writing import ANNOTATION, pin
 from ...language.kinds import DATED_KINDS, FactKind
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line
 from ...language.numbers import days_in, has_unsupported_number
+from ...language.subjects import Forbidden
 from ...language.text import stamp, tokens
 from ...language.voice import orders_the_bot
 from ...memory.facts import MAX_FACT_TOKENS, Fact
 from ..proposals import Proposal
-from .citation import Citation, Refused
-from .quotations import source_note, without_source
+from .citation import Citation, Refused, source_note, without_source
+
+# 过敏忌口, 工作/学业, CI 流程. No digits, links or stand-ins, so that a heading can carry no claim and name nobody.
+_TOPIC = re.compile(r"[^\W\d_](?:[^\W\d_]|[ /、+]){0,11}")
+_LONGEST = timedelta(20 * 366)
 
 
 def checked_text(proposal: Proposal, citation: Citation, old: Fact | None, masker: Masker) -> str:
@@ -159,3 +165,18 @@ def _all_repeat(dates: list[Dated]) -> bool:
     """每周五交周报 has no one date, though a model may give the next."""
     days = [dated for dated in dates if not dated.is_period]
     return bool(days) and all(dated.repeats for dated in days)
+
+
+def checked_topic(topic: str, never: Forbidden) -> str:
+    topic = one_line(topic)
+    return topic if _TOPIC.fullmatch(topic) and not ALIAS.search(topic) and not never.named_in(topic) else ""
+
+
+def checked_until(until: str, text: str, said: date) -> str:
+    """Not before the words were said, which is a wrong year. Nor the very next Friday of something weekly."""
+    with suppress(ValueError):
+        day = date.fromisoformat(until[:10])
+        soonest = timedelta(8 if any(dated.repeats for dated in dates_in(text, said)) else 0)
+        if soonest <= day - said <= _LONGEST:
+            return day.isoformat()
+    return ""

@@ -6,7 +6,7 @@ from datetime import date
 
 from msgspec import structs
 
-from ...audience import JUDGING_MODEL
+from ...journal.audience import JUDGING_MODEL
 from ...journal.clocks import believable
 from ...journal.records import LAST_SECOND
 from ...language.kinds import FactKind
@@ -17,8 +17,8 @@ from ...memory.runs import Refusal
 from ...memory.store import Transaction
 from ...memory.ticks import tickers
 from ..guards.citation import Refused
-from ..guards.filing import checked_topic
 from ..guards.rights import check_may_overrule
+from ..guards.wording import checked_topic
 from .prompt import Ending, Findings
 
 

@@ -8,8 +8,8 @@ from itertools import accumulate
 
 from msgspec import structs
 
-from ...audience import JUDGING_MODEL
 from ...errors import CeilingError, EvidenceError, InputError
+from ...journal.audience import JUDGING_MODEL
 from ...language.costs import Usage
 from ...language.masking import Masker
 from ...language.text import Masked, tokens
@@ -19,8 +19,8 @@ from ...memory.facts import Change, Fact
 from ...memory.rows import Attempt
 from ...memory.runs import Details, PacketRun, Refusal
 from ...memory.usage import Meter
-from ...threads import in_thread
-from ...workspace import Group
+from ...memory.workspace import Group
+from ...system.threads import in_thread
 from .. import attempts, folders, verdicts
 from ..guards.citation import Refused
 from ..run import Report, run_job

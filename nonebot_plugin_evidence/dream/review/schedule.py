@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from ...audience import JUDGING_MODEL
+from ...journal.audience import JUDGING_MODEL
 from ...journal.clocks import DAY, believable
 from ...memory.facts import GROUP, Fact
 from ...memory.profiles import by_subject
 from ...memory.usage import spending
-from ...workspace import Group
+from ...memory.workspace import Group
 
 _REST = 7 * DAY
 _ENOUGH_CHANGES, _ENOUGH_SHARE = 5, 0.25

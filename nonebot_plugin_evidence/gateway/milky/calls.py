@@ -14,8 +14,8 @@ from ...journal.gaps import Walk, WalkEnding
 from ...journal.marks import CLOCK_SLACK
 from ...journal.member_list import GroupMember
 from ...journal.records import Record, Upload
-from ...threads import in_thread
-from ...workspace import PRIVATE
+from ...memory.workspace import PRIVATE
+from ...system.threads import in_thread
 from .. import fields
 from ..fields import listed, read_each
 from ..protocol import (

@@ -10,7 +10,7 @@ from nonebot.adapters.milky import event as milky
 
 from ...journal.records import Record
 from ...journal.segments import Segment, read_upload
-from ...workspace import PRIVATE
+from ...memory.workspace import PRIVATE
 from ..fields import message_record, seconds_of
 from ..protocol import ChatEvent, Json, Replied
 

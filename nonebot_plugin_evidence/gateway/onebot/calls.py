@@ -19,8 +19,8 @@ from ...journal.member_list import GroupMember
 from ...journal.records import ADMIN_ROLES, Upload
 from ...journal.segments import Segment
 from ...journal.unread import NotRead
-from ...threads import in_thread
-from ...workspace import PRIVATE
+from ...memory.workspace import PRIVATE
+from ...system.threads import in_thread
 from .. import fields
 from ..fields import listed, number_of, seconds_of
 from ..protocol import (

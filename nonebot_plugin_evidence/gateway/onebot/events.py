@@ -9,7 +9,7 @@ from nonebot.adapters.onebot.v11 import Message, MessageEvent, MessageSegment
 
 from ...journal.records import ANONYMOUS, Record
 from ...journal.segments import Segment, read_upload
-from ...workspace import PRIVATE
+from ...memory.workspace import PRIVATE
 from ..fields import message_record, seconds_of, text_of
 from ..protocol import ChatEvent, Json, Replied
 

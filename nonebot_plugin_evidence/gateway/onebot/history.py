@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...journal.gaps import Walk, WalkEnding
 from ...journal.marks import CLOCK_SLACK
 from ...journal.records import LAST_SECOND, Record
-from ...threads import in_thread
+from ...system.threads import in_thread
 from .. import protocol
 from ..fields import seconds_of
 from ..protocol import MALFORMED, Gateway, GatewayError, Json

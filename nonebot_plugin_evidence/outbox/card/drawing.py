@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...workspace import Group
+from ...memory.workspace import Group
 from ..contents import TODOS_SHOWN, Card, Item
 from .canvas import Canvas, wrap
 from .fonts import Typeface, find_typeface

@@ -6,9 +6,8 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from nonebot_plugin_evidence.language.dates.lasting import is_routine, without_pinned_day
-from nonebot_plugin_evidence.memory.facts import Statement
-from nonebot_plugin_evidence.memory.lifetimes import last_day_of
+from ....language.dates.lasting import is_routine, without_pinned_day
+from ...facts import Statement, last_day_of
 
 revision = "9"
 down_revision = "8"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from alembic import op
 
-from nonebot_plugin_evidence.memory.migrations.creating import create
+from ..creating import create
 
 revision = "12"
 down_revision = "11"

@@ -1,0 +1,1 @@
+"""Answers to questions, the conversations behind them, and recaps."""

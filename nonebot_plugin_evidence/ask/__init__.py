@@ -1,1 +1,0 @@
-"""Answers to questions, and the conversations behind them."""

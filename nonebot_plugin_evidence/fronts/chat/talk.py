@@ -1,0 +1,230 @@
+"""Plain talk: which action a member's own words ask for. A model only chooses; rights and checks stay the action's."""
+
+import asyncio
+import re
+from dataclasses import replace
+from typing import Literal
+
+from ...answers.planning import Intent, may_be_sent, plan_talk
+from ...answers.recap.spans import asks_for_recap
+from ...errors import EvidenceError
+from ...language import vocabulary
+from ...language.cues import folded
+from ...language.remembering import asked_to_remember
+from ...language.text import letters
+from ...language.voice import own_words
+from ...search.retrieval import check_length
+from ...service.core import Service
+from ...service.edits import split_kind
+from ...system.threads import in_thread
+from .arguments import ONLY_NUMBERS, Arguments, numbers
+from .choosing import is_within, pointed_at
+from .memory_command import examples
+from .parsing import Command, Parser, asks, bare_action
+from .recent import Recent, last_of
+from .reminders import answered, asked_for, wish_in
+from .request import Request
+from .table import ACTIONS, Action, Call, find
+
+_REPLIES = {
+    "thanks": "不客气。",
+    "chat": "闲聊我不在行。群里说过的事可以问我，也可以让我记事、设提醒。",
+    "admin": "这件事只有群主和管理员能做。",
+}
+_OUTCOMES = {"done": "办好了", "failed": "没办成", "choice": "在等对方选一条", "confirmation": "在等对方确认"}
+_NOT_SENT = (
+    "这句话里像是有私事、密码，或者不想被记下的内容，所以我没有交给模型，也没有照办。\n删一条记忆：§memory forget 词"
+)
+_NEVER = "\n让全群不记某个话题：§dream set 不记 话题"
+_WAIT_SECONDS = 15
+"""For the model, where the words can be understood without it."""
+_PLEASE = r"(?:请|麻烦|你|[帮给]我)*"
+_SHAPES = {
+    # 取消取快递的提醒, 把明天那个提醒删了
+    "memory remind cancel": rf"{_PLEASE}(?:(?:取消|删[掉除])(.*提醒)|把?(.*提醒.*?)给?(?:取消|删)[掉除]?)",
+    # 以后别记录我了, 不要再记我的消息
+    "memory forget me": rf"{_PLEASE}(?:以后)?(?:别|不要|不许|停止)再?记录?我(?:的消息|的话|说的话)?",
+    # 先别记录群消息了
+    "dream off": rf"{_PLEASE}(?:先|暂时|以后)?(?:别|不要|停止|暂停)再?记录(?:本?群的?)?(?:消息|聊天)?",
+    # 把我住杭州那条删了, 忘掉我的生日, 刚才那条不要记
+    "memory forget": rf"{_PLEASE}(?:把(.+?)给?[删忘去][掉除记了]|(?:删[掉除]|忘[掉记])(.+)|(.*[那这][条个])(?:不要|别|不用)再?记)",
+    # 把香菜那条改成我不吃葱
+    "memory edit": rf"{_PLEASE}把(.+?改[成为].+)",
+    # 实验报告做完了, 班费我已经交了
+    "memory done": r"(.*?)我?(?:已经)?(?:[做写弄办]完|完成|搞定|交)",
+    # 你记得我什么, 你都知道我哪些事
+    "memory mine": r"你[都还]?(?:记[得住了]+|知道|了解)(?:关于)?我的?(?:什么|啥|哪些|多少)事?",
+}
+
+
+def kind_of(words: str, *names: str) -> str:
+    """The first of those lists in `talk.txt` that has the whole message."""
+    key = letters(folded(words[:40]))
+    forms = {key, key.rstrip("啊呀哦哈啦吧呢了")}
+    return next((name for name in names if forms.intersection(vocabulary.words("talk", name))), "")
+
+
+def pleasantry(words: str) -> str:
+    """The reply to a greeting, thanks or a call for help, which needs no group and no model. Otherwise empty."""
+    kind = kind_of(words, "hello", "thanks", "help") if words.strip() else "hello"
+    return kind and (_REPLIES.get(kind) or "你好！" * (kind == "hello") + examples(in_plain_talk=True))
+
+
+def is_talk(service: Service, parser: Parser, scope: str, member: str, words: str, is_addressed: bool) -> bool:
+    """Whether a message that is no command is for us. 哈哈 is not, nor what another bot passes on of ours."""
+    recent = last_of(service, scope, member)
+    if recent and answer_to(recent, words, service.clock(), is_addressed=is_addressed) is not None:
+        return True
+    if recent and is_addressed and answered(recent, words, service.clock()):
+        return True
+    is_ours = words.startswith(("【记忆", "【提醒"))
+    return is_addressed and not is_ours and bool(parser.could_be_question(words) or pleasantry(words))
+
+
+def released_shape(words: str) -> Command | None:
+    """提醒我… and 记住…, which are understood even where plain talk is not turned on."""
+    if wish := wish_in(words):
+        return Command("memory", f"remind {wish}", chinese=not words.isascii())
+    remembered = asked_to_remember(words)
+    return None if remembered is None else Command("memory", f"remember {remembered}".strip(), chinese=True)
+
+
+def answer_to(recent: Recent, words: str, now: int, *, is_addressed: bool = True) -> list[int] | Literal["no"] | None:
+    """What the words say to the bot's open question: the numbers chosen, which for a yes may be none, or no."""
+    if not recent.is_waiting(now):
+        return None
+    kind = kind_of(words, "sure", "yes", "no") if is_addressed else kind_of(words, "sure")
+    if kind == "no":
+        return "no"
+    if kind and len(recent.offered) <= 1:
+        return [item.number for item in recent.offered]
+    chosen = pointed_at(words, recent.offered)
+    return chosen if len(chosen) == 1 or (chosen and is_addressed) else None
+
+
+async def understand(request: Request) -> tuple[Request, Call] | str:
+    """The call, with the request whose words it rests on, or else a reply."""
+    words, recent = request.command.argument, request.recent
+    check_length(words)
+    if (answer := answer_to(recent, words, request.now)) == "no":
+        return "好，没有动。"
+    if isinstance(answer, list):
+        first, call = recent.history[-1]
+        chosen = call._replace(given=call.given._replace(numbers=answer))
+        return _resumed(first, request), chosen if answer else call._replace(is_doubtful=False)
+    if timed := answered(recent, words, request.now):
+        return _resumed(timed[0], request), timed[1]
+    if reply := pleasantry(words):
+        return request.with_prefix(reply)
+    shape = await in_thread(_local_reading, request)
+    if (shape and not shape.said) or not request.group.settings.llm_model:
+        return request, shape or Call(ACTIONS["ask"], Arguments(text=words))
+    if not await in_thread(may_be_sent, words):
+        return (request, shape) if shape else request.with_prefix(_NOT_SENT + _NEVER * request.person.is_admin)
+    try:
+        return await asyncio.wait_for(_by_model(request, shape), _WAIT_SECONDS if shape else None)
+    except (EvidenceError, asyncio.TimeoutError):
+        if not shape:
+            raise
+        return request, shape
+
+
+async def _by_model(request: Request, shape: Call | None) -> tuple[Request, Call] | str:
+    words, is_admin = request.command.argument, request.person.is_admin
+    replied = await request.replied_to()
+    if replied and replied.kind == "self":
+        request.recent.note_shown(replied.text)
+    context, earlier = await in_thread(_context, request, bool(replied and replied.kind != "self"))
+    listed = (action for action in ACTIONS.values() if action.advice is not None and (action.about or action.advice))
+    offered = {_key(action): action for action in listed if is_admin or not action.for_admins}
+    menu = "".join(f"{key} {action.advice or action.about}；" for key, action in offered.items())
+    menu += "admin 改群设置、提醒全群；" * (not is_admin) + "thanks 道谢；chat 闲聊"
+    plan = await plan_talk(request.group, request.person.id, words, earlier, context, menu, request.now)
+    await request.service.recorder.flush()
+    if action := offered.get(plan.intent.action):
+        return await in_thread(_chosen, request, action, plan.intent, earlier)
+    if plan.intent.action in _REPLIES:
+        return _REPLIES[plan.intent.action]
+    question = Call(ACTIONS["ask"], Arguments(text=words, plan=plan))
+    return request, question if plan.intent.action == "ask" else shape or question
+
+
+def _resumed(first: Request, request: Request) -> Request:
+    """Recalling the first message takes the change back, and the rights are those of now."""
+    return replace(first, person=request.person, now=request.now)
+
+
+def _local_reading(request: Request) -> Call | None:
+    """A call without `said` is certain. Any other gives way to a model's reading."""
+    words = request.command.argument
+    if asks_for_recap(words, request.local):
+        return Call(ACTIONS["ask"], Arguments(text=words))
+    action, _ = find("memory", bare_action(words) or "-")
+    is_a_list = action and action.words and (action.effect, action.takes.fields) == ("reads", "")
+    if action and (is_a_list or action.name == "memory undo"):
+        return Call(action)
+    text = words.rstrip("。！!？?~ 了吧啦")
+    for name, pattern in _SHAPES.items():
+        is_question = ACTIONS[name].effect != "reads" and asks(words)
+        found = re.fullmatch(pattern, text + "了" * (name == "memory forget" and text.endswith("删")))
+        if found and not is_question and (name == "memory remind cancel" or not released_shape(words)):
+            return _call(ACTIONS[name], ACTIONS[name].takes.read("".join(found.groups(""))), words)
+    action, rest = find(*command[:2]) if (command := released_shape(words)) else (None, "")
+    action, rest = (action, rest) if action else (asked_for(words), words)
+    return Call(action, action.takes.read(rest), words, action.effect == "wide") if action else None
+
+
+def _context(request: Request, is_reply: bool) -> tuple[str, list[str]]:
+    """What has just happened, and the member's own last words. Nobody else's words reach the call that chooses."""
+    recent, marks, audience = request.recent, request.group.journal.marks(), request.audience.through_a_model()
+    earlier = [
+        first.command.argument
+        for first, call in recent.history
+        if (first.command.name in ("talk", "ask") and may_be_sent(first.command.argument))
+        and not audience.kept_from(marks, first.record_id(), first.person.id, first.said_at)
+    ]
+    notes = [f"你上一步是 {_key(call.action)}，{_OUTCOMES[recent.outcome]}。" for _, call in recent.history[-1:]]
+    return "".join(notes) + "这句话回复了群里的一条消息，指它时 text 留空。" * is_reply, earlier
+
+
+def _key(action: Action) -> str:
+    return action.name.removeprefix("memory ")
+
+
+def _chosen(request: Request, action: Action, intent: Intent, earlier: list[str]) -> tuple[Request, Call]:
+    """The model's choice, with only such numbers and stored words as the member gave."""
+    words, recent, shape = request.command.argument, request.recent, action.takes
+    said = f"（上一句：{earlier[-1]}）现在：{words}" if earlier else words
+    text = intent.text * ("text" in shape.fields)
+    if shape.is_stored and text and not is_within(split_kind(text)[1].removeprefix("我"), said):
+        text = words
+    given = _named(intent.which, words)._replace(text=text) if "which" in shape.fields else shape.read(text)
+    call = _call(action, given._replace(when=intent.when), words)._replace(said=said)
+    first, last = recent.history[-1] if recent.history else (request, call)
+    if last.action is not action or recent.outcome == "done":
+        return request, call
+    # 对，关掉吧 needs the member's own yes. That the model chose the same again is not enough.
+    opening = re.split(r"\W|(?<=确[认定])", words)[0]
+    if recent.outcome == "confirmation" and answer_to(recent, opening, request.now) == []:
+        return _resumed(first, request), last._replace(is_doubtful=False)
+    # It may complete their last message: 提醒我交作业 and then 明天8点, or a correction and then 上海那条.
+    if not is_within(text, words) and (text or recent.outcome == "choice"):
+        return _resumed(first, request), call._replace(given=call.given._replace(text=text or last.given.text))
+    return request, call
+
+
+def _named(which: str, words: str) -> Arguments:
+    """A model may have turned 第二个 into 2, which is another thing, so numbers are read from the member's words."""
+    if not re.fullmatch(rf"(?=.*\d){ONLY_NUMBERS}", which):
+        return Arguments(which=which)
+    if place := re.search(r"第(?:[一二三四五六七八九十]+[个条项]?|\d+个)", words):
+        return Arguments(which=place[0])
+    return Arguments(numbers(which) if set(re.findall(r"\d+", which)) <= set(re.findall(r"\d+", words)) else ())
+
+
+def _call(action: Action, given: Arguments, words: str) -> Call:
+    is_wide = action.effect == "wide" and bool(given.text or action.takes.fields != "text")  # Else it only shows.
+    # 老师说周五交报告，记一下 only passes on what is to be kept.
+    may_pass_on = action.takes.is_stored and not action.among and not re.search('[“「『"]', words)
+    is_quoted = action.effect != "reads" and not may_pass_on and own_words(folded(words)) != folded(words)
+    return Call(action, given, words, is_doubtful=is_wide or is_quoted)

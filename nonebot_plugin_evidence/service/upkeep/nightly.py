@@ -1,0 +1,136 @@
+"""Dream, review and tidy every group whose night has come."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from ...dream import attempts
+from ...dream.review.run import review
+from ...dream.run import Report, conclude, dream, explained
+from ...errors import BusyError, EvidenceError
+from ...journal.audience import THE_OPERATOR
+from ...journal.clocks import DAY
+from ...memory.rows import Attempt
+from ...memory.runs import RunStatus
+from ...memory.store import every_run_status
+from ...memory.workspace import Group, Workspace
+from ...settings import Settings, next_fire
+from ...system.threads import in_thread
+from .erasure import scrub
+from .retention import apply_retention
+
+log = logging.getLogger(__name__)
+
+
+def next_night(settings: Settings, after: int) -> int | None:
+    return next_fire(settings.dream_cron, settings.zone, after)
+
+
+def due_groups(workspace: Workspace, now: int) -> list[str]:
+    """The groups for which a scheduled time has passed unserved, longest without a success first."""
+    with workspace.database.reading() as connection:
+        standings = every_run_status(connection)
+    waiting = []
+    for group_id in workspace.group_ids():
+        status = standings.get(group_id, RunStatus())
+        since = status.last_nightly or _first_time(workspace.group(group_id), now)
+        # A night that lies in the future was dated by a wrong clock, and says nothing about this one.
+        night = next_night(workspace.settings, since if since <= now + DAY else now - 366 * DAY)
+        if night and night <= now:
+            waiting.append((status.last_success, group_id))
+    return [group_id for _, group_id in sorted(waiting)]
+
+
+def _first_time(group: Group, now: int) -> int:
+    try:
+        shards = group.journal.shards()[:1]
+        return min((record.time - 1 for shard in shards for record in group.journal.read(shard)), default=now)
+    except EvidenceError:
+        return now - 366 * DAY  # Due at once, so that its run reports the trouble.
+
+
+async def run_night(
+    workspace: Workspace,
+    clock: Callable[[], int],
+    served: Callable[[Group, Report], Awaitable[None]],
+    prepare: Callable[[Group], Awaitable[None]] | None = None,
+) -> None:
+    """`served` hears how each group fared. One group's failure never stops the rest."""
+    if not (group_ids := await in_thread(workspace.group_ids)):
+        return
+    try:
+        waiting = iter(await in_thread(due_groups, workspace, clock()))
+    except EvidenceError as error:
+        await in_thread(_note_outage, workspace, clock(), error)
+        await served(workspace.group(group_ids[0]), Report(error=error))
+        return
+
+    async def work() -> None:
+        for group in map(workspace.group, waiting):
+            if prepare:
+                await prepare(group)
+            report = await _serve(group, clock)
+            try:
+                await served(group, report)
+            except Exception:
+                log.exception("The nightly run of group %s could not be reported", group.id)
+
+    await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
+
+
+async def _serve(group: Group, clock: Callable[[], int]) -> Report:
+    now, report, is_served = clock(), Report(), True
+    try:
+        if await in_thread(_is_recorded, group):
+            report = await dream(group, now, "nightly")
+        if report.is_noted and not (report.error or report.left) and group.settings.llm_model:
+            reviewed = await review(group, clock(), at_night=True)
+            report.error, report.failures = reviewed.error, reviewed.failures
+    except BusyError:
+        is_served = report.is_noted  # What holds the group may not be reading its new messages.
+    except Exception as error:  # noqa: BLE001 (`explained` logs it)
+        report.error = explained(group, error)
+        await in_thread(conclude, group, Attempt(attempts.NEW, now), report)
+    try:
+        await in_thread(_tidy, group, now, is_served)
+    except Exception as error:  # noqa: BLE001 (`explained` logs it)
+        if not report.error:  # Or it would be the same trouble twice.
+            report.error, report.is_noted = explained(group, error), False
+            await in_thread(conclude, group, Attempt(attempts.TIDY, now), report)
+    return report
+
+
+def _is_recorded(group: Group) -> bool:
+    return group.workspace.serves(group.id) and group.journal.state().recording
+
+
+def _note_outage(workspace: Workspace, now: int, error: EvidenceError) -> None:
+    for group in map(workspace.group, workspace.group_ids()):
+        with suppress(EvidenceError, OSError):
+            if _is_recorded(group):
+                attempts.save_file(group, Attempt(attempts.NEW, now, error=error.chinese, failures=1))
+
+
+def _tidy(group: Group, now: int, is_served: bool) -> None:
+    """Lifetimes apply even to a group that is no longer recorded."""
+    scrub(group, now)
+    apply_retention(group, now)
+    if is_served:
+        _tell_of_lapses(group)
+    with group.bookkeeping.writing() as transaction:
+        transaction.remove(Attempt(attempts.TIDY))
+        # Another process that shares the database may serve this group, and its night is still to come.
+        if is_served and group.workspace.serves(group.id):
+            transaction.set_run_status(last_nightly=now)
+
+
+def _tell_of_lapses(group: Group) -> None:
+    """No change is written when a fact runs out, but other plugins' hooks are to hear of it."""
+    if not (on_change := group.workspace.on_change):
+        return
+    with group.store.reading() as reader:
+        last_night = str(group.workspace.today(reader.run_status().last_nightly))
+        stood = reader.seen_by(THE_OPERATOR, reader.as_of(last_night).facts(THE_OPERATOR))
+    if lapsed := [fact for fact in stood if fact.state == "expired"]:
+        on_change(group.id, lapsed)

@@ -1,0 +1,1 @@
+"""Plumbing: safe writes, permissions, threads, and files as people save them."""
