@@ -7,23 +7,60 @@ from itertools import count
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from ..journal.clocks import DAY
 from ..journal.marks import EVERYONE, Marks, TakenBack
 from ..journal.records import time_of
-from ..language.text import stamp
+from ..language.kinds import FactKind
+from ..language.text import Masked, stamp
 from ..memory.profiles import before_and_after, diff_between
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
 from ..memory.workspace import Group
-from ..packet.render import RowSource, source_map
+from ..packet.render import FILE_HEADING, RowSource, row_line, source_map
 from ..packet.rows import Packet
-from ..system.disk import replace_file
-from .layout import Layout, read_first_release
+from ..system.disk import JsonFile, replace_file
 from .notes import note_of
 
 PACKET, SOURCE_MAP, DROPPED, DIFF, NOTE = "packet.txt", "source-map.jsonl", "dropped.json", "profile.diff", "note.md"
 LAYOUT = "packet.json"
+
+
+class ShownRow(Struct):
+    number: int
+    kind: str
+    time: str
+    alias: str
+    text: Masked
+    reason: str
+    file: str = ""
+    """For an upload, its line in the file table."""
+
+    @property
+    def line(self) -> str:
+        return row_line(self.number, self.kind, self.time, self.alias, self.text, self.reason)
+
+
+class Layout(Struct):
+    header: str = ""
+    rows: list[ShownRow] = []
+
+    @property
+    def text(self) -> str:
+        body, files = "".join(row.line for row in self.rows), "".join(row.file for row in self.rows)
+        return self.header + (body and "\n" + body) + (files and FILE_HEADING + files)
+
+
+def read_first_release(text: str) -> Layout:
+    """Release 0.1.0 kept only the text. No field of it holds a bar or a line break."""
+    head, _, table = text.partition(FILE_HEADING)
+    header, blank_line, body = head.partition("\n\n")
+    layout, files = Layout(header + blank_line[:1]), iter(table.splitlines(keepends=True))
+    for number, kind, time, alias, *said, reason in (line.split(" | ") for line in body.splitlines() if " | " in line):
+        file = next(files, "") if kind == FactKind.FILE else ""
+        layout.rows.append(ShownRow(int(number), kind, time, alias, Masked(" | ".join(said)), reason, file))
+    return layout
 
 
 def folder_of(group: Group, name: str) -> Path:
@@ -59,10 +96,9 @@ def read_layout(group: Group, packet: PacketRun, marks: Marks, erased: Collectio
         if not (folder / PACKET).exists():
             return Layout()
         aliases = set(map(group.journal.live_roster().alias_of, erased))
-        try:
-            layout = msgspec.json.decode((folder / LAYOUT).read_bytes(), type=Layout)
-        except (FileNotFoundError, msgspec.DecodeError):
-            layout = read_first_release((folder / PACKET).read_text("utf-8"))
+        layout = JsonFile(
+            folder / LAYOUT, Layout, lambda: read_first_release((folder / PACKET).read_text("utf-8"))
+        ).read()
     shown = (row for row in layout.rows if row.alias not in aliases)
     return Layout(layout.header, [row for row in shown if _stands(packet.details.rows[row.number - 1], marks)])
 

@@ -18,7 +18,7 @@ from ..packet.render import Renderer
 from ..packet.rows import Packet, Snapshot
 from . import briefing
 from .batches import Batch
-from .layout import Layout, ShownRow
+from .folders import Layout, ShownRow
 from .moderation import Piece, moderated
 from .prompt import Proposed
 

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
+from ..journal.readings import LABELS
 from ..language import cues
+from ..language.chains import Chains
 from ..packet.clean import is_small_talk
-from .chains import latest_forms
 from .exchanges import REACH, reply_links, spread
 from .matching import Matcher, Scores
 from .messages import IndexedMessage, Messages
@@ -32,6 +34,7 @@ _QUESTION, _SLIGHT, _HAS_NUMBER = 0.75, 0.7, 1.2
 _SLIGHT_LENGTH, _FULL_LENGTH = 6, 40
 _NUMBER = re.compile("[0-9二两三四五六七八九十]")
 _LEADERS, _ECHO, _ECHO_RARITY = 4, 0.4, 200
+_LABEL = LABELS["chain"] + " "
 
 
 class ScoredTurn(NamedTuple):
@@ -193,3 +196,18 @@ def _leans_on(said: IndexedMessage, before: IndexedMessage) -> bool:
 def _is_slight(said: IndexedMessage) -> bool:
     """Such as 全天 or 哈哈哈, which say nothing without the turn before."""
     return (len(said.key.strip()) <= _SLIGHT_LENGTH and not said.key.isascii()) or is_small_talk(said.text)
+
+
+def latest_forms(turns: Sequence[IndexedMessage], is_admins: Callable[[str], bool]) -> list[IndexedMessage]:
+    """`turns` come in the order said. An admin's opening post stays too. `is_admins` takes a record's id."""
+    # A search passes its best turns through twice.
+    talk = [
+        structs.replace(said, text=said.text.removeprefix(_LABEL)) if _LABEL in said.text else said for said in turns
+    ]
+    chains, kept = Chains[IndexedMessage](lambda said: said), {said.place: said for said in turns}
+    for at, said in enumerate(talk):
+        if earlier := chains.follow(talk, at)[1]:
+            kept[said.place] = structs.replace(said, text=_LABEL + said.text)
+            if earlier.is_repost or not is_admins(earlier.message.id):
+                kept.pop(earlier.message.place, None)
+    return list(kept.values())

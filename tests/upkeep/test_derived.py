@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from nonebot_plugin_evidence.answers import conversation
 from nonebot_plugin_evidence.dream import folders
-from nonebot_plugin_evidence.dream.layout import read_first_release
+from nonebot_plugin_evidence.dream.folders import read_first_release
 from nonebot_plugin_evidence.journal.audience import ANYONE
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.window import Window

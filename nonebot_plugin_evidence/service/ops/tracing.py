@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ...dream import folders
-from ...dream.layout import Layout
+from ...dream.folders import Layout
 from ...errors import InputError
 from ...journal.audience import THE_OPERATOR, WRITING_MODEL
 from ...journal.records import READABLE, Record
