@@ -1,6 +1,6 @@
 from alembic import context
 
-from ..tables import VERSION_TABLE
+from nonebot_plugin_evidence.memory.tables import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 with context.begin_transaction():

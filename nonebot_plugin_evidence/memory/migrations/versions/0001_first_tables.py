@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "1"
 down_revision = None

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "2"
 down_revision = "1"

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "5"
 down_revision = "4"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "8"
 down_revision = "7"

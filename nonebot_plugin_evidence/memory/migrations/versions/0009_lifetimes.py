@@ -6,8 +6,8 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from ....language.dates.lasting import is_routine, without_pinned_day
-from ...facts import Statement, last_day_of
+from nonebot_plugin_evidence.language.dates.lasting import is_routine, without_pinned_day
+from nonebot_plugin_evidence.memory.facts import Statement, last_day_of
 
 revision = "9"
 down_revision = "8"

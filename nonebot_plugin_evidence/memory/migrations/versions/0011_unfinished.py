@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "11"
 down_revision = "10"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from alembic import op
 
-from ..creating import create
+from nonebot_plugin_evidence.memory.migrations.creating import create
 
 revision = "12"
 down_revision = "11"
