@@ -25,7 +25,7 @@ from nonebot_plugin_evidence.language.markup import typed
 from nonebot_plugin_evidence.memory.facts import GROUP, Change
 from nonebot_plugin_evidence.memory.rows import GroupSettings
 from nonebot_plugin_evidence.memory.workspace import Group, Workspace
-from nonebot_plugin_evidence.outbox import answers
+from nonebot_plugin_evidence.outbox import addressed
 from nonebot_plugin_evidence.service.volunteer import may_call
 
 _START, _ANSWERED_WITHIN, _UNLIMITED = 1_780_000_000, 40, 10**9
@@ -116,7 +116,7 @@ async def measure(group: Group, path: Path, options: argparse.Namespace) -> None
 
     posts = Counter[bool]()
     for (record, _), fact in zip(asked, await asyncio.gather(*(choice(*pair) for pair in asked)), strict=True):
-        if fact and answers.queue(group, record, fact.number, record.time + WAIT_SECONDS):
+        if fact and addressed.queue_answer(group, record, fact.number, record.time + WAIT_SECONDS):
             posts[is_right := fact.number in right[record.id]] += 1
             print(f"  [{'right' if is_right else 'wrong'}] {record.text!r} ← {fact.text}")
     recall = f"; recall {posts[True]}{wanted}" if support.wanted else ""

@@ -15,8 +15,9 @@ from ..language.dates.spoken import spoken_day, weekday_of
 from ..language.dates.writing import pin
 from ..language.kinds import FactKind
 from ..language.overlap import share_from
-from ..language.text import stamp
+from ..language.text import clip, stamp
 from ..memory.facts import GROUP, MINOR_OPS, Change, Fact, Op
+from ..memory.rows import Post
 from ..memory.runs import PacketRun
 from ..memory.store import Reader
 from ..memory.ticks import is_shared
@@ -26,6 +27,8 @@ from ..search.topic_index import Topic
 
 TODOS_SHOWN = 5
 _SAME_NOTICE = 0.7
+_CHANGES_SHOWN = 8
+_ITEM_TOKENS, _TOPIC_TOKENS = 60, 70
 
 
 class News(NamedTuple):
@@ -197,3 +200,46 @@ def _item(fact: Fact, tag: str, roster: Roster, now: datetime, note: str = "") -
     who = author_name(fact.speaker, roster)
     notes = (note, until_note(fact, now), "未确认" if fact.source == "builtin" else "")
     return Item(fact.number, tag, FactView(roster, now).text(fact), who, " · ".join(filter(None, notes)))
+
+
+def digest_text(card: Card, command_prefix: str) -> str:
+    topics = list(map(_topic_line, card.topics))
+    changes = [f"#{item.number} 〔{item.tag}〕{clip(item.text, _ITEM_TOKENS)}" for item in card.changes]
+    sections = (
+        ("群里聊了什么", [*topics, *filter(None, [card.topics_note])]),
+        ("接下来", _first(list(map(_line, card.todos)), TODOS_SHOWN) + _tick(card.todos[:TODOS_SHOWN], command_prefix)),
+        ("群记忆的变化", _first(changes, _CHANGES_SHOWN)),
+    )
+    blocks = ["\n".join([f"{title}：", *lines]) for title, lines in sections if lines]
+    return "\n\n".join([f"【{card.title}】{card.period}", *blocks])
+
+
+def due_text(group: Group, facts: Sequence[Fact], now: int, command_prefix: str) -> str:
+    roster, local = group.journal.roster(), datetime.fromtimestamp(now, group.settings.zone)
+    items = [todo_item(fact, roster, local) for fact in facts]
+    return "\n".join(["【记忆·待办提醒】", *map(_line, items), *_tick(items, command_prefix)])
+
+
+def subject_of(group: Group, row: Post, fact: Fact | None, now: int) -> str:
+    roster = group.journal.roster()
+    if fact:
+        return _line(todo_item(fact, roster, datetime.fromtimestamp(now, group.settings.zone)))
+    return roster.with_names(row.text) or "你定的时间到了"
+
+
+def _line(item: Item) -> str:
+    return f"#{item.number} {item.sentence}"
+
+
+def _topic_line(item: Item) -> str:
+    text = clip(item.text, _TOPIC_TOKENS)
+    return f"〔{item.tag}〕{text}" + ("" if item.who in text else f"（{item.who}）")
+
+
+def _tick(items: Sequence[Item], command_prefix: str) -> list[str]:
+    shared = [item.number for item in items if item.is_shared]
+    return [f"自己做完了就发 {command_prefix}记忆 完成 {shared[0]}，不影响别人。"] if shared else []
+
+
+def _first(lines: list[str], limit: int) -> list[str]:
+    return lines[:limit] + ([f"……还有 {len(lines) - limit} 条"] if len(lines) > limit else [])

@@ -12,11 +12,9 @@ from ..memory.store import Reader, Transaction, every_group_settings
 from ..memory.workspace import Group, Workspace
 from ..settings import Settings
 from .card.drawing import image_of
-from .contents import TODOS_SHOWN, digest_card, with_topics
-from .due import count_as_announced
+from .contents import TODOS_SHOWN, digest_card, digest_text, with_topics
+from .due import LATE_SECONDS, count_as_announced, this_morning
 from .posts import Composed, Occasion
-from .timing import LATE_SECONDS, this_morning
-from .wording import digest_text
 
 Option = Literal["card", "digest", "remind"]
 

@@ -24,10 +24,9 @@ from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader
 from ..memory.workspace import PRIVATE, Group, Workspace
 from ..settings import Settings
-from .contents import spoken_moment
+from .contents import spoken_moment, subject_of
+from .due import slot_of, usual_time
 from .posts import KEPT_SECONDS, Composed, Occasion, is_wanted, new_id, queue, reader_of
-from .timing import slot_of, usual_time
-from .wording import subject_of
 
 MOST = 20
 """For each member, and for the group."""

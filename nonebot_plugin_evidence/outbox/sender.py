@@ -22,7 +22,7 @@ from ..memory.rows import Post, PostKind
 from ..memory.store import Reader
 from ..memory.workspace import PRIVATE, Group, Workspace
 from ..system.threads import in_thread
-from . import alerts, answers, digest, due, nudges, posts, reminders, welcome
+from . import addressed, alerts, digest, due, posts, reminders
 from .pacing import Pacing
 from .posts import Composed, Delivery, Occasion, Standing
 
@@ -58,11 +58,11 @@ COMPOSERS: dict[PostKind, Callable[[Group, Post, Occasion], Composed | None]] = 
     "reminder": reminders.compose,
     "due": due.compose,
     "digest": digest.compose,
-    "welcome": welcome.compose,
+    "welcome": addressed.compose_welcome,
     "alert": alerts.compose,
     "note": _note,
-    "answer": answers.compose,
-    "nudge": nudges.compose,
+    "answer": addressed.compose_answer,
+    "nudge": addressed.compose_nudge,
 }
 """Each checks its post against its audience, and gives None if nothing is left to say."""
 
@@ -268,7 +268,7 @@ def take(group: Group, post: Post, account: str, occasion: Occasion) -> tuple[Po
     composed, mentions = COMPOSERS[post.kind](group, post, occasion), post.mentions.split()
     if mentions:
         left = group.journal.roster().left
-        mentions = [user for user in mentions if user not in left][: welcome.MOST_MENTIONS]
+        mentions = [user for user in mentions if user not in left][: addressed.MOST_MENTIONS]
     if not composed or (post.mentions and not mentions):
         posts.drop(group, post)
         return None

@@ -16,7 +16,7 @@ from ..language.notices import CHANGE_OF_PLAN
 from ..memory.rows import Cursor
 from ..memory.workspace import Group
 from ..outbox.digest import subscribers
-from ..outbox.timing import slot_of, usual_time
+from ..outbox.due import slot_of, usual_time
 from ..system.threads import in_thread
 from .core import Service, logged
 from .upkeep.nightly import next_night

@@ -15,9 +15,9 @@ from ..memory.facts import Fact
 from ..memory.rows import GroupSettings
 from ..memory.usage import group_ceiling
 from ..memory.workspace import PRIVATE, Group
-from ..outbox.answers import POSTS_AN_HOUR
+from ..outbox.addressed import POSTS_AN_HOUR
 from ..outbox.digest import switch
-from ..outbox.timing import next_post_time
+from ..outbox.due import next_post_time
 from ..search import topic_index
 
 MAX_CHARACTERS = 200

@@ -8,7 +8,7 @@ from ..journal.marks import CLOCK_SLACK
 from ..journal.records import Record
 from ..memory.shares import asking
 from ..memory.workspace import Group
-from ..outbox import answers
+from ..outbox import addressed
 from ..system.threads import in_thread
 from .core import Service, logged
 
@@ -60,4 +60,4 @@ class Volunteer:
             if question and now - asked.time < _STALE_SECONDS and may_call(self._calls.setdefault(group.id, []), asked):
                 with asking(asked.user, is_admin=asked.by_admin):
                     if fact := await question.solution(group, now):
-                        await in_thread(answers.queue, group, asked, fact.number, self._service.clock())
+                        await in_thread(addressed.queue_answer, group, asked, fact.number, self._service.clock())

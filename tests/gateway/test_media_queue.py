@@ -1,6 +1,6 @@
 """The queue in which media waits."""
 
-from nonebot_plugin_evidence.fronts.bot.media.queue import MAX_WAITING, MediaQueue
+from nonebot_plugin_evidence.fronts.bot.media.reader import MAX_WAITING, MediaQueue
 from nonebot_plugin_evidence.journal.records import Record
 
 

@@ -19,7 +19,7 @@ from nonebot_plugin_evidence.memory.profiles import diff_between, markdown
 from nonebot_plugin_evidence.memory.sections import sections_of
 from nonebot_plugin_evidence.memory.view import FactView
 from nonebot_plugin_evidence.memory.workspace import Workspace
-from nonebot_plugin_evidence.outbox.welcome import welcome_text
+from nonebot_plugin_evidence.outbox.addressed import welcome_text
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.settings import Settings

@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import GROUP
 from nonebot_plugin_evidence.outbox.contents import digest_card
 from nonebot_plugin_evidence.outbox.digest import switch
-from nonebot_plugin_evidence.outbox.timing import this_morning
+from nonebot_plugin_evidence.outbox.due import this_morning
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import Person
 from nonebot_plugin_evidence.settings import Settings

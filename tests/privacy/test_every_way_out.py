@@ -16,12 +16,11 @@ from nonebot_plugin_evidence.fronts.mcp.tools import TOOLS, run_tool
 from nonebot_plugin_evidence.journal.audience import ANYONE, THE_OPERATOR
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.rows import Post
-from nonebot_plugin_evidence.outbox import answers, nudges
-from nonebot_plugin_evidence.outbox.contents import digest_card, with_topics
+from nonebot_plugin_evidence.outbox import addressed
+from nonebot_plugin_evidence.outbox.addressed import welcome_text
+from nonebot_plugin_evidence.outbox.contents import digest_card, digest_text, with_topics
 from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.sender import COMPOSERS
-from nonebot_plugin_evidence.outbox.welcome import welcome_text
-from nonebot_plugin_evidence.outbox.wording import digest_text
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.upkeep.erasure import erase
 
@@ -193,13 +192,13 @@ async def by_posts(scene):
     yield "anyone", "digest", digest_text(with_topics(group, digest_card(group, 0, now), recap, now), "/")
     yield "anyone", "welcome", welcome_text(group, "/")
     for number in range(1, 16):
-        yield "anyone", "nudge", nudges.compose(group, Post("", "nudge", fact=number), Occasion(now))
+        yield "anyone", "nudge", addressed.compose_nudge(group, Post("", "nudge", fact=number), Occasion(now))
     await scene.ask(OWNER, "/dream set answers on")
     fix = scene.chat.store("group", f"{QUERY}表打不开 → 换成{OPEN}版", kind="错误", author=BOB)
     asked = scene.chat.say(BOB, f"{QUERY}表打不开怎么办", time=now + 10)
     yield "anyone", "a volunteered answer, to a model", Faq(group).open_question(asked, asked.time).request.user
     post = Post("", "answer", fact=fix.number, record=asked.id)
-    yield "anyone", "a volunteered answer", answers.compose(group, post, Occasion(asked.time)).text
+    yield "anyone", "a volunteered answer", addressed.compose_answer(group, post, Occasion(asked.time)).text
     for fact in group.facts(THE_OPERATOR):
         note = Post(f"note-{fact.number}", "note", at=now, fact=fact.number, text=fact.text)
         yield "anyone", "a note about a fact", COMPOSERS["note"](group, note, Occasion(now))

@@ -10,7 +10,7 @@ from nonebot_plugin_evidence.memory.copying import copy_rows
 from nonebot_plugin_evidence.memory.database import Database
 from nonebot_plugin_evidence.memory.store import Store
 from nonebot_plugin_evidence.memory.ticks import ticked_by
-from nonebot_plugin_evidence.outbox import nudges
+from nonebot_plugin_evidence.outbox import addressed
 from nonebot_plugin_evidence.service import agenda, edits
 from nonebot_plugin_evidence.service.undo import redo, undo
 
@@ -41,9 +41,9 @@ def test_what_is_ticked_or_past_leaves_lists_recaps_and_answers(chat, group, mem
 
 def test_a_crowd_is_not_mentioned_and_a_mention_that_never_went_out_can_be_asked_for_again(chat, group):
     with pytest.raises(InputError, match="Too many"):
-        nudges.queue(group, 1, list(map(str, range(101))), "", chat.now)
-    nudges.queue(group, 1, [BOB], "", chat.now)
-    nudges.queue(group, 1, [CAT], "", chat.now + 600)
+        addressed.queue_nudge(group, 1, list(map(str, range(101))), "", chat.now)
+    addressed.queue_nudge(group, 1, [BOB], "", chat.now)
+    addressed.queue_nudge(group, 1, [CAT], "", chat.now + 600)
     assert [post.mentions for post in rows(group)] == [CAT]
 
 

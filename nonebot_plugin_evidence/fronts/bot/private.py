@@ -1,13 +1,16 @@
 """Commands that come in a private chat, about a group that their sender is in."""
 
 import asyncio
+import re
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...gateway.protocol import ChatEvent, JoinedGroup, Outgoing
+from ...language.masking import one_line
+from ...language.text import chinese_number
 from ...memory.workspace import PRIVATE, Workspace
 from ...outbox.posts import Standing
 from ...outbox.reminders import cancel_recalled
@@ -17,12 +20,20 @@ from ..chat.parsing import Command
 from ..chat.recent import last_of, recent_of
 from ..chat.table import spelled
 from ..chat.talk import pleasantry
-from . import group_choice
 from .accounts import Account
-from .group_choice import CHECK_FAILED, NOT_A_MEMBER, PARTLY_CHECKED, TO_ERASE, TO_SWITCH, Choice, erasure_step
 from .request import AboutGroup, GatewayRequest
 from .runtime import Runtime
 
+NOT_A_MEMBER = "没找到你所在的群。如果我们在同一个群里，请发送：§memory switch 群号"
+CHECK_FAILED = "暂时没能向 QQ 确认你的群成员身份，这条命令没有执行。请稍后再试。"
+TO_ERASE = "要删除你留在那里的记录，请发送：§memory forget me"
+TO_SWITCH = "换群：§memory switch"
+PARTLY_CHECKED = "有的群暂时没能向 QQ 确认，没有列出。"
+FORGET_ME = re.compile(r"(?:me|我)\s*(confirm|yes|确认)?", re.IGNORECASE)
+_NAME_CHARACTERS = 30
+_SWITCH = re.compile(r"switch\b\s*到?\s*(.*)", re.DOTALL)
+# 2, ２, #2, 2., 第2个, 第二个群
+_NUMBER = re.compile(r"[#第]?\s*(\d{1,2}|(?<=第)[一二三四五六七八九十])\s*[个.。、]?群?")
 _CHOICE_SECONDS = 1800
 _MENU_SECONDS = 300
 _SENT_KEPT = _RECALLS_KEPT = 50
@@ -30,6 +41,77 @@ _MOST_SEARCHED = 20
 """Groups in one search. A bot that is in more looks only at those where it has seen the person."""
 _DOUBLE_CHECKED = 3
 """The likeliest groups are asked about someone whom their cached list lacks, as they may have joined unheard."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    id: str
+    name: str = ""
+    is_confirmed: bool = True
+    """If not, the person has left or cannot be checked, and may only have themselves erased."""
+
+    @property
+    def is_group(self) -> bool:
+        return not self.id.startswith(PRIVATE)
+
+    @property
+    def label(self) -> str:
+        if not self.is_group:
+            return self.name
+        name = one_line(self.name).replace("§", "")[:_NAME_CHARACTERS]
+        return f"{name}（{self.id}）" if name else f"群 {self.id}"
+
+    def is_called(self, written: str) -> bool:
+        """By its number, or by two or more characters of its name."""
+        is_part = len(written) > 1 and not written.isdecimal() and written.casefold() in self.name.casefold()
+        return is_part or written in (self.id, self.name)
+
+
+def own_chat(user: str) -> Choice:
+    return Choice(PRIVATE + user, "这个私聊")
+
+
+def switch_target(command: Command) -> str | None:
+    """What follows `/memory switch`. None for any other command."""
+    found = _SWITCH.fullmatch(command.argument) if command.name == "memory" else None
+    return found[1].strip() if found else None
+
+
+def erasure_step(command: Command) -> Literal["", "ask", "confirm"]:
+    """The one command that is open to someone who has left."""
+    found = (
+        FORGET_ME.fullmatch(command.argument.removeprefix("forget "))
+        if command.argument.startswith("forget ")
+        else None
+    )
+    return "" if command.name != "memory" or not found else "confirm" if found[1] else "ask"
+
+
+def switched(choice: Choice) -> str:
+    if not choice.is_confirmed:
+        return f"没能确认你还在{choice.label} 里。{TO_ERASE}"
+    return f"好的，接下来看的是：{choice.label}\n{TO_SWITCH}"
+
+
+def chosen(choices: Sequence[Choice], written: str) -> Choice | None:
+    """The one choice that a number from the menu, a group's number or a name stands for."""
+    written = written.strip()
+    number = _NUMBER.fullmatch(written)
+    if number and 1 <= (place := int(number[1]) if number[1].isdecimal() else chinese_number(number[1]) or 0) <= len(
+        choices
+    ):
+        return choices[place - 1]
+    exact = [choice for choice in choices if written and written in (choice.id, choice.name, choice.label)]
+    found = exact or [choice for choice in choices if written and choice.is_called(written)]
+    return found[0] if len(found) == 1 else None
+
+
+def _menu_text(question: str, choices: Sequence[Choice]) -> str:
+    lines = (
+        f"{number}. {choice.label}{'' if choice.is_confirmed else '（只能删除记录）'}"
+        for number, choice in enumerate(choices, 1)
+    )
+    return "\n".join([f"{question}回复序号就行：", *lines])
 
 
 class Taken(NamedTuple):
@@ -88,14 +170,14 @@ class PrivateChats:
         chat = chat if chat and chat.is_live else _PrivateChat()
         if not command or command.name == "talk":
             menu = chat.menu if chat.menu and time.monotonic() - chat.menu.shown_at < _MENU_SECONDS else None
-            if menu and (choice := group_choice.chosen(menu.choices, text)):
+            if menu and (choice := chosen(menu.choices, text)):
                 chat.menu = None
                 return Taken(menu.command, choice, True, menu.message_id)
         if not command:
             return None
         replied = chat.sent.get(event.reply_to)
         has_chosen = chat.choice and (chat.choice.is_confirmed or erasure_step(command))
-        is_about_group = replied or has_chosen or group_choice.switch_target(command) is not None
+        is_about_group = replied or has_chosen or switch_target(command) is not None
         return (
             Taken(command, replied, True)
             if is_about_group or not self._runtime.service.settings.private_chats
@@ -151,10 +233,10 @@ class _Choosing:
         chat, event, command = self.chat, self.event, taken.command
         choice: Choice | str | None = taken.choice
         shown, chat.menu = chat.menu, None
-        if command and (target := group_choice.switch_target(command)) is not None:
+        if command and (target := switch_target(command)) is not None:
             command, choice = (
                 None,
-                group_choice.chosen(shown.choices if shown else [], target) or await self._switch(target),
+                chosen(shown.choices if shown else [], target) or await self._switch(target),
             )
         elif command and not choice:
             choice = await self._find(command)
@@ -162,7 +244,7 @@ class _Choosing:
             return choice or NOT_A_MEMBER
         if not command:
             chat.choice = choice if choice.is_group else None
-            return group_choice.switched(choice)
+            return switched(choice)
         # What is theirs may be erased wherever they are now, and whether or not the gateway answers.
         standing = "member" if erasure_step(command) else await self.account.standing(choice.id, event.user)
         if standing == "unknown":
@@ -170,10 +252,10 @@ class _Choosing:
         if standing == "absent":
             chat.choice = replace(choice, is_confirmed=False)
             return f"你已经不在这个群里了：{choice.label}\n{TO_ERASE}"
-        chosen = chat.choice = choice
+        group = chat.choice = choice
 
         def sent(message_id: str) -> None:
-            chat.sent = dict([*chat.sent.items(), (message_id, chosen)][-_SENT_KEPT:])
+            chat.sent = dict([*chat.sent.items(), (message_id, group)][-_SENT_KEPT:])
 
         footer = f"—— {choice.label}" + f"\n{TO_SWITCH}" * bool(taken.choice and not event.reply_to)
         about = AboutGroup(choice.id, taken.message_id or event.message_id, footer, sent)
@@ -193,7 +275,7 @@ class _Choosing:
         return self._ask("要删除你在哪个群的记录？" if step else "你说的是哪个群？", choices, found, command)
 
     async def _switch(self, target: str) -> Choice | str:
-        own = [group_choice.own_chat(self.event.user)] if self.runtime.service.settings.private_chats else []
+        own = [own_chat(self.event.user)] if self.runtime.service.settings.private_chats else []
         if own and target and own[0].is_called(target):
             return own[0]
         found = await self._search(target)
@@ -201,13 +283,13 @@ class _Choosing:
         choices = [*found.joined, *(found.unconfirmed if own else [])]
         choices += own if choices or self.chat.choice else []
         question = "没找到这个群。要换到哪个？" if target else "要换到哪个群？"
-        return group_choice.chosen(choices, target) or self._ask(question, choices, found, None)
+        return chosen(choices, target) or self._ask(question, choices, found, None)
 
     def _ask(self, question: str, choices: list[Choice], found: _Search, command: Command | None) -> str:
         if not choices:
             return CHECK_FAILED if found.has_failed else NOT_A_MEMBER
         self.chat.menu = _Menu(choices, command, self.event.message_id if command else "", time.monotonic())
-        return group_choice.menu(question, choices) + f"\n{PARTLY_CHECKED}" * found.has_failed
+        return _menu_text(question, choices) + f"\n{PARTLY_CHECKED}" * found.has_failed
 
     async def _search(self, named: str = "") -> _Search:
         """`named` is a number or a name that they gave."""

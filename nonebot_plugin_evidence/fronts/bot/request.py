@@ -20,7 +20,7 @@ from ..chat import commands
 from ..chat.parsing import Command
 from ..chat.request import Request
 from .accounts import Account, superusers
-from .media.parts import medium_in
+from .media.policy import medium_in
 from .runtime import Runtime
 
 _PLAIN_CHARACTERS = 700

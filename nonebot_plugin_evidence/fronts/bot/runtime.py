@@ -10,7 +10,7 @@ from ...journal.records import ANONYMOUS, SPOKEN, Record
 from ...language.secrets.finder import hide_secrets
 from ...language.text import well_formed
 from ...memory.workspace import PRIVATE, Group
-from ...outbox import reminders, welcome
+from ...outbox import addressed, reminders
 from ...outbox.pacing import Pacing
 from ...outbox.sender import Sender
 from ...service.core import Service, logged
@@ -117,7 +117,7 @@ class Runtime:
     async def _greet(self, account: Account, event: ChatEvent) -> None:
         async with self._greeting:  # In the order in which they joined.
             await in_thread(
-                welcome.greet, self.workspace.group(event.scope), event.user, account.id, self.service.clock()
+                addressed.greet, self.workspace.group(event.scope), event.user, account.id, self.service.clock()
             )
 
     async def _resume(self) -> None:

@@ -14,7 +14,7 @@ from ...outbox import digest
 from ...outbox.card.fonts import find_typeface
 from ...outbox.contents import spoken_moment
 from ...outbox.digest import Option
-from ...outbox.timing import next_post_time
+from ...outbox.due import next_post_time
 from ...service import group_settings
 from ...service.group_settings import BY_NAME, SETTINGS, Setting
 from ...service.recorder import Fetched

@@ -10,7 +10,7 @@ from ...language.text import clip
 from ...memory.facts import GROUP
 from ...memory.ticks import doers, is_shared
 from ...memory.view import FactView, bracketed
-from ...outbox import nudges
+from ...outbox import addressed
 from ...service import agenda, reading
 from ...service.agenda import Entry
 from ...system.threads import in_thread
@@ -112,7 +112,7 @@ async def nudge(request: Request, given: Arguments) -> str:
         fact, ticked = agenda.progress(request.group, request.person, number, request.now)
         if fact.state != "current" or not (waiting := agenda.waiting(request.group, fact, ticked, members)):
             raise InputError("Nobody to mention.", f"第 {number} 条已经结束或者不差人了，不用催")
-        nudges.queue(request.group, number, waiting, request.account, request.now)
+        addressed.queue_nudge(request.group, number, waiting, request.account, request.now)
         return f"【记忆】这就在群里 @ 还没完成第 {number} 条的 {len(waiting)} 人。"
 
     if len(given.numbers) > 1:

@@ -17,8 +17,7 @@ from ...language.masking import one_line
 from ...memory.rows import Post
 from ...memory.workspace import PRIVATE
 from ...outbox import reminders
-from ...outbox.contents import spoken_moment
-from ...outbox.wording import subject_of
+from ...outbox.contents import spoken_moment, subject_of
 from ...service import edits
 from ...system.threads import in_thread
 from .arguments import ITEMS, ONLY_NUMBERS, Arguments, text

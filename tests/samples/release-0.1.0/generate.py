@@ -22,13 +22,13 @@ sys.path.insert(0, str(Path.cwd()))  # The release's own test helpers.
 from nonebot_plugin_evidence.manage import alerts, edits, erasure
 from nonebot_plugin_evidence.manage.undo import undo
 from nonebot_plugin_evidence.reports import subscriptions
+from nonebot_plugin_evidence.workspace import Workspace
 from tests.context.support import ask
 
 from nonebot_plugin_evidence.files.intake import take_in
 from nonebot_plugin_evidence.journal.records import Upload, mention
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.settings import Settings
-from nonebot_plugin_evidence.workspace import Workspace
 from tests.endpoint import MockEndpoint, Raw
 from tests.gateways import FileHost, Served
 from tests.support import ANN, BOB, BOT, CAT, OWNER, Chat, at

@@ -27,6 +27,7 @@ from typing import get_args
 sys.path.insert(0, str(Path.cwd()))  # The release's own package and test helpers.
 
 from nonebot_plugin_evidence.cli.loopback import running_bot
+
 from nonebot_plugin_evidence.journal import marks, records
 from nonebot_plugin_evidence.memory import facts
 from tests import gateway_media, gateways, notice_gateways

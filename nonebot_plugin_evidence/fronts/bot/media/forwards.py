@@ -8,7 +8,7 @@ from ....journal.readings import shortened
 from ....journal.segments import Segment, read_segments
 from ....journal.unread import NotRead
 from ....language.markup import MENTION
-from .parts import forward_id
+from .policy import forward_id
 
 MAX_DEPTH, MAX_NODES, MAX_CHARACTERS, MAX_CALLS = 3, 100, 6000, 10
 CUT_NOTE = "（转发的内容太多，只读了一部分）"

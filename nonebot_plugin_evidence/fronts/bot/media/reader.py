@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import shutil
-from collections import deque
+from collections import Counter, deque
 
 from ....errors import EvidenceError
 from ....files import ocr
@@ -18,10 +18,11 @@ from ....system.threads import in_thread
 from ..accounts import Accounts
 from . import policy
 from .forwards import Forward
-from .parts import PLACEHOLDERS, Readable, forward_id, likely_medium, medium_in, pictures_in, stored_segments
 from .pictures import FOLDER, MediaText, Pictures
-from .queue import MediaQueue
+from .policy import PLACEHOLDERS, Readable, forward_id, likely_medium, medium_in, pictures_in, stored_segments
 
+MAX_WAITING = 200
+"""Messages of one group, and as many again of its admins' and essence pictures, which members' must not crowd out."""
 COMMAND_WAIT_SECONDS = 30.0
 PAUSE_SECONDS = 0.1
 """Between two readings of one medium. It spares the gateway, and leaves the journal's lock to the recorder."""
@@ -29,6 +30,33 @@ _MAX_UNSORTED, _MAX_AT_ONCE, _TRIED_KEPT = 5000, 12, 1000
 _PASSING: tuple[Reason, ...] = ("unanswered", "unreachable", "no-engine")
 """These are tried again on the next connection."""
 log = logging.getLogger(__name__)
+
+
+class MediaQueue:
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[str, bool], dict[str, Record]] = {}
+        self._lost: Counter[tuple[str, bool]] = Counter()
+        self._has_work = asyncio.Event()
+
+    def add(self, group_id: str, message: Record, is_notable: bool = False) -> None:
+        waiting = self._waiting.setdefault((group_id, is_notable), {})
+        if len(waiting) < MAX_WAITING:
+            waiting[message.id] = message
+            self._has_work.set()
+        elif message.id not in waiting:
+            self._lost[group_id, is_notable] += 1
+
+    async def take(self) -> tuple[str, Record, int]:
+        """A group, its message, and with its last message, how many there was no room for."""
+        while not self._waiting:
+            self._has_work.clear()
+            await self._has_work.wait()
+        source = next(iter(self._waiting))
+        waiting = self._waiting.pop(source)
+        message = waiting.pop(next(iter(waiting)))
+        if waiting:
+            self._waiting[source] = waiting
+        return source[0], message, 0 if waiting else self._lost.pop(source, 0)
 
 
 class MediaReader:
