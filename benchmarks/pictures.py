@@ -19,7 +19,7 @@ from unicodedata import normalize
 import psutil
 from PIL import Image, ImageFilter
 
-from nonebot_plugin_evidence.files import ceiling, ocr
+from nonebot_plugin_evidence.files import child, ocr
 from tests.files.notices import encoded, notice_image
 
 _TASKS = ("奖学金申请表", "实习鉴定材料", "医保缴费凭证", "毕业论文开题报告", "暑期留校承诺书", "团员评议表")
@@ -97,7 +97,7 @@ async def _timed(path: Path) -> tuple[str, float, int]:
     while not reading.done():
         if not any(process.is_running() for process in processes):
             processes = psutil.Process().children()
-        peak = max(peak, sum(ceiling.resident_bytes(process.pid) for process in processes))
+        peak = max(peak, sum(child.resident_bytes(process.pid) for process in processes))
         await asyncio.wait([reading], timeout=0.005)
     return reading.result(), time.perf_counter() - began, peak
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from ..language.confidences import is_confidence
 from ..language.costs import Usage
 from ..language.dates.forms import days_of, is_festival
-from ..language.dates.spoken import weekday_of
 from ..language.dates.tokens import pattern, scannable, tokens_in
+from ..language.dates.writing import weekday_of
 from ..language.masking import ALIAS, PLACEHOLDER, Masker, one_line, without_credentials
 from ..language.text import Masked, clip
 from ..llm.client import Endpoint, input_tokens

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from ..journal.readings import shortened, words_in
 from ..journal.records import Record
 from ..journal.window import said_order
-from ..language.dates.spoken import weekday_of
+from ..language.dates.writing import weekday_of
 from ..language.masking import Masker
 from ..language.text import Masked, clip, tokens
 from ..memory.facts import ENDINGS

@@ -20,7 +20,7 @@ _ENVIRONMENT = {
 def read(path: Path, _parser: str, _time_limit: float) -> Parsed:
     try:
         # Imported here, after the limits are set, and never in the bot.
-        from .ocr_picture import open_picture
+        from .ocr_models import open_picture
 
         picture = open_picture(path)
         from .ocr_layout import text_of

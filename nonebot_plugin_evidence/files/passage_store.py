@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 from zlib import crc32
@@ -12,6 +12,8 @@ from zlib import crc32
 import msgspec
 
 from ..errors import StorageError
+from ..language.masking import one_line, without_credentials
+from .passage_privacy import is_held_back, opening_of
 from .passages import MODEL_SUMMARY, Passage, cut
 from .places import FilePlace
 from .upload_store import EXTRACTED, PASSAGES, PLACES, SUMMARY, UploadEntry, UploadStore
@@ -20,6 +22,8 @@ _SETTLED_SECONDS = 2
 """File times are coarse, so one this recent may not show a second change."""
 _READ_BYTES = 2**18
 _decode = msgspec.json.Decoder(Passage).decode
+_OPENING_CHARACTERS = 200
+_OUTLINED_PASSAGES, _TITLES = 2000, 12
 
 
 class FileContent(NamedTuple):
@@ -110,3 +114,21 @@ def _stat(path: str) -> tuple[float, int]:
     except FileNotFoundError:
         return 0, 0
     return stat.st_mtime, stat.st_size
+
+
+class FileSummary(NamedTuple):
+    by_model: str
+    outline: str
+    opening: str
+
+
+def summary_of(uploads: UploadStore, entry: UploadEntry) -> FileSummary:
+    """Not `summary.md`, which is the operator's and holds nothing back."""
+    passages = list(islice(PassageStore(uploads).of(entry), _OUTLINED_PASSAGES))
+    titles = filter(None, dict.fromkeys(passage.title for passage in passages))
+    outline = islice((title for title in titles if not is_held_back(Passage("", title))), _TITLES)
+    return FileSummary(
+        uploads.model_summary(entry) if passages else "",
+        without_credentials("；".join(outline)),
+        "\n".join(map(one_line, opening_of(passages, _OPENING_CHARACTERS))),
+    )

@@ -11,8 +11,7 @@ from ..language.text import tokens, without_radicals
 from .column_secrets import LONGEST_HEADING
 from .headers import TableRow, shape_of
 from .places import PARAGRAPHS, FileLine, FilePlace, lines_at
-from .tables import rows_of
-from .text_tables import PAGE_NUMBER
+from .tables import PAGE_NUMBER, rows_of
 
 MODEL_SUMMARY = "模型摘要"
 _TOKENS, _ROW_CHARACTERS = 90, 400

@@ -10,9 +10,8 @@ from msgspec import Struct, structs
 from ..journal.readings import words_in
 from ..journal.records import Record
 from ..language.confidences import is_confidence
-from ..language.dates.lasting import goes_on, may_be_weekly
 from ..language.dates.moments import Due
-from ..language.dates.repeats import Repeat
+from ..language.dates.repeats import Repeat, goes_on, may_be_weekly
 from ..language.dates.requests import routine_in
 from ..language.kinds import DATED_KINDS, FactKind
 from ..language.masking import one_line, without_credentials

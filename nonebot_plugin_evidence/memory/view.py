@@ -8,9 +8,7 @@ from datetime import date, datetime
 
 from ..journal.roster import LEFT, Roster
 from ..language.dates.reader import dates_in
-from ..language.dates.shortening import without_day
-from ..language.dates.spoken import spoken_day
-from ..language.dates.writing import pin
+from ..language.dates.writing import pin, spoken_day, without_day
 from ..language.kinds import FactKind
 from ..language.markup import MARKUP, MENTION
 from ..language.masking import one_line

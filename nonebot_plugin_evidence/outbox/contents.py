@@ -11,8 +11,7 @@ from ..dream.notes import OP_NAMES
 from ..dream.run import members_messages
 from ..journal.audience import ANYONE, Audience
 from ..journal.roster import Roster
-from ..language.dates.spoken import spoken_day, weekday_of
-from ..language.dates.writing import pin
+from ..language.dates.writing import pin, spoken_day, weekday_of
 from ..language.kinds import FactKind
 from ..language.overlap import share_from
 from ..language.text import clip, stamp

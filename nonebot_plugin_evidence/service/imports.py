@@ -11,8 +11,7 @@ from typing import BinaryIO, Literal, TypeVar
 
 from ..errors import BusyError, EvidenceError, InputError, StorageError
 from ..files.importers.entries import Chat
-from ..files.importers.merge import Merged, merge
-from ..files.importers.staging import Export
+from ..files.importers.staging import Export, Merged, merge
 from ..files.upload_store import stored_name
 from ..memory.workspace import Group
 from ..messages import FOR_CONSOLE

@@ -5,8 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nonebot_plugin_evidence.language.dates.shortening import without_day
-from nonebot_plugin_evidence.language.dates.spoken import spoken_day
+from nonebot_plugin_evidence.language.dates.writing import spoken_day, without_day
 
 from ..room import ADMIN, at_sign, entered, text
 from ..support import ANN, BOB, CAT, NAMES, OWNER

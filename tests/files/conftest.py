@@ -1,6 +1,6 @@
 import pytest
 
-from nonebot_plugin_evidence.files import parsers, worker
+from nonebot_plugin_evidence.files import parsers
 from nonebot_plugin_evidence.files.passages import cut
 
 from ..gateways import FileHost
@@ -16,7 +16,7 @@ def host():
 def passages(tmp_path):
     def passages_(name, content):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        parsed = worker.parse(tmp_path / name, parser := parsers.parser_for(name), 600)
+        parsed = parsers.parse(tmp_path / name, parser := parsers.parser_for(name), 600)
         return list(cut(parsed.text, parsed.places, parser))
 
     return passages_

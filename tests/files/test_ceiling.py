@@ -7,7 +7,7 @@ import tarfile
 import psutil
 import pytest
 
-from nonebot_plugin_evidence.files import ceiling, extract
+from nonebot_plugin_evidence.files import intake
 
 from ..support import eventually
 from . import bombs
@@ -21,7 +21,7 @@ needs_system_limit = pytest.mark.skipif(sys.platform == "darwin", reason="macOS 
 def status(tmp_path):
     async def status_(name, content):
         (tmp_path / name).write_bytes(content)
-        return (await extract.extract(tmp_path / name)).status
+        return (await intake.extract(tmp_path / name)).status
 
     return status_
 
@@ -35,12 +35,12 @@ def replace_pdfium(tmp_path, monkeypatch):
 
 @pytest.fixture
 def unwatched(monkeypatch):
-    monkeypatch.setattr(ceiling, "RESIDENT_BYTES", 2**60)
+    monkeypatch.setattr(intake, "RESIDENT_BYTES", 2**60)
 
 
 @pytest.mark.parametrize("name", BOMBS)
 async def test_a_bomb_is_oversized(status, name, monkeypatch):
-    monkeypatch.setattr(ceiling, "RESIDENT_BYTES", 100_000_000)  # It fills sooner. The tests below have the real one.
+    monkeypatch.setattr(intake, "RESIDENT_BYTES", 100_000_000)  # It fills sooner. The tests below have the real one.
     assert await status(name, BOMBS[name]()) == "oversized"
 
 
@@ -82,7 +82,7 @@ async def test_two_parsers_run_at_once_and_the_rest_wait(tmp_path, status, repla
     await eventually(lambda: len(list(tmp_path.glob("*.pid"))) >= 2)
     commands = [child.cmdline() for child in psutil.Process().children()]
     (tmp_path / "go").touch()
-    assert sum(extract.worker.__name__ in command for command in commands) == 2
+    assert sum(intake.parsers.__name__ in command for command in commands) == 2
     assert len(await all_done) == len(list(tmp_path.glob("*.pid"))) == 4
 
 

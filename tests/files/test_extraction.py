@@ -9,7 +9,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from msgspec import structs
 
-from nonebot_plugin_evidence.files import extract, office, parsers, worker
+from nonebot_plugin_evidence.files import intake, office, parsers
 from nonebot_plugin_evidence.files.child import Parsed
 
 from ..support import eventually
@@ -31,7 +31,7 @@ TABLE = "五月预算\n项目,金额\n服务器,1200\n"
 def parse(tmp_path):
     def parse_(name, content, seconds=600):
         (tmp_path / name).write_bytes(content)
-        return structs.replace(worker.parse(tmp_path / name, parsers.parser_for(name), seconds), places=[])
+        return structs.replace(parsers.parse(tmp_path / name, parsers.parser_for(name), seconds), places=[])
 
     return parse_
 
@@ -129,18 +129,18 @@ def test_other_formats_have_no_parser(name):
 
 
 def test_what_passes_a_limit_is_cut_and_says_so(parse, monkeypatch):
-    monkeypatch.setattr(worker, "MAX_LISTED", 2)
+    monkeypatch.setattr(parsers, "MAX_LISTED", 2)
     assert not parse("two.zip", zipped(dict.fromkeys("ab", b""))).is_cut
     assert parse("three.zip", zipped(dict.fromkeys("abc", b""))) == Parsed("listed", "a\t0B\nb\t0B\n", True)
     assert parse("slow.pdf", pdf("one", "two"), seconds=-1) == Parsed("extracted", "one\n", True)
-    long = parse("long.txt", b"x" * (worker.MAX_CHARACTERS + 9))
-    assert (len(long.text), long.is_cut) == (worker.MAX_CHARACTERS, True)
+    long = parse("long.txt", b"x" * (parsers.MAX_CHARACTERS + 9))
+    assert (len(long.text), long.is_cut) == (parsers.MAX_CHARACTERS, True)
 
 
 async def test_the_summary_is_short_and_shows_markup_as_text(tmp_path):
     text = "# 周报\n![x](http://127.0.0.1/a.png) <img src=x>\n## 进展\n" + ("很长的一行" * 200 + "\n") * 100
     (tmp_path / "a.md").write_bytes(text.encode())
-    found = await extract.extract(tmp_path / "a.md")
+    found = await intake.extract(tmp_path / "a.md")
     summary = (tmp_path / "summary.md").read_text("utf-8")
     assert (tmp_path / "extracted.txt").read_text("utf-8") == text
     assert found.preview.startswith("周报 ![x]")
@@ -152,13 +152,13 @@ async def test_the_summary_is_short_and_shows_markup_as_text(tmp_path):
 @pytest.mark.parametrize("number", ["13812345678", "138 1234 5678"])
 async def test_a_preview_never_ends_in_half_a_phone_number(tmp_path, number):
     (tmp_path / "a.txt").write_bytes(("字" * 390 + number + "完").encode())
-    assert (await extract.extract(tmp_path / "a.txt")).preview == "字" * 390 + "…"
+    assert (await intake.extract(tmp_path / "a.txt")).preview == "字" * 390 + "…"
 
 
 async def test_a_parser_that_runs_out_of_time_is_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(extract, "TIME_LIMIT", 0.001)
+    monkeypatch.setattr(intake, "TIME_LIMIT", 0.001)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
-    assert (await extract.extract(tmp_path / "a.pdf")).status == "timeout"
+    assert (await intake.extract(tmp_path / "a.pdf")).status == "timeout"
     assert "读得太久" in (tmp_path / "summary.md").read_text("utf-8")
 
 
@@ -166,7 +166,7 @@ async def test_a_parser_that_dies_is_not_taken_for_a_damaged_file(tmp_path, monk
     (tmp_path / "pypdfium2.py").write_text("import os; os._exit(3)", "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
-    assert (await extract.extract(tmp_path / "a.pdf")).status == "crashed"
+    assert (await intake.extract(tmp_path / "a.pdf")).status == "crashed"
 
 
 async def test_stopping_the_bot_ends_a_stuck_parser(tmp_path, monkeypatch):
@@ -175,7 +175,7 @@ async def test_stopping_the_bot_ends_a_stuck_parser(tmp_path, monkeypatch):
     (tmp_path / "pypdfium2.py").write_text(stuck, "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "a.pdf").write_bytes(pdf("text"))
-    task = asyncio.create_task(extract.extract(tmp_path / "a.pdf"))
+    task = asyncio.create_task(intake.extract(tmp_path / "a.pdf"))
     pid = int(await eventually(lambda: marker.exists() and marker.read_text("utf-8")))
     task.cancel()
     await eventually(lambda: not psutil.pid_exists(pid))

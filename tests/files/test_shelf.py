@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from pathvalidate import is_valid_filename
 
 from nonebot_plugin_evidence.errors import StorageError
-from nonebot_plugin_evidence.files.intake import take_in
-from nonebot_plugin_evidence.files.quota import Quota
+from nonebot_plugin_evidence.files.intake import Quota, take_in
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, SUMMARY, UploadStore, stored_name
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Upload

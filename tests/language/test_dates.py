@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.dates import SAMPLES, by_reader, read_cases
-from nonebot_plugin_evidence.language.dates.lasting import goes_on, without_pinned_day
 from nonebot_plugin_evidence.language.dates.moments import Due, corrected_due, deadline, said_due, typed_due
+from nonebot_plugin_evidence.language.dates.repeats import goes_on, without_pinned_day
 from nonebot_plugin_evidence.language.dates.writing import ANNOTATION, annotate, pin
 from nonebot_plugin_evidence.language.numbers import days_in
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from nonebot_plugin_evidence.language.dates.spoken import spoken_day
+from nonebot_plugin_evidence.language.dates.writing import spoken_day
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,8 @@ import pytest
 from msgspec import structs
 
 from nonebot_plugin_evidence.answers.summaries import summarise_file
-from nonebot_plugin_evidence.files import parsers, worker
-from nonebot_plugin_evidence.files.extract import extract, extraction_of
-from nonebot_plugin_evidence.files.intake import read_again
-from nonebot_plugin_evidence.files.quota import Quota
+from nonebot_plugin_evidence.files import parsers
+from nonebot_plugin_evidence.files.intake import Quota, extract, extraction_of, read_again
 from nonebot_plugin_evidence.files.upload_store import EXTRACTED, PLACES, UploadEntry
 from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.journal.marks import Mark
@@ -37,7 +35,7 @@ def upload(chat, user, name, content):
     entry = UploadEntry(record=record.id, user=user, time=record.time, name=name, parser=parsers.parser_for(name))
     shelf.begin(entry)
     (original := shelf.download_folder(entry) / name).write_bytes(content)
-    parsed = worker.parse(original, entry.parser, 600)
+    parsed = parsers.parse(original, entry.parser, 600)
     for file, written in extraction_of(original, entry.parser, parsed).contents.items():
         original.with_name(file).write_bytes(written)
     shelf.finish(entry, parsed.status, original.parent, hashlib.sha256(content).hexdigest())

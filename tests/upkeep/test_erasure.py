@@ -5,7 +5,7 @@ import pytest
 
 from nonebot_plugin_evidence.answers import conversation
 from nonebot_plugin_evidence.errors import StorageError
-from nonebot_plugin_evidence.files.extract import extract
+from nonebot_plugin_evidence.files.intake import extract
 from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.journal.records import Upload

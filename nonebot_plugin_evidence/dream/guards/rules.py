@@ -10,8 +10,8 @@ from ...journal.audience import ANYONE, JUDGING_MODEL, THE_OPERATOR, WRITING_MOD
 from ...journal.clocks import believable
 from ...journal.marks import Marks
 from ...journal.readings import medium_of
-from ...language.dates.lasting import goes_on, may_be_weekly
 from ...language.dates.moments import Due
+from ...language.dates.repeats import goes_on, may_be_weekly
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.masking import plain
 from ...language.overlap import borrows, comparable, share_from

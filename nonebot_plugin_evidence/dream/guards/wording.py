@@ -7,9 +7,9 @@ from datetime import date, datetime, timedelta
 from ...journal.readings import words_in
 from ...language import cues, overlap
 from ...language.dates.hours import hours_in
-from ...language.dates.lasting import is_routine, without_pinned_day
 from ...language.dates.moments import Due, deadline, due_on, names_unknown_day, part_of_day, said_due
 from ...language.dates.reader import Dated, dates_in
+from ...language.dates.repeats import is_routine, without_pinned_day
 from ...language.dates.writing import ANNOTATION, pin
 from ...language.kinds import DATED_KINDS, FactKind
 from ...language.masking import ALIAS, PLACEHOLDER, Masker, one_line

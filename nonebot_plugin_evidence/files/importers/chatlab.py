@@ -9,9 +9,21 @@ from zoneinfo import ZoneInfo
 from ...journal.records import ADMIN_ROLES, Record, Upload
 from ...language.markup import typed
 from ...messages import say
-from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
-from .markup import own_text
-from .streams import first_object, json_items, json_lines, json_messages
+from .entries import (
+    Chat,
+    ExportEntry,
+    Unreadable,
+    chat_of,
+    entry,
+    first_object,
+    json_items,
+    json_lines,
+    json_messages,
+    own_text,
+    seconds_of,
+    text_of,
+    user_of,
+)
 
 _FILE = 4
 _WORDS = (0, 25)

@@ -12,8 +12,7 @@ from ...errors import InputError
 from ...journal.records import Record
 from ...journal.segments import read_segments
 from ...messages import say
-from .entries import Chat, ExportEntry, entry, seconds_of, text_of, user_of
-from .streams import numbered_lines
+from .entries import Chat, ExportEntry, entry, numbered_lines, seconds_of, text_of, user_of
 
 _TABLE = "nonebot_plugin_chatrecorder_messagerecord"
 _QUERIES = {

@@ -16,8 +16,7 @@ from zoneinfo import ZoneInfo
 from ...journal.records import Record
 from ...language.markup import typed
 from ...messages import say
-from .entries import Chat, ExportEntry, Unreadable, at_line, entry, seconds_of, text_of, user_of
-from .streams import numbered_lines
+from .entries import Chat, ExportEntry, Unreadable, at_line, entry, numbered_lines, seconds_of, text_of, user_of
 
 # 2026-05-24 9:58:03 青柠(810000001)    2026/5/24 星期日 下午 1:00:00 青柠    2026-05-24 1:00 PM 青柠<a@example.com>
 HEADER = re.compile(

@@ -1,15 +1,21 @@
 """What every export reader yields, and the fields that they all have to interpret."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from hashlib import blake2b
-from typing import NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
+import ijson
+
+from ...errors import InputError
 from ...journal.records import LAST_SECOND, Record
 from ...language.text import well_formed
 from ...messages import OperatorLine, say
+from ...system.decoding import open_text
 
 T = TypeVar("T")
 NUMBERLESS = "x-"
@@ -22,6 +28,17 @@ _WRITTEN_TIME = re.compile(
     r" ?([AP]M)? ?(Z|[+-]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
+_REPLY = re.compile(r"\s*\[(?:回复|引用)")
+_BALANCED = re.compile(r"\s*\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
+_RULED_OFF = re.compile(r"\s*「.*?」\s*(?:- ){3,}-?", re.DOTALL)
+# [图片: a.png]    [语音 5秒]
+_MEDIA = re.compile(r"\[(图片|表情|语音|视频|文件)(?:[:：][^\[\]]*| \d+秒)\]")
+# [合并转发: 2条]    <?xml version="1.0"?><msg action="viewMultiMsg" …
+_FORWARD = re.compile(
+    r"(?:\[(?:合并转发|转发消息|聊天记录)|(?:<\?xml[^<>]*>\s*)?<msg\b[^<>]*viewMultiMsg).*", re.DOTALL
+)
+_CARD = re.compile(r"\[卡片消息.*", re.DOTALL)
+_LONGEST_LINE = 16 * 2**20
 
 
 class Chat(NamedTuple):
@@ -106,3 +123,84 @@ def seconds_of(value: object, zone: ZoneInfo) -> int:
         wanted = say("Unix time or a date with the year first, between 1999 and 2100")
         raise ValueError(say("its time {written!r} is not {wanted}", written=written[:30], wanted=wanted))
     return int(seconds)
+
+
+def own_text(text: str, quoted: str = "") -> str:
+    """`quoted` is the message replied to, where the export gives it separately."""
+    return with_placeholders(text[_quotation_end(text, quoted) :])
+
+
+def with_placeholders(text: str) -> str:
+    """Media, forwards and cards as a live message would show them."""
+    return _CARD.sub("[分享]", _FORWARD.sub("[转发]", _MEDIA.sub(r"[\1]", text))).strip()
+
+
+def _quotation_end(text: str, quoted: str) -> int:
+    if ruled := _RULED_OFF.match(text):
+        return ruled.end()
+    if not _REPLY.match(text):
+        return 0
+    for lead in (": ", ":", "："):
+        if quoted and (start := text.find(whole := f"{lead}{quoted}]")) >= 0:
+            return start + len(whole)
+    if text.count("[") == text.count("]") and (balanced := _BALANCED.match(text)):
+        return balanced.end()
+    # Stray brackets hide where it ends. Better to lose some of the reply than to credit the quotation to it.
+    return text.rfind("]") + 1
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            if len(line) == _LONGEST_LINE:
+                raise InputError(
+                    "Line {number} of {path} is longer than 16 million characters.", number=number, path=path.name
+                )
+            yield number, line
+
+
+def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Unreadable]:
+    for number, line in numbered_lines(path):
+        if (line := line.strip()) and not line.startswith("#"):
+            try:
+                item = json.loads(line)
+            except (ValueError, RecursionError):
+                item = None
+            yield (
+                (at_line(number), item)
+                if isinstance(item, dict)
+                else Unreadable(at_line(number), say("it is not a JSON object"))
+            )
+
+
+class _AsUtf8:
+    def __init__(self, read: Callable[[int], str]) -> None:
+        self._read = read
+
+    def read(self, size: int) -> bytes:
+        return self._read(size).encode("utf-8", "surrogateescape")
+
+
+def json_items(path: Path, prefix: str) -> Iterator[Any]:
+    """The values at one place in a JSON file of any size."""
+    with open_text(path) as file:
+        try:
+            yield from ijson.items(_AsUtf8(file.read), prefix)
+        except (ijson.JSONError, UnicodeError) as error:
+            cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
+            raise InputError(
+                "{path} is cut off or is not valid JSON ({cause}). Export it again.", path=path.name, cause=cause
+            ) from None
+
+
+def json_messages(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each item of a JSON export's `messages`, after its place."""
+    number = 0
+    for number, message in enumerate(json_items(path, "messages.item"), 1):
+        yield say("message {number}", number=number), message
+    if not number and next(json_items(path, "messages"), None) != []:
+        raise InputError('{path} has no list called "messages", so this kind of export cannot be read.', path=path.name)
+
+
+def first_object(items: Iterable[Any]) -> dict[str, Any]:
+    return next((item if isinstance(item, dict) else {} for item in items), {})

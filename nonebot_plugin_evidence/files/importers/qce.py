@@ -11,9 +11,22 @@ from ...errors import InputError
 from ...journal.records import Record, Upload
 from ...language.markup import mention, typed
 from ...messages import say
-from .entries import Chat, ExportEntry, Unreadable, chat_of, entry, seconds_of, text_of, user_of
-from .markup import own_text, with_placeholders
-from .streams import first_object, json_items, json_lines, json_messages
+from .entries import (
+    Chat,
+    ExportEntry,
+    Unreadable,
+    chat_of,
+    entry,
+    first_object,
+    json_items,
+    json_lines,
+    json_messages,
+    own_text,
+    seconds_of,
+    text_of,
+    user_of,
+    with_placeholders,
+)
 
 _NOT_SPOKEN = ("system", "isSystemMessage", "recalled", "isRecalled")
 _ELEMENTS = {"image": "[图片]", "audio": "[语音]", "video": "[视频]", "forward": "[转发]", "file": "[文件]"}

@@ -1,25 +1,37 @@
 """Read a whole export into a scratch database first: a bad file then changes nothing, and any size can be sorted."""
 
+import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from ...errors import InputError, StorageError
+from ...journal.gaps import close_gaps
+from ...journal.identity import words_of
 from ...journal.journal import Journal
-from ...journal.records import Record
+from ...journal.records import SPOKEN, Record
 from ...journal.shards import encode
+from ...journal.window import Window
+from ...journal.writer import Writer
+from ...language.hidden_names import name_key
 from ...messages import OperatorLine, say
-from .entries import Chat, Unreadable
-from .formats import recognise
+from ...system.decoding import open_text
+from . import chatlab, chatrecorder, desktop, qce
+from .entries import NUMBERLESS, Chat, ExportEntry, Unreadable, json_items
 
 MESSAGES_PER_SECOND = 3000
 _BATCH = 5000
 _FEW_MEMBERS = 3
 _decode = msgspec.json.Decoder(Record).decode
+Reader = Callable[[Path, ZoneInfo], Iterator[ExportEntry]]
+_HEAD_CHARACTERS = 65_536
+_QCE_CHUNK = re.compile(r'\s*\{\s*"id"\s*:[^{}\n]*"sender"\s*:\s*\{')
 
 
 class Export:
@@ -146,3 +158,111 @@ class Export:
                 record.origin = "import"
                 self._senders[chat].update([record.user] if record.user.isdecimal() else ())
                 yield self._numbers.setdefault(chat, len(self._numbers)), record.time, encode(record)
+
+
+def recognise(path: Path) -> tuple[Reader, Path]:
+    if path.is_dir():
+        if not (path / "manifest.json").is_file():
+            raise InputError("{path} is a folder without the manifest.json of a qq-chat-exporter export.", path=path)
+        return qce.read_chunks, path / "manifest.json"
+    if not path.is_file():
+        raise InputError("There is no file {path}.", path=path)
+    with path.open("rb") as binary:
+        if binary.read(16) == b"SQLite format 3\0":
+            return partial(chatrecorder.read, is_dump=False), path
+    with open_text(path) as file:
+        head = file.read(_HEAD_CHARACTERS)
+    if not head.strip():
+        raise InputError("{path} is empty.", path=path.name)
+    if _QCE_CHUNK.match(head):
+        raise InputError(
+            "{path} is one chunk of a qq-chat-exporter export. Import the folder with manifest.json.", path=path.name
+        )
+    if reader := _by_head(head) or (head.lstrip().startswith("{") and _by_keys(path)):
+        return reader, path
+    raise InputError(
+        "{path} is not a chat export that can be read: QQ desktop text, qq-chat-exporter JSON, ChatLab JSON or JSONL, or a chatrecorder database.",
+        path=path.name,
+    )
+
+
+def _by_head(head: str) -> Reader | None:
+    if re.search(r"^[ \t]*消息(?:对象|分组)[:：]", head, re.MULTILINE):
+        return desktop.read
+    if re.search(r'^\s*\{.*"_type"\s*:\s*"(?:header|member|message)"', head[:8192], re.MULTILINE | re.IGNORECASE):
+        return chatlab.read_jsonl
+    if head.lstrip().startswith(("{", "[")):
+        return None
+    if re.search(r"^CREATE TABLE ", head, re.MULTILINE):
+        return partial(chatrecorder.read, is_dump=True)
+    return desktop.read if any(map(desktop.HEADER.fullmatch, head.splitlines()[:50])) else None
+
+
+def _by_keys(path: Path) -> Reader | None:
+    message = next(json_items(path, "messages.item"), None)
+    if isinstance(message, dict):
+        return qce.read_json if isinstance(message.get("sender"), dict) else chatlab.read_json
+    if next(json_items(path, "chunked"), None):
+        return qce.read_chunks
+    if next(json_items(path, "chatInfo"), None):
+        return qce.read_json
+    return chatlab.read_json if next(json_items(path, "chatlab"), None) else None
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    known: int = 0
+    erased: int = 0
+    unrecorded: int = 0
+
+
+def merge(export: Export, chat: Chat, journal: Journal, writer: Writer, advance: Callable[[int], object]) -> Merged:
+    merged = Merged()
+    # A sender without a QQ number is recognised by having said the same thing, in the same second, under the same name.
+    numbers = {}
+    if journal.roster().members:
+        for batch in export.batches(chat):
+            if any(record.user.startswith(NUMBERLESS) for record in batch):
+                numbers.update(
+                    {new.user: old.user for new, old in _twins(batch, journal) if new.user.startswith(NUMBERLESS)}
+                )
+    holds_numberless = any(user.startswith(NUMBERLESS) for user in journal.roster().members)
+    ends: list[int] = []
+    for batch in export.batches(chat):
+        ends += (record.time for record in batch[:1] + batch[-1:])
+        for record in batch:
+            record.user = numbers.get(record.user, record.user)
+        if holds_numberless and not all(record.user.startswith(NUMBERLESS) for record in batch):
+            for new, old in list(_twins(batch, journal)):
+                new.user = old.user
+        marks = journal.marks()
+        unerased = [record for record in batch if not marks.erases(_known_as(record), record.time)]
+        wanted = [record for record in unerased if not marks.was_off(_known_as(record), record.time)]
+        merged.erased += len(batch) - len(unerased)
+        merged.unrecorded += len(unerased) - len(wanted)
+        added = len(writer.append(wanted))
+        merged.added += added
+        merged.known += len(wanted) - added
+        advance(len(batch))
+    if ends:
+        close_gaps(journal, ends[0], ends[-1])
+    return merged
+
+
+def _known_as(record: Record) -> str:
+    """How the marks name a record's sender."""
+    return name_key(record.card or record.nickname) if record.user.startswith(NUMBERLESS) else record.user
+
+
+def _twins(batch: list[Record], journal: Journal) -> Iterator[tuple[Record, Record]]:
+    """Pairs of an exported and a stored message that differ only in that one sender has a number."""
+    exported: dict[tuple[int, str], list[Record]] = {}
+    for record in batch:
+        for name in {record.card, record.nickname} - {""}:
+            exported.setdefault((record.time, name), []).append(record)
+    for old in Window(batch[0].time, batch[-1].time).read(journal, verbatim=True):
+        for new in (*exported.get((old.time, old.card), ()), *exported.get((old.time, old.nickname), ())):
+            if old.kind in SPOKEN and new.user.startswith(NUMBERLESS) != old.user.startswith(NUMBERLESS):
+                if old.kind == "recalled" or words_of(new) == words_of(old):
+                    yield new, old

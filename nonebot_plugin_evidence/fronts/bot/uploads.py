@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 
 from ...errors import EvidenceError
 from ...files.download import NotFetched
-from ...files.intake import read_again, take_in
-from ...files.quota import Quota
+from ...files.intake import Quota, read_again, take_in
 from ...files.upload_store import PENDING, Report, UploadEntry
 from ...gateway.protocol import GatewayError
 from ...memory.workspace import Group, Workspace

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...language.dates.spoken import spoken_day
+from ...language.dates.writing import spoken_day
 from ...memory.view import FactView, author_name, spoken_moment
 from ...search.hits import Hit
 from ...search.retrieval import Retrieval

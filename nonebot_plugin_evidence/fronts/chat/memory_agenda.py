@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from ...errors import InputError
-from ...language.dates.spoken import spoken_day
+from ...language.dates.writing import spoken_day
 from ...language.kinds import CLOSABLE_KINDS, FactKind
 from ...language.text import clip
 from ...memory.facts import GROUP

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ...errors import InputError
-from ...files.summary import summary_of
+from ...files.passage_store import summary_of
 from ...files.upload_store import STATUS_NAMES, UploadEntry
 from ...language.masking import plain
 from ...language.subjects import Forbidden

@@ -9,8 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...errors import InputError
-from ...files.importers.merge import merge
-from ...files.importers.staging import Export
+from ...files.importers.staging import Export, merge
 from ...messages import say
 from .common import confirm, group_numbers, progress, tell, workspace
 from .options import Yes

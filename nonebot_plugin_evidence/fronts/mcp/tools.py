@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ...errors import InputError
-from ...language.dates.spoken import weekday_of
+from ...language.dates.writing import weekday_of
 from ...language.text import stamp
 from ...memory.workspace import Group
 from ...search.retrieval import MAX_QUERY_CHARACTERS

@@ -4,8 +4,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import NamedTuple
 
-from .clause import Clause
-from .tokens import Token, number, pattern, phrases_of, scannable, tokens_in
+from .tokens import Clause, Token, number, pattern, phrases_of, scannable, tokens_in
 
 DAY, _HALF = 24 * 60, 12 * 60
 _MINUTES = {"半": 30, "一": 15, "1": 15, "三": 45, "3": 45}

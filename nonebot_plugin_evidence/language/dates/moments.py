@@ -4,10 +4,9 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from .clause import Clause
 from .hours import DAY, Hour, hours_in, length_of, part_of, settled
 from .reader import Dated, times_in
-from .tokens import pattern, phrases_of, scannable, tokens_in
+from .tokens import Clause, pattern, phrases_of, scannable, tokens_in
 
 
 class Due(NamedTuple):

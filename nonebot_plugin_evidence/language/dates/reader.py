@@ -5,9 +5,8 @@ import re
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
-from .clause import SENTENCE_END, Clause, Tense
 from .forms import PERIODS, Form, days_of, form_of, is_festival
-from .tokens import Token, pattern, phrases_of, scannable, tokens_in
+from .tokens import SENTENCE_END, Clause, Tense, Token, pattern, phrases_of, scannable, tokens_in
 
 Preference = Literal["past", "future"] | None
 """Which way a date lies when its sentence does not say: past in a query, and future in a typed to-do."""

@@ -9,8 +9,8 @@ from .forms import is_festival
 from .hours import hour_of, hours_in, part_of
 from .moments import Due
 from .reader import Dated, times_in
-from .shortening import without_day
 from .tokens import Token, pattern, phrases_of, scannable, tokens_in
+from .writing import without_day
 
 Edit = tuple[int, int, str]
 """The start and end of some words, and what takes their place."""

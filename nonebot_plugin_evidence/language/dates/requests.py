@@ -6,13 +6,12 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple, TypeVar
 
-from .clause import CLAUSE_END
 from .forms import PERIODS, days_of, form_of
 from .hours import DAY, hour_of, length_of, part_of, settled
 from .moments import Due, due_on
 from .reader import BARE_NUMBERS, Dated, times_in
 from .repeats import Repeat
-from .tokens import Token, number, pattern, phrases_of, scannable, tokens_in
+from .tokens import CLAUSE_END, Token, number, pattern, phrases_of, scannable, tokens_in
 
 _USUAL_HOURS = {"": 9, "凌": 6, "清": 7, "早": 8, "上": 9, "中": 12, "下": 15, "傍": 18, "晚": 20, "夜": 21, "半": 23}
 """For 明天, 明早 or 下午 without an hour, by the first character of the part of the day."""

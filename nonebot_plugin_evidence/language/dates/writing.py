@@ -7,11 +7,18 @@ from datetime import date
 from ..kinds import FactKind
 from .forms import is_festival
 from .reader import Dated, dates_in, times_in
+from .tokens import pattern
 
 # (05-25), (2027-01-01), (05-25起), (2026-06)
 ANNOTATION = re.compile(r"\((?:(?:\d{4}-)?\d\d-\d\d起?|\d{4}-\d\d)\)")
 _PINNED = re.compile(r"（\d{4}-\d\d-\d\d）")
 _ENDINGS = {"早": "早上", "晚": "晚上", "夜": "晚上", "内": "前"}
+_NEAR = {-1: "昨天", 1: "明天", 2: "后天"}
+_DAYS_WITHOUT_YEAR = 180
+"""A reader takes 1月8日 for the nearest such day, even across New Year."""
+# The rest of 周五之前, but not the 前 of 前往.
+_TAIL = re.compile(r"\s*(?:[之以]?前(?![往台端面去]))?[\s，,：:]*")
+_PART_OF_DAY = {"早": "早上", "晚": "晚上", "夜": "晚上"}
 
 
 def annotate(text: str, today: date) -> str:
@@ -81,3 +88,40 @@ def _joined(before: str, written: str, after: str) -> str:
     if after[:1].isalnum() and written[-1].isdigit():
         written += " "
     return before + written + after
+
+
+def spoken_day(day: date, today: date, time: str = "") -> str:
+    """今天 18:00, 明天（周五）, 1月8日（周五）17:00, 2028年1月8日（周六）. `time` is HH:MM or empty."""
+    ahead = (day - today).days
+    if not ahead:
+        return f"今天 {time}".strip()
+    year = f"{day.year}年" if abs(ahead) > _DAYS_WITHOUT_YEAR else ""
+    name = _NEAR.get(ahead) or f"{year}{day.month}月{day.day}日"
+    return f"{name}（{weekday_of(day)}）{time}"
+
+
+def weekday_of(day: date) -> str:
+    return f"周{'一二三四五六日'[day.weekday()]}"
+
+
+def without_day(text: str, day: date, said_on: date) -> str:
+    """2027-01-08 前交报告 becomes 交报告, and 班会改到周五 班会改到这天. A text with other days too stays whole."""
+    weekday = ("一", "二", "三", "四", "五", "六", "日天")[day.weekday()]
+    short = re.sub(rf"(?<=[\d日号天])\s?[（(](?:周|星期)[{weekday}][）)]", "", text)
+    found = dates_in(short, said_on, "future")
+    if any(dated.day != day or dated.form in ("week", "month") for dated in found):
+        return text
+    for dated in reversed(found):
+        before, word, after = short[: dated.start], short[dated.start : dated.end], short[dated.end :]
+        if is_festival(dated.token) or dated.is_doubtful or dated.is_weekend or re.match("[A-Za-z]", word):
+            continue
+        part = _PART_OF_DAY.get(word[-1], "")
+        if before.endswith(("（", "(")) and after.startswith(("）", ")")):
+            short = before[:-1] + after[1:]
+        elif pattern("needs a day").search(before) or after.lstrip().startswith(
+            ("起", "开始", "后", "之后", "以后", "的", "那")
+        ):
+            short = f"{before.rstrip()}这天{part}{after.lstrip()}"
+        else:
+            short = before.rstrip() + part + (after if part else _TAIL.sub("", after, count=1))
+    return short.strip(" ，,：:") or text

@@ -6,7 +6,7 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from nonebot_plugin_evidence.language.dates.lasting import is_routine, without_pinned_day
+from nonebot_plugin_evidence.language.dates.repeats import is_routine, without_pinned_day
 from nonebot_plugin_evidence.memory.facts import Statement, last_day_of
 
 revision = "9"
