@@ -1,5 +1,7 @@
 """Fetch a link that a gateway gave, without letting it point the bot at the operator's own network."""
 
+from __future__ import annotations
+
 import asyncio
 import hashlib
 import ipaddress
@@ -11,8 +13,8 @@ from functools import cache
 from pathlib import Path
 
 import aiofiles
-import httpx2
 
+from ..system.deferred import httpx2
 from ..system.threads import in_thread
 
 TOO_LARGE = "it is larger than EVIDENCE_FILE_MAX_BYTES"

@@ -4,6 +4,7 @@ import re
 from enum import Enum
 from typing import NamedTuple
 
+from ..system.deferred import large_pattern
 from .kinds import FactKind
 from .text import simplified
 
@@ -54,7 +55,7 @@ class Cue(NamedTuple):
 
 
 def _cue(kind: FactKind, reason: Reason, *patterns: str) -> Cue:
-    return Cue(kind, reason, re.compile("|".join(patterns)))
+    return Cue(kind, reason, large_pattern("|".join(patterns)))
 
 
 # 搞定, 写完了, 已提交
@@ -126,23 +127,23 @@ FAILURE = _cue(
 CUES = (AGREED, PREFERENCE, BACKGROUND, COMMITMENT, DECISION, ASSIGNMENT, FAILURE, DONE)
 ABOUT_SELF = (PREFERENCE, BACKGROUND, COMMITMENT)
 
-RESOLVED = re.compile(DONE.pattern.pattern + r"|修好了|已修复|解决了|恢复了|\bfixed\b|works now")
-QUESTION = re.compile(r"[?？]\W*$|[吗么嘛]\W*$|^(?:请问|有没有|有人|谁)|是不是|要不要|能不能|怎么办|为什么|为啥")
-JOKING = re.compile(
+RESOLVED = large_pattern(DONE.pattern.pattern + r"|修好了|已修复|解决了|恢复了|\bfixed\b|works now")
+QUESTION = large_pattern(r"[?？]\W*$|[吗么嘛]\W*$|^(?:请问|有没有|有人|谁)|是不是|要不要|能不能|怎么办|为什么|为啥")
+JOKING = large_pattern(
     r"开玩笑|骗你|逗你|才怪|狗头|doge|滑稽|bushi|[（(](?:不是|雾|误|逃|笑|划掉)|🐶|🙃|个鬼|反话|[（(]并不|\blol$|\bjk\b|just kidding|/s$"
 )
-CHANGE = re.compile(
+CHANGE = large_pattern(
     r"不再|不.{1,8}了|[改换][成用到回了]|搬|戒|取消|作废|辞|其实|现在|no longer|any ?more|switched|moved|quit"
 )
-PERSONAL = re.compile(
+PERSONAL = large_pattern(
     rf"(?:其实|对了|话说)?\W*(?:我|本人)(?:是(?!不是|说|真|觉得|想)|有(?![点个些])|会说|不[能会]|从[小来]|每|叫|姓|属|今年|家[里有在]|的.{{1,4}}是|{WHEN})"
     r"|i(?:'m| am) an? |i have (?:an?|two|three|\d) |my \w+ is "
 )
 # What a member cannot do or eat, often said without 我: 周三有课, 周末要值班, 不吃辣, 海鲜过敏
-LIMIT = re.compile(
+LIMIT = large_pattern(
     rf"我?也?(?:每?{WHEN}[^，。,你他她]{{0,4}}(?:有[课事]|没空|不行|不在|[加值]班|出差)|不能?[吃喝](?!了)\w|[吃喝]不了|\w{{1,4}}过敏$)"
 )
-FIRST_PERSON = re.compile(r"[我俺咱]|本人|\b(?:i|my|me|we)\b")
+FIRST_PERSON = large_pattern(r"[我俺咱]|本人|\b(?:i|my|me|we)\b")
 
 
 def folded(text: str) -> str:

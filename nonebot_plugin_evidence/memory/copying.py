@@ -1,11 +1,12 @@
 """Copy groups from one database to another."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from ..errors import InputError
+from ..system.deferred import sa
 from . import tables
 from .database import Database, migrate
 from .usage import EVERY_GROUP

@@ -1,5 +1,7 @@
 """Connections, transactions and locks, on SQLite, PostgreSQL or MySQL."""
 
+from __future__ import annotations
+
 import mmap
 import re
 import sqlite3
@@ -12,16 +14,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
-
 from ..errors import BusyError, SettingsError, StorageError
 from ..messages import say
 from ..settings import SQLITE_FILE
+from ..system.deferred import sa
 from ..system.disk import lock_at
 from ..system.extras import install_command
 from ..system.sqlite_pages import wipe_leftovers
-from .tables import REVISION, VERSION_TABLE, groups
+from . import tables
 
 _WAIT_SECONDS = 60
 _CHECKPOINT_SECONDS = 0.05
@@ -31,7 +31,7 @@ _DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"
 _DRIVERS["mariadb"] = _DRIVERS["mysql"]
 _MIGRATING = threading.Lock()
 """Alembic keeps its context in module globals."""
-Safeguard = Callable[[sa.Engine, str], AbstractContextManager[None]]
+Safeguard = Callable[["sa.Engine", str], AbstractContextManager[None]]
 """Entered with the old revision before existing tables are migrated. If it raises, they are not."""
 
 
@@ -51,7 +51,7 @@ def is_memory_file(file: Path) -> bool:
         return False
     try:
         with closing(sqlite3.connect(file)) as probe:
-            return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]).fetchone())
+            return bool(probe.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [tables.VERSION_TABLE]).fetchone())
     except sqlite3.OperationalError as error:
         raise StorageError(
             "Cannot open {file}: {error}. Its folder must be writable, with room to spare.", file=file, error=error
@@ -81,7 +81,7 @@ class Database:
             # A URL copied from another plugin may name an async driver.
             self.url = self.url.set(drivername="sqlite" if self.is_sqlite else _DRIVERS[backend])
             self._engine = self._sqlite() if self.is_sqlite else self._server()
-        except (ArgumentError, KeyError, ValueError):
+        except (sa.exc.ArgumentError, KeyError, ValueError):
             raise SettingsError(
                 "Bad setting EVIDENCE_DATABASE_URL: expected sqlite:///file, postgresql://user:password@host/name or mysql://…, with any @ in the password written as %40.",
                 "数据库地址配置有误",
@@ -98,7 +98,7 @@ class Database:
 
     @classmethod
     @contextmanager
-    def copy_of(cls, file: Path) -> Iterator["Database"]:
+    def copy_of(cls, file: Path) -> Iterator[Database]:
         """Opening the file itself would migrate it, and the release that made the backup could no longer read it."""
         with TemporaryDirectory() as folder:
             with closing(sqlite3.connect(file)) as old, closing(sqlite3.connect(Path(folder, SQLITE_FILE))) as new:
@@ -141,13 +141,13 @@ class Database:
                 yield
             finally:
                 # The server notices a closed connection only a moment later. A lost one has freed the lock already.
-                with suppress(SQLAlchemyError):
+                with suppress(sa.exc.SQLAlchemyError):
                     connection.scalar(sa.select(release))
 
     def try_writing(self) -> None:
         """Changes nothing, and fails where a change would be refused."""
         with self.writing() as connection:
-            connection.execute(groups.delete().where(sa.false()))
+            connection.execute(tables.groups.delete().where(sa.false()))
 
     def purge(self, *, thoroughly_for: str = "") -> None:
         """Empty SQLite's write-ahead log. Deleted rows are overwritten anyway, but for a rare stray copy.
@@ -241,7 +241,7 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, sqlite3.Error) as error:
+        except (sa.exc.SQLAlchemyError, sqlite3.Error) as error:
             cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
             raise self._unusable(cause) from error
 
@@ -275,17 +275,17 @@ class Database:
 
     def _upgrade(self) -> None:
         with self._engine.connect() as connection:
-            current = sa.inspect(connection).has_table(VERSION_TABLE) and connection.scalar(
-                sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
+            current = sa.inspect(connection).has_table(tables.VERSION_TABLE) and connection.scalar(
+                sa.select(sa.column("version_num")).select_from(sa.table(tables.VERSION_TABLE))
             )
-        if current == REVISION:
+        if current == tables.REVISION:
             return
-        if current and not (current.isdecimal() and int(current) < int(REVISION)):
+        if current and not (current.isdecimal() and int(current) < int(tables.REVISION)):
             raise StorageError(
                 "The database has schema {current}, and this release reads up to {revision}. Upgrade the plugin.",
                 "数据库是更新版本的插件写的，请升级插件",
                 current=current,
-                revision=REVISION,
+                revision=tables.REVISION,
             )
         with self._safeguard(self._engine, current) if current and self._safeguard else nullcontext():
             migrate(self._engine, "head")

@@ -1,12 +1,12 @@
 """The small rows that a group keeps beside its facts. `Reader.load` and `Transaction.save` take them."""
 
 from hashlib import blake2b
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 from msgspec import Struct
-from sqlalchemy import Table
 
 from ..journal.records import LAST_SECOND
+from ..system.deferred import sa
 from . import tables
 from .runs import Origin
 
@@ -14,13 +14,17 @@ PostKind = Literal["reminder", "due", "digest", "welcome", "alert", "note", "ans
 
 
 class Row(Struct):
-    table: ClassVar[Table]
+    table_name: ClassVar[str]
+
+    @classmethod
+    def table(cls) -> "sa.Table":
+        return cast("sa.Table", getattr(tables, cls.table_name))
 
 
 class Cursor(Row):
     """The arrival numbers up to which an updater has read a journal. `ReadState` works with it."""
 
-    table = tables.cursors
+    table_name = "cursors"
     journal: str
     updater: str
     live: int = 0
@@ -34,7 +38,7 @@ class Cursor(Row):
 class Attempt(Row):
     """A run that failed, or left messages unread."""
 
-    table = tables.unfinished
+    table_name = "unfinished"
     job: str
     """`new`, `all`, `review`, `tidy`, or the digest of another window."""
     started_at: int = 0
@@ -54,7 +58,7 @@ class Attempt(Row):
 class MarkProgress(Row):
     """How many of a journal's marks one step of forgetting has dealt with."""
 
-    table = tables.mark_progress
+    table_name = "mark_progress"
     journal: str
     step: str
     marks: int = 0
@@ -63,7 +67,7 @@ class MarkProgress(Row):
 class GroupSettings(Row):
     """What admins have set. Recording is not here: it must work while the database does not."""
 
-    table = tables.settings
+    table_name = "settings"
     card: bool = False
     digest_since: int = 0
     """When the digest was switched on or last served; 0 while it is off."""
@@ -88,7 +92,7 @@ class GroupSettings(Row):
 
 
 class SentReminder(Row):
-    table = tables.reminders
+    table_name = "reminders"
     fact: int
     due: str
     """The date, with the time of day if it has one."""
@@ -98,7 +102,7 @@ class SentReminder(Row):
 class Post(Row):
     """A message in the outbox: one that the bot sends later, or unasked."""
 
-    table = tables.outbox
+    table_name = "outbox"
     id: str
     kind: PostKind
     at: int = 0
@@ -145,7 +149,7 @@ class Post(Row):
 class Asker(Row):
     """The tokens that a member's questions have used, on the last day on which they asked."""
 
-    table = tables.askers
+    table_name = "askers"
     member: str
     day: str = ""
     tokens: int = 0
@@ -153,7 +157,7 @@ class Asker(Row):
 
 
 class SentAlert(Row):
-    table = tables.alerts
+    table_name = "alerts"
     cause: str
     told_at: int = 0
     reason: str = ""
@@ -162,7 +166,7 @@ class SentAlert(Row):
 class Moderated(Row):
     """A fact or a file name that a provider's moderation refused. One whose text changes gets a new chance."""
 
-    table = tables.moderated
+    table_name = "moderated"
     digest: str
 
     @classmethod
@@ -173,14 +177,14 @@ class Moderated(Row):
 class PendingRepair(Row):
     """Left by a migration for work that needs the journal."""
 
-    table = tables.pending_repairs
+    table_name = "pending_repairs"
     name: str
 
 
 class Tick(Row):
     """A member's last word on their own share of a task for everyone."""
 
-    table = tables.ticks
+    table_name = "ticks"
     fact: int
     member: str
     is_done: bool = False

@@ -1,17 +1,18 @@
 """Each member's share of the day's questions, and the part that is kept for admins."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from ..errors import CeilingError
 from ..settings import Settings
+from ..system.deferred import sa
+from . import tables
 from .rows import Asker
 from .store import Transaction, every_group_settings
-from .tables import askers, usage
 
 ANSWERING = ("ask", "summary", "recap")
 _FOR_MEMBERS_PERCENT = 80
@@ -42,9 +43,9 @@ class QuestionDay:
 
     def __init__(self, connection: sa.Connection, settings: Settings, day: str) -> None:
         self._settings, self._own = settings, every_group_settings(connection)
-        self._askers = connection.execute(sa.select(askers).filter_by(day=day)).all()
+        self._askers = connection.execute(sa.select(tables.askers).filter_by(day=day)).all()
         self._spent = connection.execute(
-            sa.select(usage).where(usage.c.day == day, usage.c.purpose.in_(ANSWERING))
+            sa.select(tables.usage).where(tables.usage.c.day == day, tables.usage.c.purpose.in_(ANSWERING))
         ).all()
 
     def has_used_share(self, group: str, member: str, is_admin: bool) -> bool:

@@ -1,5 +1,7 @@
 """One group's rows in the database. Every call blocks, so async code makes it in a thread."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,13 +9,12 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
-import sqlalchemy as sa
 from msgspec import structs
-from sqlalchemy.dialects import mysql, postgresql
 
 from ..journal.audience import Audience
 from ..language.kinds import FactKind
 from ..language.subjects import Forbidden
+from ..system.deferred import sa
 from . import tables
 from .database import Database
 from .facts import WORDLESS_OPS, Change, Evidence, Fact, Revocation, is_private, last_day_of, replay
@@ -41,6 +42,8 @@ def _chunks(values: Iterable[T]) -> Iterator[list[T]]:
 
 def _group_if_absent(dialect: str) -> sa.Insert:
     """Catching the duplicate instead would leave MySQL's losers with shared locks, on which they deadlock."""
+    from sqlalchemy.dialects import mysql, postgresql
+
     if dialect == "mysql":
         return mysql.insert(tables.groups).on_duplicate_key_update(last_fact=tables.groups.c.last_fact)
     if dialect == "postgresql":
@@ -54,7 +57,7 @@ def _without_nul(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _key_of(row: Row) -> dict[str, Any]:
-    return {column.name: getattr(row, column.name) for column in row.table.primary_key if column.name != "group_id"}
+    return {column.name: getattr(row, column.name) for column in row.table().primary_key if column.name != "group_id"}
 
 
 @lru_cache(4096)
@@ -85,7 +88,7 @@ class Reader:
         self._group = group
         self._today = today
 
-    def as_of(self, day: str) -> "Reader":
+    def as_of(self, day: str) -> Reader:
         return Reader(self._connection, self._group, day)
 
     def run_status(self) -> RunStatus:
@@ -93,11 +96,11 @@ class Reader:
 
     def load(self, default: R) -> R:
         """The stored row with the same key, or else `default`."""
-        query = _rows_of(default.table, self._group, **_key_of(default))
+        query = _rows_of(default.table(), self._group, **_key_of(default))
         return next(iter(self._load(type(default), query)), default)
 
     def load_all(self, kind: type[R]) -> list[R]:
-        return self._load(kind, self._select(kind.table))
+        return self._load(kind, self._select(kind.table()))
 
     def facts(self, audience: Audience, subjects: Collection[str] | None = None, *, ended: bool = False) -> list[Fact]:
         """The current facts that it may see, and with `ended` also the others, by number."""
@@ -203,10 +206,10 @@ class Transaction(Reader):
     def save(self, *rows: Row) -> None:
         for row in rows:
             self.remove(row)
-            self._insert(row.table, structs.asdict(row))
+            self._insert(row.table(), structs.asdict(row))
 
     def remove(self, row: Row) -> None:
-        self._delete(row.table, **_key_of(row))
+        self._delete(row.table(), **_key_of(row))
 
     def save_packet(self, packet: PacketRun) -> None:
         values = {**structs.asdict(packet), "details": msgspec.json.encode(packet.details).decode()}

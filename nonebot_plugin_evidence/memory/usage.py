@@ -1,19 +1,19 @@
 """Tokens and money spent, by day, group and purpose, and the ceilings on them."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, field
 from typing import Literal, NamedTuple
-
-import sqlalchemy as sa
 
 from ..errors import CeilingError
 from ..language.costs import PICOYUAN, USAGE_COUNTS, Usage, yuan
 from ..messages import say
 from ..settings import Settings
-from . import shares
+from ..system.deferred import sa
+from . import shares, tables
 from .database import Database
 from .rows import GroupSettings
 from .store import Reader, Transaction
-from .tables import packets, usage
 
 Purpose = Literal["dream", "review", "ask", "summary", "recap", "file", "doctor"]
 EVERY_GROUP = "*"
@@ -47,16 +47,20 @@ class _Ceiling(NamedTuple):
 
 
 def spending(connection: sa.Connection, first_day: str, last_day: str) -> list[Spent]:
-    columns = (usage.c[name] for name in ("day", "group_id", "purpose", "calls", "input_tokens", "output_tokens"))
+    columns = (
+        tables.usage.c[name] for name in ("day", "group_id", "purpose", "calls", "input_tokens", "output_tokens")
+    )
     return [
-        Spent(*row) for row in connection.execute(sa.select(*columns).where(usage.c.day.between(first_day, last_day)))
+        Spent(*row)
+        for row in connection.execute(sa.select(*columns).where(tables.usage.c.day.between(first_day, last_day)))
     ]
 
 
 def total(connection: sa.Connection, first_day: str, last_day: str, group: str | None = None) -> Usage:
     """Of one group, or of all."""
-    sums = sa.select(*(sa.func.sum(usage.c[name]) for name in USAGE_COUNTS)).where(
-        usage.c.day.between(first_day, last_day), sa.true() if group is None else usage.c.group_id == group
+    sums = sa.select(*(sa.func.sum(tables.usage.c[name]) for name in USAGE_COUNTS)).where(
+        tables.usage.c.day.between(first_day, last_day),
+        sa.true() if group is None else tables.usage.c.group_id == group,
     )
     return Usage(*(int(amount or 0) for amount in connection.execute(sums).one()))
 
@@ -173,13 +177,13 @@ class Meter:
     def _add(self, connection: sa.Connection, calls: int, more: Usage) -> None:
         key = {"group_id": self.group, "day": self.day, "purpose": self.purpose}
         amounts = {"calls": calls, **asdict(more)}
-        sums = {name: usage.c[name] + amount for name, amount in amounts.items()}
-        if not connection.execute(usage.update().filter_by(**key).values(sums)).rowcount:
-            connection.execute(usage.insert(), {**key, **amounts})
+        sums = {name: tables.usage.c[name] + amount for name, amount in amounts.items()}
+        if not connection.execute(tables.usage.update().filter_by(**key).values(sums)).rowcount:
+            connection.execute(tables.usage.insert(), {**key, **amounts})
         if self.purpose in shares.ANSWERING:
             shares.charge(connection, self.group, self.day, more.tokens)
         if self.packet:
-            charged = {name: packets.c[name] + amount for name, amount in amounts.items()}
-            connection.execute(packets.update().filter_by(group_id=self.group, name=self.packet).values(charged))
+            charged = {name: tables.packets.c[name] + amount for name, amount in amounts.items()}
+            connection.execute(tables.packets.update().filter_by(group_id=self.group, name=self.packet).values(charged))
         self.calls += calls
         self.used += more

@@ -6,7 +6,6 @@ One that repeats is a row with a rule, which is never sent. At each of its times
 from datetime import datetime
 from itertools import count
 
-import sqlalchemy as sa
 from msgspec import structs
 
 from ..errors import InputError
@@ -24,6 +23,7 @@ from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader
 from ..memory.workspace import PRIVATE, Group, Workspace
 from ..settings import Settings
+from ..system.deferred import sa
 from .contents import spoken_moment, subject_of
 from .due import slot_of, usual_time
 from .posts import KEPT_SECONDS, Composed, Occasion, is_wanted, new_id, queue, reader_of

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 import msgspec
-import sqlalchemy as sa
 
 from ..answers.recap.contents import Recap
 from ..errors import EvidenceError
@@ -21,6 +20,7 @@ from ..memory import tables
 from ..memory.rows import Post, PostKind
 from ..memory.store import Reader
 from ..memory.workspace import PRIVATE, Group, Workspace
+from ..system.deferred import sa
 from ..system.threads import in_thread
 from . import addressed, alerts, digest, due, posts, reminders
 from .pacing import Pacing

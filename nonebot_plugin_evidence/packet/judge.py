@@ -15,12 +15,11 @@ from ..language.notices import is_timed_notice, sets_a_deadline
 from ..language.text import terms
 from ..language.vocabulary import lists_in, words
 from ..language.voice import is_framed, orders_the_bot, own_words
+from . import features, scorer
 from .exchanges import SHORT_LETTERS, pair, pair_fixes
-from .features import CUE_CHARACTERS
 from .focus import weigh_focus
 from .lines import NOTABLE, Candidate, Line
 from .rows import Known, Snapshot
-from .scorer import assess
 
 SURE = 0.5
 """A line this likely to be a fact stands in a row of its own."""
@@ -44,7 +43,7 @@ _TOO_COMMON = frozenset(words("packet", "too_common"))
 def judge(candidates: list[Candidate], asides: list[Candidate], snapshot: Snapshot) -> list[Candidate]:
     """Score the candidates in place. Returns them with the lines that the conversation shows to matter too."""
     known = _Known(snapshot.known)
-    for candidate, verdict in zip(candidates, assess(candidates), strict=True):
+    for candidate, verdict in zip(candidates, scorer.assess(candidates), strict=True):
         candidate.score, candidate.kind, candidate.doubt, candidate.promise = verdict
         record, text = candidate.line.record, candidate.cue_text
         if record.file:
@@ -126,7 +125,7 @@ def _weigh_wording(candidate: Candidate, text: str) -> None:
     if cues.JOKING.search(text) or is_retracted or any(is_framed(line, afterthought) for line in ["", *lead_in]):
         candidate.doubt = 1.0
     own, asks = own_words(text), cues.QUESTION.search(text)
-    cue = candidate.cue if own == text[:CUE_CHARACTERS] else cues.cue_in(own)
+    cue = candidate.cue if own == text[: features.CUE_CHARACTERS] else cues.cue_in(own)
     candidate.is_personal = bool(cues.PERSONAL.match(text) or cues.LIMIT.match(text)) and not asks
     if orders_the_bot(text):
         candidate.score, candidate.doubt, candidate.promise = candidate.score / 10, 1.0, 0.0

@@ -11,10 +11,10 @@ from ..journal.readings import LABELS, is_quoted
 from ..journal.records import ADMIN_ROLES
 from ..language import cues
 from ..language.chains import Chains, ListPost
+from . import scorer
 from .focus import nearness
 from .lines import NOTABLE, Candidate, Line
 from .rows import Snapshot, Tally
-from .scorer import rough_scores
 
 _BLOCK = 4000
 _LOOK_BACK = 300
@@ -99,7 +99,7 @@ class Pool:
         fit = [talk[at] for at in places]
         lines, earlier, essence, floor = self._fit + fit, len(self._fit), self._essence, self._floor
         self._tally.weigh(line.record for line in fit)
-        scores = rough_scores([line.text for line in fit])
+        scores = scorer.rough_scores([line.text for line in fit])
         if self._focus.subjects:
             scores = [rough + NOTABLE * nearness(line, self._focus) for rough, line in zip(scores, fit, strict=True)]
         for at, rough in enumerate(scores, earlier):

@@ -1,11 +1,11 @@
 """Pass a message's match on to the turns around it, since an answer seldom repeats its question."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..system.deferred import np
 from .matching import Scores
 from .messages import IndexedMessage
 
@@ -23,7 +23,7 @@ _ADDRESS = re.compile(r"⟦@([^⟧]+)⟧|@(\S+)")
 
 def spread(
     turns: Sequence[IndexedMessage], by_term: Scores, users_by_name: Mapping[str, str]
-) -> tuple[Scores, NDArray[np.intp]]:
+) -> tuple[Scores, np.typing.NDArray[np.intp]]:
     """For turns in order of time: each one's score, and the turn to which it owes most, which may be itself.
 
     Each term counts once, where it is strongest, so an exchange gains by covering the question and not by repeating it.

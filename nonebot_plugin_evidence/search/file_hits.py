@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ..files.passage_privacy import is_held_back
 from ..files.passages import Passage
 from ..files.upload_store import UploadEntry
 from ..language.markup import MENTION
 from ..language.names import Member
+from ..system.deferred import np
 from .matching import Matcher
 from .passage_index import Candidates
 from .questions import Wanted

@@ -1,17 +1,18 @@
 """Score texts against a query's terms. Messages, facts and passages are all on this one scale."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from copy import copy
+from typing import TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..system.deferred import np
 from .messages import Messages
 from .postings import rarest
 from .words import is_character, key_of, length_of, needle
 
-Scores = NDArray[np.float32]
+Scores: TypeAlias = "np.typing.NDArray[np.float32]"
 _RARITY_POWER = 1.5
 """Above BM25's 1, since most words of a spoken question are beside the point."""
 _LENGTH_EFFECT, _TYPICAL_LENGTH = 0.3, 22
@@ -26,7 +27,7 @@ class Matcher:
         self._count = messages.count
         self._weigh(terms)
 
-    def with_terms(self, terms: dict[str, float]) -> "Matcher":
+    def with_terms(self, terms: dict[str, float]) -> Matcher:
         """On the same scale. A term that the query did not have counts as one that no message holds."""
         other = copy(self)
         other._weigh(terms)
@@ -52,7 +53,7 @@ class Matcher:
         weights = np.array(list(self._weights.values()), np.float32)
         return np.asarray(weights[:, None] * counts / (counts + damping), np.float32)
 
-    def is_match(self, by_term: Scores) -> NDArray[np.bool_]:
+    def is_match(self, by_term: Scores) -> np.typing.NDArray[np.bool_]:
         """For each column. A few stray characters of a longer query are no match."""
         found = by_term > 0
         return np.asarray(found[~self._is_character].any(0) | (found.sum(0) > min(self._is_character.sum() / 2, 2)))

@@ -4,6 +4,8 @@ Search libraries only mark a deleted document, and keep its terms until a merge 
 taken out at once, and only the parts that held it are written.
 """
 
+from __future__ import annotations
+
 import math
 import sqlite3
 from array import array
@@ -11,11 +13,9 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..system.deferred import np
 from .spans import Span
 from .words import hashed
 
@@ -30,10 +30,10 @@ PART = 1 << 16
 _BUCKETS = 256
 """A part has a row for each first byte of a hash, so that looking up a term reads little else."""
 _HASHES_PER_BUCKET = 2**32 // _BUCKETS
-_ROW = np.dtype([("time", "<u4"), ("owner", "<u4"), ("length", "<u4")])
+_ROW = [("time", "<u4"), ("owner", "<u4"), ("length", "<u4")]
 """All zero where there is no document."""
 _K1, _B = 1.2, 0.75
-Integers = NDArray[np.int64]
+Integers: TypeAlias = "np.typing.NDArray[np.int64]"
 
 
 class Document(NamedTuple):
@@ -85,7 +85,7 @@ class Postings:
         self._first = parts[0][0] * PART if parts else 0
         content = bytearray()
         for part, rows in parts:
-            content += bytes((part * PART - self._first) * _ROW.itemsize - len(content)) + rows
+            content += bytes((part * PART - self._first) * np.dtype(_ROW).itemsize - len(content)) + rows
         self._rows = np.frombuffer(content, _ROW)
         self.count = int(np.count_nonzero(self._rows["owner"]))
 
@@ -141,7 +141,7 @@ class Postings:
             found = found[(among.span[0] <= times) & (times <= among.span[1])]
         return found
 
-    def _highest(self, found: Integers, values: NDArray[np.float32], limit: int) -> list[int]:
+    def _highest(self, found: Integers, values: np.typing.NDArray[np.float32], limit: int) -> list[int]:
         if len(found) > limit:
             is_high = values >= np.partition(values, -limit)[-limit]
             found, values = found[is_high], values[is_high]
@@ -164,7 +164,7 @@ def _runs(values: Integers) -> tuple[Integers, Integers]:
     return values[ends - 1], ends
 
 
-def _load(database: sqlite3.Connection, part: int) -> tuple[NDArray[np.void], Integers]:
+def _load(database: sqlite3.Connection, part: int) -> tuple[np.typing.NDArray[np.void], Integers]:
     (rows,) = database.execute("SELECT rows FROM documents WHERE part = ?", [part]).fetchone() or (b"",)
     postings = [np.empty(0, np.int64)]
     query = "SELECT terms, ends, offsets FROM postings WHERE part = ? ORDER BY bucket"
@@ -178,7 +178,7 @@ def _load(database: sqlite3.Connection, part: int) -> tuple[NDArray[np.void], In
 
 
 def _store(
-    database: sqlite3.Connection, part: int, rows: NDArray[np.void], postings: Integers, changed: Integers
+    database: sqlite3.Connection, part: int, rows: np.typing.NDArray[np.void], postings: Integers, changed: Integers
 ) -> None:
     """Only the buckets of the `changed` postings are written."""
     database.execute("DELETE FROM documents WHERE part = ?", [part])

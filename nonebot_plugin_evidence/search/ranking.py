@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import structs
 
 from ..journal.readings import LABELS
 from ..language import cues
 from ..language.chains import Chains
 from ..packet.clean import is_small_talk
+from ..system.deferred import np
 from .exchanges import REACH, reply_links, spread
 from .matching import Matcher, Scores
 from .messages import IndexedMessage, Messages

@@ -2,12 +2,11 @@
 
 from hashlib import blake2b
 
-import sqlalchemy as sa
-
 from ..journal.marks import Mark
 from ..journal.records import time_of
 from ..memory import tables
 from ..memory.workspace import Workspace
+from ..system.deferred import sa
 from .upkeep.erasure import scrub
 
 

@@ -4,10 +4,9 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_bytes
-
 from ..errors import InputError
 from ..messages import say
+from .deferred import charset_normalizer
 
 _SAMPLE_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5"]
@@ -36,7 +35,9 @@ def decode_names(names: list[bytes]) -> list[str]:
 
 def _encoding(content: bytes, candidates: list[str], what: str) -> str:
     # Chat is messy by the library's standards, so mess alone rules out no encoding.
-    match = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError("{what} is damaged, or is not text in UTF-8, GBK, UTF-16 or Big5.", what=what)
     return match.encoding

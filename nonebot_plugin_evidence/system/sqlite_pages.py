@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
+from .deferred import np
 
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 """By the first byte of a page that holds rows or keys. See "B-tree Pages" in SQLite's file format."""

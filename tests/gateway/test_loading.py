@@ -11,11 +11,12 @@ STORE_CHECK = """
 import json, sys, nonebot
 nonebot.init(driver="~none")
 meta = nonebot.load_plugin("nonebot_plugin_evidence").metadata
-print(json.dumps([meta.type, sorted(meta.supported_adapters), bool(meta.usage), meta.config.__name__, "openai" in sys.modules]))
+heavy = sorted({"PIL", "alembic", "httpx2", "jinja2", "numpy", "openai", "sqlalchemy"} & set(sys.modules))
+print(json.dumps([meta.type, sorted(meta.supported_adapters), bool(meta.usage), meta.config.__name__, heavy]))
 """
 
 
-def test_it_loads_with_no_settings_no_adapter_and_no_web_server(tmp_path):
+def test_it_loads_with_no_settings_no_adapter_no_web_server_and_no_heavy_library(tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("EVIDENCE_")}
     done = subprocess.run(
         [sys.executable, "-c", STORE_CHECK],
@@ -29,7 +30,7 @@ def test_it_loads_with_no_settings_no_adapter_and_no_web_server(tmp_path):
         ["~milky", "~onebot.v11"],
         True,
         "Settings",
-        False,
+        [],
     ]
     assert list(tmp_path.iterdir()) == []
 

@@ -13,26 +13,27 @@ from ...language.secrets.kinds import Kind
 from ...language.text import tokens
 from ...language.voice import THIRD_PARTY, own_words
 from ...packet.rows import Part
+from ...system.deferred import large_pattern
 from .fillers import UNLIKELY, is_familiar
 
 _LONGEST, _SHORT, _LONGEST_OBJECT = 60, 18, 8
 _MOST_DOUBT, _USUAL_DOUBT, _LITTLE_DOUBT = 0.5, 0.3, 0.2
 _LIKELY, _SURE = 0.45, 0.6
 
-CREDENTIAL = re.compile("|".join(rf"\[{kind.label}\d*\]" for kind in Kind if kind.is_credential))
-_NOT_MEANT = re.compile(
+CREDENTIAL = large_pattern("|".join(rf"\[{kind.label}\d*\]" for kind in Kind if kind.is_credential))
+_NOT_MEANT = large_pattern(
     r"〈机器人〉|记住|如果|要是|假如|假设|万一|除非|好像|也许|可能|大概|应该|估计|梦[见到里]|以为|以前|曾经|小时候|下辈子|建议|觉得|可以定"
     r"|[他她]们?[是在住不喜]|还是.*[呢好]$|[交做去来]不了|就好了|来着|…$|\.\.\.$|[?？]|[（(]$"
     r"|\b(?:if|thinks|maybe|might|would|imagine|should|used to|when you)\b"
 )
-_OPENING = re.compile(r"^(?:(?:大家好|对了|话说|其实|说真的|顺便说一?下|btw\b|fyi\b)\W*)+")
-_CLAUSE_END = re.compile(r"[，。；！,;!~]|\.(?: |$)|(?<=[^\x00-\x7f]) (?=[^\x00-\x7f])")
+_OPENING = large_pattern(r"^(?:(?:大家好|对了|话说|其实|说真的|顺便说一?下|btw\b|fyi\b)\W*)+")
+_CLAUSE_END = large_pattern(r"[，。；！,;!~]|\.(?: |$)|(?<=[^\x00-\x7f]) (?=[^\x00-\x7f])")
 # These lean on the talk around them, so a later reader learns nothing.
-_POINTER = re.compile(r"[这那哪你您他她它啥谁]|什么|之类|\b(?:it|you|your|that|this|these|those|them|him|her)\b")
-_CONTINUES = re.compile(
+_POINTER = large_pattern(r"[这那哪你您他她它啥谁]|什么|之类|\b(?:it|you|your|that|this|these|those|them|him|her)\b")
+_CONTINUES = large_pattern(
     r"但|不过|而且|然后|所以|因为|还[是有]|比如|结果|[就也都又额嗯哦那]|这(?!周|星期|礼拜|个?月)|(?:but|and|so)\b"
 )
-_TURNS = re.compile(r"^(?:但|不过|可是|除了|因为我)|[他她]|是不可能|个屁")
+_TURNS = large_pattern(r"^(?:但|不过|可是|除了|因为我)|[他她]|是不可能|个屁")
 
 _HOW = r"(?:个人|一直|比较|现在|目前|从来|从小|平时|一般|其实|真的|特别|非常|已经|还是|[最很超挺也都还]){0,3}"
 _ME = rf"(?:我|本人){_HOW}"
@@ -40,7 +41,7 @@ _JOB = r"[师员生士]|[电焊木钳技]工|司机|会计|经理|[前后]端|�
 
 
 def _shapes(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in patterns]
+    return [large_pattern(pattern) for pattern in patterns]
 
 
 # Each is a whole first clause. `what` must be concrete, and `fillers` knows the other slots.
@@ -70,7 +71,7 @@ _ABOUT_SELF: dict[FactKind, list[re.Pattern[str]]] = {
     ),
 }
 # Marks of something that lasts: 攻略我向来只看图文; 之前在顺丰做了三年安卓; 白天在供电所上班
-_LASTING = re.compile(
+_LASTING = large_pattern(
     r"向来|一向|从来[不都只]|从不|[从打]小|一[律概贯]|这么多年|这些年|这辈子|常年|习惯(?!了)|唯独|每[天周晚年]|这学期|一[口点滴][都就]"
     r"|我[^，。,]{0,4}(?:只[用认看吃喝玩坐买穿]|不[爱吃喝碰]|[吃喝]不[了惯]|过敏)|(?:一直|平时|一般)[都只]?[用吃喝]"
     r"|[\d一两三四五六七八九十]年(?![前后级])|在[^，。,]{2,10}(?:上班|实习|读[书研博])|在读|我是[做学干教开]"
@@ -95,33 +96,33 @@ _CHANGES: dict[FactKind, list[re.Pattern[str]]] = {
 }
 
 _WHEN = rf"(?:[这本]?{cues.WHEN}|[这本下]个?月|[十二三]\w{{0,2}}号)"
-_AHEAD = re.compile(r"明[天早晚]|后天|今晚|下个?(?:周|星期|礼拜|月)")
+_AHEAD = large_pattern(r"明[天早晚]|后天|今晚|下个?(?:周|星期|礼拜|月)")
 _WORK = r"(?:提?交|[发写改修补续订寄送换]|整理|处理|更新|部署|上线|联系|检查|准备|汇|统计|负责|申请|报名|迁移|备份|排查|出图)"
 # 我周日交的表格, 我周六去了医院, 我周一提申请到现在还没批
-_PAST = re.compile(rf"[了过没]|上个?(?:周|星期|礼拜|月)|前天|{_WORK}[^，。,]{{0,3}}的|{_WHEN}[^，。,]{{0,4}}[就才]")
-_OWN_TASK = re.compile(
+_PAST = large_pattern(rf"[了过没]|上个?(?:周|星期|礼拜|月)|前天|{_WORK}[^，。,]{{0,3}}的|{_WHEN}[^，。,]{{0,4}}[就才]")
+_OWN_TASK = large_pattern(
     rf"(?:[^，。,]{{0,16}}我{_WHEN}|{_WHEN}[^，。,]{{0,5}}我|{_WHEN}要?(?=提?交))[^，。,不没别]{{0,16}}?{_WORK}"  # 明天我去续证书
     rf"|我(?:来?负责|来(?={_WORK}))(?P<what>[^，。,]{{2,}})"  # 我负责整理会议纪要
     r"|i(?:'ll| will) (?:send|fix|write|book|prepare|submit|update) .{4,60}(?:tomorrow|tonight|day|next week)"
 )
 # 实验报告周五晚上前交到学习通; 下班前; 周三截止
-_DEADLINE = re.compile(rf"(?:{_WHEN}[^，。,]{{0,8}}|[班点会课])(?:(?<![提以目])前|截止)")
-_UNSETTLED = re.compile(r"[吧呗呢](?!\w)|得了|要不|先[排放定]|暂定|再说|看情况|[我还]想|差点|本来|^.{0,4}谁(?!的)")
+_DEADLINE = large_pattern(rf"(?:{_WHEN}[^，。,]{{0,8}}|[班点会课])(?:(?<![提以目])前|截止)")
+_UNSETTLED = large_pattern(r"[吧呗呢](?!\w)|得了|要不|先[排放定]|暂定|再说|看情况|[我还]想|差点|本来|^.{0,4}谁(?!的)")
 # A change of plan, a rule, or an hour: 例会改到周四晚上; 广告一律撤回; 每周日上午八点半模考
-_NOTICE = re.compile(
+_NOTICE = large_pattern(
     r"(?<![不没别])(?:[改挪换调][到在为成用]|定[在于为]|(?:推迟?|提前|延期?|固定)到|取消)|^\W*(?:通知|公告|群规)|^@全体成员"
     r"|以后|[今往]后|统一|一律|禁[止言]|严禁|不[准许得]|不允许|不[要能]?再|必须|只[能准许限]|最多|移出|每[人周月天晚]"
     rf"|(?:{_WHEN}|[天日月\d])(?:起|开始)|{_WHEN}.{{0,6}}[\d一二两三四五六七八九十][点:：]|\bis (?:moved|postponed) to\b|^from now on\b"
 )
-_PROHIBITION = re.compile("(?:本群|群[里内])(?:一律)?(?:禁止|严禁|不[准许得]|不允许)")  # 群里不许发砍价链接
-_SPEAKS_FOR_ALL = re.compile(
+_PROHIBITION = large_pattern("(?:本群|群[里内])(?:一律)?(?:禁止|严禁|不[准许得]|不允许)")  # 群里不许发砍价链接
+_SPEAKS_FOR_ALL = large_pattern(
     r"(?:(?:我们|咱们|最终|大家)决定|确[认定]采用|决定了[，,]).{4}|we(?:'ve| have)? (?:decided|agreed) "
 )
 # 会报错 and 报错的函数 explain something; they report no failure.
-_EXPLAINS = re.compile(
+_EXPLAINS = large_pattern(
     r"会[^，。,]{0,4}(?:报错|失败|闪退|崩)|(?:报错|失败)的|怎么|[你您]|以前|当时|好了|通了|正常了|修复|解决|就行"
 )
-_SYMPTOM = re.compile(
+_SYMPTOM = large_pattern(
     r"[白黑花]屏|卡死|乱码|错误码|[挂崩坏]了|(?<![我看想懂找受搞做])不(?:[了开动通]|[进出上下]?去|出来)|[跳报]\s?[45]0\d|一直[卡报转]|提示|显示|超时"
     r"|没反应|失败|漏[水电]|error|exception|failed|timeout"
 )

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection
 
+from msgspec.structs import replace
 from nonebot.rule import TrieRule
 
 from ...gateway.protocol import ChatEvent
@@ -82,10 +83,11 @@ class Runtime:
 
     def capture_error(self, account: Account, event: ChatEvent, where: str, error: Exception) -> None:
         if self.workspace.serves(event.scope) and not account.is_unrecorded(event):
-            cause = f"{where} {type(error).__name__}: {hide_secrets(well_formed(str(error)[:1000]))[:300]}"
-            record = Record(kind="error", time=self.service.clock(), user=event.user, error=cause)
-            record.message_id = event.message_id
-            self.service.recorder.add(event.scope, lambda: record)
+            record = Record(kind="error", time=self.service.clock(), user=event.user, message_id=event.message_id)
+            kind, words = f"{where} {type(error).__name__}", well_formed(str(error)[:1000])
+            self.service.recorder.add(
+                event.scope, lambda: replace(record, error=f"{kind}: {hide_secrets(words)[:300]}")
+            )
 
     def judged(self, record: Record, is_command: bool = False) -> Record:
         """Add what no gateway knows: whether one of the bot's accounts said it, and whether it is a command."""

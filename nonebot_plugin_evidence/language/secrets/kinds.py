@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 
+from ...system.deferred import large_pattern
+
 
 class Kind(Enum):
     PASSWORD = "密码"
@@ -36,7 +38,7 @@ Rule = Callable[[str], Iterable[Claim]]
 
 def pattern(source: str) -> re.Pattern[str]:
     """In any case. A Chinese character is no word character, so that `\\b` falls between 的 and key."""
-    return re.compile(source, re.IGNORECASE | re.ASCII | re.VERBOSE)
+    return large_pattern(source, re.IGNORECASE | re.ASCII | re.VERBOSE)
 
 
 def rule(kind: Kind | None, source: str) -> Rule:

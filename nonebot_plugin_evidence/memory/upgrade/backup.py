@@ -1,14 +1,13 @@
 """The backup that is made before the database is migrated, laid out as a data folder of the earlier release."""
 
+from __future__ import annotations
+
 import logging
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import sqlalchemy as sa
-from sqlalchemy.exc import SQLAlchemyError
 
 from ...errors import StorageError
 from ...journal.clocks import DAY
@@ -18,6 +17,7 @@ from ...journal.marks import read_marks
 from ...journal.records import time_of
 from ...messages import say
 from ...settings import SQLITE_FILE, TOKEN_FILE
+from ...system.deferred import sa
 from ...system.disk import lock_at
 from ...system.ownership import BEFORE_UPGRADE, protect
 from ..copying import copy_unmigrated
@@ -89,7 +89,7 @@ class UpgradeBackup:
             for entry in list(self._draft.iterdir()):
                 entry.replace(self.folder / entry.name)
             self._migrating.touch(0o600)
-        except (OSError, SQLAlchemyError) as error:
+        except (OSError, sa.exc.SQLAlchemyError) as error:
             cause = error if isinstance(error, OSError) else str(getattr(error, "orig", None) or error)[:300]
             raise StorageError(
                 "The database was not upgraded, since no backup could be made in {folder}: {cause}.",

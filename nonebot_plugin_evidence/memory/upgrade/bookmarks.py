@@ -4,7 +4,6 @@ from hashlib import blake2b
 
 from ...journal.journal import Journal
 from ...journal.window import said_order
-from .. import tables
 from ..read_state import READ, ReadState
 from ..rows import Cursor, Row
 from ..store import Store
@@ -13,7 +12,7 @@ _KEY = "(Window(since=0, until=4102444800, shards=(), hours=0), {})"
 
 
 class Bookmark(Row):
-    table = tables.bookmarks
+    table_name = "bookmarks"
     journal: str
     updater: str
     window_key: str

@@ -4,8 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from PIL import Image, ImageDraw
-
+from ...system.deferred import Image, ImageDraw
 from .fonts import Typeface
 
 Box = tuple[float, float, float, float]

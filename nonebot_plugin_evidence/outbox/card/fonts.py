@@ -1,9 +1,11 @@
 """Find a font that can write Chinese, and learn which characters it lacks."""
 
+from __future__ import annotations
+
 import unicodedata
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from ...system.deferred import Image, ImageDraw, ImageFont
 
 # Pillow looks for a bare file name in each system's font folders. The number picks the Simplified Chinese face.
 SYSTEM_FONTS = (
