@@ -9,7 +9,7 @@ from nonebot_plugin_evidence.fronts.cli import loopback
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.memory import database
 from nonebot_plugin_evidence.memory.workspace import Workspace
-from nonebot_plugin_evidence.service.ops import doctor, ocr_trial
+from nonebot_plugin_evidence.service.ops import doctor
 from nonebot_plugin_evidence.settings import Settings
 
 from . import shortcuts, warm
@@ -46,7 +46,7 @@ def real_migrations(monkeypatch):
 @pytest.fixture
 def real_ocr_trial(monkeypatch):
     """Doctor starts an installed OCR engine, rather than taking it to work."""
-    monkeypatch.setattr(doctor, "ocr_fault", ocr_trial.ocr_fault)
+    monkeypatch.setattr(doctor, "ocr_fault", doctor.ocr_fault)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,6 @@ from ..memory.workspace import Group, Workspace
 from ..search.retrieval import check_length
 from ..system.threads import in_thread
 from .edits import Added, Draft, Person, store_draft
-from .indexing import ARRIVALS, index_every_group, index_later
 from .limits import Confirmations, QuestionLimit
 from .recaps import Recaps
 from .recorder import Recorder
@@ -35,6 +34,8 @@ Work = Coroutine[Any, Any, object]
 ChangeHook = Callable[[str, list[Fact]], Awaitable[object]]
 _REFRESH_SECONDS = 30
 log = logging.getLogger(__name__)
+ARRIVALS = 500
+"""A search indexes this many messages itself, without a wait that anyone notices."""
 
 
 class Service:
@@ -249,3 +250,17 @@ async def logged(work: Work) -> None:
         log.error("%s", error)
     except Exception:
         log.exception("A background task crashed")
+
+
+def index_later(group: Group) -> None:
+    from ..search.index import Index  # A bot whose groups are small never needs NumPy for this.
+
+    Index(group.journal).catch_up_later()
+
+
+def index_every_group(workspace: Workspace) -> None:
+    """At a start, since an upgrade or `evidence import` may have come before. It blocks."""
+    for group in map(workspace.group, filter(workspace.serves, workspace.group_ids())):
+        with suppress(EvidenceError):  # Health and the group's next message report a damaged journal.
+            if group.journal.state().last_seq > ARRIVALS:
+                index_later(group)

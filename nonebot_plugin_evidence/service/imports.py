@@ -16,8 +16,7 @@ from ..files.upload_store import stored_name
 from ..memory.workspace import Group
 from ..messages import FOR_CONSOLE
 from ..system.threads import in_thread
-from .core import Service
-from .indexing import ARRIVALS, index_later
+from .core import ARRIVALS, Service, index_later
 
 T = TypeVar("T")
 MAX_MEGABYTES = 200

@@ -1,10 +1,11 @@
-"""Profiles, to-dos and exports, as one person may see them."""
+"""Profiles, to-dos, solved problems and exports, as one person may see them."""
 
 import json
 import unicodedata
 from dataclasses import replace
 from datetime import datetime
 from itertools import compress
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..journal.audience import Audience
@@ -88,3 +89,27 @@ def _ended(group: Group, audience: Audience, subjects: list[str] | None) -> list
     with group.store.reading() as reader:
         facts = reader.facts(audience, subjects, ended=True)
     return sorted((fact for fact in facts if fact.state != "current" and fact.text), key=lambda fact: -fact.said_at)
+
+
+class Solution(NamedTuple):
+    fact: Fact
+    times: int
+
+
+def solutions(group: Group, audience: Audience) -> list[Solution]:
+    """Most asked first. What one member says of it on one day counts once."""
+    facts = [fact for fact in group.facts(audience, [GROUP]) if fact.is_solution]
+    if not facts:
+        return []
+    with group.store.reading() as reader:
+        histories = reader.histories("fact", [fact.number for fact in facts])
+
+    def times(fact: Fact) -> int:
+        # A person's edit is no occasion, and nor is what a review writes about the fact itself.
+        changes = (c for c in histories[fact.number] if not c.revoked and (c.source != "person" or c.op == "add"))
+        said = (words for change in changes for words in change.evidence if words.authorises)
+        return max(len({(words.member, group.workspace.today(words.said_at)) for words in said}), 1)
+
+    return sorted(
+        (Solution(fact, times(fact)) for fact in facts), key=lambda found: (-found.times, -found.fact.said_at)
+    )

@@ -4,7 +4,7 @@ import pytest
 
 from nonebot_plugin_evidence.dream.folders import PACKET
 from nonebot_plugin_evidence.fronts.console.app import PATH
-from nonebot_plugin_evidence.fronts.console.paging import PAGE_SIZE
+from nonebot_plugin_evidence.fronts.console.context import PAGE_SIZE
 from nonebot_plugin_evidence.journal.gaps import Gap, add_gap
 from nonebot_plugin_evidence.journal.marks import EVERYONE, Mark
 from nonebot_plugin_evidence.language.markup import mention

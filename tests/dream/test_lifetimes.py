@@ -7,7 +7,7 @@ from nonebot_plugin_evidence.journal.audience import ANYONE, WRITING_MODEL, Audi
 from nonebot_plugin_evidence.search.retrieval import Retrieval
 from nonebot_plugin_evidence.service import reading
 from nonebot_plugin_evidence.service.edits import Person
-from nonebot_plugin_evidence.service.faq import solutions
+from nonebot_plugin_evidence.service.reading import solutions
 from nonebot_plugin_evidence.service.upkeep.nightly import run_night
 
 from ..support import ANN, BOB, CAT, OWNER, add_fact, at, files_holding

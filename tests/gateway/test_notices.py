@@ -15,7 +15,7 @@ from nonebot_plugin_evidence.journal.readings import medium_of, words_in
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.service.upkeep.erasure import erase
-from nonebot_plugin_evidence.service.upkeep.retention import apply_retention
+from nonebot_plugin_evidence.service.upkeep.nightly import apply_retention
 from nonebot_plugin_evidence.settings import Settings
 
 from ..files.notices import draw_notice, require_ocr

@@ -9,7 +9,7 @@ import pytest
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.files.importers import staging
 from nonebot_plugin_evidence.files.importers.entries import own_text
-from nonebot_plugin_evidence.fronts.cli.importing import import_file
+from nonebot_plugin_evidence.fronts.cli.managing import import_file
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.language.hidden_names import name_key
 

@@ -18,7 +18,7 @@ from nonebot_plugin_evidence.llm.client import Endpoint
 from nonebot_plugin_evidence.llm.dialects import Function, Question, strict_object
 from nonebot_plugin_evidence.memory.usage import MonthlyCeilingError
 from nonebot_plugin_evidence.outbox.alerts import alert_for, mark_told
-from nonebot_plugin_evidence.service.spending import spending_of
+from nonebot_plugin_evidence.service.status import spending_of
 from nonebot_plugin_evidence.settings import Settings
 
 from ..endpoint import Raw, completion

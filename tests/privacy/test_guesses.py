@@ -14,7 +14,7 @@ from nonebot_plugin_evidence.journal.records import Upload
 from nonebot_plugin_evidence.language.confidences import is_confidence
 from nonebot_plugin_evidence.memory.facts import GROUP, Change, Evidence, quote_of
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.service import edits, fact_undo, group_settings, held
+from nonebot_plugin_evidence.service import edits, group_settings, held, undo
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
 from nonebot_plugin_evidence.service.upkeep import erasure
@@ -163,7 +163,7 @@ def test_forgetting_a_task_accepted_with_one_word_hides_only_that_until_undo(cha
     number = learn(chat, answer, "周五前订好会议室")
     edits.forget(chat.group, ann, number, chat.now)
     assert [is_held(chat, record) for record in (other, answer, again)] == [False, True, False]
-    fact_undo.undo_facts(chat.group, ann, [number], chat.now)
+    undo.undo_facts(chat.group, ann, [number], chat.now)
     assert not is_held(chat, answer) and quotes(chat, number) == ["好"]
 
 
@@ -173,9 +173,9 @@ def test_undo_and_redo_of_a_forget_reach_search_and_repeats(chat):
     edits.forget(chat.group, ann, number, chat.now)
     for _ in range(2):
         assert ways_out(chat, "翠苑") == {False}
-        fact_undo.undo_facts(chat.group, ann, [number], chat.now)
+        undo.undo_facts(chat.group, ann, [number], chat.now)
         assert "再说一遍" in found(chat, "翠苑") and quotes(chat, number) == ["我住在翠苑小区"]
-        fact_undo.redo_facts(chat.group, ann, [number], chat.now)
+        undo.redo_facts(chat.group, ann, [number], chat.now)
 
 
 @pytest.mark.parametrize("medium", ["announcement", ""])
@@ -188,9 +188,9 @@ def test_forgetting_one_of_three_rules_changes_only_that_rule(chat, medium):
         assert "广告" in shown and "刷屏" in shown and "周报" not in shown
     assert not found(chat, "周报")
     edits.forget(chat.group, owner, numbers[2], chat.now)
-    fact_undo.undo_facts(chat.group, owner, [numbers[1]], chat.now)
+    undo.undo_facts(chat.group, owner, [numbers[1]], chat.now)
     assert "周报" in found(chat, "广告") and "刷屏" not in found(chat, "广告")
-    fact_undo.undo_facts(chat.group, owner, [numbers[2]], chat.now)
+    undo.undo_facts(chat.group, owner, [numbers[2]], chat.now)
     assert [quotes(chat, number) for number in numbers] == [whole] * 3
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from nonebot_plugin_evidence.answers.recap import indexing, spans
+from nonebot_plugin_evidence.answers.recap import spans
 from nonebot_plugin_evidence.answers.recap.wording import recap_text
 from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.journal.audience import Audience
@@ -17,6 +17,7 @@ from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.outbox.digest import switch
 from nonebot_plugin_evidence.search import topic_index
+from nonebot_plugin_evidence.service import recaps
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.upkeep.derived import Topics
 from nonebot_plugin_evidence.settings import Settings
@@ -248,7 +249,7 @@ async def test_the_index_lets_go(model_chat, endpoint, how):
 
 
 async def test_a_busy_week_stays_under_the_ceiling(model_chat, endpoint, monkeypatch):
-    monkeypatch.setattr(indexing, "RECAP_TOKENS", 1000)
+    monkeypatch.setattr(recaps, "RECAP_TOKENS", 1000)
     chat = model_chat
     chat.group.record([chat.message(BOB, f"第{n}号仓库的货架要重新盘点一遍", time=chat.now + 1000) for n in range(500)])
     await recap(chat, 168)

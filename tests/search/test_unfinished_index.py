@@ -10,7 +10,7 @@ from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.search import engine, index, retrieval
 from nonebot_plugin_evidence.search.index import Index
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.service import core, indexing
+from nonebot_plugin_evidence.service import core
 from nonebot_plugin_evidence.service.common_view import CommonView
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.upkeep.erasure import erase
@@ -95,8 +95,7 @@ def test_arrivals_and_an_erasure_during_the_build_lose_and_leave_nothing(chat, s
 
 
 async def test_a_service_indexes_what_it_finds_and_what_arrives(chat, monkeypatch):
-    for module in (core, indexing):
-        monkeypatch.setattr(module, "ARRIVALS", 100)
+    monkeypatch.setattr(core, "ARRIVALS", 100)
     fill(chat)
     await (service := Service(chat.workspace)).start()
     await eventually(lambda: indexed(chat) == 202)

@@ -4,7 +4,7 @@ import json
 from datetime import date
 
 from nonebot_plugin_evidence.language.costs import Usage, money_text
-from nonebot_plugin_evidence.service.spending import spending_of
+from nonebot_plugin_evidence.service.status import spending_of
 
 from .conftest import RELEASE
 

@@ -19,7 +19,7 @@ from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
 from nonebot_plugin_evidence.language.costs import money_text
 from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.service.core import Service
-from nonebot_plugin_evidence.service.spending import spending_of
+from nonebot_plugin_evidence.service.status import spending_of
 from nonebot_plugin_evidence.settings import Settings
 
 from .. import gateway_media, notice_gateways

@@ -15,7 +15,7 @@ from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.ops import tracing
 from nonebot_plugin_evidence.service.upkeep import erasure
 from nonebot_plugin_evidence.service.upkeep.derived import STORES
-from nonebot_plugin_evidence.service.upkeep.retention import apply_retention
+from nonebot_plugin_evidence.service.upkeep.nightly import apply_retention
 
 from ..ask.support import chatter, found
 from ..recap.support import line_of

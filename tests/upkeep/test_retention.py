@@ -6,8 +6,7 @@ from nonebot_plugin_evidence.journal.audience import THE_OPERATOR, Audience
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.facts import Change
 from nonebot_plugin_evidence.search.retrieval import Retrieval
-from nonebot_plugin_evidence.service.upkeep.nightly import run_night
-from nonebot_plugin_evidence.service.upkeep.retention import apply_retention
+from nonebot_plugin_evidence.service.upkeep.nightly import apply_retention, run_night
 
 from ..endpoint import Raw
 from ..support import ANN, BOB, Chat, at, files_holding

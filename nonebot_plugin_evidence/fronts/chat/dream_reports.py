@@ -15,8 +15,7 @@ from ...outbox.contents import News
 from ...service.agenda import count_ticks
 from ...service.group_settings import token_ceiling
 from ...service.ops.health import health_of
-from ...service.spending import spending_of
-from ...service.status import recent_packets
+from ...service.status import recent_packets, spending_of
 from .listings import joined
 from .request import Request
 

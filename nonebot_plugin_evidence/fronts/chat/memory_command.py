@@ -14,7 +14,7 @@ from ...memory.sections import GENERAL_HEADINGS, needs_headings, sections_of
 from ...memory.view import STATE_NAMES, FactView, author_name, spoken_moment, topic_name
 from ...search.retrieval import Retrieval
 from ...service import edits, held, reading
-from ...service.faq import solutions
+from ...service.reading import solutions
 from ...service.upkeep import erasure
 from .arguments import ALL, ITEMS, NUMBERS, PAGE, Arguments, text
 from .choosing import facts

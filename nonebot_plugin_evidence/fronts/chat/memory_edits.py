@@ -14,7 +14,7 @@ from ...memory.facts import GROUP, Fact
 from ...memory.view import STATE_NAMES
 from ...memory.workspace import PRIVATE
 from ...service import edits, noting
-from ...service.fact_undo import Step, redo_facts, undo_facts
+from ...service.undo import Step, redo_facts, undo_facts
 from ...service.upkeep import erasure
 from ...system.threads import in_thread
 from .arguments import ITEM_AND_TEXT, ITEMS, NUMBERS, Arguments, addressed, text

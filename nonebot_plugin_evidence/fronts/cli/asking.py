@@ -19,8 +19,20 @@ from ...service.core import Service
 from ...service.edits import AS_OPERATOR
 from ..chat.ask_command import sources_of
 from ..chat.listings import result_lines
-from .common import known_member, now, recorded_group, tell, window_of
-from .options import Everything, GroupId, Hours, MoreShards, Shards, Since, Until
+from .common import (
+    Everything,
+    GroupId,
+    Hours,
+    MoreShards,
+    Shards,
+    Since,
+    Until,
+    known_member,
+    now,
+    recorded_group,
+    tell,
+    window_of,
+)
 from .searching import prepare_indexes
 
 

@@ -1,4 +1,4 @@
-"""What the commands share: the workspace, window options, and output."""
+"""What the commands share: options, the workspace, windows and output."""
 
 import os
 import sys
@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
 
 from ...errors import InputError, StorageError
 from ...journal.records import LAST_SECOND
@@ -14,12 +16,42 @@ from ...journal.shards import Shard, shard_named
 from ...journal.window import Window
 from ...memory.workspace import PRIVATE, Group, Workspace
 from ...messages import OperatorLine, say
+from ...settings import MAX_PACKET_TOKENS, MAX_WINDOW_HOURS, MIN_PACKET_TOKENS
 from ...system.ownership import create_privately, protect_data
 from ..config import open_workspace, read_config
-from .options import Everything, Hours, MoreShards, Shards, Since, Until
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+
+def _named_group(given: str | None) -> str:
+    """A script's unset variable must not stand for the only group."""
+    if given == "":
+        raise BadParameter("It is empty.")
+    return given or ""
+
+
+_GROUP = "The group's number. Default: the only group."
+GroupId = Annotated[
+    str,
+    Option(
+        "--group", metavar="G", help=_GROUP, default_factory=lambda: None, callback=_named_group, show_default=False
+    ),
+]
+MemberId = Annotated[str, Option("--member", metavar="QQ", help="Only this member.")]
+Hours = Annotated[int | None, Option(min=1, max=MAX_WINDOW_HOURS, metavar="N", help="Window: the last N hours.")]
+Since = Annotated[str, Option(metavar="T", help="Window: from a date or time, such as 2026-05-24.")]
+Until = Annotated[str, Option(metavar="T", help="Window: up to a date or time.")]
+Everything = Annotated[bool, Option("--all", help="Window: the whole journal.")]
+Shards = Annotated[list[Path] | None, Option("--file", metavar="SHARD...", help="Window: these journal shards.")]
+MoreShards = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
+Budget = Annotated[
+    int | None,
+    Option(min=MIN_PACKET_TOKENS, max=MAX_PACKET_TOKENS, metavar="TOKENS", help="Default: EVIDENCE_PACKET_TOKENS."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what it would do and cost. Call no model, change nothing.")]
+AsJson = Annotated[bool, Option("--json", help="Print a JSON list.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 
 
 def now() -> int:

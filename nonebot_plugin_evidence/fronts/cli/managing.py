@@ -1,7 +1,10 @@
-"""`evidence erase`, `doctor`, `backup`, `restore` and the commands on the database."""
+"""Looking after the data: `evidence groups`, `doctor`, `import`, `erase`, `backup`, `restore` and the database."""
 
 import asyncio
+import json
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +12,31 @@ from typer import Argument, Option
 
 from ...errors import InputError
 from ...files.importers.entries import NUMBERLESS
+from ...files.importers.staging import Export, merge
 from ...journal.marks import EVERYONE
 from ...journal.state import pause_line
+from ...language.masking import one_line
+from ...language.text import stamp
 from ...messages import OperatorLine, say
-from ...service.ops import backup, doctor, restore
+from ...service.ops import backup, doctor
+from ...service.ops.health import Health, survey
 from ...service.upkeep import erasure
-from .common import confirm, known_member, now, recorded_group, workspace
-from .options import GroupId, Yes
+from ...settings import Settings
+from .common import (
+    AsJson,
+    GroupId,
+    Yes,
+    confirm,
+    group_numbers,
+    known_member,
+    now,
+    progress,
+    recorded_group,
+    tell,
+    workspace,
+)
+
+_FIELDS = ("kind", "level", "english", "chinese", "command")
 
 
 def erase(
@@ -65,12 +86,12 @@ def back_up(folder: Annotated[Path, Argument(help="A new or empty folder.")]) ->
 
 def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirmed: Yes = False) -> None:
     with workspace() as opened:
-        count = len(restore.groups_in(opened, folder))
+        count = len(backup.groups_in(opened, folder))
         consequence = say(
             "This replaces the messages and memory of {count} group(s) in {folder}.", count=count, folder=opened.folder
         )
         confirm(consequence, confirmed)
-        groups = restore.restore(opened, folder, now())
+        groups = backup.restore(opened, folder, now())
         pauses = {group.id: pause for group in groups if (pause := group.journal.state().pause)}
     print(f"Restored {count} group(s). {count - len(pauses)} kept all the recalls, erasures and opt-outs made since.")
     for group_id, pause in pauses.items():
@@ -99,3 +120,87 @@ def _erasure_warning(group: str, member: str | None) -> OperatorLine:
 def load_database(file: Annotated[Path, Argument(help="A memory.db, from the data folder or a backup.")]) -> None:
     with workspace() as opened:
         print(f"Copied {backup.load_database(opened, file):,} rows into the configured database.")
+
+
+def print_groups(as_json: AsJson = False) -> None:
+    with workspace() as opened:
+        healths = survey(opened, now())
+    if as_json:
+        print(json.dumps([_as_json(health) for health in healths], ensure_ascii=False, indent=2))
+    elif not healths:
+        tell(say("No group has been recorded in {folder}.", folder=opened.folder))
+    else:
+        width = max(len(health.id) for health in healths)
+        for health in healths:
+            name = health.name and f"{one_line(health.name)}  "
+            print(f"{health.id:<{width}}  {health.verdict:<7}  {name}{_summary(health, opened.settings)}")
+
+
+def _summary(health: Health, settings: Settings) -> str:
+    if alarms := health.alarms:
+        more = say("[{count} more in `evidence doctor`] ", count=len(alarms) - 1)
+        return (more if alarms[1:] else "") + alarms[0].line
+    if not health.runs.last_attempt:
+        return say("No run yet.")
+    last = stamp(health.runs.last_attempt, settings.zone)
+    return say("Last run: {last}.", last=last)
+
+
+def _as_json(health: Health) -> dict[str, object]:
+    return {
+        "group": health.id,
+        "name": health.name,
+        "verdict": health.verdict,
+        "recording": health.is_recorded,
+        "last_run": health.runs.last_attempt or None,
+        "next_run": health.next_run,
+        "failures": health.failures,
+        "problems": [
+            {name: getattr(problem, name).replace("§", "/") for name in _FIELDS} for problem in health.problems
+        ],
+    }
+
+
+def import_file(
+    path: Annotated[Path, Argument(metavar="FILE", help="From QQ desktop, qq-chat-exporter, ChatLab or chatrecorder.")],
+    group_id: Annotated[str, Option("--group", metavar="G", help="Into this group. Default: the export's own.")] = "",
+    chat_name: Annotated[str, Option("--chat", metavar="NAME", help="Which chat, if the file holds several.")] = "",
+    yes: Yes = False,
+) -> None:
+    with workspace() as opened, closing(Export(path)) as export:
+        if group_id:
+            opened.group(group_id)
+        with progress() as bar:
+            export.load(opened.settings.zone, partial(bar.advance, bar.add_task("Reading", total=None)))
+        chat = export.choose(group_id, chat_name)
+        if not (group_id or chat.id.isdigit()):
+            # Not even the only group is assumed: the export may be of another, and an import cannot be undone.
+            known = ", ".join(group_numbers(opened)) or say("none")
+            raise InputError(
+                "{path} does not give the number of the group {chat}. Add --group NUMBER. Known groups: {known}.",
+                path=path.name,
+                chat=chat,
+                known=known,
+            )
+        group = opened.group(group_id or chat.id)
+        if warning := export.mismatch(chat, group.id, group.journal):
+            # A script has named the group, and has nobody to ask.
+            (tell if yes or not sys.stdin.isatty() else confirm)(warning)
+        with progress() as bar:
+            task = bar.add_task("Importing", total=export.messages[chat])
+            merged = merge(export, chat, group.journal, group.writer, partial(bar.advance, task))
+    print(f"Group {group.id}: {merged.added} added, {merged.known} already known, {export.unreadable} unreadable.")
+    left_out = {
+        "system notices and recalled messages": export.notices[chat],
+        "messages of other chats": export.messages.total() - export.messages[chat],
+        "messages that were erased": merged.erased,
+        "messages from while recording was off": merged.unrecorded,
+    }
+    for what, count in left_out.items():
+        if count:
+            print(f"Left out, {what}: {count}.")
+    for doubt in export.doubts():
+        print(say("Among the other chats is {doubt}.", doubt=doubt))
+    if export.unreadable:
+        print(export.problem())
+    print(f"To learn from them: evidence dream --group {group.id} --all")

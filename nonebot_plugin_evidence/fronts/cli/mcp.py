@@ -16,8 +16,7 @@ from ...system.threads import in_thread
 from ..config import read_config
 from ..mcp import PATH, require_sdk
 from ..mcp.keys import Key, Keys
-from .common import now, recorded_group, tell, workspace
-from .options import GroupId
+from .common import GroupId, now, recorded_group, tell, workspace
 
 _BOT_SETTING = re.compile(
     rb"(?im)^(?:\xef\xbb\xbf)? *(?:export +)?(?:EVIDENCE_|ONEBOT_|LOCALSTORE_|DRIVER\b|SUPERUSERS)"

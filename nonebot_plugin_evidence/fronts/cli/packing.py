@@ -12,8 +12,23 @@ from ...journal.audience import JUDGING_MODEL, WRITING_MODEL
 from ...journal.shards import Damage, Shard
 from ...journal.window import Window
 from ...packet.build import build_packet
-from .common import known_member, now, progress, recorded_group, tell, window_of
-from .options import Budget, Everything, GroupId, Hours, MemberId, MoreShards, Shards, Since, Until
+from .common import (
+    Budget,
+    Everything,
+    GroupId,
+    Hours,
+    MemberId,
+    MoreShards,
+    Shards,
+    Since,
+    Until,
+    known_member,
+    now,
+    progress,
+    recorded_group,
+    tell,
+    window_of,
+)
 
 
 def print_packet(

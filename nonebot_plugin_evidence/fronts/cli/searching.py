@@ -15,8 +15,7 @@ from ...search.passage_index import PassageIndex
 from ...search.questions import Query
 from ...search.retrieval import Retrieval
 from ...settings import MAX_PACKET_TOKENS
-from .common import now, progress, recorded_group, tell
-from .options import GroupId
+from .common import GroupId, now, progress, recorded_group, tell
 
 _AUDIENCE = Audience(is_admin=True, is_alone=True)
 """Not the operator's own, since these masked rows are made to be passed on."""

@@ -1,5 +1,6 @@
-"""Who may enter: the token, the limit on guessing, and the sessions of those who passed."""
+"""Who may enter, and what a session remembers: its last notice, and its last form, so a double click counts once."""
 
+import asyncio
 import math
 import secrets
 import threading
@@ -8,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from string import ascii_lowercase
+from typing import NamedTuple
+
+from starlette.datastructures import FormData, UploadFile
 
 from ...errors import EvidenceError, InputError, SettingsError
-from .submissions import Notice, Submission
 
 SESSION_SECONDS = 12 * 3600
 GUESSES_PER_ADDRESS = 5
@@ -20,6 +23,32 @@ _SESSIONS = 100
 _TOKEN_LENGTH = 16
 _UNUSUAL_PAIRS = 8
 _USUAL = f"01234567890 9876543210 {ascii_lowercase} qwertyuiop asdfghjkl zxcvbnm password changeme"
+
+
+class Notice(NamedTuple):
+    """How a change went, for the page that follows it. `draft` is what the operator filled in, if it was refused."""
+
+    text: str = ""
+    failed: bool = False
+    draft: FormData = FormData()
+
+
+class RepeatedError(Exception):
+    """Its arguments are the first time's notice and next page."""
+
+
+@dataclass
+class Submission:
+    content: object = None
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """A repeat waits here until the first has ended."""
+    success: tuple[str, str] | None = None
+    """A refusal is not kept, since its cause may pass."""
+
+    def followed_by(self, address: str, form: FormData) -> "Submission":
+        """Itself, for a repeat. A form that does no harm twice has no `once` field, and is never one."""
+        values = [(name, (v.filename, v.size) if isinstance(v, UploadFile) else v) for name, v in form.multi_items()]
+        return self if form.get("once") and self.content == (address, values) else Submission((address, values))
 
 
 def check_token(token: str) -> None:

@@ -1,14 +1,13 @@
-"""The console as an ASGI application, and the checks that every request passes."""
+"""The console as an ASGI application: logging in, and the checks that every request passes."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from http import HTTPStatus
-from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
+from typing import Annotated
 from urllib.parse import urlencode, urlsplit
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
@@ -18,12 +17,10 @@ from ...search import retrieval
 from ...service.background import BackgroundRuns
 from ...service.core import Service
 from ...service.imports import MAX_MEGABYTES, Imports, too_large
-from . import pages
-from .access import Logins, same
+from .access import SESSION_SECONDS, Logins, RepeatedError, TooManyGuessesError, same
 from .context import Ctx, PageContext
-from .pages import login
+from .pages import facts, groups, importing, messages, runs
 from .rendering import templates
-from .submissions import RepeatedError
 
 PATH = "/evidence"
 MAX_FORM_BYTES = 16_384
@@ -39,6 +36,8 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 log = logging.getLogger(__name__)
+open_router = APIRouter()
+router = APIRouter()
 
 
 def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
@@ -51,9 +50,9 @@ def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     app.exception_handler(RequestValidationError)(_explain_parameters)
     app.exception_handler(RepeatedError)(_answer_again)
     app.get("/static/{name}")(_asset)
-    app.include_router(login.open_router)
-    for page in iter_modules(pages.__path__):
-        app.include_router(import_module(f"{pages.__name__}.{page.name}").router, dependencies=[Depends(_check_form)])
+    app.include_router(open_router)
+    for closed in (router, facts.router, groups.router, importing.router, messages.router, runs.router):
+        app.include_router(closed, dependencies=[Depends(_check_form)])
     return app
 
 
@@ -138,3 +137,37 @@ def _explain_status(request: Request, error: HTTPException) -> Response:
 
 def _explain_parameters(request: Request, _error: RequestValidationError) -> Response:
     return PageContext(request).refuse(400, "链接或表单里有不对的参数")
+
+
+@open_router.get("/login")
+def login_form(ctx: Ctx, then: str = "/") -> Response:
+    return ctx.show("login", then=then, problem="")
+
+
+@open_router.post("/login")
+def log_in(ctx: Ctx, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
+    client = ctx.request.client
+    try:
+        session = ctx.logins.log_in(token.strip(), client.host if client else "", ctx.now)
+    except InputError as error:
+        return ctx.show("login", 401, then=then, problem=error.chinese)
+    except TooManyGuessesError as error:
+        response = ctx.show("login", 429, then=then, problem=error.chinese)
+        response.headers["Retry-After"] = str(error.seconds)
+        return response
+    response = ctx.go("/" + then.lstrip("/"))
+    # A proxy that ends TLS may not say so, but the browser does.
+    is_secure = ctx.request.url.scheme == "https" or ctx.request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(
+        ctx.cookie, session.id, SESSION_SECONDS, path=ctx.root, secure=is_secure, httponly=True, samesite="strict"
+    )
+    return response
+
+
+@router.post("/logout")
+def log_out(ctx: Ctx) -> Response:
+    assert ctx.session
+    ctx.logins.log_out(ctx.session)
+    response = ctx.go("/login")
+    response.delete_cookie(ctx.cookie, ctx.root)
+    return response

@@ -1,11 +1,13 @@
-"""What a page is given: the request, the workspace, the time, and ways to answer."""
+"""What a page is given: the request, the workspace, the time, ways to answer, and paging."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Sized
 from datetime import datetime
-from typing import Annotated
+from itertools import islice
+from typing import Annotated, Generic, TypeVar
 from urllib.parse import urlencode
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
@@ -14,9 +16,12 @@ from ...memory.workspace import Group
 from ...service.background import BackgroundRuns
 from ...service.core import Service
 from ...service.imports import Imports
-from .access import Logins
+from .access import Logins, Notice, Submission
 from .rendering import templates
-from .submissions import Notice, Submission
+
+T = TypeVar("T")
+PAGE_SIZE = 24
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 class PageContext:
@@ -92,3 +97,15 @@ async def _recorded_group(ctx: Ctx, group_id: str) -> Group:
 
 
 InGroup = Annotated[Group, Depends(_recorded_group)]
+
+
+class Page(Generic[T]):
+    """A lazy source is read no further than the page, so its total stays unknown."""
+
+    def __init__(self, source: Iterable[T], number: int, size: int = PAGE_SIZE) -> None:
+        self.total = len(source) if isinstance(source, Sized) else None
+        self.last = None if self.total is None else max(math.ceil(self.total / size), 1)
+        self.number = min(number, self.last or number)
+        start = (self.number - 1) * size
+        found = list(islice(source, start, start + size + 1))
+        self.items, self.has_more = found[:size], len(found) > size

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -16,7 +17,6 @@ from ...service.core import Service
 from ...service.limits import Allowance
 from ...system.threads import in_thread
 from . import require_sdk
-from .keep_alive import respond_patiently
 from .keys import Key, Keys
 from .tools import run_tool
 
@@ -25,6 +25,8 @@ MAX_BODY_BYTES = 32 * 1024
 _BODY_SECONDS = 30
 _WAIT = {"Retry-After": "60"}
 log = logging.getLogger(__name__)
+_SILENT_SECONDS = 2
+_HEADERS = [(b"content-type", b"application/json"), (b"x-accel-buffering", b"no")]
 
 
 class McpEndpoint:
@@ -98,3 +100,27 @@ def load_server() -> Any:
     """The SDK is slow to import, and a bot without keys never needs it."""
     require_sdk()
     return import_module(".server", __package__)
+
+
+async def respond_patiently(respond: Callable[[Send], Awaitable[None]], send: Send) -> None:
+    """Keep a client waiting with spaces, with which JSON may begin. Only a tool call is slow, and its status is 200.
+
+    llmchat gives up after five silent seconds, and its session then stays broken.
+    """
+    response: list[Message] = []
+
+    async def hold(message: Message) -> None:
+        response.append(message)
+
+    work, has_begun = asyncio.ensure_future(respond(hold)), False
+    try:
+        while not (await asyncio.wait([work], timeout=_SILENT_SECONDS))[0]:
+            if not has_begun:
+                await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
+                has_begun = True
+            await send({"type": "http.response.body", "body": b" ", "more_body": True})
+        await work
+    finally:
+        work.cancel()
+    for message in response[1:] if has_begun else response:
+        await send(message)

@@ -5,7 +5,10 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
+
+from PIL import Image, ImageDraw
 
 from ...dream.run import call_ceiling, packet_ceiling, packets_bound
 from ...errors import CeilingError, EvidenceError, StorageError
@@ -25,12 +28,12 @@ from ...system.ownership import protect_data
 from ...system.threads import in_thread
 from ..upkeep.nightly import next_night
 from .health import survey
-from .ocr_trial import ocr_fault
 
 _LOW_DISK = 200 * 2**20
 _SHORT_TOKEN = 12
 _PUBLISHED_TOKEN = "choose-a-long-random-text"
 _PING = Function("report", "回报", strict_object(ok={"type": "boolean"}), lambda arguments: arguments)
+_TEXT = "Room 2468"  # Pillow's own font has no Chinese.
 
 
 class Finding(NamedTuple):
@@ -267,3 +270,24 @@ async def _endpoint(workspace: Workspace, model: str, now: int, full_size: bool)
     else:
         text = say("The server does not state its context window. `evidence doctor --full-size` tries it.")
     return [*findings, Finding(level, "context", text)]
+
+
+async def ocr_fault() -> str:
+    """Empty if it works."""
+    try:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "trial.png")
+            await in_thread(_draw, path)
+            return "" if "2468" in await ocr.read_picture(path) else say("it misread a sample")
+    except ocr.UnreadablePicture as error:
+        return error.fault or error.line.rstrip(".。")
+    except OSError as error:
+        return say("cannot write a temporary file: {error}", error=error)
+    finally:
+        await ocr.close()
+
+
+def _draw(path: Path) -> None:
+    picture = Image.new("RGB", (320, 96), "white")
+    ImageDraw.Draw(picture).text((24, 24), _TEXT, "black", font_size=40)
+    picture.save(path)

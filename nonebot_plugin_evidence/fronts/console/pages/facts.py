@@ -14,17 +14,16 @@ from ....memory.facts import GROUP
 from ....memory.profiles import by_subject
 from ....memory.sections import in_order, needs_headings, sections_of
 from ....memory.workspace import Group
-from ....service import edits, fact_undo, reading
+from ....service import edits, reading, undo
 from ....service.edits import AS_OPERATOR
 from ....service.ops import tracing
 from ....system.threads import in_thread
-from ..context import Ctx, InGroup
-from ..paging import Page, PageNumber
+from ..context import Ctx, InGroup, Page, PageNumber
 
 _PROFILE_FACTS = 100
 _STEPS: dict[str, tuple[Callable[..., object], str]] = {
     "finish": (edits.finish, "已标为完成"),
-    "reopen": (fact_undo.reopen, "已重新打开"),
+    "reopen": (undo.reopen, "已重新打开"),
     "remove": (edits.forget, "已删除这条记忆"),
 }
 Text = Annotated[str, Form()]
@@ -94,15 +93,15 @@ def todos(ctx: Ctx, group: InGroup, page: PageNumber = 1, ended: bool = False) -
 def fact(ctx: Ctx, group: InGroup, number: int) -> Response:
     found, history = tracing.history_of(group, number)
     editable = _editable(found.text, group.journal.roster())
-    last = fact_undo.last_change(history)
+    last = undo.last_change(history)
     return ctx.show(
         "fact",
         group=group,
         fact=found,
         history=history,
         editable=editable,
-        undoable=last if found.text and last and not fact_undo.has_run_out(found, last) else None,
-        redoable=fact_undo.last_undone(history),
+        undoable=last if found.text and last and not undo.has_run_out(found, last) else None,
+        redoable=undo.last_undone(history),
     )
 
 

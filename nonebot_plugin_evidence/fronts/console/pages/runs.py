@@ -1,25 +1,28 @@
-"""A group's runs, and one packet beside what came of it."""
+"""A group's runs: starting one, each packet beside what came of it, and overruling it."""
 
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Form, HTTPException, Response
 
+from ....dream.attempts import NEW
 from ....errors import InputError
 from ....journal.audience import THE_OPERATOR
 from ....journal.roster import Roster
+from ....language.costs import bound_text, cost_text
 from ....memory.facts import GROUP, Fact
 from ....memory.profiles import before_and_after, by_subject
 from ....memory.runs import by_run
 from ....memory.view import describe
+from ....service import background, refusals
+from ....service.edits import AS_OPERATOR
 from ....service.ops.tracing import packet_layout
 from ....service.refusals import refused_in
 from ....service.status import recent_packets
-from ....service.undo import preview_redo, preview_undo
-from ..context import Ctx, InGroup
-from ..paging import Page, PageNumber
+from ....service.undo import preview_redo, preview_undo, redo, step_change, undo
+from ..context import Ctx, InGroup, Page, PageNumber
 
-router = APIRouter(prefix="/groups/{group_id}/runs")
+router = APIRouter(prefix="/groups/{group_id}")
 
 
 class DiffLine(NamedTuple):
@@ -28,12 +31,12 @@ class DiffLine(NamedTuple):
     text: str
 
 
-@router.get("")
+@router.get("/runs")
 def runs(ctx: Ctx, group: InGroup, page: PageNumber = 1) -> Response:
     return ctx.show("runs", group=group, page=Page(by_run(recent_packets(group, None)), page))
 
 
-@router.get("/{name}")
+@router.get("/runs/{name}")
 def run(ctx: Ctx, group: InGroup, name: str) -> Response:
     recent_packets(group, 1)
     roster = group.journal.roster()
@@ -82,3 +85,61 @@ def _diff(before: list[Fact], after: list[Fact], roster: Roster) -> dict[str, li
                 lines += [DiffLine(" " if tag == "equal" else "-", f, texts[f]) for f in old[old_start:old_end]]
                 lines += [DiffLine("+", f, texts[f]) for f in new[new_start:new_end] if tag != "equal"]
     return diff
+
+
+@router.get("/dream")
+def cost(ctx: Ctx, group: InGroup, scope: str = NEW) -> Response:
+    if ctx.runs.is_running(group):
+        return ctx.go(f"/groups/{group.id}/dream/progress")
+    scopes = [(name, label) for name, (label, _) in background.scopes_of(group).items()]
+    if scope not in dict(scopes):  # A link from before it was finished.
+        return ctx.go(f"/groups/{group.id}/dream")
+    preview = background.cost_of(group, ctx.now, scope)
+    most = bound_text(preview.most)
+    return ctx.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
+
+
+@router.post("/dream")
+async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = NEW) -> Response:
+    try:
+        await ctx.runs.start(group, scope, ctx.now)
+    except InputError as error:
+        return ctx.refused(error, f"/groups/{group.id}/dream")
+    return ctx.go(f"/groups/{group.id}/dream/progress")
+
+
+@router.get("/dream/progress")
+def progress(ctx: Ctx, group: InGroup) -> Response:
+    if not (latest := ctx.runs.latest.get(group.id)):
+        return ctx.go(f"/groups/{group.id}/runs")
+    report = latest.report
+    spent = report and cost_text(report.usage, bool(ctx.settings.prices()))
+    return ctx.show("dreaming", group=group, refresh=not report, progress=latest, report=report, spent=spent)
+
+
+@router.post("/runs/{name}/undo")
+def undo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
+    return ctx.change(
+        lambda: undo(group, ctx.now, name), "已撤销这次整理，之后的改动不受影响", f"/groups/{group.id}/runs/{name}"
+    )
+
+
+@router.post("/runs/{name}/redo")
+def redo_run(ctx: Ctx, group: InGroup, name: str) -> Response:
+    return ctx.change(lambda: redo(group, name), "已恢复撤销掉的改动", f"/groups/{group.id}/runs/{name}")
+
+
+@router.post("/runs/{name}/refusals/{number}/accept")
+def accept(ctx: Ctx, group: InGroup, name: str, number: int) -> Response:
+    return ctx.change(
+        lambda: refusals.accept(group, AS_OPERATOR, number, ctx.now), "已采纳", f"/groups/{group.id}/runs/{name}"
+    )
+
+
+@router.post("/facts/{number}/changes/{change}/{step}")
+def undo_change(ctx: Ctx, group: InGroup, number: int, change: int, step: Literal["undo", "redo"]) -> Response:
+    return ctx.change(
+        lambda: step_change(group, AS_OPERATOR, number, change, ctx.now, is_redo=step == "redo"),
+        "已恢复这次改动" if step == "redo" else "已撤销这次改动",
+        f"/groups/{group.id}/facts/{number}",
+    )
