@@ -24,16 +24,18 @@ from nonebot_plugin_evidence.fronts.cli import loopback
 from nonebot_plugin_evidence.fronts.cli.loopback import BOT_ID, RunningBot
 from nonebot_plugin_evidence.memory.rows import Post
 from nonebot_plugin_evidence.memory.workspace import Group, Workspace
-from nonebot_plugin_evidence.outbox import reminders
+from nonebot_plugin_evidence.outbox import posts, reminders
 from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK
 from nonebot_plugin_evidence.settings import Settings
 from tests import warm
-from tests.loopback import running_bot
+from tests.loopback import LOAD_PLUGIN, running_bot
 from tests.posting import rows
 
 _GROUP = "700000001"
 _WAITING = 4
 _LATENCY = 0.005
+_PLUGINS = f"{LOAD_PLUGIN}\nfrom nonebot_plugin_evidence.outbox import sender\nsender.STEADY_SECONDS = 1\n"
+"""A shorter wait for a steady connection only makes more repeats meet a fault."""
 _VARIABLES = {"LOG_LEVEL": "WARNING", "EVIDENCE_DREAM_CRON": "0 3 29 2 *", "EVIDENCE_BACKFILL_MESSAGES": "0"}
 
 
@@ -83,7 +85,9 @@ class Trial:
         with self._group.bookkeeping.writing() as transaction:  # The night would, and the table stays small.
             for post in (post for post in transaction.load_all(Post) if post.state == "sent"):
                 transaction.remove(post)
-        for _ in range(_WAITING - self.waiting()):
+        # One that was cut short twice waits for a steady connection, and a fault needs a send to follow.
+        ready = sum(post.is_open and posts.in_doubt(post) < 2 for post in rows(self._group))
+        for _ in range(_WAITING - ready):
             member = str(810_000_000 + (number := next(self._numbers)))
             wish = Post("", "reminder", at=now, recipient=member, member=member, text=f"事项{number}", said_at=now - 60)
             self.wanted.append(f"【提醒】{reminders.add(self._group, wish, now - 60).text}")
@@ -113,7 +117,7 @@ def run(folder: Path, kills: int, disconnections: int, seed: int) -> Tally:
         trial = Trial(workspace.group(_GROUP), seed)
         for life in range(kills + 1):
             share = disconnections * (life + 1) // kills - disconnections * life // kills
-            with running_bot(folder, _VARIABLES) as bot:
+            with running_bot(folder, _VARIABLES, _PLUGINS) as bot:
                 asyncio.run(trial.live(bot, share) if life < kills else trial.finish(bot))
     copies = Counter(text.removesuffix(REPEAT_MARK).partition("（")[0] for text in trial.arrived)
     seen: set[str] = set()

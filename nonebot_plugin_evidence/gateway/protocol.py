@@ -1,10 +1,10 @@
-"""The one interface to QQ. A protocol implements it, and decides nothing."""
+"""The one interface to QQ, with the calls that the protocols share. A protocol adds the rest, and decides nothing."""
 
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from nonebot import get_bots
@@ -14,33 +14,16 @@ from ..journal.announcements import AnnouncementList
 from ..journal.essence import Essence
 from ..journal.gaps import Walk
 from ..journal.member_list import GroupMember
-from ..journal.records import Record, Upload
+from ..journal.records import ADMIN_ROLES, Record, Upload
 from ..journal.segments import Segment
 from ..journal.unread import NotRead
+from ..system.threads import in_thread
+from .results import GatewayError, Json, expecting_shape, listed, member_of, number_of, read_each, text_of
 
 PAUSE_SECONDS = 0.3
 """Between two calls that make a gateway fetch a list from QQ."""
 MAX_ESSENCE = 200
 FORWARD_AUTHOR = "群记忆"
-MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
-"""What reading an answer of an unexpected shape raises."""
-Json = Mapping[str, Any]
-
-
-class GatewayError(NotRead):
-    """A call failed. Its text never quotes the gateway, which may quote the chat."""
-
-    def __init__(
-        self,
-        reason: Literal["unsupported", "failed", "unanswered", "malformed"],
-        detail: str = "",
-        *,
-        may_have_acted: bool = False,
-    ) -> None:
-        super().__init__(reason)
-        self.args = (f"{self} ({detail})",) if detail else self.args
-        self.may_have_acted = may_have_acted
-        """A message may have gone out all the same."""
 
 
 class Replied(NamedTuple):
@@ -105,6 +88,7 @@ class Gateway(ABC):
         self.bot = bot
         self.account = bot.self_id
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._name = ""
         self._missing: set[str] = set()
         self._turn = asyncio.Lock()
         self._free_at = 0.0
@@ -114,8 +98,9 @@ class Gateway(ABC):
         """NoneBot makes a new bot for each connection."""
         return get_bots().get(self.account) is self.bot
 
+    @staticmethod
     @abstractmethod
-    def heard(self, event: Event) -> ChatEvent | None: ...
+    def heard(event: Event) -> ChatEvent | None: ...
 
     @abstractmethod
     def sent(self, api: str, data: Json, result: Any, began: int) -> ChatEvent | None:
@@ -129,19 +114,44 @@ class Gateway(ABC):
     async def implementation(self) -> str:
         """The gateway's name for itself. The call is cheap, and shows that it answers."""
 
-    @abstractmethod
-    async def groups(self) -> dict[str, JoinedGroup]: ...
+    async def known_as(self) -> str:
+        """That name, asked for once. Empty while the gateway will not say."""
+        with suppress(GatewayError):
+            self._name = self._name or await self.implementation()
+        return self._name
 
-    @abstractmethod
-    async def friends(self) -> set[str]: ...
+    async def groups(self) -> dict[str, JoinedGroup]:
+        def read(entry: Json) -> tuple[str, JoinedGroup]:
+            group = JoinedGroup(text_of(entry.get("group_name")), int(entry.get("member_count") or 0))
+            return number_of(entry["group_id"]), group
 
-    @abstractmethod
+        return dict(filter(None, read_each(read, listed(await self.call("get_group_list"), "groups"))))
+
+    async def friends(self) -> set[str]:
+        entries = listed(await self.call("get_friend_list"), "friends")
+        return set(filter(None, read_each(lambda entry: number_of(entry["user_id"]), entries)))
+
     async def members(self, group: str, *, fresh: bool) -> list[GroupMember]:
         """`fresh` passes the gateway's cache by. QQ bans an account that downloads too many lists."""
+        result = await self.call_gently("get_group_member_list", group_id=int(group), no_cache=fresh)
+        return list(filter(None, await in_thread(read_each, member_of, listed(result, "members"))))
 
-    @abstractmethod
     async def member(self, group: str, user: str, *, fresh: bool) -> GroupMember | None:
         """None if it knows no such member, which proves little. With `fresh`, some download the whole list."""
+        try:
+            result = await self.call("get_group_member_info", group_id=int(group), user_id=int(user), no_cache=fresh)
+        except GatewayError as error:
+            if await self._means_no_member(getattr(error.__cause__, "info", {})):
+                return None
+            raise
+        with expecting_shape():
+            entry = result.get("member", result)
+            member = member_of({"user_id": user, **entry})
+        if entry.get("join_time") in (0, "0") and not member.nickname:  # SnowLuma makes one up for a stranger.
+            return None
+        if member.user != user or member.role not in (*ADMIN_ROLES, "member"):
+            raise GatewayError("malformed")
+        return member
 
     @abstractmethod
     async def history(self, group: str, since: int, cap: int) -> Walk:
@@ -179,6 +189,9 @@ class Gateway(ABC):
         raise NotRead("no-engine")
 
     @abstractmethod
+    async def _means_no_member(self, refusal: Json) -> bool: ...
+
+    @abstractmethod
     async def _request(self, api: str, params: dict[str, Any]) -> Any:
         """Turns the adapter's errors into ours."""
 
@@ -194,6 +207,10 @@ class Gateway(ABC):
                 self._missing.add(api)
             raise
 
+    async def _field(self, name: str, api: str, **params: Any) -> str:
+        with expecting_shape():
+            return str((await self.call(api, **params))[name] or "")
+
     async def call_gently(self, api: str, **params: Any) -> Any:
         """For lists: one at a time, with a pause between them."""
         async with self._turn:
@@ -202,12 +219,3 @@ class Gateway(ABC):
                 return await self.call(api, **params)
             finally:
                 self._free_at = time.monotonic() + (0 if api in self._missing else PAUSE_SECONDS)
-
-
-@contextmanager
-def expecting_shape() -> Iterator[None]:
-    """Around the reading of an answer."""
-    try:
-        yield
-    except MALFORMED as error:
-        raise GatewayError("malformed") from error

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from ..system.disk import JsonFile
-from .clocks import DAY, is_behind
+from .clocks import DAY, believable, is_behind
 from .journal import Journal
 from .records import Record
 
@@ -84,7 +84,7 @@ def note_absence(journal: Journal, connected_at: int, earliest: int = 0) -> None
 def _end_by(journal: Journal, now: int) -> None:
     """A gap that a wrong clock put in the future could never be filled."""
     gaps = read_gaps(journal)
-    if any(gap.until > now + DAY for gap in gaps) and not is_behind(journal, now):
+    if not all(believable(gap.until, now) for gap in gaps) and not is_behind(journal, now):
         _file(journal).write([Gap(gap.since, min(gap.until, now), gap.given_up) for gap in gaps if gap.since < now])
 
 

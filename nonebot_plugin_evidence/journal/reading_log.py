@@ -1,21 +1,16 @@
 """Which messages' media have been tried, which pictures were seen before, and how many were read today."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import msgspec
 
-from ..system.disk import replace_file
+from ..system.disk import JsonFile
 from .clocks import DAY
 from .journal import Journal
 from .marks import Marks
 from .records import time_of
-from .shards import encode
 
 LINK_SECONDS = 2 * 3600
 """About as long as QQ serves a picture's link."""
 REPEAT_SECONDS = 7 * DAY
-_FILE = "readings.json"
 _REPEATS_KEPT, _TRIED_KEPT = 5, 2000
 
 
@@ -59,19 +54,6 @@ class ReadingLog(msgspec.Struct):
         }
 
 
-def read_log(journal: Journal) -> ReadingLog:
-    with journal.locked():
-        try:
-            return msgspec.json.decode((journal.folder / _FILE).read_bytes(), type=ReadingLog)
-        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-            return ReadingLog()  # At worst, a picture is read twice.
-
-
-@contextmanager
-def changing_log(journal: Journal) -> Iterator[ReadingLog]:
-    with journal.locked():
-        log = read_log(journal)
-        before = encode(log)
-        yield log
-        if (after := encode(log)) != before:
-            replace_file(journal.folder / _FILE, after)
+def log_file(journal: Journal) -> JsonFile[ReadingLog]:
+    """If it is lost, at worst a picture is read twice."""
+    return JsonFile(journal.folder / "readings.json", ReadingLog, ReadingLog, journal.locked)

@@ -15,7 +15,7 @@ from ..memory.rows import Post
 from ..memory.sections import in_order, is_rule
 from ..memory.view import FactView, author_name, spoken_moment
 from ..memory.workspace import Group
-from .posts import Composed, Occasion, new_id
+from .posts import Composed, Occasion, new_id, open_posts
 
 GATHER_SECONDS = 3
 MOST_MENTIONS = 20
@@ -37,7 +37,7 @@ def greet(group: Group, user: str, account: str, now: int) -> None:
         if any(user in post.mentions.split() for post in recent):
             return
         at = max([now + GATHER_SECONDS, *(post.last_event + _PAUSE_SECONDS for post in recent)])
-        waiting = (post for post in recent if post.state in ("waiting", "failed") and now < post.at + post.lasts)
+        waiting = (post for post in open_posts(transaction, "welcome", now) if post.state != "sending")
         post = next(waiting, Post(new_id(), "welcome", at=at, account=account))
         post.mentions = f"{post.mentions} {user}".strip()
         transaction.save(post)

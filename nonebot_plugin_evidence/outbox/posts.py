@@ -23,7 +23,8 @@ KEPT_SECONDS = 7 * DAY
 _RETRY_MINUTES = (1, 5, 15, 30, 60, 60, 120, 240, 480, 1440)
 """QQ punishes an account that keeps sending messages which it refuses."""
 _REPEATED = ("reminder", "due")
-_MOST_TIMEOUTS, _MOST_TRIES = 2, 30
+_MOST_TIMEOUTS, _MOST_IN_DOUBT = 2, 4
+"""Past either, a reminder is not sent again. It stays in its member's list and in the status."""
 _OVERDUE_SECONDS = 3600
 
 
@@ -79,8 +80,20 @@ def is_wanted(reader: Reader, post: Post, marks: Marks) -> bool:
     return bool(fact and fact.state == "current") and post.recipient not in tickers(reader).get(post.fact, ())
 
 
+def in_doubt(post: Post) -> int:
+    """How many copies may have arrived."""
+    return post.tries - post.refusals
+
+
 def pause_after(failures: int) -> int:
     return 60 * _RETRY_MINUTES[min(failures, len(_RETRY_MINUTES)) - 1] - 5  # The minute's job is not exact.
+
+
+def reloaded(group: Group, post: Post) -> Post | None:
+    """While it waited its turn, a newcomer may have been added to it, or a member erased from it."""
+    with group.bookkeeping.reading() as reader:
+        row = _unchanged(reader, post)
+    return row and structs.replace(row, at=post.at)
 
 
 def claim(group: Group, post: Post, account: str, now: int) -> Post | None:
@@ -99,15 +112,11 @@ def settle(group: Group, post: Post, delivery: Delivery, now: int, composed: Com
         row = _unchanged(transaction, post)
         done = structs.replace(row or post, state="sent" if delivery == "sent" else "unconfirmed", retry_at=0)
         done.timeouts += delivery == "timeout"
+        may_repeat = done.kind in _REPEATED and done.timeouts < _MOST_TIMEOUTS and in_doubt(done) < _MOST_IN_DOUBT
         if delivery == "refused":
             done.state, done.refusals = "failed", done.refusals + 1
             done.retry_at = now + pause_after(done.refusals)
-        elif (
-            delivery == "sent"
-            or done.kind not in _REPEATED
-            or done.timeouts >= _MOST_TIMEOUTS
-            or done.tries >= _MOST_TRIES
-        ):
+        elif delivery == "sent" or not may_repeat:
             done.retry_at, done.text = LAST_SECOND, "" if delivery == "sent" else done.text
             if composed:
                 composed.conclude(transaction)

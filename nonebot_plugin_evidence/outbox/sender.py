@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from ..answers.recap.contents import Recap
 from ..errors import EvidenceError
-from ..gateway.protocol import Gateway, GatewayError, Outgoing
+from ..gateway.protocol import Gateway, Outgoing
+from ..gateway.results import GatewayError
 from ..journal.audience import ANYONE, Audience
 from ..journal.clocks import DAY
 from ..journal.records import LAST_SECOND
@@ -27,6 +29,8 @@ from .pacing import Pacing
 from .posts import Composed, Delivery, Occasion, Standing
 
 REPEAT_MARK = "\n（重发：上一次可能没送到，如有重复请忽略）"
+STEADY_SECONDS = 10.0
+"""A connection that keeps breaking would multiply a reminder, so after one repeat it must first hold this long."""
 _MINUTE = 60
 _ABANDONED_SECONDS = 300
 """Until then, a post that an account of another process has claimed may still be on its way."""
@@ -85,8 +89,8 @@ class Sender:
         self._woken = asyncio.Event()
         self._retries_at_once = False
         self._turns: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._silent: dict[str, tuple[Gateway, int, int]] = {}
-        """By account: the connection that left sends unanswered, how many, and when it is next asked."""
+        self._silent: WeakKeyDictionary[Gateway, tuple[int, int]] = WeakKeyDictionary()
+        """For a connection that left sends unanswered: how many, and when it is next asked."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -167,10 +171,9 @@ class Sender:
 
     async def _answers(self, account: Poster) -> bool:
         """After a send that got no answer, the account rests, and must then answer a harmless call."""
-        gateway, _, rests_until = self._silent.get(account.id, (None, 0, 0))
-        if gateway is not account.gateway:
+        if not (silence := self._silent.get(account.gateway)):
             return True
-        if self._workspace.clock() < rests_until:
+        if self._workspace.clock() < silence[1]:
             return False
         try:
             await account.gateway.implementation()
@@ -192,6 +195,8 @@ class Sender:
     async def _send(self, account: Poster, group: Group, post: Post, occasion: Occasion) -> Post | None:
         """The post as it was settled. None if it was not tried."""
         scope = PRIVATE + post.recipient if post.recipient else group.id
+        if posts.in_doubt(post) > 1:
+            await asyncio.wait([account.gateway.closed], timeout=STEADY_SECONDS)
         # To someone who is no friend and has opened no chat, a gateway may say yes and send nothing.
         is_shut = bool(post.recipient) and not post.is_private and await account.is_friend(post.recipient) is False
         await self._pacing.chats.wait(scope)
@@ -212,7 +217,7 @@ class Sender:
 
     async def _transmit(self, account: Poster, scope: str, message: Outgoing) -> Delivery:
         gateway, is_private = account.gateway, scope.startswith(PRIVATE)
-        silent, count, _ = self._silent.pop(account.id, (None, 0, 0))
+        unanswered, _ = self._silent.pop(gateway, (0, 0))
         try:
             await account.send_now(scope, message, is_recorded=not is_private)
         except GatewayError as error:
@@ -221,8 +226,7 @@ class Sender:
             if not gateway.is_connected:
                 return "interrupted"
             if error.reason == "unanswered":
-                count = count + 1 if silent is gateway else 1
-                self._silent[account.id] = gateway, count, self._workspace.clock() + posts.pause_after(count)
+                self._silent[gateway] = unanswered + 1, self._workspace.clock() + posts.pause_after(unanswered + 1)
             return "timeout" if error.may_have_acted else "refused"
         return "sent"
 
@@ -233,12 +237,10 @@ def owed(workspace: Workspace, now: int) -> list[tuple[str, Post]]:
     for group_id, own in digest.subscribers(workspace).items():
         with workspace.database.reading() as connection:
             reader = Reader(connection, group_id, str(workspace.today(now)))
-            wanted = list(
-                filter(None, (plan(reader, workspace.settings, own, now) for plan in (digest.owed, due.owed)))
-            )
+            planned = [plan(reader, workspace.settings, own, now) for plan in (digest.owed, due.owed)]
         try:
-            if wanted and workspace.group(group_id).journal.state().recording:
-                found += [(group_id, post) for post in wanted]
+            if any(planned) and workspace.group(group_id).journal.state().recording:
+                found += [(group_id, post) for post in planned if post]
         except EvidenceError as error:
             log.error("%s", error)
     return found
@@ -263,8 +265,10 @@ def _coming(workspace: Workspace, now: int) -> list[tuple[str, Post]]:
     return sorted(found, key=lambda entry: (entry[1].tries, entry[1].at))
 
 
-def take(group: Group, post: Post, account: str, occasion: Occasion) -> tuple[Post, Composed, Outgoing] | None:
+def take(group: Group, waiting: Post, account: str, occasion: Occasion) -> tuple[Post, Composed, Outgoing] | None:
     """Compose a post and claim it. None if nothing is to be sent."""
+    if not (post := posts.reloaded(group, waiting)):
+        return None
     composed, mentions = COMPOSERS[post.kind](group, post, occasion), post.mentions.split()
     if mentions:
         left = group.journal.roster().left
@@ -272,7 +276,7 @@ def take(group: Group, post: Post, account: str, occasion: Occasion) -> tuple[Po
     if not composed or (post.mentions and not mentions):
         posts.drop(group, post)
         return None
-    text = composed.text + REPEAT_MARK * (post.tries > post.refusals)
+    text = composed.text + REPEAT_MARK * bool(posts.in_doubt(post))
     # Only the account that heard a message knows its id.
     message = Outgoing(text, composed.image, mentions, post.reply_to if account == post.account else "")
     claimed = posts.claim(group, post, account, occasion.now)

@@ -8,7 +8,7 @@ import pytest
 from msgspec import structs
 
 from nonebot_plugin_evidence.journal.audience import THE_OPERATOR
-from nonebot_plugin_evidence.journal.reading_log import read_log
+from nonebot_plugin_evidence.journal.reading_log import log_file
 from nonebot_plugin_evidence.journal.unread import list_unread
 from nonebot_plugin_evidence.journal.window import Window
 from nonebot_plugin_evidence.memory.rows import GroupSettings
@@ -374,7 +374,7 @@ async def test_recall_and_erasure_reach_the_text(bot, talk, content):
     await talk.command(OWNER, "/memory forget me")
     await talk.command(OWNER, "/memory forget me confirm")
     assert files_holding(talk.group.folder, "抽屉") == files_holding(talk.group.folder, "绿松石") == []
-    assert read_log(talk.group.journal).seen == {}
+    assert log_file(talk.group.journal).read().seen == {}
 
 
 async def test_the_switch_stops_all_reading_and_a_restart_picks_up_what_waits(tmp_path, host, variables, group_number):

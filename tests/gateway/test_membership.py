@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from msgspec import structs
 
 from nonebot_plugin_evidence.journal.clocks import DAY
 from nonebot_plugin_evidence.journal.member_list import GroupMember, note_member_list
@@ -93,6 +94,29 @@ async def test_the_member_list_decides_when_a_lookup_finds_nobody(scene):
     assert "交表" in await gateway.ask_in_private(ANN, "/memory todo")
     del gateway.roles[scene.number][ANN]  # No event tells of it.
     assert "已经不在" in await gateway.ask_in_private(ANN, "/memory todo")
+
+
+async def test_napcat_without_lookups_or_a_list_never_tells_a_member_that_they_have_left(scene):
+    gateway = scene.gateway
+    assert "交表" in await gateway.ask_in_private(ANN, "/memory todo")
+    gateway.route, gateway.fails_lookups = lambda user, _group: user, True
+    gateway.peer.handlers["get_group_member_list"] = lambda _params: []
+    for command in ("/memory todo", "/memory group"):
+        assert "暂时没能向 QQ 确认" in await gateway.ask_in_private(ANN, command)
+
+
+async def test_an_account_outside_the_group_does_not_take_a_member_for_gone(bot, file_host, group_number):
+    outsider = LLOneBot(file_host)
+    outsider.friends.add(ANN)
+    outsider._members = outsider._groups = lambda _params: []
+    async with staged(bot, LLOneBot(file_host), group_number) as scene:
+        async with scene.connected():
+            await scene.ask(OWNER, "/memory add 群 待办 2027-11-20 下午3点 交表")
+            await scene.ask(ANN, "/memory remind 1")
+        async with outsider.connected(bot):
+            with scene.group.bookkeeping.writing() as transaction:
+                transaction.save(*(structs.replace(row, at=int(time.time()) - 1) for row in rows(scene.group)))
+            assert "交表" in await outsider.ask_in_private(ANN, "fire")
 
 
 async def test_a_departure_that_was_heard_outranks_a_stale_cache(scene):

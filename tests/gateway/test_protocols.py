@@ -260,7 +260,7 @@ async def test_a_group_that_moves_from_onebot_to_milky_keeps_one_journal(milky, 
     earlier.publish(number, OWNER, RULE, ago=DAY)
     async with earlier.connected(milky.bot):
         oldest = await earlier.say(number, ANN, "我周三晚上都有课", ago=9 * HOUR)
-        for post in [earlier.post(number, BOB, f"第{n}句", 8 * HOUR - n) for n in range(70)]:
+        for post in (talk := [earlier.post(number, BOB, f"第{n}句", 8 * HOUR - n) for n in range(70)]):
             await earlier.deliver(post)
         for content in ("+1", "+1", [at_sign(BOB), " 看看"], Voice("")):
             await earlier.deliver(earlier.post(number, ANN, content, ago=HOUR))
@@ -271,8 +271,13 @@ async def test_a_group_that_moves_from_onebot_to_milky_keeps_one_journal(milky, 
     async with milky.connected():
         await milky.holds("搬家的时候")
         await milky.gateway.recall(wrong)
+        far_behind_the_gap = Window(oldest.time, oldest.time)
+        await eventually(lambda: "echo" in [record.kind for record in far_behind_the_gap.read(milky.group.journal)])
+        await milky.gateway.recall(talk[0])
+        await eventually(lambda: "第0句" not in milky.texts())
         assert "记下了" in await milky.ask(ANN, milky.gateway.quote(oldest, "/memory add"))
         assert RULE in await milky.dream()
+    before.remove("第0句")
     assert milky.texts() == [*before[:-1], "搬家的时候说的"]
 
 

@@ -7,12 +7,13 @@ import time
 import pytest
 
 from benchmarks import reminders as benchmark
-from nonebot_plugin_evidence.memory.rows import Post
+from nonebot_plugin_evidence.memory.rows import GroupSettings, Post
 from nonebot_plugin_evidence.memory.workspace import Workspace
-from nonebot_plugin_evidence.outbox import digest, posts, reminders
+from nonebot_plugin_evidence.outbox import addressed, digest, posts, reminders
 from nonebot_plugin_evidence.outbox.pacing import Pace
 from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK, _coming, take
+from nonebot_plugin_evidence.service.ops.problems import undelivered_post
 from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
 
@@ -75,6 +76,33 @@ async def skip(room, seconds):
 def test_kills_and_disconnections_lose_no_reminder_and_mark_every_repeat(tmp_path):
     tally = benchmark.run(tmp_path, kills=2, disconnections=10, seed=7)
     assert (tally.faults.total(), tally.lost, tally.unmarked_repeats) == (12, 0, 0) and tally.reminders >= 4
+
+
+def test_a_reminder_that_is_cut_short_every_time_goes_four_times_and_the_status_says_so(chat):
+    group, now, texts = chat.group, chat.now + 60, []
+    reminders.add(group, Post("", "reminder", at=now, recipient=ANN, member=ANN, text="关火"), chat.now)
+    for delivery in ["refused"] * 40 + ["interrupted"] * 6:  # A refusal leaves no copy, so it does not count.
+        if ready := take(group, rows(group)[0], "1", Occasion(now)):
+            posts.settle(group, ready[0], delivery, now, ready[1])
+            texts += [ready[2].text] * (delivery != "refused")
+    assert texts == ["【提醒】关火", *["【提醒】关火" + REPEAT_MARK] * 3]
+    assert [post.state for post in reminders.listed(group, ANN, now)] == ["unconfirmed"]
+    [shown] = posts.undelivered(rows(group), now)
+    assert "已经发了 4 次，不再重发" in undelivered_post(shown, now, group.settings.zone).chinese
+
+
+def test_a_newcomer_is_greeted_whatever_has_become_of_the_last_welcome(chat):
+    group, now = chat.group, chat.now
+    with group.bookkeeping.writing() as transaction:
+        transaction.save(GroupSettings(welcome=True))
+    addressed.greet(group, ANN, "1", now)
+    [waiting] = rows(group)
+    addressed.greet(group, BOB, "1", now)  # The sender holds the post already, and waits for its turn.
+    claimed, _, message = take(group, waiting, "1", Occasion(now))
+    assert message.mentions == [ANN, BOB]
+    posts.drop(group, posts.settle(group, claimed, "refused", now))
+    addressed.greet(group, CAT, "1", now)
+    assert [post.mentions for post in rows(group) if post.is_open] == [CAT]
 
 
 async def test_a_gateway_that_answers_nothing_is_given_one_reminder_and_later_all(bot, group):

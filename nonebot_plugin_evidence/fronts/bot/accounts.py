@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from nonebot import get_driver
 from nonebot.adapters import Bot
 
-from ...gateway.protocol import ChatEvent, Gateway, GatewayError, JoinedGroup, Outgoing
+from ...gateway.protocol import ChatEvent, Gateway, JoinedGroup, Outgoing
+from ...gateway.results import GatewayError
 from ...journal.member_list import GroupMember
 from ...journal.records import ADMIN_ROLES
 from ...memory.workspace import PRIVATE
@@ -117,7 +118,9 @@ class Account:
             member, is_denied = None, False
         if not member:
             if not (listed := await self.members(group_id, 0 if was_listed else _MINUTE, fresh=fresh)):
-                return "absent" if is_denied and not was_listed else "unknown"
+                # A gateway also denies everyone in a group that its account is not in.
+                is_sure = is_denied and not was_listed and await self.is_in(group_id) is not False
+                return "absent" if is_sure else "unknown"
             if not (member := listed.get(user)):
                 return "absent"
         return "admin" if member.role in ADMIN_ROLES or user in superusers() else "member"

@@ -5,7 +5,8 @@ import logging
 
 from ...dream.run import Report
 from ...errors import StorageError
-from ...gateway.protocol import GatewayError, Outgoing
+from ...gateway.protocol import Outgoing
+from ...gateway.results import GatewayError
 from ...journal.state import pause_for_chat, pause_line
 from ...memory.workspace import PRIVATE, Group
 from ...outbox.alerts import HEADING, Alert, alert_for, queue_alert

@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
+from ...journal.clocks import DAY
 from ...journal.gaps import Gap, Walk, WalkEnding, add_gap, narrow_gaps, note_absence, open_gaps, read_gaps
 from ...journal.identity import words_of
 from ...journal.marks import CLOCK_SLACK, EVERYONE, Mark
 from ...journal.records import HEARD, SPOKEN, Record
 from ...journal.window import Window
 from ...memory.workspace import PRIVATE, Group
+from ...service.core import Service
 from ...service.recorder import Fetched
 from ...system.threads import in_thread
 from .accounts import Account
 
 _TRIES = 3
-_DAY = 86_400
 _CAUSES: dict[WalkEnding, str] = {
     "capped": "EVIDENCE_BACKFILL_MESSAGES was reached",
     "exhausted": "the gateway has no more",
@@ -24,26 +24,22 @@ _CAUSES: dict[WalkEnding, str] = {
     "refused": "the gateway refused the rest",
 }
 log = logging.getLogger(__name__)
-Keep = Callable[[Group, list[Record]], Awaitable[list[Record]]]
 
 
 class Backfill:
     """The work of one connection. It walks one group at a time."""
 
-    def __init__(self, account: Account, connected_at: int, keep: Keep) -> None:
-        """`keep` stores records and returns those that were new."""
-        self.account = account
-        self._connected_at = connected_at
-        self._keep = keep
-        self._turn = asyncio.Lock()
-        self._noted: set[str] = set()
+    def __init__(self, account: Account, service: Service, judged: Callable[[Record], Record]) -> None:
+        self.account, self._service, self._judged = account, service, judged
+        self._connected_at = service.clock()
+        self._turn, self._renumbering = asyncio.Lock(), asyncio.Lock()
+        self._tries_left: dict[str, int] = {}
+        """For each group whose absence is noted. 0 once there is nothing to fetch."""
         self._spoken: set[str] = set()
-        self._unfilled: set[str] = set()
         self._queued: set[str] = set()
-        self._tries: Counter[str] = Counter()
 
     def is_done_with(self, group_id: str) -> bool:
-        return group_id in self._noted and group_id not in self._unfilled
+        return self._tries_left.get(group_id) == 0
 
     def note(self, group: Group, *, has_spoken: bool = False) -> bool:
         """Note the group's absence, once. Blocks, and must precede this connection's first write to the journal.
@@ -52,13 +48,12 @@ class Backfill:
         """
         if has_spoken:
             self._spoken.add(group.id)
-        if group.id not in self._noted:
+        if group.id not in self._tries_left:
             try:
                 self._note(group)
             except Exception as error:  # noqa: BLE001 (the message that follows must still be stored)
                 log.error("What group %s said while the bot was away cannot be fetched: %s", group.id, error)
-            self._noted.add(group.id)
-        return group.id in self._unfilled and group.id not in self._queued
+        return self._tries_left.setdefault(group.id, 0) > 0 and group.id not in self._queued
 
     async def fill(self, group: Group) -> None:
         """Fetch the group's open gaps. What fails is tried again when the group next speaks."""
@@ -67,14 +62,10 @@ class Backfill:
         self._queued.add(group.id)
         async with self._turn:
             self._queued.discard(group.id)
-            if group.id in self._unfilled:
-                self._tries[group.id] += 1
-                is_over = self._tries[group.id] >= _TRIES
-                try:
-                    is_over = await self._fill(group) or is_over
-                finally:
-                    if is_over:
-                        self._unfilled.discard(group.id)
+            if self._tries_left[group.id]:
+                self._tries_left[group.id] -= 1
+                if await self._fill(group):
+                    self._tries_left[group.id] = 0
 
     async def recent(self, group: Group, since: int) -> Fetched | None:
         """None if the gateway gives no history."""
@@ -94,9 +85,8 @@ class Backfill:
     async def revive_files(self, group: Group, since: int) -> None:
         if not group.id.startswith(PRIVATE):
             async with self._turn:
-                await self.account.gateway.revive_files(
-                    group.id, since - CLOCK_SLACK, max(group.settings.backfill_messages, 1)
-                )
+                cap = max(group.settings.backfill_messages, 1)
+                await self.account.gateway.revive_files(group.id, since - CLOCK_SLACK, cap)
 
     def _note(self, group: Group) -> None:
         if not group.journal.exists:
@@ -105,11 +95,9 @@ class Backfill:
         if not group.settings.backfill_messages or group.id.startswith(PRIVATE):
             return
         with group.journal.locked() as state:
-            if group.id not in self._noted and state.recording:
+            if group.id not in self._tries_left and state.recording:
                 note_absence(group.journal, self._connected_at, self._earliest(group))
-                if open_gaps(group.journal):
-                    self._unfilled.add(group.id)
-            self._noted.add(group.id)
+                self._tries_left[group.id] = _TRIES if open_gaps(group.journal) else 0
 
     async def _fill(self, group: Group) -> bool:
         """Returns whether nothing is left to try."""
@@ -118,8 +106,10 @@ class Backfill:
             return True
         has_spoken = group.id in self._spoken
         walk = await self.account.gateway.history(group.id, gaps[0].since, group.settings.backfill_messages)
-        renumbered = await in_thread(_renumbered, group, [r for r in walk.intact if not _is_missed(r, gaps)])
-        await self._keep(group, renumbered + [record for record in walk.records if _is_missed(record, gaps)])
+        await self._keep(group, [record for record in walk.records if _is_missed(record, gaps)])
+        echoes = await self._renumber(group, [record for record in walk.intact if not _is_missed(record, gaps)])
+        if await in_thread(_has_moved, group, echoes):
+            self._service.spawn(self._renumber_earlier(group))
         await self._keep(group, await in_thread(_missed_recalls, group, walk, self._connected_at))
         if walk.oldest is None or (walk.lags and not has_spoken):
             return False
@@ -130,10 +120,24 @@ class Backfill:
             log.warning("Some of what group %s said while the bot was away is missing: %s.", group.id, cause)
         return give_up
 
+    async def _renumber_earlier(self, group: Group) -> None:
+        """An admin can recall a message of any age. No other group's gap waits for this."""
+        async with self._renumbering:
+            walk = await self.account.gateway.history(group.id, self._earliest(group), group.settings.backfill_messages)
+            await self._renumber(group, walk.intact)
+
+    async def _renumber(self, group: Group, fetched: list[Record]) -> list[Record]:
+        """Note the ids by which messages that another gateway or protocol stored are now recalled."""
+        return await self._keep(group, await in_thread(_stored_under_other_ids, group, fetched))
+
+    async def _keep(self, group: Group, records: list[Record]) -> list[Record]:
+        """Returns those that were new."""
+        return await self._service.record_history(group, await in_thread(list, map(self._judged, records)))
+
     def _earliest(self, group: Group) -> int:
         """What retention has removed must not come back."""
         days = group.settings.journal_days
-        return max(self._connected_at - days * _DAY, 0) if days else 0
+        return max(self._connected_at - days * DAY, 0) if days else 0
 
 
 def note_listing(group: Group, now: int) -> None:
@@ -172,8 +176,13 @@ def _missed_recalls(group: Group, walk: Walk, now: int) -> list[Record]:
     ]
 
 
-def _renumbered(group: Group, fetched: list[Record]) -> list[Record]:
-    """Those that another gateway or protocol stored. Keeping them again notes the ids by which they are now recalled."""
+def _has_moved(group: Group, echoes: list[Record]) -> bool:
+    """Whether the very account that heard a message now has another id for it."""
+    pairs = ((echo, group.journal.find(echo.target)) for echo in echoes if echo.kind == "echo")
+    return any(old and old.kind == "message" and old.bot == echo.bot for echo, old in pairs)
+
+
+def _stored_under_other_ids(group: Group, fetched: list[Record]) -> list[Record]:
     stored = Window(fetched[0].time, fetched[-1].time).read(group.journal) if fetched else ()
     ids = {(old.user, old.time, words_of(old)): old.message_id for old in stored if old.kind in SPOKEN}
     return [new for new in fetched if ids.get((new.user, new.time, words_of(new)), new.message_id) != new.message_id]

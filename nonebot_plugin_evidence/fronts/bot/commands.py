@@ -111,6 +111,5 @@ async def _is_admin(account: Account, event: ChatEvent) -> bool:
         return True
     if event.role in (*ADMIN_ROLES, "member") or event.user == ANONYMOUS:
         return event.role in ADMIN_ROLES
-    return (
-        await account.standing(event.scope, event.user) == "admin"
-    )  # NapCat leaves the role out when its lookup fails.
+    # NapCat leaves the role out when its lookup fails.
+    return await account.standing(event.scope, event.user) == "admin"

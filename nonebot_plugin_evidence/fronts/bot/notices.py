@@ -40,10 +40,8 @@ class Notices:
         if is_new or (record.role != "member" and (card := card_in(record.segments)) and card.medium == "announcement"):
             service.from_thread(self._check_soon, group_id)
         if is_new or record.kind == "join" or now >= self._members_due.get(group_id, 0):
-            self._members_due[group_id], age = (
-                now + _MEMBERS_SOONEST,
-                _MEMBERS_SOONEST if record.kind == "join" else LIST_SECONDS,
-            )
+            self._members_due[group_id] = now + _MEMBERS_SOONEST
+            age = _MEMBERS_SOONEST if record.kind == "join" else LIST_SECONDS
             service.from_thread(lambda: service.spawn(self.check_members(service.workspace.group(group_id), age)))
 
     async def connected(self, group_ids: Collection[str], account: Account) -> None:
@@ -71,15 +69,8 @@ class Notices:
         joined = (await account.groups() or {}).get(group.id, JoinedGroup())
         await in_thread(_note_name, group, joined.name)
         if listed := await account.members(group.id, age):
-            is_whole = account.id in listed and len(listed) >= joined.size
-            await in_thread(
-                note_member_list,
-                group.journal,
-                [*listed.values()],
-                self._service.clock(),
-                account.id,
-                is_whole=is_whole,
-            )
+            is_whole, now = account.id in listed and len(listed) >= joined.size, self._service.clock()
+            await in_thread(note_member_list, group.journal, [*listed.values()], now, account.id, is_whole=is_whole)
 
     async def _account_in(self, group: Group) -> Account | None:
         """None too for a group that is not recorded."""

@@ -29,7 +29,7 @@ CHECK_FAILED = "暂时没能向 QQ 确认你的群成员身份，这条命令没
 TO_ERASE = "要删除你留在那里的记录，请发送：§memory forget me"
 TO_SWITCH = "换群：§memory switch"
 PARTLY_CHECKED = "有的群暂时没能向 QQ 确认，没有列出。"
-FORGET_ME = re.compile(r"(?:me|我)\s*(confirm|yes|确认)?", re.IGNORECASE)
+_FORGET_ME = re.compile(r"(?-i:forget) (?:me|我)\s*(confirm|yes|确认)?", re.IGNORECASE)
 _NAME_CHARACTERS = 30
 _SWITCH = re.compile(r"switch\b\s*到?\s*(.*)", re.DOTALL)
 # 2, ２, #2, 2., 第2个, 第二个群
@@ -79,12 +79,8 @@ def switch_target(command: Command) -> str | None:
 
 def erasure_step(command: Command) -> Literal["", "ask", "confirm"]:
     """The one command that is open to someone who has left."""
-    found = (
-        FORGET_ME.fullmatch(command.argument.removeprefix("forget "))
-        if command.argument.startswith("forget ")
-        else None
-    )
-    return "" if command.name != "memory" or not found else "confirm" if found[1] else "ask"
+    found = _FORGET_ME.fullmatch(command.argument) if command.name == "memory" else None
+    return "" if not found else "confirm" if found[1] else "ask"
 
 
 def switched(choice: Choice) -> str:
@@ -96,11 +92,10 @@ def switched(choice: Choice) -> str:
 def chosen(choices: Sequence[Choice], written: str) -> Choice | None:
     """The one choice that a number from the menu, a group's number or a name stands for."""
     written = written.strip()
-    number = _NUMBER.fullmatch(written)
-    if number and 1 <= (place := int(number[1]) if number[1].isdecimal() else chinese_number(number[1]) or 0) <= len(
-        choices
-    ):
-        return choices[place - 1]
+    if number := _NUMBER.fullmatch(written):
+        place = int(number[1]) if number[1].isdecimal() else chinese_number(number[1]) or 0
+        if 1 <= place <= len(choices):
+            return choices[place - 1]
     exact = [choice for choice in choices if written and written in (choice.id, choice.name, choice.label)]
     found = exact or [choice for choice in choices if written and choice.is_called(written)]
     return found[0] if len(found) == 1 else None
@@ -178,11 +173,8 @@ class PrivateChats:
         replied = chat.sent.get(event.reply_to)
         has_chosen = chat.choice and (chat.choice.is_confirmed or erasure_step(command))
         is_about_group = replied or has_chosen or switch_target(command) is not None
-        return (
-            Taken(command, replied, True)
-            if is_about_group or not self._runtime.service.settings.private_chats
-            else None
-        )
+        is_for_own_chat = self._runtime.service.settings.private_chats and not is_about_group
+        return None if is_for_own_chat else Taken(command, replied, True)
 
     async def serve(self, account: Account, event: ChatEvent, taken: Taken) -> None:
         self._chats = {key: chat for key, chat in self._chats.items() if chat.is_live}
@@ -234,10 +226,8 @@ class _Choosing:
         choice: Choice | str | None = taken.choice
         shown, chat.menu = chat.menu, None
         if command and (target := switch_target(command)) is not None:
-            command, choice = (
-                None,
-                chosen(shown.choices if shown else [], target) or await self._switch(target),
-            )
+            choice = chosen(shown.choices if shown else [], target) or await self._switch(target)
+            command = None
         elif command and not choice:
             choice = await self._find(command)
         if not isinstance(choice, Choice):
@@ -302,9 +292,8 @@ class _Choosing:
         hints = [self.event.via_group, *(old.id for old in (self.chat.choice, *self.chat.sent.values()) if old)]
         likely = [group for group in dict.fromkeys([*hints, *seen_in]) if group in groups]
         wanted = [group for group, choice in groups.items() if named and choice.is_called(named)][: _MOST_SEARCHED // 2]
-        asked = list(dict.fromkeys([*wanted, *likely, *(groups if len(groups) <= _MOST_SEARCHED else ())]))[
-            :_MOST_SEARCHED
-        ]
+        others = list(groups) if len(groups) <= _MOST_SEARCHED else []
+        asked = list(dict.fromkeys(wanted + likely + others))[:_MOST_SEARCHED]
 
         async def check(group: str) -> Standing:
             members = await self.account.members(group)

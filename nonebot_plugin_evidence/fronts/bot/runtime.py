@@ -100,7 +100,7 @@ class Runtime:
         """Each connection has its own. An event that outlives its connection uses the latest."""
         known = self._backfills.get(account.id)
         if not known or (known.account is not account and account.gateway.is_connected):
-            known = self._backfills[account.id] = Backfill(account, self.service.clock(), self._keep)
+            known = self._backfills[account.id] = Backfill(account, self.service, self.judged)
         return known
 
     async def connected(self, account: Account) -> None:
@@ -141,9 +141,6 @@ class Runtime:
             if is_member:
                 await backfill.revive_files(group, pending[0].time)
             self.service.spawn(self._downloads.fetch_pending(group, reconnected=True))
-
-    async def _keep(self, group: Group, records: list[Record]) -> list[Record]:
-        return await self.service.record_history(group, await in_thread(list, map(self.judged, records)))
 
     def _read(self, event: ChatEvent, now: int, backfill: Backfill, is_command: bool) -> Record:
         """Runs in the writer's thread, before the record is stored."""

@@ -10,7 +10,7 @@ from ...errors import EvidenceError
 from ...files.download import NotFetched
 from ...files.intake import Quota, read_again, take_in
 from ...files.upload_store import PENDING, Report, UploadEntry
-from ...gateway.protocol import GatewayError
+from ...gateway.results import GatewayError
 from ...memory.workspace import Group, Workspace
 from ...search.passage_index import PassageIndex
 from ...system.threads import in_thread

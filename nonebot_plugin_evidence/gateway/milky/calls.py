@@ -4,7 +4,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from nonebot.adapters import Event
 from nonebot.adapters.milky import Bot, Message, MessageSegment
 from nonebot.adapters.milky.exception import ActionFailed, InvalidAccessToken, NetworkError, UnsupportedApi
 
@@ -12,25 +11,12 @@ from ...journal.announcements import AnnouncementList, ListedAnnouncement
 from ...journal.essence import Essence
 from ...journal.gaps import Walk, WalkEnding
 from ...journal.marks import CLOCK_SLACK
-from ...journal.member_list import GroupMember
 from ...journal.records import Record, Upload
 from ...memory.workspace import PRIVATE
 from ...system.threads import in_thread
-from .. import fields
-from ..fields import listed, read_each
-from ..protocol import (
-    FORWARD_AUTHOR,
-    MALFORMED,
-    MAX_ESSENCE,
-    ChatEvent,
-    ForwardNode,
-    Gateway,
-    GatewayError,
-    JoinedGroup,
-    Json,
-    Outgoing,
-    expecting_shape,
-)
+from .. import results
+from ..protocol import FORWARD_AUTHOR, MAX_ESSENCE, ChatEvent, ForwardNode, Gateway, Outgoing
+from ..results import MALFORMED, GatewayError, Json, expecting_shape, listed, read_each
 from . import events
 
 _PAGE = 30
@@ -40,9 +26,7 @@ _NOT_FOUND = -404
 
 class MilkyGateway(Gateway):
     bot: Bot
-
-    def heard(self, event: Event) -> ChatEvent | None:
-        return events.heard(event)
+    heard = staticmethod(events.heard)
 
     def sent(self, api: str, data: Json, result: Any, began: int) -> ChatEvent | None:
         return events.sent(self.account, api, data, result, began)
@@ -63,25 +47,8 @@ class MilkyGateway(Gateway):
     async def implementation(self) -> str:
         return await self._field("impl_name", "get_impl_info")
 
-    async def groups(self) -> dict[str, JoinedGroup]:
-        return fields.groups_in(listed(await self.call("get_group_list", no_cache=False), "groups"))
-
-    async def friends(self) -> set[str]:
-        return fields.users_in(listed(await self.call("get_friend_list", no_cache=False), "friends"))
-
-    async def members(self, group: str, *, fresh: bool) -> list[GroupMember]:
-        result = await self.call_gently("get_group_member_list", group_id=int(group), no_cache=fresh)
-        return await in_thread(fields.members_in, listed(result, "members"))
-
-    async def member(self, group: str, user: str, *, fresh: bool) -> GroupMember | None:
-        try:
-            result = await self.call("get_group_member_info", group_id=int(group), user_id=int(user), no_cache=fresh)
-        except GatewayError as error:
-            if getattr(error.__cause__, "info", {}).get("retcode") == _NOT_FOUND:
-                return None
-            raise
-        with expecting_shape():
-            return fields.member_of(result["member"])
+    async def _means_no_member(self, refusal: Json) -> bool:
+        return refusal.get("retcode") == _NOT_FOUND
 
     async def history(self, group: str, since: int, cap: int) -> Walk:
         found: list[Record] = []
@@ -114,10 +81,10 @@ class MilkyGateway(Gateway):
         def read(entry: Json) -> ListedAnnouncement:
             notice, user, time, words = map(entry.get, ("announcement_id", "user_id", "time", "content"))
             pictures = [str(entry["image_url"])] if entry.get("image_url") else []
-            return fields.announcement(self.account, notice, user, time, words, pictures)
+            return results.announcement(self.account, notice, user, time, words, pictures)
 
         entries = listed(await self.call_gently("get_group_announcements", group_id=int(group)), "announcements")
-        name = await self.implementation()
+        name = await self.known_as()
         return AnnouncementList.of(read_each(read, entries), name, has_every_kind=name.startswith("LL"))
 
     async def essence(self, group: str) -> list[Essence | None]:
@@ -156,10 +123,6 @@ class MilkyGateway(Gateway):
         with expecting_shape():
             return [ForwardNode(events.segments_of(node["segments"]), name=str(node["sender_name"])) for node in nodes]
 
-    async def _field(self, name: str, api: str, **params: Any) -> str:
-        with expecting_shape():
-            return str((await self.call(api, **params))[name])
-
     async def _request(self, api: str, params: dict[str, Any]) -> Any:
         """Sends pass the hooks of every plugin. Other calls avoid the adapter's models, which one odd entry fails."""
         try:
@@ -167,7 +130,7 @@ class MilkyGateway(Gateway):
                 return await self.bot.call_api(api, **params)
             return await self.bot.adapter.call_http(self.bot.info, api, params)
         except ActionFailed as error:
-            raise fields.refusal(api, error.info) from error
+            raise results.refusal(api, error.info) from error
         except UnsupportedApi as error:
             raise GatewayError("unsupported", api) from error
         except InvalidAccessToken as error:

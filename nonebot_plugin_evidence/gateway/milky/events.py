@@ -11,8 +11,8 @@ from nonebot.adapters.milky import event as milky
 from ...journal.records import Record
 from ...journal.segments import Segment, read_upload
 from ...memory.workspace import PRIVATE
-from ..fields import message_record, seconds_of
-from ..protocol import ChatEvent, Json, Replied
+from ..protocol import ChatEvent, Replied
+from ..results import Json, message_record, seconds_of
 
 HASH_SEPARATOR = "|"
 """In the id of a file from a private chat, whose link needs its hash too."""

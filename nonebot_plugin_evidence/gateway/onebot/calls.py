@@ -4,38 +4,22 @@ import asyncio
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from nonebot.adapters import Event
 from nonebot.adapters.onebot.v11 import ActionFailed, Message, MessageSegment
 from nonebot.exception import ApiNotAvailable
 
 from ...journal.announcements import AnnouncementList, ListedAnnouncement
 from ...journal.essence import Essence
 from ...journal.gaps import Walk
-from ...journal.member_list import GroupMember
-from ...journal.records import ADMIN_ROLES, Upload
+from ...journal.records import Upload
 from ...journal.segments import Segment
 from ...journal.unread import NotRead
 from ...memory.workspace import PRIVATE
-from ...system.threads import in_thread
-from .. import fields
-from ..fields import listed, number_of, seconds_of
-from ..protocol import (
-    FORWARD_AUTHOR,
-    MALFORMED,
-    MAX_ESSENCE,
-    ChatEvent,
-    ForwardNode,
-    Gateway,
-    GatewayError,
-    JoinedGroup,
-    Json,
-    Outgoing,
-    expecting_shape,
-)
+from .. import results
+from ..protocol import FORWARD_AUTHOR, MAX_ESSENCE, ChatEvent, ForwardNode, Gateway, Outgoing
+from ..results import MALFORMED, GatewayError, Json, expecting_shape, listed, number_of, seconds_of
 from . import events
 from .history import LAGRANGE, LLONEBOT, NAPCAT, SNOWLUMA, Pager
 
@@ -52,11 +36,8 @@ _NO_SUCH_MEMBER = re.compile(
 
 
 class OneBotGateway(Gateway):
-    _name = ""
+    heard = staticmethod(events.heard)
     _ocr_has_worked, _ocr_failures, _ocr_rests_until = False, 0, 0.0
-
-    def heard(self, event: Event) -> ChatEvent | None:
-        return events.heard(event)
 
     def sent(self, api: str, data: Json, result: Any, began: int) -> ChatEvent | None:
         return events.sent(self.account, api, data, result, began)
@@ -79,7 +60,7 @@ class OneBotGateway(Gateway):
         try:
             return await self.call("send_msg", **params)
         except GatewayError as error:
-            if error.may_have_acted or not event.via_group or await self._known_as() not in (LLONEBOT, SNOWLUMA):
+            if error.may_have_acted or not event.via_group or await self.known_as() not in (LLONEBOT, SNOWLUMA):
                 raise
         return await self.call("send_msg", group_id=int(event.via_group), **params)
 
@@ -87,42 +68,16 @@ class OneBotGateway(Gateway):
         version = await self.call("get_version_info")
         return str(version.get("app_name")) if isinstance(version, Mapping) else ""
 
-    async def _known_as(self) -> str:
-        with suppress(GatewayError):
-            self._name = self._name or await self.implementation()
-        return self._name
-
-    async def groups(self) -> dict[str, JoinedGroup]:
-        return fields.groups_in(listed(await self.call("get_group_list")))
-
-    async def friends(self) -> set[str]:
-        return fields.users_in(listed(await self.call("get_friend_list")))
-
-    async def members(self, group: str, *, fresh: bool) -> list[GroupMember]:
-        entries = await self.call_gently("get_group_member_list", group_id=int(group), no_cache=fresh)
-        return await in_thread(fields.members_in, listed(entries))
-
-    async def member(self, group: str, user: str, *, fresh: bool) -> GroupMember | None:
-        try:
-            entry = await self.call("get_group_member_info", group_id=int(group), user_id=int(user), no_cache=fresh)
-        except GatewayError as error:
-            if _NO_SUCH_MEMBER.search(" ".join(map(str, getattr(error.__cause__, "info", {}).values()))):
-                return None
-            raise
-        with expecting_shape():
-            member = fields.member_of({"user_id": user, **entry})
-            if entry.get("join_time") in (0, "0") and not member.nickname:  # SnowLuma makes one up for a stranger.
-                return None
-        if member.user != user or member.role not in (*ADMIN_ROLES, "member"):
-            raise GatewayError("malformed")
-        return member
+    async def _means_no_member(self, refusal: Json) -> bool:
+        """NapCat says the same when its lookup times out, and before its cache has loaded."""
+        return bool(_NO_SUCH_MEMBER.search(" ".join(map(str, refusal.values())))) and await self.known_as() != NAPCAT
 
     async def history(self, group: str, since: int, cap: int) -> Walk:
-        return await Pager(self, await self._known_as(), group, since, cap).walk()
+        return await Pager(self, await self.known_as(), group, since, cap).walk()
 
     async def revive_files(self, group: str, since: int, cap: int) -> None:
         """A restarted NapCat knows a file's id only once its message has been read from the history."""
-        if await self._known_as() == NAPCAT:
+        if await self.known_as() == NAPCAT:
             await self.history(group, since, cap)
 
     async def announcements(self, group: str) -> AnnouncementList:
@@ -131,10 +86,10 @@ class OneBotGateway(Gateway):
             message = entry["message"]
             images = message.get("images") or message.get("image") or ()
             pictures = [PICTURE_LINK.format(quote(str(image["id"]), safe="")) for image in images]
-            return fields.announcement(self.account, notice, user, posted_at, message.get("text"), pictures)
+            return results.announcement(self.account, notice, user, posted_at, message.get("text"), pictures)
 
-        entries, name = listed(await self.call_gently("_get_group_notice", group_id=int(group))), await self._known_as()
-        return AnnouncementList.of(fields.read_each(read, entries), name, has_every_kind=name in (LLONEBOT, LAGRANGE))
+        entries, name = listed(await self.call_gently("_get_group_notice", group_id=int(group))), await self.known_as()
+        return AnnouncementList.of(results.read_each(read, entries), name, has_every_kind=name in (LLONEBOT, LAGRANGE))
 
     async def essence(self, group: str) -> list[Essence | None]:
         found: list[Essence | None] = []
@@ -163,20 +118,19 @@ class OneBotGateway(Gateway):
             raise ValueError("the entry has no time")
         about = {"time": when, "message_id": str(message_id), "bot": self.account, "origin": "listed"}
         names = {"nickname": entry.get("sender_nick")}
-        return Essence(fields.message_record(group, user, names, events.segments_of(content), **about), bool(said_at))
+        return Essence(results.message_record(group, user, names, events.segments_of(content), **about), bool(said_at))
 
     async def file_link(self, scope: str, upload: Upload) -> str:
         """`get_file` is never used: it gives a path on another machine."""
         if scope.startswith(PRIVATE):
-            return await self._link("get_private_file_url", user_id=int(scope.removeprefix(PRIVATE)), file_id=upload.id)
-        return await self._link("get_group_file_url", group_id=int(scope), file_id=upload.id, busid=upload.busid)
+            user = int(scope.removeprefix(PRIVATE))
+            return await self._field("url", "get_private_file_url", user_id=user, file_id=upload.id)
+        return await self._field(
+            "url", "get_group_file_url", group_id=int(scope), file_id=upload.id, busid=upload.busid
+        )
 
     async def picture_link(self, file: str) -> str:
-        return await self._link("get_image", file=file)
-
-    async def _link(self, api: str, **params: Any) -> str:
-        with expecting_shape():
-            return str((await self.call(api, **params))["url"] or "")
+        return await self._field("url", "get_image", file=file)
 
     async def forward(self, forward_id: str) -> list[ForwardNode]:
         result = await self.call("get_forward_msg", id=forward_id)
@@ -229,7 +183,7 @@ class OneBotGateway(Gateway):
             return call.result()
         except ActionFailed as error:
             is_unknown = error.info.get("retcode") in _UNKNOWN_ACTION
-            raise (GatewayError("unsupported", api) if is_unknown else fields.refusal(api, error.info)) from error
+            raise (GatewayError("unsupported", api) if is_unknown else results.refusal(api, error.info)) from error
         except Exception as error:  # The adapter passes on whatever the web server raises.
             raise GatewayError("unanswered", api, may_have_acted=not isinstance(error, ApiNotAvailable)) from error
 

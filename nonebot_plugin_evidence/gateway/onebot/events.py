@@ -10,8 +10,8 @@ from nonebot.adapters.onebot.v11 import Message, MessageEvent, MessageSegment
 from ...journal.records import ANONYMOUS, Record
 from ...journal.segments import Segment, read_upload
 from ...memory.workspace import PRIVATE
-from ..fields import message_record, seconds_of, text_of
-from ..protocol import ChatEvent, Json, Replied
+from ..protocol import ChatEvent, Replied
+from ..results import Json, message_record, seconds_of, text_of
 
 _SENDING_APIS = {f"send_{to}{what}msg" for to in ("", "group_", "private_") for what in ("", "forward_")}
 _NOTICES: dict[str, Literal["recall", "join", "leave", "other"]] = {

@@ -10,8 +10,8 @@ from ...journal.marks import CLOCK_SLACK
 from ...journal.records import LAST_SECOND, Record
 from ...system.threads import in_thread
 from .. import protocol
-from ..fields import seconds_of
-from ..protocol import MALFORMED, Gateway, GatewayError, Json
+from ..protocol import Gateway
+from ..results import MALFORMED, GatewayError, Json, seconds_of
 from .events import record_of
 
 NAPCAT, LAGRANGE, GO_CQHTTP = "NapCat.Onebot", "Lagrange.OneBot", "go-cqhttp"

@@ -17,6 +17,7 @@ from ...journal.unread import SETTINGS, Unread
 from ...language.text import stamp
 from ...memory.rows import Attempt, Post, PostKind
 from ...messages import OperatorLine, say
+from ...outbox.posts import in_doubt
 from ...system.disk import DamagedError
 from ...system.extras import install_command
 
@@ -166,6 +167,8 @@ def undelivered_post(post: Post, now: int, zone: ZoneInfo) -> Problem:
             "{post} of {when} is unconfirmed, and may not have arrived. If that goes on, QQ may have restricted the account.",
             **about,
         )
+        if not post.is_open and (copies := in_doubt(post)) > 1:
+            text = say("{text} It was sent {count} times, and is not sent again.", text=text, count=copies)
         return Problem("posts", "warning" if now - post.tried_at < DAY else "note", "消息未确认", text)
     if post.state == "waiting":
         text = say(

@@ -13,7 +13,7 @@ from ...journal.audience import THE_OPERATOR
 from ...journal.clocks import DAY
 from ...journal.forwards import without_words_of
 from ...journal.marks import EVERYONE, TakenBack
-from ...journal.reading_log import changing_log
+from ...journal.reading_log import log_file
 from ...journal.records import time_of
 from ...journal.scrubbing import erased_as_of, scrub_shards
 from ...language.markup import ERASED, MENTION, mention
@@ -238,11 +238,11 @@ class PictureDigests(Derived):
     name = "pictures"
 
     def catch_up(self, now: int, believed: int) -> None:
-        with changing_log(self.group.journal) as log:
+        with log_file(self.group.journal).changing() as log:
             log.drop_old(believed)
 
     def forget(self, gone: TakenBack) -> None:
-        with changing_log(self.group.journal) as log:
+        with log_file(self.group.journal).changing() as log:
             log.drop_hidden(gone.marks)
 
 

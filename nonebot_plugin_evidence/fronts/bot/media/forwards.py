@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from ....gateway.protocol import ForwardNode, Gateway, expecting_shape
+from ....gateway.protocol import ForwardNode, Gateway
+from ....gateway.results import expecting_shape
 from ....journal.forwards import SOMEONE, authors_key
 from ....journal.readings import shortened
 from ....journal.segments import Segment, read_segments

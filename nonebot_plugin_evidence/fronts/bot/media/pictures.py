@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ....files import ocr
 from ....files.download import NotFetched, download
-from ....gateway.protocol import Gateway, GatewayError
+from ....gateway.protocol import Gateway
+from ....gateway.results import GatewayError
 from ....journal.audience import THE_OPERATOR
-from ....journal.reading_log import Seen, changing_log
+from ....journal.reading_log import Seen, log_file
 from ....journal.records import Record, reading_id
 from ....journal.segments import Segment
 from ....journal.unread import NotRead, Reason
@@ -123,7 +124,7 @@ class Pictures:
         raise failure
 
     def _note_if_repeat(self, digest: str) -> bool:
-        with changing_log(self._group.journal) as log:
+        with log_file(self._group.journal).changing() as log:
             log.drop_old(self._now)
             seen = log.seen.get(digest)
             if not seen or (seen.has_text and not self._stands_for_this(seen)):
@@ -141,7 +142,7 @@ class Pictures:
         return not gains_essence and (first.by_admin or not message.by_admin)
 
     def _note_seen(self, digest: str, has_text: bool) -> None:
-        with changing_log(self._group.journal) as log:
+        with log_file(self._group.journal).changing() as log:
             if THE_OPERATOR.sees(self._message, self._group.journal.live_marks()):
                 earlier = log.seen[digest].repeats if digest in log.seen else []
                 repeats = [record for record in earlier if record != self._message.id]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ....gateway.protocol import FORWARD_AUTHOR, ForwardNode
 from ....journal.audience import ANYONE
-from ....journal.reading_log import LINK_SECONDS, changing_log, read_log
+from ....journal.reading_log import LINK_SECONDS, log_file
 from ....journal.records import ANONYMOUS, Record, reading_id
 from ....journal.segments import Segment, is_sticker
 from ....journal.unread import note_unread
@@ -90,7 +90,7 @@ def whose_pictures(group: Group) -> str:
 def take_from_allowance(group: Group, message: Record, now: int) -> bool:
     """Count one of the message's pictures, if the day's limit allows it."""
     today = group.workspace.today(now).isoformat()
-    with changing_log(group.journal) as log:
+    with log_file(group.journal).changing() as log:
         if is_allowed := (used := log.pictures_on(today)) < _allowance(group, _is_notable(group, message)):
             log.day, log.pictures = today, used + 1
         return is_allowed
@@ -119,7 +119,7 @@ def pictures_to_read(group: Group, records: Iterable[Record], now: int) -> list[
 def unfinished(group: Group, account: str, now: int) -> list[Record]:
     """What an account heard lately and nobody has read or given up, with the essence notices about such messages."""
     recent = [record for record in Window(since=now - LINK_SECONDS).read(group.journal) if record.origin != "import"]
-    tried, stored = read_log(group.journal).tried, {record.id for record in recent}
+    tried, stored = log_file(group.journal).read().tried, {record.id for record in recent}
     return [
         record
         for record in recent
@@ -129,7 +129,7 @@ def unfinished(group: Group, account: str, now: int) -> list[Record]:
 
 
 def give_up(group: Group, message: Record, now: int) -> None:
-    with changing_log(group.journal) as log:
+    with log_file(group.journal).changing() as log:
         log.drop_old(now)
         log.tried[message.id] = now
 
@@ -140,7 +140,7 @@ def _called_for(group: Group, record: Record) -> list[Record]:
         return [record]
     ids = [record.target]
     if record.kind == "recall":
-        firsts = (seen for seen in read_log(group.journal).seen.values() if seen.record == record.target)
+        firsts = (seen for seen in log_file(group.journal).read().seen.values() if seen.record == record.target)
         ids = [repeat for seen in firsts if seen.has_text for repeat in seen.repeats]
     found = filter(None, map(group.journal.find, filter(None, ids)))
     return [message for message in found if likely_medium(message) == "picture"]
@@ -157,7 +157,7 @@ def _allowance(group: Group, is_notable: bool) -> int:
 
 
 def _read_today(group: Group, now: int) -> int:
-    return read_log(group.journal).pictures_on(group.workspace.today(now).isoformat())
+    return log_file(group.journal).read().pictures_on(group.workspace.today(now).isoformat())
 
 
 def _machines(group: Group) -> set[str]:

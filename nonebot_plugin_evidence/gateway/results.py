@@ -1,8 +1,9 @@
-"""Read the fields that the protocols have in common. A gateway can send anything, so these raise on a wrong shape."""
+"""Read what a gateway says: its failures, and the fields that the protocols share. A wrong shape raises."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
 
 from ..journal.announcements import ListedAnnouncement
 from ..journal.cards import card_in, decoded
@@ -10,11 +11,39 @@ from ..journal.member_list import GroupMember
 from ..journal.readings import MAX_READING_CHARACTERS, shortened
 from ..journal.records import LAST_SECOND, Record
 from ..journal.segments import Segment, read_segments
+from ..journal.unread import NotRead
 from ..language.text import well_formed
-from .protocol import MALFORMED, GatewayError, JoinedGroup, Json
 
 T = TypeVar("T")
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+"""What reading an answer of an unexpected shape raises."""
+Json = Mapping[str, Any]
 _TIMED_OUT = re.compile("time[d -]*out|超时", re.IGNORECASE)
+
+
+class GatewayError(NotRead):
+    """A call failed. Its text never quotes the gateway, which may quote the chat."""
+
+    def __init__(
+        self,
+        reason: Literal["unsupported", "failed", "unanswered", "malformed"],
+        detail: str = "",
+        *,
+        may_have_acted: bool = False,
+    ) -> None:
+        super().__init__(reason)
+        self.args = (f"{self} ({detail})",) if detail else self.args
+        self.may_have_acted = may_have_acted
+        """A message may have gone out all the same."""
+
+
+@contextmanager
+def expecting_shape() -> Iterator[None]:
+    """Around the reading of an answer."""
+    try:
+        yield
+    except MALFORMED as error:
+        raise GatewayError("malformed") from error
 
 
 def text_of(value: object) -> str:
@@ -60,26 +89,10 @@ def refusal(api: str, answer: Json) -> GatewayError:
     return GatewayError("failed", f"{api}: retcode {answer.get('retcode')}", may_have_acted=has_timed_out)
 
 
-def groups_in(entries: Iterable[Any]) -> dict[str, JoinedGroup]:
-    def read(entry: Json) -> tuple[str, JoinedGroup]:
-        group = JoinedGroup(text_of(entry.get("group_name")), int(entry.get("member_count") or 0))
-        return number_of(entry["group_id"]), group
-
-    return dict(filter(None, read_each(read, entries)))
-
-
-def users_in(entries: Iterable[Any]) -> set[str]:
-    return set(filter(None, read_each(lambda entry: number_of(entry["user_id"]), entries)))
-
-
 def member_of(entry: Json) -> GroupMember:
     card, nickname = (decoded(entry.get(key))[:200] for key in ("card", "nickname"))
     joined_at = seconds_of(entry.get("join_time"))
     return GroupMember(number_of(entry["user_id"]), text_of(entry.get("role")), card, nickname, joined_at)
-
-
-def members_in(entries: Iterable[Any]) -> list[GroupMember]:
-    return list(filter(None, read_each(member_of, entries)))
 
 
 def message_record(group: str, user: str, sender: Json, segments: Sequence[Segment], **fields: Any) -> Record:
