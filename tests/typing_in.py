@@ -38,7 +38,8 @@ class _Request(Request):
 async def command(chat, service, user, text, *, alone=False):
     """All that the bot would reply. What is no command is plain talk."""
     chat.now += 1
-    person, parsed = Person(user, user == OWNER, alone), Parser(["/"]).parse(text) or Command("talk", text, True)
+    parsed = Parser(["/"]).parse(text) or Command("talk", text, True)
+    person = Person(user, user == OWNER, alone, parsed.name == "talk")
     request = _Request(
         service, chat.group, person, False, parsed, "/", BOT, str(chat.now), chat.now, chat.now, is_private=alone
     )

@@ -27,6 +27,8 @@ class Remembered(Protocol):
     @property
     def is_private(self) -> bool: ...
     @property
+    def is_public(self) -> bool: ...
+    @property
     def is_confidence(self) -> bool: ...
 
 
@@ -77,13 +79,14 @@ class Audience:
         return self.is_operator or not never.named_in(text)
 
     def sees_fact(self, fact: Remembered, never: Forbidden) -> bool:
-        if (fact.is_private and not self.is_alone) or (self.is_model and fact.is_confidence):
+        is_outsider = self.is_model or (fact.is_private and fact.subject != self.member and not self.is_operator)
+        if (fact.is_private and not self.is_alone) or (is_outsider and fact.is_confidence):
             return False
         # One from before its topic was forbidden stays in sight of whoever can remove it.
         may_remove = bool(self.member) and (self.is_admin or self.member in (fact.subject, fact.author))
         if not self.sees_words(fact.text, never) and (self.is_model or not may_remove):
             return False
-        was_overheard = self.is_searching and not (fact.is_typed or fact.is_private)
+        was_overheard = self.is_searching and not fact.is_private and (fact.is_public or not fact.is_typed)
         return self.is_admin or fact.is_for_group or fact.subject == self.member or was_overheard
 
 

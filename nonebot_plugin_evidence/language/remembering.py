@@ -52,8 +52,8 @@ def is_about_group(text: str) -> bool:
     return not _SELF.search(folded) and bool(_EVERYONE.search(folded) or cues.cue_in(folded) is cues.DECISION)
 
 
-def is_about_another(text: str, names: Iterable[str]) -> bool:
-    """`names` are the other members'. 我周五和山雀去体检 is still about the speaker."""
+def is_about_another(text: str, names: Iterable[str], *, with_strangers: bool = True) -> bool:
+    """`names` are the other members'. 我周五和山雀去体检 is still about the speaker. A stranger is only a guess."""
     folded = cues.folded(text)
     named = [folded.find(cues.folded(name)) for name in names if len(name) > 1]
     named += [found.start() for found in MENTION.finditer(folded)]
@@ -62,4 +62,4 @@ def is_about_another(text: str, names: Iterable[str]) -> bool:
         return True
     somebody = _SOMEBODY_IS.match(folded)
     is_stranger = somebody and not (speaker and speaker.start() < somebody.end()) and not re.match(cues.WHEN, folded)
-    return bool(_PRONOUN.match(folded) or is_stranger)
+    return bool(_PRONOUN.match(folded) or (with_strangers and is_stranger))

@@ -79,6 +79,8 @@ class Statement(Struct, frozen=True, kw_only=True):
     by_admin: bool = False
     source: Source
     said_at: int
+    is_public: bool = False
+    """It was told to the bot in plain talk, in front of the group. Others find it as they would a message."""
 
     @property
     def speaker(self) -> str:
@@ -107,7 +109,7 @@ class Statement(Struct, frozen=True, kw_only=True):
 
     @property
     def is_confidence(self) -> bool:
-        """Only one that a person typed can be: in a private chat, or before confidences were refused. No model sees it."""
+        """Only one that a person typed can be: in private, or before confidences were refused. No model sees it."""
         return self.source == "person" and is_confidence(self.text)
 
     def stated(self, **changed: object) -> dict[str, Any]:

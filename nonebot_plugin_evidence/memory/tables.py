@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, MetaData, String, Table, Text, UniqueConstraint
 from sqlalchemy.dialects.mysql import MEDIUMTEXT
 
-REVISION = "13"
+REVISION = "14"
 VERSION_TABLE = "evidence_version"
 metadata = MetaData()
 _LONG_TEXT = Text().with_variant(MEDIUMTEXT(), "mysql", "mariadb")
@@ -29,7 +29,7 @@ def _statement() -> list[Column[Any]]:
         *_columns(String(16), "kind", "due", "due_time", "until", "source"),
         *_columns(String(40), "topic"),
         *_columns(Text, "text"),
-        *_columns(Boolean, "by_admin", "is_private"),
+        *_columns(Boolean, "by_admin", "is_private", "is_public"),
         *_columns(BigInteger, "said_at"),
     ]
 

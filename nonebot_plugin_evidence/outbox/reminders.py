@@ -1,4 +1,4 @@
-"""Reminders: a member's own, which only they see, and an admin's for the whole group.
+"""Reminders: a member's own, which only they see, and those in the group, for everyone or for the members whom they mention.
 
 One that repeats is a row with a rule, which is never sent. At each of its times it queues a post that is.
 """
@@ -9,13 +9,16 @@ from itertools import count
 from msgspec import structs
 
 from ..errors import InputError
+from ..journal.audience import ANYONE
 from ..journal.clocks import DAY
+from ..journal.marks import Marks
 from ..journal.records import LAST_SECOND
 from ..language.confidences import is_confidence
 from ..language.dates.moments import Due
 from ..language.dates.repeats import Repeat
 from ..language.dates.requests import Timing
 from ..language.masking import without_credentials
+from ..language.subjects import Forbidden
 from ..language.text import tokens
 from ..memory import tables
 from ..memory.facts import MAX_FACT_TOKENS
@@ -32,6 +35,8 @@ MOST = 20
 """For each member, and for the group."""
 FIRST_OF_GROUP = 101
 """The group's are numbered from here, so that one list holds both."""
+MOST_FOR_OTHERS = 3
+"""For one who is no admin: the members in one reminder, and such reminders that wait or went within a day."""
 _LATE_SECONDS = 600
 _FURTHEST = 366 * DAY
 _GROUP_SECONDS, _REPEAT_SECONDS = 3 * 3600, 12 * 3600
@@ -39,7 +44,10 @@ _GROUP_SECONDS, _REPEAT_SECONDS = 3 * 3600, 12 * 3600
 
 
 def add(group: Group, wish: Post, now: int) -> Post:
-    """`wish` has the request, the time, and the words or the fact. Returns it with its number, and when it will come."""
+    """`wish` has the request, the time, and the words or the fact. Returns it with its number, and when it will come.
+
+    If it has a number, it takes the place of that reminder. One that replies to its request is a plain member's for others.
+    """
     if tokens(wish.text) > MAX_FACT_TOKENS:
         raise InputError("The text is too long.", f"太长了，请写在 {MAX_FACT_TOKENS} 字以内")
     if without_credentials(wish.text) != wish.text:
@@ -50,21 +58,23 @@ def add(group: Group, wish: Post, now: int) -> Post:
             raise InputError("You have asked not to be recorded.", "你要求过不被记录，所以没法保存提醒")
         if wish.record in marks.recalled:
             raise InputError("The message was recalled.", "这条消息撤回了，没有设提醒")
-        if not wish.recipient and (is_confidence(wish.text) or not is_wanted(transaction, wish, marks)):
+        if not wish.recipient and (is_confidence(wish.text) or not _may_go(transaction, wish, marks)):
             raise InputError("It is held back.", "这像是私密的事，或者本群不记的话题，所以不能提醒全群")
         at = time_of(group.settings, transaction, wish, now)
         if at <= now:
             raise InputError("That time has passed.", "这个时间已经过了，请写一个之后的时间，比如 半小时后")
         if at > now + _FURTHEST:
             raise InputError("That is too far ahead.", "只能设一年以内的提醒")
-        own, key = _standing(transaction, wish.recipient), (wish.at, wish.text, wish.fact, wish.rule)
-        twin = next((row for row in own if (row.at, row.text, row.fact, row.rule) == key), None)
-        taken = {row.number for row in own}
-        if not twin and len(taken) >= MOST:
-            whose = "每人" if wish.recipient else "每个群"
-            raise InputError("Too many reminders.", f"{whose}最多设 {MOST} 个提醒，先取消一些吧")
+        key = wish.at, wish.text, wish.fact, wish.rule, wish.mentions
+        for row in _standing(transaction, wish.recipient):
+            is_twin = (row.at, row.text, row.fact, row.rule, row.mentions) == key and row.member == wish.member
+            if is_twin or row.number == wish.number:
+                transaction.remove(row)
+                wish = structs.replace(wish, number=wish.number or row.number)
+        _check_room(transaction, wish, now)
+        taken = {row.number for row in _standing(transaction, wish.recipient)}
         free = next(number for number in count(1 if wish.recipient else FIRST_OF_GROUP) if number not in taken)
-        wish = structs.replace(wish, id=twin.id if twin else new_id(), number=twin.number if twin else free)
+        wish = structs.replace(wish, id=new_id(), number=wish.number or free)
         wish.lasts = _GROUP_SECONDS if not wish.recipient else _REPEAT_SECONDS if wish.rule else KEPT_SECONDS
         wish.is_private = wish.is_private or group.id.startswith(PRIVATE)
         transaction.save(wish)
@@ -72,12 +82,36 @@ def add(group: Group, wish: Post, now: int) -> Post:
     return structs.replace(wish, at=at)
 
 
+def _check_room(reader: Reader, wish: Post, now: int) -> None:
+    """Members' reminders for others are counted apart, so that they cannot take the admins' room."""
+    if (
+        len({row.number for row in _standing(reader, wish.recipient) if bool(row.reply_to) == bool(wish.reply_to)})
+        >= MOST
+    ):
+        raise InputError(
+            "Too many reminders.", f"{'每人' if wish.recipient else '每个群'}最多设 {MOST} 个提醒，先取消一些吧"
+        )
+    if wish.reply_to:
+        own = (
+            row for row in reader.load_all(Post) if (row.kind, row.member) == ("reminder", wish.member) and row.reply_to
+        )
+        recent = sum(row.state != "sent" or row.tried_at > now - DAY for row in own)
+        if wish.rule or len(wish.mentions.split()) > MOST_FOR_OTHERS or recent >= MOST_FOR_OTHERS:
+            limits = f"不能重复，一次最多 {MOST_FOR_OTHERS} 人，一天最多 {MOST_FOR_OTHERS} 个"
+            raise InputError("Too many reminders.", f"提醒别人{limits}。更多的请管理员来设")
+
+
+def _may_go(reader: Reader, row: Post, marks: Marks) -> bool:
+    is_allowed = row.recipient or ANYONE.sees_words(row.text, Forbidden(reader.load(GroupSettings()).never))
+    return bool(is_allowed) and is_wanted(reader, row, marks)
+
+
 def listed(group: Group, recipient: str, now: int) -> list[Post]:
     """A member's, or the group's. Soonest first, each with the time at which it will next come."""
     with group.store.reading() as reader:
         marks, rows = group.journal.marks(), dict[int, Post]()
         for row in sorted(_standing(reader, recipient), key=lambda row: (bool(row.rule), row.at)):
-            if is_wanted(reader, row, marks):  # A series shows how its last post fared.
+            if _may_go(reader, row, marks):  # A series shows how its last post fared.
                 at = time_of(group.settings, reader, row, now)
                 rows[row.number] = structs.replace(row, at=at, state=rows.get(row.number, row).state)
     return sorted(rows.values(), key=lambda row: (row.at, row.number))
@@ -131,7 +165,7 @@ def cancel_recalled(workspace: Workspace, scope: str, member: str, message_id: s
 def compose(group: Group, post: Post, occasion: Occasion) -> Composed | None:
     now, standing = occasion.now, occasion.standing
     with group.store.reading() as reader:
-        if not is_wanted(reader, post, group.journal.marks()):
+        if not _may_go(reader, post, group.journal.marks()):
             return None
         fact = reader.fact(reader_of(post, standing), post.fact)
     if post.fact and (not fact or standing == "absent" or post.member in group.journal.roster().left):
@@ -139,8 +173,10 @@ def compose(group: Group, post: Post, occasion: Occasion) -> Composed | None:
     # While QQ will not say that they are still a member, they get only words that they have seen.
     is_withheld = fact and standing == "unknown" and fact.said_at > post.said_at
     about = f"第 {post.fact} 条快到时间了" if is_withheld else subject_of(group, post, fact, now)
+    if post.reply_to and not fact:  # The group hears no member's words from the bot.
+        about = f"{group.journal.roster().name_of(post.member)}让我这时候提醒你，事情见引用的消息"
     is_late = post.at < now - _LATE_SECONDS
-    apology = f"（本该在{spoken_moment(group, post.at, now)} 提醒{'你' if post.recipient else '大家'}，抱歉晚了）"
+    apology = f"（本该在{spoken_moment(group, post.at, now)} 提醒{'你' if post.recipient or post.mentions else '大家'}，抱歉晚了）"
     return Composed(f"【提醒】{about}" + apology * is_late)
 
 

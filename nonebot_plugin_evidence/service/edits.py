@@ -50,6 +50,15 @@ class Person:
     is_admin: bool
     is_alone: bool = False
     """Only they will read the reply."""
+    is_talking: bool = False
+    """In their own words, and not by a command. The group may then find what it heard, and a confidence is kept in private."""
+
+    @property
+    def is_overheard(self) -> bool:
+        return self.is_talking and not self.is_alone
+
+    def may_confide(self, subject: str) -> bool:
+        return self.is_talking and self.is_alone and subject == self.id
 
     @property
     def audience(self) -> Audience:
@@ -99,7 +108,7 @@ def draft_fact(
     if subject != person.id and not person.is_admin:
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
     named, words = split_kind(written)
-    kind, text = named or likely_kind(subject, written), accepted_text(group, words)
+    kind, text = named or likely_kind(subject, written), accepted_text(group, words, person.may_confide(subject))
     said = datetime.fromtimestamp(now, group.settings.zone)
     due = typed_due(MENTION.sub(" ", text), said, is_event=kind != FactKind.TODO) if kind in DATED_KINDS else Due()
     change = Change(
@@ -114,6 +123,7 @@ def draft_fact(
         source="person",
         said_at=now,
         made_at=now,
+        is_public=person.is_overheard,
     )
     with group.store.rehearsing() as transaction:
         _twin_of(transaction, person, change)
@@ -164,8 +174,10 @@ def correct(
 ) -> Fact:
     with group.store.writing() as transaction:
         fact = _changeable(transaction, person, number, "update")
-        fact = structs.replace(fact, kind=kind or fact.kind)
-        text, due = accepted_text(group, written), Due()
+        # A correction keeps some old words, which a command may have given in the knowledge that others cannot search them.
+        is_public = fact.is_public or (person.is_overheard and not fact.is_typed)
+        fact = structs.replace(fact, kind=kind or fact.kind, is_public=is_public)
+        text, due = accepted_text(group, written, person.may_confide(fact.subject)), Due()
         if fact.kind in DATED_KINDS:
             old, said = Due(fact.due, fact.due_time), datetime.fromtimestamp(now, group.settings.zone)
             old_text = "" if kind and not fact.due else fact.text
@@ -270,7 +282,7 @@ def _changeable(reader: Reader, person: Person, number: int, op: Op) -> Fact:
     return fact
 
 
-def accepted_text(group: Group, written: str) -> str:
+def accepted_text(group: Group, written: str, may_confide: bool = False) -> str:
     """The text as it was typed, on one line. What cannot be stored so is refused."""
     roster = group.journal.roster()
     # Counted as a person sees it: a mention or an escaped character is longer as it is stored.
@@ -286,7 +298,7 @@ def accepted_text(group: Group, written: str) -> str:
         raise InputError(
             "The text holds a credential.", "里面像是有密码、密钥、证件号或卡号，记下来别人也能看到，所以没有记"
         )
-    if is_confidence(text) and not group.id.startswith(PRIVATE):
+    if is_confidence(text) and not (may_confide or group.id.startswith(PRIVATE)):
         raise InputError("The text is a confidence.", "这是私密的事，记下来别人也可能看到，所以没有记")
     return roster.link_typed(text)
 

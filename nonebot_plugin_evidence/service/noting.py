@@ -9,6 +9,7 @@ from ..journal.readings import LABELS, is_quoted, medium_of, words_in
 from ..journal.records import Record
 from ..language import cues
 from ..language.dates.redating import with_new_time
+from ..language.dates.tokens import tokens_in
 from ..language.dates.writing import pin
 from ..language.kinds import DATED_KINDS
 from ..language.remembering import is_about_another, is_about_group, is_about_speaker
@@ -44,14 +45,25 @@ def note(
     return edits.draft_fact(group, person, subject, written, now, record, basis)
 
 
-def check_own(group: Group, person: Person, words: str) -> None:
-    """记住… names no profile, so it must not slip a claim about somebody else into the speaker's."""
+def subject_of_words(group: Group, person: Person, words: str) -> str:
+    """记住… names no profile, so it must not slip a claim about somebody else into the speaker's. Empty leaves it to `note`."""
     if orders_the_bot(cues.folded(words)):
         raise InputError("It is an order.", "这是指令，不是要记的事，所以没有记")
     members = group.journal.roster().members
     names = (name for user, member in members.items() if user != person.id for name in member.names)
-    if not (person.is_admin and is_about_group(words)) and is_about_another(words, names):
-        raise InputError("It is about somebody else.", "这像是别人的事，没有记。说你自己的话，请用「我」开头")
+    is_rule = person.is_admin and is_about_group(words)
+    if is_rule or not is_about_another(
+        words, names, with_strangers=not (person.is_talking and group.settings.llm_model)
+    ):
+        return ""
+    if person.is_overheard and person.is_admin:
+        return GROUP
+    # A note that only its writer reads, or the group's business: 白鹭下周三请假.
+    if person.is_talking and (person.is_alone or tokens_in(words, with_repeats=True)):
+        return person.id
+    raise InputError(
+        "It is about somebody else.", "这像是别人的事，没有记，请本人或管理员来说。说你自己的话，请用「我」开头"
+    )
 
 
 def amend(group: Group, person: Person, old: Fact, written: str, now: int, record: str) -> Fact:

@@ -78,7 +78,7 @@ async def test_remember_correct_forget_and_undo_that(talk, endpoint):
     assert "原来是：我在杭州做后端" in await talk("说错了，是苏州", "edit", text="苏州")
     assert talk.texts == ["我在苏州做后端"]
     removed = await talk("把苏州那条删了", "forget", which="苏州")
-    assert "#1 我在苏州做后端" in removed and "/记忆 撤销 1" in removed and not talk.texts
+    assert "#1 我在苏州做后端" in removed and "@我说「撤销」" in removed and not talk.texts
     assert "找回来了" in await talk("哎呀删错了", "undo")
     assert talk.texts == ["我在苏州做后端"] and len(endpoint.picks) == 1
 
@@ -171,7 +171,7 @@ async def test_an_admins_switch_is_made_at_once_and_undone(talk):
     assert "已开启本群的早报" in await talk("每天八点发早报", "dream digest", OWNER, text="8:00")
     assert talk.chat.group.own_settings().digest_at == "08:00"
     assert "【记忆·设置】" in await talk("现在都是怎么设的", "dream set", OWNER)
-    assert "/做梦 设置 不记 工资" in await talk("把工资列为禁区", "dream set", OWNER, text="不记 工资")
+    assert "（不记 工资）吗" in await talk("把工资列为禁区", "dream set", OWNER, text="不记 工资")
     assert "不记：工资" in await talk("好的", user=OWNER)
 
 

@@ -72,6 +72,7 @@ async def recalled(scene, word):
 
 async def erased(scene, word):
     scene.say(CAT, f"我的行程是去{word}")
+    assert "好，" in await scene.ask(CAT, f"/memory remind ⟦@{BOB}⟧ 明早8点 去{word}")
     yield
     erase(scene.chat.group, CAT, scene.chat.now)
 
@@ -79,6 +80,13 @@ async def erased(scene, word):
 async def private(scene, word):
     yield
     await scene.ask(ANN, f"/memory add 待办 明天确认去{word}的行程", alone=True)
+    assert "好，" in await scene.ask(ANN, f"/memory remind 明早8点 去{word}", alone=True)
+
+
+async def confided_in_private(scene, word):
+    yield
+    assert "记下了" in await scene.ask(BOB, f"记一下，我的行程是去{word}，别跟别人说", alone=True)
+    assert "不能提醒全群" in await scene.ask(OWNER, f"/memory remind group 明早8点 我去{word}看抑郁症，别外传")
 
 
 async def confidence(scene, word):
@@ -105,6 +113,7 @@ async def forgotten(scene, word):
 
 
 async def never(scene, word):
+    assert "好，" in await scene.ask(OWNER, f"/memory remind group 每天8点 拿工资去{word}")
     await scene.ask(OWNER, "/dream set never 工资")
     scene.say(ANN, f"发了工资就安排去{word}的行程")
     yield
@@ -131,6 +140,7 @@ KINDS = {
     recalled: ("紫水晶", ()),
     erased: ("青金石", ()),
     private: ("翠湖苑", ("Ann alone", "an admin alone", "a model that only judges", "the operator")),
+    confided_in_private: ("莫干山", ("Bob alone", "the operator")),
     confidence: ("安定门", ("the operator", "Ann, of her held messages")),
     reply_to_a_confidence: ("牡丹江", ("the operator", "Bob, of his held messages")),
     password_in_an_answer: ("Kx7q92mw", ("the operator",)),
@@ -163,7 +173,7 @@ async def by_members(scene):
     for reader, (user, alone) in MEMBERS.items():
         for text in COMMANDS:
             yield reader, text, await scene.ask(user, text, alone)
-        for action, which in (("ask", ""), ("why", ""), ("why", "出门的事")):
+        for action, which in (("ask", ""), ("why", ""), ("why", "出门的事"), ("remind change", "出门的事")):
             scene.endpoint.plan = {"action": action, "which": which, "terms": [QUERY]}
             yield reader, f"plain talk: {action}", await scene.ask(user, f"{QUERY}{which}呢", alone)
         owner = {"Ann alone": "Ann, of her held messages", "Bob alone": "Bob, of his held messages"}
@@ -193,6 +203,12 @@ async def by_posts(scene):
     yield "anyone", "welcome", welcome_text(group, "/")
     for number in range(1, 16):
         yield "anyone", "nudge", addressed.compose_nudge(group, Post("", "nudge", fact=number), Occasion(now))
+    await scene.ask(OWNER, f"/memory remind group 明早9点 去{OPEN}")
+    with group.store.reading() as reader:
+        set_for_group = [post for post in reader.load_all(Post) if post.kind == "reminder" and not post.recipient]
+    posted = [COMPOSERS["reminder"](group, post, Occasion(post.at)) for post in set_for_group]
+    assert OPEN in str(posted)
+    yield "anyone", "reminders that were set for the group", posted
     await scene.ask(OWNER, "/dream set answers on")
     fix = scene.chat.store("group", f"{QUERY}表打不开 → 换成{OPEN}版", kind="错误", author=BOB)
     asked = scene.chat.say(BOB, f"{QUERY}表打不开怎么办", time=now + 10)

@@ -229,7 +229,7 @@ async def test_a_notice_whose_fact_was_replaced_is_marked_in_whatever_words(mode
     endpoint.then(lambda call: [call.change("以后大家周四下午碰头", subject="群", kind="决策")])
     endpoint.check = replacing([1])
     await model_chat.dream()
-    assert "三楼小会议室（后来有变）" in await recap(model_chat)
+    assert "三楼小会议室（后来有变：" in await recap(model_chat)
 
 
 @pytest.mark.parametrize("how", ["forget", "retention", "damage"])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from ...journal.audience import ANYONE
 from ...journal.records import Record
 from ...journal.window import said_order
 from ...language import cues
@@ -27,7 +28,8 @@ _BARE_LETTERS, _AFTERTHOUGHT_SECONDS, _QUOTE_TOKENS = 8, 600, 30
 def with_changes(group: Group, topics: Sequence[Topic], talk: Sequence[Record]) -> list[Topic]:
     """The memory knows what a run has read. Of later `talk`, code can only point to a line that may take one back."""
     cited = {record for topic in topics for record in topic.records}
-    known, by_id = outdated(group, cited), {record.id: record for record in talk if record.id in cited}
+    known = outdated(group, cited, ANYONE.through_a_model().searching())
+    by_id = {record.id: record for record in talk if record.id in cited}
     speakers = {record.user for record in by_id.values()}
     words = ((record, wording(record.text)) for record in reversed(talk) if record.user in speakers or record.by_admin)
     turns = [record for record, text in words if _TAKES_BACK.search(text) and not cues.QUESTION.search(text)]

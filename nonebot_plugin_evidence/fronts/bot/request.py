@@ -69,7 +69,7 @@ class GatewayRequest(Request):
         return cls(
             service,
             group,
-            Person(event.user, is_admin or is_superuser, event.scope.startswith(PRIVATE)),
+            Person(event.user, is_admin or is_superuser, event.scope.startswith(PRIVATE), command.name == "talk"),
             is_superuser,
             command,
             prefix=runtime.parser.prefix,

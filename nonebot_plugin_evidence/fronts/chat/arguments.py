@@ -10,13 +10,15 @@ from ...errors import InputError
 from ...language.markup import MENTION
 
 MAX_NUMBERS = 20
+UNCHANGED = "="
+"""As `Arguments.when`: a model has changed only the words."""
 ALL = r"(?:(?<![a-z])all(?![a-z])|全部|全体|所有人?|大家)"
 ONLY_NUMBERS = r"[\d\s,，、;；#＃第条个和。~～–—到至-]*"
 _ONE_OR_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 # 3 不吃葱, #3：不吃葱, 第3条 改成 不吃葱
-_NUMBER_FIRST = re.compile(r"[#＃第]?(\d{1,9})(?!\d)条?[\s:：,，]*(?:改[成为][\s:：]*)?(.+)", re.DOTALL)
+_NUMBER_FIRST = re.compile(r"[#＃第]?(\d{1,9})(?!\d)条?[\s:：,，]*(?:改[成为到][\s:：]*)?(.+)", re.DOTALL)
 # 香菜 改成 不吃葱
-_WORDS_FIRST = re.compile(r"(\D.*?)\s*改[成为][\s:：]*(.+)", re.DOTALL)
+_WORDS_FIRST = re.compile(r"(|\D.*?)\s*改[成为到][\s:：]*(.+)", re.DOTALL)
 
 
 class Arguments(NamedTuple):

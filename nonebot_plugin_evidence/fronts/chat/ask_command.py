@@ -3,10 +3,11 @@
 import re
 from contextlib import suppress
 
-from ...answers.inquiry import Reply
+from ...answers.inquiry import NO_EVIDENCE, Reply
 from ...answers.recap.spans import asks_for_recap, span_asked
 from ...errors import InputError
 from ...language.cues import folded
+from ...language.text import terms
 from ...memory.facts import Evidence, quote_of
 from ...memory.view import spoken_moment
 from ...search.hits import Hit
@@ -44,7 +45,22 @@ async def ask(request: Request, given: Arguments) -> str:
     )
     async with asking as reply:
         request.recent.shown, request.recent.sources = (), [hit.record for hit in reply.cited if hit.record]
-        return listings.joined(await in_thread(_worded, reply), *listings.unread_note(reply.retrieval), trouble)
+        answer, confided = await in_thread(lambda: (_worded(reply), _confided(request, given)))
+        if reply.text == NO_EVIDENCE and confided:
+            answer = ANSWER_HEADING
+        elif reply.text == NO_EVIDENCE and request.person.is_talking and not reply.retrieval.unsearched:
+            answer += "：我这里没找到。可以换个说法再问，或者问问群友，有了答案跟我说「记一下……」，下次就查得到。"
+        return listings.joined(answer, *confided, *listings.unread_note(reply.retrieval), trouble)
+
+
+def _confided(request: Request, given: Arguments) -> list[str]:
+    """No model sees what a member confided in private, so their question finds it by its words."""
+    if not (request.person.is_alone and request.group.settings.llm_model):
+        return []
+    asked = {term for term in terms(" ".join([given.text, *(given.plan.terms if given.plan else ())])) if len(term) > 1}
+    own = request.group.facts(request.audience, [request.person.id])
+    lines = [request.view.line(fact) for fact in own if fact.is_confidence and asked.intersection(terms(fact.text))]
+    return lines and ["你私下让我记过：", *lines]
 
 
 @Action("memory why last", "来源 刚才", "", pattern="last|刚才")

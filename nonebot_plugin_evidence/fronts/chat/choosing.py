@@ -13,8 +13,9 @@ from ...language.masking import Masker
 from ...language.overlap import comparable, share_from, unsupported_link
 from ...language.text import chinese_number, clip
 from ...memory.facts import GROUP, Fact
+from ...memory.view import bracketed
 from ...system.threads import in_thread
-from .arguments import ALL
+from .arguments import ALL, ITEM_AND_TEXT, UNCHANGED
 from .listings import joined
 from .recent import Unsettled
 from .request import Request
@@ -76,10 +77,11 @@ def is_within(words: str, text: str) -> bool:
 async def with_numbers(request: Request, call: Call) -> Call:
     """Raises Unsettled where the member must choose."""
     given, has_model = call.given, bool(call.said and request.group.settings.llm_model)
-    rewords = has_model and call.action.name == "memory edit"
+    rewords = has_model and call.action.takes is ITEM_AND_TEXT
     if not call.action.among or (given.numbers and not rewords):
         return call
     items = await in_thread(call.action.among, request)
+    call = call._replace(given=given._replace(when=""))  # It was read without the item in sight.
     found, is_sure = _named(request, call, items)
     if has_model and (rewords or not is_sure):
         rest = [] if is_sure or not given.which else items
@@ -92,14 +94,13 @@ async def with_numbers(request: Request, call: Call) -> Call:
 
 
 def confirmation(request: Request, call: Call) -> Unsettled:
-    """It says what would be done in the command's own terms, so that a wrong reading shows."""
+    """It says what would be done, so that a wrong reading shows."""
     action, given = call.action, call.given
     items = action.among(request) if action.among else []
     lines = [clip(item.line, _LINE_TOKENS) for item in items if item.number in given.numbers]
     is_shown = request.person.is_admin or request.person.is_alone  # The group hears no member's words from the bot.
     text = request.view.roster.as_said(clip(given.text, _LINE_TOKENS)) if is_shown else "……" * bool(given.text)
-    command = " ".join(filter(None, [request.with_prefix(f"§{action.name}"), *map(str, given.numbers), text]))
-    question = f"你是要{action.about}吗？也就是：{command}" if action.about else "要把这句话新记一条吗？"
+    question = f"你是要{action.about}{bracketed([text])}吗？" if action.about else "要把这句话新记一条吗？"
     return Unsettled(joined(question, *lines, "是的话请回复「确认」。"), call)
 
 
@@ -122,9 +123,11 @@ async def _picked(
         is_sure = picked.is_sure and (len(chosen) == 1 or (bool(chosen) and call.action.name == "memory done"))
     source = " ".join([call.said, *(item.words for item in found)])
     is_faithful = share_from(picked.text, source) >= _FAITHFUL and not unsupported_link(picked.text, source)
-    if is_sure and is_faithful and picked.text not in ("", *(item.words for item in found)):
-        call = call._replace(given=call.given._replace(text=picked.text))
-    return call, found, is_sure
+    is_new = is_faithful and picked.text not in ("", *(item.words for item in found))
+    if is_sure and (is_new or picked.when):
+        text = picked.text if is_new else "" if call.action.name == "memory remind change" else call.given.text
+        call = call._replace(given=call.given._replace(text=text))
+    return call._replace(given=call.given._replace(when=picked.when or UNCHANGED * is_new)), found, is_sure
 
 
 def _named(request: Request, call: Call, items: list[Listed]) -> tuple[list[Listed], bool]:

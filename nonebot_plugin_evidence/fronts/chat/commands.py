@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+from contextlib import suppress
 from typing import cast
 
 from ...errors import EvidenceError, InputError
@@ -62,6 +63,18 @@ def _check_rights(request: Request, action: table.Action) -> None:
         raise InputError("Not an admin.", "只有群主和管理员能用这个命令" if is_dream else f"只有管理员能{action.about}")
 
 
+async def _settled(request: Request, call: Call) -> Call:
+    """With the numbers of what it is about. Plain talk that names nothing of one kind may name something of another."""
+    words = request.command.argument
+    for action in (call.action, *(ACTIONS[name] for name in call.action.otherwise if call.said)):
+        if action is not call.action and not action.among:
+            return Call(action, Arguments(text=words), words, is_doubtful=action.effect != "reads")
+        if action is call.action or call.given.which:
+            with suppress(NoMatch):
+                return await with_numbers(request, call._replace(action=action))
+    raise NoMatch
+
+
 async def _perform(request: Request, call: Call) -> str:
     recent, names_nothing = request.recent, not call.given.numbers
     if (
@@ -74,13 +87,7 @@ async def _perform(request: Request, call: Call) -> str:
     elif call.action.name == "memory why" and names_nothing and not call.given.which and recent.sources:
         call = Call(ACTIONS["memory why last"])
     _check_rights(request, call.action)
-    try:
-        call = await with_numbers(request, call)
-    except NoMatch:
-        if not (call.said and (other := ACTIONS.get(call.action.otherwise))):
-            raise
-        words = request.command.argument
-        call = Call(other, Arguments(text=words), words, is_doubtful=other.effect != "reads")
+    call = await _settled(request, call)
     if call.is_doubtful:
         raise await in_thread(confirmation, request, call)
     run, opposite = call.action.run, recent.opposite

@@ -42,7 +42,7 @@ def undo(request: Request, given: Arguments) -> str:
         return reverse_facts(request, numbers(given.text), "dream", is_undo=True)
     undone = runs.undo(request.group, request.now, given.text)
     heading = f"已撤销 {undone.run} 那次的 {undone.changes} 处改动，以后也不会从这些消息里记回来。"
-    return f"{_undo_report(request, heading, undone)}\n撤错了就发 {request.undone_by('dream redo')}"
+    return f"{_undo_report(request, heading, undone)}\n撤错了就{request.undone_by('dream redo')}"
 
 
 @Action("dream undo preview", "撤销 预览", "", _RUN_OR_FACTS, pattern=r"(?:preview|预览)(.*)")
@@ -92,7 +92,7 @@ def accept_some(request: Request, given: Arguments) -> str:
     if not changed:
         return joined(*lines)
     way_back = request.undone_by(f"dream undo {' '.join(f'#{number}' for number in changed)}")
-    return joined("【记忆整理】已采纳：", *lines, f"想反悔就发 {way_back}")
+    return joined("【记忆整理】已采纳：", *lines, f"想反悔就{way_back}")
 
 
 def _entry(item: RefusedChange, roster: Roster) -> str:

@@ -30,7 +30,7 @@ _NAMES = {name: setting for setting in SETTINGS for name in (setting.name, setti
 _TIMES = {"digest": BY_NAME["digest time"], "remind": BY_NAME["reminder time"]}
 _FACTS_SHOWN = 15
 _ON_OR_OFF, _GROUP = text("on/off", is_as_typed=False), text("", is_as_typed=False)._replace(fields="")
-_SETTINGS = f"设置(空，或 {'/'.join(s.chinese for s in SETTINGS if s.name not in (*_OPTIONS, 'digest time'))} 加值)"
+_SETTINGS = f"设置(空，或 {'/'.join(s.chinese for s in SETTINGS if s.name not in (*_OPTIONS, 'digest time'))} 加值，不记 +话题/-话题)"
 
 
 @Action("dream set", "设置 设定", "调整本群的设置", text(""), "wide", advice=_SETTINGS)
@@ -49,6 +49,10 @@ def change(request: Request, given: Arguments) -> str:
         return joined(heading, *_remarks(request, setting, before))
     if option := _OPTIONS.get(setting.name):
         return _set_option(request, group, option, bool(setting.value_of(group, written)), "本群")
+    if setting.name == "never" and written[0] in "+-":
+        named = re.split(r"[\s、,，+]+", written[1:].strip())
+        kept = [topic for topic in before.never.split("、") if topic and topic not in named]
+        written = "、".join(kept + named * (written[0] == "+")) or "默认"
     own = group_settings.change(group, setting, written, request.now, request.account)
     request.undone_by(f"dream set {setting.chinese} {setting.written(group, before) or '默认'}")
     lines = [f"已设置。{_line(request, setting, own)}", *_remarks(request, setting, own)]
@@ -127,7 +131,10 @@ async def _recording(request: Request, group: Group, on: bool, where: str) -> st
     hours, fetches = group.settings.window_hours, group.settings.backfill_messages and not group.id.startswith(PRIVATE)
     await in_thread(group.journal.set_recording, on, request.said_at)
     if not on:
-        return f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。关闭期间的消息，以后也不会补记。"
+        way_back = f"想恢复就{request.hint('dream on', '继续记录')}" * (group.id == request.group.id)
+        return joined(
+            f"已停止记录{where}的消息，夜间也不再整理。已有的记忆还在。关闭期间的消息，以后也不会补记。", way_back
+        )
     await request.say(f"已开始记录{where}的消息。")
     if fetches:
         fetched = await request.fetch_history(group, request.now - hours * 3600)

@@ -26,7 +26,7 @@ _WITH_ALL = rf"({ONLY_NUMBERS}){ALL}({ONLY_NUMBERS})"
 _OPEN, _SHARED = facts(lambda fact: fact.kind in CLOSABLE_KINDS and not fact.is_solution), facts(is_shared)
 
 
-@Action("memory todo", "待办 日程 安排 todos", "列出待办和日程", PAGE, advice="列待办")
+@Action("memory todo", "待办 日程 安排 todos", "列出待办和日程", PAGE, advice="我的待办")
 def todo(request: Request, given: Arguments) -> str:
     person = request.person
     entries = agenda.entries(request.group, request.audience, [GROUP, person.id], request.now)
@@ -41,13 +41,22 @@ def todo(request: Request, given: Arguments) -> str:
     return joined(listing, request.with_prefix(more))
 
 
-@Action("memory todo all", "待办 全部", "", PAGE, pattern=_WITH_ALL)
+@Action("memory todo all", "待办 全部", "", PAGE, pattern=_WITH_ALL, advice="全群待办")
 def every_todo(request: Request, given: Arguments) -> str:
     entries = agenda.entries(request.group, request.audience, None, request.now)
     return _listing(request, "全部待办", "todo all", entries, given.page)
 
 
-@Action("memory done", "完成", "某件事我做完了", ITEMS, "changes", _OPEN, advice="我做完了")
+@Action(
+    "memory done",
+    "完成",
+    "某件事我做完了",
+    ITEMS,
+    "changes",
+    _OPEN,
+    advice="我做完了",
+    otherwise=("memory remind cancel",),
+)
 def done(request: Request, given: Arguments, for_all: bool = False) -> str:
     view, finished, closable = request.view, [], []
 
@@ -65,7 +74,7 @@ def done(request: Request, given: Arguments, for_all: bool = False) -> str:
     if closable:
         lines.append(request.with_prefix(f"只勾掉了你自己的。要替大家结束：§memory done all {closable[0]}"))
     if finished:
-        lines.append(f"弄错了就发 {request.undone_by('memory undo', *finished)}")
+        lines.append(f"弄错了就{request.undone_by('memory undo', *finished)}")
     return "【记忆】" * bool(finished) + joined(*lines)
 
 
@@ -80,7 +89,7 @@ def done_for_all(request: Request, given: Arguments) -> str:
     "一项任务谁完成了、谁还没有",
     ITEMS,
     among=_SHARED,
-    otherwise="ask",
+    otherwise=("ask",),
     advice="任务谁完成了或还没",
 )
 async def who(request: Request, given: Arguments) -> str:
@@ -98,7 +107,8 @@ async def who(request: Request, given: Arguments) -> str:
             f"{len(ticked)} 人已完成：{names(ticked)}" if ticked else "还没有人完成。",
             f"还差：{names(waiting)}（{len(waiting)} 人）" if waiting else "不差人了。",
             "没拿到群成员名单，只算了我见过的人。" * (members is None and not doers(fact)),
-            request.with_prefix(f"@ 他们一次：§memory nudge {number}") * bool(waiting and fact.state == "current"),
+            f"@ 他们一次：{request.hint(f'memory nudge {number}', '催一下')}"
+            * bool(waiting and fact.state == "current"),
         )
 
     return joined(*await in_thread(for_each, given.numbers, progress))
@@ -127,7 +137,8 @@ def _listing(request: Request, title: str, word: str, entries: list[Entry], page
         fact.kind == FactKind.TODO or fact.due for fact in reading.private_ones(request.group, request.person)
     )
     hints = joined(
-        "做完了发 §memory done 编号" * any(entry.fact.kind == FactKind.TODO for entry in entries),
+        f"做完了{request.hint('memory done 编号', '某某做完了')}"
+        * any(entry.fact.kind == FactKind.TODO for entry in entries),
         "私聊里记的不在群里显示，私聊我发 §memory todo 查看。" * has_private,
     )
     listing = paged(title, rows, page, request.with_prefix(f"§memory {word}"), "眼下没有要做的事。")

@@ -63,7 +63,7 @@ def faq(request: Request, given: Arguments) -> str:
     return paged("常见问题", rows, given.page, request.with_prefix("§memory faq"), none, "§memory why")
 
 
-@Action("memory why", "来源 为什么", "一条记忆或回答的出处", ITEMS, among=facts(), otherwise="ask", advice="问出处")
+@Action("memory why", "来源 为什么", "一条记忆或回答的出处", ITEMS, among=facts(), otherwise=("ask",), advice="问出处")
 def why(request: Request, given: Arguments) -> str:
     view = request.view
 
@@ -156,7 +156,7 @@ def switch(request: Request, _given: Arguments) -> str:
     return in_private if request.person.is_alone else "换群是私聊时用的。在群里，看的就是本群的记忆。"
 
 
-@Action("memory help", "帮助 用法 说明 菜单", "怎么用", advice="问好、问用法")
+@Action("memory help", "帮助 用法 说明 菜单", "怎么用", advice="问用法")
 def show_help(request: Request, _given: Arguments) -> str:
     for_admins = "，整理和设置：§dream help" * request.person.is_admin
     return request.with_prefix(f"【记忆·用法】{examples(bool(request.service.settings.plain_talk))}{for_admins}")

@@ -51,13 +51,16 @@ async def add(request: Request, given: Arguments) -> str:
     added = await request.service.add_fact(group, draft)
     fact, is_reading = added.fact, bool(replied and replied.kind == "reading")
     may_be_the_groups = person.is_admin and not given.member and not group.id.startswith(PRIVATE)
-    is_doubtful = may_be_the_groups and fact.subject == person.id and not is_about_speaker(fact.text)
+    is_doubtful = (
+        may_be_the_groups and fact.subject == person.id and not (fact.is_public or is_about_speaker(fact.text))
+    )
     return joined(
         await in_thread(_added_report, request, added),
         trouble,
         "它的日子已经过了，所以不会列在记忆里，只能搜到。" * (fact.state == "expired"),
         "依据是你回复的那条消息。" if draft.basis else _READ * is_reading,
         request.with_prefix("这条记在你名下。要记给全群，请用 §memory add 群 内容") * is_doubtful,
+        _who_finds(fact) * person.is_talking,
     )
 
 
@@ -67,11 +70,20 @@ async def add_for_group(request: Request, given: Arguments) -> str:
     return await add(request, Arguments(member=GROUP, text=given.text))
 
 
-@Action("memory remember", "记住", "", _STATEMENT, "changes", advice="记下本人的事或对回答的要求(自己的事以“我”开头)")
+@Action(
+    "memory remember",
+    "记住",
+    "",
+    _STATEMENT,
+    "changes",
+    advice="记下自己或群里的事、对回答的要求(自己的事以“我”开头，待办前加“待办 ”)",
+)
 async def remember(request: Request, given: Arguments) -> str:
     """As `add`, for words that were said rather than typed as a command."""
     if not (request.person.is_admin and MENTION.match(given.text)):
-        await in_thread(noting.check_own, request.group, request.person, given.text)
+        given = given._replace(
+            member=await in_thread(noting.subject_of_words, request.group, request.person, given.text)
+        )
     return await add(request, given)
 
 
@@ -82,7 +94,7 @@ async def remember(request: Request, given: Arguments) -> str:
     ITEM_AND_TEXT,
     "changes",
     facts(),
-    otherwise="memory remember",
+    otherwise=("memory remind change", "memory remember"),
     advice="更正",
 )
 def edit(request: Request, given: Arguments) -> str:
@@ -92,11 +104,20 @@ def edit(request: Request, given: Arguments) -> str:
         raise InputError("No text.", "要改成什么？")
     fact = noting.amend(group, person, old, given.text, request.now, request.record_id())
     was = _removed(request, "原来是：", old) * (old.text != fact.text)
-    hint = f"改错了就发 {request.undone_by('memory undo', number)}"
+    hint = f"改错了就{request.undone_by('memory undo', number)}"
     return joined("【记忆】改好了：", _acknowledged(request, fact, old.text), was, hint)
 
 
-@Action("memory forget", "删除 忘记 忘掉", "删一条记忆", ITEMS, "changes", facts(), advice="删一条")
+@Action(
+    "memory forget",
+    "删除 忘记 忘掉",
+    "删一条记忆",
+    ITEMS,
+    "changes",
+    facts(),
+    advice="删一条",
+    otherwise=("memory remind cancel",),
+)
 def forget(request: Request, given: Arguments) -> str:
     removed: list[int] = []
 
@@ -109,7 +130,7 @@ def forget(request: Request, given: Arguments) -> str:
     if not removed:
         return joined(*lines)
     heading = f"【记忆】第 {'、'.join(map(str, removed))} 条已删除，不会再从以前的消息里记回来。"
-    return joined(heading, *lines, f"删错了就发 {request.undone_by('memory undo', *removed)}")
+    return joined(heading, *lines, f"删错了就{request.undone_by('memory undo', *removed)}")
 
 
 @Action(
@@ -123,7 +144,7 @@ def forget(request: Request, given: Arguments) -> str:
 async def forget_message(request: Request, _given: Arguments) -> str:
     if not request.is_reply:
         raise InputError(
-            "No number.", "后面要跟编号或那条里的词。想让我忘掉你发过的一条消息，就在群里回复它再发这个命令"
+            "No number.", "后面要跟编号或那条里的词。想让我忘掉你发过的一条消息，就在群里回复那条消息再跟我说一次"
         )
     if not (message := await request.replied_to(any_age=True)):
         raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
@@ -186,9 +207,13 @@ def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_
     if not (done := [step.after.number for step in outcomes if isinstance(step, Step)]):
         return joined(*lines)
     way_back = request.undone_by(f"{command} {'redo' if is_undo else 'undo'}", *done)
-    return (
-        joined("【记忆】已撤销：", *lines, f"撤错了就发 {way_back}") if is_undo else joined("【记忆】已重做：", *lines)
-    )
+    return joined("【记忆】已撤销：", *lines, f"撤错了就{way_back}") if is_undo else joined("【记忆】已重做：", *lines)
+
+
+def _who_finds(fact: Fact) -> str:
+    if fact.is_private:
+        return "只有你私聊我才查得到，也不会交给模型。" if fact.is_confidence else "这是私聊里记的，不会在群里出现。"
+    return "群里有人问起，我会转告。" * (fact.is_public and not fact.is_for_group)
 
 
 def _removed(request: Request, lead: str, fact: Fact) -> str:
@@ -203,7 +228,10 @@ def _acknowledged(request: Request, fact: Fact, old: str = "") -> str:
     is_retouched = is_mostly_old and len(fact.text) - len(old) <= _RETOUCH and not unsupported_link(fact.text, "")
     if person.is_alone or person.is_admin or is_retouched:
         return request.view.line(fact, named=fact.subject != person.id)
-    return f"#{fact.number} 〔{fact.kind}〕照你的原话" + f"，时间是{request.view.when(fact)}" * bool(fact.due)
+    return (
+        f"#{fact.number} 〔{fact.kind}〕就是你刚才说的那句，我不在群里重复了"
+        + f"，时间是{request.view.when(fact)}" * bool(fact.due)
+    )
 
 
 def _added_report(request: Request, added: edits.Added) -> str:
@@ -211,7 +239,7 @@ def _added_report(request: Request, added: edits.Added) -> str:
     lines = [view.line(fact, named=fact.subject != request.person.id) for fact in added.replaced or added.unchecked]
     way_back = request.undone_by("memory undo", *dict.fromkeys([number, *(fact.number for fact in added.replaced)]))
     if added.replaced:
-        lines = ["它取代了：", *lines, f"弄错了就发 {way_back}"]
+        lines = ["它取代了：", *(line.replace(f"#{number} ", "原来的", 1) for line in lines), f"弄错了就{way_back}"]
     elif lines:
         to_forget = request.with_prefix(f"§memory forget {' '.join(str(fact.number) for fact in added.unchecked)}")
         lines = ["没有模型帮忙对照，这些相近的还留着：", *lines, f"不再成立的可以删掉：{to_forget}"]

@@ -10,8 +10,6 @@ from .arguments import NUMBERS, Arguments, text
 from .request import Request
 from .table import Action, manual
 
-_SPAN = "text 写今天、昨天、本周、日期或小时数，问错过了什么就留空"
-
 
 @Action("recap", "", "回顾群里聊了什么", text("[今天/昨天/本周/小时数]"), advice="回顾群聊(今天/昨天/本周/小时数/空)")
 async def recap(request: Request, given: Arguments) -> str:
@@ -48,7 +46,8 @@ async def recap_of(request: Request, window: Window | None) -> str:
 
 
 def _page(request: Request, made: Recap, label: str, hints: list[str]) -> str:
-    hints += ["看下一页：§recap 下一页"] if made.left_out else []
-    hints += [f"看原话：§recap 原文 {made.told + 1}"] if made.items else []
+    lead = "跟我说 " if request.person.is_talking else "§recap "
+    hints += [f"看下一页：{lead}下一页"] if made.left_out else []
+    hints += [f"看原话：{lead}原文 {made.told + 1}"] if made.items else []
     page = recap_text(made, label, request.group.settings.zone, request.now)
     return "\n\n".join(filter(None, [page, request.with_prefix("\n".join(hints))]))

@@ -96,10 +96,16 @@ class Request(ABC):
         except NotRead as error:
             return message, f"你回复的那条消息没读出来：{explain(error.reason).chinese}。"
 
+    def hint(self, command: str, words: str) -> str:
+        """发 /记忆 撤销 3, or for someone who only talks, 跟我说「撤销」."""
+        if not self.person.is_talking:
+            return self.with_prefix(f"发 §{command}")
+        return f"{'跟' if self.person.is_alone else '@'}我说「{words}」"
+
     def undone_by(self, command: str, *numbers: int) -> str:
         """Note the command that takes this change back, which a bare 撤销 then runs. Returns it as a hint."""
         self.recent.opposite = " ".join([command, *map(str, numbers)])
-        return self.with_prefix(f"§{self.recent.opposite}")
+        return self.hint(self.recent.opposite, "恢复" if command.endswith(" redo") else "撤销")
 
     def record_id(self) -> str:
         """The journal's id for this very message; empty if it is not recorded. It blocks."""

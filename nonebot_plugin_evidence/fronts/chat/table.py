@@ -54,8 +54,8 @@ class Action:
     """All of `dream` is."""
     advice: str | None = ""
     """For the model, in place of `about`: every question pays for it. None keeps the action from plain talk."""
-    otherwise: str = ""
-    """The action that takes plain talk whose words name nothing."""
+    otherwise: tuple[str, ...] = ()
+    """The actions to try for plain talk whose words name nothing: 房租那个 may be a fact or a reminder."""
     run: Handler = field(init=False)
 
     def __call__(self, run: H) -> H:

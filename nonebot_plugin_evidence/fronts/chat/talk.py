@@ -10,6 +10,7 @@ from ...answers.recap.spans import asks_for_recap
 from ...errors import EvidenceError
 from ...language import vocabulary
 from ...language.cues import folded
+from ...language.masking import without_credentials
 from ...language.remembering import asked_to_remember
 from ...language.text import letters
 from ...language.voice import own_words
@@ -22,7 +23,7 @@ from .choosing import is_within, pointed_at
 from .memory_command import examples
 from .parsing import Command, Parser, asks, bare_action
 from .recent import Recent, last_of
-from .reminders import answered, asked_for, wish_in
+from .reminders import answered, asked_for, is_a_change, wish_in
 from .request import Request
 from .table import ACTIONS, Action, Call, find
 
@@ -32,24 +33,24 @@ _REPLIES = {
     "admin": "这件事只有群主和管理员能做。",
 }
 _OUTCOMES = {"done": "办好了", "failed": "没办成", "choice": "在等对方选一条", "confirmation": "在等对方确认"}
-_NOT_SENT = (
-    "这句话里像是有私事、密码，或者不想被记下的内容，所以我没有交给模型，也没有照办。\n删一条记忆：§memory forget 词"
-)
-_NEVER = "\n让全群不记某个话题：§dream set 不记 话题"
+_NOT_SENT = "这句话里像是有私事或密码，所以我没有交给模型，也没有照办。请去掉那部分再说一次，私事可以私聊让我记。"
+_DO_NOT_RECORD = re.compile(r"(?:别|不[要用许准能必]|甭|禁止)[^，,。]{0,12}?记(?![得错])|不记(?!得)")
 _WAIT_SECONDS = 15
 """For the model, where the words can be understood without it."""
 _PLEASE = r"(?:请|麻烦|你|[帮给]我)*"
 _SHAPES = {
     # 取消取快递的提醒, 把明天那个提醒删了
     "memory remind cancel": rf"{_PLEASE}(?:(?:取消|删[掉除])(.*提醒)|把?(.*提醒.*?)给?(?:取消|删)[掉除]?)",
+    # 继续记录
+    "dream on": rf"{_PLEASE}(?:继续|恢复)记录?",
     # 以后别记录我了, 不要再记我的消息
     "memory forget me": rf"{_PLEASE}(?:以后)?(?:别|不要|不许|停止)再?记录?我(?:的消息|的话|说的话)?",
     # 先别记录群消息了
     "dream off": rf"{_PLEASE}(?:先|暂时|以后)?(?:别|不要|停止|暂停)再?记录(?:本?群的?)?(?:消息|聊天)?",
     # 把我住杭州那条删了, 忘掉我的生日, 刚才那条不要记
     "memory forget": rf"{_PLEASE}(?:把(.+?)给?[删忘去][掉除记了]|(?:删[掉除]|忘[掉记])(.+)|(.*[那这][条个])(?:不要|别|不用)再?记)",
-    # 把香菜那条改成我不吃葱
-    "memory edit": rf"{_PLEASE}把(.+?改[成为].+)",
+    # 把香菜那条改成我不吃葱, 不对，改到9点, 房租的提醒改到明晚
+    "memory edit": rf"(?:不[是对]\W*)?{_PLEASE}(?:把|(?=改|.*[的个]提醒改))(.*?改[成为到].+)",
     # 实验报告做完了, 班费我已经交了
     "memory done": r"(.*?)我?(?:已经)?(?:[做写弄办]完|完成|搞定|交)",
     # 你记得我什么, 你都知道我哪些事
@@ -119,17 +120,20 @@ async def understand(request: Request) -> tuple[Request, Call] | str:
     shape = await in_thread(_local_reading, request)
     if (shape and not shape.said) or not request.group.settings.llm_model:
         return request, shape or Call(ACTIONS["ask"], Arguments(text=words))
-    if not await in_thread(may_be_sent, words):
-        return (request, shape) if shape else request.with_prefix(_NOT_SENT + _NEVER * request.person.is_admin)
+    is_withheld = not await in_thread(may_be_sent, words)
+    if is_withheld and (shape or not _DO_NOT_RECORD.search(words)):
+        if not shape and request.person.is_alone and not asks(words) and without_credentials(words) == words:
+            shape = Call(ACTIONS["memory remember"], Arguments(text=words), words, is_doubtful=True)
+        return (request, shape) if shape else _NOT_SENT
     try:
-        return await asyncio.wait_for(_by_model(request, shape), _WAIT_SECONDS if shape else None)
+        return await asyncio.wait_for(_by_model(request, shape, is_withheld), _WAIT_SECONDS if shape else None)
     except (EvidenceError, asyncio.TimeoutError):
         if not shape:
             raise
         return request, shape
 
 
-async def _by_model(request: Request, shape: Call | None) -> tuple[Request, Call] | str:
+async def _by_model(request: Request, shape: Call | None, is_withheld: bool) -> tuple[Request, Call] | str:
     words, is_admin = request.command.argument, request.person.is_admin
     replied = await request.replied_to()
     if replied and replied.kind == "self":
@@ -137,16 +141,36 @@ async def _by_model(request: Request, shape: Call | None) -> tuple[Request, Call
     context, earlier = await in_thread(_context, request, bool(replied and replied.kind != "self"))
     listed = (action for action in ACTIONS.values() if action.advice is not None and (action.about or action.advice))
     offered = {_key(action): action for action in listed if is_admin or not action.for_admins}
-    menu = "".join(f"{key} {action.advice or action.about}；" for key, action in offered.items())
-    menu += "admin 改群设置、提醒全群；" * (not is_admin) + "thanks 道谢；chat 闲聊"
-    plan = await plan_talk(request.group, request.person.id, words, earlier, context, menu, request.now)
+    has_list = any(label.endswith(".") for label in request.recent.shown)  # Only then can a recap go on.
+    menu = "".join(f"{k} {a.advice or a.about}；" for k, a in offered.items() if has_list or not k.startswith("recap "))
+    menu += "admin 改群设置、停记、提醒全群；" * (not is_admin) + "thanks 道谢；chat 闲聊"
+    sent, hidden = _outline(words) if is_withheld else (words, {})
+    context += "X1 这样的代号是隐去的词，照抄。" * bool(hidden)
+    plan = await plan_talk(request.group, request.person.id, sent, earlier, context, menu, request.now)
     await request.service.recorder.flush()
-    if action := offered.get(plan.intent.action):
-        return await in_thread(_chosen, request, action, plan.intent, earlier)
-    if plan.intent.action in _REPLIES:
-        return _REPLIES[plan.intent.action]
+    intent = Intent(*(re.sub(r"X\d+", lambda found: hidden.get(found[0], found[0]), part) for part in plan.intent))
+    if action := offered.get(intent.action):
+        source, call = await in_thread(_chosen, request, action, intent, earlier)
+        return source, _redirected(request, call)
+    if is_withheld and intent.action != "admin":
+        return _NOT_SENT
+    if intent.action in _REPLIES:
+        return _REPLIES[intent.action]
     question = Call(ACTIONS["ask"], Arguments(text=words, plan=plan))
-    return request, question if plan.intent.action == "ask" else shape or question
+    return request, question if intent.action == "ask" else shape or question
+
+
+def _outline(words: str) -> tuple[str, dict[str, str]]:
+    """以后不要记X1的话题, and what X1 stands for. Whether or not that is a confidence, a model can tell what is wanted."""
+    known = "|".join(sorted(vocabulary.words("talk", "outline"), key=len, reverse=True))
+    pieces = re.split(rf"((?:{known}|[\s，,。！!？?、：:])+)", words)
+    hidden = {f"X{at // 2 + 1}": piece for at, piece in enumerate(pieces) if piece and not at % 2}
+    return "".join(piece if at % 2 or not piece else f"X{at // 2 + 1}" for at, piece in enumerate(pieces)), hidden
+
+
+def _redirected(request: Request, call: Call) -> Call:
+    """Nobody who chose has seen the member's reminders, and a second one must not pass for a change."""
+    return call._replace(action=ACTIONS["memory remind change"]) if is_a_change(request, call) else call
 
 
 def _resumed(first: Request, request: Request) -> Request:
@@ -161,16 +185,20 @@ def _local_reading(request: Request) -> Call | None:
         return Call(ACTIONS["ask"], Arguments(text=words))
     action, _ = find("memory", bare_action(words) or "-")
     is_a_list = action and action.words and (action.effect, action.takes.fields) == ("reads", "")
-    if action and (is_a_list or action.name == "memory undo"):
+    if action and (is_a_list or action.name in ("memory undo", "memory redo")):
         return Call(action)
+    if found := re.fullmatch(r"下一页|原[文话] ?(\d{1,3})", words):
+        return Call(ACTIONS["recap source"], Arguments([int(found[1])])) if found[1] else Call(ACTIONS["recap next"])
     text = words.rstrip("。！!？?~ 了吧啦")
     for name, pattern in _SHAPES.items():
         is_question = ACTIONS[name].effect != "reads" and asks(words)
         found = re.fullmatch(pattern, text + "了" * (name == "memory forget" and text.endswith("删")))
         if found and not is_question and (name == "memory remind cancel" or not released_shape(words)):
-            return _call(ACTIONS[name], ACTIONS[name].takes.read("".join(found.groups(""))), words)
+            return _redirected(
+                request, _call(ACTIONS[name], ACTIONS[name].takes.read("".join(found.groups(""))), words)
+            )
     action, rest = find(*command[:2]) if (command := released_shape(words)) else (None, "")
-    action, rest = (action, rest) if action else (asked_for(words), words)
+    action, rest = (action, rest) if action else (asked_for(request), words)
     return Call(action, action.takes.read(rest), words, action.effect == "wide") if action else None
 
 
@@ -198,7 +226,8 @@ def _chosen(request: Request, action: Action, intent: Intent, earlier: list[str]
     text = intent.text * ("text" in shape.fields)
     if shape.is_stored and text and not is_within(split_kind(text)[1].removeprefix("我"), said):
         text = words
-    given = _named(intent.which, words)._replace(text=text) if "which" in shape.fields else shape.read(text)
+    is_named = "which" in shape.fields or (shape.is_stored and intent.which)
+    given = _named(intent.which, words)._replace(text=text) if is_named else shape.read(text)
     call = _call(action, given._replace(when=intent.when), words)._replace(said=said)
     first, last = recent.history[-1] if recent.history else (request, call)
     if last.action is not action or recent.outcome == "done":
