@@ -6,10 +6,12 @@ from functools import lru_cache
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from ..language.secrets.finder import find_secrets
+from ..language.secrets.kinds import Kind
 from ..language.vocabulary import lists_in
-from .column_secrets import LONGEST_HEADING, announced_by
 from .places import FileLine
 
+LONGEST_HEADING = 30
 _any = lists_in("headings")
 # 任课教师, 金额（元）, 家长电话2
 _FIELD = re.compile(rf"(?:[^：:，。第\d]{{,10}}{_any('fields')}|{_any('whole fields')})\d?(?:[(（].*[)）])?[*.：:]?")
@@ -22,6 +24,10 @@ _CALENDAR = re.compile(
 )
 _VARYING = re.compile(rf"{_NUMERAL}(?:\.\d+)?|(?<=[周期])[日天]|[上中下]午|[早晚]上|[A-Z](?=\d)")
 _LABELLED = re.compile(r"\D{1,12}[：:]")
+_SAMPLES = ("83749261", "837492615038", "lxm_1990", "Zx9kq2m7Lp")
+"""A heading announces what the masks would take one of these for, if it stood after the heading in a message."""
+# 家长电话2, 密码（必填）, 姓名/学号
+_BETWEEN_LABELS = re.compile(r"[\d*/、()（）:：]+")
 
 
 class TableRow(NamedTuple):
@@ -109,7 +115,7 @@ def is_likely_header(row: TableRow, below: Sequence[TableRow]) -> bool:
 
 
 def may_be_header(row: TableRow, below: Sequence[TableRow]) -> bool:
-    """It has one field, an empty corner, or words above numbers."""
+    """It is bolder than the rows below, or has one field, an empty corner, or words above numbers."""
     body, own, filled = Columns(below), row.own, row.filled
     if not below or is_pairs(row) or _is_form(row, below) or is_note(row, below):
         return False
@@ -122,8 +128,29 @@ def may_be_header(row: TableRow, below: Sequence[TableRow]) -> bool:
         for column, cell in enumerate(row.cells)
     )
     has_contrast = not any(map(_is_number, filled)) and (is_counted or body.contrast(row) > 0)
+    emphasis = max(other.line.place.emphasis for other in below[:2])
+    is_set_off = row.line.place.emphasis > emphasis and len(filled) >= len(below[0].filled)
     has_field = any(map(is_field, filled)) or any(map(_LIKE_FIELD.fullmatch, filled)) or any(secret_labels(row))
-    return is_field(filled[0]) or (not body.likeness(row) and (has_corner or has_contrast or has_field))
+    return is_field(filled[0]) or (not body.likeness(row) and (is_set_off or has_corner or has_contrast or has_field))
+
+
+@lru_cache(4096)
+def announced_by(heading: str) -> tuple[Kind, ...]:
+    """Credentials come first, since they are hidden from more readers."""
+    labels = filter(None, map(str.strip, _BETWEEN_LABELS.split(heading[: 4 * LONGEST_HEADING])))
+    kinds = {
+        secret.kind
+        for label in labels
+        for sample in _SAMPLES
+        for secret in find_secrets(f"{label}：{sample}")
+        if secret.kind not in _kinds_alone(sample)
+    }
+    return tuple(sorted(kinds, key=lambda kind: (not kind.is_credential, kind.name)))
+
+
+@lru_cache
+def _kinds_alone(sample: str) -> set[Kind]:
+    return {secret.kind for secret in find_secrets(sample)}
 
 
 def secret_labels(row: TableRow) -> list[str]:

@@ -1,16 +1,15 @@
-"""Take one upload from its links to the upload store."""
+"""Take an upload from its links to the store: download it, read it in a process of its own, and keep to the quota."""
 
 import io
 import logging
 import re
 import shutil
-import threading
 from collections.abc import AsyncIterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 from typing import NamedTuple
 
 import msgspec
@@ -24,6 +23,7 @@ from .child import RESIDENT_BYTES, Child, Parsed, in_turn
 from .download import TOO_LARGE, NotFetched, download
 from .parsers import parser_for
 from .passage_privacy import without_column_secrets
+from .passages import HEADING
 from .upload_store import (
     CONTENT_FOLDERS,
     EXTRACTED,
@@ -44,7 +44,6 @@ _PREVIEW_CHARACTERS = 400
 _LINE_CHARACTERS = 160
 _OPENING_LINES = 8
 _HEADINGS = 12
-_HEADING = re.compile(r"(?:#{1,3} +|(?=第.{1,3}[章节部]|[一二三四五六七八九十]+、))(.{2,60})")
 log = logging.getLogger(__name__)
 
 
@@ -107,7 +106,7 @@ def _summary(parser: str, parsed: Parsed, opening: str, size: int) -> str:
         amount = f"{count} 个文件" if parsed.status == "listed" else f"{count} 行，{len(parsed.text)} 字"
         parts.append(f"- 内容：{amount}" + ("（只提取了开头）" if parsed.is_cut else ""))
     # In code, `#` starts a comment.
-    headings = (found[1] for line in for_headings if parser != "text" and (found := _HEADING.fullmatch(line)))
+    headings = (found[1] for line in for_headings if parser != "text" and (found := HEADING.fullmatch(line)))
     for title, lines, most in (("提纲", headings, _HEADINGS), ("开头", for_opening, _OPENING_LINES)):
         if chosen := list(islice(lines, most)):
             parts += ["", f"## {title}", "", *(f"- {inert(_opening(line, _LINE_CHARACTERS))}" for line in chosen)]
@@ -130,7 +129,7 @@ async def take_in(
         done = structs.replace(entry, size=size, parser=found.parser, preview=found.preview, reading=READING)
         return await in_thread(uploads.finish, done, found.status, folder, digest)
     except FileNotFoundError:
-        # A recall or an erasure removes the download_folder at once.
+        # A recall or an erasure removes the folder at once.
         if await in_thread(uploads.entry, entry.record):
             raise
         return None
@@ -169,12 +168,15 @@ async def _first_that_works(links: AsyncIterable[str], target: Path, size: int, 
 
 
 class Quota:
-    """Searches the data folder once. After that its work depends on the originals kept, not on all there ever were."""
+    """For the originals of all groups. Their text and summaries stay.
+
+    It searches the data folder once. After that its work depends on the originals kept, not on all there ever were.
+    """
 
     def __init__(self, data: Path, limit: int) -> None:
         self._data = data
         self._limit = limit
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._sizes: dict[Path, int] | None = None
         """By content folder, oldest first."""
 

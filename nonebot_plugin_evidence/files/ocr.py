@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ..errors import EvidenceError
 from ..messages import OperatorLine
-from . import ocr_worker
 from .child import Child, Parsed, in_turn
 
 TIME_LIMIT = 180.0
 """Generous, since the process gets only the CPU time that others leave."""
 IDLE_SECONDS = 30.0
+ALLOCATED_BYTES = 700_000_000
 _REASONS = {
     "oversized": "图片太大",
     "corrupt": "图片已损坏或格式不支持",
@@ -54,7 +54,7 @@ class _Engine:
 
     def __init__(self) -> None:
         self.turns = ThreadPoolExecutor(1, "ocr")
-        self._child = Child(ocr_worker.__name__)
+        self._child = Child(f"{__package__}.ocr_worker")
         self._idle_timer = threading.Timer(0, self.stop)
 
     def read(self, path: Path, abandoned: threading.Event) -> Parsed:
@@ -62,7 +62,7 @@ class _Engine:
         # What earlier pictures left in its memory is not this one's fault, so a used process gets a second try.
         for _ in range(1 + self._child.is_running):
             try:
-                parsed = self._child.read(path, "", TIME_LIMIT, ocr_worker.ALLOCATED_BYTES, abandoned)
+                parsed = self._child.read(path, "", TIME_LIMIT, ALLOCATED_BYTES, abandoned)
             except OSError as error:  # It could not be started.
                 parsed = Parsed("crashed", fault=type(error).__name__)
             if not parsed.fault:

@@ -2,7 +2,7 @@
 
 import cmath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
@@ -21,48 +21,23 @@ _NEW_ITEM = re.compile(
 _ENDS_IN_WORD = re.compile(r" [A-Za-z]+[,.;:]?$")  # "hand in the", but not a link, which wraps anywhere
 
 
-class Box(NamedTuple):
-    """A point is x + yj, so one multiplication turns or scales it."""
+class Box:
+    """Its corners run clockwise from the top left. A point is x + yj, so one multiplication turns or scales it."""
 
-    top_left: complex
-    top_right: complex
-    bottom_right: complex
-    bottom_left: complex
-
-    @classmethod
-    def of(cls, corners: Iterable[Sequence[float]]) -> "Box":
-        return cls(*(complex(x, y) for x, y in corners))
+    def __init__(self, corners: Iterable[complex]) -> None:
+        top_left, top_right, _, bottom_left = self.corners = tuple(corners)
+        self.centre = sum(self.corners) / 4
+        self.width, self.slant = cmath.polar(top_right - top_left)
+        self.height = abs(bottom_left - top_left)
+        self.left, self.right = top_left.real, top_right.real
+        self.top, *_middle, self.bottom = sorted(corner.imag for corner in self.corners)
 
     def scaled(self, factor: complex) -> "Box":
-        return Box(*(corner * factor for corner in self))
+        return Box(corner * factor for corner in self.corners)
 
     def holds(self, point: complex) -> bool:
         offset = (point - self.centre) * cmath.rect(1, -self.slant)
         return abs(offset.real) < self.width / 2 and abs(offset.imag) < self.height / 2
-
-    @property
-    def centre(self) -> complex:
-        return sum(self) / 4
-
-    @property
-    def slant(self) -> float:
-        return cmath.phase(self.top_right - self.top_left)
-
-    @property
-    def width(self) -> float:
-        return abs(self.top_right - self.top_left)
-
-    @property
-    def height(self) -> float:
-        return abs(self.bottom_left - self.top_left)
-
-    @property
-    def top(self) -> float:
-        return min(corner.imag for corner in self)
-
-    @property
-    def bottom(self) -> float:
-        return max(corner.imag for corner in self)
 
 
 class Piece(NamedTuple):
@@ -114,12 +89,12 @@ def _by_row(pieces: list[Piece]) -> list[list[Piece]]:
 def _row(pieces: list[Piece]) -> _OcrLine:
     height = median(box.height for _, box in pieces)
     text, first = pieces[0]
-    right, has_cells = first.top_right.real, False
+    right, has_cells = first.right, False
     for words, box in pieces[1:]:
-        is_apart = box.top_left.real - right > height
+        is_apart = box.left - right > height
         text += (" | " if is_apart else " ") + words
-        right, has_cells = box.top_right.real, has_cells or is_apart
-    return _OcrLine(text, first.top_left.real, right, first.centre.imag, height, has_cells)
+        right, has_cells = box.right, has_cells or is_apart
+    return _OcrLine(text, first.left, right, first.centre.imag, height, has_cells)
 
 
 def _follows(above: _OcrLine, row: _OcrLine) -> bool:

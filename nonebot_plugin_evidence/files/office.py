@@ -3,7 +3,7 @@
 import posixpath
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 from urllib.parse import unquote
@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 from .child import ReaderFailed
 from .places import FileLine, FilePlace, Rows, TableCell, document_lines, table_lines
+from .web_pages import markup_in, page_blocks
 
 MAX_XML_BYTES = 50 * 2**20
 MAX_XML_ELEMENTS = 4_000_000
@@ -24,24 +25,22 @@ _SIGNS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
 class OfficePackage:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
-        self._members = {one.filename.replace("\\", "/").lstrip("/").lower(): one for one in archive.infolist()}
-        self.main = next(
-            filter(re.compile(r"\w+/(?:document|presentation|workbook)\d*\.xml$").match, self._members), ""
-        )
+        self.members = {one.filename.replace("\\", "/").lstrip("/").lower(): one for one in archive.infolist()}
+        self.main = next(filter(re.compile(r"\w+/(?:document|presentation|workbook)\d*\.xml$").match, self.members), "")
 
     def open(self, part: str) -> IO[bytes]:
-        return self._archive.open(self._members[part])
+        return self._archive.open(self.members[part])
 
-    def xml(self, part: str) -> Element:
-        """Refuses at once what would take long to reach the memory ceiling. Tags lose their namespaces."""
+    def read(self, part: str) -> bytes:
+        """Refuses at once what would take long to reach the memory ceiling."""
         with self.open(part) as file:
             content = file.read(MAX_XML_BYTES + 1)
         if len(content) > MAX_XML_BYTES or content.count(b"<") - content.count(b"</") > MAX_XML_ELEMENTS:
             raise ReaderFailed("oversized")
-        names: dict[str, str] = {}
-        for element in (root := fromstring(content.lstrip())).iter():
-            element.tag = names.setdefault(element.tag, element.tag.rpartition("}")[2])
-        return root
+        return content
+
+    def xml(self, part: str) -> Element:
+        return tree_of(self.read(part))
 
     def optional(self, part: str) -> Element:
         """For styles, links and notes. Office too opens a file in which they are missing or damaged."""
@@ -59,11 +58,23 @@ class OfficePackage:
         }
 
 
+def tree_of(content: str | bytes) -> Element:
+    """Its tags lose their namespaces."""
+    names: dict[str, str] = {}
+    for element in (root := fromstring(content.lstrip())).iter():
+        element.tag = names.setdefault(element.tag, element.tag.rpartition("}")[2])
+    return root
+
+
 def attribute(element: Element | None, name: str, default: str = "") -> str:
     """One that has a namespace. Strict and ordinary files differ in theirs."""
     return next(
         (value for key, value in ([] if element is None else element.items()) if key.endswith("}" + name)), default
     )
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and not {"0", "false", "off"} & set(switch.attrib.values())
 
 
 def text_in(element: Element) -> str:
@@ -83,24 +94,34 @@ def _outermost(parent: Element, *tags: str) -> Iterator[Element]:
             yield from _outermost(element, *tags)
 
 
-def word_lines(package: OfficePackage) -> Iterator[FileLine]:
+def docx_lines(package: OfficePackage) -> Iterator[FileLine]:
+    document, links = package.xml(package.main), package.links(package.main)
+    chunks = (attribute(chunk, "id") for chunk in document.iter("altChunk"))
+    pages = {key: markup_in(package.read(links[key])) for key in chunks if links[key].endswith(("ht", "htm", "html"))}
+    return word_lines(document, package.optional(links.get("styles", "")), pages)
+
+
+def word_lines(document: Element, styles: Element, pages: Mapping[str, str]) -> Iterator[FileLine]:
+    """An export may hold its text as web pages, which Word converts on opening."""
     headings = {
         attribute(style, "styleId")
-        for style in package.optional(package.links(package.main).get("styles", ""))
+        for style in styles.iter("style")
         if attribute(style.find("name"), "val").lower().startswith(("heading", "title"))
     }
 
     def blocks(parent: Element) -> Iterator[str | Rows]:
-        for block in _outermost(parent, "p", "tbl"):
+        for block in _outermost(parent, "p", "tbl", "altChunk"):
             if block.tag == "p":
                 text, style = text_in(block), attribute(block.find("pPr/pStyle"), "val", "Normal")
                 yield "# " + text if style in headings and text.strip() else text
+            elif block.tag == "altChunk":
+                yield from page_blocks(pages.get(attribute(block, "id"), ""))
             elif all(len(row.findall("tc")) == 1 for row in block.findall("tr")) and block.find(".//tbl") is not None:
                 yield from blocks(block)  # A frame around other tables.
             else:
                 yield _word_rows(block)
 
-    return document_lines(blocks(package.xml(package.main)))
+    return document_lines(blocks(next(document.iter("body"), document)))
 
 
 def _word_rows(table: Element) -> Rows:
@@ -108,10 +129,13 @@ def _word_rows(table: Element) -> Rows:
     for number, row in enumerate(_outermost(table, "tr"), 1):
         column, cells = min(int(attribute(row.find("trPr/gridBefore"), "val", "0")), 63), []  # Word has no more.
         for cell in _outermost(row, "tc"):
-            merge, width = cell.find("tcPr/vMerge"), int(attribute(cell.find("tcPr/gridSpan"), "val", "1")) or 1
+            merge = next((one for one in cell.iterfind("tcPr/*") if one.tag.lower() == "vmerge"), None)
+            width = int(attribute(cell.find("tcPr/gridSpan"), "val", "1")) or 1
             if merge is None or attribute(merge, "val") == "restart" or column not in above:
                 above[column] = text_in(cell)
-            cells.append(TableCell(above[column], column, width=width))
+            is_shaded = attribute(cell.find("tcPr/shd"), "fill", "auto").lower() not in ("auto", "ffffff")
+            emphasis = is_shaded + is_on(cell.find("p/r/rPr/b")) + is_on(row.find("trPr/tblHeader"))
+            cells.append(TableCell(above[column], column, 1, width, emphasis))
             column += min(width, 63)
         yield number, cells
 
@@ -123,8 +147,7 @@ def slide_lines(package: OfficePackage) -> Iterator[FileLine]:
         # The title comes first, wherever it was put in the slide's order.
         for shape in sorted(_outermost(package.xml(slide), "sp", "tbl"), key=lambda shape: not _is(shape, *_TITLES)):
             if shape.tag == "tbl":
-                rows = ([*map(_slide_cell, enumerate(row.iterfind("tc")))] for row in shape.iterfind("tr"))
-                yield from table_lines(enumerate(rows, 1), place.part, is_numbered=False)
+                yield from table_lines(_slide_rows(shape), place.part, is_numbered=False)
             elif text := text_in(shape).strip():
                 yield FileLine("# " + text if _is(shape, *_TITLES) else text, place)
         notes = package.optional(package.links(slide).get("notesSlide", ""))
@@ -135,6 +158,11 @@ def _is(shape: Element, *kinds: str) -> bool:
     return any(holder.get("type") in kinds for holder in shape.iterfind("nvSpPr/nvPr/ph"))
 
 
-def _slide_cell(numbered: tuple[int, Element]) -> TableCell:
-    column, cell = numbered
-    return TableCell(text_in(cell), column, int(cell.get("rowSpan", 1)), int(cell.get("gridSpan", 1)))
+def _slide_rows(table: Element) -> Rows:
+    has_header = any(one.get("firstRow") in ("1", "true") for one in table.iterfind("tblPr"))
+    for number, row in enumerate(table.iterfind("tr"), 1):
+        cells = []
+        for column, cell in enumerate(row.iterfind("tc")):
+            height, width = int(cell.get("rowSpan", 1)), int(cell.get("gridSpan", 1))
+            cells.append(TableCell(text_in(cell), column, height, width, int(has_header and number == 1)))
+        yield number, cells

@@ -1,4 +1,4 @@
-"""Which parser reads which file. Apart from `parser_for`, this runs only in the extraction process."""
+"""The extraction process, which reads one file with the parser for its kind. The bot itself calls only `parser_for`."""
 
 import re
 import tarfile
@@ -11,16 +11,18 @@ from pathlib import Path
 from ..language.text import size_text, well_formed, without_radicals
 from ..system.decoding import decode_names, open_text
 from .child import ALLOCATED_BYTES, Parsed, ReaderFailed, failure_of, serve
-from .office import OfficePackage, slide_lines, word_lines
-from .places import FileLine, FilePlace, TableCell, table_lines
+from .office import OfficePackage, docx_lines, slide_lines, tree_of, word_lines
+from .places import FileLine, FilePlace, TableCell, document_lines, table_lines
 from .sheets import csv_rows, xls_lines, xlsx_lines
-from .web_pages import page_lines
+from .web_pages import markup_in, page_blocks
 
 ARCHIVES = ("zip", "tar")
 MAX_TAR_ENTRIES = 50_000
 MAX_PIECE_CHARACTERS = 10_000_000
 """The longest row or paragraph, and the most that is read of a plain text."""
 _OLE, _ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_WORD_XML = re.compile(r"\s*(?:<[?!][^<>]*>\s*)*<(?:w:wordDocument|pkg:package)\b")
+"""A whole document as one XML file, which is what most templates on a server fill in."""
 _SUFFIXES = {
     "pdf": "pdf",
     "docx": "docx docm doc wps",
@@ -67,20 +69,20 @@ def _office(path: Path) -> Iterator[FileLine]:
     if start.startswith(_ZIP):
         with zipfile.ZipFile(path) as archive:
             package = OfficePackage(archive)
-            readers = {"word": word_lines, "ppt": slide_lines, "xl": xlsx_lines}
+            readers = {"word": docx_lines, "ppt": slide_lines, "xl": xlsx_lines}
             if not (reader := readers.get(package.main.partition("/")[0])):
                 raise ReaderFailed("unsupported")
             yield from reader(package)
     elif start.startswith(_OLE) and "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
         raise ReaderFailed("encrypted")
-    elif start.startswith((b"{\\rtf", b"MIME-")) or (
-        start.startswith(_OLE) and not parser_for(path.name).startswith("xls")
-    ):
+    elif start.upper().startswith(b"MIME-"):
+        yield from document_lines(page_blocks(markup_in(path.read_bytes())))
+    elif start.startswith(b"{\\rtf") or (start.startswith(_OLE) and not parser_for(path.name).startswith("xls")):
         raise ReaderFailed("unsupported")
     elif start.startswith(_OLE) or re.match(rb"\t[\0\2\4\10].\0", start, re.DOTALL):  # Or a bare stream of records
         yield from xls_lines(path)
     elif (text := _decoded(path)).lstrip().startswith("<") or re.search("<table", text, re.IGNORECASE):
-        yield from _web_page(text)
+        yield from _markup(text)
     elif re.search("[\t,;]", text) and parser_for(path.name).startswith("xls"):
         rows = ((index + 1, map(TableCell, cells)) for index, cells in csv_rows(text.splitlines()))
         yield from table_lines(rows, "", is_numbered=True)
@@ -97,10 +99,12 @@ def _decoded(path: Path) -> str:
     return text
 
 
-def _web_page(markup: str) -> Iterator[FileLine]:
+def _markup(markup: str) -> Iterator[FileLine]:
     if len(markup) == MAX_PIECE_CHARACTERS:
         raise ReaderFailed("oversized")
-    return page_lines(markup)
+    if _WORD_XML.match(markup):
+        return word_lines(document := tree_of(markup), document, {})
+    return document_lines(page_blocks(markup))
 
 
 def _listed(name: str, size: int, note: str = "") -> FileLine:
@@ -130,7 +134,7 @@ def _tar(path: Path) -> Iterator[FileLine]:
 PARSERS: dict[str, Callable[[Path], Iterable[FileLine]]] = {
     "pdf": _pdf,
     **dict.fromkeys(("docx", "pptx", "xlsx", "xls"), _office),
-    "html": lambda path: _web_page(_decoded(path)),
+    "html": lambda path: _markup(_decoded(path)),
     **dict.fromkeys(("csv", "markdown", "text"), lambda path: [FileLine(_decoded(path), FilePlace(number=1))]),
     "zip": _zip,
     "tar": _tar,

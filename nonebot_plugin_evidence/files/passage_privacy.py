@@ -1,5 +1,6 @@
 """What of a passage may be shown. Its neighbours and its column headings have a say in that."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 
@@ -7,9 +8,19 @@ from ..language.confidences import is_bare_request, is_confidence
 from ..language.markup import guarded
 from ..language.secrets.finder import Secret, find_secrets
 from ..language.secrets.kinds import Kind
-from .column_secrets import secrets_in_cell
+from ..language.text import spliced
+from .headers import LONGEST_HEADING, announced_by
 from .passages import Passage, cut
 from .places import FilePlace
+
+_CARD_DIGITS = 12
+_DAY = r"(?!(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?![\d-]))"
+_NUMBER = re.compile(rf"(?<![A-Za-z\d.-]){_DAY}[A-Za-z(+]{{0,4}}\d(?:[ )-]{{0,2}}\d){{4,}}[\dA-Za-z]*")
+_VALUES = {
+    Kind.PASSWORD: re.compile(r"[!-~]{3,}"),
+    Kind.KEY: re.compile(r"[!-~]{8,}"),
+    Kind.ACCOUNT: re.compile(r"[!-~]{5,}"),
+}
 
 
 def is_held_back(passage: Passage) -> bool:
@@ -29,14 +40,11 @@ def protected(passage: Passage) -> str:
     placed = {at for start, end, _ in in_cells for at in range(start, end)}
     guesses = {one for one in secrets if one.kind is Kind.PASSWORD and placed.issuperset(range(one.start, one.end))}
     secrets = in_cells + [secret for secret in secrets if secret.start < secret.end and secret not in guesses]
-    pieces, done = [], 0
-    for start, end, kind in _merged(secrets):
-        pieces += [
-            words[done:start],
-            f"[{kind.label}]" if kind.is_credential else guarded(kind.label, words[start:end]),
-        ]
-        done = end
-    return "".join(pieces) + words[done:]
+    edits = (
+        (start, end, f"[{kind.label}]" if kind.is_credential else guarded(kind.label, words[start:end]))
+        for start, end, kind in _merged(secrets)
+    )
+    return spliced(words, edits)
 
 
 def opening_of(passages: Iterable[Passage], length: int) -> list[str]:
@@ -60,11 +68,14 @@ def without_column_secrets(text: str, places: Sequence[FilePlace], parser: str) 
 
 
 def _in_cells(passage: Passage) -> Iterator[Secret]:
+    """Only the column's heading says what a value is, or in a form the cell to its left. They may overlap."""
     at, left = 0, ""
     for (heading, value), label in zip(passage.cells, chain(passage.labels, repeat("")), strict=False):
         at += len(heading) + bool(heading)
-        for start, end, kind in secrets_in_cell(value, label or heading, left):
-            yield Secret(at + start, at + end, kind)
+        for kind in announced_by(label or heading) + (announced_by(left) if len(left) <= LONGEST_HEADING else ()):
+            for found in _VALUES.get(kind, _NUMBER).finditer(value):
+                is_short = kind is Kind.BANK_CARD and len(found[0]) < _CARD_DIGITS  # Under 账号, it is then no card's.
+                yield Secret(at + found.start(), at + found.end(), Kind.NUMBER if is_short else kind)
         at, left = at + len(value) + 1, value
 
 

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from ..language.markup import typed
 from ..language.text import tokens, without_radicals
-from .column_secrets import LONGEST_HEADING
-from .headers import TableRow, shape_of
+from .headers import LONGEST_HEADING, TableRow, shape_of
 from .places import PARAGRAPHS, FileLine, FilePlace, lines_at
 from .tables import PAGE_NUMBER, rows_of
 

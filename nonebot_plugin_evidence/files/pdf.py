@@ -28,6 +28,8 @@ class _Area(NamedTuple):
     right: float
     bottom: float
     text: str = ""
+    character: int = 0
+    """Its index on the page."""
 
     @property
     def height(self) -> float:
@@ -58,10 +60,13 @@ def pdf_lines(path: Path) -> Iterator[FileLine]:
 
 def _blocks(page: Any) -> Iterator[str | Rows]:
     """Prose keeps the order in which it was written, which follows a page's columns. A table goes where it stands."""
-    text = _text_page(page)
-    angles = [raw.FPDFText_GetCharAngle(text.raw, index) for index in range(text.count_chars())]
+    text, angles = _text_page(page)
     quarters = [round(angle / cmath.pi * 2) % 4 for angle in angles]
-    turn = 1j ** max(range(4), key=quarters.count)
+    quarter = max(range(4), key=quarters.count)
+    if page.get_rotation() != (upright := -quarter % 4 * 90):  # PDFium orders a line as the page is shown.
+        page.set_rotation(upright)
+        text, angles = _text_page(page)
+    turn = 1j**quarter
     grids = sorted(_grids(_rules(page, turn)) if angles else (), key=lambda grid: grid.ys[0])
     prose = target = list[_Area]()
     for angle, one in zip(angles, _characters(text, turn), strict=True):
@@ -82,25 +87,27 @@ def _blocks(page: Any) -> Iterator[str | Rows]:
                 yield _unruled(run)
             else:
                 yield from ("  ".join(piece.text for piece in line) for line in run)
-        yield from [grid.rows()] if grid else ()
+        yield from [grid.rows(text)] if grid else ()
 
 
-def _text_page(page: Any) -> Any:
-    """PDFium skips text that has no width, as a character has whose font is missing. An outline gives it some."""
+def _text_page(page: Any) -> tuple[Any, list[float]]:
+    """With each character's angle."""
+    # PDFium skips text that has no width, as a character has whose font is missing. An outline gives it some.
     for shape in page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
         left, _, right, _ = shape.get_bounds()
         if right - left < 0.1:
-            raw.FPDFTextObj_SetTextRenderMode(shape.raw, raw.FPDF_TEXTRENDERMODE_FILL_STROKE)
+            raw.FPDFTextObj_SetTextRenderMode(shape.raw, raw.FPDF_TEXTRENDERMODE_STROKE)
             raw.FPDFPageObj_SetStrokeWidth(shape.raw, 1)
             raw.FPDFPageObj_Transform(shape.raw, 1, 0, 0, 1, 0, 0)  # This has the bounds worked out again.
-    return page.get_textpage()
+    text = page.get_textpage()
+    return text, [raw.FPDFText_GetCharAngle(text.raw, index) for index in range(text.count_chars())]
 
 
-def _area(one: complex, other: complex, text: str = "") -> _Area:
+def _area(one: complex, other: complex, text: str = "", character: int = 0) -> _Area:
     """From two opposite corners. On a page, y grows upwards."""
     left, right = (one.real, other.real) if one.real < other.real else (other.real, one.real)
     top, bottom = (one.imag, other.imag) if one.imag > other.imag else (other.imag, one.imag)
-    return _Area(left, -top, right, -bottom, text)
+    return _Area(left, -top, right, -bottom, text, character)
 
 
 def _characters(text: Any, turn: complex) -> Iterator[_Area]:
@@ -114,6 +121,7 @@ def _characters(text: Any, turn: complex) -> Iterator[_Area]:
             complex(box.left, box.top) * turn,
             complex(box.right, box.bottom) * turn,
             "" if is_added else "-" if code == 2 else chr(code),
+            index,
         )
 
 
@@ -185,7 +193,7 @@ def _grids(rules: list[_Area]) -> Iterator["_Grid"]:
         for other, its in groups[:]:
             if max(other.left - rule.right, rule.left - other.right, rule.top - other.bottom) < _NEAR:
                 groups.remove((other, its))
-                bounds = _Area._make([*map(min, bounds[:2], other[:2]), *map(max, bounds[2:4], other[2:4]), ""])
+                bounds = _Area._make([*map(min, bounds[:2], other[:2]), *map(max, bounds[2:4], other[2:4]), "", 0])
                 members += its
         groups.append((bounds, members))
     return (grid for grid in (_Grid(*group) for group in groups) if len(grid.xs) > 2 and len(grid.ys) > 1)
@@ -213,12 +221,20 @@ class _Grid:
         row, column = bisect(self.ys, (one.top + one.bottom) / 2), bisect(self.xs, (one.left + one.right) / 2)
         return self._squares.get((row - 1, column - 1))
 
-    def rows(self) -> Rows:
+    def rows(self, page_text: Any) -> Rows:
         rows: list[list[TableCell]] = [[] for _ in self.ys]
         for (top, left, bottom, right), characters in self.cells.items():
             text = _unwrapped(_lines(characters), self.xs[right] - self.xs[left])
-            rows[top].append(TableCell(text, left, bottom - top, right - left))
+            is_bold = bool(characters) and _is_bold(page_text, characters[0].character)
+            rows[top].append(TableCell(text, left, bottom - top, right - left, int(is_bold)))
         return enumerate(rows, 1)
+
+
+def _is_bold(text: Any, character: int) -> bool:
+    """Most Chinese fonts have no bold face, and get an outline instead."""
+    raw.FPDFText_GetFontInfo(text.raw, character, name := ctypes.create_string_buffer(128), len(name), None)
+    mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text.raw, character))
+    return b"Bold" in name.value or bool(mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE)
 
 
 def _distinct(positions: list[float]) -> list[float]:

@@ -9,6 +9,7 @@ PARAGRAPHS = "正文"
 """The part of a Word document whose numbers count paragraphs."""
 # 1.  2.1  （三）  四、  第五条  •
 LIST_MARKER = re.compile(r"\d+[.、)）][\d.]*|[(（].{1,2}[)）]|.{1,2}、|第.{1,4}[章条]|\W")
+_SPACED_OUT = re.compile(r"\s*[一-鿿](?:\s+[一-鿿]){1,9}\s*")
 _WIDEST_MERGE = 256
 
 
@@ -26,10 +27,12 @@ class FilePlace(NamedTuple):
     columns: int = 0
     merged: tuple[int, ...] = ()
     """The columns that belong to the cell on their left."""
+    emphasis: int = 0
+    """The least that any filled cell of the row has."""
 
     def after(self, lines: int) -> "FilePlace":
-        part, number, start, row, columns, merged = self
-        return FilePlace(part, number and number + lines, start + lines, row and row + lines, columns, merged)
+        part, number, start, row, *rest = self
+        return FilePlace._make((part, number and number + lines, start + lines, row and row + lines, *rest))
 
 
 class FileLine(NamedTuple):
@@ -43,6 +46,8 @@ class TableCell(NamedTuple):
     """None for the next that is free."""
     height: int = 1
     width: int = 1
+    emphasis: int = 0
+    """In how many ways it is set off: bold, shaded, or marked as a header."""
 
 
 Rows = Iterable[tuple[int, Iterable[TableCell]]]
@@ -64,21 +69,28 @@ def table_lines(rows: Rows, part: str, *, is_numbered: bool) -> Iterator[FileLin
     row = last = 0
     for number, cells in rows:
         taken = {column: held for column, held in taken.items() if held[0] >= number}
-        column, bottom = 0, 0
+        column, bottom, emphases = 0, 0, []
         for cell in cells:
             column = next(free for free in count(column) if free not in taken) if cell.column is None else cell.column
             if column not in taken:
-                text, end = " ".join(cell.text.split()), number + cell.height - 1
+                text, end = _one_line(cell.text), number + cell.height - 1
                 taken |= {
                     column + step: (end, None if step else text) for step in range(min(cell.width, _WIDEST_MERGE))
                 }
                 bottom = max(bottom, end if text else 0)
+                emphases += [cell.emphasis] if text else []
         if bottom:
             row, last = row + 1 + (0 < last < number - 1), max(last, bottom)
             texts = [taken.get(column, (0, ""))[1] for column in range(max(taken) + 1)]
             merged = tuple(column for column, text in enumerate(texts) if text is None)
-            place = FilePlace(part, number if is_numbered else 0, 0, row, len(texts), merged)
+            place = FilePlace(part, number if is_numbered else 0, 0, row, len(texts), merged, min(emphases))
             yield FileLine("\t".join(text or "" for text in texts).rstrip(), place)
+
+
+def _one_line(text: str) -> str:
+    """上午 is often written downwards, and a name of two characters is padded to the width of three."""
+    words = text.split()
+    return "".join(words) if _SPACED_OUT.fullmatch(text) else " ".join(words)
 
 
 def document_lines(blocks: Iterable[str | Rows]) -> Iterator[FileLine]:

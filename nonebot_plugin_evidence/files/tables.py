@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise, zip_longest
 
 from . import headers
-from .column_secrets import announced_by
-from .headers import Columns, TableRow, headings_of, names_columns, secret_labels, shape_of
+from .headers import Columns, TableRow, announced_by, headings_of, names_columns, secret_labels, shape_of
 from .places import LIST_MARKER, FileLine
 from .sheets import csv_rows
 

@@ -126,8 +126,9 @@ class UploadStore:
         return next(originals_in(self.folder / entry.folder), None) if entry.folder else None
 
     def text(self, entry: UploadEntry, name: str) -> str:
+        path = self.folder / entry.folder / name
         with self._journal.locked():
-            return self._text(entry, name)
+            return path.read_text("utf-8") if entry.folder and path.is_file() else ""
 
     def note_on(self, record: Record) -> FileNote:
         if not (entry := self.entry(record.id)):
@@ -177,7 +178,7 @@ class UploadStore:
         return self.folder / "incoming" / entry.record
 
     def begin(self, entry: UploadEntry) -> bool:
-        """Make an empty download_folder, unless the upload has been withdrawn."""
+        """Make an empty download folder, unless the upload has been withdrawn."""
         with self._journal.locked():
             if _is_hidden(entry, self._journal.live_marks()):
                 return False
@@ -311,10 +312,6 @@ class UploadStore:
                 path=path,
                 error=error,
             ) from None
-
-    def _text(self, entry: UploadEntry, name: str) -> str:
-        path = self.folder / entry.folder / name
-        return path.read_text("utf-8") if entry.folder and path.is_file() else ""
 
     def _progress(self, journal: str) -> _UploadProgress:
         with suppress(FileNotFoundError, msgspec.DecodeError):

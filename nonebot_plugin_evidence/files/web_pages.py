@@ -1,10 +1,12 @@
-"""Web pages and Excel's XML of 2003. School systems export both under the suffixes of Word and Excel."""
+"""Web pages, also as one MIME file, and Excel's XML of 2003. School systems export these under the suffixes of Word and Excel."""
 
+import email
 import re
-from collections.abc import Iterator
 from html.parser import HTMLParser
+from typing import cast
 
-from .places import FileLine, Rows, TableCell, document_lines
+from ..system.decoding import decode_names
+from .places import Rows, TableCell
 
 _BREAK = re.compile(r"br|p|div|li|dt|dd|h\d|hr|pre|section|caption|table|tr|td|th|cell|worksheet")
 _UNSHOWN = ("script", "style", "xml", "select", "comment", "documentproperties", "excelworkbook", "worksheetoptions")
@@ -12,12 +14,18 @@ _Table = list[list[tuple[TableCell, list[str]]]]
 """Rows of cells, each with the pieces of its text."""
 
 
-def page_lines(markup: str) -> Iterator[FileLine]:
+def markup_in(content: bytes) -> str:
+    """A page, or all those of a MIME file. The character sets that they declare are often wrong."""
+    parts = (part for part in email.message_from_bytes(content).walk() if part.get_content_type() == "text/html")
+    return "".join(decode_names([cast(bytes, part.get_payload(decode=True)) for part in parts] or [content]))
+
+
+def page_blocks(markup: str) -> list[str | Rows]:
     page = _PageParser()
     page.feed(markup + "</table>" * 10)  # An export may end without closing its tables.
     page.close()
     page.end_prose()
-    return document_lines(page.blocks)
+    return page.blocks
 
 
 class _PageParser(HTMLParser):
@@ -53,7 +61,9 @@ class _PageParser(HTMLParser):
             )
             self._pieces = []
             column = min(sizes["index"], 2**14) - 1 if tag == "cell" and sizes.get("index") else None
-            self._tables[-1][-1].append((TableCell("", column, height, width), self._pieces))
+            self._tables[-1][-1].append((TableCell("", column, height, width, int(tag == "th")), self._pieces))
+        elif self._tables and tag in ("b", "strong") and (row := self._tables[-1][-1]):
+            row[-1] = row[-1][0]._replace(emphasis=1), row[-1][1]
 
     def handle_endtag(self, tag: str) -> None:
         self._unshown = "" if tag == self._unshown else self._unshown

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from typing import NewType
@@ -39,6 +40,15 @@ def clip(text: str, budget: float) -> str:
         if spent > budget:
             return re.sub(r"〈[^〉]*$|⟦[^⟧]*$", "", text[:end]).rstrip() + "…"
     return text
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Each edit is a start, an end and the words that take that place. They come in order."""
+    pieces, done = [], 0
+    for start, end, words in edits:
+        pieces += [text[done:start], words]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def letters(text: str) -> str:

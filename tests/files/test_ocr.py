@@ -110,7 +110,7 @@ async def test_a_burst_shares_one_process_that_ends_when_idle(read, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "reason"), [(ocr, "TIME_LIMIT", "timeout"), (ocr_worker, "ALLOCATED_BYTES", "oversized")]
+    ("module", "limit", "reason"), [(ocr, "TIME_LIMIT", "timeout"), (ocr, "ALLOCATED_BYTES", "oversized")]
 )
 async def test_a_limit_ends_the_process(read, monkeypatch, module, limit, reason):
     await ocr.close()

@@ -1,12 +1,18 @@
 """A cell reads as it is shown, and a file that Office opens is read."""
 
 import io
+import quopri
 import zipfile
+from datetime import date, datetime, time
 
 import openpyxl
 import pytest
 import xlwt
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+from nonebot_plugin_evidence.files import parsers
 
 from . import documents, tabled
 from .documents import saved, zipped
@@ -31,6 +37,11 @@ SHOWN = [
     (2, '0" days"', "2 days"),
     (12345, '0!.0,"万"', "12345"),
     (202612345678, "General", "202612345678"),
+    (6222021234567890, "General", "6222021234567890"),
+    (12345, '#,##0,"千元"', "12345"),
+    (0.3, "#%", "30%"),
+    (-0.01, "0.0", "0.0"),
+    (46399, 'yyyy"年"', "2027"),
     (9e9, "yyyy-mm-dd", "9000000000"),
 ]
 
@@ -64,6 +75,24 @@ def test_a_workbook_may_count_its_days_from_1904(text):
     assert text("a.xlsx", formatted_xlsx(CALENDAR_MAC_1904)).splitlines()[1] == "2031-01-13"
 
 
+def test_dates_that_are_written_out_and_text_in_several_styles(text):
+    (book := openpyxl.Workbook()).iso_dates = True
+    rich = CellRichText("陶", TextBlock(InlineFont(b=True), "艺"))
+    for value in (date(2027, 1, 12), datetime.fromisoformat("2027-01-12T09:00"), time(14, 30), rich):
+        book.active.append([value])
+    assert text("a.xlsx", saved(book.save)).splitlines()[1:] == ["2027-01-12", "2027-01-12 09:00", "14:30", "陶艺"]
+
+
+def test_a_hidden_sheet_is_cited_as_hidden(passages):
+    new, old = openpyxl.Workbook(), xlwt.Workbook()
+    (sheet := new.create_sheet("旧")).append(["陶艺"])
+    sheet.sheet_state = "hidden"
+    (sheet := old.add_sheet("旧")).write(0, 0, "陶艺")
+    sheet.visibility = 1
+    for name, book in (("a.xlsx", new), ("a.xls", old)):
+        assert passages(name, saved(book.save))[-1].place == "隐藏的工作表「旧」第1行"
+
+
 def changed(document, change):
     """`change` gives each part's new name and content, or nothing."""
     with zipfile.ZipFile(io.BytesIO(document)) as archive:
@@ -93,6 +122,57 @@ def test_a_flaw_beside_the_text_does_no_harm(text, name, build):
     document = build()
     for flaw, change in FLAWS.items():
         assert text(name, changed(document, change)).endswith("课程：陶艺；教室：艺术楼201"), flaw
+
+
+def test_a_workbook_whose_sheets_cannot_be_found_is_not_empty(tmp_path, text):
+    book = documents.xlsx(ROWS)
+    without_last = changed(book, lambda name, part: None if name.endswith("sheet2.xml") else (name, part))
+    assert text("a.xlsx", without_last).endswith("教室：艺术楼201")
+    (tmp_path / "a.xlsx").write_bytes(changed(book, lambda name, part: None if "_rels" in name else (name, part)))
+    assert parsers.parse(tmp_path / "a.xlsx", "xlsx", 600).status == "corrupt"
+
+
+def test_entities_reach_no_file_and_fill_no_memory(tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("sunflower", "utf-8")
+    laughs = "".join(f'<!ENTITY e{n} "{f"&e{n + 1};" * 10}">' for n in range(9)) + '<!ENTITY e9 "laugh">'
+    for entities, status in ((laughs, "oversized"), (f'<!ENTITY e0 SYSTEM "{secret.as_uri()}">', "corrupt")):
+        (tmp_path / "a.docx").write_bytes(
+            zipped({"word/document.xml": f"<!DOCTYPE d [{entities}]><d><p><t>&e0;</t></p></d>"})
+        )
+        assert parsers.parse(tmp_path / "a.docx", "docx", 600).status == status
+
+
+PAGE = "<p>须知</p><table><tr><td>课程<td>教室<tr><td>陶艺<td>艺术楼201</table>"
+MIME = (
+    b'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html; charset="us-ascii"\n'
+    b"Content-Transfer-Encoding: quoted-printable\n\n%b\n--b\nContent-Type: image/png\n\nAAAA\n--b--\n"
+) % quopri.encodestring(PAGE.encode("gbk"))
+
+
+def with_page(name, page):
+    document = '<document xmlns:r="r"><body><altChunk r:id="1"/></body></document>'
+    links = f'<Relationships><Relationship Id="1" Target="/word/{name}"/></Relationships>'
+    return zipped({"word/document.xml": document, "word/_rels/document.xml.rels": links, f"word/{name}": page})
+
+
+def word_xml(root):
+    rows = ("".join(f"<w:tc><w:p><w:r><w:t>{cell}</w:t></w:r></w:p></w:tc>" for cell in row) for row in ROWS)
+    table = "".join(f"<w:tr>{row}</w:tr>" for row in rows)
+    body = f"<w:p><w:r><w:t>须知</w:t><w:pict><w:binData>AAAA</w:binData></w:pict></w:r></w:p><w:tbl>{table}</w:tbl>"
+    start = '<?xml version="1.0" encoding="GBK"?>\n<?mso-application progid="Word.Document"?>\n'
+    return f'{start}<{root} xmlns:w="w" xmlns:pkg="p"><w:body>{body}</w:body></{root}>'.encode("gbk")
+
+
+def test_what_a_server_exports_for_word_is_read(text):
+    for name, content in {
+        "mime.doc": MIME,
+        "mime.xls": MIME,
+        "mime.docx": with_page("a.mht", MIME),
+        "page.docx": with_page("a.html", PAGE),
+        "2003.doc": word_xml("w:wordDocument"),
+        "flat.doc": word_xml("pkg:package"),
+    }.items():
+        assert text(name, content) == "须知\n课程：陶艺；教室：艺术楼201", name
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])

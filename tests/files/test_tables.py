@@ -1,12 +1,19 @@
 """Which headings a row gets. A wrong one makes a false statement, so a table in doubt gives none."""
 
+import io
 from pathlib import Path
 
+import docx
+import openpyxl
 import pytest
+import xlwt
+from openpyxl.styles import Font, PatternFill
+from pypdf import PdfWriter
 
 from nonebot_plugin_evidence.files.passage_privacy import protected
 
 from . import grids, tabled
+from .documents import saved
 from .grids import rows_in
 from .tabled import FIRST, HEADER, SECOND
 
@@ -151,6 +158,69 @@ def test_a_row_gets_only_its_own_headings(rows, case, name):
 def test_a_table_goes_on_over_a_page_only_if_it_looks_the_same(rows, second_page, expected, ruled):
     content = tabled.pdf(["某某大学", HEADER, *FIRST, "第 1 页 共 2 页"], second_page, ruled=ruled)
     assert rows("a.pdf", content)[-1] == expected
+
+
+def set_off(rows, count):
+    """In each format, with so many rows bold or shaded."""
+    bold, shaded, old, drawn = openpyxl.Workbook(), openpyxl.Workbook(), xlwt.Workbook(), ""
+    sheet, table = old.add_sheet("Sheet"), (document := docx.Document()).add_table(len(rows), len(rows[0]))
+    for text, top, left, _, _ in grids.cells(rows):
+        is_on, x, y = top < count, 20 + 120 * left, 760 - 20 * top
+        bold.active.cell(top + 1, left + 1, text).font = Font(b=is_on)
+        shaded.active.cell(top + 1, left + 1, text).fill = PatternFill("solid" if is_on else None, "DDDDDD")
+        sheet.write(top, left, text, xlwt.easyxf(f"font: bold {int(is_on)}"))
+        table.cell(top, left).paragraphs[0].add_run(text).bold = is_on
+        drawn += f"{x} {y} 120 20 re S {2 * is_on} Tr " + tabled.written(text, x + 6, y + 6)
+    books = {"bold.xlsx": bold, "shaded.xlsx": shaded, "a.xls": old, "a.docx": document}
+    files = {name: saved(book.save) for name, book in books.items()} | {"a.pdf": tabled.drawn_pdf([drawn])}
+    for name, start in {"th.html": "<th>", "b.html": "<td><b>"}.items():
+        lines = ("".join((start if top < count else "<td>") + text for text in row) for top, row in enumerate(rows))
+        files[name] = "<table><tr>" + "<tr>".join(lines)
+    return files
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, "水果：梨；来自：莱阳"), (0, "梨；莱阳"), (3, "梨；莱阳")])
+def test_any_words_are_a_header_if_they_alone_are_set_off(rows, count, expected):
+    for name, content in set_off(rows_in("水果|来自\n苹果|烟台\n梨|莱阳"), count).items():
+        assert rows(name, content)[-1] == expected, name
+
+
+def test_a_slides_table_says_whether_it_has_a_header(rows):
+    assert rows("a.pptx", grids.slides(rows_in("水果|来自\n苹果|烟台"))) == ["水果：苹果；来自：烟台"]
+
+
+def test_a_bold_row_like_the_others_is_no_header(rows):
+    for name, content in set_off(rows_in("第一名|王芳\n第二名|李强\n第三名|赵敏"), 1).items():
+        assert rows(name, content)[-1] == "第三名；赵敏", name
+
+
+def test_a_pdf_reads_the_same_however_it_was_saved(passages):
+    original = (SAMPLES / "libreoffice_timetable.pdf").read_bytes()
+
+    def resaved(change):
+        change(writer := PdfWriter(clone_from=io.BytesIO(original)))
+        return saved(writer.write)
+
+    variants = {
+        "text before": b"\xef\xbb\xbf\r\n" + original,
+        "a page after": original + b"<html>done</html>",
+        "a wrong index": original.replace(b"startxref\n", b"startxref\n1"),
+        "no copying": resaved(lambda writer: writer.encrypt("", "owner", algorithm="AES-128")),
+        "shown sideways": resaved(lambda writer: writer.pages[0].rotate(90)),
+        "upside down": resaved(lambda writer: writer.pages[0].add_transformation((-1, 0, 0, -1, 792, 612))),
+        "on its side": resaved(lambda writer: writer.pages[0].add_transformation((0, 0.7, -0.7, 0, 600, 0))),
+        "smaller": resaved(lambda writer: writer.pages[0].scale_by(0.7)),
+        "larger": resaved(lambda writer: writer.pages[0].scale_by(1.41)),
+    }
+    expected = passages("a.pdf", original)
+    assert [name for name, content in variants.items() if passages("a.pdf", content) != expected] == []
+
+
+def test_a_word_written_downwards_is_whole(rows):
+    drawn = "20 700 120 60 re S 140 700 120 60 re S " + tabled.written("陶艺", 150, 730)
+    drawn += tabled.written("上", 70, 740) + tabled.written("午", 70, 725)
+    assert rows("a.pdf", tabled.drawn_pdf([drawn])) == ["上午；陶艺"]
+    assert rows("a.xls", grids.xls([["上\n午", "王　芳", "数学 王芳"]])) == ["上午；王芳；数学 王芳"]
 
 
 def test_a_page_may_begin_with_a_free_period(rows):

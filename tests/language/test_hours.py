@@ -123,3 +123,8 @@ def test_a_todo_gets_the_day_and_the_time_that_it_names(text, expected):
 )
 def test_a_correction_on_the_next_day_moves_only_what_it_changes(old, new, expected):
     assert corrected_due(old, typed_due(old, SAID), new, SAID.replace(day=29)) == expected
+
+
+@pytest.mark.parametrize("text", ["11周周三下午考试", "十二周的周五交论文", "week 10 周四考试"])
+def test_a_weekday_of_a_numbered_week_has_no_date(text):
+    assert not typed_due(text, datetime.fromisoformat("2027-03-08T09:00+08:00")).day

@@ -1,4 +1,4 @@
-"""What every export reader yields, and the fields that they all have to interpret."""
+"""What the readers of exports share: what they yield, the fields that all interpret, and reading a file of any size."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -126,7 +127,7 @@ def seconds_of(value: object, zone: ZoneInfo) -> int:
 
 
 def own_text(text: str, quoted: str = "") -> str:
-    """`quoted` is the message replied to, where the export gives it separately."""
+    """Without what an exporter flattened into it. `quoted` is the message replied to, where the export gives it separately."""
     return with_placeholders(text[_quotation_end(text, quoted) :])
 
 
@@ -173,19 +174,12 @@ def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Unreadable]:
             )
 
 
-class _AsUtf8:
-    def __init__(self, read: Callable[[int], str]) -> None:
-        self._read = read
-
-    def read(self, size: int) -> bytes:
-        return self._read(size).encode("utf-8", "surrogateescape")
-
-
 def json_items(path: Path, prefix: str) -> Iterator[Any]:
     """The values at one place in a JSON file of any size."""
     with open_text(path) as file:
+        as_utf8 = SimpleNamespace(read=lambda size: file.read(size).encode("utf-8", "surrogateescape"))
         try:
-            yield from ijson.items(_AsUtf8(file.read), prefix)
+            yield from ijson.items(as_utf8, prefix)
         except (ijson.JSONError, UnicodeError) as error:
             cause = re.split(r"\n|\\n", re.sub(r"^b['\"]", "", str(error)))[0][:120].rstrip(".")
             raise InputError(

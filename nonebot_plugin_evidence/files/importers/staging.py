@@ -1,4 +1,7 @@
-"""Read a whole export into a scratch database first: a bad file then changes nothing, and any size can be sorted."""
+"""Recognise an export by its content, read it whole into a scratch database, and add one of its chats to a journal.
+
+A bad file then changes nothing, and any size can be sorted.
+"""
 
 import re
 import sqlite3

@@ -1,10 +1,11 @@
 """The days that a date's token can mean. The sentence around it is not looked at here."""
 
-import calendar
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
 from typing import Any, Literal, cast
+
+from dateutil.relativedelta import relativedelta
 
 from .tokens import Token, number
 
@@ -63,19 +64,12 @@ def _years(parts: _Parts, today: date) -> list[int]:
     return [year]
 
 
-def _in_months(months: list[tuple[int, int]], parts: _Parts) -> list[date]:
-    """The stated day in each (year, month) that has it: the last for 月底, and the first if none is stated."""
-    days = []
-    for year, month in months:
-        with suppress(ValueError):
-            day = calendar.monthrange(year, month)[1] if "last" in parts else number(parts.get("day", "1"))
-            days.append(date(year, month, day))
-    return days
-
-
-def _month_after(today: date, months: int) -> tuple[int, int]:
-    year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
-    return year, month + 1
+def _in_months(months: list[date], parts: _Parts) -> list[date]:
+    """The stated day in each month that has it: the last for 月底, and the first if none is stated."""
+    if "last" in parts:
+        return [month + relativedelta(day=31) for month in months]
+    day = number(parts.get("day", "1"))
+    return [found for month in months if (found := month + relativedelta(day=day)).day == day]
 
 
 def _in_year(parts: _Parts, today: date) -> list[date]:
@@ -83,7 +77,7 @@ def _in_year(parts: _Parts, today: date) -> list[date]:
         month = _ENGLISH_MONTHS.index(parts["month_name"][:3]) + 1
     else:
         month = number(parts.get("month", "12" if "last" in parts else "1"))
-    return _in_months([(year, month) for year in _years(parts, today)], parts)
+    return _in_months([date(year, month, 1) for year in _years(parts, today)], parts)
 
 
 def _in_week(parts: _Parts, today: date) -> list[date]:
@@ -94,8 +88,7 @@ def _in_week(parts: _Parts, today: date) -> list[date]:
 def _counted(parts: _Parts, today: date) -> list[date]:
     count = number(parts["count"]) * (-1 if "ago" in parts else 1)
     if parts["unit"] in ("个月", "month"):
-        year, month = _month_after(today, count)
-        return [date(year, month, min(today.day, calendar.monthrange(year, month)[1]))]
+        return [today + relativedelta(months=count)]
     return [today + timedelta(count if parts["unit"] in ("天", "日", "day") else 7 * count)]
 
 
@@ -133,7 +126,7 @@ def _festivals() -> Any:
 
 _READERS = {
     "year": _in_year,
-    "month": lambda parts, today: _in_months([_month_after(today, shift) for shift in _shifts(parts)], parts),
+    "month": lambda parts, today: _in_months([today + relativedelta(months=n) for n in _shifts(parts)], parts),
     "week": _in_week,
     "near": lambda parts, today: [today + timedelta(_steps(parts["word"]))],
     "counted": _counted,

@@ -2,9 +2,10 @@
 
 import re
 from datetime import date, datetime
+from operator import itemgetter
 
 from ...errors import InputError
-from ..text import letters
+from ..text import letters, spliced
 from .forms import is_festival
 from .hours import hour_of, hours_in, part_of
 from .moments import Due
@@ -89,9 +90,6 @@ def _contradicts(token: Token, new: Due) -> bool:
 
 def _edited(text: str, edits: list[Edit]) -> str:
     """With a space wherever new digits would touch a word."""
-    written, at = "", 0
-    for start, end, words in sorted(edits, key=lambda edit: edit[0]):
-        written += text[at:start] + (f"\0{words}\0" if words else "")
-        at = max(at, end)
-    written = re.sub(r"(?<=\w)\0+(?=\d)|(?<=\d)\0+(?=\w)", " ", written + text[at:])
+    marked = [(start, end, f"\0{words}\0" if words else "") for start, end, words in sorted(edits, key=itemgetter(0))]
+    written = re.sub(r"(?<=\w)\0+(?=\d)|(?<=\d)\0+(?=\w)", " ", spliced(text, marked))
     return " ".join(written.replace("\0", "").split())

@@ -1,14 +1,15 @@
-"""What comes round, as the part of iCalendar's recurrence rules that the bot can also say in words."""
+"""What comes round or outlasts its day. A rule is in the part of iCalendar's that the bot can also say in words."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from ..text import spliced
 from .forms import WEEKDAY_NUMBERS
 from .reader import Dated, times_in
 from .tokens import Token, number, pattern, scannable
-from .writing import weekday_of
+from .writing import PINNED, weekday_of
 
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _NAMES = dict(zip(_CODES, "一二三四五六日", strict=True))
@@ -20,7 +21,6 @@ _RULE = re.compile(
     rf"FREQ=(?:(?:DAILY|YEARLY){_EVERY}|WEEKLY{_EVERY};BYDAY={_DAY}(?:,{_DAY}){{0,6}}"
     rf"|MONTHLY{_EVERY};(?:BYDAY=(?:-1|[1-4]){_DAY}|BYDAY={_WORKDAYS};BYSETPOS=-?1|BYMONTHDAY={_OF_MONTH}(?:,{_OF_MONTH}){{0,5}}))"
 )
-_BESIDE_ITS_WORD = re.compile(r"（\d{4}-\d\d-\d\d）")
 
 
 class Repeat(NamedTuple):
@@ -109,6 +109,10 @@ def _weekdays(written: str) -> list[int]:
     return sorted({day % 7 for day in days})
 
 
+def comes_round(text: str, said: date) -> bool:
+    return bool(pattern("comes round").search(scannable(text))) or any(one.repeats for one in times_in(text, said))
+
+
 def is_routine(text: str, said: date) -> bool:
     """Whether it comes round and has no day of its own, as 周五前交每月的报表 has. A first or last day does not count."""
     dates, words = times_in(text, said, "future"), scannable(text)
@@ -121,27 +125,24 @@ def is_routine(text: str, said: date) -> bool:
 
 def goes_on(text: str, said: date) -> bool:
     """Whether a decision still holds after its date. In doubt it does: ending a standing rule is the worse mistake."""
-    dates, words = times_in(text, said), scannable(text)
-    return bool(pattern("comes round").search(words)) or any(dated.repeats for dated in dates) or _starts(words, dates)
+    return comes_round(text, said) or _starts(scannable(text), times_in(text, said))
 
 
 def may_be_weekly(text: str, said: date) -> bool:
     """Whether only a bare weekday dates it, and in a way that a timetable would too: 组会改到周四, but not 周六8点集合."""
-    words = scannable(_BESIDE_ITS_WORD.sub("", text))
+    words = scannable(PINNED.sub("", text))
     dates = times_in(words, said)
     is_set = (dated.is_doubtful or pattern("set for").search(words, 0, dated.start) for dated in dates)
     return all(dated.is_weekday for dated in dates) and any(is_set)
 
 
-def _starts(rest: str, dates: list[Dated]) -> bool:
-    for dated in dates:
-        rest = rest[: dated.start] + "□" * (dated.end - dated.start) + rest[dated.end :]
-    return bool(pattern("starts").search(rest))
+def _starts(words: str, dates: list[Dated]) -> bool:
+    return bool(pattern("starts").search(spliced(words, ((d.start, d.end, "□" * (d.end - d.start)) for d in dates))))
 
 
 def without_pinned_day(text: str) -> str:
     """每周五（2026-09-04）下午 and 每 2026-09-04 下午, as earlier releases stored them, become 每周五下午."""
-    for stored, mend in ((_BESIDE_ITS_WORD, _without_bracket), (pattern("day for its word"), _as_a_word)):
+    for stored, mend in ((PINNED, _without_bracket), (pattern("day for its word"), _as_a_word)):
         at = 0
         while found := stored.search(text, at):
             at = found.end()

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 from .forms import PERIODS, days_of, form_of
 from .hours import DAY, hour_of, length_of, part_of, settled
 from .moments import Due, due_on
-from .reader import BARE_NUMBERS, Dated, times_in
-from .repeats import Repeat
+from .reader import BARE_NUMBERS, Dated
+from .repeats import Repeat, comes_round
 from .tokens import CLAUSE_END, Token, number, pattern, phrases_of, scannable, tokens_in
 
 _USUAL_HOURS = {"": 9, "凌": 6, "清": 7, "早": 8, "上": 9, "中": 12, "下": 15, "傍": 18, "晚": 20, "夜": 21, "半": 23}
@@ -94,9 +94,9 @@ def completed(text: str, answer: str, now: datetime) -> str | None:
 
 def routine_in(text: str, said: datetime) -> tuple[Due, Repeat] | None:
     """The first time and the rule of a fact such as 每周五下午三点组会. None if either is in doubt, or it is off."""
-    repeats = pattern("comes round").search(scannable(text)) or any(d.repeats for d in times_in(text, said.date()))
     with suppress(ValueError, OverflowError):
-        return _Request(text, said).routine() if repeats and not pattern("stopped").search(text) else None
+        if comes_round(text, said.date()) and not pattern("stopped").search(text):
+            return _Request(text, said).routine()
     return None
 
 

@@ -1,4 +1,7 @@
-"""Cut a text into everything that looks like a time. What cannot be read is a token too, so nothing is overlooked."""
+"""Cut a text into everything that looks like a time. What cannot be read is a token too, so nothing is overlooked.
+
+The patterns are in tokens.txt, and those for the words around a time in context.txt.
+"""
 
 import re
 import string

@@ -1,34 +1,31 @@
-"""Write absolute dates into text: beside a relative one in a packet, and in its place in a fact."""
+"""Write days into text: beside a relative one in a packet, in its place in a fact, and as a person would in chat."""
 
 import re
 from collections.abc import Mapping
 from datetime import date
 
 from ..kinds import FactKind
+from ..text import spliced
 from .forms import is_festival
 from .reader import Dated, dates_in, times_in
 from .tokens import pattern
 
 # (05-25), (2027-01-01), (05-25起), (2026-06)
 ANNOTATION = re.compile(r"\((?:(?:\d{4}-)?\d\d-\d\d起?|\d{4}-\d\d)\)")
-_PINNED = re.compile(r"（\d{4}-\d\d-\d\d）")
-_ENDINGS = {"早": "早上", "晚": "晚上", "夜": "晚上", "内": "前"}
+PINNED = re.compile(r"（\d{4}-\d\d-\d\d）")
+_PART_OF_DAY = {"早": "早上", "晚": "晚上", "夜": "晚上"}
+_ENDINGS = _PART_OF_DAY | {"内": "前"}
 _NEAR = {-1: "昨天", 1: "明天", 2: "后天"}
 _DAYS_WITHOUT_YEAR = 180
 """A reader takes 1月8日 for the nearest such day, even across New Year."""
 # The rest of 周五之前, but not the 前 of 前往.
 _TAIL = re.compile(r"\s*(?:[之以]?前(?![往台端面去]))?[\s，,：:]*")
-_PART_OF_DAY = {"早": "早上", "晚": "晚上", "夜": "晚上"}
 
 
 def annotate(text: str, today: date) -> str:
     """明天 becomes 明天(05-25). The year is written where it is not the message's own."""
-    pieces, at = [], 0
-    for dated in dates_in(text, today):
-        if dated.relative and not dated.is_doubtful and not ANNOTATION.match(text, dated.end):
-            pieces += [text[at : dated.end], _annotation(dated, today.year)]
-            at = dated.end
-    return "".join(pieces) + text[at:]
+    plain = (d for d in dates_in(text, today) if d.relative and not (d.is_doubtful or ANNOTATION.match(text, d.end)))
+    return spliced(text, ((dated.end, dated.end, _annotation(dated, today.year)) for dated in plain))
 
 
 def _annotation(dated: Dated, year: int) -> str:
@@ -48,7 +45,7 @@ def pin(text: str, today: date, kind: FactKind, readings: Mapping[str, Dated] | 
     for dated in reversed(times_in(text, today, "future" if kind == FactKind.TODO else None)):
         before, word, after = text[: dated.start], text[dated.start : dated.end], text[dated.end :]
         meant = (readings or {}).get(word, dated)
-        if not meant.relative or _PINNED.match(after):
+        if not meant.relative or PINNED.match(after):
             continue
         is_doubtful = meant.is_doubtful and not (meant.is_unmarked and kind == FactKind.TODO)
         stays = (

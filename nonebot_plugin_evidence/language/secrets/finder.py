@@ -4,6 +4,7 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
+from ..text import spliced
 from . import accounts, keys, links, locks, numbers, passwords
 from .folding import fold
 from .kinds import Kind, Rule, rule
@@ -68,8 +69,4 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def hide_secrets(text: str) -> str:
-    pieces, done = [], 0
-    for start, end, kind in find_secrets(text):
-        pieces += [text[done:start], f"[{kind.label}]"]
-        done = end
-    return "".join(pieces) + text[done:]
+    return spliced(text, ((start, end, f"[{kind.label}]") for start, end, kind in find_secrets(text)))
