@@ -97,7 +97,8 @@ def _outermost(parent: Element, *tags: str) -> Iterator[Element]:
 def docx_lines(package: OfficePackage) -> Iterator[FileLine]:
     document, links = package.xml(package.main), package.links(package.main)
     chunks = (attribute(chunk, "id") for chunk in document.iter("altChunk"))
-    pages = {key: markup_in(package.read(links[key])) for key in chunks if links[key].endswith(("ht", "htm", "html"))}
+    parts = {key: links[key] for key in chunks if links.get(key, "").endswith((".mht", ".htm", "html"))}
+    pages = {key: markup_in(package.read(part)) for key, part in parts.items()}
     return word_lines(document, package.optional(links.get("styles", "")), pages)
 
 
@@ -128,13 +129,15 @@ def _word_rows(table: Element) -> Rows:
     above: dict[int, str] = {}
     for number, row in enumerate(_outermost(table, "tr"), 1):
         column, cells = min(int(attribute(row.find("trPr/gridBefore"), "val", "0")), 63), []  # Word has no more.
+        # It is repeated on each page, or the table's style sets it off as the first row.
+        is_marked = is_on(row.find("trPr/tblHeader")) or attribute(row.find("trPr/cnfStyle"), "val").startswith("1")
         for cell in _outermost(row, "tc"):
             merge = next((one for one in cell.iterfind("tcPr/*") if one.tag.lower() == "vmerge"), None)
             width = int(attribute(cell.find("tcPr/gridSpan"), "val", "1")) or 1
             if merge is None or attribute(merge, "val") == "restart" or column not in above:
                 above[column] = text_in(cell)
             is_shaded = attribute(cell.find("tcPr/shd"), "fill", "auto").lower() not in ("auto", "ffffff")
-            emphasis = is_shaded + is_on(cell.find("p/r/rPr/b")) + is_on(row.find("trPr/tblHeader"))
+            emphasis = is_marked + is_shaded + is_on(cell.find("p/r/rPr/b"))
             cells.append(TableCell(above[column], column, 1, width, emphasis))
             column += min(width, 63)
         yield number, cells

@@ -88,7 +88,7 @@ def slot_of(due: Due, text: str, usual: time, now: datetime) -> Slot:
     if due.time:
         moment = on(day, time.fromisoformat(due.time))
         return Slot(min(eve, moment - HOUR) if moment.time() < _EARLY else moment - HOUR, moment, True)
-    part = part_of_day(text, now)
+    part = part_of_day(text)
     if part in _MORNING_WORDS:
         return Slot(eve, on(day, time(12) if part == "上午" else _EARLY), False)
     closes = on(day, time(18) if part == "下午" else time.max)

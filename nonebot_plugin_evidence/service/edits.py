@@ -14,7 +14,7 @@ from ..journal.records import Record
 from ..language import cues
 from ..language.confidences import is_confidence
 from ..language.dates.moments import Due, corrected_due, typed_due
-from ..language.dates.redating import redated
+from ..language.dates.writing import redated
 from ..language.kinds import CLOSABLE_KINDS, DATED_KINDS, FACT_KINDS, FactKind
 from ..language.markup import MENTION, mention
 from ..language.masking import one_line, without_credentials

@@ -8,9 +8,8 @@ from ..journal.audience import ANYONE
 from ..journal.readings import LABELS, is_quoted, medium_of, words_in
 from ..journal.records import Record
 from ..language import cues
-from ..language.dates.redating import with_new_time
 from ..language.dates.tokens import tokens_in
-from ..language.dates.writing import pin
+from ..language.dates.writing import pin, with_new_time
 from ..language.kinds import DATED_KINDS
 from ..language.remembering import is_about_another, is_about_group, is_about_speaker
 from ..language.voice import orders_the_bot

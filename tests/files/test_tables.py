@@ -7,6 +7,8 @@ import docx
 import openpyxl
 import pytest
 import xlwt
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from openpyxl.styles import Font, PatternFill
 from pypdf import PdfWriter
 
@@ -183,6 +185,13 @@ def set_off(rows, count):
 def test_any_words_are_a_header_if_they_alone_are_set_off(rows, count, expected):
     for name, content in set_off(rows_in("水果|来自\n苹果|烟台\n梨|莱阳"), count).items():
         assert rows(name, content)[-1] == expected, name
+
+
+@pytest.mark.parametrize("mark", ["<w:tblHeader {}/>", '<w:cnfStyle {} w:val="100000000000"/>'])
+def test_word_may_mark_a_header(rows, mark):
+    document = docx.Document(io.BytesIO(tabled.word(rows_in("水果|来自\n苹果|烟台"))))
+    document.tables[0].rows[0]._tr.get_or_add_trPr().append(parse_xml(mark.format(nsdecls("w"))))
+    assert rows("a.docx", saved(document.save)) == ["水果：苹果；来自：烟台"]
 
 
 def test_a_slides_table_says_whether_it_has_a_header(rows):

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from nonebot_plugin_evidence.language.dates.moments import Due, typed_due
-from nonebot_plugin_evidence.language.dates.redating import redated
+from nonebot_plugin_evidence.language.dates.writing import redated
 
 SAID = datetime(2026, 12, 28, 9, tzinfo=ZoneInfo("Asia/Shanghai"))
 DAY = "2027-01-20"

@@ -148,7 +148,7 @@ def checked_due(proposal: Proposal, citation: Citation, old: Fact | None) -> Due
     for source in sources:
         if (due := due_on(day, source, said, f"{proposal.text}，{quote}", None if named else kept)).time:
             return due
-    is_moved = hours_in(words) or (part_of_day(words, said) and str(day) != kept.day)
+    is_moved = hours_in(words) or (part_of_day(words) and str(day) != kept.day)
     return Due(day.isoformat(), "" if is_moved else kept.time)
 
 

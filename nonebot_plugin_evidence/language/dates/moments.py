@@ -58,7 +58,7 @@ def corrected_due(old_text: str, old: Due, text: str, now: datetime, *, is_event
     if not old.day or (is_open and not was_open) or (new and (day or len(new) == len(dates))):
         return due_on(day, text, now) if day else _undated(text, now, is_event)
     before, after = ([hour.minutes for hour in _hours_on(None, words, now)] for words in (old_text, text))
-    if before == after or not (after or dates or part_of_day(text, now)):
+    if before == after or not (after or dates or part_of_day(text)):
         return old
     is_day_after = old.time and before and (before[0] or 0) > DAY  # As 今晚1点 is stored.
     return due_on(date.fromisoformat(old.day) - timedelta(bool(is_day_after)), text, now, moved_from=old)
@@ -78,7 +78,7 @@ def due_on(day: date, text: str, said: datetime, about: str = "", moved_from: Du
     return Due(day.isoformat()) if minutes is None else _due(day, minutes)
 
 
-def part_of_day(text: str, now: datetime) -> str:
+def part_of_day(text: str) -> str:
     """The last word such as 早上 or 下午, or the 晚 of 明晚. Empty if there is none."""
     return ["", *filter(None, map(part_of, tokens_in(text)))][-1]
 
@@ -176,7 +176,7 @@ def _hours_on(day: date | None, text: str, said: datetime) -> list[Hour]:
     if moves := [move.end() for move in pattern("MOVED_TO").finditer(text)]:
         moved = [hour for hour in hours if hour.start >= moves[-1]]
         # Where only the day moves, the hour stays.
-        return moved if moved or part_of_day(text[moves[-1] :], said) else hours
+        return moved if moved or part_of_day(text[moves[-1] :]) else hours
     # The 周五 of 1月8日（周五） is no other day.
     dates = dates[:1] + [
         d for before, d in pairwise(dates) if d.is_unmarked or not (d.is_doubtful and d.start - before.end <= 2)
