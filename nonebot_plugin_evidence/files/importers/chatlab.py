@@ -10,9 +10,9 @@ from ...journal.records import ADMIN_ROLES, Record, Upload
 from ...language.markup import typed
 from ...messages import say
 from .entries import (
-    Chat,
     ExportEntry,
     Unreadable,
+    as_object,
     chat_of,
     entry,
     first_object,
@@ -35,27 +35,21 @@ _MEDIA = (1, 2, 3, 5)
 _MEDIA_MARK = re.compile(r"\[(?:图片|表情|语音|视频)]")
 
 
-def _key(user: object) -> str:
-    try:
-        return user_of(user)
-    except (ValueError, TypeError):
-        return ""
-
-
 class _Reader:
-    def __init__(self, zone: ZoneInfo) -> None:
-        self.chat = Chat()
+    """Of one chat."""
+
+    def __init__(self, meta: dict[str, Any], zone: ZoneInfo) -> None:
+        # `ownerId` is whoever exported the log, and says nothing of roles.
+        self.chat = chat_of(meta.get("groupId"), meta.get("name"), meta.get("type"))
         self._zone = zone
         self._members: dict[str, dict[str, Any]] = {}
         self._roles: dict[str, str] = {}
 
-    def start(self, meta: dict[str, Any]) -> None:
-        # `ownerId` is whoever exported the log, and says nothing of roles.
-        self.chat = chat_of(meta.get("groupId"), meta.get("name"), meta.get("type"))
-        self._members, self._roles = {}, {}
-
     def member(self, member: dict[str, Any]) -> None:
-        user = _key(member.get("platformId"))
+        try:
+            user = user_of(member.get("platformId"))
+        except (ValueError, TypeError):
+            return
         self._members[user] = member
         roles = member.get("roles")
         for role in roles if isinstance(roles, list) else ():
@@ -91,26 +85,21 @@ class _Reader:
 
 
 def read_json(path: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
-    reader = _Reader(zone)
-    reader.start(first_object(json_items(path, "meta")))
+    reader = _Reader(first_object(path, "meta"), zone)
     members = next(json_items(path, "members"), None)
     for member in members if isinstance(members, list) else ():
-        if isinstance(member, dict):
-            reader.member(member)
+        reader.member(as_object(member))
     for place, message in json_messages(path):
         yield entry(reader.chat, place, reader.message, message)
 
 
 def read_jsonl(path: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
-    reader = _Reader(zone)
-    for line in json_lines(path):
-        if isinstance(line, Unreadable):
-            yield line
-            continue
-        place, item = line
-        kind = str(item.get("_type")).strip().lower()
-        if kind == "header":
-            reader.start(first_object([item.get("meta")]))
+    reader = _Reader({}, zone)
+    for place, item in json_lines(path):
+        if not isinstance(item, dict):
+            yield Unreadable(place, say("it is not a JSON object"))
+        elif (kind := str(item.get("_type")).strip().lower()) == "header":
+            reader = _Reader(as_object(item.get("meta")), zone)
         elif kind == "member":
             reader.member(item)
         elif kind == "message":

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
@@ -160,18 +160,14 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Unreadable]:
+def json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each value after its place. None stands for a line that is not JSON."""
     for number, line in numbered_lines(path):
         if (line := line.strip()) and not line.startswith("#"):
             try:
-                item = json.loads(line)
+                yield at_line(number), json.loads(line)
             except (ValueError, RecursionError):
-                item = None
-            yield (
-                (at_line(number), item)
-                if isinstance(item, dict)
-                else Unreadable(at_line(number), say("it is not a JSON object"))
-            )
+                yield at_line(number), None
 
 
 def json_items(path: Path, prefix: str) -> Iterator[Any]:
@@ -196,5 +192,10 @@ def json_messages(path: Path) -> Iterator[tuple[str, Any]]:
         raise InputError('{path} has no list called "messages", so this kind of export cannot be read.', path=path.name)
 
 
-def first_object(items: Iterable[Any]) -> dict[str, Any]:
-    return next((item if isinstance(item, dict) else {} for item in items), {})
+def first_object(path: Path, prefix: str) -> dict[str, Any]:
+    return as_object(next(json_items(path, prefix), None))
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """Empty for anything else."""
+    return value if isinstance(value, dict) else {}

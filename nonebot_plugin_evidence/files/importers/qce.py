@@ -15,10 +15,10 @@ from .entries import (
     Chat,
     ExportEntry,
     Unreadable,
+    as_object,
     chat_of,
     entry,
     first_object,
-    json_items,
     json_lines,
     json_messages,
     own_text,
@@ -40,13 +40,13 @@ def read_json(path: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
     chat = _chat(path)
     for place, message in json_messages(path):
         # v4 names the group in each message instead.
-        receiver = first_object([message.get("receiver")] if isinstance(message, dict) else [])
+        receiver = as_object(as_object(message).get("receiver"))
         own = chat if chat.id else chat._replace(id=str(receiver.get("uid") or "").strip())
         yield entry(own, place, partial(_message, zone), message)
 
 
 def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
-    chat, listing = _chat(manifest), first_object(json_items(manifest, "chunked"))
+    chat, listing = _chat(manifest), first_object(manifest, "chunked")
     if not isinstance(listing.get("chunks"), list):
         raise InputError(
             '{manifest} has no list "chunked.chunks", so this kind of export cannot be read.', manifest=manifest.name
@@ -54,12 +54,9 @@ def read_chunks(manifest: Path, zone: ZoneInfo) -> Iterator[ExportEntry]:
     for item in listing["chunks"]:
         listed = item if isinstance(item, dict) else {"file": item}
         chunk, count = _chunk(manifest, listed, str(listing.get("chunksDir") or "chunks")), 0
-        for line in json_lines(chunk):
+        for place, message in json_lines(chunk):
             count += 1
-            if isinstance(line, Unreadable):
-                yield line._replace(place=f"{chunk.name}, {line.place}")
-            else:
-                yield entry(chat, f"{chunk.name}, {line[0]}", partial(_message, zone), line[1])
+            yield entry(chat, f"{chunk.name}, {place}", partial(_message, zone), message)
         promised = listed.get("count", listed.get("messages"))
         if isinstance(promised, int) and count < promised:
             yield Unreadable(
@@ -83,11 +80,13 @@ def _chunk(manifest: Path, listed: dict[str, Any], subfolder: str) -> Path:
 
 
 def _chat(path: Path) -> Chat:
-    info = first_object(json_items(path, "chatInfo"))
+    info = first_object(path, "chatInfo")
     return chat_of(info.get("peerUid"), info.get("name"), info.get("type"))
 
 
-def _message(zone: ZoneInfo, message: dict[str, Any]) -> Record | None:
+def _message(zone: ZoneInfo, message: object) -> Record | None:
+    if not isinstance(message, dict):
+        raise ValueError(say("it is not a JSON object"))
     if any(str(message.get(flag)).strip().lower() in ("true", "1") for flag in _NOT_SPOKEN):
         return None
     sender, content = message["sender"], message["content"]
