@@ -23,9 +23,10 @@ class Replies:
         self._pending = pending
         self._content = lru_cache(_SHARDS_KEPT)(journal.content)
         self._parsed = lru_cache(2)(journal.read)
+        self.find = lru_cache(64)(self._find)
         self._parents: dict[str, Record | None] = {}
 
-    def find(self, record_id: str) -> Record | None:
+    def _find(self, record_id: str) -> Record | None:
         time = time_of(record_id)
         return next(self._having("id", record_id, time, time), None)
 

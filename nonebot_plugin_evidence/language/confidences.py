@@ -6,7 +6,7 @@ A linear model judges the words around each hint. `training/confidences.py` make
 import re
 import zlib
 from array import array
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from math import fsum
 
@@ -23,12 +23,14 @@ _ASKING = ("dont", "forbid", "secret", "spread", "tell", "outsider", "other", "s
 _NOT_WORDS = re.compile(r"\[[^\[\]]{1,16}\]|[\W_]")
 
 
+@lru_cache(1024)  # Each confidence sends its neighbours to be judged again, and is asked about for each of them.
 def is_confidence(text: str) -> bool:
     """Whether a message asks to keep something personal quiet, or tells of its speaker's illness, sexuality, faith,
     politics or debts. A notice, or a request not to pass on materials, is none."""
     return _is_hinted(text) and _convinces(words_of(text))
 
 
+@lru_cache(64)
 def is_bare_request(text: str) -> bool:
     """Whether a message asks for secrecy and says nothing else, so that the confidence is in the messages around it."""
     if not _is_hinted(text):

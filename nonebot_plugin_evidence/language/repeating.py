@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from .confidences import is_confidence
 from .cues import folded
@@ -19,8 +20,8 @@ _LONGEST = 2000
 
 def repeats_matter(text: str, confidence: str) -> bool:
     """Whether a text has the words that make another a confidence, or a rare word from the clause that tells it."""
-    text, confidence = (_MARKUP.sub(" ", folded(words[:_LONGEST])) for words in (text, confidence))
-    if not (shared := terms(text) & terms(confidence)):
+    (confidence, told), (_, said) = _with_terms(confidence[:_LONGEST]), _with_terms(text[:_LONGEST])
+    if not (shared := said & told):
         return False
     runs = {confidence[start:end] for start, end in _runs(confidence, shared)}
     named = (run for run in runs if not all(map(_is_common, terms(run))))  # Not the 查出来 of 成绩查出来了.
@@ -28,6 +29,12 @@ def repeats_matter(text: str, confidence: str) -> bool:
         return True
     telling = " ".join(filter(is_confidence, _CLAUSE.findall(confidence))) or confidence
     return any(_is_rare(term, telling) for term in shared & terms(telling))
+
+
+@lru_cache(16)  # Every message of the next minutes is compared with the same confidence.
+def _with_terms(text: str) -> tuple[str, set[str]]:
+    plain = _MARKUP.sub(" ", folded(text))
+    return plain, terms(plain)
 
 
 def _is_common(term: str) -> bool:

@@ -21,6 +21,10 @@ _WHOLE = str.maketrans(
     "⺁⺇⺝⺞⺟⺠⺩⺫⺮⺯⺽⻁⻃⻄⻅⻆⻇⻉⻊⻋⻑⻓⻔⻗⻘⻙⻚⻛⻜⻝⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳",
     "厂几月歹母民王目竹糸臼虎西西见角角贝足车長长门雨青韦页风飞食首马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟",
 )
+_DIGITS = ["", *"一二三四五六七八九"]
+_TENS = ["", "十", *(f"{digit}十" for digit in _DIGITS[2:])]
+_SPELT = [ten + digit or "零" for ten in _TENS for digit in _DIGITS]
+_SMALL_NUMBERS = {form: value for value, spelt in enumerate(_SPELT) for form in (spelt, str(value))} | {"两": 2}
 
 
 def tokens(text: str) -> float:
@@ -96,7 +100,9 @@ def inert(text: str) -> str:
 
 
 def chinese_number(numeral: str) -> int | None:
-    from cn2an import cn2an
+    if numeral in _SMALL_NUMBERS:
+        return _SMALL_NUMBERS[numeral]
+    from cn2an import cn2an  # It takes a fifth of a second to import, and dates and choices seldom need it.
 
     try:
         return int(cn2an(numeral.replace("〇", "零")[:16], "smart"))
