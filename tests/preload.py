@@ -8,6 +8,7 @@ import nonebot_plugin_evidence
 from nonebot_plugin_evidence.language import confidences, names, text
 from nonebot_plugin_evidence.llm import client
 from nonebot_plugin_evidence.packet import scorer
+from nonebot_plugin_evidence.system import deferred
 
 from . import shortcuts
 
@@ -36,6 +37,7 @@ for fill in (
     text._to_simplified,
     confidences._hints,
     client._tls,
+    deferred.compile_patterns,
 ):
     fill()
 gc.freeze()  # A collection would touch every object, and so copy its page in each bot.

@@ -21,6 +21,7 @@ from ..language.costs import Usage
 from ..language.text import tokens
 from ..messages import say
 from ..settings import Settings
+from ..system.deferred import compile_patterns
 from ..system.disk import JsonFile
 from ..system.threads import in_thread
 from . import dialects, replies
@@ -234,6 +235,7 @@ class Endpoint:
         """Importing the SDK and loading certificates take a second, so this runs in a thread."""
         import openai
 
+        compile_patterns()  # A reply is screened on the event loop.
         proxy = self._settings.llm_proxy
         # The SDK would send these, meant for another program, to this endpoint.
         ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))

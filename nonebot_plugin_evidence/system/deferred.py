@@ -10,7 +10,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
-__all__ = ["Image", "ImageDraw", "ImageFont", "charset_normalizer", "httpx2", "large_pattern", "module", "np", "sa"]
+__all__ = ["Image", "ImageDraw", "ImageFont", "charset_normalizer", "httpx2", "np", "sa"]
+_compilers: list[Callable[[], object]] = []
 
 
 class _Deferred:
@@ -30,7 +31,14 @@ def module(name: str) -> Any:
 
 def large_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compiled by its first use. Call its methods, since the functions of `re` do not take it."""
-    return cast(re.Pattern[str], _Deferred(cache(lambda: re.compile(source, flags)), pattern=source))
+    _compilers.append(compiled := cache(lambda: re.compile(source, flags)))
+    return cast(re.Pattern[str], _Deferred(compiled, pattern=source))
+
+
+def compile_patterns() -> None:
+    """Call it in a thread, ahead of code that uses them on the event loop."""
+    for compiled in _compilers:
+        compiled()
 
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from nonebot.adapters import Bot, Event
 from nonebot.log import LoguruHandler
 from nonebot.matcher import Matcher
 from nonebot.message import event_preprocessor, run_postprocessor
+from nonebot.rule import Rule
 from nonebot.typing import T_State
 from nonebot_plugin_apscheduler import scheduler
 
@@ -134,7 +135,18 @@ async def is_ours(state: T_State) -> bool:
     return _OURS in state
 
 
+class _Ours(Rule):
+    """NoneBot would run `is_ours` in two task groups, which cost more than recording the message."""
+
+    async def __call__(self, bot: Bot, event: Event, state: T_State, *_others: object, **_named: object) -> bool:
+        return await is_ours(state)
+
+
 # One matcher serves every command, as each costs NoneBot a millisecond a message.
-@on_message(is_ours, priority=1, block=True).handle()
+_matcher = on_message(priority=1, block=True)
+_matcher.rule = _Ours(is_ours)  # A plugin that adds a condition gets a plain rule, which keeps this checker.
+
+
+@_matcher.handle()
 async def serve(state: T_State) -> None:
     await commands.serve(*state[_OURS])
