@@ -11,8 +11,7 @@ import tempfile
 from itertools import islice, product
 from pathlib import Path
 
-from nonebot_plugin_evidence.answers.budget import Shares, spoken
-from nonebot_plugin_evidence.answers.conversation import Turn
+from nonebot_plugin_evidence.answers.conversation import Shares, Turn, spoken
 from nonebot_plugin_evidence.answers.inquiry import Inquiry
 from nonebot_plugin_evidence.journal.audience import Audience
 from nonebot_plugin_evidence.language.text import Masked, tokens

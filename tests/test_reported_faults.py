@@ -3,7 +3,7 @@
 import json
 import re
 
-from nonebot_plugin_evidence.fronts.chat.dream_reports import status_report
+from nonebot_plugin_evidence.fronts.chat.dream_command import status_report
 from nonebot_plugin_evidence.journal.audience import WRITING_MODEL
 from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.window import Window

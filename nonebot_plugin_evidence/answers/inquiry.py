@@ -18,6 +18,7 @@ from ..language.costs import Usage
 from ..language.cues import folded
 from ..language.kinds import FactKind
 from ..language.masking import ALIAS, PLACEHOLDER
+from ..language.overlap import without_links
 from ..language.text import Masked, clip, letters, tokens
 from ..llm.client import ESTIMATE_MARGIN, Endpoint, input_tokens
 from ..llm.dialects import Function, Question, strict_object
@@ -29,10 +30,8 @@ from ..search.retrieval import MAX_QUERY_CHARACTERS, Retrieval, check_length
 from ..search.speakers import Speakers
 from ..system.threads import in_thread
 from . import conversation as conversations
-from .budget import Dialogue, Shares, fit_dialogue, question_tokens
 from .context_block import long_term
-from .conversation import Turn, wording
-from .links import without_links
+from .conversation import Dialogue, Shares, Turn, fit_dialogue, question_tokens, wording
 from .planning import SearchPlan, ask_once, checked_plan, plan_request
 from .replied import replied_hit
 from .summaries import fold
@@ -63,20 +62,20 @@ _REMINDER = f"refs 只能取上面给出的序号，或「{_DIALOGUE}」。"
 log = logging.getLogger(__name__)
 
 
-class _Draft(NamedTuple):
+class AnswerDraft(NamedTuple):
     text: str
     refs: list[str]
 
 
-def _read(arguments: dict[str, Any]) -> _Draft:
+def _read(arguments: dict[str, Any]) -> AnswerDraft:
     text, refs = arguments.get("text"), arguments.get("refs")
     if not isinstance(text, str) or not text.strip() or not isinstance(refs, list):
         raise ValueError("缺少 text 或 refs")
     # A `#` stays, since #2 is a fact's number and not the second candidate.
-    return _Draft(text.strip()[:2000], [str(ref).strip("[] ") for ref in refs[:50]])
+    return AnswerDraft(text.strip()[:2000], [str(ref).strip("[] ") for ref in refs[:50]])
 
 
-_ANSWER = Function(
+ANSWER = Function(
     "answer",
     "提交回答",
     strict_object(text={"type": "string"}, refs={"type": "array", "items": {"type": "string"}}),
@@ -159,7 +158,7 @@ class Inquiry:
             if reply.text != NO_EVIDENCE or not await in_thread(look, plan):
                 break
             user = self._message(self._dialogue, self.retrieval.table(self.hits) if self.hits else "")
-            self._question, calls = Question(_SYSTEM, user, _ANSWER, self._shares.output), meter.calls
+            self._question, calls = Question(_SYSTEM, user, ANSWER, self._shares.output), meter.calls
             reply = self._checked((await endpoint.ask(self._question, meter)).value)
             self._tokens_left -= (meter.calls - calls) * input_tokens(self._question)
             await flush()
@@ -248,7 +247,7 @@ class Inquiry:
 
     def _room(self, allowed: float) -> float:
         """For dialogue and evidence, in a request that may be billed this many input tokens."""
-        frame = _SYSTEM + json.dumps(_ANSWER.schema, ensure_ascii=False) + self._message(Dialogue(_NONE, _NONE), _NONE)
+        frame = _SYSTEM + json.dumps(ANSWER.schema, ensure_ascii=False) + self._message(Dialogue(_NONE, _NONE), _NONE)
         return min(sum(self._shares) - self._shares.output, allowed // ESTIMATE_MARGIN) - tokens(frame)
 
     def _message(self, dialogue: Dialogue, table: str) -> Masked:
@@ -274,7 +273,7 @@ class Inquiry:
         alias = self.retrieval.masker.alias
         return "".join(f"「{name}」可能指〈{alias(user)}〉。\n" for name, user in list(names.items())[:_MAX_HINTS])
 
-    def _checked(self, draft: _Draft) -> Reply:
+    def _checked(self, draft: AnswerDraft) -> Reply:
         offered = {str(number): hit for number, hit in enumerate(self.hits, 1)}
         offered |= {f"#{hit.fact}": hit for hit in self.hits if hit.fact}
         cited = list(dict.fromkeys(offered[ref] for ref in draft.refs if ref in offered))[:_MAX_CITED]

@@ -7,14 +7,13 @@ from ..files.passage_privacy import opening_of
 from ..files.passage_store import PassageStore
 from ..files.upload_store import STATUS_NAMES, UploadEntry
 from ..language.masking import Masker, plain
+from ..language.overlap import without_links
 from ..language.text import Masked, clip, inert
 from ..llm.client import Endpoint
 from ..llm.dialects import Function, Question, strict_object
 from ..memory.workspace import Group
 from ..system.threads import in_thread
-from .budget import spoken
-from .conversation import Folded, MemberConversation
-from .links import without_links
+from .conversation import Folded, MemberConversation, spoken
 
 KEPT_TURNS = 3
 _SUMMARY_TOKENS = 190

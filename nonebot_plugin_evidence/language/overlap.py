@@ -22,6 +22,7 @@ FRAME_WORDS = re.compile(
 )
 _FRAME_CHARACTERS = re.compile(r"[是在你他她们和与及为把被要会将对于有个也都就不没很更最能爱吃喝用]")
 _UNITS = re.compile(r"[a-z][a-z0-9+#]*|[^\W\x00-\x7f]|(?<![\d-])\d+(?![\d-])")
+_PRINTABLE = re.compile(r"[!-~]+")
 
 
 def comparable(text: str) -> str:
@@ -57,3 +58,17 @@ def unsupported_link(text: str, source: str) -> str:
     text, source = PLACEHOLDER.sub(" ", text), PLACEHOLDER.sub(" ", source)
     known = {link.rstrip("/.,)").split("://")[-1] for link in _LINK.findall(source.lower())}
     return next((link for link in _LINK.findall(text) if link.lower().rstrip("/.,)").split("://")[-1] not in known), "")
+
+
+def without_links(text: str, shown: str, instead: str) -> str:
+    """Word by word, since a made-up link may be the beginning of a real one."""
+
+    def checked(found: re.Match[str]) -> str:
+        word = found[0]
+        if not re.search(r"[.:]", word):
+            return word
+        while link := unsupported_link(word, shown):
+            word = word.replace(link, instead)
+        return word
+
+    return _PRINTABLE.sub(checked, text)

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nonebot_plugin_evidence.answers import conversation
-from nonebot_plugin_evidence.answers.budget import fit_dialogue
-from nonebot_plugin_evidence.answers.conversation import MemberConversation, Turn
+from nonebot_plugin_evidence.answers.conversation import MemberConversation, Turn, fit_dialogue
 from nonebot_plugin_evidence.errors import BusyError
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.llm.client import ESTIMATE_MARGIN

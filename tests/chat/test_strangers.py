@@ -140,3 +140,11 @@ async def test_a_model_sees_only_the_outline_of_a_request_not_to_remember(talk, 
     assert "停止记录本群吗？\n" in await talk("接下来聊的你先别记 暂停一下", "dream off", OWNER)
     assert "@我说「继续记录」" in await talk("确认", user=OWNER)
     assert not any(word in sent_to_models(endpoint) for word in ("工资", "离职"))
+
+
+async def test_what_was_just_said_is_forgotten_without_a_reply_to_it(talk):
+    talk.chat.say(ANN, "周末去爬紫金山")
+    talk.chat.say(BOB, "我去玄武湖")
+    assert "上一条消息" in await talk("刚才那条别记", "forget message")
+    assert "已经忘掉" in await talk("确认")
+    assert "紫金山" not in await talk("/memory search 紫金山") and "玄武湖" in await talk("/memory search 玄武湖")

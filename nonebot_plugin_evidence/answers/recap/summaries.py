@@ -11,6 +11,7 @@ from ...journal.readings import words_in
 from ...journal.records import Record
 from ...language.markup import mention, typed
 from ...language.masking import PLACEHOLDER, Masker, one_line, without_credentials
+from ...language.overlap import without_links
 from ...language.text import Masked, clip
 from ...llm.client import Endpoint
 from ...llm.dialects import Function, Question, strict_object
@@ -18,7 +19,6 @@ from ...memory.workspace import Group
 from ...packet.rows import JOINER, Snapshot
 from ...search.topic_index import Period, Topic, erasures_in
 from ...system.threads import in_thread
-from ..links import without_links
 from .topic_packet import TopicPacket, build_topic_packet
 
 _TITLE_TOKENS, _TEXT_TOKENS, _OUTPUT_PER_TOPIC = 18, 75, 130

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ...answers.picking import pick
-from ...answers.planning import may_be_sent
+from ...answers.planning import may_be_sent, pick
 from ...errors import EvidenceError, InputError
 from ...language.cues import folded
 from ...language.markup import MENTION, mention
@@ -101,6 +100,8 @@ def confirmation(request: Request, call: Call) -> Unsettled:
     is_shown = request.person.is_admin or request.person.is_alone  # The group hears no member's words from the bot.
     text = request.view.roster.as_said(clip(given.text, _LINE_TOKENS)) if is_shown else "……" * bool(given.text)
     question = f"你是要{action.about}{bracketed([text])}吗？" if action.about else "要把这句话新记一条吗？"
+    if action.name == "memory forget message" and not request.is_reply:
+        question = "你是要我永久忘掉你在群里发的上一条消息吗？"
     return Unsettled(joined(question, *lines, "是的话请回复「确认」。"), call)
 
 

@@ -14,7 +14,7 @@ from ...service import undo as runs
 from ...service.refusals import RefusedChange, accept, refused_changes
 from ...system.threads import in_thread
 from .arguments import NUMBERS, PAGE, Arguments, numbers, text
-from .dream_reports import cause_of, personal_note, section
+from .dream_command import cause_of, personal_note, section
 from .listings import PageSize, for_each, joined, paged
 from .memory_edits import reverse_facts
 from .request import Request

@@ -137,7 +137,7 @@ def _listing(request: Request, title: str, word: str, entries: list[Entry], page
         fact.kind == FactKind.TODO or fact.due for fact in reading.private_ones(request.group, request.person)
     )
     hints = joined(
-        f"做完了{request.hint('memory done 编号', '某某做完了')}"
+        f"做完了{'就' * request.person.is_talking}{request.hint('memory done 编号', '某某做完了')}"
         * any(entry.fact.kind == FactKind.TODO for entry in entries),
         "私聊里记的不在群里显示，私聊我发 §memory todo 查看。" * has_private,
     )

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from ...answers.links import without_links
 from ...errors import InputError
 from ...journal.audience import ANYONE
+from ...journal.records import Record
+from ...journal.window import Window, said_order
 from ...language.markup import MENTION
-from ...language.overlap import share_from, unsupported_link
+from ...language.overlap import share_from, unsupported_link, without_links
 from ...language.remembering import is_about_speaker
 from ...language.subjects import Forbidden
 from ...language.text import clip
@@ -31,7 +32,7 @@ _FOR_GROUP = r"(?:本?群|group)(?:[\s:：]+|$)(.*)"
 _CONFIRMED = text("", is_as_typed=False)._replace(fields="")
 _NUMBERS_OR_LAST = NUMBERS._replace(example="[3]", fields="which")
 _STATEMENT = text("内容", is_stored=True)
-_REMOVED_TOKENS = 30
+_REMOVED_TOKENS, _JUST_NOW_SECONDS = 30, 1800
 _RETOUCH = 12
 """An edit that adds at most so many characters, such as a date, is shown."""
 
@@ -139,14 +140,16 @@ def forget(request: Request, given: Arguments) -> str:
     "忘掉我回复的那条消息",
     effect="wide",
     pattern="|message|这[条句个]",
-    advice="忘掉所回复的消息",
+    advice="别记刚才或所回复的那句",
 )
 async def forget_message(request: Request, _given: Arguments) -> str:
-    if not request.is_reply:
+    if not (request.is_reply or request.person.is_overheard):
         raise InputError(
             "No number.", "后面要跟编号或那条里的词。想让我忘掉你发过的一条消息，就在群里回复那条消息再跟我说一次"
         )
-    if not (message := await request.replied_to(any_age=True)):
+    if not (
+        message := await request.replied_to(any_age=True) if request.is_reply else await in_thread(_last_said, request)
+    ):
         raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
     await in_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
     return "【记忆】那条消息已经忘掉了，从它记下的内容也一并删了。"
@@ -210,6 +213,13 @@ def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_
     return joined("【记忆】已撤销：", *lines, f"撤错了就{way_back}") if is_undo else joined("【记忆】已重做：", *lines)
 
 
+def _last_said(request: Request) -> Record | None:
+    """What 刚才那句 means. It is confirmed first, as all that is wide."""
+    talk = Window(request.said_at - _JUST_NOW_SECONDS, request.said_at).read(request.group.journal)
+    own = (said for said in talk if said.user == request.person.id and said.kind == "message" and not said.command)
+    return max(own, key=said_order, default=None)
+
+
 def _who_finds(fact: Fact) -> str:
     if fact.is_private:
         return "只有你私聊我才查得到，也不会交给模型。" if fact.is_confidence else "这是私聊里记的，不会在群里出现。"
@@ -228,9 +238,8 @@ def _acknowledged(request: Request, fact: Fact, old: str = "") -> str:
     is_retouched = is_mostly_old and len(fact.text) - len(old) <= _RETOUCH and not unsupported_link(fact.text, "")
     if person.is_alone or person.is_admin or is_retouched:
         return request.view.line(fact, named=fact.subject != person.id)
-    return (
-        f"#{fact.number} 〔{fact.kind}〕就是你刚才说的那句，我不在群里重复了"
-        + f"，时间是{request.view.when(fact)}" * bool(fact.due)
+    return f"#{fact.number} 〔{fact.kind}〕内容就是你刚才说的那句" + f"，时间是{request.view.when(fact)}" * bool(
+        fact.due
     )
 
 

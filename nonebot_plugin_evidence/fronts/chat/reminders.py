@@ -62,7 +62,7 @@ def wish_in(addressed: str) -> str | None:
 def asked_for(request: Request) -> Action | None:
     """The action that plain talk asks for, as far as that shows without a model."""
     members, words = _named_in(request, request.command.argument, "提醒大家")
-    if not (members and "提醒" in request.command.argument and not _is_for_me(request.command.argument)):
+    if not (members and re.search("提醒(?!一?下?我)", request.command.argument)):
         members, words = [], request.command.argument
     words = scannable(words)
     if not (verb := pattern("asks").search(words)) or pattern("no request").search(words):
@@ -79,7 +79,7 @@ def asked_for(request: Request) -> Action | None:
 def is_a_change(request: Request, call: Call) -> bool:
     """Whether plain talk that was taken for a correction or a new reminder is about one that is set: 改成9点."""
     words, last = request.command.argument, [call.action.run for _, call in request.recent.history[-1:]]
-    if call.action.run in _SETTERS:
+    if call.action.run in (remind, remind_group):
         moved, verb = _MOVED.search(words), re.search(_VERB, _THE_REMINDER.sub("", words))
         return bool(call.given.which and moved and not verb and not pattern("asks").search(scannable(words)))
     is_just_set = request.recent.outcome == "done" and any(run in (*_SETTERS, change) for run in last)
@@ -104,11 +104,6 @@ def answered(recent: Recent, words: str, now: int) -> tuple[Request, Call] | Non
 def _is_for_all(words: str) -> bool:
     verb = pattern("asks").search(scannable(words))
     return bool(verb and pattern("asks everyone").search(verb[0]))
-
-
-def _is_for_me(words: str) -> bool:
-    verb = pattern("asks").search(scannable(words))
-    return bool(verb and re.search("我(?!们)|me", verb[0]))
 
 
 def _named_in(request: Request, words: str, instead: str = "") -> tuple[list[str], str]:
@@ -147,16 +142,17 @@ def _whom(request: Request, row: Post, everyone: str) -> str:
     return "、".join(map(request.view.roster.name_of, row.mentions.split())) or everyone
 
 
-def _written(request: Request, row: Post) -> str:
-    """Its time as `Timing.exact` reads it."""
-    return Timing(
-        datetime.fromtimestamp(row.at, request.group.settings.zone), reminders.repeat_of(request.group, row)
-    ).written()
+def _timing_of(request: Request, row: Post) -> Timing:
+    return Timing(datetime.fromtimestamp(row.at, request.group.settings.zone), reminders.repeat_of(request.group, row))
+
+
+def _is_shown(request: Request, row: Post) -> bool:
+    """One that was set in private is only counted in the group."""
+    return request.person.is_alone or not (row.is_private and row.recipient)
 
 
 def _item(request: Request, row: Post) -> Listed:
-    """One that was set in private is only counted in the group, where a member's words for others are not repeated."""
-    is_shown = request.person.is_alone or not (row.is_private and row.recipient)
+    is_shown = _is_shown(request, row)
     words = f"第 {row.fact} 条" if row.fact else row.text * is_shown
     about = "私聊里设的" if not is_shown else words if row.fact else subject_of(request.group, row, None, request.now)
     if row.reply_to and not request.person.is_alone:
@@ -165,7 +161,7 @@ def _item(request: Request, row: Post) -> Listed:
     when = _when(request, row) + whom
     refused = "（没发出去，请加我为好友）" if row.recipient else "（没发出去）"
     line = f"{row.number}. {when} {about}" + {"failed": refused, "unconfirmed": "（可能没送到）"}.get(row.state, "")
-    for_model = f"[{_written(request, row)}{whom}] {words}" * (not is_confidence(words))
+    for_model = f"[{_timing_of(request, row).written()}{whom}] {words}" * (not is_confidence(words))
     return Listed(row.number, line, f"{when} {words}", for_model)
 
 
@@ -209,6 +205,7 @@ async def remind_member(request: Request, given: Arguments) -> str:
         members = request.group.journal.roster().members
         found = _named_in(request, _words(request, given))[0]
         found = found or sorted(Masker(members, request.group.id).members_in(given.which)[0])
+        found = found or MENTION.findall(request.command.argument)
         return found or list(Speakers(members, request.person.id).shortened(given.which).values())
 
     if not (members := await in_thread(named)):
@@ -241,7 +238,7 @@ async def _confirmed(request: Request, row: Post) -> str:
     """In the group, only an admin's words are repeated."""
     request.recent.shown = [f"{row.number}."]
     view, person = await in_thread(lambda: request.view), request.person
-    is_shown = row.text and (person.is_alone or (person.is_admin and not (row.is_private and row.recipient)))
+    is_shown = row.text and _is_shown(request, row) and (person.is_alone or person.is_admin)
     about = (
         f"第 {row.fact} 条"
         if row.fact
@@ -268,26 +265,27 @@ async def _confirmed(request: Request, row: Post) -> str:
 )
 async def change(request: Request, given: Arguments) -> str:
     (old,) = await in_thread(_chosen, request, given.numbers[:1])
-    timing, words = await in_thread(_changed, request, old, given)
+    was = _timing_of(request, old)
+    timing, words = await in_thread(_changed, request, was._replace(subject=old.text), given)
     # It ends with the request that gave its words.
     new = await in_thread(_wish, request, old.recipient, old.mentions) if words not in ("", old.text) else old
     new = structs.replace(new, number=old.number, text=words or old.text, state="waiting", tries=0, retry_at=0)
     new.at, new.rule = int(timing.at.timestamp()), timing.written() if timing.repeat else ""
-    if (new.at, new.text, _written(request, new)) == (old.at, old.text, _written(request, old)):
+    if (timing.written(), new.text) == (was.written(), old.text):
         raise InputError("Nothing changes.", "要改成什么？比如 改到明晚8点。提醒还是原来的")
     if old.mentions == request.person.id != old.member and not request.person.is_admin:
         raise InputError("Not theirs.", "别人给你设的提醒只能取消，不能改")
     new = await in_thread(reminders.add, request.group, new, request.now)
-    request.undone_by(f"memory remind change {old.number} {_written(request, old)} 「{old.text}」")
-    way_back = f"原来是{_when(request, old)}。改错了就{request.hint('memory undo', '撤销')}"
+    request.undone_by(f"memory remind change {old.number} {was.written()} 「{old.text}」")
+    before = "内容换了" if timing.written() == was.written() else f"原来是{_when(request, old)}"
+    way_back = f"{before}。改错了就{request.hint('memory undo', '撤销')}"
     return joined(f"改好了，{await _confirmed(request, new)}", way_back)
 
 
-def _changed(request: Request, old: Post, given: Arguments) -> tuple[Timing, str]:
+def _changed(request: Request, was: Timing, given: Arguments) -> tuple[Timing, str]:
     """The new time, and any new words. A model's `when` was read with the old one in sight."""
-    is_silent = given.text in ("", old.text) and _MOVED.search(request.command.argument)
+    is_silent = given.text in ("", was.subject) and _MOVED.search(request.command.argument)
     now, text = request.local, _MOVED.split(request.command.argument if is_silent else given.text)[-1].strip()
-    was = Timing(datetime.fromtimestamp(old.at, now.tzinfo), reminders.repeat_of(request.group, old))
     if given.when:
         timing, words = was if given.when == UNCHANGED else _exact(given.when, now), given.text
     elif not tokens_in(text, with_repeats=True):
@@ -352,11 +350,14 @@ def cancel(request: Request, given: Arguments) -> str:
     lines = [_item(request, row).line for row in chosen]
     reminders.cancel(request.group, chosen)
     row, way_back = chosen[0], request.with_prefix(f"取消错了可以重新{_USAGE}")
-    if len(chosen) == 1 and (request.person.is_alone or not (row.is_private and row.recipient)):
+    if len(chosen) == 1 and _is_shown(request, row) and not row.reply_to:
         whom = "".join(map(mention, row.mentions.split())) or "group" * (not row.recipient)
         request.undone_by(
             " ".join(
-                filter(None, ["memory remind", whom, str(row.fact or ""), _written(request, row), f"「{row.text}」"])
+                filter(
+                    None,
+                    ["memory remind", whom, str(row.fact or ""), _timing_of(request, row).written(), f"「{row.text}」"],
+                )
             )
         )
         way_back = f"取消错了就{request.hint('memory undo', '撤销')}"

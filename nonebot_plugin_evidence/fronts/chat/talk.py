@@ -121,7 +121,7 @@ async def understand(request: Request) -> tuple[Request, Call] | str:
     if (shape and not shape.said) or not request.group.settings.llm_model:
         return request, shape or Call(ACTIONS["ask"], Arguments(text=words))
     is_withheld = not await in_thread(may_be_sent, words)
-    if is_withheld and (shape or not _DO_NOT_RECORD.search(words)):
+    if is_withheld and ((shape and shape.action.name != "memory forget") or not _DO_NOT_RECORD.search(words)):
         if not shape and request.person.is_alone and not asks(words) and without_credentials(words) == words:
             shape = Call(ACTIONS["memory remember"], Arguments(text=words), words, is_doubtful=True)
         return (request, shape) if shape else _NOT_SENT
@@ -149,11 +149,11 @@ async def _by_model(request: Request, shape: Call | None, is_withheld: bool) -> 
     plan = await plan_talk(request.group, request.person.id, sent, earlier, context, menu, request.now)
     await request.service.recorder.flush()
     intent = Intent(*(re.sub(r"X\d+", lambda found: hidden.get(found[0], found[0]), part) for part in plan.intent))
-    if action := offered.get(intent.action):
+    if (action := offered.get(intent.action)) and not (is_withheld and action.takes.is_stored):
         source, call = await in_thread(_chosen, request, action, intent, earlier)
         return source, _redirected(request, call)
     if is_withheld and intent.action != "admin":
-        return _NOT_SENT
+        return (request, shape) if shape else _NOT_SENT
     if intent.action in _REPLIES:
         return _REPLIES[intent.action]
     question = Call(ACTIONS["ask"], Arguments(text=words, plan=plan))
@@ -175,7 +175,7 @@ def _redirected(request: Request, call: Call) -> Call:
 
 def _resumed(first: Request, request: Request) -> Request:
     """Recalling the first message takes the change back, and the rights are those of now."""
-    return replace(first, person=request.person, now=request.now)
+    return replace(first, person=replace(request.person, is_talking=first.person.is_talking), now=request.now)
 
 
 def _local_reading(request: Request) -> Call | None:
