@@ -116,7 +116,8 @@ def bot(tmp_path_factory, shared_endpoint):
         "EVIDENCE_DREAM_CRON": NEVER,
         "EVIDENCE_DIGEST_CRON": NEVER,
         "EVIDENCE_ASK_COOLDOWN": "0",
-        "EVIDENCE_DAILY_TOKENS": "100000000",  # All tests' questions count towards the same members' shares of it.
+        "EVIDENCE_DAILY_TOKENS": "100000000",  # All tests' questions count towards the same members' shares.
+        "EVIDENCE_ASK_MEMBER_PERCENT": "100",
     }
     with running_bot(tmp_path_factory.mktemp("bot"), variables) as running:
         yield running

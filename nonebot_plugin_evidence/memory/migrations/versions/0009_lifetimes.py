@@ -28,7 +28,8 @@ def upgrade() -> None:
         _unpin(connection, sa.Table(table, sa.MetaData(), autoload_with=connection))
     facts = sa.Table("evidence_facts", sa.MetaData(), autoload_with=connection)
     for row in connection.execute(sa.select(facts)).all():
-        if last_day := last_day_of(msgspec.convert(dict(row._mapping), Statement, strict=False)):
+        stated = {str(name): value for name, value in row._asdict().items()}  # Fields that came later have defaults.
+        if last_day := last_day_of(msgspec.convert(stated, Statement, strict=False)):
             update = facts.update().filter_by(group_id=row.group_id, number=row.number)
             connection.execute(update.values(last_day=last_day))
 
