@@ -11,7 +11,7 @@ from ..memory.rows import GroupSettings, Post
 from ..memory.store import Reader, Transaction, every_group_settings
 from ..memory.workspace import Group, Workspace
 from ..settings import Settings
-from .card.drawing import image_of
+from .card import image_of
 from .contents import TODOS_SHOWN, digest_card, digest_text, with_topics
 from .due import LATE_SECONDS, count_as_announced, this_morning
 from .posts import Composed, Occasion

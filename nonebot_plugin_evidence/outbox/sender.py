@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
@@ -25,9 +26,9 @@ from ..memory.workspace import PRIVATE, Group, Workspace
 from ..system.deferred import sa
 from ..system.threads import in_thread
 from . import addressed, alerts, digest, due, posts, reminders
-from .pacing import Pacing
 from .posts import Composed, Delivery, Occasion, Standing
 
+_KEYS_KEPT = 1000
 REPEAT_MARK = "\n（重发：上一次可能没送到，如有重复请忽略）"
 STEADY_SECONDS = 10.0
 """A connection that keeps breaking would multiply a reminder, so after one repeat it must first hold this long."""
@@ -36,6 +37,29 @@ _ABANDONED_SECONDS = 300
 """Until then, a post that an account of another process has claimed may still be on its way."""
 _DIGEST_WAIT_SECONDS = 120
 log = logging.getLogger(__name__)
+
+
+class Pace:
+    """For each key, `burst` messages at once, and then one in each `interval`."""
+
+    def __init__(self, interval: float, burst: int) -> None:
+        self.interval, self._burst = interval, burst
+        self._last: dict[str, float] = {}
+
+    async def wait(self, key: str) -> None:
+        now = time.monotonic()
+        rested = now - self._burst * self.interval
+        if len(self._last) > _KEYS_KEPT:
+            self._last = {other: last for other, last in self._last.items() if last > rested}
+        turn = self._last[key] = max(self._last.get(key, rested), rested) + self.interval
+        await asyncio.sleep(turn - now)
+
+
+class Pacing:
+    """QQ bans an account that sends in bursts. Replies and posts alike wait for their chat, and then for their account."""
+
+    def __init__(self, interval: float) -> None:
+        self.chats, self.accounts = Pace(2 * interval, 5), Pace(interval, 10)
 
 
 class Poster(Protocol):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from nonebot_plugin_evidence.files import ocr
-from nonebot_plugin_evidence.outbox.card.fonts import find_typeface
+from nonebot_plugin_evidence.outbox.card import find_typeface
 
 
 def require_ocr() -> None:

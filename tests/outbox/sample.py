@@ -3,8 +3,7 @@
 import sys
 from pathlib import Path
 
-from nonebot_plugin_evidence.outbox.card.drawing import draw_card
-from nonebot_plugin_evidence.outbox.card.fonts import find_typeface
+from nonebot_plugin_evidence.outbox.card import draw_card, find_typeface
 from nonebot_plugin_evidence.outbox.contents import Card, Item
 
 CARD = Card(

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFont
 
-from nonebot_plugin_evidence.outbox.card import fonts
-from nonebot_plugin_evidence.outbox.card.canvas import wrap
-from nonebot_plugin_evidence.outbox.card.drawing import WIDTH, draw_card
+from nonebot_plugin_evidence.outbox import card
+from nonebot_plugin_evidence.outbox.card import WIDTH, draw_card, wrap
 from nonebot_plugin_evidence.outbox.contents import Item
 
 from ..loopback import running_bot
@@ -20,16 +19,16 @@ from .sample import CARD
 
 @pytest.fixture(scope="module")
 def typeface():
-    return fonts.find_typeface(None) or pytest.skip("no Chinese font is installed")
+    return card.find_typeface(None) or pytest.skip("no Chinese font is installed")
 
 
 def test_a_font_that_is_missing_damaged_or_latin_is_not_used(tmp_path, monkeypatch):
     (tmp_path / "damaged.ttf").write_bytes(b"not a font")
     (tmp_path / "latin.ttf").write_bytes(ImageFont.load_default(12).font_bytes)
     for name in ("missing.ttf", "damaged.ttf", "latin.ttf", ""):
-        assert fonts.find_typeface(tmp_path / name) is None
-    monkeypatch.setattr(fonts, "SYSTEM_FONTS", ((str(tmp_path / "latin.ttf"), 0),))
-    assert fonts.find_typeface(None) is None
+        assert card.find_typeface(tmp_path / name) is None
+    monkeypatch.setattr(card, "SYSTEM_FONTS", ((str(tmp_path / "latin.ttf"), 0),))
+    assert card.find_typeface(None) is None
 
 
 def test_characters_that_the_font_lacks_are_left_out(typeface):

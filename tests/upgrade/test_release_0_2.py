@@ -264,8 +264,8 @@ prepare()
 {DRAIN}
 plugin.scheduler.remove_all_jobs()
 from nonebot_plugin_evidence.files import ocr
-from nonebot_plugin_evidence.outbox.card import drawing
-ocr.is_installed = drawing.find_typeface = lambda *_: None
+from nonebot_plugin_evidence.outbox import card
+ocr.is_installed = card.find_typeface = lambda *_: None
 @nonebot.on_metaevent().handle()
 async def advance(bot: Bot, event: HeartbeatMetaEvent):
     now[0] = event.time

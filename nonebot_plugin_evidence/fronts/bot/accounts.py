@@ -16,8 +16,8 @@ from ...gateway.results import GatewayError
 from ...journal.member_list import GroupMember
 from ...journal.records import ADMIN_ROLES
 from ...memory.workspace import PRIVATE
-from ...outbox.pacing import Pacing
 from ...outbox.posts import Standing
+from ...outbox.sender import Pacing
 from ...service.limits import Allowance
 from .credentials import MILKY, ONEBOT, is_trusted, is_trusted_event
 

@@ -12,8 +12,7 @@ from ...language.secrets.finder import hide_secrets
 from ...language.text import well_formed
 from ...memory.workspace import PRIVATE, Group
 from ...outbox import addressed, reminders
-from ...outbox.pacing import Pacing
-from ...outbox.sender import Sender
+from ...outbox.sender import Pacing, Sender
 from ...service.core import Service, logged
 from ...service.upkeep.erasure import scrub
 from ...service.volunteer import Volunteer

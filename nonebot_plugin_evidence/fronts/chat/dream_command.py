@@ -14,7 +14,7 @@ from ...language.text import stamp
 from ...memory.facts import GROUP, MINOR_OPS, Fact
 from ...memory.runs import PacketRun, Refusal, by_run
 from ...memory.workspace import PRIVATE, Group
-from ...outbox.card.drawing import image_of
+from ...outbox.card import image_of
 from ...outbox.contents import News, news_of, run_card
 from ...service.agenda import count_ticks
 from ...service.group_settings import token_ceiling

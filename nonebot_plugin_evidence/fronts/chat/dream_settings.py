@@ -11,7 +11,7 @@ from ...memory.rows import GroupSettings
 from ...memory.view import subject_name
 from ...memory.workspace import PRIVATE, Group
 from ...outbox import digest
-from ...outbox.card.fonts import find_typeface
+from ...outbox.card import find_typeface
 from ...outbox.contents import spoken_moment
 from ...outbox.digest import Option
 from ...outbox.due import next_post_time

@@ -1,14 +1,42 @@
-"""The report card as a PNG, laid out for a phone."""
+"""A report or a digest as a PNG, laid out for a phone."""
 
+from __future__ import annotations
+
+import io
 import logging
+import re
+import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ...memory.workspace import Group
-from ..contents import TODOS_SHOWN, Card, Item
-from .canvas import Canvas, wrap
-from .fonts import Typeface, find_typeface
+from ..memory.workspace import Group
+from ..system.deferred import Image, ImageDraw, ImageFont
+from .contents import TODOS_SHOWN, Card, Item
 
+# Pillow looks for a bare file name in each system's font folders. The number picks the Simplified Chinese face.
+SYSTEM_FONTS = (
+    ("msyh.ttc", 0),  # Windows
+    ("msyh.ttf", 0),
+    ("simhei.ttf", 0),
+    ("Hiragino Sans GB.ttc", 0),  # macOS
+    ("STHeiti Medium.ttc", 1),
+    ("NotoSansCJK-Regular.ttc", 2),  # Linux
+    ("NotoSansCJK-VF.ttc", 2),
+    ("NotoSansCJKsc-Regular.otf", 0),
+    ("NotoSansSC-Regular.otf", 0),
+    ("SourceHanSansCN-Regular.otf", 0),
+    ("SourceHanSansSC-Regular.otf", 0),
+    ("wqy-microhei.ttc", 0),
+    ("wqy-zenhei.ttc", 0),
+    ("simsun.ttc", 0),
+)
+_NEEDED = "记忆整理证据变化决定待办过期核对0a#"
+_IN_NO_FONT = "\uffff"
+_PROBE_SIZE = 24
+Box = tuple[float, float, float, float]
+_SCALE = 2
+_UNBROKEN = re.compile(r"[（「“《(]?(?:[!-~]{1,20}|.)[，。、；：！？）」”》]{0,2}")
 WIDTH = 1080
 _LEFT, _RIGHT, _PADDING = 40, WIDTH - 40, 40
 _TEXT_LEFT = _LEFT + _PADDING + 132
@@ -26,6 +54,99 @@ _RED, _SLATE = ("#c23648", "#fde5e8"), ("#5c627c", "#eceef5")
 _TAG_COLOURS = {"新增": _GREEN, "更新": _BLUE, "完成": _AMBER, "今天": _AMBER, "通知": _AMBER, "逾期": _RED}
 _STARS = ((690, 74, 3), (760, 168, 2), (812, 58, 2), (1012, 180, 3), (1030, 52, 2), (612, 128, 2))
 log = logging.getLogger(__name__)
+
+
+class Typeface:
+    """One card's use of a font. FreeType's faces must not be shared between threads."""
+
+    def __init__(self, name: str, index: int) -> None:
+        self._probe = ImageFont.truetype(name, _PROBE_SIZE, index, layout_engine=ImageFont.Layout.BASIC)
+        self._sizes: dict[int, ImageFont.FreeTypeFont] = {}
+        self._box = self._pixels(_IN_NO_FONT)
+        self._known = {" ": True}
+
+    def at(self, size: int) -> ImageFont.FreeTypeFont:
+        if size not in self._sizes:
+            self._sizes[size] = self._probe.font_variant(size=size)
+        return self._sizes[size]
+
+    def drawable(self, text: str) -> str:
+        """The text on one line, without the characters that would come out as boxes."""
+        return " ".join("".join(filter(self._has, " ".join(unicodedata.normalize("NFC", text).split()))).split())
+
+    def _has(self, character: str) -> bool:
+        if character not in self._known:
+            is_visible = unicodedata.category(character)[0] not in "CM"
+            self._known[character] = is_visible and self._pixels(character) != self._box
+        return self._known[character]
+
+    def _pixels(self, character: str) -> bytes:
+        image = Image.new("L", (2 * _PROBE_SIZE, 2 * _PROBE_SIZE))
+        ImageDraw.Draw(image).text((0, 0), character, 255, self._probe)
+        return image.tobytes()
+
+
+def find_typeface(configured: Path | None) -> Typeface | None:
+    """The configured font, or without one a known system font. None if it cannot write Chinese."""
+    for name, index in [(str(configured), 0)] if configured else SYSTEM_FONTS:
+        try:
+            typeface = Typeface(name, index)
+        except OSError:
+            continue
+        if typeface.drawable(_NEEDED) == _NEEDED:
+            return typeface
+    return None
+
+
+class Canvas:
+    """Draws in the card's own pixels. Pillow does not smooth shapes, so they are drawn larger and scaled down."""
+
+    def __init__(self, typeface: Typeface, width: int, height: int, colour: str) -> None:
+        self._typeface = typeface
+        self._image = Image.new("RGB", (width * _SCALE, height * _SCALE), colour)
+        self._draw = ImageDraw.Draw(self._image)
+
+    def box(self, box: Box, colour: str, radius: int = 0) -> None:
+        self._draw.rounded_rectangle(_scaled(box), radius * _SCALE, colour)
+
+    def dot(self, x: float, y: float, radius: float, colour: str) -> None:
+        self._draw.ellipse(_scaled((x - radius, y - radius, x + radius, y + radius)), colour)
+
+    def polygon(self, points: Sequence[tuple[float, float]], colour: str) -> None:
+        self._draw.polygon([(x * _SCALE, y * _SCALE) for x, y in points], colour)
+
+    def text(self, x: float, y: float, text: str, size: int, colour: str, align: str = "l", bold: bool = False) -> None:
+        """`y` is the middle of the line, and `align` is l, m or r."""
+        self._draw.text(
+            (x * _SCALE, y * _SCALE),
+            self._typeface.drawable(text),
+            colour,
+            self._typeface.at(size * _SCALE),
+            anchor=align + "m",
+            stroke_width=int(bold),
+        )
+
+    def png(self) -> bytes:
+        output = io.BytesIO()
+        self._image.reduce(_SCALE).save(output, "PNG")
+        return output.getvalue()
+
+
+def wrap(typeface: Typeface, text: str, size: int, width: int, limit: int) -> list[str]:
+    """At most `limit` lines, the last marking any cut. No line starts with a comma or breaks a short Latin word."""
+    font, lines = typeface.at(size * _SCALE), [""]
+    for piece in _UNBROKEN.findall(typeface.drawable(text)):
+        if font.getlength(lines[-1] + piece) > width * _SCALE:
+            if len(lines) == limit:
+                lines[-1] = lines[-1][:-1] + "…"
+                break
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def _scaled(box: Box) -> list[float]:
+    return [value * _SCALE for value in box]
 
 
 class _PanelRow(NamedTuple):

@@ -1,1 +1,0 @@
-"""A report or a digest, drawn as a picture."""
