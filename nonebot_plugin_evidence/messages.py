@@ -49,6 +49,11 @@ def say(template: str, /, **parameters: object) -> OperatorLine:
     return OperatorLine(template, parameters)
 
 
+def joined(*lines: OperatorLine) -> OperatorLine:
+    """Sentences in a row."""
+    return OperatorLine(" ".join(line.english for line in lines), untranslated="".join(line.chinese for line in lines))
+
+
 def from_library(text: str) -> OperatorLine:
     """Typer, pydantic and NoneBot give finished English, so it is matched against the catalogue's entries for them."""
     chinese = text

@@ -92,14 +92,6 @@ class Preview:
     money_left: int | None = None
     """The same for the monthly ceiling."""
 
-    @property
-    def input_tokens(self) -> int:
-        return self.most.input_tokens
-
-    @property
-    def output_tokens(self) -> int:
-        return self.most.output_tokens
-
 
 def members_messages(scanned: int, dropped: Mapping[Any, int]) -> int:
     """As a person would count them: without commands and what bots said."""

@@ -1,7 +1,7 @@
 """One batch of a dream: prepare, propose, check, commit, outcome."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import NamedTuple
@@ -41,17 +41,26 @@ async def dream_batch(group: Group, batch: Batch, blank: PacketRun) -> Outcome:
     prepared, started = opened
     updater = updater_for(group, blank.started_at)
     updater.meter.packet = started.name
+
+    def spent() -> PacketRun:
+        return with_cost(started, updater.meter, began, updater.warnings)
+
+    async def work() -> tuple[PacketRun, list[Change]]:
+        checked = await updater.check(prepared, await updater.propose(prepared))
+        return await in_thread(_commit, group, batch, prepared, checked, spent())
+
+    return await outcome_of(group, work(), spent)
+
+
+async def outcome_of(
+    group: Group, work: Awaitable[tuple[PacketRun, list[Change]]], spent: Callable[[], PacketRun]
+) -> Outcome:
+    """End a dream's or a review's packet. `work` commits it, and `spent` gives it with its cost so far."""
     try:
-        proposed = await updater.propose(prepared)
-        checked = await updater.check(prepared, proposed)
-        done, changes = await in_thread(
-            _commit, group, batch, prepared, checked, with_cost(started, updater.meter, began, updater.warnings)
-        )
+        done, changes = await work
     except EvidenceError as error:
-        failed = structs.replace(
-            with_cost(started, updater.meter, began, updater.warnings), status="failed", error=error.chinese
-        )
-        await in_thread(note_failure, group, failed)
+        failed = structs.replace(spent(), status="failed", error=error.chinese)
+        await in_thread(_note_failure, group, failed)
         return Outcome(failed, error=error)
     try:
         return Outcome(done, changes, await in_thread(folders.render, group, done.name))
@@ -109,7 +118,7 @@ def _commit(
     return done, transaction.written
 
 
-def note_failure(group: Group, failed: PacketRun) -> None:
+def _note_failure(group: Group, failed: PacketRun) -> None:
     # The first error is the one to report. The next run finishes whatever cannot be written now.
     with suppress(StorageError):
         with group.bookkeeping.writing() as transaction:

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
 from ..answers.inquiry import Inquiry, Reply
 from ..answers.planning import SearchPlan
 from ..answers.recap.contents import Recap, missed_by
+from ..dream import attempts
 from ..dream.batches import Plan
 from ..dream.review.run import require_model, review
 from ..dream.run import Report, dream
@@ -30,12 +30,42 @@ from .recorder import Recorder
 from .upkeep.erasure import erase
 from .upkeep.nightly import run_night
 
-Work = Coroutine[Any, Any, object]
+Work = Awaitable[object]
 ChangeHook = Callable[[str, list[Fact]], Awaitable[object]]
-_REFRESH_SECONDS = 30
+_REFRESH_SECONDS, _RETRY_SECONDS = 30, 300
 log = logging.getLogger(__name__)
 ARRIVALS = 500
 """A search indexes this many messages itself, without a wait that anyone notices."""
+
+
+@dataclass
+class RunProgress:
+    """A run that a front started. It goes on after its request."""
+
+    job: str
+    window: Window | None = None
+    total: int | None = None
+    """The messages to read, once they are counted."""
+    done: int = 0
+    report: Report | None = None
+    """Set when the run has ended, however it ended."""
+
+    def start(self, work: Plan) -> None:
+        self.total = work.messages
+
+    def advance(self, messages: int) -> None:
+        self.done += messages
+
+    async def follow(self, run: Awaitable[Report]) -> Report:
+        report = Report(error=EvidenceError("The run was cut short.", "整理中途停止了"))
+        try:
+            report = await run
+        except EvidenceError as error:
+            report.error = error
+            raise
+        finally:
+            self.report = report
+        return report
 
 
 class Service:
@@ -50,13 +80,15 @@ class Service:
         self.after_run: list[Callable[[Group, Report], Work]] = []
         self.after_upload: list[Callable[[Group], Work]] = []
         self.after_store: list[Callable[[Group, list[Record]], None]] = []
+        self.runs: dict[str, RunProgress] = {}
+        """Each group's latest."""
         self._change_hooks: list[tuple[ChangeHook, asyncio.Lock]] = []
         self._questions = QuestionLimit(self.settings.ask_cooldown)
         self._erasures = Confirmations()
-        self._dreaming: set[str] = set()
         self._summarising: set[tuple[str, str]] = set()
         self._indexed_to: dict[str, int] = {}
         self._night = asyncio.Lock()
+        self._retry: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -111,26 +143,25 @@ class Service:
             await asyncio.wait(fetches, timeout=_REFRESH_SECONDS)
 
     def start_dream(
-        self,
-        group: Group,
-        now: int,
-        window: Window | None,
-        origin: Origin = "chat",
-        *,
-        started: Callable[[Plan], object] = lambda _plan: None,
-        advance: Callable[[int], object] = lambda _messages: None,
+        self, group: Group, now: int, window: Window | None, origin: Origin = "chat"
     ) -> asyncio.Task[Report]:
         """Refuses at once while the last one runs, so that a front can acknowledge before it waits."""
-        self._claim(group)
-        run = partial(dream, group, now, origin, window, started=started, advance=advance)
-        return asyncio.create_task(self._dream(group, run))
+        progress = self._claim(group, attempts.attempt_at(window, now, origin).job, window)
+
+        async def read() -> Report:
+            await self.refresh(group)
+            return await dream(group, now, origin, window, started=progress.start, advance=progress.advance)
+
+        async def run() -> Report:
+            await self._ran(group, report := await progress.follow(read()))
+            await self.recorder.flush()
+            return report
+
+        return asyncio.create_task(run())
 
     def start_review(self, group: Group, now: int) -> asyncio.Task[Report]:
         require_model(group)
-        self._claim(group)
-        task = asyncio.create_task(review(group, now))
-        task.add_done_callback(lambda _task: self._dreaming.discard(group.id))
-        return task
+        return asyncio.create_task(self._claim(group, attempts.REVIEW).follow(review(group, now)))
 
     async def add_fact(self, group: Group, draft: Draft) -> Added:
         """In place of the facts that a model finds it to contradict or repeat."""
@@ -139,9 +170,8 @@ class Service:
         return await in_thread(store_draft, group, draft, replaced)
 
     async def night(self) -> None:
-        async with self._night:
-            await self.recorder.flush()
-            await run_night(self.workspace, self.clock, self._ran, self.refresh)
+        if not await self._serve_night() and (not self._retry or self._retry.done()):
+            self._retry = self.spawn(self._retry_night())
 
     @asynccontextmanager
     async def ask(
@@ -188,20 +218,25 @@ class Service:
         self._change_hooks.append((hook, asyncio.Lock()))
         self.workspace.on_change = lambda group_id, facts: self.from_thread(self._changed, group_id, facts)
 
-    def _claim(self, group: Group) -> None:
-        if group.id in self._dreaming:
+    def _claim(self, group: Group, job: str, window: Window | None = None) -> RunProgress:
+        if group.id in self.runs and not self.runs[group.id].report:
             raise InputError("Already running.", "本群正在整理，请等这一次结束")
-        self._dreaming.add(group.id)
+        self.runs[group.id] = RunProgress(job, window)
+        return self.runs[group.id]
 
-    async def _dream(self, group: Group, run: Callable[[], Awaitable[Report]]) -> Report:
-        try:
-            await self.refresh(group)
-            report = await run()
-        finally:
-            self._dreaming.discard(group.id)
-        await self._ran(group, report)
-        await self.recorder.flush()
-        return report
+    async def _serve_night(self) -> bool:
+        async with self._night:
+            await self.recorder.flush()
+            return await run_night(self.workspace, self.clock, self._ran, self.refresh)
+
+    async def _retry_night(self) -> None:
+        """When the database takes writes again. Only once, since a run that fails late has paid for its calls."""
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(EvidenceError):
+                await in_thread(self.workspace.database.try_writing)
+                break
+        await self._serve_night()
 
     async def _summarise(self, inquiry: Inquiry, asker: tuple[str, str]) -> None:
         """In the background, so that the member's next answer does not wait for it."""

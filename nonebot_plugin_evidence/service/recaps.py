@@ -33,17 +33,47 @@ log = logging.getLogger(__name__)
 _RECAPS_KEPT, _ANYONE = 2000, ""
 
 
-class Indexer:
-    """Members who ask at once take turns, and so find the first one's work done."""
+class _Told(NamedTuple):
+    window: Window
+    items: list[tuple[str, ...]]
+    """The record ids of each item so far, in the order of their numbers."""
 
+
+class Recaps:
     def __init__(self, flush: Callable[[], Awaitable[None]]) -> None:
         """`flush` writes out the events that came meanwhile, since one may be a recall."""
         self._flush = flush
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures: dict[str, tuple[float, EvidenceError]] = {}
+        self._told: dict[tuple[str, str], _Told] = {}
 
-    async def cover(self, group: Group, window: Window, now: int) -> tuple[list[Period], EvidenceError | None]:
-        """Returns the periods that were made but not kept, and the failure that left a part undone."""
+    async def of(self, group: Group, audience: Audience, window: Window, now: int, pages: int = 1) -> Recap:
+        unkept, failure = await self._cover(group, window, now)
+        recap = await in_thread(compose, group, audience, window, unkept, pages=pages)
+        return self._noted(group, audience, recap._replace(failure=failure), [])
+
+    async def next_page(self, group: Group, audience: Audience) -> Recap:
+        """It calls no model."""
+        last = self._last(group, audience)
+        recap = await in_thread(compose, group, audience, last.window, told=last.items)
+        if not recap.items:
+            raise InputError("No more pages.", "上一次回顾已经列完了，没有下一页")
+        return self._noted(group, audience, recap, last.items)
+
+    def originals(self, group: Group, audience: Audience, number: int) -> str:
+        """It blocks."""
+        items = self._last(group, audience).items
+        if not 1 <= number <= len(items):
+            raise InputError("No such item.", f"上一次回顾只有 {len(items)} 条，这样看原文：§recap 原文 1")
+        times, snapshot = [time_of(record) for record in items[number - 1]], group.snapshot(audience)
+        records = (r for r in Window(min(times), max(times)).read(group.journal) if r.id in items[number - 1])
+        return originals_text(number, list(talk_in(records, snapshot)), snapshot.roster, snapshot.zone)
+
+    async def _cover(self, group: Group, window: Window, now: int) -> tuple[list[Period], EvidenceError | None]:
+        """Bring the topic index up to date. Members who ask at once take turns, and so find the first one's work done.
+
+        Returns the periods that were made but not kept, and the failure that left a part undone.
+        """
         if not group.settings.llm_model:
             return [], None
         asked_at = time.monotonic()
@@ -62,6 +92,21 @@ class Indexer:
                 log.warning("The topics of group %s could not be summarised: %s", group.id, failure)
                 self._failures[group.id] = time.monotonic(), failure
             return [] if is_kept else made, failure
+
+    def _last(self, group: Group, audience: Audience) -> _Told:
+        """A member who asked for no recap means the one that they saw in the group."""
+        if not (last := self._told.get((group.id, audience.member)) or self._told.get((group.id, _ANYONE))):
+            raise InputError("No recap yet.", "先发 §recap 看回顾，再翻页或按里面的序号看原文")
+        return last
+
+    def _noted(self, group: Group, audience: Audience, recap: Recap, earlier: list[tuple[str, ...]]) -> Recap:
+        readers = [audience.member] if audience.is_alone else [audience.member, _ANYONE]
+        for key in [(group.id, reader) for reader in readers if audience.member and recap.items]:
+            self._told.pop(key, None)
+            self._told[key] = _Told(recap.window, [*earlier, *map(originals_of, recap.items)])
+        while len(self._told) > _RECAPS_KEPT:
+            del self._told[next(iter(self._told))]
+        return recap
 
 
 async def _written(summary: Summary, now: int) -> Period | EvidenceError:
@@ -99,52 +144,3 @@ def _plan(group: Group, window: Window, now: int) -> tuple[list[Summary], bool]:
 def _is_tail(records: list[Record], kept: list[Period], now: int) -> bool:
     fresh = (period for period in kept if abs(now - period.made_at) < _TAIL_SECONDS)
     return len(records) < _TAIL_MESSAGES and any(max(map(time_of, p.covered)) <= records[0].time for p in fresh)
-
-
-class _Told(NamedTuple):
-    window: Window
-    items: list[tuple[str, ...]]
-    """The record ids of each item so far, in the order of their numbers."""
-
-
-class Recaps:
-    def __init__(self, flush: Callable[[], Awaitable[None]]) -> None:
-        self._indexer = Indexer(flush)
-        self._told: dict[tuple[str, str], _Told] = {}
-
-    async def of(self, group: Group, audience: Audience, window: Window, now: int, pages: int = 1) -> Recap:
-        unkept, failure = await self._indexer.cover(group, window, now)
-        recap = await in_thread(compose, group, audience, window, unkept, pages=pages)
-        return self._noted(group, audience, recap._replace(failure=failure), [])
-
-    async def next_page(self, group: Group, audience: Audience) -> Recap:
-        """It calls no model."""
-        last = self._last(group, audience)
-        recap = await in_thread(compose, group, audience, last.window, told=last.items)
-        if not recap.items:
-            raise InputError("No more pages.", "上一次回顾已经列完了，没有下一页")
-        return self._noted(group, audience, recap, last.items)
-
-    def originals(self, group: Group, audience: Audience, number: int) -> str:
-        """It blocks."""
-        items = self._last(group, audience).items
-        if not 1 <= number <= len(items):
-            raise InputError("No such item.", f"上一次回顾只有 {len(items)} 条，这样看原文：§recap 原文 1")
-        times, snapshot = [time_of(record) for record in items[number - 1]], group.snapshot(audience)
-        records = (r for r in Window(min(times), max(times)).read(group.journal) if r.id in items[number - 1])
-        return originals_text(number, list(talk_in(records, snapshot)), snapshot.roster, snapshot.zone)
-
-    def _last(self, group: Group, audience: Audience) -> _Told:
-        """A member who asked for no recap means the one that they saw in the group."""
-        if not (last := self._told.get((group.id, audience.member)) or self._told.get((group.id, _ANYONE))):
-            raise InputError("No recap yet.", "先发 §recap 看回顾，再翻页或按里面的序号看原文")
-        return last
-
-    def _noted(self, group: Group, audience: Audience, recap: Recap, earlier: list[tuple[str, ...]]) -> Recap:
-        readers = [audience.member] if audience.is_alone else [audience.member, _ANYONE]
-        for key in [(group.id, reader) for reader in readers if audience.member and recap.items]:
-            self._told.pop(key, None)
-            self._told[key] = _Told(recap.window, [*earlier, *map(originals_of, recap.items)])
-        while len(self._told) > _RECAPS_KEPT:
-            del self._told[next(iter(self._told))]
-        return recap

@@ -4,10 +4,13 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from ..dream.attempts import is_running
+from ..dream.attempts import ALL, NEW, is_running, window_of
 from ..errors import StorageError
+from ..journal.window import Window
 from ..language.costs import Usage
+from ..language.text import stamp
 from ..memory import overview
+from ..memory.rows import Attempt
 from ..memory.runs import PacketRun
 from ..memory.usage import month_total, monthly_ceiling, total
 from ..memory.workspace import Group, Workspace
@@ -41,3 +44,14 @@ def totals(workspace: Workspace, today: date, days: int, group_id: str | None = 
     """The count of facts, and each day's activity, of one group or of all."""
     with workspace.database.reading() as connection:
         return overview.count_facts(connection, today, group_id), overview.activity(connection, today, days, group_id)
+
+
+def scopes_of(group: Group) -> dict[str, tuple[str, Window | None]]:
+    """What a run can be asked to read, by name: a label and a window."""
+    scopes = {NEW: ("新消息", None), ALL: ("所有没读过的", Window())}
+    with group.bookkeeping.reading() as reader:
+        for attempt in reader.load_all(Attempt):
+            if window := window_of(attempt):
+                label = f"{stamp(attempt.started_at, group.settings.zone, '%m-%d %H:%M')} 没整理完的"
+                scopes.setdefault(attempt.job, (label, window))
+    return scopes | {"afresh": ("全部重读", Window(afresh=True))}

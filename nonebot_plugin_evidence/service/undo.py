@@ -5,6 +5,7 @@ An undone run's evidence stays counted, so the next run cannot repeat the change
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, NamedTuple
 
 from msgspec import structs
@@ -14,6 +15,7 @@ from ..dream.folders import render_pending
 from ..errors import InputError
 from ..journal.audience import THE_OPERATOR
 from ..journal.marks import Marks
+from ..language.dates.reader import times_in
 from ..language.kinds import FactKind
 from ..language.overlap import comparable
 from ..language.subjects import Forbidden
@@ -143,7 +145,11 @@ def twins_of(reader: Reader, changes: list[Change], reason: Revocation) -> dict[
 def _gist(fact: Fact | None) -> tuple[str, ...]:
     if not fact or fact.state != "current":
         return ()
-    return fact.subject, comparable(fact.text).removeprefix("我"), fact.due, fact.due_time
+    text = fact.text
+    # A typed fact keeps its 明天, where a learnt one has the date. `due` compares the days.
+    for dated in reversed(times_in(text, date.fromisoformat(fact.due))) if fact.due else ():
+        text = text[: dated.start] + text[dated.end :]
+    return fact.subject, comparable(text).removeprefix("我"), fact.due, fact.due_time
 
 
 def stands_already(*twins: Fact) -> InputError:

@@ -102,6 +102,14 @@ def test_a_redo_brings_back_what_its_preview_named_once(chat, said, operator):
     assert "就是 #4" in words_of(operator.press(f"{HOME}/facts/3", "/redo"))
 
 
+def test_a_to_do_that_was_typed_again_does_not_return_beside_itself(chat, said, operator):
+    page = f"{HOME}/runs/{chat.runs()[0].name}"
+    operator.press(page, "/undo")
+    operator.submit(f"{HOME}/profiles/{said[1].user}", kind="待办", text=said[1].text)
+    operator.press(page, "/redo")
+    assert [fact.number for fact in chat.facts()] == [1, 3, 4]
+
+
 async def test_the_command_line_names_what_stays(model_chat, endpoint, tmp_path):
     first = await confirmed_later(model_chat, endpoint)
     for options, left in ((["--dry-run"], 2), ([], 1)):

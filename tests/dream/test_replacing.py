@@ -117,7 +117,7 @@ async def test_every_standing_fact_is_compared_however_many_there_are(tell, mode
     assert model_chat.texts()[0] == "以后改成攒够了就发"
     assert all(text in endpoint.calls[-1].user for text in own)
     assert len(re.findall(r"(?m)^- #", endpoint.checks[-1].user)) == 299
-    assert sum(tokens(call.system + call.user) for call in endpoint.calls + endpoint.checks) < ceiling.input_tokens
+    assert sum(tokens(call.system + call.user) for call in endpoint.calls + endpoint.checks) < ceiling.most.input_tokens
 
 
 @pytest.mark.parametrize("named", [{"fact": 0}, {"fact": 0, "text": "交实验报告"}, {"fact": 2}])

@@ -105,7 +105,7 @@ async def test_the_preview_bounds_both_calls(model_chat, endpoint):
     endpoint.then(adding(*said))
     await model_chat.dream()
     assert (ceiling.calls, len(model_chat.facts())) == (2, 50)
-    assert sum(tokens(call.system + call.user) for call in endpoint.calls + endpoint.checks) < ceiling.input_tokens
+    assert sum(tokens(call.system + call.user) for call in endpoint.calls + endpoint.checks) < ceiling.most.input_tokens
 
 
 async def test_words_borrowed_from_an_uncited_row_go_when_it_is_recalled(model_chat, endpoint):

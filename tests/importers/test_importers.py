@@ -401,7 +401,9 @@ def test_the_command_ends_with_counts_and_the_next_step_or_with_one_line(tmp_pat
     good = evidence(tmp_path, "import", EXPORTS / "chatlab.jsonl")
     assert good.stdout.startswith(f"Group {GROUP}: 4 added, 0 already known, 0 unreadable.\n")
     assert good.stdout.endswith(f"evidence dream --group {GROUP} --all\n")
-    other = evidence(tmp_path, "import", EXPORTS / "chatlab.jsonl", "--group", "700000002")
-    assert f"The export is of group {GROUP}." in other.stderr and not good.stderr
+    for sure in ([], ["--yes"]):  # Nobody is there to answer.
+        other = evidence(tmp_path, "import", EXPORTS / "chatlab.jsonl", "--group", "700000002", *sure)
+        assert f"The export is of group {GROUP}." in other.stderr and not good.stderr
+        assert (other.returncode == 0) == bool(list(tmp_path.glob("**/groups/700000002/journal"))) == bool(sure)
     bad = evidence(tmp_path, "import", "missing.json")
     assert (bad.returncode, bad.stdout, bad.stderr) == (1, "", "Error: There is no file missing.json.\n")

@@ -98,7 +98,9 @@ async def test_the_ceiling_is_checked_before_a_repair_too(open_workspace, model_
     chat = with_liking(Chat(open_workspace(**model_settings)))
     planned = preview(chat.group, chat.now)
     endpoint.otherwise = Raw(200, {**completion("嗯").body, "usage": {"prompt_tokens": 9000, "completion_tokens": 1}})
-    tight = Chat(open_workspace(**model_settings, daily_tokens=planned.input_tokens + planned.output_tokens + 500))
+    tight = Chat(
+        open_workspace(**model_settings, daily_tokens=planned.most.input_tokens + planned.most.output_tokens + 500)
+    )
     assert isinstance((await tight.dream()).error, CeilingError)
     assert len(endpoint.calls) == 1
 

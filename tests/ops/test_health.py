@@ -185,7 +185,7 @@ async def test_a_night_that_fails_before_it_has_the_lock_is_on_record(chat, faul
     with fault(chat) as cause:
         await pass_night(chat, fails=True)
     operator = console(chat)
-    assert health(chat).verdict == "failed" and cause in operator.read(HOME)
+    assert health(chat).verdict == "failed" and cause in operator.read(HOME) and not health(chat).has("missed")
     assert re.search(rf"今天 \S+ 失败 \S*{cause}", operator.read(f"{HOME}/runs"))
     await pass_night(chat)
     assert health(chat).verdict == "ok" and "我喜欢爬山" in chat.texts()

@@ -12,7 +12,7 @@ from nonebot_plugin_evidence.memory.workspace import Workspace
 from nonebot_plugin_evidence.outbox import addressed, digest, posts, reminders
 from nonebot_plugin_evidence.outbox.posts import Occasion
 from nonebot_plugin_evidence.outbox.sender import REPEAT_MARK, Pace, _coming, take
-from nonebot_plugin_evidence.service.ops.problems import undelivered_post
+from nonebot_plugin_evidence.service.ops.health import undelivered_post
 from nonebot_plugin_evidence.service.upkeep.erasure import erase
 from nonebot_plugin_evidence.settings import Settings
 

@@ -1,13 +1,18 @@
 import asyncio
 import threading
 import time
+from contextlib import contextmanager
 from datetime import datetime
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from nonebot_plugin_evidence.dream.attempts import run_lock
 from nonebot_plugin_evidence.errors import StorageError
 from nonebot_plugin_evidence.outbox.alerts import alert_for, mark_told
+from nonebot_plugin_evidence.service import core
+from nonebot_plugin_evidence.service.ops.health import health_of
 from nonebot_plugin_evidence.service.upkeep import nightly
 from nonebot_plugin_evidence.service.upkeep.nightly import next_night, run_night
 from nonebot_plugin_evidence.settings import Settings
@@ -34,6 +39,30 @@ async def night(workspace, now, told=None):
 
     await run_night(workspace, lambda: now, served)
     return reports
+
+
+@contextmanager
+def outage(chat):
+    def refuse(*_):
+        raise StorageError("down", "数据库连不上")
+
+    with patch.multiple(type(chat.workspace.database), reading=refuse, writing=refuse):
+        yield
+
+
+@pytest.mark.parametrize("obstacle", [outage, lambda chat: run_lock(chat.group)])
+async def test_a_lost_night_is_made_up_once_the_obstacle_is_gone(chat, monkeypatch, obstacle):
+    await night(with_liking(chat).workspace, NIGHT)
+    chat.say(BOB, "我喜欢爬山", time=NIGHT + 60)
+    monkeypatch.setattr(core, "_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(chat.workspace, "clock", lambda: NIGHT + DAY)
+    service = core.Service(chat.workspace)
+    with obstacle(chat):
+        await service.night()
+    assert "我喜欢爬山" not in chat.texts()
+    await eventually(lambda: not nightly.due_groups(chat.workspace, NIGHT + DAY))
+    assert "我喜欢爬山" in chat.texts() and health_of(chat.workspace, GROUP, NIGHT + DAY).verdict == "ok"
+    await service.stop()
 
 
 def groups_in(workspace):

@@ -11,8 +11,7 @@ from ...packet.clean import read_lines
 from ...packet.judge import judge
 from ...packet.pool import Pool
 from ...packet.rows import JOINER, Snapshot, Tally
-from .conversations import Vocabulary, split
-from .remarks import LINE_TOKENS, Remark, best_first, remarks_in, shortened
+from .conversations import LINE_TOKENS, Remark, Vocabulary, best_first, remarks_in, shortened, split
 
 TOKENS_PER_MESSAGE, SMALLEST_BUDGET, LARGEST_BUDGET = 4, 400, 12_000
 _NOTICE_TOKENS, _JUDGED_LINES = 120, 3000

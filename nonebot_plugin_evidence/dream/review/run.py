@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 from msgspec import structs
 
-from ...errors import CeilingError, EvidenceError, InputError
+from ...errors import CeilingError, InputError
 from ...journal.audience import JUDGING_MODEL
 from ...language.costs import Usage
 from ...language.masking import Masker
@@ -24,7 +25,7 @@ from ...system.threads import in_thread
 from .. import attempts, folders, verdicts
 from ..guards.citation import Refused
 from ..run import Report, run_job
-from ..steps import Outcome, note_failure, with_cost
+from ..steps import Outcome, outcome_of, with_cost
 from ..updaters import check_tokens
 from .prompt import CHECK_SYSTEM, Findings, Wording
 from .rules import ReviewGuards, refusal_of
@@ -121,18 +122,13 @@ async def _review_one(group: Group, request: ReviewRequest, run: str, now: int) 
     await in_thread(meter.require, request.most.at(group.settings.prices()))
     started = await in_thread(_open, group, request, run, now)
     meter.packet = started.name
-    try:
+    spent = partial(with_cost, started, meter, began)
+
+    async def work() -> tuple[PacketRun, list[Change]]:
         findings, refusals = await _checked_findings(group, request, meter, now)
-        spent = with_cost(started, meter, began)
-        done, changes = await in_thread(_commit, group, request, findings, refusals, spent)
-    except EvidenceError as error:
-        failed = structs.replace(with_cost(started, meter, began), status="failed", error=error.chinese)
-        await in_thread(note_failure, group, failed)
-        return Outcome(failed, error=error)
-    try:
-        return Outcome(done, changes, await in_thread(folders.render, group, done.name))
-    except EvidenceError as error:
-        return Outcome(done, changes, error=error)
+        return await in_thread(_commit, group, request, findings, refusals, spent())
+
+    return await outcome_of(group, work(), spent)
 
 
 def _open(group: Group, request: ReviewRequest, run: str, now: int) -> PacketRun:

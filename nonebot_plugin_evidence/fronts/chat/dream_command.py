@@ -186,7 +186,7 @@ def preview_report(request: Request, preview: Preview) -> str:
     lines = [f"【记忆·预览】待整理 {preview.messages} 条消息。"]
     if preview.calls:
         lines.append(
-            f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.input_tokens}、输出 {preview.output_tokens} tokens（不含出错重试）。"
+            f"最多调用模型 {preview.calls} 次（整理和复核），最多输入 {preview.most.input_tokens}、输出 {preview.most.output_tokens} tokens（不含出错重试）。"
         )
     else:
         lines.append("不需要调用模型，没有花费。" if has_model else "没有配置模型，会用内置规则，没有花费。")

@@ -97,7 +97,7 @@ def group_numbers(opened: Workspace) -> list[str]:
 def confirm(consequence: OperatorLine, is_confirmed: bool = False) -> None:
     if not is_confirmed:
         question = say("{consequence} Type yes to go on: ", consequence=consequence)
-        print(question, end="", file=sys.stderr, flush=True)
+        print(question, end="" if sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InputError("Nothing was changed. Confirm with yes, or pass --yes.")
 

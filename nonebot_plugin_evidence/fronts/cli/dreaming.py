@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...language.costs import bound_text, estimate_note, money_text, yuan
 from ...memory.profiles import diff_between
 from ...memory.workspace import Group
-from ...messages import OperatorLine, say
+from ...messages import joined, say
 from ...service.edits import AS_OPERATOR
 from ...service.undo import Step, preview_redo, preview_undo, redo, redo_facts, undo, undo_facts
 from .common import (
@@ -126,7 +126,7 @@ def _print_report(group: Group, report: Report, done: str) -> None:
 
 def _print_preview(group: Group, result: Preview) -> None:
     print(f"Would scan {result.scanned:,} messages and keep {result.kept:,} rows.")
-    tokens = f"{result.input_tokens:,} tokens in, {result.output_tokens:,} out"
+    tokens = f"{result.most.input_tokens:,} tokens in, {result.most.output_tokens:,} out"
     print(f"Cost ceiling before retries: {result.calls} call(s), {tokens}.")
     if result.most.priced_tokens:
         print(f"That is at most {yuan(result.most.cost, round_up=True)}.")
@@ -187,5 +187,5 @@ def _step_facts(
     print(diff_between(before, after, group.journal.roster()), end="")
     for done in steps:
         tell(f"Fact {done.after.number}: its last change ({done.op}) is {verb}.")
-    if errors := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(OperatorLine(" ".join(errors)))
+    if errors := [outcome.line for outcome in outcomes if isinstance(outcome, InputError)]:
+        raise InputError(joined(*errors))

@@ -17,7 +17,7 @@ from ...journal.marks import EVERYONE
 from ...journal.state import pause_line
 from ...language.masking import one_line
 from ...language.text import stamp
-from ...messages import OperatorLine, say
+from ...messages import say
 from ...service.ops import backup, doctor
 from ...service.ops.health import Health, survey
 from ...service.upkeep import erasure
@@ -57,7 +57,17 @@ def erase(
         if not (member and member.isdecimal() and (opt_out or group.journal.state().pause)):
             known_member(group, member or "")
         whom = f"member {member} of group {group.id}" if member else f"the whole of group {group.id}"
-        confirm(_erasure_warning(group.id, member), confirmed)
+        if member:
+            consequence = say(
+                "This erases the messages, files and facts of member {member} of group {group}, for good. What others said of them stays, as do others' files and screenshots, and lines of old forwards whose author cannot be told.",
+                member=member,
+                group=group.id,
+            )
+        else:
+            consequence = say(
+                "This erases the messages, files and facts of the whole of group {group}, for good.", group=group.id
+            )
+        confirm(consequence, confirmed)
         erasure.erase(group, member or EVERYONE, now(), opt_out=opt_out)
         is_out = erasure.has_opted_out(group, member or "")
     later = "They stay opted out until they send /memory remember me." if is_out else "New messages are still recorded."
@@ -100,21 +110,10 @@ def restore_backup(folder: Annotated[Path, Argument(help="A backup.")], confirme
 
 def accept_database(confirmed: Yes = False) -> None:
     with workspace() as opened:
-        consequence = say("Facts that admins removed or undid may be learnt again from the journal.")
-        confirm(consequence, confirmed)
+        confirm(say("Facts that admins removed or undid may be learnt again from the journal."), confirmed)
         for group in map(opened.group, opened.group_ids()):
             group.check_database(accept=True)
     print("The database is accepted as it is.")
-
-
-def _erasure_warning(group: str, member: str | None) -> OperatorLine:
-    if member:
-        return say(
-            "This erases the messages, files and facts of member {member} of group {group}, for good. What others said of them stays, as do others' files and screenshots, and lines of old forwards whose author cannot be told.",
-            member=member,
-            group=group,
-        )
-    return say("This erases the messages, files and facts of the whole of group {group}, for good.", group=group)
 
 
 def load_database(file: Annotated[Path, Argument(help="A memory.db, from the data folder or a backup.")]) -> None:
@@ -142,8 +141,7 @@ def _summary(health: Health, settings: Settings) -> str:
         return (more if alarms[1:] else "") + alarms[0].line
     if not health.runs.last_attempt:
         return say("No run yet.")
-    last = stamp(health.runs.last_attempt, settings.zone)
-    return say("Last run: {last}.", last=last)
+    return say("Last run: {last}.", last=stamp(health.runs.last_attempt, settings.zone))
 
 
 def _as_json(health: Health) -> dict[str, object]:
@@ -184,8 +182,7 @@ def import_file(
             )
         group = opened.group(group_id or chat.id)
         if warning := export.mismatch(chat, group.id, group.journal):
-            # A script has named the group, and has nobody to ask.
-            (tell if yes or not sys.stdin.isatty() else confirm)(warning)
+            (tell if yes else confirm)(warning)
         with progress() as bar:
             task = bar.add_task("Importing", total=export.messages[chat])
             merged = merge(export, chat, group.journal, group.writer, partial(bar.advance, task))

@@ -77,22 +77,12 @@ def create_key(
     with recorded_group(group_id) as group:
         check_shareable(group)
         key, secret = Keys(group.workspace.folder).create(group.id, label, now(), with_names=with_names)
-    tell(
-        say(
-            "Key {key} reads group {group}, with {shown}. It is shown only now:",
-            key=key.id,
-            group=key.group,
-            shown=_shown(key),
-        )
-    )
+    about = {"key": key.id, "group": key.group, "shown": _shown(key)}
+    tell(say("Key {key} reads group {group}, with {shown}. It is shown only now:", **about))
     print(secret, flush=True)
     url = f"http://127.0.0.1:{read_config().port}{PATH}"
-    tell(
-        say(
-            "Send it as `Authorization: Bearer KEY` to {url}\nEveryone who can talk to the client can read this group's memory, from whichever group they ask.",
-            url=url,
-        )
-    )
+    tell(say("Send it as `Authorization: Bearer KEY` to {url}", url=url))
+    tell(say("Everyone who can talk to the client can read this group's memory, from whichever group they ask."))
 
 
 @key_commands.command("list", help="List the keys' ids, groups and labels.")

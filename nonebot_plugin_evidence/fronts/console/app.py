@@ -4,21 +4,19 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated
 from urllib.parse import urlencode, urlsplit
 
-from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from ...errors import EvidenceError, InputError
 from ...search import retrieval
-from ...service.background import BackgroundRuns
 from ...service.core import Service
 from ...service.imports import MAX_MEGABYTES, Imports, too_large
 from .access import SESSION_SECONDS, Logins, RepeatedError, TooManyGuessesError, same
-from .context import Ctx, PageContext
+from .context import Ctx, PageContext, Text
 from .pages import facts, groups, importing, messages, runs
 from .rendering import templates
 
@@ -43,8 +41,7 @@ router = APIRouter()
 def create_console(service: Service, tokens: Sequence[str]) -> FastAPI:
     """An application to mount at PATH. Any of the tokens logs in; a weak one raises SettingsError."""
     app = FastAPI(openapi_url=None)
-    app.state.service, app.state.logins = service, Logins(tokens)
-    app.state.runs, app.state.imports = BackgroundRuns(service), Imports(service)
+    app.state.service, app.state.logins, app.state.imports = service, Logins(tokens), Imports(service)
     app.middleware("http")(_guard)
     app.exception_handler(HTTPException)(_explain_status)
     app.exception_handler(RequestValidationError)(_explain_parameters)
@@ -145,7 +142,7 @@ def login_form(ctx: Ctx, then: str = "/") -> Response:
 
 
 @open_router.post("/login")
-def log_in(ctx: Ctx, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/") -> Response:
+def log_in(ctx: Ctx, token: Text = "", then: Text = "/") -> Response:
     client = ctx.request.client
     try:
         session = ctx.logins.log_in(token.strip(), client.host if client else "", ctx.now)

@@ -7,13 +7,12 @@ from itertools import islice
 from typing import Annotated, Generic, TypeVar
 from urllib.parse import urlencode
 
-from fastapi import Depends, HTTPException, Query, Request, Response
+from fastapi import Depends, Form, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
 from ...errors import BusyError, EvidenceError, InputError
 from ...memory.workspace import Group
-from ...service.background import BackgroundRuns
 from ...service.core import Service
 from ...service.imports import Imports
 from .access import Logins, Notice, Submission
@@ -21,6 +20,7 @@ from .rendering import templates
 
 T = TypeVar("T")
 PAGE_SIZE = 24
+Text = Annotated[str, Form()]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
@@ -30,7 +30,6 @@ class PageContext:
         self.service: Service = request.app.state.service
         self.workspace = self.service.workspace
         self.logins: Logins = request.app.state.logins
-        self.runs: BackgroundRuns = request.app.state.runs
         self.imports: Imports = request.app.state.imports
         self.now = self.service.clock()
         self.settings = self.workspace.settings
@@ -109,3 +108,10 @@ class Page(Generic[T]):
         start = (self.number - 1) * size
         found = list(islice(source, start, start + size + 1))
         self.items, self.has_more = found[:size], len(found) > size
+
+
+def check_member(group: Group, member: str) -> str:
+    roster = group.journal.roster()
+    if member not in roster.members or roster.is_erased(member):
+        raise HTTPException(404, "这个群里没有这位成员")
+    return member

@@ -12,7 +12,7 @@ from ...dream import attempts
 from ...dream.batches import read_state
 from ...dream.review.run import review
 from ...dream.run import Report, conclude, dream, explained
-from ...errors import BusyError, EvidenceError
+from ...errors import BusyError, EvidenceError, StorageError
 from ...journal.announcements import standing_since
 from ...journal.audience import THE_OPERATOR
 from ...journal.clocks import DAY, believed_time, clock_error, is_behind
@@ -64,31 +64,34 @@ async def run_night(
     clock: Callable[[], int],
     served: Callable[[Group, Report], Awaitable[None]],
     prepare: Callable[[Group], Awaitable[None]] | None = None,
-) -> None:
-    """`served` hears how each group fared. One group's failure never stops the rest."""
+) -> bool:
+    """`served` hears how each group fared. One group's failure never stops the rest. False if a night is still owed."""
     if not (group_ids := await in_thread(workspace.group_ids)):
-        return
+        return True
     try:
         waiting = iter(await in_thread(due_groups, workspace, clock()))
     except EvidenceError as error:
         await in_thread(_note_outage, workspace, clock(), error)
         await served(workspace.group(group_ids[0]), Report(error=error))
-        return
+        return False
+    settled = []
 
     async def work() -> None:
         for group in map(workspace.group, waiting):
             if prepare:
                 await prepare(group)
-            report = await _serve(group, clock)
+            report, is_served = await _serve(group, clock)
+            settled.append(is_served)
             try:
                 await served(group, report)
             except Exception:
                 log.exception("The nightly run of group %s could not be reported", group.id)
 
     await asyncio.gather(*(work() for _ in range(workspace.settings.dream_concurrency)))
+    return all(settled)
 
 
-async def _serve(group: Group, clock: Callable[[], int]) -> Report:
+async def _serve(group: Group, clock: Callable[[], int]) -> tuple[Report, bool]:
     now, report, is_served = clock(), Report(), True
     try:
         if await in_thread(_is_recorded, group):
@@ -101,13 +104,15 @@ async def _serve(group: Group, clock: Callable[[], int]) -> Report:
     except Exception as error:  # noqa: BLE001 (`explained` logs it)
         report.error = explained(group, error)
         await in_thread(conclude, group, Attempt(attempts.NEW, now), report)
+    is_served = is_served and not isinstance(report.error, StorageError)  # An outage or a lock may soon pass.
     try:
         await in_thread(_tidy, group, now, is_served)
     except Exception as error:  # noqa: BLE001 (`explained` logs it)
+        is_served = False
         if not report.error:  # Or it would be the same trouble twice.
             report.error, report.is_noted = explained(group, error), False
             await in_thread(conclude, group, Attempt(attempts.TIDY, now), report)
-    return report
+    return report, is_served
 
 
 def _is_recorded(group: Group) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi import APIRouter, Response
 
 from ....errors import BusyError, InputError
 from ....journal.audience import THE_OPERATOR
@@ -18,7 +18,7 @@ from ....service import edits, reading, undo
 from ....service.edits import AS_OPERATOR
 from ....service.ops import tracing
 from ....system.threads import in_thread
-from ..context import Ctx, InGroup, Page, PageNumber
+from ..context import Ctx, InGroup, Page, PageNumber, Text, check_member
 
 _PROFILE_FACTS = 100
 _STEPS: dict[str, tuple[Callable[..., object], str]] = {
@@ -26,7 +26,6 @@ _STEPS: dict[str, tuple[Callable[..., object], str]] = {
     "reopen": (undo.reopen, "已重新打开"),
     "remove": (edits.forget, "已删除这条记忆"),
 }
-Text = Annotated[str, Form()]
 router = APIRouter(prefix="/groups/{group_id}")
 
 
@@ -141,6 +140,5 @@ def _editable(text: str, roster: Roster) -> str:
 
 
 def _check_subject(group: Group, subject: str) -> None:
-    roster = group.journal.roster()
-    if subject != GROUP and (subject not in roster.members or roster.is_erased(subject)):
-        raise HTTPException(404, "这个群里没有这位成员")
+    if subject != GROUP:
+        check_member(group, subject)

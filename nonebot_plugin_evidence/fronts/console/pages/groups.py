@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from ....errors import InputError
 from ....journal.audience import THE_OPERATOR
@@ -16,7 +16,7 @@ from ....service.ops.health import health_of, survey
 from ....service.status import spending_of
 from ....service.upkeep import erasure
 from ..access import Notice
-from ..context import Ctx, InGroup, Page, PageNumber
+from ..context import Ctx, InGroup, Page, PageNumber, Text, check_member
 
 _WEEK = 7
 _RECENT_RUNS = 5
@@ -103,7 +103,7 @@ def ask(ctx: Ctx, group: InGroup, member: str | None = None) -> Response:
 
 
 @router.post("/groups/{group_id}/erase")
-def erase(ctx: Ctx, group: InGroup, member: str | None = None, confirm: Annotated[str, Form()] = "") -> Response:
+def erase(ctx: Ctx, group: InGroup, member: str | None = None, confirm: Text = "") -> Response:
     if confirm.strip() != (expected := _confirmation(group, member)):
         notice = Notice("号码对不上，什么都没有清除", failed=True)
         return ctx.show("erase", 400, group=group, member=member, expected=expected, notice=notice)
@@ -117,7 +117,4 @@ def erase(ctx: Ctx, group: InGroup, member: str | None = None, confirm: Annotate
 
 
 def _confirmation(group: Group, member: str | None) -> str:
-    roster = group.journal.roster()
-    if member is not None and (member not in roster.members or roster.is_erased(member)):
-        raise HTTPException(404, "这个群里没有这位成员")
-    return member or group.id
+    return group.id if member is None else check_member(group, member)

@@ -8,9 +8,8 @@ from fastapi import APIRouter, Form, HTTPException, Response, UploadFile
 
 from ....errors import EvidenceError, InputError
 from ....service.imports import MAX_MEGABYTES, WAIT_MINUTES, Import
-from ..context import Ctx, PageContext
+from ..context import Ctx, PageContext, Text
 
-Text = Annotated[str, Form()]
 router = APIRouter(prefix="/import")
 
 

@@ -1,11 +1,12 @@
 """A group's runs: starting one, each packet beside what came of it, and overruling it."""
 
 from difflib import SequenceMatcher
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Response
 
-from ....dream.attempts import NEW
+from ....dream.attempts import NEW, REVIEW
+from ....dream.run import preview
 from ....errors import InputError
 from ....journal.audience import THE_OPERATOR
 from ....journal.roster import Roster
@@ -14,13 +15,14 @@ from ....memory.facts import GROUP, Fact
 from ....memory.profiles import before_and_after, by_subject
 from ....memory.runs import by_run
 from ....memory.view import describe
-from ....service import background, refusals
+from ....service import refusals
 from ....service.edits import AS_OPERATOR
 from ....service.ops.tracing import packet_layout
 from ....service.refusals import refused_in
-from ....service.status import recent_packets
+from ....service.status import recent_packets, scopes_of
 from ....service.undo import preview_redo, preview_undo, redo, step_change, undo
-from ..context import Ctx, InGroup, Page, PageNumber
+from ....system.threads import in_thread
+from ..context import Ctx, InGroup, Page, PageNumber, Text
 
 router = APIRouter(prefix="/groups/{group_id}")
 
@@ -48,9 +50,9 @@ def run(ctx: Ctx, group: InGroup, name: str) -> Response:
         # The folder's diff keeps recalled words until it is scrubbed. The history has already lost them.
         diff = _diff(*before_and_after(reader, changes), roster)
         facts = {change.fact: reader.fact(THE_OPERATOR, change.fact) for change in changes}
-    whole, preview, obstacle = by_run(reversed(siblings))[0], None, ""
+    whole, effects, obstacle = by_run(reversed(siblings))[0], None, ""
     try:
-        preview = (preview_redo if whole.status == "undone" else preview_undo)(group, name)
+        effects = (preview_redo if whole.status == "undone" else preview_undo)(group, name)
     except InputError as error:
         obstacle = error.chinese
     layout = packet_layout(group, name)
@@ -60,7 +62,7 @@ def run(ctx: Ctx, group: InGroup, name: str) -> Response:
         packet=packet,
         siblings=siblings,
         whole=whole,
-        preview=preview,
+        preview=effects,
         obstacle=obstacle,
         facts=facts,
         refused=refused_in(group, THE_OPERATOR, name),
@@ -89,20 +91,25 @@ def _diff(before: list[Fact], after: list[Fact], roster: Roster) -> dict[str, li
 
 @router.get("/dream")
 def cost(ctx: Ctx, group: InGroup, scope: str = NEW) -> Response:
-    if ctx.runs.is_running(group):
+    if (latest := ctx.service.runs.get(group.id)) and latest.job != REVIEW and not latest.report:
         return ctx.go(f"/groups/{group.id}/dream/progress")
-    scopes = [(name, label) for name, (label, _) in background.scopes_of(group).items()]
-    if scope not in dict(scopes):  # A link from before it was finished.
+    if scope not in (scopes := scopes_of(group)):  # A link from before it was finished.
         return ctx.go(f"/groups/{group.id}/dream")
-    preview = background.cost_of(group, ctx.now, scope)
-    most = bound_text(preview.most)
-    return ctx.show("dream", group=group, scope=scope, scopes=scopes, preview=preview, most=most)
+    # The built-in updater is free and has no cap, so its messages are only counted.
+    planned = preview(group, ctx.now, scopes[scope][1], only_count=not ctx.settings.llm_base_url)
+    labels = [(name, label) for name, (label, _) in scopes.items()]
+    return ctx.show("dream", group=group, scope=scope, scopes=labels, preview=planned, most=bound_text(planned.most))
 
 
 @router.post("/dream")
-async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = NEW) -> Response:
+async def start(ctx: Ctx, group: InGroup, scope: Text = NEW) -> Response:
+    """Asked twice, as by a double click, it leaves the first run to go on."""
     try:
-        await ctx.runs.start(group, scope, ctx.now)
+        if not (chosen := (await in_thread(scopes_of, group)).get(scope)):
+            raise InputError("No such window is unfinished.", "这一段已经整理完了，或者没有这一段")
+        latest = ctx.service.runs.get(group.id)
+        if not latest or latest.report or latest.job == REVIEW or latest.window != chosen[1]:
+            ctx.service.spawn(ctx.service.start_dream(group, ctx.now, chosen[1], "console"))
     except InputError as error:
         return ctx.refused(error, f"/groups/{group.id}/dream")
     return ctx.go(f"/groups/{group.id}/dream/progress")
@@ -110,7 +117,7 @@ async def start(ctx: Ctx, group: InGroup, scope: Annotated[str, Form()] = NEW) -
 
 @router.get("/dream/progress")
 def progress(ctx: Ctx, group: InGroup) -> Response:
-    if not (latest := ctx.runs.latest.get(group.id)):
+    if not (latest := ctx.service.runs.get(group.id)) or latest.job == REVIEW:
         return ctx.go(f"/groups/{group.id}/runs")
     report = latest.report
     spent = report and cost_text(report.usage, bool(ctx.settings.prices()))
