@@ -6,7 +6,7 @@ from nonebot_plugin_evidence.fronts.chat import commands
 from nonebot_plugin_evidence.fronts.chat.parsing import Command, Parser
 from nonebot_plugin_evidence.fronts.chat.request import Request
 from nonebot_plugin_evidence.service.edits import Person
-from nonebot_plugin_evidence.service.private_facts import private_record
+from nonebot_plugin_evidence.service.upkeep.erasure import private_record
 
 from .support import BOT, OWNER
 

@@ -9,8 +9,8 @@ from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.service import edits, refusals
 from nonebot_plugin_evidence.service.core import Service
 from nonebot_plugin_evidence.service.edits import Person
-from nonebot_plugin_evidence.service.private_facts import private_record
 from nonebot_plugin_evidence.service.undo import undo, undo_facts
+from nonebot_plugin_evidence.service.upkeep.erasure import private_record
 
 from ..endpoint import Raw, replacing
 from ..support import ANN, BOB, CAT, OWNER

@@ -14,9 +14,8 @@ from nonebot_plugin_evidence.language.costs import Usage
 from nonebot_plugin_evidence.language.text import tokens
 from nonebot_plugin_evidence.service import edits
 from nonebot_plugin_evidence.service.edits import AS_OPERATOR, Person
-from nonebot_plugin_evidence.service.private_facts import private_record
 from nonebot_plugin_evidence.service.undo import redo, undo
-from nonebot_plugin_evidence.service.upkeep.erasure import erase, scrub
+from nonebot_plugin_evidence.service.upkeep.erasure import erase, private_record, scrub
 from nonebot_plugin_evidence.service.upkeep.nightly import run_night
 
 from ..endpoint import Raw, replacing

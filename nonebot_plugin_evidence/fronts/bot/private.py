@@ -14,7 +14,7 @@ from ...language.text import chinese_number
 from ...memory.workspace import PRIVATE, Workspace
 from ...outbox.posts import Standing
 from ...outbox.reminders import cancel_recalled
-from ...service.private_facts import withdraw_recalled
+from ...service.upkeep.erasure import withdraw_recalled
 from ...system.threads import in_thread
 from ..chat.parsing import Command
 from ..chat.recent import last_of, recent_of

@@ -13,8 +13,8 @@ from ...journal.window import Window
 from ...memory.shares import asking
 from ...memory.workspace import PRIVATE, Group
 from ...service.edits import Person
-from ...service.private_facts import private_record
 from ...service.recorder import Fetched
+from ...service.upkeep.erasure import private_record
 from ...system.threads import in_thread
 from ..chat import commands
 from ..chat.parsing import Command

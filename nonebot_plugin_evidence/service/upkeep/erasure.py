@@ -1,15 +1,18 @@
 """Erase a member or a group, and scrub recalled words. The tombstone comes first; scrubbing can resume."""
 
 from contextlib import suppress
+from hashlib import blake2b
 
 from ...errors import EvidenceError, InputError, StorageError
 from ...journal.audience import THE_OPERATOR
 from ...journal.clocks import DAY, last_steady_talk, rewind_to_clock
 from ...journal.marks import EVERYONE, Mark
-from ...journal.records import Record
+from ...journal.records import Record, time_of
 from ...language.hidden_names import NAME_KEY, name_key
+from ...memory import tables
 from ...memory.rows import MarkProgress
-from ...memory.workspace import Group
+from ...memory.workspace import Group, Workspace
+from ...system.deferred import sa
 from .derived import STORES
 
 
@@ -107,3 +110,26 @@ def _conclude(group: Group, done: int, now: int) -> None:
         if marks.unscrubbed and not any(mark.kind == "erase" for mark in journal.marks_after(done)):
             journal.add_marks([Mark("scrubbed", marks.erased[user], user=user) for user in sorted(marks.unscrubbed)])
     rewind_to_clock(journal, now)
+
+
+def private_record(member: str, message_id: str, said_at: int) -> str:
+    """An id for a private message, by which its recall finds what it changed."""
+    return f"{said_at}{_ending(member, message_id)}"
+
+
+def withdraw_recalled(workspace: Workspace, member: str, message_id: str, now: int) -> None:
+    if not workspace.has_database:
+        return
+    table = tables.evidence
+    query = sa.select(table.c.group_id, table.c.record).filter_by(member=member)
+    with workspace.database.reading() as connection:
+        found = connection.execute(query.where(table.c.record.endswith(_ending(member, message_id)))).all()
+    if found:
+        group_id, record = max(found, key=lambda row: time_of(row.record))  # A gateway may use an id again.
+        group = workspace.group(group_id)
+        group.journal.add_marks([Mark("recall", now, record)])
+        scrub(group, now)
+
+
+def _ending(member: str, message_id: str) -> str:
+    return f"-private-{blake2b(f'{member} {message_id}'.encode(), digest_size=8).hexdigest()}"
