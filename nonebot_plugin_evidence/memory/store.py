@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -64,6 +64,18 @@ def _key_of(row: Row) -> dict[str, Any]:
 def _rows_of(table: sa.Table, group: str, **key: object) -> Any:
     """Building a query costs more than running it, and the same few run before every use of a store."""
     return sa.select(table).where(table.c.group_id == group).filter_by(**key)
+
+
+@cache
+def _rows_among(table: sa.Table, column: str) -> Any:
+    among = table.c[column].in_(sa.bindparam("among", expanding=True))
+    return sa.select(table).where(table.c.group_id == sa.bindparam("group"), among)
+
+
+@cache
+def _statement(make: Callable[[sa.Table], Any], table: sa.Table, *key: str) -> Any:
+    """An insert, update or delete, whose values come when it is run."""
+    return make(table).where(*(table.c[name] == sa.bindparam(f"key_{name}") for name in key)) if key else make(table)
 
 
 def every_run_status(connection: sa.Connection) -> dict[str, RunStatus]:
@@ -125,14 +137,11 @@ class Reader:
 
     def changes(self, column: str, values: Iterable[object]) -> list[Change]:
         """The changes whose `column` has one of the values, oldest first, with their evidence."""
-        found: list[Change] = []
-        for chunk in _chunks(values):
-            found += self._load(Change, self._select(tables.changes).where(tables.changes.c[column].in_(chunk)))
+        found = [msgspec.convert(row, Change) for row in self._among(tables.changes, column, values)]
         evidence = defaultdict(list)
-        for ids in _chunks(change.id for change in found):
-            query = self._select(tables.evidence).where(tables.evidence.c.change_id.in_(ids))
-            for row in self._connection.execute(query.order_by(tables.evidence.c.said_at, tables.evidence.c.record)):
-                evidence[row.change_id].append(msgspec.convert(row, Evidence, from_attributes=True))
+        cited = self._among(tables.evidence, "change_id", (change.id for change in found))
+        for row in sorted(cited, key=lambda row: (row["said_at"], row["record"])):
+            evidence[row["change_id"]].append(msgspec.convert(row, Evidence))
         found.sort(key=lambda change: change.id)
         return [structs.replace(change, evidence=tuple(evidence[change.id])) for change in found]
 
@@ -151,10 +160,7 @@ class Reader:
 
     def citing(self, column: str, values: Iterable[str]) -> list[Change]:
         """The changes that have evidence from these records or members."""
-        ids: set[int] = set()
-        for chunk in _chunks(values):
-            query = self._select(tables.evidence).where(tables.evidence.c[column].in_(chunk))
-            ids.update(row.change_id for row in self._connection.execute(query))
+        ids = {row["change_id"] for row in self._among(tables.evidence, column, values)}
         return self.changes("id", sorted(ids))
 
     def packets(self, limit: int | None = None, **equal: object) -> list[PacketRun]:
@@ -165,10 +171,7 @@ class Reader:
         return [msgspec.convert({**row, "details": msgspec.json.decode(row["details"])}, PacketRun) for row in rows]
 
     def packets_showing(self, records: Iterable[str]) -> list[PacketRun]:
-        names: set[str] = set()
-        for chunk in _chunks(records):
-            query = self._select(tables.packet_records).where(tables.packet_records.c.record.in_(chunk))
-            names.update(row.packet for row in self._connection.execute(query))
+        names = {row["packet"] for row in self._among(tables.packet_records, "record", records)}
         return [packet for name in sorted(names) for packet in self.packets(name=name)]
 
     def _aged(self, fact: Fact) -> Fact:
@@ -181,8 +184,12 @@ class Reader:
     def _load(self, shape: type[T], query: Any) -> list[T]:
         return [msgspec.convert(row, shape) for row in self._rows(query)]
 
-    def _rows(self, query: Any) -> list[dict[str, Any]]:
-        result = self._connection.execute(query)
+    def _among(self, table: sa.Table, column: str, values: Iterable[object]) -> Iterator[dict[str, Any]]:
+        for chunk in _chunks(values):
+            yield from self._rows(_rows_among(table, column), group=self._group, among=chunk)
+
+    def _rows(self, query: Any, **parameters: object) -> list[dict[str, Any]]:
+        result = self._connection.execute(query, parameters)
         names = [str(name) for name in result.keys()]  # noqa: SIM118
         return [dict(zip(names, row, strict=True)) for row in result.all()]
 
@@ -284,14 +291,20 @@ class Transaction(Reader):
         return rebuilt
 
     def _insert(self, table: sa.Table, values: dict[str, Any]) -> None:
-        self._connection.execute(table.insert(), {"group_id": self._group, **_without_nul(values)})
+        self._connection.execute(_statement(sa.insert, table), {"group_id": self._group, **_without_nul(values)})
 
     def _update(self, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> int:
-        update = table.update().filter_by(group_id=self._group, **key)
-        return self._connection.execute(update.values(_without_nul(values))).rowcount
+        return self._change(sa.update, table, key, _without_nul(values))
 
     def _delete(self, table: sa.Table, **key: object) -> None:
-        self._connection.execute(table.delete().filter_by(group_id=self._group, **key))
+        self._change(sa.delete, table, key, {})
+
+    def _change(
+        self, make: Callable[[sa.Table], Any], table: sa.Table, key: dict[str, Any], values: dict[str, Any]
+    ) -> int:
+        key = {"group_id": self._group, **key}
+        parameters = {f"key_{name}": value for name, value in key.items()} | values
+        return self._connection.execute(_statement(make, table, *key), parameters).rowcount
 
 
 class Store:
