@@ -1,6 +1,8 @@
 import gc
 import os
+import shutil
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -25,6 +27,10 @@ settings.load_profile("seeded")
 shortcuts.take_shortcuts()
 loopback.start_script = warm.start_script
 _groups = count(720_000_001)
+gc.set_threshold(50_000)
+# Replacing a file costs six times as much on a disk. A container's /dev/shm is too small.
+if Path("/dev/shm").is_dir() and os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 4 * 2**30:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
 
 @pytest.hookimpl(optionalhook=True)

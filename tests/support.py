@@ -168,8 +168,12 @@ def _environment(folder, variables):
 
 async def eventually(check, seconds=30):
     """Wait for something that the bot does in the background."""
-    for _ in range(seconds * 50):
+    slept = 0
+    while slept < seconds:
         if result := check():
             return result
-        await asyncio.sleep(0.02)
+        # A check may read a whole journal, and would take the processor from the bot that it waits for.
+        pause = min(0.02 + slept / 10, 0.25)
+        await asyncio.sleep(pause)
+        slept += pause
     raise AssertionError("it never happened")
