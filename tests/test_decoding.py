@@ -4,13 +4,15 @@ from nonebot_plugin_evidence.errors import InputError
 from nonebot_plugin_evidence.system import decoding
 from nonebot_plugin_evidence.system.decoding import decode_names, open_text
 
+MISREAD = {"utf-8": ["是jar"], "gb18030": ["是jar", "哦！", "千八", "行", "周报.pdf"]}
+
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])
 @pytest.mark.parametrize(
     "text", ["是jar", "哦！", "千八", "行", "周报.pdf", "好😀", "plain", "下周三的会改到下午，请大家准时出席。"]
 )
 def test_a_short_file(request, tmp_path, text, encoding):
-    if len(text) < 8 and not text.isascii() and (encoding == "gb18030" or (text, encoding) == ("是jar", "utf-8")):
+    if text in MISREAD.get(encoding, ()):
         request.applymarker(
             pytest.mark.xfail(reason="A word or two fit several encodings, and the library may pick another")
         )

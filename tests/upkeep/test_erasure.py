@@ -54,8 +54,7 @@ def contents(folder):
 async def busy(model_chat, endpoint):
     """The secret lies in every kind of place that holds words."""
     chat, group = model_chat, model_chat.group
-    for number in range(110):
-        chat.say(CAT, f"第{number}次路过看看", time=chat.now + 1)
+    group.record([chat.message(CAT, f"第{number}次路过看看", time=chat.now + 1) for number in range(110)])
     chat.say(ANN, SAID)
     chat.say(BOB, KEPT)
     chat.say(BOT, f"白鹭：{SAID}", kind="self")
