@@ -37,6 +37,12 @@ def run_script(script, folder):
             process.kill()
 
 
+def start_command(folder, arguments, variables):
+    """The command line, as a process that a test can kill."""
+    script = f"import sys\nfrom nonebot_plugin_evidence.fronts.cli import main\nsys.argv[1:] = {arguments!r}\nmain()"
+    return start_script(script, folder, os.environ | variables, folder / "command.log")
+
+
 def _python_variables(environment):
     return {"PYTHONUTF8": "1"} | {name: value for name, value in environment.items() if name.startswith("PYTHON")}
 

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import os
 import re
 import shlex
-import sys
 import time
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -28,6 +26,7 @@ from ..console.support import HOME, Operator, words_of
 from ..llm.talk import error
 from ..room import Pause
 from ..support import ANN, BOB, GROUP, OWNER, Chat, at, evidence
+from ..warm import start_command
 
 DAY = 86_400
 LIKINGS = ["我对花生过敏", "我喜欢喝乌龙茶", "我住在杭州", "我不吃香菜", "我喜欢打羽毛球", "我在学日语"]
@@ -225,25 +224,15 @@ async def test_a_killed_run_is_interrupted_at_once_and_keeps_its_cost(model_chat
     endpoint.then(pause := Pause(lambda _call: []))
     talk(model_chat).now = int(time.time())
     variables = {"EVIDENCE_LLM_BASE_URL": endpoint.url, "EVIDENCE_LLM_MODEL": "mock"}
-    process = await asyncio.create_subprocess_exec(
-        *(
-            sys.executable,
-            "-c",
-            "from nonebot_plugin_evidence.fronts.cli import main; main()",
-            "dream",
-            "--group",
-            GROUP,
-        ),
-        cwd=tmp_path,
-        env=os.environ | variables | {"EVIDENCE_DATA_DIR": str(model_chat.workspace.folder)},
-    )
+    variables["EVIDENCE_DATA_DIR"] = str(model_chat.workspace.folder)
+    process = start_command(tmp_path, ["dream", "--group", GROUP], variables)
     operator = console(model_chat)
     async with pause:
         try:
             assert "进行中" in operator.read(f"{HOME}/runs") and not health(model_chat).failures
         finally:
             process.kill()
-            await process.wait()
+            process.wait()
     assert "中断" in operator.read(f"{HOME}/runs")
     overview = operator.read(f"{PATH}/")
     assert f"群 {GROUP} 中断" in overview and "出了故障1 个群" in overview.replace("故障 ", "故障")
@@ -323,17 +312,13 @@ async def test_the_chat_shows_imports_and_a_run_that_was_killed(bot, room, endpo
     command = f"evidence dream --group {room.number} --all"
     assert command in await room.ask(OWNER, "/dream status")
     endpoint.then(pause := Pause(lambda _call: []))
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from nonebot_plugin_evidence.fronts.cli import main; main()", *command.split()[1:]),
-        cwd=tmp_path,
-        env=os.environ | variables,
-    )
+    process = start_command(tmp_path, command.split()[1:], variables)
     async with pause:
         try:
             assert "【记忆·状态】正在整理" in await room.ask(OWNER, "/dream status")
         finally:
             process.kill()
-            await process.wait()
+            process.wait()
     assert "中断" in await room.ask(OWNER, "/dream log")
     await room.dream()
     status = await room.ask(OWNER, "/dream status")
