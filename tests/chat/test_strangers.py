@@ -148,3 +148,39 @@ async def test_what_was_just_said_is_forgotten_without_a_reply_to_it(talk):
     assert "上一条消息" in await talk("刚才那条别记", "forget message")
     assert "已经忘掉" in await talk("确认")
     assert "紫金山" not in await talk("/memory search 紫金山") and "玄武湖" in await talk("/memory search 玄武湖")
+
+
+@pytest.mark.parametrize(
+    ("words", "action", "which", "alone"),
+    [
+        ("我手机号别留着了，删了吧", "forget", "手机号", True),
+        ("我前天发过电话，把那条消息忘掉", "forget message", "电话", False),
+    ],
+)
+async def test_an_older_message_is_forgotten_by_its_words_once_confirmed(talk, endpoint, words, action, which, alone):
+    said = talk.chat.say(ANN, "取件的留我电话 13800138000")
+    talk.chat.say(BOB, "我电话是 13900139000")
+    talk.chat.say(ANN, "周末去爬紫金山")
+    endpoint.pick = {"numbers": [said.seq], "sure": True}
+    asked = await talk(words, action, which=which, alone=alone)
+    assert "永久忘掉" in asked and "取件的留我电话" in asked and "紫金山" not in asked
+    assert "取件" in await talk("/memory search 电话", user=BOB)
+    assert "已经忘掉" in await talk("确认", alone=alone)
+    left = await talk("/memory search 电话")
+    assert "取件" not in left and "13900139000" in left and "紫金山" in await talk("/memory search 紫金山")
+    assert "13800138000" not in sent_to_models(endpoint)
+
+
+async def test_another_members_message_is_never_offered_to_be_forgotten(talk, endpoint):
+    said = talk.chat.say(BOB, "我电话是 13900139000")
+    endpoint.pick = {"numbers": [said.seq], "sure": True}
+    assert "没找到" in await talk("把电话那条消息忘掉", "forget message", which="电话")
+    await talk(f"忘掉第{said.seq}条消息", "forget message", which=str(said.seq))
+    assert "什么也没删" in await talk("确认")
+    assert "13900139000" in await talk("/memory search 电话")
+
+
+async def test_a_time_that_was_asked_for_keeps_the_subject_without_the_request(talk):
+    assert "什么时候" in await talk("以后每周二开会前在群里吼一声带电脑", "remind group", OWNER, text="带电脑")
+    assert "每周二 09:50" in await talk("上午九点五十", user=OWNER)
+    assert [row.text for row in standing(talk, "")] == ["带电脑"]

@@ -7,5 +7,6 @@ from . import dream_settings as dream_settings
 from . import memory_agenda as memory_agenda
 from . import memory_command as memory_command
 from . import memory_edits as memory_edits
+from . import memory_erasure as memory_erasure
 from . import recap_command as recap_command
 from . import reminders as reminders

@@ -97,4 +97,5 @@ def _source(retrieval: Retrieval, hit: Hit, words: Evidence | None) -> str:
     if not words:
         return listings.hit_line(retrieval, hit)
     roster, day = retrieval.snapshot.roster, listings.day_of(words.said_at, retrieval.now)
-    return f"{roster.name_of(words.member)} {day}：「{roster.as_said(words.quote)}」（#{hit.fact}）"
+    how = "" if words.line else " 记下"  # A correction holds words of the old fact too, so it is no quotation.
+    return f"{roster.name_of(words.member)} {day}{how}：「{roster.as_said(words.quote)}」（#{hit.fact}）"

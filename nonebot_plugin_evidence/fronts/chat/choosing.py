@@ -22,7 +22,7 @@ from .table import Call, Listed
 
 _MOST_OFFERED, _LINE_TOKENS = 8, 60
 _ALIKE, _FAITHFUL = 0.5, 0.8
-_FRAME = re.compile(r"[那这](?:一?[条个项]|句话?|件事)|关于|刚才|刚刚|上面|记忆|记录|提醒|待办|[我的了把]")
+_FRAME = re.compile(r"[那这](?:一?[条个项]|句话?|件事)|关于|刚才|刚刚|上面|消息|记忆|记录|提醒|待办|[我的了把]")
 _PLACE = re.compile(
     r"(?:就?[是选要]|删掉?)?(?:(?P<sign>[#第])?(?P<n>\d{1,9}|(?<=第)[一二三四五六七八九十]{1,3})(?P<unit>[个条项])?"
     rf"|(?P<end>最?[前后])面?那?一?[个条者]|(?P<all>(?:{ALL}|[两三这]几?[个条]都|都)[是要删]?掉?))[了吧啊]?\W*"
@@ -34,10 +34,10 @@ class NoMatch(InputError):
         super().__init__("Nothing matches.", "没找到你说的那条。请换个说法，或者写上编号")
 
 
-def facts(keep: Callable[[Fact], bool] = lambda _fact: True) -> Callable[[Request], list[Listed]]:
+def facts(keep: Callable[[Fact], bool] = lambda _fact: True) -> Callable[[Request, str], list[Listed]]:
     """For `Action.among`: the member's own, the group's, and those of whomever they name, as far as they may see."""
 
-    def listed(request: Request) -> list[Listed]:
+    def listed(request: Request, _words: str) -> list[Listed]:
         group, view, own = request.group, request.view, request.person.id
         subjects = [own, GROUP, *Masker(view.roster.members, group.id).members_in(request.command.argument)[0]]
         sendable = {fact.number for fact in group.facts(request.audience.through_a_model(), subjects)}
@@ -66,6 +66,11 @@ def pointed_at(words: str, listed: Sequence[Listed]) -> list[int]:
     return numbers[number - 1 : number] if found["sign"] != "#" and number else []
 
 
+def naming_words(which: str) -> str:
+    """住杭州, of 我住杭州那条. Empty for 刚才那条."""
+    return _FRAME.sub(" ", folded(MENTION.sub(" ", which))).strip()
+
+
 def is_within(words: str, text: str) -> bool:
     """Whether the text has each of the words, with its characters in order: 住杭州 in 我住在杭州."""
     pieces = [piece for word in re.split(r"[\s,，。、:：;；]", words) if (piece := comparable(word))]
@@ -79,7 +84,8 @@ async def with_numbers(request: Request, call: Call) -> Call:
     rewords = has_model and call.action.takes is ITEM_AND_TEXT
     if not call.action.among or (given.numbers and not rewords):
         return call
-    items = await in_thread(call.action.among, request)
+    if (items := await in_thread(call.action.among, request, naming_words(given.which))) is None:
+        return call
     call = call._replace(given=given._replace(when=""))  # It was read without the item in sight.
     found, is_sure = _named(request, call, items)
     if has_model and (rewords or not is_sure):
@@ -95,13 +101,11 @@ async def with_numbers(request: Request, call: Call) -> Call:
 def confirmation(request: Request, call: Call) -> Unsettled:
     """It says what would be done, so that a wrong reading shows."""
     action, given = call.action, call.given
-    items = action.among(request) if action.among else []
-    lines = [clip(item.line, _LINE_TOKENS) for item in items if item.number in given.numbers]
+    items = action.among(request, naming_words(given.which)) if action.among else None
+    lines = [clip(item.line, _LINE_TOKENS) for item in items or () if item.number in given.numbers]
     is_shown = request.person.is_admin or request.person.is_alone  # The group hears no member's words from the bot.
     text = request.view.roster.as_said(clip(given.text, _LINE_TOKENS)) if is_shown else "……" * bool(given.text)
     question = f"你是要{action.about}{bracketed([text])}吗？" if action.about else "要把这句话新记一条吗？"
-    if action.name == "memory forget message" and not request.is_reply:
-        question = "你是要我永久忘掉你在群里发的上一条消息吗？"
     return Unsettled(joined(question, *lines, "是的话请回复「确认」。"), call)
 
 
@@ -141,7 +145,7 @@ def _named(request: Request, call: Call, items: list[Listed]) -> tuple[list[List
         return [item for item in shown if item.number in numbers], len(numbers) == 1
     if numbered := [item for item in items if item.number in _as_number(call.given.which)]:
         return numbered, False
-    if not (words := _FRAME.sub(" ", folded(MENTION.sub(" ", call.given.which))).strip()):
+    if not (words := naming_words(call.given.which)):
         return shown or items, len(request.recent.shown if shown else items) == 1
     if exact := [item for item in items if is_within(words, item.words)]:
         exact = [item for item in exact if item in shown and request.recent.outcome == "choice"] or exact

@@ -71,7 +71,8 @@ async def _settled(request: Request, call: Call) -> Call:
             return Call(action, Arguments(text=words), words, is_doubtful=action.effect != "reads")
         if action is call.action or call.given.which:
             with suppress(NoMatch):
-                return await with_numbers(request, call._replace(action=action))
+                is_doubtful = call.is_doubtful or (action is not call.action and action.effect == "wide")
+                return await with_numbers(request, call._replace(action=action, is_doubtful=is_doubtful))
     raise NoMatch
 
 

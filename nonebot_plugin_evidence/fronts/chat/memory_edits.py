@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from ...errors import InputError
 from ...journal.audience import ANYONE
-from ...journal.records import Record
-from ...journal.window import Window, said_order
 from ...language.markup import MENTION
 from ...language.overlap import share_from, unsupported_link, without_links
 from ...language.remembering import is_about_speaker
@@ -16,23 +14,19 @@ from ...memory.view import STATE_NAMES
 from ...memory.workspace import PRIVATE
 from ...service import edits, noting
 from ...service.undo import Step, redo_facts, undo_facts
-from ...service.upkeep import erasure
 from ...system.threads import in_thread
 from .arguments import ITEM_AND_TEXT, ITEMS, NUMBERS, Arguments, addressed, text
 from .choosing import facts
 from .listings import for_each, joined
-from .memory_command import TO_BE_RECORDED
 from .request import Request
 from .table import Action
 
 _READ = "你回复的那条消息已经读成文字，可以搜索和提问了。"
-_WHAT_STAYS = "别人说到你的话、别人发的文件和截图，还有机器人主人的备份，都会留着。旧转发里认不出是你说的话也会留着。"
 _AFTER_UNDO = {"update": "（改回了原样）", "close": "（还没完成）", "forget": "（找回来了）", "remove": "（找回来了）"}
 _FOR_GROUP = r"(?:本?群|group)(?:[\s:：]+|$)(.*)"
-_CONFIRMED = text("", is_as_typed=False)._replace(fields="")
 _NUMBERS_OR_LAST = NUMBERS._replace(example="[3]", fields="which")
 _STATEMENT = text("内容", is_stored=True)
-_REMOVED_TOKENS, _JUST_NOW_SECONDS = 30, 1800
+_REMOVED_TOKENS = 30
 _RETOUCH = 12
 """An edit that adds at most so many characters, such as a date, is shown."""
 
@@ -117,7 +111,7 @@ def edit(request: Request, given: Arguments) -> str:
     "changes",
     facts(),
     advice="删一条",
-    otherwise=("memory remind cancel",),
+    otherwise=("memory remind cancel", "memory forget message"),
 )
 def forget(request: Request, given: Arguments) -> str:
     removed: list[int] = []
@@ -132,52 +126,6 @@ def forget(request: Request, given: Arguments) -> str:
         return joined(*lines)
     heading = f"【记忆】第 {'、'.join(map(str, removed))} 条已删除，不会再从以前的消息里记回来。"
     return joined(heading, *lines, f"删错了就{request.undone_by('memory undo', *removed)}")
-
-
-@Action(
-    "memory forget message",
-    "删除 这条",
-    "忘掉我回复的那条消息",
-    effect="wide",
-    pattern="|message|这[条句个]",
-    advice="别记刚才或所回复的那句",
-)
-async def forget_message(request: Request, _given: Arguments) -> str:
-    if not (request.is_reply or request.person.is_overheard):
-        raise InputError(
-            "No number.", "后面要跟编号或那条里的词。想让我忘掉你发过的一条消息，就在群里回复那条消息再跟我说一次"
-        )
-    if not (
-        message := await request.replied_to(any_age=True) if request.is_reply else await in_thread(_last_said, request)
-    ):
-        raise InputError("The message is not recorded.", "没找到那条消息的记录，所以什么也没删")
-    await in_thread(erasure.forget_message, request.group, request.person.id, message, request.now)
-    return "【记忆】那条消息已经忘掉了，从它记下的内容也一并删了。"
-
-
-@Action(
-    "memory forget me",
-    "忘记我",
-    "删光并不再记录我",
-    _CONFIRMED,
-    "changes",
-    pattern=r"(?:me|我)\s*(confirm|yes|确认)?",
-    advice="删光我的",
-)
-async def forget_me(request: Request, given: Arguments) -> str:
-    """Only the typed command confirms it, so no model can."""
-    if await request.service.forget_member(request.group, request.person.id, request.now, confirmed=bool(given.text)):
-        return request.with_prefix(f"【记忆】已经全部删除，以后也不再记录你。{TO_BE_RECORDED}\n{_WHAT_STAYS}")
-    return request.with_prefix(
-        "【记忆】这会永久删除你在本群的全部消息、文件和记忆，之后也不再记录你，无法恢复。\n"
-        f"{_WHAT_STAYS}\n确定的话，请在 5 分钟内发送：\n§memory forget me confirm"
-    )
-
-
-@Action("memory remember me", "记住我", "重新记录我", effect="wide", pattern="me|我")
-def record_me(request: Request, _given: Arguments) -> str:
-    was_out = erasure.opt_in(request.group, request.person.id, request.said_at)
-    return "【记忆】好的，从现在起重新记录你的消息。" if was_out else "【记忆】你的消息一直在记录。"
 
 
 @Action("memory undo", "撤销", "撤销或恢复刚才的改动", _NUMBERS_OR_LAST, "changes", advice="撤销刚才的")
@@ -211,13 +159,6 @@ def reverse_facts(request: Request, numbers: Sequence[int], command: str, *, is_
         return joined(*lines)
     way_back = request.undone_by(f"{command} {'redo' if is_undo else 'undo'}", *done)
     return joined("【记忆】已撤销：", *lines, f"撤错了就{way_back}") if is_undo else joined("【记忆】已重做：", *lines)
-
-
-def _last_said(request: Request) -> Record | None:
-    """What 刚才那句 means. It is confirmed first, as all that is wide."""
-    talk = Window(request.said_at - _JUST_NOW_SECONDS, request.said_at).read(request.group.journal)
-    own = (said for said in talk if said.user == request.person.id and said.kind == "message" and not said.command)
-    return max(own, key=said_order, default=None)
 
 
 def _who_finds(fact: Fact) -> str:

@@ -94,7 +94,8 @@ def answered(recent: Recent, words: str, now: int) -> tuple[Request, Call] | Non
         return None
     said = _words(first, call.given)
     fact = _OF_A_FACT.fullmatch(said)
-    if not (whole := completed((fact["when"] or "") if fact else said, words, first.local)):
+    about = call.given.text * (not fact and is_within(call.given.text, said))  # A model leaves out what only asks.
+    if not (whole := completed((fact["when"] or "") if fact else said, words, first.local, about)):
         return None
     action = ACTIONS["memory remind group"] if _is_for_all(said) else call.action
     given = Arguments(which=call.given.which, text=f"{fact['number']} {whole}" if fact else whole)
@@ -165,7 +166,7 @@ def _item(request: Request, row: Post) -> Listed:
     return Listed(row.number, line, f"{when} {words}", for_model)
 
 
-def _items(request: Request) -> list[Listed]:
+def _items(request: Request, _words: str) -> list[Listed]:
     return [_item(request, row) for row in _rows(request, with_group=True) if _is_theirs(request, row)]
 
 
@@ -323,7 +324,7 @@ def listing(request: Request, _given: Arguments) -> str:
     ):
         return "你还没有提醒。" + ("可以这样说：明早8点提醒我交作业" if is_talking else request.with_prefix(_USAGE))
     hint = "要改或取消，跟我说就行。" if is_talking else request.with_prefix("取消：§memory remind cancel 编号")
-    return joined("【记忆·我的提醒】", *(item.line for item in items), hint)
+    return joined(f"【记忆·{'我的' * all(row.recipient for row in rows)}提醒】", *(item.line for item in items), hint)
 
 
 @Action(

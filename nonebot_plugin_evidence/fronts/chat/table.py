@@ -46,8 +46,8 @@ class Action:
     takes: Shape = NOTHING
     effect: Literal["reads", "changes", "wide"] = "reads"
     """What is wide, or cannot be undone, is confirmed first if it was asked for in plain talk."""
-    among: Callable[["Request"], list[Listed]] | None = None
-    """What words may name. The function then always gets numbers."""
+    among: Callable[["Request", str], list[Listed] | None] | None = None
+    """What the given words may name. The function then gets numbers, unless this gives None."""
     pattern: str = ""
     """For a third word, such as `forget me`: what must follow the second. Its groups are the argument."""
     for_admins: bool = False

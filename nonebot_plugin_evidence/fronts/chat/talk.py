@@ -34,6 +34,10 @@ _REPLIES = {
 }
 _OUTCOMES = {"done": "办好了", "failed": "没办成", "choice": "在等对方选一条", "confirmation": "在等对方确认"}
 _NOT_SENT = "这句话里像是有私事或密码，所以我没有交给模型，也没有照办。请去掉那部分再说一次，私事可以私聊让我记。"
+_NOT_UNDERSTOOD = (
+    "这句话可能有私事，我没有交给模型，也没看懂要我别记什么，所以什么也没动。\n"
+    "可以说「把某某那条删了」。想让我不再记录你，就说「别记录我了」，以前的也会一起删掉。"
+)
 _DO_NOT_RECORD = re.compile(r"(?:别|不[要用许准能必]|甭|禁止)[^，,。]{0,12}?记(?![得错])|不记(?!得)")
 _WAIT_SECONDS = 15
 """For the model, where the words can be understood without it."""
@@ -153,7 +157,7 @@ async def _by_model(request: Request, shape: Call | None, is_withheld: bool) -> 
         source, call = await in_thread(_chosen, request, action, intent, earlier)
         return source, _redirected(request, call)
     if is_withheld and intent.action != "admin":
-        return (request, shape) if shape else _NOT_SENT
+        return (request, shape) if shape else _NOT_UNDERSTOOD
     if intent.action in _REPLIES:
         return _REPLIES[intent.action]
     question = Call(ACTIONS["ask"], Arguments(text=words, plan=plan))

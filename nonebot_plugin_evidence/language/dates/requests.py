@@ -66,8 +66,11 @@ def subject_in(text: str, now: datetime) -> str:
     return request.subject()
 
 
-def completed(text: str, answer: str, now: datetime) -> str | None:
-    """The request with the time that an answer gives, if it gives nothing else. A bare 早上 keeps the rest of the old."""
+def completed(text: str, answer: str, now: datetime, about: str = "") -> str | None:
+    """The request with the time that an answer gives, if it gives nothing else. A bare 早上 keeps the rest of the old.
+
+    `about` is the part of the request that holds its subject, where that is known.
+    """
     given = tokens_in(answer, with_repeats=True)
     if not given or not pattern("around an answer").fullmatch(answer[: given[0].start] + answer[given[-1].end :]):
         return None
@@ -87,7 +90,7 @@ def completed(text: str, answer: str, now: datetime) -> str | None:
     words += [(alone, given[0].kind)]
     order = {"repeat": 0, "day": 1, "anchor": 1, "part": 2, "lead": 4, "count": 4}
     when = "".join(word for word, kind in sorted(words, key=lambda pair: order.get(pair[1], 3)))
-    subject = f" 「{subject_in(text, now)}」"
+    subject = f" 「{subject_in(about or text, now)}」"
     # An answer with a day of its own always gets through, whatever was wrong with the request.
     return (when + bounds if "day" not in kinds or timing_in(when + bounds + subject, now) else alone) + subject
 
