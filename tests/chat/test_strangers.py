@@ -184,3 +184,14 @@ async def test_a_time_that_was_asked_for_keeps_the_subject_without_the_request(t
     assert "什么时候" in await talk("以后每周二开会前在群里吼一声带电脑", "remind group", OWNER, text="带电脑")
     assert "每周二 09:50" in await talk("上午九点五十", user=OWNER)
     assert [row.text for row in standing(talk, "")] == ["带电脑"]
+
+
+async def test_a_time_that_is_given_by_a_remembered_event_is_read_from_its_fact(talk, endpoint):
+    await talk.noted("群 例会在每周二上午十点", "群 团建定在6月6日", user=OWNER)
+    endpoint.pick = {"numbers": [1], "sure": True, "when": "2026-05-26 09:50 FREQ=WEEKLY;BYDAY=TU"}
+    assert "每周二 09:50" in await talk("每次例会前十分钟叫我", "remind", text="例会")
+    assert "每周二上午十点" in endpoint.picks[-1].user and "团建" not in endpoint.picks[-1].user
+    endpoint.pick = {"numbers": [2], "sure": False, "when": "2026-06-06 08:00"}
+    assert "什么时候" in await talk("团建出发前叫我", "remind", text="团建")
+    assert "什么时候" in await talk("下课后叫我取快递", "remind", text="取快递")
+    assert len(endpoint.picks) == 2 and len(standing(talk)) == 1

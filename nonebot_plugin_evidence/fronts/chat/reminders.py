@@ -9,14 +9,16 @@ from datetime import datetime, timedelta
 
 from msgspec import structs
 
-from ...answers.planning import may_be_sent, plan_talk
+from ...answers.planning import may_be_sent, pick, plan_talk
 from ...errors import EvidenceError, InputError
 from ...language.confidences import is_confidence
 from ...language.dates.requests import Timing, completed, subject_in, timing_in
 from ...language.dates.tokens import pattern, scannable, tokens_in
 from ...language.markup import MENTION, mention
 from ...language.masking import Masker, one_line
+from ...language.text import terms
 from ...memory.rows import Post
+from ...memory.view import CLOCK
 from ...memory.workspace import PRIVATE
 from ...outbox import reminders
 from ...outbox.addressed import MOST_MENTIONS
@@ -25,7 +27,7 @@ from ...search.speakers import Speakers
 from ...service import edits
 from ...system.threads import in_thread
 from .arguments import ITEM_AND_TEXT, ITEMS, ONLY_NUMBERS, UNCHANGED, Arguments, text
-from .choosing import is_within
+from .choosing import facts, is_within
 from .listings import joined
 from .parsing import Command
 from .recent import Recent
@@ -47,6 +49,7 @@ _CANCEL = r"(?:cancel|delete|取消|删除)"
 _TIME_AND_WORDS = text("明早8点 交作业", is_stored=True)
 # 3, #3 明早8点, but not 10 分钟后
 _OF_A_FACT = re.compile(r"[#第]?(?P<number>\d{1,9})条?(?:\s+(?![点分小个天号日月]|[ap]m\b)(?P<when>.+))?", re.DOTALL)
+_BY_A_FACT = "设提醒。对方是按条目里某件事说的时间，就推算出下一次提醒的时刻；对方说了每次都要才重复"
 _USAGE = "设提醒：§memory remind 明早8点 交作业"
 _ANSWER_SECONDS, _MODEL_SECONDS = 300, 15
 
@@ -430,6 +433,18 @@ def _exact(when: str, now: datetime) -> Timing | None:
         return None
 
 
+async def _from_a_fact(request: Request, words: str) -> str:
+    """例会前十分钟 has its time in the memory. Only words that a timed fact shares are worth the call."""
+    asked = {term for term in terms(words) if len(term) > 1}
+    timed = facts(lambda fact: bool(CLOCK.search(fact.text) or fact.due) and not asked.isdisjoint(terms(fact.text)))
+    items = {item.number: item.for_model for item in await in_thread(timed, request, "") if item.for_model}
+    is_safe, picked = await in_thread(may_be_sent, words), None
+    if items and is_safe:
+        with suppress(EvidenceError):
+            picked = await pick(request.group, request.person.id, _BY_A_FACT, words, items, request.now)
+    return picked.when if picked and picked.is_sure and picked.numbers else ""
+
+
 async def _timing(request: Request, given: Arguments, words: str) -> Timing:
     """The local reading if it is whole, or else a model's. Plain talk has had its one call already."""
     now, when, is_talk = request.local, given.when, request.command.name == "talk"
@@ -441,6 +456,8 @@ async def _timing(request: Request, given: Arguments, words: str) -> Timing:
         with suppress(EvidenceError, asyncio.TimeoutError):
             plan = plan_talk(request.group, request.person.id, f"提醒：{words}", [], "", "remind 提醒", request.now)
             when = (await asyncio.wait_for(plan, _MODEL_SECONDS)).intent.when
+    if is_talk and not (local or when) and request.group.settings.llm_model:
+        when = await _from_a_fact(request, words)
     read = await in_thread(_exact, when, now)
     if read and (read.at > now or not local):
         return read._replace(subject=subject_in(given.text if is_talk and given.text else words, now))
