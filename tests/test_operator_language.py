@@ -175,8 +175,8 @@ def test_the_example_works_when_filled_in_as_its_comments_say(folder, endpoint):
     }
     lines, example = [], ""
     for line in (ROOT / ".env.example").read_text("utf-8").splitlines():
-        if found := re.search(r"比如 ([!-~]+)$", line):
-            example = found[1]
+        if found := re.search(r"比如 ([!-~]+)$|^# 填 (true) ", line):
+            example = found[1] or found[2]
         name, _, value = line.partition("=")
         lines.append(
             f"{name}={own.get(name, example)}" if name.isupper() and line.isascii() and value in ("", "[]") else line

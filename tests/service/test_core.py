@@ -52,7 +52,7 @@ async def test_erasure_needs_a_recent_request_before_its_confirmation(chat, serv
 
 def test_no_front_opens_the_database_through_a_group():
     """The import contracts cannot see an attribute."""
-    package = Path(nonebot_plugin_evidence.__file__).parent
+    package = Path(nonebot_plugin_evidence.__file__).parent / "fronts"
     fronts = [
         package / "api.py",
         *(path for name in ("chat", "cli", "console") for path in (package / name).rglob("*.py")),
