@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from datetime import date
 
 from ..journal.marks import EVERYONE, TakenBack
-from ..language.dates.reader import dates_in
+from ..language.dates.repeats import is_routine
+from ..language.dates.tokens import tokens_in
 from ..language.kinds import FactKind
 from ..language.markup import MENTION
 from .facts import GROUP, Fact, Statement
@@ -39,8 +40,8 @@ def is_shared(fact: Statement) -> bool:
 
 def is_standing_duty(subject: str, text: str) -> bool:
     """每周五交周报 is a rule of the group. As a to-do, it would be ticked off once, or expire."""
-    dates = dates_in(text, _ANY_DAY)
-    return subject == GROUP and not MENTION.search(text) and bool(dates) and all(dated.repeats for dated in dates)
+    has_days = any(token.kind in ("day", "repeat") for token in tokens_in(text, with_repeats=True))
+    return subject == GROUP and not MENTION.search(text) and has_days and is_routine(text, _ANY_DAY)
 
 
 def is_for(todo: Statement, member: str) -> bool:

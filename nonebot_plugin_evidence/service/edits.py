@@ -41,6 +41,7 @@ from ..memory.workspace import PRIVATE, Group
 
 MAX_TYPED_CHARACTERS = 400
 _ALIKE, _ALIKE_SHOWN = 0.5, 2
+_BEFORE_DOER = re.compile(r"[让请由叫、和跟与]?\s*")
 _KIND_FIRST = re.compile(rf"({'|'.join(FACT_KINDS)})(?:[\s:：]+|$)(.*)", re.DOTALL)
 
 
@@ -109,7 +110,7 @@ def draft_fact(
         raise InputError("Only admins add to another profile.", "只有管理员能给别人或本群添加记忆")
     named, words = split_kind(written)
     kind, text = named or likely_kind(subject, written), accepted_text(group, words, person.may_confide(subject))
-    said = datetime.fromtimestamp(now, group.settings.zone)
+    text, said = _with_doers(group, subject, kind, text), datetime.fromtimestamp(now, group.settings.zone)
     due = typed_due(MENTION.sub(" ", text), said, is_event=kind != FactKind.TODO) if kind in DATED_KINDS else Due()
     change = Change(
         op="add",
@@ -162,6 +163,17 @@ def _twin_of(reader: Reader, person: Person, change: Change) -> Fact | None:
     return twin
 
 
+def _with_doers(group: Group, subject: str, kind: FactKind, text: str) -> str:
+    """栗子和阿澈周五前交 is a task for those two. Further on, a name may be a bystander's, or an ordinary word."""
+    linked, roster = "", group.journal.roster()
+    while (subject, kind) == (GROUP, FactKind.TODO) and (lead := _BEFORE_DOER.match(text)):
+        rest = roster.link_typed("@" + text[lead.end() :])
+        if not (named := MENTION.match(rest)):
+            break
+        linked, text = linked + lead[0] + named[0], rest[named.end() :]
+    return linked + text
+
+
 def likely_kind(subject: str, text: str) -> FactKind:
     if is_standing_duty(subject, text):
         return FactKind.DECISION
@@ -178,6 +190,7 @@ def correct(
         is_public = fact.is_public or (person.is_overheard and not fact.is_typed)
         fact = structs.replace(fact, kind=kind or fact.kind, is_public=is_public)
         text, due = accepted_text(group, written, person.may_confide(fact.subject)), Due()
+        text = _with_doers(group, fact.subject, fact.kind, text)
         if fact.kind in DATED_KINDS:
             old, said = Due(fact.due, fact.due_time), datetime.fromtimestamp(now, group.settings.zone)
             old_text = "" if kind and not fact.due else fact.text

@@ -195,3 +195,29 @@ async def test_a_time_that_is_given_by_a_remembered_event_is_read_from_its_fact(
     assert "什么时候" in await talk("团建出发前叫我", "remind", text="团建")
     assert "什么时候" in await talk("下课后叫我取快递", "remind", text="取快递")
     assert len(endpoint.picks) == 2 and len(standing(talk)) == 1
+
+
+async def test_a_task_that_begins_with_names_is_only_for_them(talk):
+    ann, bob = (talk.chat.group.journal.roster().name_of(user) for user in (ANN, BOB))
+    task = f"待办 {bob}下周三之前把上传502的问题修了"
+    await talk(f"派个活，{task}", "add group", OWNER, text=task)
+    await talk(f"/memory add 群 待办 请{ann}和{bob}周五前把材料交给客户", user=OWNER)
+    await talk(f"/memory add 群 待办 周五前把照片发给{bob}", user=OWNER)
+    own, others = await talk("我的待办", user=BOB), await talk("我的待办")
+    assert "502" in own and "502" not in others and "材料" in others and "照片" in others
+    assert "材料" in own and own.count("全员") == 1
+
+
+async def test_a_number_that_no_fact_has_may_be_one_of_its_words(talk):
+    await talk.noted("我的工位在 317", "我在修502的问题")
+    assert "#2 我在修502的问题" in await talk("502那个删了吧", "forget", which="502")
+    assert "没有第 317 条" in await talk("删掉第317条", "forget", which="317")
+    assert "#1 我的工位" in await talk("1删了", "forget", which="1")
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [("报销每个月25号前交给财务", "决策"), ("每周五前交周报", "决策"), ("周五前交每月的报表", "待办")],
+)
+async def test_a_duty_that_comes_round_is_a_rule(talk, words, kind):
+    assert f"〔{kind}〕" in await talk(f"/memory add 群 {words}", user=OWNER)

@@ -278,7 +278,7 @@ async def test_an_unwritable_journal_is_reported_spares_other_plugins_and_recove
 async def test_an_import_beside_the_bot_loses_and_repeats_nothing(bot, peer, group_number):
     export = SAMPLES / "exports" / "chatlab.json"
     importing = asyncio.create_task(
-        asyncio.to_thread(evidence, bot.data.parent, "import", export, "--group", group_number)
+        asyncio.to_thread(evidence, bot.data.parent, "import", export, "--group", group_number, "--yes")
     )
     count = 0
     while not importing.done():

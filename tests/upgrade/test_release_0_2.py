@@ -9,7 +9,7 @@ from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from nonebot_plugin_evidence.fronts.mcp import PATH
@@ -363,7 +363,7 @@ async def check_uploads_are_read_again(qq, data):
 async def check_the_mcp_key_opens(bot):
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_todos"}}
     headers = {"Authorization": f"Bearer {KEY}", "Accept": "application/json, text/event-stream"}
-    async with httpx.AsyncClient(trust_env=False, timeout=60) as client:
+    async with httpx2.AsyncClient(trust_env=False, timeout=60) as client:
         response = await client.post(f"http://127.0.0.1:{bot.port}{PATH}", json=call, headers=headers)
     assert "实验报告" in response.json()["result"]["content"][0]["text"]
 

@@ -82,10 +82,13 @@ async def with_numbers(request: Request, call: Call) -> Call:
     """Raises Unsettled where the member must choose."""
     given, has_model = call.given, bool(call.said and request.group.settings.llm_model)
     rewords = has_model and call.action.takes is ITEM_AND_TEXT
-    if not call.action.among or (given.numbers and not rewords):
+    if not call.action.among or (given.numbers and not (rewords or given.which)):
         return call
     if (items := await in_thread(call.action.among, request, naming_words(given.which))) is None:
         return call
+    is_a_word = given.which.isdecimal() and not any(item.number in given.numbers for item in items)
+    if is_a_word and any(given.which in re.findall(r"\d+", item.words) for item in items):  # 502那个
+        given = given._replace(numbers=())
     call = call._replace(given=given._replace(when=""))  # It was read without the item in sight.
     found, is_sure = _named(request, call, items)
     if has_model and (rewords or not is_sure):

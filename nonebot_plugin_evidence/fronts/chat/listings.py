@@ -20,7 +20,7 @@ class PageSize(NamedTuple):
 
 PAGE_LINES = 8
 _SCREEN = PageSize(PAGE_LINES, 400)
-FOLDED = PageSize(100, 27_000)
+IN_A_FORWARD = PageSize(100, 27_000)
 """One merged forward, which holds a member's facts however long they are."""
 IN_PARTS = PageSize(100, 6000)
 """A private chat takes no forward, and gets six messages at most."""

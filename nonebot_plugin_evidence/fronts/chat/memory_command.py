@@ -18,7 +18,7 @@ from ...service.reading import solutions
 from ...service.upkeep import erasure
 from .arguments import ALL, ITEMS, NUMBERS, PAGE, Arguments, text
 from .choosing import facts
-from .listings import FOLDED, IN_PARTS, PAGE_LINES, for_each, joined, paged, result_lines, unread_note
+from .listings import IN_A_FORWARD, IN_PARTS, PAGE_LINES, for_each, joined, paged, result_lines, unread_note
 from .request import Request
 from .table import Action, manual
 
@@ -192,7 +192,7 @@ def profile_rows(view: FactView, known: Sequence[Fact]) -> list[tuple[str, str]]
 
 def _profile(request: Request, title: str, word: str, page: int, known: list[Fact]) -> str:
     none = request.with_prefix("还没有。\n聊天整理过后才会出现在这里。用法见 §memory help")
-    rows, size = profile_rows(request.view, known), IN_PARTS if request.person.is_alone else FOLDED
+    rows, size = profile_rows(request.view, known), IN_PARTS if request.person.is_alone else IN_A_FORWARD
     return paged(title, rows, page, request.with_prefix(f"§memory{word}"), none, "§memory why", size)
 
 

@@ -61,7 +61,7 @@ def _listed(request: Request, words: str) -> list[Listed] | None:
 @Action(
     "memory forget message",
     "删除 这条",
-    "永久忘掉我发的一条消息",
+    "永久忘掉一条自己发的消息",
     ITEMS._replace(example=""),
     "wide",
     _listed,

@@ -39,8 +39,8 @@ class Action:
 
     name: str
     """As it is typed in English, such as `memory why`."""
-    words: str
-    """Other spellings of its word. Chinese hints use the first."""
+    spellings: str
+    """Others for its word, with spaces between. Chinese hints use the first."""
     about: str
     """For the help, and for the model that reads plain talk. Without it, neither lists the action."""
     takes: Shape = NOTHING
@@ -63,7 +63,7 @@ class Action:
         self.run, self.for_admins = run, self.for_admins or command == "dream"
         ACTIONS[self.name] = self
         if word and not self.pattern:
-            SPELLINGS[command] |= dict.fromkeys((word, *self.words.split()), word)
+            SPELLINGS[command] |= dict.fromkeys((word, *self.spellings.split()), word)
         return run
 
     @property
@@ -107,7 +107,7 @@ def spelled(text: str, prefix: str, chinese: bool) -> str:
     def in_chinese(hint: re.Match[str]) -> str:
         named = (action for action in ACTIONS.values() if re.match(rf"§{action.name}\b", hint[0]))
         action = max(named, key=lambda action: len(action.name), default=None)
-        word = action.words if action and action.pattern else action.words.partition(" ")[0] if action else ""
+        word = "" if not action else action.spellings if action.pattern else action.spellings.partition(" ")[0]
         values = hint[0][len(action.name) + 1 :] if action else hint[2]
         return f"{prefix}{COMMANDS[hint[1]]} {word}".strip() + re.sub(r"\w+", lambda v: _VALUES.get(v[0], v[0]), values)
 

@@ -188,7 +188,7 @@ def _local_reading(request: Request) -> Call | None:
     if asks_for_recap(words, request.local):
         return Call(ACTIONS["ask"], Arguments(text=words))
     action, _ = find("memory", bare_action(words) or "-")
-    is_a_list = action and action.words and (action.effect, action.takes.fields) == ("reads", "")
+    is_a_list = action and action.spellings and (action.effect, action.takes.fields) == ("reads", "")
     if action and (is_a_list or action.name in ("memory undo", "memory redo")):
         return Call(action)
     if found := re.fullmatch(r"下一页|原[文话] ?(\d{1,3})", words):
@@ -252,7 +252,10 @@ def _named(which: str, words: str) -> Arguments:
         return Arguments(which=which)
     if place := re.search(r"第(?:[一二三四五六七八九十]+[个条项]?|\d+个)", words):
         return Arguments(which=place[0])
-    return Arguments(numbers(which) if set(re.findall(r"\d+", which)) <= set(re.findall(r"\d+", words)) else ())
+    if not set(re.findall(r"\d+", which)) <= set(re.findall(r"\d+", words)):
+        return Arguments()
+    is_bare = which.isdecimal() and not re.search(rf"[#＃第] ?{which}|{which} ?条", words)
+    return Arguments(numbers(which), which * is_bare)
 
 
 def _call(action: Action, given: Arguments, words: str) -> Call:

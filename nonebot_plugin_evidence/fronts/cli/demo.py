@@ -52,7 +52,7 @@ def _show(bot: RunningBot, replies: dict[str, str]) -> None:
         "".join((run / "packet.txt").read_text("utf-8") for run in runs),
     )
     _section("The bot's reply to /dream", reply)
-    if "失败" in reply.partition("\n")[0]:
+    if "失败" in reply.partition("\n")[0] or not reply.startswith("【"):
         cause = re.findall(r"failed: (.*)", bot.log.read_text("utf-8", "replace"))
         raise EvidenceError("The run failed. {cause}", cause="".join(cause[-1:]))
     _section("profile.diff", "".join((run / "profile.diff").read_text("utf-8") for run in runs))
