@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime, time
 
 from ..journal.marks import EVERYONE, TakenBack
+from ..language.dates.reader import dates_in
 from ..language.dates.repeats import is_routine
-from ..language.dates.tokens import tokens_in
+from ..language.dates.requests import routine_in
 from ..language.kinds import FactKind
 from ..language.markup import MENTION
 from .facts import GROUP, Fact, Statement
@@ -40,8 +41,10 @@ def is_shared(fact: Statement) -> bool:
 
 def is_standing_duty(subject: str, text: str) -> bool:
     """每周五交周报 is a rule of the group. As a to-do, it would be ticked off once, or expire."""
-    has_days = any(token.kind in ("day", "repeat") for token in tokens_in(text, with_repeats=True))
-    return subject == GROUP and not MENTION.search(text) and has_days and is_routine(text, _ANY_DAY)
+    dates = dates_in(text, _ANY_DAY)
+    has_rule = is_routine(text, _ANY_DAY) and routine_in(text, datetime.combine(_ANY_DAY, time()))
+    repeats = has_rule or (dates and all(dated.repeats for dated in dates))
+    return subject == GROUP and not MENTION.search(text) and bool(repeats)
 
 
 def is_for(todo: Statement, member: str) -> bool:

@@ -217,7 +217,7 @@ async def test_a_number_that_no_fact_has_may_be_one_of_its_words(talk):
 
 @pytest.mark.parametrize(
     ("words", "kind"),
-    [("报销每个月25号前交给财务", "决策"), ("每周五前交周报", "决策"), ("周五前交每月的报表", "待办")],
+    [("报销每个月25号前交给财务", "决策"), ("每周五前交周报", "决策"), ("周五前交每周总结", "待办")],
 )
 async def test_a_duty_that_comes_round_is_a_rule(talk, words, kind):
     assert f"〔{kind}〕" in await talk(f"/memory add 群 {words}", user=OWNER)

@@ -160,6 +160,7 @@ async def test_without_a_credential_on_an_outside_address_only_a_connection_that
     async with serve(gateway, "127.0.0.1", 0) as server:
         urls = json.dumps([f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"])
         variables = {**QUIET, "HOST": "0.0.0.0", "ONEBOT_ACCESS_TOKEN": "", "ONEBOT_WS_URLS": urls, "no_proxy": "*"}
+        variables["API_TIMEOUT"] = "2"  # The bot waits this long to stop if the neighbour's last call goes unanswered.
         launcher = ADAPTER_LAST.replace("run()", "run(host='127.0.0.1')")
         with running_bot(
             tmp_path, {**variables, "DRIVER": "~fastapi+~websockets"}, LOAD_PLUGIN + NEIGHBOUR, launcher
