@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import json
 import random
+import socket
 import tempfile
 import time
 from collections import Counter
@@ -96,7 +97,10 @@ class Trial:
         headers = {"X-Self-ID": str(BOT_ID), "Authorization": f"Bearer {bot.token}"}
         while True:
             with suppress(InvalidStatus):  # The adapter has not yet let go of the last connection.
-                return await connect(f"ws://127.0.0.1:{bot.port}/onebot/v11/ws", additional_headers=headers, proxy=None)
+                direct = socket.create_connection(("127.0.0.1", bot.port))  # Never through a proxy.
+                return await connect(
+                    f"ws://127.0.0.1:{bot.port}/onebot/v11/ws", additional_headers=headers, sock=direct
+                )
             await asyncio.sleep(_LATENCY)
 
     async def _serve(self, connection: ClientConnection, sending: asyncio.Event) -> None:
