@@ -85,7 +85,8 @@ async def test_each_message_is_answered_by_one_plugin(room, endpoint):
     theirs = await room.peer.sent.get()
     reply = {"type": "reply", "data": {"id": str(theirs["message_id"])}}
     assert await room.ask(BOB, [reply, *to_bot("为什么这么说")]) == "闲聊插件的回答"
-    assert "花生" in await room.ask(BOB, [reply, *to_bot("记住我对花生过敏")])
+    assert "记下了" in await room.ask(BOB, [reply, *to_bot("记住我对花生过敏")])
+    assert "花生" in await room.ask(BOB, to_bot("/memory"))
     assert await room.ask(BOB, to_bot("你记住了吗")) == "闲聊插件的回答"
     assert len(endpoint.calls) == 3 and room.peer.sent.empty()
     assert "记住我" not in json.dumps([call.body["messages"] for call in endpoint.calls], ensure_ascii=False)

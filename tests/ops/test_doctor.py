@@ -1,4 +1,6 @@
 import json
+import os
+from unittest.mock import patch
 
 import pytest
 
@@ -13,7 +15,10 @@ NOW = at("2026-05-24 12:00")
 
 
 async def troubles(workspace, **options):
-    findings = await examine(workspace, NOW, **options)
+    # Doctor would rightly say that the tests' own switches are no settings.
+    without_switches = {name: value for name, value in os.environ.items() if not name.startswith("EVIDENCE_TEST_")}
+    with patch.dict(os.environ, without_switches, clear=True):
+        findings = await examine(workspace, NOW, **options)
     return [" ".join(finding) for finding in findings if finding.level != "ok"]
 
 
