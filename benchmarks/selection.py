@@ -14,7 +14,6 @@ from nonebot_plugin_evidence.dream.run import dream
 from nonebot_plugin_evidence.journal.records import Record
 from nonebot_plugin_evidence.language.text import clip, tokens
 from nonebot_plugin_evidence.memory.workspace import Workspace
-from nonebot_plugin_evidence.packet import scorer
 from nonebot_plugin_evidence.settings import Settings
 from training.chats import HELD_OUT, Chat, read_corpus, read_set
 from training.fit import examples_of, fit
@@ -101,9 +100,10 @@ def main() -> None:
 
     for fold in range(min(FOLDS, len(outside))):
         weights = fit(corpus + [example for at, example in enumerate(examples) if at % FOLDS != fold])
-        with patch.object(scorer, "weights", return_value=weights):
+        with patch("nonebot_plugin_evidence.packet.scorer.weights", return_value=weights) as refitted:
             for chat in outside[fold::FOLDS]:
                 score(chat)
+        refitted.assert_called()  # The shipped weights learnt from these chats.
     for chat in read_corpus(HELD_OUT):
         score(chat)
     curves = {

@@ -67,7 +67,8 @@ def main() -> None:
     parser.add_argument("--topics", type=Path, metavar="FILE", help="other labels: `group` and `evidence` on each line")
     parser.add_argument("--refit", action="store_true", help="score with weights fitted on the corpus alone")
     options = parser.parse_args()
-    with patch.object(scorer, "weights", return_value=corpus_weights() if options.refit else scorer.weights()):
+    weights = corpus_weights() if options.refit else scorer.weights()
+    with patch("nonebot_plugin_evidence.packet.scorer.weights", return_value=weights):
         for folder in options.sets:
             report(folder, options.topics or folder / "topics.jsonl")
 
