@@ -12,7 +12,7 @@ from .window import said_order
 
 _DAY = 86_400
 _REACH = 30 * _DAY
-_SHARDS_KEPT = 32
+_SHARDS_KEPT, _RECORDS_KEPT = 32, 64
 
 
 class Replies:
@@ -23,12 +23,17 @@ class Replies:
         self._pending = pending
         self._content = lru_cache(_SHARDS_KEPT)(journal.content)
         self._parsed = lru_cache(2)(journal.read)
-        self.find = lru_cache(64)(self._find)
+        # Not a cached method, whose cycle would keep each batch of an import until a collection.
+        self._found: dict[str, Record | None] = {}
         self._parents: dict[str, Record | None] = {}
 
-    def _find(self, record_id: str) -> Record | None:
-        time = time_of(record_id)
-        return next(self._having("id", record_id, time, time), None)
+    def find(self, record_id: str) -> Record | None:
+        if record_id not in self._found:
+            if len(self._found) == _RECORDS_KEPT:
+                del self._found[next(iter(self._found))]
+            time = time_of(record_id)
+            self._found[record_id] = next(self._having("id", record_id, time, time), None)
+        return self._found[record_id]
 
     def reports_of(self, record: Record) -> list[Record]:
         """A message as each account heard it. For a reading, those of its message."""

@@ -2,6 +2,7 @@ import errno
 import json
 import subprocess
 import sys
+import weakref
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from nonebot_plugin_evidence.journal import shards
 from nonebot_plugin_evidence.journal.journal import Journal
 from nonebot_plugin_evidence.journal.marks import Mark
 from nonebot_plugin_evidence.journal.records import Record, Upload
+from nonebot_plugin_evidence.journal.replies import Replies
 from nonebot_plugin_evidence.journal.segments import read_segments
 from nonebot_plugin_evidence.journal.shards import Damage
 from nonebot_plugin_evidence.journal.window import Window
@@ -267,3 +269,13 @@ def test_any_content_is_one_readable_line_and_cannot_pose_as_a_mention(text, ext
     assert record.text == content.text
     assert "⟦" not in record.text
     assert [segment["type"] for segment in json.loads(bytes(record.segments))] == ["text", "new"]
+
+
+def test_what_looks_up_replies_is_freed_without_a_collection(chat):
+    """It holds a whole batch of an import, and the command line seldom collects."""
+    first = chat.say(ANN, "在吗")
+    replies = Replies(chat.group.journal)
+    assert replies.find(first.id).text == "在吗"
+    reference = weakref.ref(replies)
+    del replies
+    assert reference() is None
