@@ -6,24 +6,29 @@ A kill is SIGKILL, not a power cut. The seed fixes the delays, but not where a p
 import argparse
 import asyncio
 import multiprocessing
+import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import wait
 from pathlib import Path
 
 from nonebot_plugin_evidence.fronts.cli.loopback import RunningBot
 from nonebot_plugin_evidence.journal.shards import Damage
 from nonebot_plugin_evidence.journal.window import Window
+from nonebot_plugin_evidence.system import threads
 from tests.loopback import connected, running_bot
 
 from .common import GROUP
 from .fault_scenes import Scene, expect, opened, scenes
 
 _MESSAGES_A_SECOND = 100
+# A pool's threads do not survive a fork, and the pool would go on waiting for them.
+os.register_at_fork(after_in_child=lambda: setattr(threads, "_POOL", ThreadPoolExecutor()))
 
 
 def interrupt(scene: Scene, folder: Path, after: float) -> bool:
