@@ -11,7 +11,7 @@ from nonebot_plugin_evidence.fronts.bot import plugin
 async def drain():
     sender = plugin.runtime.sender
     await sender.plan()
-    for _ in range(2):  # A post may queue another.
+    for _ in range(3):  # A series queues a post, whose refusal queues a note.
         await sender.start_ready()
         while sender.running:
             await asyncio.wait(list(sender.running.values()))
